@@ -1,0 +1,9 @@
+"""The two ways in which an experiment can go wrong."""
+
+
+class InputError(ValueError):
+    """A file or a setting cannot be used. The message names the place and the cause."""
+
+
+class RunError(RuntimeError):
+    """A learner, user or world failed in the middle of a run. The message names the step."""
