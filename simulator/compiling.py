@@ -4,11 +4,12 @@ import functools
 import uuid
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import types
-from numba.extending import overload, overload_method
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
+from numba.extending import lower_builtin, overload
 
 from simulator.caching import KernelCache, is_built_in
 
@@ -16,41 +17,37 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
 # Division by zero gives inf or NaN, which the loop reports, and costs no branch.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_EXACT: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False}
 _METHODS: dict[type, dict[str, Any]] = {}
-_ARITY: dict[str, int] = {}
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function, for callers in Python and in compiled code."""
-    return _dispatcher(function)
+    """Compile a function, for callers in Python and in compiled code. Arguments go by position."""
+    return _compile(function, _EXACT)
 
 
 def summing_kernel(function: Function) -> Function:
     """A kernel whose sums the compiler may reorder to use vector instructions."""
-    return _dispatcher(function, fastmath={"reassoc", "contract"})
+    return _compile(function, _EXACT | {"fastmath": {"reassoc", "contract"}})
 
 
 def shared(function: Function) -> Function:
     """A function that compiled callers compile and that Python callers run as Python."""
-    overload(function, strict=False, jit_options=_OPTIONS)(lambda *arguments: function)
+    overload(function, strict=False, jit_options=_EXACT)(lambda *arguments: function)
     return function
 
 
 def compiled(cls: Class) -> Class:
     """Compile the methods of a `NamedTuple`, so that the step loop calls them at full speed."""
-    methods = {
-        name: member
-        for name, member in vars(cls).items()
-        if isinstance(member, FunctionType) and not name.startswith("_")
-    }
     if not is_built_in(cls):
         # numba tells tuples apart by name, so a class defined twice would run its first code.
         cls.__name__ = f"{cls.__name__}_{uuid.uuid4().hex[:8]}"
-    _METHODS[cls] = methods
-    for name, method in methods.items():
-        setattr(cls, name, kernel(method))
-        _forward(name, method)
+    _METHODS[cls] = {}
+    for name, member in list(vars(cls).items()):
+        if isinstance(member, FunctionType) and not name.startswith("_"):
+            method = kernel(member)
+            setattr(cls, name, method)
+            _METHODS[cls][name] = _method_template(method)
     return cls
 
 
@@ -58,25 +55,47 @@ def is_compiled(part: object) -> bool:
     return type(part) in _METHODS
 
 
-def _dispatcher(function: Function, **options: Any) -> Function:
-    dispatcher: Any = numba.njit(**_OPTIONS, **options)(function)
+def _compile(function: Function, options: dict[str, Any]) -> Function:
+    # Compiled callers get their own copy, without the costly code that unpacks Python arguments.
+    dispatcher: Any = numba.njit(**options)(function)
     if is_built_in(function):
         dispatcher._cache = KernelCache(function)
-    return dispatcher
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        return dispatcher(*arguments)
+
+    call.dispatcher = dispatcher  # type: ignore[attr-defined]
+    overload(call, strict=False, jit_options=options)(lambda *arguments: function)
+    return cast(Function, call)
 
 
-def _forward(name: str, method: FunctionType) -> None:
-    """Let compiled code call the method `name` of whichever compiled class it is handed."""
-    arity = method.__code__.co_argcount
-    if name in _ARITY:
-        # numba knows one signature for each method name.
-        if arity != _ARITY[name]:
-            raise TypeError(f"a compiled method `{name}` takes {_ARITY[name]} arguments with self")
-        return
-    _ARITY[name] = arity
+def _method_template(method: Callable[..., Any]) -> type:
+    """Teach numba that `owner.method(...)` is `method(owner, ...)`."""
 
-    @functools.wraps(method)
-    def find_method(self: types.BaseNamedTuple, *arguments: types.Type) -> Any:
-        return _METHODS.get(self.instance_class, {}).get(name)
+    class Call(AbstractTemplate):
+        key = object()
 
-    overload_method(types.BaseNamedTuple, name, strict=False, jit_options=_OPTIONS)(find_method)
+        def generic(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+            function = self.context.resolve_value_type(method)
+            signature = function.get_call_type(self.context, (self.this, *arguments), keywords)
+            return signature.as_method()
+
+    @lower_builtin(Call.key, types.VarArg(types.Any))
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        call = context.get_function(context.typing_context.resolve_value_type(method), signature)
+        context.add_linking_libs(getattr(call, "libs", ()))
+        return call(builder, arguments)
+
+    return Call
+
+
+@infer_getattr
+class _CompiledMethods(AttributeTemplate):
+    """Unlike `overload_method`, this hides no field of the same name in other people's tuples."""
+
+    key = types.BaseNamedTuple
+
+    def generic_resolve(self, owner: types.BaseNamedTuple, name: str) -> Any:
+        template = _METHODS.get(owner.instance_class, {}).get(name)
+        return template and types.BoundFunction(template, owner)
