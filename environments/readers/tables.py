@@ -15,6 +15,7 @@ class QueryTable:
     starts: NDArray[np.int64]  # query q has the rows starts[q]:starts[q + 1]
     ids: list[str]
     notes: tuple[str, ...] = ()  # what was skipped or assumed, a sentence each
+    top_label_place: str = ""  # the file and line of the largest label
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Log:
     user_ids: list[str]
     names: list[str]  # normalised and sorted
     notes: tuple[str, ...] = ()
+    names_per_user: NDArray[np.int64] | None = None  # different names, listed or not
 
 
 @dataclass(frozen=True)
