@@ -1,13 +1,14 @@
 """Decorators that let one piece of source serve compiled and interpreted callers alike."""
 
+import contextlib
 import functools
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import types
+from numba.core import event, types
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import lower_builtin, overload
 
@@ -53,6 +54,14 @@ def compiled(cls: Class) -> Class:
 
 def is_compiled(part: object) -> bool:
     return type(part) in _METHODS
+
+
+@contextlib.contextmanager
+def compile_timer() -> Iterator[Callable[[], float]]:
+    """Gives a function that tells, afterwards, the seconds spent compiling or loading code."""
+    seconds: list[float] = []
+    with event.install_timer("numba:compiler_lock", seconds.append):
+        yield lambda: sum(seconds)
 
 
 def _compile(function: Function, options: dict[str, Any]) -> Function:

@@ -1,0 +1,146 @@
+"""Ranking by falling score, with ties at random, sorted no further than anybody looks."""
+
+from typing import NamedTuple
+
+from simulator.chance import branch
+from simulator.compiling import compiled, kernel
+from simulator.protocols import Floats, Ints
+
+
+@kernel
+def precedes(scores: Floats, ties: int, first: int, second: int) -> bool:
+    if scores[first] != scores[second]:
+        return scores[first] > scores[second]
+    return branch(ties, first) > branch(ties, second)
+
+
+@kernel
+def select_top(scores: Floats, ties: int, top: Ints) -> None:
+    """Fill `top`, which is no longer than `scores`, with the best positions. `ties` is a key."""
+    size = len(top)
+    if size == 0:
+        return
+    cutoff = scores[0]
+    for candidate in range(len(scores)):
+        place = min(candidate, size - 1)
+        if candidate >= size and (
+            scores[candidate] < cutoff or not precedes(scores, ties, candidate, top[place])
+        ):
+            continue
+        while place > 0 and precedes(scores, ties, candidate, top[place - 1]):
+            top[place] = top[place - 1]
+            place -= 1
+        top[place] = candidate
+        cutoff = scores[top[min(candidate, size - 1)]]
+
+
+# The slots of `Ranking.sizes`.
+_PLACED, _WAITING = 0, 1
+
+
+@compiled
+class Ranking(NamedTuple):
+    """The ranking of one request. The arrays other than `scores` are reused by the next."""
+
+    scores: Floats
+    ties: int
+    order: Ints
+    heap: Ints  # the candidates not yet placed, built when somebody first looks past the page
+    sizes: Ints
+
+    def start(self, page: Ints, depth: int) -> None:
+        """Place the learner's own page or, if that is empty, the best `depth` by score."""
+        placed = len(page) or min(depth, len(self.scores))
+        if len(page):
+            _copy_page(page, self.order, len(self.scores))
+        else:
+            select_top(self.scores, self.ties, self.order[:placed])
+        self.sizes[_PLACED], self.sizes[_WAITING] = placed, 0
+
+    def top(self, depth: int) -> Ints:
+        """The first `depth` positions, or all if there are fewer."""
+        depth = min(depth, len(self.scores))
+        if depth > self.sizes[_PLACED]:
+            _place_more(self, depth)
+        return self.order[:depth]
+
+    def at(self, place: int) -> int:
+        """The position of the candidate at a place, counting from 0."""
+        if place >= self.sizes[_PLACED]:
+            _place_more(self, place + 1)
+        return self.order[place]
+
+    def rank_of(self, candidate: int) -> int:
+        """Where a candidate stands, counting from 1."""
+        rank = self.sizes[_PLACED] + 1
+        for place in range(self.sizes[_PLACED]):
+            if self.order[place] == candidate:
+                return place + 1
+            rank -= precedes(self.scores, self.ties, self.order[place], candidate)
+        return rank + _count_ahead(self.scores, self.ties, candidate)
+
+
+@kernel
+def _copy_page(page: Ints, order: Ints, n_candidates: int) -> None:
+    for place in range(len(page)):
+        if not 0 <= page[place] < n_candidates:
+            raise ValueError("the page holds a position that is no candidate's")
+        for earlier in range(place):
+            if order[earlier] == page[place]:
+                raise ValueError("the page holds a candidate twice")
+        order[place] = page[place]
+
+
+@kernel
+def _count_ahead(scores: Floats, ties: int, candidate: int) -> int:
+    own, ahead, level = scores[candidate], 0, 0
+    for other in range(len(scores)):
+        ahead += scores[other] > own
+        level += scores[other] == own
+    if level > 1:
+        for other in range(len(scores)):
+            ahead += scores[other] == own and precedes(scores, ties, other, candidate)
+    return ahead
+
+
+@kernel
+def _place_more(ranking: Ranking, depth: int) -> None:
+    heap, sizes = ranking.heap, ranking.sizes
+    if sizes[_WAITING] == 0:
+        _build_heap(ranking)
+    for place in range(sizes[_PLACED], depth):
+        ranking.order[place] = heap[0]
+        sizes[_WAITING] -= 1
+        heap[0] = heap[sizes[_WAITING]]
+        _sink(ranking, 0)
+    sizes[_PLACED] = depth
+
+
+@kernel
+def _build_heap(ranking: Ranking) -> None:
+    heap, waiting = ranking.heap, 0
+    for candidate in range(len(ranking.scores)):
+        heap[candidate] = candidate
+    for place in range(ranking.sizes[_PLACED]):
+        heap[ranking.order[place]] = -1
+    for candidate in range(len(ranking.scores)):
+        if heap[candidate] >= 0:
+            heap[waiting] = candidate
+            waiting += 1
+    ranking.sizes[_WAITING] = waiting
+    for node in range(waiting // 2 - 1, -1, -1):
+        _sink(ranking, node)
+
+
+@kernel
+def _sink(ranking: Ranking, node: int) -> None:
+    scores, ties, heap, size = ranking.scores, ranking.ties, ranking.heap, ranking.sizes[_WAITING]
+    sinking = heap[node]
+    while 2 * node + 1 < size:
+        child = 2 * node + 1
+        if child + 1 < size:
+            child += precedes(scores, ties, heap[child + 1], heap[child])
+        if precedes(scores, ties, sinking, heap[child]):
+            break
+        heap[node], node = heap[child], child
+    heap[node] = sinking

@@ -1,0 +1,31 @@
+"""A world made ready for one run."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from simulator.clock import Process
+from simulator.protocols import Briefing, Floats, Ints, Request, World
+from simulator.timeline import Arrivals
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Queries that the learner is tested on and never learns from."""
+
+    requests: list[Request]
+    gains: list[Floats]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scene:
+    briefing: Briefing
+    world: World
+    arrivals: Iterable[Arrivals]
+    n_requests: int
+    # Result columns that the world knows from the request ids alone; `query` is one of them.
+    columns: Callable[[Ints], dict[str, Any]]
+    processes: Sequence[Process] = ()
+    held_out: HeldOut | None = None
+    # R·‖w*‖ of the perceptron's bound, where u is a fixed w*·x and R is known.
+    bound_scale: float | None = None
