@@ -1,0 +1,34 @@
+"""Tastes that change in time, as a simpy process."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import simpy
+
+from simulator.clock import Events, Process
+
+GRADUAL_SHIFTS = 100
+
+
+@dataclass(frozen=True)
+class Drift:
+    """The taste turns from the old one towards an unrelated new one, and keeps its strength."""
+
+    share: float  # 1 ends at the new taste
+    at: float  # seconds
+    over: float = 0.0  # seconds; 0 is a stroke
+
+    def shifts(self) -> list[tuple[float, float]]:
+        """Each moment of change, with the angle between the old taste and the one from then on."""
+        count = GRADUAL_SHIFTS if self.over else 1
+        parts = (shift / count for shift in range(1, count + 1))
+        return [(self.at + part * self.over, part * self.share * math.pi / 2) for part in parts]
+
+    def process(self, turn_to: Callable[[float], None]) -> Process:
+        def drifting(environment: simpy.Environment) -> Events:
+            for moment, angle in self.shifts():
+                yield environment.timeout(max(0.0, moment - environment.now))
+                turn_to(angle)
+
+        return drifting

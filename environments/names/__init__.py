@@ -1,0 +1,1 @@
+"""Worlds in which each request ranks a whole catalogue of names."""

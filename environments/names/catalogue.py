@@ -1,0 +1,29 @@
+"""A sorted list of names, in which those that share a prefix are one range."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from simulator.name_features import PREFIX_LENGTHS
+from simulator.protocols import Floats, Ints
+
+
+class Catalogue(NamedTuple):
+    prior: Floats  # log(1 + count)
+    # Names from prefix_ranges[n, m − 1, 0] up to [n, m − 1, 1] share their first m letters with n.
+    prefix_ranges: Ints
+    lettered: Floats  # 0 for a bare number, which has no prefixes; otherwise 1
+
+
+def build_catalogue(names: Sequence[str], counts: Floats) -> Catalogue:
+    lettered = np.array([not name.isdecimal() for name in names])
+    lengths = np.array([len(name) for name in names])
+    ranges = np.zeros((len(names), PREFIX_LENGTHS, 2), np.int64)
+    for m in range(1, PREFIX_LENGTHS + 1):
+        changes = [earlier[:m] != later[:m] for earlier, later in zip(names, names[1:])]
+        groups = np.cumsum([0, *changes])
+        has_prefix = lettered & (lengths >= m)
+        ranges[has_prefix, m - 1, 0] = np.searchsorted(groups, groups[has_prefix], "left")
+        ranges[has_prefix, m - 1, 1] = np.searchsorted(groups, groups[has_prefix], "right")
+    return Catalogue(np.log1p(counts), ranges, lettered.astype(np.float64))

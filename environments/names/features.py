@@ -1,0 +1,138 @@
+"""The features of all names for one request, from the past only, without a matrix."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from environments.names.catalogue import Catalogue
+from environments.names.index import Pairs
+from environments.names.tally import Popularity, Tally
+from simulator.compiling import compiled, kernel
+from simulator.name_features import (
+    COUNT,
+    COUNT_AFTER_LAST,
+    COUNT_LATELY,
+    LAGS,
+    NAME_FEATURES,
+    PREFIX_LENGTHS,
+    PRIOR,
+    SEEN,
+)
+from simulator.protocols import Floats, Ints
+
+_N_FEATURES = len(NAME_FEATURES)
+
+
+class Records(NamedTuple):
+    """All that features are computed from."""
+
+    catalogue: Catalogue
+    popularity: Popularity
+    transitions: Pairs
+    transition_tally: Tally
+    seen: Pairs
+    first_seen: Ints
+
+
+@compiled
+class NameFeatures(NamedTuple):
+    records: Records
+    moment: int  # counts are read as they stood after this many deliveries
+    user: int
+    history: Ints
+
+    def project(self, weights: Floats, scores: Floats) -> None:
+        _project_popularity(self, weights, scores)
+        for lag in range(min(LAGS, len(self.history))):
+            earlier, first = self.history[-1 - lag], lag * PREFIX_LENGTHS
+            _add_prefixes(self.records.catalogue, earlier, weights[first:], scores)
+            if weights[COUNT_AFTER_LAST + lag] != 0:
+                _add_transitions(self, lag, weights[COUNT_AFTER_LAST + lag], scores)
+        if weights[SEEN] != 0:
+            _add_seen(self, weights[SEEN], scores)
+
+    def add_row(self, name: int, scale: float, total: Floats) -> None:
+        records = self.records
+        count, count_lately = records.popularity.logs_at(name, self.moment)
+        total[PRIOR] += scale * records.catalogue.prior[name]
+        total[COUNT] += scale * count
+        total[COUNT_LATELY] += scale * count_lately
+        ranges, lettered = records.catalogue.prefix_ranges, records.catalogue.lettered[name]
+        for lag in range(min(LAGS, len(self.history))):
+            earlier = self.history[-1 - lag]
+            for m in range(PREFIX_LENGTHS):
+                if ranges[earlier, m, 0] <= name < ranges[earlier, m, 1]:
+                    total[lag * PREFIX_LENGTHS + m] += scale * lettered
+            slot = records.transitions.slot_of(self.owner(lag), name)
+            if slot >= 0:
+                count = np.log1p(records.transition_tally.count_at(slot, self.moment))
+                total[COUNT_AFTER_LAST + lag] += scale * count
+        slot = records.seen.slot_of(self.user, name)
+        if slot >= 0 and records.first_seen[slot] < len(self.history):
+            total[SEEN] += scale
+
+    def owner(self, lag: int) -> int:
+        """Whose transitions count for the name `lag` + 1 rows back."""
+        return lag * len(self.records.catalogue.prior) + self.history[-1 - lag]
+
+    def matrix(self) -> Floats:
+        columns = np.empty((_N_FEATURES, len(self.records.catalogue.prior)))
+        unit = np.zeros(_N_FEATURES)
+        for feature in range(_N_FEATURES):
+            unit[feature] = 1.0
+            self.project(unit, columns[feature])
+            unit[feature] = 0.0
+        return columns.T
+
+
+@kernel
+def _project_popularity(features: NameFeatures, weights: Floats, scores: Floats) -> None:
+    popularity, prior = features.records.popularity, features.records.catalogue.prior
+    by_prior, by_count, by_lately = weights[PRIOR], weights[COUNT], weights[COUNT_LATELY]
+    if by_prior == 0 and by_count == 0 and by_lately == 0:
+        for name in range(len(scores)):
+            scores[name] = 0.0
+    elif features.moment == popularity.clock[0]:
+        counts, lately = popularity.overall.log_counts, popularity.log_recent
+        for name in range(len(scores)):
+            scores[name] = (
+                by_prior * prior[name] + by_count * counts[name] + by_lately * lately[name]
+            )
+    else:
+        for name in range(len(scores)):
+            count, recent = popularity.logs_at(name, features.moment)
+            scores[name] = by_prior * prior[name] + by_count * count + by_lately * recent
+
+
+@kernel
+def _add_prefixes(catalogue: Catalogue, earlier: int, weights: Floats, scores: Floats) -> None:
+    for m in range(PREFIX_LENGTHS):
+        weight = weights[m]
+        if weight != 0:
+            start, end = (
+                catalogue.prefix_ranges[earlier, m, 0],
+                catalogue.prefix_ranges[earlier, m, 1],
+            )
+            sharing, lettered = scores[start:end], catalogue.lettered[start:end]
+            for i in range(len(sharing)):
+                sharing[i] += weight * lettered[i]
+
+
+@kernel
+def _add_transitions(features: NameFeatures, lag: int, weight: float, scores: Floats) -> None:
+    pairs, tally = features.records.transitions, features.records.transition_tally
+    owner = features.owner(lag)
+    if features.moment == features.records.popularity.clock[0]:
+        for slot in range(pairs.starts[owner], pairs.starts[owner + 1]):
+            scores[pairs.names[slot]] += weight * tally.log_counts[slot]
+    else:
+        for slot in range(pairs.starts[owner], pairs.starts[owner + 1]):
+            scores[pairs.names[slot]] += weight * np.log1p(tally.count_at(slot, features.moment))
+
+
+@kernel
+def _add_seen(features: NameFeatures, weight: float, scores: Floats) -> None:
+    seen, first_seen = features.records.seen, features.records.first_seen
+    for slot in range(seen.starts[features.user], seen.starts[features.user + 1]):
+        if first_seen[slot] < len(features.history):
+            scores[seen.names[slot]] += weight

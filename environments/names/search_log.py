@@ -1,0 +1,53 @@
+"""A real log as a source of worlds."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+
+from environments.names.catalogue import build_catalogue
+from environments.names.hindsight import fit_utility, no_utility
+from environments.names.world import Replay, Utility
+from environments.readers.tables import Log
+from environments.staging import Staging
+from simulator.chance import key_for, uniforms
+from simulator.protocols import Floats
+from simulator.scene import Scene
+
+
+@dataclass(frozen=True)
+class SearchLog:
+    replay: Replay
+    utility: Utility
+    utility_spread: float
+    shuffle_ties: bool
+
+    @classmethod
+    def of(cls, log: Log, counts: Floats | None, utility: bool, shuffle_ties: bool) -> "SearchLog":
+        """`counts` are the name list's, and give the prior popularity."""
+        catalogue = build_catalogue(
+            log.names, np.zeros(len(log.names)) if counts is None else counts
+        )
+        replay = Replay.of(log, catalogue)
+        fitted_on = _shuffled(replay, 0) if shuffle_ties and utility else replay
+        fitted = fit_utility(fitted_on) if utility else no_utility()
+        return cls(replay, fitted, fitted_on.utility_spread(fitted), shuffle_ties)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.replay.log.notes
+
+    def stage(self, staging: Staging) -> Scene:
+        replay = _shuffled(self.replay, staging.seed) if self.shuffle_ties else self.replay
+        world = replay.open(self.utility, staging.k)
+        return replay.scene(world, self.utility_spread, staging.steps, [])
+
+
+def _shuffled(replay: Replay, seed: int) -> Replay:
+    """The log with its rows of equal time in random order."""
+    log = replay.log
+    order = np.lexsort((uniforms(key_for(seed, "tied rows"), np.arange(len(log.times))), log.times))
+    rows = {
+        name: getattr(log, name)[order] for name in ("users", "items", "is_step", "is_favourite")
+    }
+    return Replay.of(dataclasses.replace(log, **rows), replay.catalogue)

@@ -1,0 +1,132 @@
+"""Synthetic searchers, who choose among real given names by a known utility."""
+
+import functools
+from dataclasses import dataclass, field
+
+import numpy as np
+from pydantic import Field
+
+from environments.names.catalogue import Catalogue, build_catalogue
+from environments.names.choosing import Chooser, choose_names
+from environments.names.given_names import GivenNames
+from environments.names.tastes import FASHION, LONGEST, Tastes
+from environments.names.world import Replay, Utility
+from environments.readers.tables import Log
+from environments.staging import Staging
+from simulator.chance import generator, key_for
+from simulator.errors import InputError
+from simulator.name_features import LAGS, N_PREFIX_FEATURES, NAME_FEATURES, PRIOR
+from simulator.protocols import Config, Floats, Ints
+from simulator.scene import Scene
+from simulator.timeline import Arrivals
+
+MAX_ROWS = 50_000_000
+ROWS_PER_USER = 515_848 / 60_922  # as in the Nameling log
+# What sharing 1 to 6 letters with the last name adds to u; the next-to-last adds half of it.
+_PREFIX_AFFINITY = np.array([1.5, 1.0, 0.5, 0.25, 0.125, 0.0625])
+_SECONDS_BETWEEN_SEARCHES = 30
+
+
+class SyntheticSearchers(Config):
+    """Synthetic searchers: u = prior popularity + prefix affinity + a hidden personal taste."""
+
+    names: int = Field(2000, ge=1, le=1_000_000)
+    users: int | None = Field(None, ge=1)  # by default one for every 8.5 rows
+    affinity: float = Field(1.0, ge=0, le=10)
+    taste: float = Field(1.0, ge=0, le=3)
+
+
+@dataclass(frozen=True)
+class Searchers:
+    """Each seed gives another log."""
+
+    config: SyntheticSearchers
+    given: GivenNames
+    notes: tuple[str, ...] = ()
+    _latest: dict[Staging, tuple[Replay, float]] = field(default_factory=dict)
+
+    def stage(self, staging: Staging) -> Scene:
+        utility = Utility(self._weights, self._tastes(staging.seed))
+        replay, spread = self._latest.get(staging) or self._prepare(staging, utility)
+        turn_to = functools.partial(self._turn, utility.tastes, staging.seed)
+        processes = [staging.drift.process(turn_to)] if staging.drift else []
+        return replay.scene(replay.open(utility, staging.k), spread, staging.steps, processes)
+
+    def log(self, staging: Staging) -> Log:
+        if staging.steps > MAX_ROWS:
+            raise InputError(f"a synthetic log may have at most {MAX_ROWS:,} rows")
+        arrivals = Arrivals(*map(np.concatenate, zip(*staging.arrivals())))
+        n_users = staging.n_users
+        if not staging.population:
+            n_users = min(
+                self.config.users or round(staging.steps / ROWS_PER_USER) or 1, staging.steps
+            )
+            arrivals = arrivals._replace(user=_long_tailed_users(n_users, staging))
+        return Log(
+            users=arrivals.user.astype(np.int32),
+            items=self._searches(arrivals, n_users, staging).astype(np.int32),
+            times=arrivals.time,
+            is_step=np.ones(staging.steps, bool),
+            is_favourite=np.zeros(staging.steps, bool),
+            user_ids=[str(user + 1) for user in range(n_users)],
+            names=self.given.names,
+        )
+
+    def _prepare(self, staging: Staging, utility: Utility) -> tuple[Replay, float]:
+        """The runs of one seed follow each other, so the latest log is kept for them."""
+        replay = Replay.of(self.log(staging), self._catalogue)
+        self._latest.clear()
+        self._latest[staging] = prepared = replay, replay.utility_spread(utility)
+        return prepared
+
+    def _searches(self, arrivals: Arrivals, n_users: int, staging: Staging) -> Ints:
+        tastes, names = self._tastes(staging.seed), np.empty(staging.steps, np.int64)
+        key, last_names = key_for(staging.seed, "searches"), np.full((n_users, LAGS), -1)
+        moments, angles = zip((0.0, 0.0), *(staging.drift.shifts() if staging.drift else []))
+        starts = np.searchsorted(arrivals.time, [*moments, np.inf]).tolist()
+        for angle, start, end in zip(angles, starts, starts[1:]):
+            self._turn(tastes, staging.seed, angle)
+            appeal = np.append(
+                0.0, np.cumsum(np.exp(self._catalogue.prior + tastes.traits[FASHION]))
+            )
+            ranges, weights = self._catalogue.prefix_ranges, self._weights[:N_PREFIX_FEATURES]
+            chooser = Chooser(key, appeal, ranges, weights, tastes, last_names)
+            choose_names(chooser, start, arrivals.user[start:end], names[start:end])
+        return names
+
+    def _tastes(self, seed: int) -> Tastes:
+        given = self.given
+        lengths = np.array([len(name) for name in given.names])
+        lengths = np.clip((lengths - lengths.mean()) / (lengths.std() or 1), -LONGEST, LONGEST)
+        traits = np.array([given.genders, lengths, given.origins, np.zeros(len(lengths))])
+        return Tastes(self.config.taste, key_for(seed, "tastes"), traits, np.zeros(1))
+
+    def _turn(self, tastes: Tastes, seed: int, angle: float) -> None:
+        """Personal tastes turn, and popularity turns towards a reshuffled one."""
+        old = self._catalogue.prior - self._catalogue.prior.mean()
+        new = generator(seed, "drift").permutation(old)
+        tastes.angle[0] = angle
+        tastes.traits[FASHION] = np.cos(angle) * old + np.sin(angle) * new - old
+
+    @functools.cached_property
+    def _catalogue(self) -> Catalogue:
+        return build_catalogue(self.given.names, self.given.counts)
+
+    @property
+    def _weights(self) -> Floats:
+        weights = np.zeros(len(NAME_FEATURES))
+        weights[:N_PREFIX_FEATURES] = np.outer([1.0, 0.5], _PREFIX_AFFINITY).ravel()
+        weights *= self.config.affinity
+        weights[PRIOR] = 1.0
+        return weights
+
+
+def _long_tailed_users(n_users: int, staging: Staging) -> Ints:
+    """Who makes each search. A user's searches lie close together, and few users make many."""
+    rng, rows = generator(staging.seed, "users"), staging.steps
+    activity = rng.lognormal(0, 1.5, n_users)
+    searches = 1 + rng.multinomial(rows - n_users, activity / activity.sum())
+    users = np.repeat(np.arange(n_users), searches)
+    first_moments = np.sort(rng.uniform(0, rows, n_users))
+    stays = np.minimum(searches * _SECONDS_BETWEEN_SEARCHES, rows)
+    return users[np.argsort((first_moments[users] + rng.uniform(0, stays[users])) % rows)]

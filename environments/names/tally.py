@@ -1,0 +1,88 @@
+"""Counts that can be read as they stood at any earlier moment.
+
+Late feedback must be learned from with the features of its request. Remembering when each count
+went up makes every row recoverable, so a pending request need keep none.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simulator.compiling import compiled, kernel
+from simulator.protocols import Floats, Ints
+
+LATELY = 1000  # deliveries
+
+
+@kernel
+def count_below(rising: np.ndarray, start: int, end: int, value: float) -> int:
+    """How many of rising[start:end] are below `value`."""
+    low, high = start, end
+    while low < high:
+        middle = (low + high) // 2
+        if rising[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low - start
+
+
+@compiled
+class Tally(NamedTuple):
+    """Counters, called slots. Time is the number of deliveries so far."""
+
+    starts: Ints  # slot s has the room moments[starts[s]:starts[s + 1]]
+    moments: Ints
+    counts: Ints
+    log_counts: Floats
+
+    def add(self, slot: int, moment: int) -> None:
+        self.moments[self.starts[slot] + self.counts[slot]] = moment
+        self.counts[slot] += 1
+        self.log_counts[slot] = np.log1p(self.counts[slot])
+
+    def count_at(self, slot: int, moment: int) -> int:
+        start = self.starts[slot]
+        return count_below(self.moments, start, start + self.counts[slot], moment)
+
+
+def empty_tally(capacities: Ints) -> Tally:
+    starts, slots = np.concatenate([[0], np.cumsum(capacities)]), len(capacities)
+    return Tally(starts, np.empty(starts[-1], np.int64), np.zeros(slots, np.int64), np.zeros(slots))
+
+
+@compiled
+class Popularity(NamedTuple):
+    """How often each name was searched, overall and lately."""
+
+    overall: Tally
+    recent_counts: Ints
+    log_recent: Floats
+    latest: Ints  # a ring of the names that count as searched lately
+    clock: Ints  # its one entry is the present moment
+
+    def add(self, name: int) -> None:
+        moment = self.clock[0]
+        self.overall.add(name, moment)
+        if moment >= LATELY:
+            self.change_recent(self.latest[moment % LATELY], -1)
+        self.change_recent(name, 1)
+        self.latest[moment % LATELY] = name
+        self.clock[0] += 1
+
+    def change_recent(self, name: int, change: int) -> None:
+        self.recent_counts[name] += change
+        self.log_recent[name] = np.log1p(self.recent_counts[name])
+
+    def logs_at(self, name: int, moment: int) -> tuple[float, float]:
+        """The log counts overall and lately."""
+        if moment == self.clock[0]:
+            return self.overall.log_counts[name], self.log_recent[name]
+        count = self.overall.count_at(name, moment)
+        return np.log1p(count), np.log1p(count - self.overall.count_at(name, moment - LATELY))
+
+
+def empty_popularity(capacities: Ints) -> Popularity:
+    names, clock = len(capacities), np.zeros(1, np.int64)
+    recent, latest = np.zeros(names, np.int64), np.zeros(LATELY, np.int64)
+    return Popularity(empty_tally(capacities), recent, np.zeros(names), latest, clock)

@@ -1,0 +1,166 @@
+"""Replays a log: each step ranks the whole catalogue, and the logged name is the relevant one."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from environments.names.catalogue import Catalogue
+from environments.names.features import NameFeatures, Records
+from environments.names.index import LogIndex, index_log
+from environments.names.tally import empty_popularity, empty_tally
+from environments.names.tastes import Tastes
+from environments.readers.tables import Log
+from simulator.clock import Process
+from simulator.compiling import compiled, kernel
+from simulator.name_features import LAGS, NAME_FEATURES
+from simulator.protocols import Arrival, Briefing, Floats, Ints, Request, Truth
+from simulator.regret import best_sum
+from simulator.scene import Scene
+from simulator.timeline import Arrivals
+
+_SPREAD_SAMPLE = 200  # requests from which σ is taken
+
+
+class Utility(NamedTuple):
+    """u = weights·x + tastes."""
+
+    weights: Floats  # empty in a world without utility
+    tastes: Tastes
+
+
+@compiled
+class NameWorld(NamedTuple):
+    records: Records
+    history_names: Ints
+    user_starts: Ints
+    step_rows: Ints
+    utility: Utility
+    everything: Ints
+    # Room for the latest truth:
+    utilities: Floats
+    labels: Floats
+    labelled: Ints  # its one entry is the name with label 1
+    best: Ints
+
+    def request(self, arrival: Arrival) -> Request:
+        history = self.history_names[self.user_starts[arrival.user] : self.step_rows[arrival.id]]
+        features = NameFeatures(self.records, arrival.delivered, arrival.user, history)
+        return Request(arrival.id, arrival.time, arrival.user, self.everything, history, features)
+
+    def truth(self, request: Request) -> Truth:
+        name, best_utility = self.logged(request), np.nan
+        self.labels[self.labelled[0]] = 0.0
+        self.labels[name], self.labelled[0] = 1.0, name
+        if len(self.utilities):
+            request.features.project(self.utility.weights, self.utilities)
+            self.utility.tastes.add_to(request.user, self.utilities)
+            best_utility = best_sum(self.utilities, self.best)
+        return Truth(self.utilities, self.labels, self.labels, best_utility, 1.0, name)
+
+    def settle(self, request: Request) -> None:
+        records, name = self.records, self.logged(request)
+        for lag in range(min(LAGS, len(request.history))):
+            slot = records.transitions.slot_of(request.features.owner(lag), name)
+            records.transition_tally.add(slot, records.popularity.clock[0])
+        records.popularity.add(name)
+
+    def logged(self, request: Request) -> int:
+        return self.history_names[self.step_rows[request.id]]
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A log and its index, from which any number of worlds can be opened."""
+
+    log: Log
+    catalogue: Catalogue
+    index: LogIndex
+    steps: Arrivals
+
+    @classmethod
+    def of(cls, log: Log, catalogue: Catalogue) -> "Replay":
+        steps = Arrivals(log.times[log.is_step], log.users[log.is_step].astype(np.int64))
+        return cls(log, catalogue, index_log(log), steps)
+
+    def open(self, utility: Utility, k: int) -> NameWorld:
+        """The world before its first step."""
+        index, histories, n_names = self.index, self.index.histories, len(self.log.names)
+        records = Records(
+            self.catalogue,
+            empty_popularity(index.name_totals),
+            index.transitions,
+            empty_tally(index.transition_totals),
+            histories.seen,
+            histories.first_seen,
+        )
+        return NameWorld(
+            records,
+            histories.names,
+            histories.user_starts,
+            histories.step_rows,
+            utility,
+            everything=np.arange(n_names),
+            utilities=np.empty(n_names if len(utility.weights) else 0),
+            labels=np.zeros(n_names),
+            labelled=np.zeros(1, np.int64),
+            best=np.empty(k, np.int64),
+        )
+
+    def sample(self, utility: Utility, size: int) -> Iterator[tuple[NameWorld, Request]]:
+        """At most `size` evenly spaced requests, as they stand when all feedback comes at once."""
+        world, settled, n_steps = self.open(utility, 1), 0, len(self.steps.time)
+        for step in np.linspace(0, n_steps - 1, min(size, n_steps)).round().astype(int).tolist():
+            yield world, _skip_to(world, self.steps, settled, step)
+            settled = step
+
+    def utility_spread(self, utility: Utility) -> float:
+        if len(utility.weights) == 0:
+            return math.nan
+        sample = self.sample(utility, _SPREAD_SAMPLE)
+        return math.sqrt(
+            np.mean([world.truth(request).utilities.var() for world, request in sample])
+        )
+
+    def scene(self, world: NameWorld, spread: float, steps: int, processes: list[Process]) -> Scene:
+        played = Arrivals(self.steps.time[:steps], self.steps.user[:steps])
+        briefing = Briefing(
+            k=len(world.best),
+            n_features=len(NAME_FEATURES),
+            n_users=len(self.log.user_ids),
+            n_items=len(self.log.names),
+            max_candidates=len(self.log.names),
+            names=tuple(self.log.names),
+            feature_names=NAME_FEATURES,
+            utility_spread=spread,
+            grades=(0.0, 1.0),
+        )
+        return Scene(
+            briefing=briefing,
+            world=world,
+            arrivals=played.chunks(),
+            n_requests=len(played.time),
+            columns=self._columns,
+            processes=processes,
+        )
+
+    def _columns(self, request_ids: Ints) -> dict[str, Any]:
+        histories, users = self.index.histories, self.steps.user[request_ids]
+        rows = histories.step_rows[request_ids]
+        present, codes = np.unique(users, return_inverse=True)
+        user_ids = [self.log.user_ids[user] for user in present.tolist()]
+        return {
+            "query": pa.DictionaryArray.from_arrays(codes.astype(np.int32), user_ids),
+            "history_length": rows - histories.user_starts[users],
+            "name_count": self.index.name_totals[histories.names[rows]],
+        }
+
+
+@kernel
+def _skip_to(world: NameWorld, steps: Arrivals, settled: int, target: int) -> Request:
+    for step in range(settled, target):
+        world.settle(world.request(Arrival(step, steps.time[step], steps.user[step], step)))
+    return world.request(Arrival(target, steps.time[target], steps.user[target], target))

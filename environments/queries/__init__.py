@@ -1,0 +1,1 @@
+"""Worlds in which each request is a query with its own few documents."""

@@ -1,0 +1,44 @@
+"""Scales a table's features, and fits the utility that its labels suggest."""
+
+import dataclasses
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from environments.readers.tables import QueryTable
+from simulator.protocols import Floats, Ints
+
+_BLOCK = 2**16  # rows centred at a time, so that a big table is never held twice
+
+
+def group_of_rows(starts: Ints) -> Ints:
+    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+
+
+def centred(values: Floats, starts: Ints) -> Floats:
+    """Each value less the mean of its query."""
+    means = np.add.reduceat(values, starts[:-1]) / np.diff(starts)
+    return values - means[group_of_rows(starts)]
+
+
+def scaled(table: QueryTable) -> QueryTable:
+    """The table with each feature min–max scaled within each query, in place where it can be."""
+    features = np.require(table.features, np.float64, ["C", "W", "E"])
+    for start, end in zip(table.starts, table.starts[1:]):
+        rows = features[start:end]
+        rows -= rows.min(axis=0)
+        spans = rows.max(axis=0)
+        rows /= np.where(spans > 0, spans, 1.0)
+    return dataclasses.replace(table, features=features)
+
+
+def ridge_fit(table: QueryTable, penalty: float = 1.0) -> Floats:
+    """w* of the centred ridge regression of labels on features."""
+    means, labels = table.features.mean(axis=0), table.labels - table.labels.mean()
+    gram, moments = penalty * np.eye(len(means)), np.zeros(len(means))
+    with threadpool_limits(1):  # more threads would round differently
+        for start in range(0, len(labels), _BLOCK):
+            block = table.features[start : start + _BLOCK] - means
+            gram += block.T @ block
+            moments += block.T @ labels[start : start + _BLOCK]
+        return np.linalg.solve(gram, moments)

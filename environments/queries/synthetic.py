@@ -1,0 +1,54 @@
+"""Synthetic queries."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from environments.queries.preparing import centred, scaled
+from environments.queries.world import Queries
+from environments.readers.tables import QueryTable
+from simulator.chance import generator
+from simulator.protocols import Config
+
+MAX_VALUES = 250_000_000
+_LATENT_FACTORS = 5
+_SHARES_BELOW_GRADE = (0.5, 0.75, 0.9, 0.97)
+
+
+class SyntheticQueries(Config):
+    """Synthetic queries: correlated features, a drawn w*, and labels 0–4 that follow u noisily.
+
+    The queries depend on this `seed` alone, as a file would; a run's seed draws among them.
+    """
+
+    queries: int = Field(500, ge=1)
+    documents: int = Field(20, ge=1)
+    features: int = Field(30, ge=1, le=10_000)
+    label_noise: float = Field(1.0, ge=0)  # in standard deviations of u
+    seed: int = Field(0, ge=0)
+
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> Self:
+        if self.queries * self.documents * self.features > MAX_VALUES:
+            raise ValueError(f"queries × documents × features may be at most {MAX_VALUES:,}")
+        return self
+
+    def draw(self) -> Queries:
+        rng, rows = generator(self.seed, "synthetic queries"), self.queries * self.documents
+        starts = np.arange(0, rows + 1, self.documents)
+        loadings = rng.standard_normal((_LATENT_FACTORS, self.features)) / np.sqrt(_LATENT_FACTORS)
+        features = rng.standard_normal((rows, self.features))
+        for start in starts[:-1]:
+            causes = rng.standard_normal((self.documents, _LATENT_FACTORS))
+            features[start : start + self.documents] += np.einsum("ij,jk->ik", causes, loadings)
+        ids = [str(query + 1) for query in range(self.queries)]
+        table = scaled(QueryTable(features, np.zeros(rows), starts, ids))
+
+        taste = rng.standard_normal(self.features)
+        utilities = centred(np.einsum("ij,j->i", table.features, taste), starts)
+        # This makes u about as widely spread as a fit to the labels would.
+        scale = 1 / ((utilities.std() or 1.0) * np.hypot(1, self.label_noise))
+        judged = utilities + self.label_noise * utilities.std() * rng.standard_normal(rows)
+        table.labels[:] = np.searchsorted(np.quantile(judged, _SHARES_BELOW_GRADE), judged)
+        return Queries(table, taste * scale)

@@ -1,0 +1,213 @@
+"""Each step draws one of a fixed set of queries."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from environments.queries.preparing import centred, group_of_rows
+from environments.readers.tables import QueryTable
+from environments.staging import Staging
+from simulator.chance import below, generator, key_for
+from simulator.compiling import compiled, kernel
+from simulator.errors import InputError
+from simulator.protocols import Arrival, Briefing, Floats, Ints, Request, Truth
+from simulator.regret import MAX_EXPONENTIAL_LABEL, best_sums, gains_of
+from simulator.scene import HeldOut, Scene
+
+
+@compiled
+class QueryWorld(NamedTuple):
+    key: int
+    starts: Ints
+    # By document:
+    documents: Ints
+    features: Floats
+    utilities: Floats
+    labels: Floats
+    gains: Floats
+    # By query:
+    best_utility: Floats
+    best_dcg: Floats
+    wanted: Ints
+
+    def query_of(self, request_id: int) -> int:
+        return below(self.key, request_id, len(self.wanted))
+
+    def request(self, arrival: Arrival) -> Request:
+        query = self.query_of(arrival.id)
+        start, end = self.starts[query], self.starts[query + 1]
+        candidates, features = self.documents[start:end], self.features[start:end]
+        return Request(arrival.id, arrival.time, arrival.user, candidates, candidates[:0], features)
+
+    def truth(self, request: Request) -> Truth:
+        query = self.query_of(request.id)
+        start, end = self.starts[query], self.starts[query + 1]
+        return Truth(
+            self.utilities[start:end],
+            self.labels[start:end],
+            self.gains[start:end],
+            self.best_utility[query],
+            self.best_dcg[query],
+            self.wanted[query],
+        )
+
+    def settle(self, request: Request) -> None:
+        pass
+
+
+@dataclass(frozen=True)
+class Queries:
+    """Queries with their features as learners see them, and the weights w* of their utility."""
+
+    table: QueryTable
+    taste: Floats
+    test: QueryTable | None = None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self.test is None:
+            return self.table.notes
+        left_out = len(self.test.ids) - len(self._held_out.gains)
+        note = f"Held-out NDCG@10 leaves out {left_out} of {len(self.test.ids)} test queries"
+        return (*self.table.notes, *self.test.notes, f"{note}, which have no relevant document.")
+
+    def stage(self, staging: Staging) -> Scene:
+        table = self.table
+        if staging.gain == "exponential":
+            _check_exponential(table)
+        world = QueryWorld(
+            key_for(staging.seed, "queries"),
+            table.starts,
+            np.arange(len(table.labels)),
+            table.features,
+            *self._hidden(self._utilities, table.labels, staging),
+        )
+        return Scene(
+            briefing=Briefing(
+                k=staging.k,
+                n_features=len(self.taste),
+                n_users=staging.n_users,
+                n_items=len(table.labels),
+                max_candidates=max(_largest_query(part) for part in (table, self.test or table)),
+                utility_spread=float(centred(self._utilities, table.starts).std()),
+                grades=tuple(np.unique(table.labels).tolist()),
+            ),
+            world=world,
+            arrivals=staging.arrivals(),
+            n_requests=staging.steps,
+            columns=functools.partial(self._columns, world.key),
+            processes=[staging.drift.process(self._turner(world, staging))]
+            if staging.drift
+            else [],
+            held_out=self._held_out if self.test else None,
+            bound_scale=None if staging.drift else self._bound_scale(staging.k),
+        )
+
+    @functools.cached_property
+    def _utilities(self) -> Floats:
+        # Unlike BLAS, einsum gives equal documents equal utilities, on any number of threads.
+        return np.einsum("ij,j->i", self.table.features, self.taste)
+
+    @functools.cached_property
+    def _norms(self) -> Floats:
+        return np.sqrt(np.einsum("ij,ij->i", self.table.features, self.table.features))
+
+    def _bound_scale(self, k: int) -> float:
+        return float(
+            best_sums(self._norms, self.table.starts, k).max() * np.linalg.norm(self.taste)
+        )
+
+    def _hidden(self, utilities: Floats, labels: Floats, staging: Staging) -> tuple[Any, ...]:
+        """New arrays for the world's fields from `utilities` on."""
+        starts, gains = self.table.starts, gains_of(labels, staging.gain)
+        best_utility, best_dcg = (best_sums(part, starts, staging.k) for part in (utilities, gains))
+        wanted = _pick_wanted(labels, starts, key_for(staging.seed, "wanted"))
+        return utilities.copy(), labels.copy(), gains.copy(), best_utility, best_dcg, wanted
+
+    def _turner(self, world: QueryWorld, staging: Staging) -> Any:
+        table, old = self.table, self._utilities
+        direction = generator(staging.seed, "drift").standard_normal(len(self.taste))
+        new = _unrelated(np.einsum("ij,j->i", table.features, direction), old, table.starts)
+        queries = group_of_rows(table.starts)
+        rising_labels = table.labels[np.lexsort((table.labels, queries))]
+
+        def turn_to(angle: float) -> None:
+            # A query keeps its labels, and hands them out anew: each moves with its utility.
+            utilities, labels = np.cos(angle) * old + np.sin(angle) * new, np.empty_like(old)
+            labels[np.lexsort((table.labels + utilities - old, queries))] = rising_labels
+            hidden = self._hidden(utilities, labels, staging)
+            for field, values in zip(world[-len(hidden) :], hidden):
+                field[:] = values  # type: ignore[index]
+
+        return turn_to
+
+    def _columns(self, key: int, request_ids: Ints) -> dict[str, Any]:
+        drawn = _queries_of(key, request_ids, len(self.table.ids))
+        return {"query": pa.DictionaryArray.from_arrays(drawn, self.table.ids)}
+
+    @functools.cached_property
+    def _held_out(self) -> HeldOut:
+        assert self.test is not None
+        _check_exponential(self.test)
+        test, held_out = self.test, HeldOut([], [])
+        for query, (start, end) in enumerate(zip(test.starts, test.starts[1:])):
+            if test.labels[start:end].max() > 0:
+                # These documents have no id among the world's items.
+                unknown = np.zeros(end - start, np.int64)
+                request = Request(query, 0.0, 0, unknown, unknown[:0], test.features[start:end])
+                held_out.requests.append(request)
+                held_out.gains.append(gains_of(test.labels[start:end], "exponential"))
+        if not held_out.gains:
+            raise InputError("no query of the --test file has a relevant document")
+        return held_out
+
+
+def _largest_query(table: QueryTable) -> int:
+    return int(np.diff(table.starts).max())
+
+
+def _check_exponential(table: QueryTable) -> None:
+    if table.labels.max() > MAX_EXPONENTIAL_LABEL:
+        raise InputError(
+            f"{table.top_label_place}: label {table.labels.max():g} is too large for the gain "
+            f"2^label − 1; the limit is {MAX_EXPONENTIAL_LABEL}"
+        )
+
+
+def _unrelated(new: Floats, old: Floats, starts: Ints) -> Floats:
+    """`new`, made uncorrelated with `old` within queries, and as widely spread."""
+    old_part = centred(old, starts)
+    if not old_part.any():
+        raise InputError("tastes cannot drift: all documents of a query have the same utility")
+    new = new - old * (centred(new, starts) * old_part).sum() / (old_part**2).sum()
+    spread = centred(new, starts).std()
+    if spread < 1e-9 * old_part.std():
+        raise InputError("tastes cannot drift: that needs two features that vary independently")
+    return new * old_part.std() / spread
+
+
+@kernel
+def _queries_of(key: int, request_ids: Ints, n_queries: int) -> np.ndarray:
+    drawn = np.empty(len(request_ids), np.int32)
+    for i in range(len(drawn)):
+        drawn[i] = below(key, request_ids[i], n_queries)
+    return drawn
+
+
+@kernel
+def _pick_wanted(labels: Floats, starts: Ints, key: int) -> Ints:
+    """For each query, one of its best-labelled documents at random; −1 if none is relevant."""
+    wanted = np.empty(len(starts) - 1, np.int64)
+    for query in range(len(wanted)):
+        wanted[query], best, equals = -1, 0.0, 0
+        for row in range(starts[query], starts[query + 1]):
+            if labels[row] > best:
+                best, equals = labels[row], 0
+            if labels[row] == best > 0:
+                equals += 1
+                if below(key, row, equals) == 0:
+                    wanted[query] = row - starts[query]
+    return wanted

@@ -1,0 +1,103 @@
+"""The strictly α-informative user (Shivaswamy and Joachims 2011), with or without noise."""
+
+import math
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from environments.users.reordering import admit, reordered
+from simulator.chance import branch, new_key, normal, uniform
+from simulator.compiling import compiled
+from simulator.errors import InputError
+from simulator.protocols import Briefing, Config, Feedback, Floats, Ints, Request, Truth
+from simulator.ranking import Ranking
+from simulator.regret import best_sum, discounted_sum
+
+_ROUNDING = 1e-12
+
+
+class Alpha(Config):
+    """Reads down the ranking until the best k so far close a share α of the gap to the best.
+
+    With noise she does the same on felt utilities, u + noise·σ·ε. With a spread, each person has
+    an α or a noise of her own, uniform around the nominal one and narrowed to fit its range.
+    """
+
+    feedback: ClassVar = "ranking"
+
+    alpha: float = Field(0.5, gt=0, le=1)
+    noise: float = Field(0.0, ge=0)
+    depth: int | None = Field(None, ge=1)
+    alpha_spread: float = Field(0.0, ge=0)
+    noise_spread: float = Field(0.0, ge=0)
+
+    def start(self, world: Briefing, rng: np.random.Generator) -> "AlphaState":
+        if math.isnan(world.utility_spread):
+            raise InputError("the alpha user answers by utility, so it cannot go with --no-utility")
+        if self.depth is not None and self.depth < world.k:
+            raise InputError(f"depth {self.depth} is less than k = {world.k}")
+        return AlphaState(
+            alpha=Trait(
+                self.alpha, min(self.alpha_spread, self.alpha, 1 - self.alpha), new_key(rng)
+            ),
+            noise=Trait(self.noise, min(self.noise_spread, self.noise), new_key(rng)),
+            utility_spread=world.utility_spread,
+            depth=min(self.depth or world.max_candidates, world.max_candidates),
+            key=new_key(rng),
+            felt=np.empty(world.max_candidates),
+            best=np.empty(world.k, np.int64),
+            moved_up=np.empty(world.k, np.int64),
+        )
+
+
+@compiled
+class Trait(NamedTuple):
+    """A quantity that differs between people."""
+
+    centre: float
+    spread: float
+    key: int
+
+    def of(self, person: int) -> float:
+        return self.centre + self.spread * (2 * uniform(self.key, person) - 1)
+
+
+@compiled
+class AlphaState(NamedTuple):
+    alpha: Trait
+    noise: Trait
+    utility_spread: float
+    depth: int
+    key: int
+    felt: Floats
+    best: Ints
+    moved_up: Ints
+
+    def answer(self, request: Request, ranking: Ranking, truth: Truth) -> Feedback:
+        felt, ideal = truth.utilities, truth.best_utility
+        best = self.best[: len(felt)]
+        if self.noise.centre > 0:
+            felt = self.feel(request, truth.utilities)
+            ideal = best_sum(felt, best)
+        shown = ranking.top(len(best))
+        given = discounted_sum(felt, shown)
+        enough = given + self.alpha.of(request.user) * (ideal - given)
+        enough -= _ROUNDING * (abs(ideal) + abs(given))
+
+        for seen in range(len(best)):
+            admit(best, seen, shown[seen], felt)
+        satisfied = discounted_sum(felt, best) >= enough
+        seen = len(best)
+        while not satisfied and seen < min(self.depth, len(felt)):
+            if admit(best, seen, ranking.at(seen), felt):
+                satisfied = discounted_sum(felt, best) >= enough
+            seen += 1
+        return reordered(ranking.top(seen), best, self.moved_up)
+
+    def feel(self, request: Request, utilities: Floats) -> Floats:
+        felt, key = self.felt[: len(utilities)], branch(self.key, request.id)
+        scale = self.noise.of(request.user) * self.utility_spread
+        for candidate in range(len(felt)):
+            felt[candidate] = utilities[candidate] + scale * normal(key, candidate)
+        return felt

@@ -1,0 +1,33 @@
+"""The user who reorders a page by its relevance labels."""
+
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from environments.users.reordering import admit, reordered
+from simulator.compiling import compiled
+from simulator.protocols import Briefing, Config, Feedback, Ints, Request, Truth
+from simulator.ranking import Ranking
+
+
+class Labels(Config):
+    """Looks at the page and moves the k best-labelled to the top, ties in the order shown."""
+
+    feedback: ClassVar = "ranking"
+
+    def start(self, world: Briefing, rng: np.random.Generator) -> "LabelsState":
+        return LabelsState(world.page_size, *np.empty((2, world.k), np.int64))
+
+
+@compiled
+class LabelsState(NamedTuple):
+    page_size: int
+    best: Ints
+    moved_up: Ints
+
+    def answer(self, request: Request, ranking: Ranking, truth: Truth) -> Feedback:
+        page = ranking.top(self.page_size)
+        best = self.best[: len(page)]
+        for seen in range(len(page)):
+            admit(best, seen, page[seen], truth.labels)
+        return reordered(page, best, self.moved_up)

@@ -1,0 +1,38 @@
+"""The user who does what the log says."""
+
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from simulator.compiling import compiled
+from simulator.protocols import Briefing, Config, Feedback, Ints, Request, Truth
+from simulator.ranking import Ranking
+
+
+class Logged(Config):
+    """Moves the logged name to the top, wherever it stood.
+
+    A query has no logged item, so one of its best-labelled documents stands in, if any is relevant.
+    """
+
+    feedback: ClassVar = "search"
+
+    def start(self, world: Briefing, rng: np.random.Generator) -> "LoggedState":
+        return LoggedState(world.page_size, np.empty(world.k, np.int64))
+
+
+@compiled
+class LoggedState(NamedTuple):
+    page_size: int
+    improved: Ints
+
+    def answer(self, request: Request, ranking: Ranking, truth: Truth) -> Feedback:
+        page = ranking.top(self.page_size)
+        improved = self.improved[: len(page)]
+        improved[0] = truth.wanted
+        searched = filled = 1 if truth.wanted >= 0 else 0
+        for candidate in page:
+            if filled < len(improved) and candidate != truth.wanted:
+                improved[filled] = candidate
+                filled += 1
+        return Feedback(page, improved, improved[:searched], None)
