@@ -1,0 +1,17 @@
+"""The first-order Markov baseline."""
+
+import numpy as np
+
+from learners.counting import FixedWeights, rank_by_counts
+from simulator.name_features import COUNT, COUNT_AFTER_LAST
+from simulator.protocols import Config, Description
+
+# Too small to outweigh one more transition, as long as a count stays below 50 million.
+_TIE_BREAK = 1e-9
+
+
+class Markov(Config):
+    """Ranks names by how often they followed the user's last name, ties by popularity."""
+
+    def start(self, world: Description, rng: np.random.Generator) -> FixedWeights:
+        return rank_by_counts(world, {COUNT_AFTER_LAST: 1.0, COUNT: _TIE_BREAK})

@@ -1,0 +1,54 @@
+"""The preference perceptron."""
+
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from learners.difference import add_difference
+from simulator.compiling import compiled
+from simulator.features import linear_scores
+from simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
+
+
+class Perceptron(Config):
+    """The preference perceptron: moves its weights towards the ranking that the user preferred.
+
+    It starts from w = 0, scores w·x, and adds Δ = φ(ȳ) − φ(y) after each answer, or the sum of
+    the Δ after every `batch` answers. Shivaswamy and Joachims, Online Learning with Preference
+    Feedback, 2011.
+
+    >>> from learners.examples import WORLD, REQUEST, PREFERS_SECOND, RNG
+    >>> learner = Perceptron().start(WORLD, RNG)
+    >>> learner.learn(REQUEST, PREFERS_SECOND)
+    >>> learner.score(REQUEST)
+    array([-1.,  1.])
+    """
+
+    batch: int = Field(1, ge=1, le=10**12)
+
+    def start(self, world: Description, rng: np.random.Generator) -> "PerceptronState":
+        weights, gathered = np.zeros((2, world.n_features))
+        answers, scores = np.zeros(1, np.int64), np.empty(world.max_candidates)
+        return PerceptronState(weights, self.batch, gathered, answers, scores)
+
+
+@compiled
+class PerceptronState(NamedTuple):
+    weights: Floats
+    batch: int
+    gathered: Floats  # the sum of the Δ of the current batch
+    answers: Ints  # its one entry counts them
+    scores: Floats
+
+    def score(self, request: Request) -> Floats:
+        return linear_scores(request, self.weights, self.scores)
+
+    def learn(self, request: Request, feedback: Feedback) -> None:
+        add_difference(request, feedback.improved, feedback.shown, self.gathered)
+        self.answers[0] += 1
+        if self.answers[0] == self.batch:
+            self.answers[0] = 0
+            for feature in range(len(self.weights)):
+                self.weights[feature] += self.gathered[feature]
+                self.gathered[feature] = 0.0

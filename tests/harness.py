@@ -1,0 +1,54 @@
+"""Runs the simulator directly, without the experiment layer."""
+
+import functools
+
+import numpy as np
+
+from environments.names.given_names import GivenNames
+from environments.names.search_log import SearchLog
+from environments.names.searchers import Searchers, SyntheticSearchers
+from environments.queries.synthetic import SyntheticQueries
+from environments.readers.tables import Log
+from environments.staging import Staging
+from simulator.simulation import Conditions, Simulation
+
+
+def simulate(source, user, learner, conditions=None, **staging):
+    """The finished simulation, and its steps."""
+    staging, parts = Staging(**staging), []
+    simulation = Simulation(
+        source.stage(staging), user, learner, conditions or Conditions(seed=staging.seed)
+    )
+    simulation.run(parts.append)
+    return simulation, np.concatenate(parts)
+
+
+def play(*arguments, **staging):
+    """The steps of a run, as an array of `simulator.loop.STEP`."""
+    return simulate(*arguments, **staging)[1]
+
+
+@functools.cache
+def small_queries():
+    return SyntheticQueries(queries=60, documents=15, features=8).draw()
+
+
+@functools.cache
+def searchers(names=300, **settings):
+    return Searchers(SyntheticSearchers(names=names, **settings), GivenNames.most_common(names))
+
+
+def search_log(rows, names=None, utility=False, shuffle_ties=False):
+    """A source from (user, name, time) or (user, name, time, is_step) rows in time order."""
+    names = sorted(names or {row[1] for row in rows})
+    user_ids = list(dict.fromkeys(row[0] for row in rows))
+    log = Log(
+        users=np.array([user_ids.index(row[0]) for row in rows], np.int32),
+        items=np.array([names.index(row[1]) for row in rows], np.int32),
+        times=np.array([row[2] for row in rows], float),
+        is_step=np.array([len(row) < 4 or row[3] for row in rows]),
+        is_favourite=np.zeros(len(rows), bool),
+        user_ids=user_ids,
+        names=names,
+    )
+    return SearchLog.of(log, None, utility, shuffle_ties)
