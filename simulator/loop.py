@@ -1,4 +1,4 @@
-"""The one step loop. It is compiled when all parts are; otherwise the same source runs in Python."""
+"""The one step loop. Compiled when all parts are; otherwise the same source runs in Python."""
 
 from typing import Any, NamedTuple
 

@@ -1,4 +1,4 @@
-"""The columns of a name's feature vector, which the name worlds fill and some learners pick from."""
+"""The columns of a name's feature vector, which name worlds fill and some learners pick from."""
 
 PREFIX_LENGTHS, LAGS = 6, 2
 N_PREFIX_FEATURES = PREFIX_LENGTHS * LAGS

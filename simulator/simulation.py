@@ -43,7 +43,8 @@ def start_learner(config: Any, description: Description, seed: int) -> Any:
 def describe(briefing: Briefing, user: Any) -> Description:
     """The part of a briefing that a learner may know, and the kind of feedback that it will get."""
     known = {field.name: getattr(briefing, field.name) for field in dataclasses.fields(Description)}
-    return Description(**known | {"feedback": getattr(user, "feedback", "ranking")})
+    known["feedback"] = getattr(user, "feedback", "ranking")
+    return Description(**known)
 
 
 class Simulation:

@@ -82,7 +82,7 @@ class Delivery:
 
 
 class Timeline:
-    """Cuts arrivals into stretches, and files each late feedback into the stretch where it is due."""
+    """Cuts arrivals into stretches, and files late feedback into the stretch where it is due."""
 
     def __init__(self, delivery: Delivery, seed: int) -> None:
         self._delivery, self._seed = delivery, seed

@@ -1,6 +1,7 @@
 """A sorted list of names, in which those that share a prefix are one range."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ def build_catalogue(names: Sequence[str], counts: Floats) -> Catalogue:
     lengths = np.array([len(name) for name in names])
     ranges = np.zeros((len(names), PREFIX_LENGTHS, 2), np.int64)
     for m in range(1, PREFIX_LENGTHS + 1):
-        changes = [earlier[:m] != later[:m] for earlier, later in zip(names, names[1:])]
+        changes = [earlier[:m] != later[:m] for earlier, later in pairwise(names)]
         groups = np.cumsum([0, *changes])
         has_prefix = lettered & (lengths >= m)
         ranges[has_prefix, m - 1, 0] = np.searchsorted(groups, groups[has_prefix], "left")

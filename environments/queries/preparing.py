@@ -41,4 +41,4 @@ def ridge_fit(table: QueryTable, penalty: float = 1.0) -> Floats:
             block = table.features[start : start + _BLOCK] - means
             gram += block.T @ block
             moments += block.T @ labels[start : start + _BLOCK]
-        return np.linalg.solve(gram, moments)
+        return np.linalg.solve(gram, moments).astype(np.float64)
