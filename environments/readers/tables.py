@@ -16,6 +16,7 @@ class QueryTable:
     ids: list[str]
     notes: tuple[str, ...] = ()  # what was skipped or assumed, a sentence each
     top_label_place: str = ""  # the file and line of the largest label
+    layout: tuple[tuple[str, str], ...] = ()  # how the file was understood, as (label, value)
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,10 @@ class Log:
     is_step: NDArray[np.bool_]
     is_favourite: NDArray[np.bool_]
     user_ids: list[str]
-    names: list[str]  # normalised and sorted
+    names: list[str]  # normalised and sorted; ids that share a title each have an entry
     notes: tuple[str, ...] = ()
     names_per_user: NDArray[np.int64] | None = None  # different names, listed or not
+    layout: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,3 +43,4 @@ class NameList:
     counts: NDArray[np.float64]  # summed over spellings and genders; 0 where the list has none
     genders: list[str]  # "f", "m" or ""
     notes: tuple[str, ...] = ()
+    layout: tuple[tuple[str, str], ...] = ()

@@ -1,0 +1,197 @@
+"""Tables as text: find the separator and the header, then split the rows."""
+
+import csv
+import io
+import re
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from environments.readers.columns import heading_key
+from environments.readers.files import text_blocks
+from environments.readers.limits import MAX_COLUMNS, MAX_ROWS
+from environments.readers.rows import Rows
+from environments.readers.text import counted
+from simulator.errors import InputError
+
+SAMPLE_ROWS = 200
+_BATCH_CELLS = 50_000
+_SEPARATORS = {"\t": "tab", "::": "::", ";": "semicolon", ",": "comma", "|": "|"}
+_CSV_SEPARATORS = ";,"  # with the others a quote is an ordinary character, and a line is a row
+_NO_DATA = re.compile(r"[\s,;]*$|```\w*\s*$|sep=.\s*$|#( |$)")
+_QUOTED = r'^"((?:[^"]|"")*)"$'
+_QUOTED_OF_NEED = r'^"((?:[^"]|"")*(?:""|,)(?:[^"]|"")*)"$'
+
+
+class DelimitedSheet:
+    def __init__(self, path: Path, encoding: str, headings: set[str]) -> None:
+        self.path, self.source, self.encoding, self.headings = path, str(path), encoding, headings
+        numbered = enumerate(self._lines(), 1)
+        filled = ((number, line) for number, line in numbered if not _NO_DATA.match(line))
+        lines = dict(islice(filled, SAMPLE_ROWS))
+        if not lines:
+            raise InputError(f"{path}: the file is empty.")
+        self.separator = max(_SEPARATORS, key=lambda separator: self._fit(lines, separator))
+        rows = _split_each(lines, self.separator)
+        self.header_line = self._header_line(rows)
+        self.header = [_plain(cell) for cell in rows.get(self.header_line, [])]
+        self.width = len(self.header) or _usual_width(rows.values())
+        if self.width > MAX_COLUMNS:
+            raise InputError(f"{path}: has more than {MAX_COLUMNS:,} columns.")
+        self.first_line = self.header_line or next(n for n in rows if len(rows[n]) >= self.width)
+        self.quotes_all = any(re.match(_QUOTED, cell) for cell in rows[self.first_line][:2])
+        self.rows = [row for n, row in rows.items() if n >= self.first_line + bool(self.header)]
+        shape = f"{_SEPARATORS[self.separator]}-separated" if self.width > 1 else "one column of"
+        where = f"header on line {self.header_line}" if self.header else "no header"
+        self.format = f"{shape} text, {where}"
+
+    def sample(self, position: int) -> list[str]:
+        cells = (_plain(row[position]) for row in self.rows if len(row) > position)
+        return list(filter(None, cells))
+
+    def read(self, positions: dict[str, int], keep_short_rows: bool = False) -> Rows:
+        above = enumerate(islice(self._lines(), self.first_line - 1), 1)
+        skipped = defaultdict(list, {"above the table": [n for n, line in above if line.strip()]})
+        chunks: dict[str, list[Any]] = {role: [] for role in positions}
+        numbers = array("q")
+        for cells in self._batches(numbers, skipped, 1 if keep_short_rows else self.width):
+            if len(numbers) > MAX_ROWS:
+                raise InputError(f"{self.path}: has more than {MAX_ROWS:,} rows.")
+            for role, at in positions.items():
+                chunks[role].append(self._column(cells[at :: self.width]))
+        columns = {role: pa.chunked_array(parts) for role, parts in chunks.items()}
+        rows = Rows(self.source, "line", np.asarray(numbers), columns)
+        for reason, lines in skipped.items():
+            rows.note_skipped(lines, reason)
+        for role, column in columns.items():
+            cause = "runs over several lines. Check the quotes that start here"
+            rows.refuse(role, pc.match_substring(column, "\n"), cause)
+        return rows
+
+    def _batches(
+        self, numbers: Any, skipped: dict[str, list[int]], least_width: int
+    ) -> Iterator[list[str]]:
+        """The cells of whole rows, end to end. The line of each row is added to `numbers`."""
+        lines = islice(self._lines(), self.first_line - 1, None)
+        reader = _reader(lines, self.separator, strict=True)
+        width, first_line, line = self.width, self.first_line, self.first_line
+        cells: list[str] = []
+        try:
+            header = next(reader) if self.header else None
+            line += reader.line_num
+            for row in reader:
+                # Nearly every row passes this test, which spares it the call.
+                is_usual = len(row) == width > 1 and row[0] and row != header
+                flaw = None if is_usual else self._flaw(row, header, least_width)
+                if flaw is None:
+                    cells += row if is_usual else (row + [""] * width)[:width]
+                    numbers.append(line)
+                elif flaw:
+                    skipped[flaw].append(line)
+                line = first_line + reader.line_num
+                if len(cells) >= _BATCH_CELLS:
+                    yield cells
+                    cells = []
+        except csv.Error as error:
+            raise InputError(
+                f"{self.path}, line {line}: a quoted cell is not closed properly, or a cell is "
+                f'too long ({error}). Write a"b as "a""b", or separate the cells by tabs.'
+            ) from None
+        yield cells
+
+    def _flaw(self, row: list[str], header: list[str] | None, least_width: int) -> str | None:
+        """Why a row is skipped: "" for a blank one, and None if it is not skipped."""
+        text = "".join(row).strip()
+        if not text:
+            return ""
+        if row == header:
+            return "repeating the header"
+        if not "".join(row[1:]).strip() and _NO_DATA.match(text):
+            return "holding only a comment or a mark"
+        if len(row) < least_width:
+            return f"with fewer than {self.width} cells"
+        if "".join(row[self.width :]).strip():
+            return f"with more than {counted(self.width, 'cell')}"
+        return None
+
+    def _column(self, cells: list[str]) -> Any:
+        column = pc.utf8_trim_whitespace(pa.array(cells, pa.string()))
+        if self.separator in _CSV_SEPARATORS or not pc.any(pc.starts_with(column, '"')).as_py():
+            return column
+        # Searchers type quotes too, so only those go that a program must have added.
+        pattern = _QUOTED if self.quotes_all else _QUOTED_OF_NEED
+        inner = pc.replace_substring(pc.utf8_slice_codeunits(column, 1, -1), '""', '"')
+        is_quoted = pc.match_substring_regex(column, pattern)
+        return pc.if_else(is_quoted, pc.utf8_trim_whitespace(inner), column)
+
+    def _lines(self) -> Iterator[str]:
+        blocks = text_blocks(self.path, self.encoding)
+        return chain.from_iterable(io.StringIO(block.decode()) for _, block in blocks)
+
+    def _fit(self, lines: dict[int, str], separator: str) -> tuple[int, float, bool]:
+        """How well a separator splits: by the headings it reveals, then by the rows that agree."""
+        rows = _split_each(lines, separator).values()
+        headings = max(self._known_headings(row) for row in rows)
+        agreeing = max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+        if separator == "\t":  # is never part of a name, and is what a single column falls to
+            return headings * (headings > 1), agreeing or 0.5, True
+        is_common = 2 * sum(separator in line for line in lines.values()) > len(lines)
+        return headings * (headings > 1), max(agreeing, 1) * is_common, _usual_width(rows) > 2
+
+    def _known_headings(self, row: list[str]) -> int:
+        cells = [_plain(cell) for cell in row[:MAX_COLUMNS]]
+        known = self.headings.intersection(map(heading_key, cells))
+        return max(0, len(known) - sum(map(_is_value, cells)))
+
+    def _header_line(self, rows: dict[int, list[str]]) -> int:
+        """The number of the header's line, or 0."""
+        best = max(rows, key=lambda number: self._known_headings(rows[number]))
+        known, width = self._known_headings(rows[best]), _usual_width(rows.values())
+        full = [number for number, row in rows.items() if len(row) >= width]
+        # One known word could also be a name, unless it opens the file or follows a title's gap.
+        opens = best == full[0] or (best in full[:5] and best - 1 not in rows)
+        if known > 1 or (known and opens):
+            return best
+        first, *others = ([_is_value(_plain(cell)) for cell in rows[n]] for n in full)
+        stands_over_values = not any(first) and others and all(map(any, others))
+        return full[0] if width > 1 and stands_over_values else 0
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    if separator in _CSV_SEPARATORS:
+        return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    if separator == "::":
+        lines, separator = (line.replace("::", "\t") for line in lines), "\t"
+    return csv.reader(lines, delimiter=separator, quoting=csv.QUOTE_NONE)
+
+
+def _split_each(lines: dict[int, str], separator: str) -> dict[int, list[str]]:
+    """Sample lines as rows, each split on its own and without its empty last cells."""
+    rows = {}
+    for number, line in lines.items():
+        row = next(_reader([line[: csv.field_size_limit()]], separator))
+        while len(row) > 1 and not row[-1].strip():
+            row.pop()
+        rows[number] = row
+    return rows
+
+
+def _usual_width(rows: Iterable[list[str]]) -> int:
+    widths = Counter(map(len, rows))
+    return max(widths, key=lambda width: (widths[width], width))
+
+
+def _plain(cell: str) -> str:
+    return cell.strip().strip('"').strip()
+
+
+def _is_value(cell: str) -> bool:
+    """Whether a cell is a number or a date, as no heading is."""
+    return bool(re.match(r"[+-]?[0-9]|[A-Za-z]{3,9} [0-9]+,? [0-9]{4}", cell))

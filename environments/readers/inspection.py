@@ -1,0 +1,129 @@
+"""Say what was understood of a file."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+
+from environments.readers import columns as roles
+from environments.readers.files import text_blocks
+from environments.readers.log_columns import holds_timestamps, log_columns
+from environments.readers.logs import read_log
+from environments.readers.names import holds_genders, read_name_list, read_titles
+from environments.readers.queries import read_queries
+from environments.readers.sheets import PARQUET_SUFFIXES, Sheet, open_sheet
+from environments.readers.tables import Log, NameList, QueryTable
+from environments.readers.text import NUMBER, first_few, quoted
+from environments.readers.times import DateOrder
+from simulator.errors import InputError
+
+Facts = list[tuple[str, str]]
+_RANKING_LINE = re.compile(rf"\s*{NUMBER}\s+(qid:|[0-9]+:[^\s:]+(\s+(qid|[0-9]+):|\s*#|\s*$))")
+
+
+def inspect_file(
+    path: Path,
+    *,
+    names: NameList | None = None,
+    titles: Path | None = None,
+    columns: str | None = None,
+    dates: DateOrder | None = None,
+    encoding: str = "utf-8",
+) -> Facts:
+    """Read a file of any kind, and describe it as (label, value) rows."""
+    path = Path(path)
+    if _is_ranking_data(path, encoding):
+        return _query_facts(read_queries([path], None, encoding)[0])
+    sheet = open_sheet(path, encoding, roles.known_keys(roles.LOG, roles.NAME_LIST, roles.TITLES))
+    if names or titles or columns or dates or _is_log(sheet):
+        return _log_facts(
+            read_log(
+                path, names=names, titles=titles, columns=columns, dates=dates, encoding=encoding
+            )
+        )
+    if _is_titles(sheet):
+        table = read_titles(path, encoding)
+        counts = [("ids", f"{len(table.titles):,}")]
+        return [("kind", "titles"), *table.layout, *counts, *_notes(table.notes)]
+    return _name_list_facts(read_name_list(path, encoding))
+
+
+def _is_ranking_data(path: Path, encoding: str) -> bool:
+    if path.is_dir():
+        return True
+    if path.suffix.lower() in PARQUET_SUFFIXES:
+        return False
+    _, block = next(text_blocks(path, encoding), (1, b""))
+    return any(_RANKING_LINE.match(line[:200]) for line in block.decode().split("\n")[:200])
+
+
+def _is_log(sheet: Sheet) -> bool:
+    if _headed_roles(sheet, roles.LOG) & {"user", "time"}:
+        return True
+    if sheet.width > 2 and any(holds_timestamps(sheet, at) for at in range(sheet.width)):
+        return True
+    try:
+        # A name, a gender and a count would pass for a user, an item and a time.
+        return not holds_genders(sheet, log_columns(sheet, {})["item"])
+    except InputError:
+        return False
+
+
+def _is_titles(sheet: Sheet) -> bool:
+    if not sheet.header:
+        return sheet.width > 1 and all(map(str.isdigit, sheet.sample(0)))
+    has_details = _headed_roles(sheet, roles.NAME_LIST) - {"name"}
+    return len(_headed_roles(sheet, roles.TITLES)) == 2 and not has_details
+
+
+def _headed_roles(sheet: Sheet, headings: roles.Headings) -> set[str]:
+    keys = set(map(roles.heading_key, sheet.header))
+    return {role for role, groups in headings.items() if any(keys & set(g) for g in groups)}
+
+
+def _query_facts(table: QueryTable) -> Facts:
+    sizes = np.diff(table.starts)
+    grades, counts = np.unique(table.labels, return_counts=True)
+    labels = ", ".join(f"{grade:g} ({count:,})" for grade, count in zip(grades[:10], counts))
+    irrelevant = np.count_nonzero(np.maximum.reduceat(table.labels, table.starts[:-1]) == 0)
+    return [
+        ("kind", "ranking data"),
+        *table.layout,
+        ("queries", f"{len(sizes):,}, of which {irrelevant:,} without a relevant document"),
+        ("documents", f"{sizes.sum():,}, from {sizes.min():,} to {sizes.max():,} a query"),
+        ("labels", labels if len(grades) <= 10 else f"from {grades[0]:g} to {grades[-1]:g}"),
+        *_notes(table.notes),
+    ]
+
+
+def _log_facts(log: Log) -> Facts:
+    epoch = datetime(1970, 1, 1, tzinfo=UTC)
+    first, last = (epoch + timedelta(seconds=time) for time in log.times[[0, -1]])
+    return [
+        ("kind", "log"),
+        *log.layout,
+        ("rows", f"{len(log.times):,}"),
+        ("steps", f"{log.is_step.sum():,}"),
+        ("users", f"{len(log.user_ids):,}"),
+        ("names", f"{len(log.names):,} ({first_few([*map(quoted, log.names[:4])])})"),
+        ("time span", f"{first:%Y-%m-%d %H:%M:%S} to {last:%Y-%m-%d %H:%M:%S} UTC"),
+        *_notes(log.notes),
+    ]
+
+
+def _name_list_facts(names: NameList) -> Facts:
+    female, male = names.genders.count("f"), names.genders.count("m")
+    return [
+        ("kind", "name list"),
+        *names.layout,
+        ("names", f"{len(names.names):,} ({first_few([*map(quoted, names.names[:4])])})"),
+        ("sum of counts", f"{names.counts.sum():,.12g}"),
+        ("genders", f"{female:,} female, {male:,} male"),
+        *_notes(names.notes),
+    ]
+
+
+def _notes(notes: Iterable[str]) -> Facts:
+    return [("note", note) for note in notes]

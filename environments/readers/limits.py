@@ -1,0 +1,8 @@
+"""Sizes past which a file is refused, each well above the largest public data sets."""
+
+MAX_LINE_LENGTH = 1_000_000  # characters
+MAX_FEATURE_INDEX = 10_000
+MAX_FEATURE_VALUES = 2_500_000_000  # documents × features, held at 8 bytes each
+MAX_LABEL = 1_000_000
+MAX_ROWS = 200_000_000  # of a log, a name list or a table of titles
+MAX_COLUMNS = 1_000

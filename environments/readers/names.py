@@ -1,0 +1,143 @@
+"""Read the tables that describe items: a name list, and the titles of ids."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from environments.readers.columns import NAME_LIST, TITLES, by_heading, known_keys, listing
+from environments.readers.log_columns import mostly
+from environments.readers.rows import Rows
+from environments.readers.sheets import Sheet, describe, open_sheet
+from environments.readers.tables import NameList
+from environments.readers.text import NUMBER, counted, first_few, normalise, quoted
+from simulator.errors import InputError
+
+_GENDERS = {
+    **dict.fromkeys(["f", "w", "female", "weiblich", "girl", "woman"], "f"),
+    **dict.fromkeys(["m", "male", "männlich", "boy", "man"], "m"),
+}
+_TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "insgesamt")
+_NO_COUNT = ("", "-", "na", "n/a", "nan", "null")
+_MAX_COUNT = 1e15
+
+
+class Titles(NamedTuple):
+    titles: dict[str, str]  # by id
+    notes: list[str]
+    layout: tuple[tuple[str, str], ...]
+
+
+def read_name_list(path: Path, encoding: str = "utf-8") -> NameList:
+    """Read a file with a name a line, or a table of names with counts or genders."""
+    sheet = open_sheet(path, encoding, known_keys(NAME_LIST))
+    positions = _name_list_columns(sheet)
+    rows = sheet.read(positions, keep_short_rows=True)
+    rows.skip_empty("name", "with no name")
+    if "count" in positions and len(rows) > 1:
+        last = len(rows) - 1
+        is_total = normalise(rows.cells["name"][last].as_py()).rstrip(":") in _TOTALS
+        rows.skip((np.arange(len(rows)) == last) & is_total, "holding the total")
+    counts = _counts(rows) if "count" in positions else [0.0] * len(rows)
+    genders = _genders(rows) if "gender" in positions else [""] * len(rows)
+    totals: defaultdict[str, float] = defaultdict(float)
+    leanings: defaultdict[str, float] = defaultdict(float)  # female less male
+    for name, count, gender in zip(map(normalise, rows.cells["name"].to_pylist()), counts, genders):
+        totals[name] += count
+        leanings[name] += {"f": 1, "m": -1, "": 0}[gender] * (count or 1e-9)
+    if repeats := len(rows) - len(totals):
+        rows.note(f"merged {counted(repeats, 'row')} into an earlier one with the same name.")
+    names = sorted(totals)
+    return NameList(
+        names=names,
+        counts=np.array([totals[name] for name in names]),
+        genders=["f" if leanings[n] > 0 else "m" if leanings[n] < 0 else "" for n in names],
+        notes=tuple(rows.notes),
+        layout=describe(sheet, positions),
+    )
+
+
+def read_titles(path: Path, encoding: str) -> Titles:
+    sheet = open_sheet(path, encoding, known_keys(TITLES))
+    remedy = "Head the two columns id and title."
+    positions = by_heading(sheet.source, sheet.header, TITLES, remedy)
+    if (not sheet.header and sheet.width > 1) or (not positions and sheet.width == 2):
+        positions = {"id": 0, "title": 1}
+    if len(positions) < 2:
+        table = listing(sheet.header, sheet.width)
+        raise InputError(f"{path}: cannot tell the ids and titles in {table}. {remedy}")
+    rows = sheet.read(positions, keep_short_rows=True)
+    rows.skip_empty("id", "with no id")
+    rows.skip_empty("title", "with no title")
+    titles: dict[str, str] = {}
+    for row, (id_, title) in enumerate(zip(*(rows.cells[r].to_pylist() for r in ("id", "title")))):
+        if normalise(earlier := titles.setdefault(id_, title)) != normalise(title):
+            raise rows.error("id", row, f"already has the title {quoted(earlier)}")
+    return Titles(titles, rows.notes, describe(sheet, positions))
+
+
+def holds_genders(sheet: Sheet, at: int) -> bool:
+    return mostly(sheet.sample(at), f"(?i)({'|'.join(_GENDERS)})$")
+
+
+def _name_list_columns(sheet: Sheet) -> dict[str, int]:
+    remedy = "Head the columns name, count and gender."
+    positions = by_heading(sheet.source, sheet.header, NAME_LIST, remedy)
+    if sheet.width == 1:
+        return {"name": 0}
+    kinds = defaultdict(list)
+    for at in range(sheet.width):
+        if at not in positions.values() and (cells := sheet.sample(at)):
+            is_gender = holds_genders(sheet, at)
+            kinds["gender" if is_gender else "count" if mostly(cells, r"\d") else "name"].append(at)
+    # Under a heading that is not a count's, numbers may well be ranks, years or ids.
+    for role in ("name", "gender") if sheet.header else ("name", "gender", "count"):
+        if role not in positions and len(kinds[role]) == 1:
+            positions[role] = kinds[role][0]
+    is_count_open = not sheet.header and "count" in positions and positions["count"] == 0
+    if "name" not in positions or is_count_open or (not sheet.header and len(kinds["count"]) > 1):
+        table = listing(sheet.header, sheet.width)
+        raise InputError(f"{sheet.source}: cannot tell what is what in {table}. {remedy}")
+    return positions
+
+
+def _counts(rows: Rows) -> list[float]:
+    cells = [unicodedata.normalize("NFKC", cell) for cell in rows.cells["count"].to_pylist()]
+    is_missing = [cell.lower() in _NO_COUNT for cell in cells]
+    if any(is_missing):
+        rows.note(f"{counted(sum(is_missing), 'row')} without a count counted as 0.")
+    cells = [
+        "0" if missing else re.sub("[ ']", "", cell) for cell, missing in zip(cells, is_missing)
+    ]
+    for mark in ",.":
+        cells = _without_thousands(rows, cells, mark)
+    cells = [cell.replace(",", ".") for cell in cells]
+    counts = [float(cell) if re.fullmatch(NUMBER, cell) else -1 for cell in cells]
+    is_bad = [not 0 <= count <= _MAX_COUNT for count in counts]
+    rows.refuse("count", is_bad, f"is not a number from 0 to {_MAX_COUNT:g}")
+    return counts
+
+
+def _without_thousands(rows: Rows, cells: list[str], mark: str) -> list[str]:
+    """A mark divides thousands if it stands wherever, and only where, such a mark would."""
+    grouped = re.compile(rf"(0|[1-9][0-9]{{0,2}}(\{mark}[0-9]{{3}})*)([^0-9{mark}][0-9]+)?")
+    marked = [cell for cell in cells if mark in cell]
+    if not marked or not all(map(grouped.fullmatch, marked)):
+        return cells
+    is_consistent = all(map(grouped.fullmatch, cells))
+    if not is_consistent or all(cell.count(mark) == 1 for cell in cells):
+        cause = "could hold thousands or decimals. Save the counts without thousands marks"
+        rows.refuse("count", [mark in cell for cell in cells], cause)
+    rows.note(f"counts such as {quoted(marked[0])} were read as thousands.")
+    return [cell.replace(mark, "") for cell in cells]
+
+
+def _genders(rows: Rows) -> list[str]:
+    cells = [normalise(cell) for cell in rows.cells["gender"].to_pylist()]
+    if others := Counter(cell for cell in cells if cell and cell not in _GENDERS):
+        examples = first_few([quoted(other) for other in others])
+        rows.note(f"{counted(others.total(), 'row')} with another gender ({examples}) got none.")
+    return [_GENDERS.get(cell, "") for cell in cells]

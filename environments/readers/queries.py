@@ -1,0 +1,143 @@
+"""Read ranking files as tables of queries."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from environments.readers.cache import parse_once
+from environments.readers.files import fold_file, side_file, text_blocks
+from environments.readers.svmlight import Documents, check_size, feature_indices, stack
+from environments.readers.tables import QueryTable
+from environments.readers.text import NUMBER, counted, quoted
+from simulator.errors import InputError
+
+
+class _Grouping(NamedTuple):
+    """Which query each row of a file belongs to."""
+
+    path: Path
+    ids: list[str]
+    queries: NDArray[np.int64]  # positions in `ids`
+    side: Path | None  # the file of group sizes, if it was used
+
+
+def read_queries(
+    paths: Sequence[Path], test: Path | None = None, encoding: str = "utf-8"
+) -> tuple[QueryTable, QueryTable | None]:
+    """Read LETOR or SVMlight files as one table, and a test file with the same columns.
+
+    A fold's folder stands for its training file in `paths`, and for its test file as `test`.
+    """
+    if not paths:
+        raise InputError("No ranking file was given.")
+    train_files = [fold_file(Path(path), "train") for path in paths]
+    test_files = [fold_file(Path(test), "test")] if test else []
+    source = ", ".join(map(str, train_files + test_files))
+    tables = []
+    try:
+        parts = [[parse_once(file, encoding) for file in of] for of in (train_files, test_files)]
+        indices = feature_indices(parts[0] + parts[1])
+        check_size(source, sum(len(part.labels) for part in parts[0] + parts[1]), len(indices))
+        for files, documents in zip(filter(None, (train_files, test_files)), parts):
+            if not any(part.features.size for part in documents):
+                raise InputError(f"{files[0]}: no line has a feature, such as 1:0.5.")
+            groupings = [_group(f, d.qids, d.lines, encoding) for f, d in zip(files, documents)]
+            tables.append(_table(stack(documents, indices), groupings))
+    except MemoryError:
+        raise InputError(f"{source}: the features do not fit in this machine's memory.") from None
+    return tables[0], tables[1] if test else None
+
+
+def _group(path: Path, qids: list[str], lines: NDArray[np.int64], encoding: str) -> _Grouping:
+    if not any(qids) and (side := side_file(path)):
+        sizes = _group_sizes(side, path, lines, encoding)
+        ids = [str(number) for number in range(1, len(sizes) + 1)]
+        return _Grouping(path, ids, np.repeat(np.arange(len(sizes)), sizes), side)
+    if not all(qids):
+        remedy = "" if any(qids) else f", and there is no {path.name}.query with group sizes"
+        raise InputError(f"{path}, line {lines[qids.index('')]}: this row has no qid{remedy}.")
+    positions = {qid: position for position, qid in enumerate(dict.fromkeys(qids))}
+    return _Grouping(path, list(positions), np.array([positions[qid] for qid in qids]), None)
+
+
+def _group_sizes(side: Path, path: Path, lines: NDArray[np.int64], encoding: str) -> list[int]:
+    sizes, total = [], 0
+    for first_line, block in text_blocks(side, encoding):
+        for line, text in enumerate(block.decode().split("\n"), first_line):
+            for word in text.partition("#")[0].split():
+                if not re.fullmatch(NUMBER, word) or float(word) < 1 or float(word) % 1 != 0:
+                    raise InputError(f"{side}, line {line}: {quoted(word)} is not a group size.")
+                sizes.append(int(float(word)))
+                total += sizes[-1]
+                if total > len(lines):
+                    raise InputError(
+                        f"{side}, line {line}: the group sizes add up to {total:,} here, "
+                        f"but {path.name} has only {counted(len(lines), 'row')}."
+                    )
+    if total < len(lines):
+        raise InputError(
+            f"{path}, line {lines[total]}: this row is in no group, as the sizes in {side.name} "
+            f"add up to {total:,} of {counted(len(lines), 'row')}."
+        )
+    return sizes
+
+
+def _table(documents: Documents, groupings: list[_Grouping]) -> QueryTable:
+    features, labels = documents.features, documents.labels
+    ids, notes = _distinct_ids(groupings)
+    offsets = np.cumsum([0, *(len(grouping.ids) for grouping in groupings)])
+    queries = np.concatenate([g.queries + offset for g, offset in zip(groupings, offsets)])
+    top = labels.argmax()
+    top_file = groupings[np.searchsorted(offsets, queries[top], "right") - 1].path
+    if (np.diff(queries) < 0).any():
+        order = np.argsort(queries, kind="stable")
+        labels = labels[order]
+        for left in range(0, features.shape[1], 8):  # in strips, to need no second table
+            features[:, left : left + 8] = features[order, left : left + 8]
+        notes.append("Rows of one query that lay apart were brought together.")
+    sizes = np.bincount(queries)
+    starts = np.concatenate([[0], np.cumsum(sizes)])
+    if nulls := _replace_nulls(features, starts):
+        notes.append(f"{counted(nulls, 'NULL value')} took the feature's minimum in the query.")
+    if unjudged := np.count_nonzero(labels < 0):
+        notes.append(f"{counted(int(unjudged), 'negative label')} (unjudged) counted as 0.")
+    first = documents.first_index
+    layout = (
+        ("format", "LETOR / SVMlight"),
+        ("files", ", ".join(str(grouping.path) for grouping in groupings)),
+        ("grouped by", ", ".join(g.side.name if g.side else "qid" for g in groupings)),
+        ("features", f"{features.shape[1]} (indices {first} to {first + features.shape[1] - 1})"),
+    )
+    place = f"{top_file}, line {documents.lines[top]}"
+    return QueryTable(features, np.maximum(labels, 0), starts, ids, tuple(notes), place, layout)
+
+
+def _distinct_ids(groupings: list[_Grouping]) -> tuple[list[str], list[str]]:
+    """Many files number their queries from 1, so an id means nothing outside its file."""
+    ids: list[str] = []
+    notes = []
+    for number, grouping in enumerate(groupings, 1):
+        taken = set(ids).intersection(grouping.ids)
+        ids += [f"{qid} (file {number})" if qid in taken else qid for qid in grouping.ids]
+        if taken and not grouping.side:
+            notes.append(
+                f"{grouping.path.name} shares {counted(len(taken), 'qid')} with an earlier file. "
+                "Queries of different files are kept apart."
+            )
+    return ids, notes
+
+
+def _replace_nulls(features: NDArray[np.float64], starts: NDArray[np.int64]) -> int:
+    """As in LETOR's own MIN version. Zero would put a missing log-probability above all others."""
+    count = 0
+    for column in np.flatnonzero(np.isnan(features.min(axis=0))):
+        values = features[:, column]
+        lowest = np.nan_to_num(np.fmin.reduceat(values, starts[:-1]))
+        is_null = np.isnan(values)
+        values[is_null] = np.repeat(lowest, np.diff(starts))[is_null]
+        count += int(is_null.sum())
+    return count

@@ -1,0 +1,133 @@
+"""Open a table, be it delimited text, Parquet or a DataFrame."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from environments.readers.delimited import SAMPLE_ROWS, DelimitedSheet
+from environments.readers.files import reading
+from environments.readers.limits import MAX_ROWS
+from environments.readers.rows import Rows
+from simulator.errors import InputError
+
+PARQUET_SUFFIXES = (".parquet", ".pq")
+
+
+class Sheet(Protocol):
+    source: str
+    format: str
+    header: list[str]  # empty where there is none
+    width: int
+
+    def sample(self, position: int) -> list[str]:
+        """The first few cells of a column that are not empty."""
+
+    def read(self, positions: dict[str, int], keep_short_rows: bool = False) -> Rows:
+        """The columns at these positions, by role."""
+
+
+def open_sheet(source: Any, encoding: str, headings: Iterable[str]) -> Sheet:
+    """`headings` are the keys by which a header is known among the first lines of a text."""
+    if not isinstance(source, str | os.PathLike):
+        return FrameSheet(source)
+    if Path(source).suffix.lower() in PARQUET_SUFFIXES:
+        return ParquetSheet(Path(source))
+    return DelimitedSheet(Path(source), encoding, set(headings))
+
+
+def describe(sheet: Sheet, positions: dict[str, int]) -> tuple[tuple[str, str], ...]:
+    """The format and the columns, for `inspect`."""
+    names = [f"column {at + 1}" for at in range(sheet.width)]
+    for at, heading in enumerate(sheet.header):
+        names[at] += f" ({heading})"
+    unused = [name for at, name in enumerate(names) if at not in positions.values()]
+    return (
+        ("format", sheet.format),
+        *((role, names[at]) for role, at in positions.items()),
+        *([("unused", ", ".join(unused))] if unused else []),
+    )
+
+
+class _TypedSheet:
+    """Columns with types of their own. As text, they follow the same rules as a text file's."""
+
+    def __init__(self, source: str, headings: list[Any], height: int) -> None:
+        if height > MAX_ROWS:
+            raise InputError(f"{source}: has more than {MAX_ROWS:,} rows.")
+        self.source, self.height, self.width = source, height, len(headings)
+        header = [str(heading) for heading in headings]
+        self.header = [] if all(map(str.isdigit, header)) else header
+
+    def column(self, position: int, height: int) -> Any:
+        raise NotImplementedError
+
+    def sample(self, position: int) -> list[str]:
+        try:
+            return list(filter(None, self._text(position, SAMPLE_ROWS).to_pylist()))
+        except InputError:  # a column of lists, say, does no harm unless it is read
+            return []
+
+    def read(self, positions: dict[str, int], keep_short_rows: bool = False) -> Rows:
+        cells = {role: self._text(at, self.height) for role, at in positions.items()}
+        return Rows(self.source, "row", np.arange(1, self.height + 1), cells)
+
+    def _text(self, position: int, height: int) -> Any:
+        with _converting(f"{self.source}, column {position + 1}"):
+            column = self.column(position, height)
+            if pa.types.is_floating(column.type):
+                column = pc.if_else(pc.is_nan(column), None, column)
+            elif pa.types.is_timestamp(column.type) or pa.types.is_duration(column.type):
+                column = column.cast(pa.int64()).cast(pa.timestamp(column.type.unit))  # in UTC
+            text = pc.utf8_trim_whitespace(column.cast(pa.large_string()).fill_null(""))
+            return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
+
+
+class FrameSheet(_TypedSheet):
+    format = "DataFrame"
+
+    def __init__(self, frame: Any) -> None:
+        import pandas as pd
+
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError(f"A table is a path or a pandas DataFrame, not {type(frame)}.")
+        levels = [name for name in frame.index.names if name and name not in frame.columns]
+        self.frame = frame.reset_index(levels) if levels else frame
+        super().__init__("the DataFrame", list(self.frame.columns), len(frame))
+
+    def column(self, position: int, height: int) -> Any:
+        column = self.frame.iloc[:height, position]
+        return pa.array(column.astype("string") if column.dtype == object else column)
+
+
+class ParquetSheet(_TypedSheet):
+    format = "Parquet"
+
+    def __init__(self, path: Path) -> None:
+        import pyarrow.parquet as pq
+
+        with reading(path), _converting(str(path)), pq.ParquetFile(path) as file:
+            self.path, self.fields = path, file.schema_arrow.names
+            super().__init__(str(path), self.fields, file.metadata.num_rows)
+
+    def column(self, position: int, height: int) -> Any:
+        import pyarrow.parquet as pq
+
+        field = self.fields[position]
+        with reading(self.path), pq.ParquetFile(self.path) as file:
+            if height < self.height:
+                return next(file.iter_batches(height, columns=[field])).column(0)
+            return file.read([field]).column(0)
+
+
+@contextmanager
+def _converting(place: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, UnicodeError) as error:
+        raise InputError(f"{place}: cannot be read: {error}") from None

@@ -1,0 +1,27 @@
+"""Small rules for text that all readers share."""
+
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
+
+
+def normalise(name: str) -> str:
+    """The form in which names are compared: NFC, case-folded, without surrounding spaces."""
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", name).casefold()).strip()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(values: Sequence[object] | NDArray[np.int64]) -> str:
+    return ", ".join(map(str, values[:3])) + (", ..." if len(values) > 3 else "")
+
+
+def quoted(value: str) -> str:
+    """A user's text, made fit for a one-line message."""
+    return repr(value if len(value) <= 40 else f"{value[:40]}...")

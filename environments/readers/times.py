@@ -1,0 +1,173 @@
+"""Read a column of times as whole nanoseconds, so that none loses its place in the order."""
+
+from itertools import product
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from environments.readers.rows import Rows, matches
+from environments.readers.text import NUMBER
+from simulator.errors import InputError
+
+DateOrder = Literal["day-first", "month-first"]
+
+SECOND = 10**9
+_UNITS = {
+    SECOND: "seconds",
+    SECOND // 10: "tenths of a second",
+    10**6: "milliseconds",
+    10**3: "microseconds",
+    1: "nanoseconds",
+}
+_UNIT_STARTS = [5e9, 1e11, 1e14, 1e17]  # the sizes from which each finer unit is meant
+_RECENT = (631_152_000, 4_102_444_800)  # the years 1990 to 2100
+_RECENT_SPREADSHEET_DAYS = (32_874, 73_051)
+_LATEST = 9.2e18  # nanoseconds that fit 64 bits: the years 1678 to 2261
+
+_COMPACT_DATE = r"^((?:19|20)\d\d)(0[1-9]|1[012])(0[1-9]|[12]\d|3[01])"
+_DAY_AND_MONTH = r"^(?P<first>\d\d?)[./-](?P<second>\d\d?)[./-](?P<year>\d{4}|\d\d)\b"
+_ZONE = r":\d\d(\.\d+)? ?(Z|[+-]\d\d(:?\d\d)?)$"
+_DAYS = ["%Y-%m-%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%Y", "%d-%b-%y"]
+_CLOCKS = [" %H:%M:%S", "", " %H:%M", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p"]
+_FORMATS = ["".join(parts) for parts in product(_DAYS, _CLOCKS, ["", "%z", " %z"])]
+_UNREADABLE = "is not a number or a date like 2024-01-31 12:00:00, in the years 1678 to 2261"
+
+
+def read_times(rows: Rows, dates: DateOrder | None) -> tuple[NDArray[np.int64], str]:
+    """Nanoseconds since 1970, and what the column was taken to hold."""
+    if dates not in (None, "day-first", "month-first"):
+        raise InputError(f"--dates is day-first or month-first, not {dates!r}.")
+    cells = rows.cells["time"]
+    if _all_match(cells, _COMPACT_DATE + r"(([01]\d|2[0-3])[0-5]\d[0-5]\d)?$"):
+        cells = pc.replace_substring_regex(cells, _COMPACT_DATE, r"\1-\2-\3")
+        cells = pc.replace_substring_regex(cells, r"(\d\d)(\d\d)(\d\d)$", r" \1:\2:\3")
+    elif matches(_without_marks(cells[:200]), f"^{NUMBER}$").mean() > 0.5:
+        return _from_numbers(rows)
+    elif matches(cells, _DAY_AND_MONTH).any():
+        dates = dates or _only_possible_order(rows)
+        return _from_dates(rows, _year_first(cells, dates)), f"dates, {dates}"
+    return _from_dates(rows, cells), "dates"
+
+
+def _all_match(cells: Any, pattern: str) -> bool:
+    return bool(matches(cells[:1], pattern).all() and matches(cells, pattern).all())
+
+
+def _without_marks(cells: Any) -> Any:
+    """1,297,054,935 and 1297054935,5 as plain numbers."""
+    is_grouped = matches(cells, r"^\d{1,3}([,.' \x{a0}\x{202f}]\d{3}){2,}$")
+    cells = pc.if_else(is_grouped, pc.replace_substring_regex(cells, r"\D", ""), cells)
+    return pc.replace_substring_regex(cells, r"^(\d+),(\d{1,2}|\d{4,})$|^(\d{4,}),", r"\1\3.\2")
+
+
+def _from_numbers(rows: Rows) -> tuple[NDArray[np.int64], str]:
+    whole, fraction = _whole_and_fraction(rows)
+    units, sizes = np.array(list(_UNITS)), np.abs(whole.astype(float))
+    unit = units[np.searchsorted(_UNIT_STARTS, sizes, "right")]
+    # Units may be mixed only where each gives a recent date; a counter has one unit throughout.
+    if not _within(whole * (unit / SECOND), _RECENT):
+        unit = units[np.searchsorted(_UNIT_STARTS, [np.median(sizes)], "right")]
+    rows.refuse("time", sizes * unit > _LATEST, "is far larger than the other times")
+    if _within(whole, _RECENT_SPREADSHEET_DAYS):
+        rows.note("times were read as seconds. If they are a spreadsheet's days, save as dates.")
+    meaning = " and ".join(name for size, name in _UNITS.items() if size in unit)
+    return whole * unit + np.rint(fraction * unit).astype(np.int64), meaning
+
+
+def _within(values: NDArray[Any], bounds: tuple[int, int]) -> bool:
+    return bool(bounds[0] <= values.min() and values.max() < bounds[1])
+
+
+def _whole_and_fraction(rows: Rows) -> tuple[NDArray[np.int64], Any]:
+    """In two parts, as a float cannot hold ten digits of seconds and nine of a second."""
+    cells = rows.cells["time"]
+    is_digits = pc.all(pc.ascii_is_decimal(cells)).as_py()
+    if not is_digits and not _all_match(cells, f"^{NUMBER}$"):
+        cells = _without_marks(cells)
+        rows.refuse("time", ~matches(cells, f"^{NUMBER}$"), "is not a number, as other times are")
+    values = cells.cast(pa.float64()).to_numpy()
+    rows.refuse("time", np.abs(values) > _LATEST, "is too large to be a time")
+    if is_digits:
+        return cells.cast(pa.int64()).to_numpy(), 0.0
+    if not _all_match(cells, r"^\d+\.?\d*$"):
+        fraction, whole = np.modf(values)
+        return whole.astype(np.int64), fraction
+    whole = pc.list_element(pc.split_pattern(cells, "."), 0).cast(pa.int64())
+    fraction = pc.utf8_ltrim(cells, "0123456789")
+    fraction = pc.utf8_replace_slice(fraction, 0, 0, "0").cast(pa.float64())
+    return whole.to_numpy(), fraction.to_numpy()
+
+
+def _only_possible_order(rows: Rows) -> DateOrder:
+    parts = pc.extract_regex(rows.cells["time"], _DAY_AND_MONTH)
+    first, second, year = (
+        pc.struct_field(parts, at).cast(pa.int64()).fill_null(100).to_numpy() for at in range(3)
+    )
+    remedy = "Settle it with --dates day-first or --dates month-first"
+    rows.refuse("time", year < 100, f"has a year of two digits, so its order is open. {remedy}")
+    has_parts = np.asarray(parts.is_valid())
+    if (first[has_parts] > 12).any():
+        return "day-first"
+    if not (second[has_parts] > 12).any():
+        rows.refuse("time", first != second, f"could start with the day or the month. {remedy}")
+    return "month-first"
+
+
+def _year_first(cells: Any, dates: DateOrder) -> Any:
+    order = r"\3-\2-\1" if dates == "day-first" else r"\3-\1-\2"
+    rewrites = [
+        (_DAY_AND_MONTH, order),
+        (r"^([7-9]\d-\d\d?-)", r"19\1"),
+        (r"^(\d\d-\d\d?-)", r"20\1"),
+    ]
+    return _rewrite(cells, rewrites)
+
+
+def _from_dates(rows: Rows, cells: Any) -> NDArray[np.int64]:
+    has_zone = matches(cells, _ZONE)
+    if has_zone.any() and not has_zone.all():
+        rows.note("only some times have a zone. The others were read as UTC.")
+    kind = pa.timestamp("ns", "UTC" if has_zone.all() else None)
+    try:
+        return cells.cast(kind).cast(pa.int64()).to_numpy()
+    except pa.ArrowInvalid:
+        return _from_other_dates(rows, cells)
+
+
+def _from_other_dates(rows: Rows, cells: Any) -> NDArray[np.int64]:
+    """Read all that share the format of the first unread date, until none is left."""
+    import pandas as pd
+
+    rewrites = [
+        (r"^\D*$", ""),  # pandas would take "now" for a date
+        (r"^(\d{4})[/.](\d\d?)[/.]", r"\1-\2-"),
+        (r"(\d)T(\d)|,?[ \x{a0}\x{202f}]+", r"\1 \2"),
+        (r" ?(UTC|GMT)$", "Z"),
+        (r"(:\d\d),(\d)", r"\1.\2"),
+        (r"(:[\d.]+ ?[+-]\d\d)$", r"\1:00"),
+    ]
+    times = np.zeros(len(rows), np.int64)
+    unread = _rewrite(cells, rewrites).to_pandas()
+    earliest, latest = pd.to_datetime([-int(_LATEST), int(_LATEST)], utc=True)
+
+    def parse(texts: Any, form: str) -> Any:
+        dates = pd.to_datetime(texts, format=form, errors="coerce", utc=True)
+        return dates[dates.between(earliest, latest)]
+
+    while len(unread):
+        form = next((form for form in _FORMATS if len(parse(unread.iloc[:1], form))), None)
+        if form is None:
+            raise rows.error("time", unread.index[0], _UNREADABLE)
+        read = parse(unread, form)
+        times[read.index] = read.dt.as_unit("ns").astype("int64")
+        unread = unread.drop(read.index)
+    return times
+
+
+def _rewrite(cells: Any, rewrites: list[tuple[str, str]]) -> Any:
+    for pattern, replacement in rewrites:
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return cells

@@ -1,0 +1,95 @@
+import pytest
+
+from environments.readers import read_log
+from simulator.errors import InputError
+
+NOON = 1706702400  # 2024-01-31 12:00:00 UTC
+MIDNIGHT = NOON - 12 * 3600
+
+
+@pytest.fixture
+def read(write):
+    def log_with(*times, **options):
+        rows = "".join(f"u;{row};{time}\n" for row, time in enumerate(times))
+        return read_log(write("user;item;time\n" + rows), **options)
+
+    return log_with
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        ("1706702400", NOON),
+        ("1706702400.25", NOON + 0.25),
+        ("1706702400,25", NOON + 0.25),
+        ("1706702400,125", NOON + 0.125),
+        ("1,706,702,400", NOON),
+        ("1.7067024E+09", NOON),
+        ("17067024005", NOON + 0.5),
+        ("1706702400250", NOON + 0.25),
+        ("1706702400250000", NOON + 0.25),
+        ("1706702400250000000", NOON + 0.25),
+        ("-2.5", -2.5),
+        ("20240131", MIDNIGHT),
+        ("20240131120000", NOON),
+        ("2024-01-31", MIDNIGHT),
+        ("2024-01-31 12:00", NOON),
+        ("2024-01-31T12:00:00.25Z", NOON + 0.25),
+        ("2024-01-31T13:00:00+01:00", NOON),
+        ("2024-01-31 07:00:00 -0500", NOON),
+        ("2024-01-31 12:00:00 UTC", NOON),
+        ("2024-01-31 12:00:00,250", NOON + 0.25),
+        ("2024/01/31 12:00:00", NOON),
+        ("31.01.2024 12:00", NOON),
+        ("1/31/2024 12:00:00 AM", MIDNIGHT),
+        ("31 Jan 2024", MIDNIGHT),
+        ("January 31, 2024, 1:00 PM", NOON + 3600),
+    ],
+)
+def test_forms_of_one_time(read, text, seconds):
+    assert read(text).times.tolist() == [seconds]
+
+
+@pytest.mark.parametrize(
+    ("later", "earlier"),
+    [
+        ("1706702400000000002", "1706702400000000001"),
+        ("1706702400.000000002", "1706702400.000000001"),
+        ("2024-01-31T12:00:00.000000002", "2024-01-31T12:00:00.000000001"),
+        ("2024/01/31 12:00:00.000000002", "2024/01/31 12:00:00.000000001"),
+        ("2024-01-31T12:00:00", "2024-01-31T12:30:00+01:00"),
+        ("1706702401", "17067024005"),
+        ("10", "9"),
+    ],
+)
+def test_order_loses_no_precision(read, later, earlier):
+    assert read(later, earlier).items.tolist() == [1, 0]
+
+
+def test_a_counter_keeps_one_unit(read):
+    assert read(0, 4_900_000_000, 5_100_000_000).times.tolist() == [0, 4.9e9, 5.1e9]
+
+
+def test_day_and_month(read):
+    with pytest.raises(InputError, match=r"line 3: .*'01/02/2024'.*--dates day-first"):
+        read("01/01/2024", "01/02/2024")
+    with pytest.raises(InputError, match="--dates"):
+        read("31/01/24")
+    first_of_february = MIDNIGHT + 86_400
+    assert read("01/02/2024", dates="day-first").times[0] == first_of_february
+    assert read("2/1/24", dates="month-first").times[0] == first_of_february
+    assert read("01/02/2024", "31/01/2024").times.tolist() == [MIDNIGHT, first_of_february]
+    with pytest.raises(InputError, match="line 3"):
+        read("31/01/2024", "01/31/2024")
+
+
+def test_date_and_time_in_two_columns(write):
+    assert read_log(write("user,item,date,time\nu,a,2024-01-31,12:00\n")).times[0] == NOON
+    assert read_log(write("user,item,date\nu,a,2024-01-31\n")).times[0] == MIDNIGHT
+
+
+@pytest.mark.parametrize("good", ["1706702400", "2024-01-31"])
+@pytest.mark.parametrize("bad", ["nan", "inf", "now", "12:30", "2024-02-30", "9999-01-01", "1e30"])
+def test_an_unreadable_time_is_refused_with_its_line(read, good, bad):
+    with pytest.raises(InputError, match=f"line 4: the time '{bad}'"):
+        read(good, good, bad)
