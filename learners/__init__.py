@@ -1,15 +1,25 @@
 """The built-in learners, by the names that `--learner` takes."""
 
 from learners.chance import Random
+from learners.dbgd import Dbgd
 from learners.markov import Markov
+from learners.pdgd import Pdgd
 from learners.perceptron import Perceptron
+from learners.perturbed_perceptron import PerturbedPerceptron
 from learners.popularity import Popularity
+from learners.ranking_svm import RankingSvm
+from learners.second_order import SecondOrder
 from simulator.protocols import Config
 
 __all__: list[str] = []
 
 LEARNERS: dict[str, type[Config]] = {
     "perceptron": Perceptron,
+    "second-order": SecondOrder,
+    "perturbed-perceptron": PerturbedPerceptron,
+    "dbgd": Dbgd,
+    "pdgd": Pdgd,
+    "ranking-svm": RankingSvm,
     "popularity": Popularity,
     "markov": Markov,
     "random": Random,

@@ -1,0 +1,115 @@
+"""Dueling bandit gradient descent."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from learners.pages import holds
+from simulator.chance import below, branch, new_key, normal
+from simulator.compiling import compiled, kernel
+from simulator.features import add_scaled, dot, linear_scores
+from simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
+from simulator.ranking import select_top
+
+# What a request's key is used for.
+_TIES, _DIRECTION, _COINS = range(3)
+_HOLDER, _CHALLENGER = 0, 1
+
+
+class Dbgd(Config):
+    """Dueling bandit gradient descent: tries a random step, and takes part of it if it wins.
+
+    It draws v uniformly from the unit sphere, and shows the team-draft interleaving of the
+    rankings by w and by w + radius·v. If the second team gets strictly more clicks,
+    w += rate·v. Clicks off the page count for neither. Yue and Joachims, Interactively
+    Optimizing Information Retrieval Systems as a Dueling Bandits Problem, 2009.
+
+    >>> from learners.examples import WORLD, REQUEST, PREFERS_SECOND, RNG
+    >>> learner = Dbgd().start(WORLD, RNG)
+    >>> page, teams = learner.present(REQUEST, learner.score(REQUEST))
+    >>> challengers = page[teams == 1]
+    >>> learner.learn(REQUEST, Feedback(page, challengers, challengers, teams))
+    >>> print(np.linalg.norm(learner.weights).round(6))
+    0.01
+    """
+
+    rate: float = Field(0.01, gt=0, description="The length of the step after a won duel.")
+    radius: float = Field(1.0, gt=0, description="How far from w the challenger lies.")
+
+    def start(self, world: Description, rng: np.random.Generator) -> "DbgdState":
+        weights, direction = np.zeros((2, world.n_features))
+        scores, challenger_scores = np.empty((2, world.max_candidates))
+        return DbgdState(
+            weights=weights,
+            rate=self.rate,
+            radius=self.radius,
+            key=new_key(rng),
+            direction=direction,
+            scores=scores,
+            challenger_scores=challenger_scores,
+            rankings=np.empty((2, world.page_size), np.int64),
+            page=np.empty(world.page_size, np.int64),
+            teams=np.empty(world.page_size),
+        )
+
+
+@compiled
+class DbgdState(NamedTuple):
+    weights: Floats
+    rate: float
+    radius: float
+    key: int
+    direction: Floats
+    scores: Floats
+    challenger_scores: Floats
+    rankings: Ints  # a row per team
+    page: Ints
+    teams: Floats  # the memo: who picked each place
+
+    def score(self, request: Request) -> Floats:
+        return linear_scores(request, self.weights, self.scores)
+
+    def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
+        key = branch(self.key, request.id)
+        _draw_direction(key, self.radius, self.direction)
+        challenger_scores = linear_scores(request, self.direction, self.challenger_scores)
+        add_scaled(scores, 1.0, challenger_scores)
+        size = min(len(self.page), len(scores))
+        select_top(scores, branch(key, _TIES), self.rankings[_HOLDER][:size])
+        select_top(challenger_scores, branch(key, _TIES), self.rankings[_CHALLENGER][:size])
+        page, teams = self.page[:size], self.teams[:size]
+        _team_draft(self.rankings, branch(key, _COINS), page, teams)
+        return page, teams
+
+    def learn(self, request: Request, feedback: Feedback) -> None:
+        teams, lead = feedback.memo, 0
+        for place in range(min(len(teams), len(feedback.shown))):
+            if holds(feedback.clicked, feedback.shown[place]):
+                lead += 1 if teams[place] == _CHALLENGER else -1
+        if lead > 0:
+            # The request's key gives the same direction again, however late it is.
+            _draw_direction(branch(self.key, request.id), self.rate, self.direction)
+            add_scaled(self.direction, 1.0, self.weights)
+
+
+@kernel
+def _draw_direction(request_key: int, length: float, direction: Floats) -> None:
+    key = branch(request_key, _DIRECTION)
+    for feature in range(len(direction)):
+        direction[feature] = normal(key, feature)
+    scale = length / math.sqrt(dot(direction, direction))
+    for feature in range(len(direction)):
+        direction[feature] *= scale
+
+
+@kernel
+def _team_draft(rankings: Ints, coins: int, page: Ints, teams: Floats) -> None:
+    """In each round a coin says who goes first, and each team picks its best that is left."""
+    for place in range(len(page)):
+        team = (below(coins, place // 2, 2) + place) % 2
+        best = place // 2  # each of its earlier picks has used up at least one
+        while holds(page[:place], rankings[team, best]):
+            best += 1
+        page[place], teams[place] = rankings[team, best], team

@@ -1,0 +1,160 @@
+"""Pairwise differentiable gradient descent."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from learners.pages import holds
+from simulator.chance import branch, new_key, uniform
+from simulator.compiling import compiled, kernel
+from simulator.features import add_row, linear_scores
+from simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
+from simulator.ranking import select_top
+
+# A pair whose scores lie further apart has a gradient below 10⁻²¹.
+_SETTLED_GAP = 50.0
+
+
+class Pdgd(Config):
+    """Pairwise differentiable gradient descent: samples its page, and learns from pairs on it.
+
+    The page is drawn from the Plackett–Luce distribution on s = w·x. A clicked i beats each
+    unclicked j down to one place past the last click, and
+    w += rate·Σ ρ·σ(s_i − s_j)·σ(s_j − s_i)·(x_i − x_j), where ρ = P(swapped)/(P(shown) +
+    P(swapped)) cancels the bias of position. Late feedback is weighed with the scores that drew
+    its page, and a click off the page counts as standing just below it. Oosterhuis and de Rijke,
+    Differentiable Unbiased Online Learning to Rank, 2018.
+
+    >>> from learners.examples import WORLD, REQUEST, PREFERS_SECOND, RNG
+    >>> learner = Pdgd().start(WORLD, RNG)
+    >>> _, memo = learner.present(REQUEST, learner.score(REQUEST))
+    >>> learner.learn(REQUEST, PREFERS_SECOND._replace(memo=memo))
+    >>> learner.score(REQUEST)
+    array([-0.0125,  0.0125])
+    """
+
+    rate: float = Field(0.1, gt=0, description="The size of a gradient step.")
+
+    def start(self, world: Description, rng: np.random.Generator) -> "PdgdState":
+        scores, space = np.empty((2, world.max_candidates))
+        return PdgdState(
+            weights=np.zeros(world.n_features),
+            rate=self.rate,
+            key=new_key(rng),
+            scores=scores,
+            space=space,
+            page=np.empty(world.page_size, np.int64),
+            places=np.empty(world.max_candidates, _PLACE),
+        )
+
+
+# One place of a ranking that is being learned from.
+_PLACE = np.dtype(
+    [
+        ("candidate", np.int64),
+        ("score", np.float64),
+        ("chance", np.float64),  # of being drawn here, given the places above
+        ("pull", np.float64),  # how much of its features the gradient holds
+        ("clicked", np.bool_),
+    ],
+    align=True,
+)
+
+
+@compiled
+class PdgdState(NamedTuple):
+    weights: Floats  # also the memo, which is copied if its feedback is late
+    rate: float
+    key: int
+    scores: Floats
+    space: Floats
+    page: Ints
+    places: np.ndarray
+
+    def score(self, request: Request) -> Floats:
+        return linear_scores(request, self.weights, self.scores)
+
+    def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
+        # Sorting by score plus Gumbel noise draws from Plackett–Luce, however far apart they lie.
+        noisy, page = self.space[: len(scores)], self.page[: len(scores)]
+        key = branch(self.key, request.id)
+        for candidate in range(len(scores)):
+            noisy[candidate] = -math.log(uniform(key, candidate))
+        for candidate in range(len(scores)):
+            noisy[candidate] = scores[candidate] - math.log(noisy[candidate])
+        select_top(noisy, key, page)
+        return page, self.weights
+
+    def learn(self, request: Request, feedback: Feedback) -> None:
+        if len(feedback.clicked) == 0:
+            return
+        places = _considered(feedback.shown[: len(self.page)], feedback.clicked, self.places)
+        _fill_chances(places, linear_scores(request, feedback.memo, self.space))
+        _fill_pulls(places)
+        for place in places:
+            add_row(request, place["candidate"], self.rate * place["pull"], self.weights)
+
+
+@kernel
+def _considered(page: Ints, clicked: Ints, places: np.ndarray) -> np.ndarray:
+    """The page down to one place past the last click, then the clicks that were off it."""
+    size, depth = len(page), 0
+    for place in range(size):
+        places[place]["candidate"] = page[place]
+        places[place]["clicked"] = holds(clicked, page[place])
+        if places[place]["clicked"]:
+            depth = min(place + 2, len(page))
+    for candidate in clicked:
+        if not holds(page, candidate):
+            places[size]["candidate"], places[size]["clicked"] = candidate, True
+            depth = size = size + 1
+    return places[:depth]
+
+
+@kernel
+def _fill_chances(places: np.ndarray, scores: Floats) -> None:
+    """Work upwards with Σe^s of all that is left held as mass·e^peak. Spoils `scores`."""
+    for place in places:
+        place["score"], place["pull"] = scores[place["candidate"]], 0.0
+        scores[place["candidate"]] = -np.inf
+    peak, mass = places[-1]["score"], 0.0
+    for score in scores:
+        peak = max(peak, score)
+    for score in scores:
+        if score > -np.inf:
+            mass += math.exp(score - peak)
+    for place in places[::-1]:
+        if place["score"] > peak:
+            own, mass, peak = 1.0, mass * math.exp(peak - place["score"]), place["score"]
+        else:
+            own = math.exp(place["score"] - peak)
+        mass += own
+        place["chance"] = own / mass
+
+
+@kernel
+def _fill_pulls(places: np.ndarray) -> None:
+    for lower in range(len(places)):
+        for upper in range(lower):
+            if places[upper]["clicked"] != places[lower]["clicked"]:
+                weight = _pair_weight(places, upper, lower)
+                pull = weight if places[upper]["clicked"] else -weight
+                places[upper]["pull"] += pull
+                places[lower]["pull"] -= pull
+
+
+@kernel
+def _pair_weight(places: np.ndarray, upper: int, lower: int) -> float:
+    """ρ·σ(gap)·σ(−gap). A swap changes only the denominators of the places in (upper, lower]."""
+    gap = places[upper]["score"] - places[lower]["score"]
+    if abs(gap) > _SETTLED_GAP:
+        return 0.0
+    odds = math.exp(gap)
+    growth = (odds - 1) * places[lower]["chance"]  # of a denominator, relative to its size
+    shown_over_swapped = 1 + growth
+    for place in range(lower - 1, upper, -1):
+        growth *= 1 - places[place]["chance"]
+        shown_over_swapped *= 1 + growth
+    return odds / ((1 + odds) ** 2 * (1 + shown_over_swapped))

@@ -1,0 +1,81 @@
+"""The perturbed preference perceptron for ranking (3PR)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from learners.difference import add_difference
+from learners.pages import holds
+from simulator.chance import below, branch, new_key, uniform
+from simulator.compiling import compiled
+from simulator.features import linear_scores
+from simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
+from simulator.ranking import select_top
+
+# What a request's key is used for.
+_TIES, _OFFSET, _SWAPS = range(3)
+
+
+class PerturbedPerceptron(Config):
+    """3PR: a preference perceptron that swaps neighbours at random, so that clicks are fair votes.
+
+    It pairs the neighbours on its page, from the first or the second place at random, and swaps
+    each pair with chance `swap`. Its ȳ is the page as shown, with those pairs swapped in which
+    only the lower was clicked, and w += φ(ȳ) − φ(shown). Clicks off the page teach it nothing.
+    Raman, Joachims, Shivaswamy and Schnabel, Stable Coactive Learning via Perturbation, 2013.
+
+    >>> from learners.examples import WORLD, REQUEST, PREFERS_SECOND, RNG
+    >>> learner = PerturbedPerceptron().start(WORLD, RNG)
+    >>> paired_from_the_top = np.zeros(1)
+    >>> learner.learn(REQUEST, PREFERS_SECOND._replace(memo=paired_from_the_top))
+    >>> learner.score(REQUEST)
+    array([-1.,  1.])
+    """
+
+    swap: float = Field(0.5, ge=0, le=1, description="The chance that a pair is shown swapped.")
+
+    def start(self, world: Description, rng: np.random.Generator) -> "PerturbedPerceptronState":
+        return PerturbedPerceptronState(
+            weights=np.zeros(world.n_features),
+            swap=self.swap,
+            key=new_key(rng),
+            scores=np.empty(world.max_candidates),
+            page=np.empty(world.page_size, np.int64),
+            offset=np.empty(1),
+            improved=np.empty(world.page_size, np.int64),
+        )
+
+
+@compiled
+class PerturbedPerceptronState(NamedTuple):
+    weights: Floats
+    swap: float
+    key: int
+    scores: Floats
+    page: Ints
+    offset: Floats  # the memo: the place at which the first pair starts
+    improved: Ints
+
+    def score(self, request: Request) -> Floats:
+        return linear_scores(request, self.weights, self.scores)
+
+    def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
+        page, key = self.page[: len(scores)], branch(self.key, request.id)
+        select_top(scores, branch(key, _TIES), page)
+        offset, swaps = below(key, _OFFSET, 2), branch(key, _SWAPS)
+        for upper in range(offset, len(page) - 1, 2):
+            if uniform(swaps, upper) < self.swap:
+                page[upper], page[upper + 1] = page[upper + 1], page[upper]
+        self.offset[0] = offset
+        return page, self.offset
+
+    def learn(self, request: Request, feedback: Feedback) -> None:
+        shown, clicked = feedback.shown, feedback.clicked
+        improved = self.improved[: len(shown)]
+        for place in range(len(improved)):
+            improved[place] = shown[place]
+        for upper in range(int(feedback.memo[0]), len(improved) - 1, 2):
+            if holds(clicked, shown[upper + 1]) and not holds(clicked, shown[upper]):
+                improved[upper], improved[upper + 1] = shown[upper + 1], shown[upper]
+        add_difference(request, improved[: len(feedback.improved)], shown, self.weights)

@@ -1,0 +1,59 @@
+"""The second-order preference perceptron."""
+
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from learners.curvature import absorb, check_width, inverse_root
+from learners.difference import add_difference
+from simulator.compiling import compiled
+from simulator.features import add_scaled, dot, linear_scores
+from simulator.protocols import Config, Description, Feedback, Floats, Request
+
+
+class SecondOrder(Config):
+    """A preference perceptron that takes smaller steps in directions it has often been sent in.
+
+    It scores w·x with w = (λI + ΣΔΔᵀ)⁻¹ ΣΔ, where Δ = φ(ȳ) − φ(y) and λ is `ridge`. An answer
+    costs features² operations. This is CoRectron, by Sakaue et al.
+
+    >>> from learners.examples import WORLD, REQUEST, PREFERS_SECOND, RNG
+    >>> learner = SecondOrder().start(WORLD, RNG)
+    >>> learner.learn(REQUEST, PREFERS_SECOND)
+    >>> learner.score(REQUEST).round(3)
+    array([-0.333,  0.333])
+    """
+
+    ridge: float = Field(
+        1.0, ge=1e-12, description="λ. The larger it is, the more this is the perceptron."
+    )
+
+    def start(self, world: Description, rng: np.random.Generator) -> "SecondOrderState":
+        check_width(world.n_features)
+        weights, difference, step, space = np.zeros((4, world.n_features))
+        root, scores = inverse_root(world.n_features, self.ridge), np.empty(world.max_candidates)
+        return SecondOrderState(weights, root, difference, step, space, scores)
+
+
+@compiled
+class SecondOrderState(NamedTuple):
+    weights: Floats
+    root: Floats  # of (λI + ΣΔΔᵀ)⁻¹
+    difference: Floats
+    step: Floats
+    space: Floats
+    scores: Floats
+
+    def score(self, request: Request) -> Floats:
+        return linear_scores(request, self.weights, self.scores)
+
+    def learn(self, request: Request, feedback: Feedback) -> None:
+        difference = self.difference
+        for feature in range(len(difference)):
+            difference[feature] = 0.0
+        add_difference(request, feedback.improved, feedback.shown, difference)
+        if dot(difference, difference) > 0:
+            # w solves the least-squares problem w·Δ ≈ 1, so it follows by that problem's recursion.
+            absorb(self.root, difference, self.step, self.space)
+            add_scaled(self.step, 1 - dot(self.weights, difference), self.weights)
