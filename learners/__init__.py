@@ -1,6 +1,7 @@
 """The built-in learners, by the names that `--learner` takes."""
 
 from learners.chance import Random
+from learners.choice_newton import ChoiceNewton
 from learners.dbgd import Dbgd
 from learners.markov import Markov
 from learners.pdgd import Pdgd
@@ -15,6 +16,7 @@ __all__: list[str] = []
 
 LEARNERS: dict[str, type[Config]] = {
     "perceptron": Perceptron,
+    "choice-newton": ChoiceNewton,
     "second-order": SecondOrder,
     "perturbed-perceptron": PerturbedPerceptron,
     "dbgd": Dbgd,

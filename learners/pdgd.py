@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from learners.pages import holds
+from learners.pages import depth_read, holds
 from simulator.chance import branch, new_key, uniform
 from simulator.compiling import compiled, kernel
 from simulator.features import add_row, linear_scores
@@ -100,17 +100,15 @@ class PdgdState(NamedTuple):
 @kernel
 def _considered(page: Ints, clicked: Ints, places: np.ndarray) -> np.ndarray:
     """The page down to one place past the last click, then the clicks that were off it."""
-    size, depth = len(page), 0
+    size = depth_read(page, clicked)
     for place in range(size):
         places[place]["candidate"] = page[place]
         places[place]["clicked"] = holds(clicked, page[place])
-        if places[place]["clicked"]:
-            depth = min(place + 2, len(page))
     for candidate in clicked:
         if not holds(page, candidate):
             places[size]["candidate"], places[size]["clicked"] = candidate, True
-            depth = size = size + 1
-    return places[:depth]
+            size += 1
+    return places[:size]
 
 
 @kernel
