@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+
+from learners.choice_newton import ChoiceNewton
+from simulator.errors import InputError
+from simulator.protocols import Feedback
+from tests.learners.cases import (
+    NO_MEMO,
+    clicks_on,
+    random_answers,
+    request_of,
+    requests,
+    started,
+    weights_of,
+)
+
+
+class NaiveNewton:
+    """Online Newton steps with a finite-difference gradient and a fresh solve each time."""
+
+    def __init__(self, size):
+        self.parameters, self.curvature = np.zeros(size), 0.7 * np.eye(size)
+
+    def choose(self, request, options, pick):
+        ranks = np.arange(1, len(options) + 1)
+        rows = np.column_stack([request.features[options], ranks == 1, -np.log(ranks)])
+        rows = rows[:, : len(self.parameters)]
+
+        def log_chance(parameters):
+            appeals = rows @ parameters
+            return appeals[options.index(pick)] - np.logaddexp.reduce(appeals)
+
+        nudges = 1e-5 * np.eye(len(self.parameters))
+        rises = [log_chance(self.parameters + h) - log_chance(self.parameters - h) for h in nudges]
+        gradient = np.array(rises) / 2e-5
+        self.curvature += np.outer(gradient, gradient)
+        self.parameters += 1.2 * np.linalg.solve(self.curvature, gradient)
+
+    def agrees_with(self, learner):
+        return weights_of(learner) == pytest.approx(self.parameters[:4], abs=1e-5)
+
+
+CONFIG = ChoiceNewton(ridge=0.7, rate=1.2)
+
+
+def test_a_reordering_is_a_series_of_choices_unless_it_moves_nothing():
+    learner, naive = started(CONFIG, feedback="ranking"), NaiveNewton(6)
+    for request, feedback in random_answers(np.random.default_rng(0), 60):
+        learner.learn(request, feedback)
+        left, picks = list(feedback.shown), list(feedback.improved)
+        for pick in picks if picks != left[:3] else []:
+            naive.choose(request, left, pick)
+            left.remove(pick)
+        assert naive.agrees_with(learner)
+
+
+def test_a_click_is_chosen_over_the_unclicked_that_she_read():
+    learner, naive = started(CONFIG, feedback="clicks"), NaiveNewton(6)
+    for request, feedback in random_answers(np.random.default_rng(1), 60):
+        learner.learn(request, feedback)
+        shown, clicked = list(feedback.shown), list(feedback.clicked)
+        for click in clicked:
+            read = shown[: shown.index(clicked[-1]) + 2]
+            naive.choose(request, [c for c in read if c == click or c not in clicked], click)
+        assert naive.agrees_with(learner)
+
+
+def test_a_pick_that_was_not_shown_is_the_last_option():
+    learner, naive = started(CONFIG, feedback="ranking"), NaiveNewton(6)
+    request = request_of(np.eye(4))
+    learner.learn(request, Feedback(np.array([2, 0]), np.array([3]), np.array([3]), NO_MEMO))
+    naive.choose(request, [2, 0, 3], 3)
+    assert naive.agrees_with(learner)
+
+
+def test_a_search_is_chosen_from_all_candidates():
+    rng, learner, naive = (
+        np.random.default_rng(2),
+        started(CONFIG, feedback="search"),
+        NaiveNewton(4),
+    )
+    for request in requests(rng, 40):
+        everything = list(request.candidates)
+        searched = rng.choice(everything)
+        learner.learn(request, clicks_on(everything[:10], [searched]))
+        naive.choose(request, everything, searched)
+        assert naive.agrees_with(learner)
+
+
+def test_the_gradient_over_a_catalogue_is_unbiased():
+    features, weights = np.random.default_rng(3).standard_normal((500, 4)), np.array([1, 0, -1, 0])
+    chances, gradients = np.exp(features @ weights), []
+    learner = started(CONFIG, feedback="search")
+    for request_id in range(1000):
+        learner.model.parameters[:] = weights
+        learner.learn(request_of(features, request_id), clicks_on(range(10), [77]))
+        gradients.append(learner.model.gradient.copy())
+    exact = features[77] - chances @ features / chances.sum()
+    assert np.mean(gradients, axis=0) == pytest.approx(exact, abs=0.01)
+
+
+def test_too_many_features_are_refused():
+    with pytest.raises(InputError, match="at most 2,000 features"):
+        started(ChoiceNewton(), n_features=2001)

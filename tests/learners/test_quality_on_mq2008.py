@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from environments.queries.preparing import ridge_fit, scaled
+from environments.queries.world import Queries
+from environments.readers import read_queries
+from environments.users.alpha import Alpha
+from environments.users.clicks import Clicks
+from learners.choice_newton import ChoiceNewton
+from learners.dbgd import Dbgd
+from learners.pdgd import Pdgd
+from learners.perceptron import Perceptron
+from tests.harness import play, simulate
+
+
+def queries(paths, test=None):
+    table, held_out = read_queries(paths, test)
+    table = scaled(table)
+    return Queries(table, ridge_fit(table), held_out and scaled(held_out))
+
+
+@pytest.fixture(scope="module")
+def split(real_data):
+    folder = real_data / "mq2008"
+    return queries([folder / "S1.txt", folder / "S4.txt"], folder / "S5.txt")
+
+
+@pytest.mark.parametrize(
+    ("learner", "clicks", "published"),
+    [
+        (Pdgd(), "perfect", 0.71),
+        (Pdgd(), "navigational", 0.71),
+        (Pdgd(), "informational", 0.71),
+        (Dbgd(), "perfect", 0.70),
+    ],
+)
+def test_the_rivals_reach_the_ndcg_of_public_implementations(split, learner, clicks, published):
+    runs = [simulate(split, Clicks(clicks=clicks), learner, seed=seed)[0] for seed in range(3)]
+    assert np.mean([run.test_ndcg[10_000] for run in runs]) == pytest.approx(published, abs=0.02)
+
+
+@pytest.mark.parametrize(("noise", "factor"), [(0, 10), (0.5, 30), (1, 30)])
+def test_choice_newton_has_a_fraction_of_the_perceptrons_regret(real_data, noise, factor):
+    source, user = queries([real_data / "mq2008" / "S1.txt"]), Alpha(noise=noise)
+    ours, theirs = (
+        np.mean([play(source, user, learner, seed=seed)["utility_regret"] for seed in range(3)])
+        for learner in (ChoiceNewton(), Perceptron())
+    )
+    assert factor * ours < theirs
