@@ -41,7 +41,7 @@ TITLES: Headings = {"id": [_with_ids("item movie"), [*_ITEM_IDS, "id"]], "title"
 
 def heading_key(heading: str) -> str:
     """`item_id:token`, `Item ID` and `itemId` are one heading."""
-    return re.sub(r"[\W_]", "", re.sub(r":\w+$|\(.*\)$", "", normalise(heading)))
+    return re.sub(r"[\W_]", "", re.sub(r":\w+$|\(.*\)$", "", normalise(heading[:200])))
 
 
 def known_keys(*tables: Headings) -> set[str]:

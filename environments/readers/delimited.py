@@ -1,30 +1,27 @@
-"""Tables as text: find the separator and the header, then split the rows."""
+"""Tables as text: find the separator and the header, then pick the rows and cells."""
 
-import csv
-import io
 import re
-from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from environments.readers.columns import heading_key
 from environments.readers.files import text_blocks
 from environments.readers.limits import MAX_COLUMNS, MAX_ROWS
 from environments.readers.rows import Rows
+from environments.readers.splitting import CSV_SEPARATORS, batches, lines_of, split_line
 from environments.readers.text import counted
 from simulator.errors import InputError
 
 SAMPLE_ROWS = 200
-_BATCH_CELLS = 50_000
 _SEPARATORS = {"\t": "tab", "::": "::", ";": "semicolon", ",": "comma", "|": "|"}
-_CSV_SEPARATORS = ";,"  # with the others a quote is an ordinary character, and a line is a row
 _NO_DATA = re.compile(r"[\s,;]*$|```\w*\s*$|sep=.\s*$|#( |$)")
 _QUOTED = r'^"((?:[^"]|"")*)"$'
 _QUOTED_OF_NEED = r'^"((?:[^"]|"")*(?:""|,)(?:[^"]|"")*)"$'
@@ -60,70 +57,60 @@ class DelimitedSheet:
         above = enumerate(islice(self._lines(), self.first_line - 1), 1)
         skipped = defaultdict(list, {"above the table": [n for n, line in above if line.strip()]})
         chunks: dict[str, list[Any]] = {role: [] for role in positions}
-        numbers = array("q")
-        for cells in self._batches(numbers, skipped, 1 if keep_short_rows else self.width):
-            if len(numbers) > MAX_ROWS:
+        numbers = []
+        for lines, batch in batches(self.path, self.encoding, self.separator, self.first_line):
+            is_kept = self._are_usual(batch) & (lines != self.header_line)
+            for row in np.flatnonzero(~is_kept & (lines != self.header_line)):
+                flaw = self._flaw(batch[row].as_py(), keep_short_rows)
+                is_kept[row] = flaw is None
+                if flaw:
+                    skipped[flaw].append(lines[row])
+            numbers.append(lines[is_kept])
+            if len(lines) and lines[-1] > MAX_ROWS:
                 raise InputError(f"{self.path}: has more than {MAX_ROWS:,} rows.")
+            offsets = batch.offsets.to_numpy()
+            starts, stops = offsets[:-1][is_kept], offsets[1:][is_kept]
             for role, at in positions.items():
-                chunks[role].append(self._column(cells[at :: self.width]))
+                cells = batch.values.take(pa.array(starts + at, mask=starts + at >= stops))
+                chunks[role].append(self._unquoted(cells.fill_null("")))
         columns = {role: pa.chunked_array(parts) for role, parts in chunks.items()}
-        rows = Rows(self.source, "line", np.asarray(numbers), columns)
-        for reason, lines in skipped.items():
-            rows.note_skipped(lines, reason)
-        for role, column in columns.items():
+        rows = Rows(self.source, "line", np.concatenate(numbers), columns)
+        for reason, skipped_lines in skipped.items():
+            rows.note_skipped(skipped_lines, reason)
+        for role, column in columns.items() if self.separator in CSV_SEPARATORS else ():
             cause = "runs over several lines. Check the quotes that start here"
             rows.refuse(role, pc.match_substring(column, "\n"), cause)
         return rows
 
-    def _batches(
-        self, numbers: Any, skipped: dict[str, list[int]], least_width: int
-    ) -> Iterator[list[str]]:
-        """The cells of whole rows, end to end. The line of each row is added to `numbers`."""
-        lines = islice(self._lines(), self.first_line - 1, None)
-        reader = _reader(lines, self.separator, strict=True)
-        width, first_line, line = self.width, self.first_line, self.first_line
-        cells: list[str] = []
-        try:
-            header = next(reader) if self.header else None
-            line += reader.line_num
-            for row in reader:
-                # Nearly every row passes this test, which spares it the call.
-                is_usual = len(row) == width > 1 and row[0] and row != header
-                flaw = None if is_usual else self._flaw(row, header, least_width)
-                if flaw is None:
-                    cells += row if is_usual else (row + [""] * width)[:width]
-                    numbers.append(line)
-                elif flaw:
-                    skipped[flaw].append(line)
-                line = first_line + reader.line_num
-                if len(cells) >= _BATCH_CELLS:
-                    yield cells
-                    cells = []
-        except csv.Error as error:
-            raise InputError(
-                f"{self.path}, line {line}: a quoted cell is not closed properly, or a cell is "
-                f'too long ({error}). Write a"b as "a""b", or separate the cells by tabs.'
-            ) from None
-        yield cells
+    def _are_usual(self, batch: Any) -> NDArray[np.bool_]:
+        """A quick test that spares nearly every row the closer look of `_flaw`."""
+        offsets = batch.offsets.to_numpy()
+        starts, stops = offsets[:-1], offsets[1:]
+        text_before = np.append(0, np.cumsum(pc.binary_length(batch.values).to_numpy()))
+        has_surplus = text_before[stops] > text_before[np.minimum(starts + self.width, stops)]
+        is_full = (stops - starts >= self.width) & ~has_surplus
+        first = pc.utf8_trim_whitespace(batch.values.take(starts))
+        is_odd = np.asarray(pc.is_in(first, pa.array(["", *self.header[:1]])))
+        return is_full & ~is_odd & (self.width > 1)
 
-    def _flaw(self, row: list[str], header: list[str] | None, least_width: int) -> str | None:
+    def _flaw(self, row: list[str], keep_short_rows: bool) -> str | None:
         """Why a row is skipped: "" for a blank one, and None if it is not skipped."""
         text = "".join(row).strip()
         if not text:
             return ""
-        if row == header:
+        if list(map(_plain, row[: self.width])) == self.header:
             return "repeating the header"
         if not "".join(row[1:]).strip() and _NO_DATA.match(text):
             return "holding only a comment or a mark"
-        if len(row) < least_width:
+        if len(row) < self.width and not keep_short_rows:
             return f"with fewer than {self.width} cells"
         if "".join(row[self.width :]).strip():
             return f"with more than {counted(self.width, 'cell')}"
         return None
 
-    def _column(self, cells: list[str]) -> Any:
-        column = pc.utf8_trim_whitespace(pa.array(cells, pa.string()))
-        if self.separator in _CSV_SEPARATORS or not pc.any(pc.starts_with(column, '"')).as_py():
+    def _unquoted(self, cells: Any) -> Any:
+        column = pc.utf8_trim_whitespace(cells)
+        if self.separator in CSV_SEPARATORS or not pc.any(pc.starts_with(column, '"')).as_py():
             return column
         # Searchers type quotes too, so only those go that a program must have added.
         pattern = _QUOTED if self.quotes_all else _QUOTED_OF_NEED
@@ -132,8 +119,7 @@ class DelimitedSheet:
         return pc.if_else(is_quoted, pc.utf8_trim_whitespace(inner), column)
 
     def _lines(self) -> Iterator[str]:
-        blocks = text_blocks(self.path, self.encoding)
-        return chain.from_iterable(io.StringIO(block.decode()) for _, block in blocks)
+        return lines_of(text_blocks(self.path, self.encoding))
 
     def _fit(self, lines: dict[int, str], separator: str) -> tuple[int, float, bool]:
         """How well a separator splits: by the headings it reveals, then by the rows that agree."""
@@ -164,23 +150,8 @@ class DelimitedSheet:
         return full[0] if width > 1 and stands_over_values else 0
 
 
-def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
-    if separator in _CSV_SEPARATORS:
-        return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    if separator == "::":
-        lines, separator = (line.replace("::", "\t") for line in lines), "\t"
-    return csv.reader(lines, delimiter=separator, quoting=csv.QUOTE_NONE)
-
-
 def _split_each(lines: dict[int, str], separator: str) -> dict[int, list[str]]:
-    """Sample lines as rows, each split on its own and without its empty last cells."""
-    rows = {}
-    for number, line in lines.items():
-        row = next(_reader([line[: csv.field_size_limit()]], separator))
-        while len(row) > 1 and not row[-1].strip():
-            row.pop()
-        rows[number] = row
-    return rows
+    return {number: split_line(line, separator) for number, line in lines.items()}
 
 
 def _usual_width(rows: Iterable[list[str]]) -> int:

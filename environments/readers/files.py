@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from environments.readers.limits import MAX_LINE_LENGTH
 from simulator.errors import InputError
 
@@ -31,7 +33,7 @@ def text_blocks(path: Path, encoding: str) -> Iterator[tuple[int, bytes]]:
                 block = (text.removeprefix("\ufeff") if line == 1 else text).encode()
                 _check_last_line(text, path, line)
                 yield line, block if block.endswith(b"\n") else block + b"\n"
-                line += block.count(b"\n")
+                line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
     except UnicodeError as error:
         if isinstance(error, UnicodeEncodeError):
             line += error.object.count("\n", 0, error.start)

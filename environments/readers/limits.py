@@ -6,3 +6,4 @@ MAX_FEATURE_VALUES = 2_500_000_000  # documents × features, held at 8 bytes eac
 MAX_LABEL = 1_000_000
 MAX_ROWS = 200_000_000  # of a log, a name list or a table of titles
 MAX_COLUMNS = 1_000
+MAX_COUNT = 1e15  # of a name in a name list

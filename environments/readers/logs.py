@@ -45,7 +45,7 @@ def read_log(
     _skip_unusable(rows)
     times, time_kind = _times(rows, dates)
     is_step, is_favourite = _activities(rows)
-    user_ids, users = _merge(*rows.distinct("user"), _composed)
+    user_ids, users = _users(rows)
     catalogue, items = _items(rows, titles, encoding)
     names_per_user = _different_items(users, items, len(user_ids))
     rows.cells.clear()
@@ -112,8 +112,11 @@ def _activities(rows: Rows) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     return np.asarray(pc.equal(column, STEP)), np.asarray(pc.equal(column, FAVOURITE))
 
 
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+def _users(rows: Rows) -> tuple[list[str], NDArray[np.int32]]:
+    texts, of_row = rows.distinct("user")
+    if all(unicodedata.is_normalized("NFC", text) for text in texts):
+        return texts, of_row
+    return _merge(texts, of_row, lambda text: unicodedata.normalize("NFC", text))
 
 
 def _merge(

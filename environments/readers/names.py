@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from environments.readers.columns import NAME_LIST, TITLES, by_heading, known_keys, listing
+from environments.readers.limits import MAX_COUNT
 from environments.readers.log_columns import mostly
 from environments.readers.rows import Rows
 from environments.readers.sheets import Sheet, describe, open_sheet
@@ -22,7 +23,6 @@ _GENDERS = {
 }
 _TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "insgesamt")
 _NO_COUNT = ("", "-", "na", "n/a", "nan", "null")
-_MAX_COUNT = 1e15
 
 
 class Titles(NamedTuple):
@@ -37,8 +37,9 @@ def read_name_list(path: Path, encoding: str = "utf-8") -> NameList:
     positions = _name_list_columns(sheet)
     rows = sheet.read(positions, keep_short_rows=True)
     rows.skip_empty("name", "with no name")
-    if "count" in positions and len(rows) > 1:
-        last = len(rows) - 1
+    if "count" not in positions and sheet.width > len(positions):
+        rows.note("no column is headed count, so the names have no counts.")
+    if "count" in positions and (last := len(rows) - 1):
         is_total = normalise(rows.cells["name"][last].as_py()).rstrip(":") in _TOTALS
         rows.skip((np.arange(len(rows)) == last) & is_total, "holding the total")
     counts = _counts(rows) if "count" in positions else [0.0] * len(rows)
@@ -116,8 +117,8 @@ def _counts(rows: Rows) -> list[float]:
         cells = _without_thousands(rows, cells, mark)
     cells = [cell.replace(",", ".") for cell in cells]
     counts = [float(cell) if re.fullmatch(NUMBER, cell) else -1 for cell in cells]
-    is_bad = [not 0 <= count <= _MAX_COUNT for count in counts]
-    rows.refuse("count", is_bad, f"is not a number from 0 to {_MAX_COUNT:g}")
+    is_bad = [not 0 <= count <= MAX_COUNT for count in counts]
+    rows.refuse("count", is_bad, f"is not a number from 0 to {MAX_COUNT:g}")
     return counts
 
 

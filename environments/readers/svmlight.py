@@ -89,10 +89,9 @@ class _Block:
         self.path, self.first_line, self.text = path, first_line, text
         characters = np.frombuffer(text, np.uint8)
         room = len(text) // 2 + 1
-        keys, starts, stops = np.empty((3, room), np.int32)
-        words = _Words(keys, np.empty(room), starts, stops)
-        count = _split(characters, words)
-        self.words = _Words(*(field[:count] for field in words))
+        (keys, starts, stops), values = np.empty((3, room), np.int32), np.empty(room)
+        count = _split(characters, _Words(keys, values, starts, stops))
+        self.words = _Words(keys[:count], values[:count], starts[:count], stops[:count])
         self.line_ends = np.flatnonzero(characters == _NEWLINE)
         keys = self.words.keys
         self._refuse_any(keys == _MALFORMED, "is not of the form index:value or qid:id")
@@ -166,16 +165,21 @@ def _releasable_zeros(rows: int, columns: int) -> NDArray[np.float64]:
 
 
 @kernel
+def _byte(text: NDArray[np.uint8], at: int) -> int:
+    return text[np.uint64(at)]  # unsigned, to spare the test for a negative index
+
+
+@kernel
 def _split(text: NDArray[np.uint8], words: _Words) -> int:
     """Find the words of a text that ends with a line end, and return their number."""
     count = at = 0
     starts_line = True
     while at < len(text):
-        if text[at] == _HASH:
-            while text[at] != _NEWLINE:
+        if _byte(text, at) == _HASH:
+            while _byte(text, at) != _NEWLINE:
                 at += 1
-        elif text[at] <= _SPACE:
-            starts_line |= text[at] == _NEWLINE
+        elif _byte(text, at) <= _SPACE:
+            starts_line |= _byte(text, at) == _NEWLINE
             at += 1
         else:
             key, start = (_LABEL, at) if starts_line else _read_key(text, at)
@@ -191,14 +195,19 @@ def _split(text: NDArray[np.uint8], words: _Words) -> int:
 def _read_key(text: NDArray[np.uint8], start: int) -> tuple[int, int]:
     """The key of the word at `start`, and where its value starts."""
     index, at = 0, start
-    while _ZERO <= text[at] <= _NINE:
+    while _ZERO <= _byte(text, at) <= _NINE:
         if index <= MAX_FEATURE_INDEX:
-            index = 10 * index + (text[at] - _ZERO)
+            index = 10 * index + (_byte(text, at) - _ZERO)
         at += 1
-    if at > start and text[at] == _COLON:
+    if at > start and _byte(text, at) == _COLON:
         return index, at + 1
     at = start
-    if text[at] == _Q and text[at + 1] == _I and text[at + 2] == _D and text[at + 3] == _COLON:
+    if (
+        _byte(text, at) == _Q
+        and _byte(text, at + 1) == _I
+        and _byte(text, at + 2) == _D
+        and _byte(text, at + 3) == _COLON
+    ):
         return _QID, at + 4
     return _MALFORMED, start
 
@@ -206,15 +215,15 @@ def _read_key(text: NDArray[np.uint8], start: int) -> tuple[int, int]:
 @kernel
 def _read_value(text: NDArray[np.uint8], start: int) -> tuple[float, int]:
     """The short decimal at `start`, or NaN for anything else, and where the word ends."""
-    is_negative = text[start] == _MINUS
+    is_negative = _byte(text, start) == _MINUS
     at = start + is_negative
     whole = digits = others = 0
     point = -1
-    while text[at] > _SPACE and text[at] != _HASH:
-        if _ZERO <= text[at] <= _NINE:
-            whole = 10 * whole + (text[at] - _ZERO)
+    while _byte(text, at) > _SPACE and _byte(text, at) != _HASH:
+        if _ZERO <= _byte(text, at) <= _NINE:
+            whole = 10 * whole + (_byte(text, at) - _ZERO)
             digits += 1
-        elif text[at] == _POINT and point < 0:
+        elif _byte(text, at) == _POINT and point < 0:
             point = digits
         else:
             others += 1

@@ -25,7 +25,8 @@ _UNITS = {
 _UNIT_STARTS = [5e9, 1e11, 1e14, 1e17]  # the sizes from which each finer unit is meant
 _RECENT = (631_152_000, 4_102_444_800)  # the years 1990 to 2100
 _RECENT_SPREADSHEET_DAYS = (32_874, 73_051)
-_LATEST = 9.2e18  # nanoseconds that fit 64 bits: the years 1678 to 2261
+_SPREADSHEET_1970 = 25_569
+_LATEST = 9.2e18  # nanoseconds that fit 64 bits: the years 1679 to 2260
 
 _COMPACT_DATE = r"^((?:19|20)\d\d)(0[1-9]|1[012])(0[1-9]|[12]\d|3[01])"
 _DAY_AND_MONTH = r"^(?P<first>\d\d?)[./-](?P<second>\d\d?)[./-](?P<year>\d{4}|\d\d)\b"
@@ -33,7 +34,7 @@ _ZONE = r":\d\d(\.\d+)? ?(Z|[+-]\d\d(:?\d\d)?)$"
 _DAYS = ["%Y-%m-%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%Y", "%d-%b-%y"]
 _CLOCKS = [" %H:%M:%S", "", " %H:%M", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p"]
 _FORMATS = ["".join(parts) for parts in product(_DAYS, _CLOCKS, ["", "%z", " %z"])]
-_UNREADABLE = "is not a number or a date like 2024-01-31 12:00:00, in the years 1678 to 2261"
+_UNREADABLE = "is not a number or a date like 2024-01-31 12:00:00, in the years 1679 to 2260"
 
 
 def read_times(rows: Rows, dates: DateOrder | None) -> tuple[NDArray[np.int64], str]:
@@ -65,14 +66,18 @@ def _without_marks(cells: Any) -> Any:
 
 def _from_numbers(rows: Rows) -> tuple[NDArray[np.int64], str]:
     whole, fraction = _whole_and_fraction(rows)
+    if _within(whole, _RECENT_SPREADSHEET_DAYS):
+        if np.any(fraction):
+            rows.note("times such as 45322.5 were read as a spreadsheet's days.")
+            milliseconds = np.rint((whole - _SPREADSHEET_1970 + fraction) * 86_400_000)
+            return milliseconds.astype(np.int64) * 10**6, "spreadsheet days"
+        rows.note("times were read as seconds. If they are a spreadsheet's days, save as dates.")
     units, sizes = np.array(list(_UNITS)), np.abs(whole.astype(float))
     unit = units[np.searchsorted(_UNIT_STARTS, sizes, "right")]
     # Units may be mixed only where each gives a recent date; a counter has one unit throughout.
     if not _within(whole * (unit / SECOND), _RECENT):
         unit = units[np.searchsorted(_UNIT_STARTS, [np.median(sizes)], "right")]
     rows.refuse("time", sizes * unit > _LATEST, "is far larger than the other times")
-    if _within(whole, _RECENT_SPREADSHEET_DAYS):
-        rows.note("times were read as seconds. If they are a spreadsheet's days, save as dates.")
     meaning = " and ".join(name for size, name in _UNITS.items() if size in unit)
     return whole * unit + np.rint(fraction * unit).astype(np.int64), meaning
 

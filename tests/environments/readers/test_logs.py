@@ -251,8 +251,10 @@ def test_nothing_to_replay_is_refused(write, text, cause):
         read_log(write(text))
 
 
-def test_lines_are_counted_through_a_long_file(write):
+@pytest.mark.parametrize("quoted_name", ["name 999", '"name 999"'])
+def test_lines_are_counted_through_a_long_file(write, quoted_name):
     rows = "".join(f"u{row % 9},name {row % 1000},{row}\n" for row in range(70_000))
+    rows = quoted_name.join(rows.rsplit("name 999", 9))
     log = read_log(write("user,item,time\n" + rows + "\nu1,,5\n"))
     assert events(log) == [(f"u{row % 9}", f"name {row % 1000}", row) for row in range(70_000)]
     assert "(line 70003)" in log.notes[0]

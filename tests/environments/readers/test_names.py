@@ -44,7 +44,7 @@ def test_a_utf_16_list(write):
         "Zoë,F,12\nKim,M,1000\nKim,F,1200\nNan,M,3\n",
         "Zoë;12;w\nKim;1.000;m\nKim;1.200;w\nNan;3;m\n",
         'Zoë,12,w\nKim,"1,000",m\nKim,"1,200",w\nNan,3,m\n',
-        "sex\tyear\tname\tn\nfemale\t1999\tZoë\t12.0\nfemale\t1999\tKim\t2 200\nmale\t1999\tNan\t3\n",
+        "sex\tyear\tname\tn\nfemale\t1999\tZoë\t12.0\nF\t1999\tKim\t2 200\nmale\t1999\tNan\t3\n",
     ],
 )
 def test_counts_and_genders(write, text):
