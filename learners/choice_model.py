@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from learners.curvature import absorb, inverse_root
-from simulator.chance import branch, uniform
+from simulator.chance import branch, normal, uniform
 from simulator.compiling import compiled, kernel
-from simulator.features import add_row, add_scaled, linear_scores
+from simulator.features import add_row, add_scaled, dot, linear_scores
 from simulator.protocols import Description, Floats, Ints, Request
 
 # Among more options than this, the mean of the features is taken over a sample this large.
@@ -35,7 +35,7 @@ def start_model(world: Description, ridge: float, rate: float, key: int) -> "Cho
 @compiled
 class ChoiceModel(NamedTuple):
     parameters: Floats  # the weights of a candidate's features, then those of its place
-    root: Floats  # of (λI + Σggᵀ)⁻¹
+    root: Floats  # of A⁻¹, where A = λI + Σggᵀ
     places: Floats
     rate: float
     key: int
@@ -47,6 +47,16 @@ class ChoiceModel(NamedTuple):
 
     def weights(self) -> Floats:
         return self.parameters[: len(self.parameters) - self.places.shape[1]]
+
+    def plausible_scores(self, request: Request, spread: float, key: int) -> Floats:
+        """The scores under weights drawn around the fitted ones, with covariance spread²·A⁻¹."""
+        weights, noise = self.weights(), self.space
+        for entry in range(len(noise)):
+            noise[entry] = spread * normal(key, entry)
+        drawn = self.step[: len(weights)]
+        for feature in range(len(drawn)):
+            drawn[feature] = weights[feature] + dot(self.root[feature], noise)
+        return linear_scores(request, drawn, self.scores)
 
     def learn(self, request: Request, options: Ints, pick: int) -> None:
         """Take one step on the log-likelihood that she picked this candidate from the options."""

@@ -1,6 +1,5 @@
 """choice-newton, regretlab's own learner for preference feedback."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,19 +8,11 @@ from pydantic import Field
 from learners.choice_model import ChoiceModel, start_model
 from learners.curvature import check_width
 from learners.pages import depth_read, holds
-from simulator.chance import new_key
+from simulator.chance import branch, new_key
 from simulator.compiling import compiled, kernel
 from simulator.features import linear_scores
-from simulator.protocols import (
-    Config,
-    Description,
-    Feedback,
-    FeedbackKind,
-    Floats,
-    Ints,
-    Learner,
-    Request,
-)
+from simulator.protocols import Config, Description, Feedback, Floats, Ints, Learner, Request
+from simulator.ranking import select_top
 
 
 class ChoiceNewton(Config):
@@ -39,6 +30,9 @@ class ChoiceNewton(Config):
     picked from itself and the unclicked, down to one place past the last click. A search is picked
     from all candidates, without z. Among more than 128 options, g is estimated without bias.
 
+    Clicks say nothing of what was never shown, so with them a page is ranked by weights drawn
+    from N(w, exploration²·A⁻¹), as in Thompson sampling.
+
     >>> from learners.examples import WORLD, REQUEST, PREFERS_SECOND, RNG
     >>> learner = ChoiceNewton().start(WORLD, RNG)
     >>> learner.learn(REQUEST, PREFERS_SECOND)
@@ -50,12 +44,20 @@ class ChoiceNewton(Config):
         0.5, ge=1e-12, description="A starts as ridge·I. More makes the first steps shorter."
     )
     rate: float = Field(2.0, gt=0, description="The length of a step, in Newton steps.")
+    exploration: float = Field(
+        1.0, ge=0, description="With clicks, how far the weights that rank a page stray from w."
+    )
 
     def start(self, world: Description, rng: np.random.Generator) -> Learner:
         check_width(world.n_features)
         model = start_model(world, self.ridge, self.rate, new_key(rng))
         options, scores = np.arange(world.max_candidates), np.empty(world.max_candidates)
-        return _STATES[world.feedback](model, options, scores)
+        if world.feedback == "ranking":
+            return FromRankings(model, options, scores)
+        if world.feedback == "search":
+            return FromSearches(model, options, scores)
+        page = np.empty(world.page_size, np.int64)
+        return FromClicks(model, options, scores, self.exploration, new_key(rng), page)
 
 
 @compiled
@@ -81,9 +83,18 @@ class FromClicks(NamedTuple):
     model: ChoiceModel
     options: Ints
     scores: Floats
+    exploration: float
+    key: int
+    page: Ints
 
     def score(self, request: Request) -> Floats:
         return linear_scores(request, self.model.weights(), self.scores)
+
+    def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
+        page, key = self.page[: len(scores)], branch(self.key, request.id)
+        plausible = self.model.plausible_scores(request, self.exploration, branch(key, 0))
+        select_top(plausible, branch(key, 1), page)
+        return page, scores[:0]
 
     def learn(self, request: Request, feedback: Feedback) -> None:
         seen = feedback.shown[: depth_read(feedback.shown, feedback.clicked)]
@@ -103,13 +114,6 @@ class FromSearches(NamedTuple):
     def learn(self, request: Request, feedback: Feedback) -> None:
         for searched in feedback.clicked:
             self.model.learn(request, self.options[: len(request.candidates)], searched)
-
-
-_STATES: dict[FeedbackKind, Callable[[ChoiceModel, Ints, Floats], Learner]] = {
-    "ranking": FromRankings,
-    "clicks": FromClicks,
-    "search": FromSearches,
-}
 
 
 @kernel

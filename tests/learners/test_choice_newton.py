@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.special import ndtr
 
 from learners.choice_newton import ChoiceNewton
 from simulator.errors import InputError
@@ -63,6 +64,19 @@ def test_a_click_is_chosen_over_the_unclicked_that_she_read():
             read = shown[: shown.index(clicked[-1]) + 2]
             naive.choose(request, [c for c in read if c == click or c not in clicked], click)
         assert naive.agrees_with(learner)
+
+
+def test_with_clicks_pages_are_ranked_by_weights_drawn_around_the_fit():
+    config = CONFIG.model_copy(update={"exploration": 2.0})
+    learner, naive = started(config, feedback="clicks"), NaiveNewton(6)
+    learner.learn(request_of(np.eye(4)), clicks_on([0, 1], [1]))
+    naive.choose(request_of(np.eye(4)), [0, 1], 1)
+    gap = np.array([-1, 1, 0, 0, 0, 0])
+    deviation = 2 * np.sqrt(gap @ np.linalg.solve(naive.curvature, gap))
+    asked = (request_of(np.eye(4)[:2], request_id) for request_id in range(4000))
+    firsts = [learner.present(request, learner.score(request))[0][0] for request in asked]
+    assert np.mean(firsts) == pytest.approx(ndtr(gap @ naive.parameters / deviation), abs=0.02)
+    assert naive.agrees_with(learner)
 
 
 def test_a_pick_that_was_not_shown_is_the_last_option():
