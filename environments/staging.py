@@ -34,6 +34,10 @@ class Staging:
 class Source(Protocol):
     """Data that is loaded once and serves many runs."""
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was skipped or assumed in reading it."""
+
     def stage(self, staging: Staging) -> Scene: ...
 
 

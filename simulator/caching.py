@@ -23,13 +23,17 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 
 COMPILED_PACKAGES = ("simulator", "learners", "environments")
+PACKAGES = (*COMPILED_PACKAGES, "experiments")
 
 
 def is_built_in(definition: Any) -> bool:
     """Whether a class or function is part of regretlab."""
     module = sys.modules.get(definition.__module__)
-    file = Path(getattr(module, "__file__", None) or "")
-    return any(file.is_relative_to(_root() / package) for package in COMPILED_PACKAGES)
+    return is_ours(Path(getattr(module, "__file__", None) or ""), COMPILED_PACKAGES)
+
+
+def is_ours(file: Path, packages: tuple[str, ...] = PACKAGES) -> bool:
+    return any(file.is_relative_to(_root() / package) for package in packages)
 
 
 @functools.cache
@@ -51,8 +55,6 @@ class KernelCache(NullCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = f"{function.__module__}.{function.__qualname__}"
-        # Read now: the sources may be edited between importing them and compiling them.
-        self._sources = source_digest()
 
     def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
         context.refresh()
@@ -78,7 +80,7 @@ class KernelCache(NullCache):
             return None
         key = repr((signature, classes, codegen.magic_tuple(), numba.__version__, sys.version))
         name = f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.pickle"
-        return cache_folder() / "code" / self._sources / name
+        return cache_folder() / "code" / _SOURCES / name
 
 
 def _classes_in(numba_type: types.Type) -> list[type]:
@@ -90,3 +92,7 @@ def _classes_in(numba_type: types.Type) -> list[type]:
 
 def _root() -> Path:
     return Path(__file__).parent.parent
+
+
+# Read on import: the sources may be edited before they are compiled.
+_SOURCES = source_digest()

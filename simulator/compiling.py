@@ -4,7 +4,7 @@ import contextlib
 import functools
 import uuid
 from collections.abc import Callable, Iterator
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -19,17 +19,16 @@ Class = TypeVar("Class", bound=type)
 
 # Division by zero gives inf or NaN, which the loop reports, and costs no branch.
 _EXACT: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False}
-_METHODS: dict[type, dict[str, Any]] = {}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function, for callers in Python and in compiled code. Arguments go by position."""
-    return _compile(function, _EXACT)
+    return cast(Function, Kernel(function, _EXACT))
 
 
 def summing_kernel(function: Function) -> Function:
     """A kernel whose sums the compiler may reorder to use vector instructions."""
-    return _compile(function, _EXACT | {"fastmath": {"reassoc", "contract"}})
+    return cast(Function, Kernel(function, _EXACT | {"fastmath": {"reassoc", "contract"}}))
 
 
 def shared(function: Function) -> Function:
@@ -43,17 +42,15 @@ def compiled(cls: Class) -> Class:
     if not is_built_in(cls):
         # numba tells tuples apart by name, so a class defined twice would run its first code.
         cls.__name__ = f"{cls.__name__}_{uuid.uuid4().hex[:8]}"
-    _METHODS[cls] = {}
     for name, member in list(vars(cls).items()):
         if isinstance(member, FunctionType) and not name.startswith("_"):
-            method = kernel(member)
-            setattr(cls, name, method)
-            _METHODS[cls][name] = _method_template(method)
+            setattr(cls, name, kernel(member))
+    cls._is_compiled = True  # type: ignore[attr-defined]
     return cls
 
 
 def is_compiled(part: object) -> bool:
-    return type(part) in _METHODS
+    return hasattr(part, "_is_compiled")
 
 
 @contextlib.contextmanager
@@ -64,39 +61,53 @@ def compile_timer() -> Iterator[Callable[[], float]]:
         yield lambda: sum(seconds)
 
 
-def _compile(function: Function, options: dict[str, Any]) -> Function:
-    # Compiled callers get their own copy, without the costly code that unpacks Python arguments.
-    dispatcher: Any = numba.njit(**options)(function)
-    if is_built_in(function):
-        dispatcher._cache = KernelCache(function)
+class Kernel:
+    """Compiled callers get a copy of their own, without the costly code that unpacks arguments."""
 
-    @functools.wraps(function)
-    def call(*arguments: Any) -> Any:
-        return dispatcher(*arguments)
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        functools.update_wrapper(self, function)
+        self.function, self._options = function, options
+        overload(self, strict=False, jit_options=options)(lambda *arguments: function)
 
-    call.dispatcher = dispatcher  # type: ignore[attr-defined]
-    overload(call, strict=False, jit_options=options)(lambda *arguments: function)
-    return cast(Function, call)
+    def __call__(self, *arguments: Any) -> Any:
+        return self.dispatcher(*arguments)
 
+    def __get__(self, owner: object, cls: type) -> Any:
+        return self if owner is None else MethodType(self, owner)
 
-def _method_template(method: Callable[..., Any]) -> type:
-    """Teach numba that `owner.method(...)` is `method(owner, ...)`."""
+    def __reduce__(self) -> Any:
+        if is_built_in(self.function):
+            return self.function.__qualname__
+        return Kernel, (self.function, self._options)  # a worker must register it anew
 
-    class Call(AbstractTemplate):
-        key = object()
+    @functools.cached_property
+    def dispatcher(self) -> Any:
+        dispatcher = numba.njit(nogil=True, **self._options)(self.function)
+        if is_built_in(self.function):
+            dispatcher._cache = KernelCache(self.function)
+        return dispatcher
 
-        def generic(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-            function = self.context.resolve_value_type(method)
-            signature = function.get_call_type(self.context, (self.this, *arguments), keywords)
-            return signature.as_method()
+    @functools.cached_property
+    def method_template(self) -> type:
+        """Teaches numba that `owner.method(...)` is `method(owner, ...)`."""
+        method = self
 
-    @lower_builtin(Call.key, types.VarArg(types.Any))
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        call = context.get_function(context.typing_context.resolve_value_type(method), signature)
-        context.add_linking_libs(getattr(call, "libs", ()))
-        return call(builder, arguments)
+        class Call(AbstractTemplate):
+            key = object()
 
-    return Call
+            def generic(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+                function = self.context.resolve_value_type(method)
+                arguments = (self.this, *arguments)
+                return function.get_call_type(self.context, arguments, keywords).as_method()
+
+        @lower_builtin(Call.key, types.VarArg(types.Any))
+        def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            function = context.typing_context.resolve_value_type(method)
+            call = context.get_function(function, signature)
+            context.add_linking_libs(getattr(call, "libs", ()))
+            return call(builder, arguments)
+
+        return Call
 
 
 @infer_getattr
@@ -106,5 +117,7 @@ class _CompiledMethods(AttributeTemplate):
     key = types.BaseNamedTuple
 
     def generic_resolve(self, owner: types.BaseNamedTuple, name: str) -> Any:
-        template = _METHODS.get(owner.instance_class, {}).get(name)
-        return template and types.BoundFunction(template, owner)
+        method = getattr(owner.instance_class, name, None)
+        if isinstance(method, Kernel):
+            return types.BoundFunction(method.method_template, owner)
+        return None

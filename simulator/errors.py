@@ -1,5 +1,7 @@
 """The two ways in which an experiment can go wrong."""
 
+from typing import Any
+
 
 class InputError(ValueError):
     """A file or a setting cannot be used. The message names the place and the cause."""
@@ -7,3 +9,5 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """A learner, user or world failed in the middle of a run. The message names the step."""
+
+    results: Any = None  # raised by an experiment, it carries the runs that did finish

@@ -42,11 +42,14 @@ class Searchers:
 
     config: SyntheticSearchers
     given: GivenNames
+    with_utility: bool = True
     notes: tuple[str, ...] = ()
     _latest: dict[Staging, tuple[Replay, float]] = field(default_factory=dict)
 
     def stage(self, staging: Staging) -> Scene:
-        utility = Utility(self._weights, self._tastes(staging.seed))
+        utility = Utility(
+            self._weights if self.with_utility else np.empty(0), self._tastes(staging.seed)
+        )
         replay, spread = self._latest.get(staging) or self._prepare(staging, utility)
         turn_to = functools.partial(self._turn, utility.tastes, staging.seed)
         processes = [staging.drift.process(turn_to)] if staging.drift else []

@@ -1,0 +1,59 @@
+"""The commands as Python functions. Settings are named as the flags are, with underscores."""
+
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from experiments.definition import Definition, read_definition
+from experiments.results import Results
+from experiments.sweep import Venue, carry_out
+from simulator.errors import RunError
+
+_VENUE = ("out", "jobs", "scheduler", "report", "progress")
+
+
+def simulate(**settings: Any) -> Results:
+    """Run learners against a simulated user. A list in any setting is swept.
+
+    Besides the settings it takes `out` (a folder to keep and resume; by default a temporary one),
+    `jobs`, `scheduler`, `report` and `progress`. Bad input raises `InputError` before anything
+    runs. If runs fail, the others are finished and stored, and then `RunError` is raised.
+    """
+    return launch(lambda rest: Definition.of("simulate", rest | {"mode": "simulate"}), settings)
+
+
+def replay(log: Any = None, **settings: Any) -> Results:
+    """Replay a log, given as a path or a DataFrame, or else synthetic searchers. See `simulate`."""
+    fixed = {"mode": "replay", "log": log}
+    return launch(lambda rest: Definition.of("replay", rest | fixed), settings)
+
+
+def run(experiment: str | Path, **settings: Any) -> Results:
+    """Run a bundled experiment or a TOML file, with any settings replaced. See `simulate`."""
+    return launch(read_definition(experiment).overridden, settings)
+
+
+def launch(
+    define: Callable[[dict[str, Any]], Definition],
+    settings: dict[str, Any],
+    carry: Callable[[Definition, Venue], Results] = carry_out,
+) -> Results:
+    venue = {name: settings.pop(name) for name in _VENUE if name in settings}
+    definition, out = define(settings), venue.pop("out", None)
+    folder = Path(out).expanduser() if out else Path(tempfile.mkdtemp(prefix="regretlab-"))
+    try:
+        results = carry(definition, Venue(folder, **{"report": bool(out)} | venue))
+    except BaseException:
+        if not out:
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
+    if not out:
+        weakref.finalize(results, shutil.rmtree, folder, ignore_errors=True)
+    if results.failures:
+        error = RunError("\n".join(results.failures))
+        error.results = results
+        raise error
+    return results

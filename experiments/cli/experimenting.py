@@ -1,0 +1,78 @@
+"""The commands that run experiments and report on them."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from experiments.cli.options import given, with_options
+from simulator.errors import RunError
+
+LogArgument = Annotated[
+    Path | None, typer.Argument(metavar="[LOG]", help="Without it, synthetic searchers.")
+]
+
+
+@with_options()
+def run(
+    experiment: Annotated[str, typer.Argument(help="A name, a TOML file or a result folder.")],
+    **options: Any,
+) -> None:
+    """Run a bundled experiment, or your own. Flags replace its settings.
+
+    Example: regretlab run alpha-sweep --data train.txt --seeds 20
+    """
+    from experiments import api
+
+    folder = Path(experiment)
+    defaults = {"out": folder if (folder / "manifest.json").is_file() else _home(folder.stem)}
+    _show(lambda: api.run(experiment, **defaults | given(options)))
+
+
+@with_options(without=["log"])
+def simulate(**options: Any) -> None:
+    """Run learners against a simulated user. A list such as 0.1,0.5 is swept.
+
+    Example: regretlab simulate --learner perceptron --alpha 0.1,0.5,1 --noise 0,0.5
+    """
+    from experiments import api
+
+    _show(lambda: api.simulate(**{"out": _home("simulate")} | given(options)))
+
+
+@with_options(without=["log", "data", "test", "scale"])
+def replay(log: LogArgument = None, **options: Any) -> None:
+    """Replay a search log: rank the whole catalogue, record, then learn.
+
+    Example: regretlab replay searches.tsv --learner bpr-fm --learner markov
+    """
+    from experiments import api
+
+    _show(lambda: api.replay(log, **{"out": _home("replay")} | given(options)))
+
+
+def report(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Write the summary, the figures and the report of a result folder again.
+
+    Example: regretlab report results/quickstart
+    """
+    from experiments.results import Results
+
+    results = Results(folder)
+    results.write()
+    _show(lambda: results)
+
+
+def _home(name: str) -> Path:
+    return Path("results") / name
+
+
+def _show(obtain: Callable[[], Any]) -> None:
+    """Print the results, also those that a failed run leaves standing."""
+    try:
+        print(obtain().runs)
+    except RunError as error:
+        if error.results:
+            print(error.results.runs)
+        raise

@@ -1,0 +1,30 @@
+"""The commands about data files."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def generate(
+    file: Annotated[Path, typer.Argument(help="What to write; a name in .gz is compressed.")],
+    rows: Annotated[int, typer.Option("--rows", "--steps", min=1, help="Searches.")] = 100_000,
+    users: Annotated[int | None, typer.Option(help="Searchers; one for every 8.5 rows.")] = None,
+    names: Annotated[int | None, typer.Option(help="Names to choose from; 2,000.")] = None,
+    world: Annotated[
+        str, typer.Option(metavar="SPEC", help="Such as names,taste=0 or queries,features=136.")
+    ] = "names",
+    name_list: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the names, with gender, here too.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    force: Annotated[bool, typer.Option("--force", help="Replace a file that exists.")] = False,
+) -> None:
+    """Write a synthetic search log in Nameling's format, or synthetic queries in LETOR's.
+
+    Example: regretlab generate log.tsv --rows 515848 --users 60922 --names 17000
+    """
+    from experiments.generating import Order, write_synthetic
+
+    sizes = {name: size for name, size in (("users", users), ("names", names)) if size is not None}
+    print(write_synthetic(Order(file, world, sizes, rows, seed, name_list, force)))

@@ -1,0 +1,37 @@
+"""The commands about learners, users and worlds."""
+
+import inspect
+
+from experiments.definition import bundled_experiments
+
+
+def list_all() -> None:
+    """List the learners, users and worlds, with their parameters, and the bundled experiments.
+
+    Example: regretlab list
+    """
+    from rich.console import Console
+    from rich.table import Table
+
+    from experiments.components import BUILT_IN, entry_points, find
+    from experiments.specs import Spec, value_text
+
+    sections: dict[str, dict[str, str]] = {}
+    for role, built_in in BUILT_IN.items():
+        entries = sections[f"{role.capitalize()}s"] = {}
+        for name in built_in:
+            component = find(role, Spec(name, name, {}))
+            defaults = [f"{key}={value_text(value)}" for key, value in component.defaults.items()]
+            idea = str(inspect.getdoc(component.maker)).partition("\n\n")[0].replace("\n", " ")
+            entries[name] = f"{idea}\n{', '.join(defaults)}".strip()
+        entries |= {point.name: f"Installed: {point.value}" for point in entry_points(role)}
+    sections["Experiments"] = {
+        name: " ".join(one.description.split()) for name, one in bundled_experiments().items()
+    }
+    console = Console(markup=False, highlight=False)
+    for title, entries in sections.items():
+        table = Table(title, "", box=None, padding=(0, 2, 0, 0))
+        table.columns[0].min_width = 20
+        for name, text in entries.items():
+            table.add_row(name, text)
+        console.print(table, "")

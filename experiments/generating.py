@@ -1,0 +1,97 @@
+"""Writes synthetic data as files, in the formats that the readers take."""
+
+import contextlib
+import csv
+import gzip
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+import numpy as np
+
+from environments.names.given_names import GivenNames
+from environments.names.searchers import Searchers
+from environments.readers.tables import Log, QueryTable
+from environments.staging import Staging
+from experiments.components import find
+from experiments.specs import read_specs
+from simulator.errors import InputError
+from simulator.timeline import CHUNK
+
+_FIRST_SECOND = 1_330_560_000  # 1 March 2012, UTC
+
+
+class Order(NamedTuple):
+    file: Path
+    world: str
+    sizes: dict[str, int]  # further parameters of the world
+    rows: int
+    seed: int
+    name_list: Path | None
+    force: bool
+
+
+def write_synthetic(order: Order) -> str:
+    """Returns a sentence on what was written."""
+    for path in (order.file, order.name_list):
+        if path and path.exists() and not order.force:
+            raise InputError(f"{path} exists; --force replaces it")
+    world = find("world", read_specs(order.world)[0])
+    if world.name == "queries":
+        table = world.make(**{"seed": order.seed} | world.parameters | order.sizes).draw().table
+        _write_queries(table, order.file)
+        return f"Wrote {len(table.ids):,} synthetic queries to {order.file}."
+    if world.name != "names":
+        raise InputError("only the worlds `names` and `queries` can be written to a file")
+    config = world.make(**order.sizes)
+    if (config.users or 0) > order.rows:
+        raise InputError(f"{config.users:,} users need at least as many rows, not {order.rows:,}")
+    given = GivenNames.most_common(config.names)
+    log = Searchers(config, given).log(Staging(seed=order.seed, steps=order.rows))
+    _write_log(log, order.file)
+    if order.name_list:
+        _write_names(given, order.name_list)
+    return (
+        f"Wrote {order.rows:,} synthetic searches by {len(log.user_ids):,} users "
+        f"for {len(np.unique(log.items)):,} of {len(log.names):,} names to {order.file}."
+    )
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[TextIO]:
+    opener = gzip.open if path.suffix == ".gz" else open
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with opener(path, "wt", encoding="utf-8", newline="") as file:
+            yield file
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def _write_log(log: Log, path: Path) -> None:
+    seconds = log.times.astype(np.int64) + _FIRST_SECOND
+    with _opened(path) as file:
+        file.write("userId\tactivity\tname\ttimestamp\n")
+        for start in range(0, len(seconds), CHUNK):
+            columns = (
+                one[start : start + CHUNK].tolist() for one in (log.users, log.items, seconds)
+            )
+            file.writelines(
+                f"{log.user_ids[user]}\tENTER_SEARCH\t{log.names[item]}\t{second}\n"
+                for user, item, second in zip(*columns)
+            )
+
+
+def _write_names(given: GivenNames, path: Path) -> None:
+    genders = [{1: "f", -1: "m", 0: ""}[sign] for sign in given.genders.tolist()]
+    with _opened(path) as file:
+        rows = zip(given.names, given.counts.round().astype(int).tolist(), genders)
+        csv.writer(file, lineterminator="\n").writerows([("name", "count", "gender"), *rows])
+
+
+def _write_queries(table: QueryTable, path: Path) -> None:
+    line = "%d qid:%s" + "".join(f" {i + 1}:%.6f" for i in range(table.features.shape[1])) + "\n"
+    with _opened(path) as file:
+        for query, start, end in zip(table.ids, table.starts, table.starts[1:]):
+            rows = zip(table.labels[start:end].tolist(), table.features[start:end].tolist())
+            file.writelines(line % (label, query, *features) for label, features in rows)

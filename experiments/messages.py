@@ -1,0 +1,38 @@
+"""Turns what is wrong with a setting into one plain sentence."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from simulator.errors import InputError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    known = list(known)
+    close = difflib.get_close_matches(name.lower(), known, n=1)
+    if close:
+        advice = f"did you mean {close[0]!r}?"
+    else:
+        advice = f"choose from {', '.join(known)}" if known else "there are none"
+    return InputError(f"unknown {kind} {name!r}; {advice}")
+
+
+def validated(model: type[Model], values: dict[str, Any], owner: str = "") -> Model:
+    """The model built from the values. `owner` names it in the message if they do not fit."""
+    for name in values:
+        if name not in model.model_fields:
+            raise unknown(f"{owner} parameter" if owner else "setting", name, model.model_fields)
+    try:
+        return model(**values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first["msg"].removeprefix("Value error, ").replace("Input should", "must")
+        if first["loc"] and first["type"] != "missing":
+            cause = f"{first['loc'][0]} = {first['input']}: {cause}"
+        elif first["loc"]:
+            cause = f"{first['loc'][0]} is required"
+        raise InputError(f"{owner}: {cause}" if owner else cause) from None

@@ -1,0 +1,95 @@
+"""Plays one run, wherever that happens: here, in a worker process or on a cluster."""
+
+import contextlib
+import time
+from collections.abc import Callable
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from environments.drift import Drift
+from environments.population import Population
+from environments.staging import Source, Staging
+from experiments.grid import Configuration, Run
+from experiments.recording import Recorder
+from experiments.settings import MAX_STEPS
+from simulator.chance import generator
+from simulator.errors import InputError, RunError
+from simulator.protocols import Briefing
+from simulator.scene import Scene
+from simulator.simulation import Conditions, Simulation, describe, start_learner
+from simulator.timeline import Delivery
+
+
+def staging_of(run: Run) -> Staging:
+    given = run.configuration.settings
+    steps = given.steps or MAX_STEPS
+    begins = steps / 2 if given.drift_at is None else given.drift_at
+    return Staging(
+        seed=run.seed,
+        steps=steps,
+        k=given.k,
+        gain=given.gain,
+        population=Population(given.people, given.visit, given.think) if given.people else None,
+        drift=Drift(given.drift, begins, given.drift_over) if given.drift else None,
+    )
+
+
+def start(run: Run, scene: Scene) -> Simulation:
+    configuration, given = run.configuration, run.configuration.settings
+    delivery = Delivery(given.delay, given.delay_shape, given.loss, given.refresh)
+    conditions = Conditions(run.seed, delivery, given.patience, given.expects)
+    return Simulation(scene, configuration.make_user(), configuration.learner.make(), conditions)
+
+
+def check_pairing(configuration: Configuration, briefing: Briefing) -> None:
+    """Let the user and the learner refuse a world before anything runs."""
+    user = configuration.make_user()
+    starts: dict[str, Callable[[], Any]] = {
+        configuration.user.label: lambda: configuration.make_user().start(
+            briefing, generator(0, "user")
+        ),
+        configuration.learner.label: lambda: start_learner(
+            configuration.learner.make(), describe(briefing, user), 0
+        ),
+    }
+    for label, attempt in starts.items():
+        try:
+            attempt()
+        except InputError as error:
+            raise InputError(f"{label} cannot run here: {error}") from error
+        except Exception:  # any other fault is for its own runs to report
+            continue
+
+
+def execute(
+    run: Run, source: Source, sink: BinaryIO, advance: Callable[[int], None] = lambda steps: None
+) -> None:
+    """Write the run to `sink`, telling `advance` of the steps as they are played."""
+    scene = source.stage(staging_of(run))
+    simulation = start(run, scene)
+    with contextlib.closing(Recorder(run, scene, sink)) as recorder:
+
+        def record(steps: np.ndarray) -> None:
+            recorder.record(steps)
+            advance(len(steps))
+
+        simulation.run(record)
+        began = time.perf_counter()
+        recorder.flush()
+        if not recorder.recorded:
+            raise RunError("every user gave up during the warm-up")
+        user = run.configuration.make_user()
+        user_notes = user.notes(scene.briefing) if hasattr(user, "notes") else ()
+        recorder.finish(
+            {name: total / recorder.recorded for name, total in recorder.sums.items()}
+            | {
+                "configuration": run.configuration.id,
+                "requests": scene.n_requests,
+                "steps": recorder.recorded,
+                "seconds": simulation.seconds + time.perf_counter() - began,
+                "test_curve": list(simulation.test_ndcg.items()),
+                "bound_scale": scene.bound_scale,
+                "notes": [*source.notes, *user_notes],
+            }
+        )

@@ -1,0 +1,97 @@
+"""Every setting of a configuration, once: flags, TOML keys and keyword arguments all come from here.
+
+The ranges of a user model's settings are in its own config class.
+"""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+MAX_STEPS = 10**10
+_YEARS = 1e10  # seconds
+
+
+def _setting(default: Any, description: str, **limits: Any) -> Any:
+    return Field(default, description=description, **limits)
+
+
+class Data(BaseModel):
+    """What is loaded, once, for all the runs that share it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    data: tuple[Path, ...] = _setting((), "A LETOR or SVMlight file; repeat for more.")
+    test: Path | None = _setting(None, "Held-out queries, for NDCG@10 at checkpoints.")
+    scale: bool = _setting(True, "Do not min–max scale features within each query.")
+    log: Path | None = _setting(None, "A search log, or a table of user, item and time.")
+    names: Path | None = _setting(None, "A name list, which becomes the catalogue.")
+    titles: Path | None = _setting(None, "A table with the titles of a log's item ids.")
+    columns: str | None = _setting(None, "A log's columns, as user=uid,item=3,time=ts.")
+    dates: Literal["day-first", "month-first"] | None = _setting(None, "How to read 01/02/2024.")
+    encoding: str = _setting("utf-8", "The encoding of the data files.")
+    utility: bool = _setting(True, "Do not fit a utility to the log: DCG regret only.")
+    ties: Literal["file", "shuffle"] = _setting("file", "The order of rows of equal time.")
+
+
+class UserSettings(BaseModel):
+    """Each goes to the users that have a parameter of its name, and is None for the others."""
+
+    alpha: float | None = _setting(None, "How informative she is, in (0, 1]; 0.5.")
+    noise: float | None = _setting(None, "Noise on felt utilities, in σ; 0.")
+    depth: int | None = _setting(None, "How far the alpha user looks at most.")
+    alpha_spread: float | None = _setting(None, "How far people's α lie from --alpha.")
+    noise_spread: float | None = _setting(None, "Likewise for their noise.")
+    clicks: str | None = _setting(
+        None, "The click model: perfect, navigational, informational or position."
+    )
+    grades: int | None = _setting(None, "The click table to use: 2, 3 or 5 grades.")
+    eta: float | None = _setting(None, "The position model's exponent; 1.")
+    click: tuple[float, ...] | None = _setting(None, "Your own click chances, by label.")
+    stop: tuple[float, ...] | None = _setting(None, "Your own stop chances, by label.")
+
+
+class Settings(UserSettings, Data):
+    """One configuration, apart from its world, user and learner."""
+
+    steps: int | None = _setting(
+        None, "Requests in a run; 10,000, or all of a log.", ge=1, le=MAX_STEPS
+    )
+    warm_up: int = _setting(0, "Learn from this many first steps unrecorded.", ge=0)
+    k: int = _setting(5, "Positions that count; 5, or 10 in a replay.", ge=1, le=1000)
+    gain: Literal["linear", "exponential"] = _setting(
+        "linear", "A label's worth in DCG: itself, or 2^label − 1."
+    )
+
+    delay: float = _setting(0.0, "Mean seconds until feedback arrives.", ge=0, le=_YEARS)
+    delay_shape: Literal["exponential", "fixed", "uniform", "lognormal"] = _setting(
+        "exponential", "The distribution of delays."
+    )
+    loss: float = _setting(0.0, "The share of feedback that never arrives.", ge=0, le=1)
+    refresh: float = _setting(0.0, "Refresh the model only every so many seconds.", ge=0, le=_YEARS)
+    people: int | None = _setting(
+        None, "A population of this size, who come in visits.", ge=1, le=1_000_000
+    )
+    visit: float = _setting(5.0, "Mean requests in a visit.", ge=1, le=1e6)
+    think: float = _setting(10.0, "Mean seconds between them.", ge=0, le=_YEARS)
+    drift: float = _setting(0.0, "How far tastes turn; 1 is to unrelated ones.", ge=0, le=1)
+    drift_at: float | None = _setting(None, "The second at which they begin to; halfway.", ge=0)
+    drift_over: float = _setting(0.0, "The seconds it takes; 0 is a stroke.", ge=0)
+    patience: int = _setting(
+        0, "A user leaves after this many poor results in a row.", ge=0, le=MAX_STEPS
+    )
+    expects: float = _setting(
+        0.25, "A result is poor below this share of the best DCG.", gt=0, le=1
+    )
+
+    @model_validator(mode="after")
+    def _leaves_steps_to_record(self) -> Self:
+        if self.steps is not None and self.warm_up >= self.steps:
+            raise ValueError(f"a warm-up of {self.warm_up} leaves none of the {self.steps} steps")
+        return self
+
+
+ROLES = ("world", "user", "learner")
+FILES = ("data", "test", "log", "names", "titles")
+# A list in one of these is a single value. In any other setting it is swept.
+UNSWEPT = ("data", "click", "stop")

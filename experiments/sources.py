@@ -1,0 +1,104 @@
+"""Loads the data of a configuration, and says which settings its kind of world can use."""
+
+import functools
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+from environments import readers
+from environments.names.given_names import GivenNames
+from environments.names.search_log import SearchLog
+from environments.names.searchers import Searchers
+from environments.plain_world import PlainSource
+from environments.queries.preparing import ridge_fit, scaled
+from environments.queries.world import Queries
+from environments.staging import Source
+from experiments.components import Component
+from experiments.settings import FILES, Data, Settings
+from simulator.errors import InputError
+
+_LOG_FORMAT = ("titles", "columns", "dates", "ties")
+_UNUSABLE = {
+    "query file": ("log", "names", "utility", *_LOG_FORMAT),
+    "synthetic queries": ("log", "names", "utility", "test", "scale", *_LOG_FORMAT),
+    "log": ("data", "test", "scale", "people", "drift"),
+    "synthetic searchers": ("test", "scale", *_LOG_FORMAT),
+    "plug-in world": (*Data.model_fields, "drift"),
+}
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where the requests of a run come from."""
+
+    world: Component
+    data: Data
+    frame: Any = None  # a log that was given as a DataFrame
+
+    @property
+    def kind(self) -> str:
+        if self.world.code:
+            return "plug-in world"
+        if self.world.name == "names":
+            return "log" if self.data.log or self.frame is not None else "synthetic searchers"
+        return "query file" if self.data.data else "synthetic queries"
+
+    def check(self, settings: Settings) -> None:
+        for name in _UNUSABLE[self.kind]:
+            if getattr(settings, name) != Settings.model_fields[name].default:
+                raise InputError(f"the setting `{name}` does not apply to {self._kind_in_words}")
+        if self.kind in ("log", "query file") and self.world.parameters:
+            raise InputError(f"{self.world.label}: parameters shape synthetic data, not a file's")
+        self.world.make()
+        has_people = settings.people or self.world.name == "names"
+        for name in ("patience", "alpha_spread", "noise_spread"):
+            if getattr(settings, name) and not has_people:
+                raise InputError(f"the setting `{name}` needs a population: give `people` too")
+
+    @functools.cached_property
+    def digests(self) -> dict[str, list[str]]:
+        """Of the content of its files, by setting."""
+        files = {name: getattr(self.data, name) for name in FILES}
+        digests = {
+            name: list(map(readers.file_digest, paths if name == "data" else [paths]))
+            for name, paths in files.items()
+            if paths
+        }
+        if self.frame is not None:
+            digests["log"] = [hashlib.sha256(self.frame.to_csv().encode()).hexdigest()]
+        return digests
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker gets the loaded source, so the rows of a DataFrame need not go with each run."""
+        return vars(self) | {"frame": None if self.frame is None else self.frame.head(0)}
+
+    def load(self) -> Source:
+        data = self.data
+        listed = readers.read_name_list(data.names, data.encoding) if data.names else None
+        match self.kind:
+            case "query file":
+                table, test = readers.read_queries(data.data, data.test, data.encoding)
+                if data.scale:
+                    table, test = scaled(table), test and scaled(test)
+                return Queries(table, ridge_fit(table), test)
+            case "log":
+                log = self.read_log(listed)
+                counts = listed.counts if listed else None
+                return SearchLog.of(log, counts, data.utility, data.ties == "shuffle")
+            case "synthetic queries":
+                return self.world.make().draw()
+            case "synthetic searchers":
+                config = self.world.make()
+                given = (
+                    GivenNames.from_list(listed) if listed else GivenNames.most_common(config.names)
+                )
+                return Searchers(config, given, data.utility, listed.notes if listed else ())
+        return PlainSource(self.world.make())
+
+    def read_log(self, listed: Any) -> Any:
+        form = self.data.model_dump(include={"titles", "columns", "dates", "encoding"})
+        return readers.read_log(self.data.log or self.frame, names=listed, **form)
+
+    @property
+    def _kind_in_words(self) -> str:
+        return self.kind if self.kind.startswith("synthetic") else f"a {self.kind}"

@@ -1,0 +1,108 @@
+"""The ways to name a learner, user or world: `bpr-fm,factors=32`, or a table of the same."""
+
+import contextlib
+import itertools
+import json
+import math
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from simulator.errors import InputError
+
+MAX_RUNS = 100_000
+# A comma that is not inside square brackets.
+_COMMA = re.compile(r",(?![^\[]*\])")
+
+
+class Spec(NamedTuple):
+    label: str  # what results call it
+    target: Any  # a name, `file.py:Class`, or a Python class or object
+    parameters: dict[str, Any]
+
+    @property
+    def is_file(self) -> bool:
+        return isinstance(self.target, str) and re.search(r"\.py(:|$)", self.target) is not None
+
+    def anchored(self, folder: Path) -> "Spec":
+        if not self.is_file:
+            return self
+        return self._replace(target=str((folder / Path(self.target).expanduser()).absolute()))
+
+
+def read_specs(given: Any) -> list[Spec]:
+    """All that a text, a table, a Python object, or a list of them stands for."""
+    if isinstance(given, Spec):
+        return [given]
+    if isinstance(given, list | tuple):
+        return [spec for entry in given for spec in read_specs(entry)]
+    if isinstance(given, str):
+        return _from_text(given)
+    if isinstance(given, Mapping):
+        return _from_table(dict(given))
+    return [Spec(given.__name__ if isinstance(given, type) else type(given).__name__, given, {})]
+
+
+def combinations(choices: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    """Every way to pick one value for each name."""
+    for name, values in choices.items():
+        if not values:
+            raise InputError(f"{name} is an empty list")
+    check_grid_size(math.prod(map(len, choices.values())))
+    return [dict(zip(choices, picked)) for picked in itertools.product(*choices.values())]
+
+
+def check_grid_size(runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise InputError(f"the grid has at least {runs:,} runs; the limit is {MAX_RUNS:,}")
+
+
+def split_list(text: str) -> list[str]:
+    return [piece.strip() for piece in _COMMA.split(text)]
+
+
+def read_value(text: str) -> Any:
+    """A number, true, false or a list in brackets; anything else stays text."""
+    with contextlib.suppress(ValueError):
+        return json.loads(text.lower() if text.lower() in ("true", "false") else text)
+    with contextlib.suppress(ValueError):
+        return float(text)
+    return text
+
+
+def _from_text(text: str) -> list[Spec]:
+    specs: list[Spec] = []
+    for piece in split_list(text):
+        name, is_parameter, value = (part.strip() for part in piece.partition("="))
+        if not specs or not is_parameter:
+            specs.append(Spec(piece, piece, {}))
+        elif name in specs[-1].parameters:
+            raise InputError(f"{text}: {name} is given twice")
+        else:
+            label, target, parameters = specs.pop()
+            specs.append(Spec(f"{label},{piece}", target, parameters | {name: read_value(value)}))
+    return [specs[0]._replace(label=text)] if len(specs) == 1 else specs
+
+
+def _from_table(table: dict[str, Any]) -> list[Spec]:
+    """A table has a `name`, perhaps a `label`, and parameters, of which lists are swept."""
+    if "name" not in table:
+        raise InputError(f"the table {table} needs a `name`")
+    bases, label = read_specs(table.pop("name")), table.pop("label", None)
+    choices = {name: value if isinstance(value, list) else [value] for name, value in table.items()}
+    shown = [name for name, values in choices.items() if label is None or len(values) > 1]
+    specs = []
+    for base, picked in itertools.product(bases, combinations(choices)):
+        pieces = [
+            str(label or base.label),
+            *(f"{name}={value_text(picked[name])}" for name in shown),
+        ]
+        specs.append(Spec(",".join(pieces), base.target, base.parameters | picked))
+    return specs
+
+
+def value_text(value: Any) -> str:
+    return (
+        value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), default=str)
+    )

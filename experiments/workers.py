@@ -1,0 +1,112 @@
+"""Runs what is missing of a sweep on this machine: in this process, or in several."""
+
+import contextlib
+import functools
+import sys
+import traceback
+import uuid
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import cloudpickle
+
+from environments.plain_world import PlainSource
+from environments.staging import Source
+from experiments.fingerprint import is_installed_or_ours
+from experiments.grid import Run
+from experiments.running import execute
+from experiments.store import Store
+from simulator.errors import RunError
+
+
+class Task(NamedTuple):
+    run: Run
+    source: Source
+
+
+class Outcome(NamedTuple):
+    run_id: str
+    failure: str | None = None
+
+
+def in_this_process(
+    tasks: list[Task], store: Store, advance: Callable[[int], None]
+) -> Iterator[Outcome]:
+    for run, source in tasks:
+        yield _attempt(run, source, store, advance)
+
+
+def in_parallel(tasks: list[Task], store: Store, jobs: int) -> Iterator[Outcome]:
+    import joblib
+    from joblib.externals.loky.process_executor import TerminatedWorkerError
+
+    files = {}  # workers map the arrays in these, so that all share one copy
+    with plug_ins_by_value(tasks):
+        for source in {id(task.source): task.source for task in tasks}.values():
+            files[id(source)] = store.scratch / f"{uuid.uuid4().hex}.source"
+            is_plug_in = isinstance(source, PlainSource)
+            joblib.dump(cloudpickle.dumps(source) if is_plug_in else source, files[id(source)])
+        waiting = {run.id: (cloudpickle.dumps(run), files[id(source)]) for run, source in tasks}
+
+    def attempt_all(run_ids: list[str]) -> Iterator[Outcome]:
+        calls = [joblib.delayed(_attempt_packed)(*waiting[one], store) for one in run_ids]
+        for outcome in joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)(calls):
+            del waiting[outcome.run_id]
+            yield outcome
+
+    while waiting:
+        try:
+            yield from attempt_all(list(waiting))
+        except TerminatedWorkerError:
+            # The pool cannot say whose run it was, so those that may have begun go one by one.
+            for suspect in list(waiting)[: 2 * jobs]:
+                try:
+                    yield from attempt_all([suspect])
+                except TerminatedWorkerError:
+                    del waiting[suspect]
+                    yield Outcome(suspect, "its worker died: it crashed or ran out of memory")
+
+
+@contextlib.contextmanager
+def plug_ins_by_value(tasks: list[Task]) -> Iterator[None]:
+    """Have cloudpickle carry the plug-ins' code along, since a worker cannot import it."""
+    codes = {one.code for run, _ in tasks for one in run.configuration.components.values()}
+    names = {name for code in codes if code for name in code.own_modules}
+    names -= cloudpickle.list_registry_pickle_by_value()
+    with contextlib.ExitStack() as registrations:
+        for module in (sys.modules[name] for name in names if name in sys.modules):
+            cloudpickle.register_pickle_by_value(module)
+            registrations.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield
+
+
+def explain(error: BaseException) -> str:
+    """What went wrong and, if it was in a plug-in, on which line."""
+    message = str(error) if isinstance(error, RunError) else f"{type(error).__name__}: {error}"
+    frames = traceback.extract_tb((error.__cause__ or error).__traceback__)
+    foreign = [frame for frame in frames if not is_installed_or_ours(Path(frame.filename))]
+    return message + (f" ({foreign[-1].filename}, line {foreign[-1].lineno})" if foreign else "")
+
+
+def _attempt(
+    run: Run, source: Source, store: Store, advance: Callable[[int], None] = lambda steps: None
+) -> Outcome:
+    try:
+        with store.writing(store.run_file(run.id)) as sink:
+            execute(run, source, sink, advance)
+    except (Exception, SystemExit) as error:
+        return Outcome(run.id, explain(error))
+    return Outcome(run.id)
+
+
+def _attempt_packed(packed_run: bytes, source_file: Path, store: Store) -> Outcome:
+    return _attempt(cloudpickle.loads(packed_run), _mapped_source(source_file), store)
+
+
+@functools.lru_cache(maxsize=4)
+def _mapped_source(file: Path) -> Source:
+    import joblib
+
+    source = joblib.load(file, mmap_mode="c")  # writable, as the compiled code's types expect
+    return cloudpickle.loads(source) if isinstance(source, bytes) else source
