@@ -1,5 +1,6 @@
 """The built-in learners, by the names that `--learner` takes."""
 
+from learners.bpr_fm.config import BprFm
 from learners.chance import Random
 from learners.choice_newton import ChoiceNewton
 from learners.dbgd import Dbgd
@@ -16,6 +17,7 @@ __all__: list[str] = []
 
 LEARNERS: dict[str, type[Config]] = {
     "perceptron": Perceptron,
+    "bpr-fm": BprFm,
     "choice-newton": ChoiceNewton,
     "second-order": SecondOrder,
     "perturbed-perceptron": PerturbedPerceptron,

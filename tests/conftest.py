@@ -1,6 +1,10 @@
+import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
+
+from experiments.cli import main
 
 
 @pytest.fixture(scope="session")
@@ -9,3 +13,24 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are not beside this checkout")
     return folder
+
+
+class Finished(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def regretlab(tmp_path, monkeypatch, capsys):
+    """Runs the command line in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "200")
+
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["regretlab", *map(str, arguments)])
+        with pytest.raises(SystemExit) as leaving:
+            main()
+        return Finished(leaving.value.code or 0, *capsys.readouterr())
+
+    return command

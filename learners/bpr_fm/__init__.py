@@ -1,0 +1,1 @@
+"""BPR-FM: a factorization machine trained on pairs."""

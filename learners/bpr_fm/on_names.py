@@ -1,0 +1,54 @@
+"""BPR-FM where the candidates are a catalogue of names."""
+
+from typing import NamedTuple
+
+from learners.bpr_fm.adagrad import Weights, clear
+from learners.bpr_fm.factors import Factors
+from learners.bpr_fm.pairs import Pairing, Pairs, pair_slopes
+from simulator.compiling import compiled
+from simulator.features import add_row, dot, linear_scores
+from simulator.name_features import N_PREFIX_FEATURES
+from simulator.protocols import Feedback, Floats, Request
+
+
+@compiled
+class NameMachine(NamedTuple):
+    factors: Factors
+    prefixes: Weights  # a weight per feature, of which all but the prefixes' stay zero
+    reads_prefixes: bool
+    pairing: Pairing
+    scores: Floats
+    # Room for each item of a step:
+    rows: Floats
+    item_scores: Floats
+    slopes: Floats
+
+    def score(self, request: Request) -> Floats:
+        scores = linear_scores(request, self.prefixes.values, self.scores)
+        self.factors.context.gather(request.user, request.history)
+        self.factors.add_scores(scores, request.id)
+        return scores
+
+    def learn(self, request: Request, feedback: Feedback) -> None:
+        self.factors.context.gather(request.user, request.history)
+        pairs = self.pairing.pairs(request, feedback, self.factors)
+        if len(pairs.beats_from):
+            self.step(request, pairs)
+            self.factors.publish(pairs.items)
+
+    def step(self, request: Request, pairs: Pairs) -> None:
+        """Climb the likelihood of these pairs. The request's context must have been gathered."""
+        names, rows, slopes = pairs.items, self.rows, self.slopes
+        for i in range(len(names)):
+            self.item_scores[i] = self.factors.score_one(names[i])
+            if self.reads_prefixes:
+                clear(rows[i])
+                add_row(request, names[i], 1.0, rows[i])
+                self.item_scores[i] += dot(rows[i], self.prefixes.values)
+        pair_slopes(pairs, self.item_scores, slopes)
+        self.factors.climb(request.user, request.history, names, slopes)
+        for feature in range(N_PREFIX_FEATURES if self.reads_prefixes else 0):
+            slope = 0.0
+            for i in range(len(names)):
+                slope += slopes[i] * rows[i, feature]
+            self.prefixes.climb(feature, slope)

@@ -1,0 +1,97 @@
+"""BPR-FM over real-valued features: w·x + Σ_{i<j} ⟨v_i, v_j⟩·x_i·x_j."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.bpr_fm.adagrad import (
+    Singles,
+    Vectors,
+    Weights,
+    add_vector,
+    clear,
+    climb_row,
+    row_product,
+)
+from learners.bpr_fm.pairs import Pairing, Pairs, pair_slopes
+from simulator.compiling import compiled
+from simulator.features import add_row
+from simulator.protocols import Feedback, Floats, Request
+
+
+@compiled
+class Quadratic(NamedTuple):
+    """The model. Its pairwise terms are ½·(‖Σ x_i·v_i‖² − Σ x_i²·‖v_i‖²) (Rendle 2010)."""
+
+    linear: Weights
+    vectors: Vectors
+    lengths: Floats  # ‖v_i‖²
+    # Room for each item of a step:
+    rows: Floats  # x
+    sums: Singles  # Σ x_i·v_i
+    slope: Singles  # room for the slope in one vector
+
+    def score_into(self, request: Request, position: int, slot: int) -> float:
+        """A candidate's score, leaving in `slot` what `climb` needs of it."""
+        x, total, score = self.rows[slot], self.sums[slot], 0.0
+        clear(x)
+        clear(total)
+        add_row(request, position, 1.0, x)
+        for i in range(len(x)):
+            if x[i] != 0:
+                add_vector(self.vectors.values, i, x[i], total)
+                score += x[i] * (self.linear.values[i] - 0.5 * x[i] * self.lengths[i])
+        return score + 0.5 * row_product(self.sums, slot, total)
+
+    def climb(self, slopes: Floats) -> None:
+        """Take one step, given the likelihood's slope in the score of each slot."""
+        vectors = self.vectors.values
+        for i in range(len(vectors)):
+            linear = own = 0.0
+            clear(self.slope)
+            for slot in range(len(slopes)):
+                pull = slopes[slot] * self.rows[slot, i]
+                linear, own = linear + pull, own + pull * self.rows[slot, i]
+                add_vector(self.sums, slot, pull, self.slope)
+            add_vector(vectors, i, -own, self.slope)
+            self.linear.climb(i, linear)
+            climb_row(self.vectors, i, 1.0, self.slope)
+            self.lengths[i] = row_product(vectors, i, vectors[i])
+
+
+def quadratic_of(linear: Weights, vectors: Vectors, slots: int) -> Quadratic:
+    features, factors = vectors.values.shape
+    lengths = np.square(vectors.values, dtype=np.float64).sum(axis=1)
+    rows, sums = np.empty((slots, features)), np.empty((slots, factors), np.float32)
+    return Quadratic(linear, vectors, lengths, rows, sums, np.empty(factors, np.float32))
+
+
+@compiled
+class QueryMachine(NamedTuple):
+    model: Quadratic
+    pairing: Pairing
+    scores: Floats
+    # Room for each item of a step:
+    item_scores: Floats
+    slopes: Floats
+
+    def score(self, request: Request) -> Floats:
+        scores = self.scores[: len(request.candidates)]
+        for position in range(len(scores)):
+            scores[position] = self.model.score_into(request, position, np.int64(0))
+        return scores
+
+    def learn(self, request: Request, feedback: Feedback) -> None:
+        pairs = self.pairing.pairs(request, feedback, self)
+        if len(pairs.beats_from):
+            self.step(request, pairs)
+
+    def step(self, request: Request, pairs: Pairs) -> None:
+        """Climb the likelihood of these pairs."""
+        for slot in range(len(pairs.items)):
+            self.item_scores[slot] = self.model.score_into(request, pairs.items[slot], slot)
+        pair_slopes(pairs, self.item_scores, self.slopes)
+        self.model.climb(self.slopes[: len(pairs.items)])
+
+    def affinity(self, request: Request, position: int) -> float:
+        return self.model.score_into(request, position, np.int64(0))

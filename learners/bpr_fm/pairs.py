@@ -1,0 +1,120 @@
+"""Turns feedback into pairs of a preferred candidate and another, and pairs into slopes."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simulator.chance import below, branch
+from simulator.compiling import compiled, kernel
+from simulator.protocols import Description, Feedback, Floats, Ints, Request
+
+
+class Pairs(NamedTuple):
+    """Candidate `items[i]` is preferred to each of `items[beats_from[i]:]`."""
+
+    items: Ints  # positions in the request's candidates
+    beats_from: Ints  # may be shorter than `items`: the rest beat nobody
+
+
+@kernel
+def pair_slopes(pairs: Pairs, scores: Floats, slopes: Floats) -> None:
+    """The derivative of Σ ln σ(score(preferred) − score(other)) by the score of each item."""
+    for i in range(len(pairs.items)):
+        slopes[i] = 0.0
+    for preferred in range(len(pairs.beats_from)):
+        for other in range(pairs.beats_from[preferred], len(pairs.items)):
+            surprise = 1 / (1 + math.exp(scores[preferred] - scores[other]))
+            slopes[preferred] += surprise
+            slopes[other] -= surprise
+
+
+@compiled
+class Pairing(NamedTuple):
+    """Reads the pairs from an answer. They stay valid until the next answer is read."""
+
+    searches: bool  # the user names an item, seen or not
+    reorders: bool  # her top k is an order of preference, which that of clicks is not
+    negatives: int
+    key: int
+    items: Ints
+    beats_from: Ints
+    tune: Ints
+
+    def pairs(self, request: Request, feedback: Feedback, model: Any) -> Pairs:
+        """`model.affinity(request, position)` tells which negatives are worth drawing."""
+        key = branch(self.key, request.id)
+        if self.searches:
+            return _against_negatives(self, request, feedback, model, key)
+        return _against_passed_over(self, feedback, key)
+
+
+def pairing_for(world: Description, negatives: int, key: int) -> Pairing:
+    items, beats_from = np.empty((2, world.page_size + 2 * negatives), np.int64)
+    searches, reorders = world.feedback == "search", world.feedback == "ranking"
+    return Pairing(searches, reorders, negatives, key, items, beats_from, np.array([5, 8]))
+
+
+@kernel
+def _against_negatives(
+    pairing: Pairing, request: Request, feedback: Feedback, model: Any, key: int
+) -> Pairs:
+    """What she searched beats names from the page, and names drawn by their rank."""
+    items, shown, searched = pairing.items, feedback.shown, feedback.clicked
+    size = _put_first(pairing, searched)
+    for draw in range(pairing.negatives if size else 0):
+        if draw < pairing.tune[0]:
+            items[size] = shown[below(key, draw, len(shown))]
+        else:
+            items[size] = best_of_few(model, request, pairing.tune[1], branch(key, draw))
+        size += not _holds(searched, items[size])
+    return Pairs(items[:size], pairing.beats_from[: len(searched)])
+
+
+@kernel
+def best_of_few(model: Any, request: Request, few: int, key: int) -> int:
+    """Draws one of n candidates with a chance of about exp(−rank/τ), where τ = n / `few`."""
+    best, highest = 0, -np.inf
+    for draw in range(few):
+        candidate = below(key, draw, len(request.candidates))
+        affinity = model.affinity(request, candidate)
+        if affinity > highest:
+            best, highest = candidate, affinity
+    return best
+
+
+@kernel
+def _against_passed_over(pairing: Pairing, feedback: Feedback, key: int) -> Pairs:
+    """What she put first or clicked beats what she looked at and placed lower.
+
+    Of a long list, the first `negatives` that she passed over count, and as many of the rest.
+    """
+    items, shown, limit = pairing.items, feedback.shown, pairing.negatives
+    chosen = feedback.improved if pairing.reorders else feedback.clicked
+    size, place = _put_first(pairing, chosen), 0
+    while place < len(shown) and size < len(chosen) + 2 * limit:
+        room = len(chosen) + 2 * limit - size
+        if room <= limit:
+            place += below(key, place, max(1, 2 * (len(shown) - place) // (room + 1)))
+        items[size] = shown[place]
+        size += not _holds(chosen, shown[place])
+        place += 1
+    for place in range(len(chosen) if pairing.reorders else 0):
+        preferred = place == 0 or _holds(feedback.clicked, chosen[place])
+        pairing.beats_from[place] = place + 1 if preferred else size
+    return Pairs(items[:size], pairing.beats_from[: len(chosen)])
+
+
+@kernel
+def _put_first(pairing: Pairing, chosen: Ints) -> int:
+    for place in range(len(chosen)):
+        pairing.items[place], pairing.beats_from[place] = chosen[place], len(chosen)
+    return len(chosen)
+
+
+@kernel
+def _holds(positions: Ints, position: int) -> bool:
+    found = False
+    for i in range(len(positions)):
+        found |= positions[i] == position
+    return found
