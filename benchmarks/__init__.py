@@ -1,0 +1,1 @@
+"""Speed as ratios to peers, each measured on one core within one run."""
