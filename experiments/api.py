@@ -44,8 +44,9 @@ def launch(
     venue = {name: settings.pop(name) for name in _VENUE if name in settings}
     definition, out = define(settings), venue.pop("out", None)
     folder = Path(out).expanduser() if out else Path(tempfile.mkdtemp(prefix="regretlab-"))
+    venue.setdefault("report", bool(out))
     try:
-        results = carry(definition, Venue(folder, **{"report": bool(out)} | venue))
+        results = carry(definition, Venue(folder, **venue))
     except BaseException:
         if not out:
             shutil.rmtree(folder, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Every setting of a configuration, once: flags, TOML keys and keyword arguments all come from here.
+"""Every setting of a configuration, once: flags, TOML keys and keyword arguments come from here.
 
 The ranges of a user model's settings are in its own config class.
 """
