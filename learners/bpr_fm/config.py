@@ -15,7 +15,21 @@ from simulator.chance import new_key
 from simulator.name_features import N_PREFIX_FEATURES, NAME_FEATURES
 from simulator.protocols import Config, Description
 
-T = dict(init=.1, ru=.3, rl=1., rh=.5, rc=1., rb=.3, rp=.1, du=1., dl=1., dh=1., dc=1., db=1., page=5, few=8, il=0., qi=.03, qv=.1, ql=.3, qd=1.)
+# How fast each block learns, as a multiple of `rate`. Every step of a user moves her vector, which
+# would chase her latest search at the pace that suits a name.
+_PACE = {
+    "candidate": 0.6,
+    "last name": 1.3,
+    "history": 0.4,
+    "user": 0.1,
+    "bias": 0.1,
+    "prefix": 0.2,
+    "feature": 0.7,
+    "feature vector": 0.06,
+}
+_DAMPING = 4.0  # what AdaGrad's sums of squares start from
+# The spread of the random vectors. The context's vectors start at zero, so they add no noise.
+_NAME_SPREAD, _FEATURE_SPREAD = 0.1, 0.03
 
 FixedPrefixes = Annotated[
     tuple[Annotated[float, Field(ge=-1000, le=1000)], ...],
@@ -24,9 +38,25 @@ FixedPrefixes = Annotated[
 
 
 class BprFm(Config):
+    """BPR-FM: a factorization machine that learns to score what was preferred above the rest.
+
+    On names, score(n) = w_n + ⟨v_n, v_user + v_last + mean v_history⟩, plus a weight for each
+    prefix that n shares with the last two names. On queries, score(x) = w·x + Σ ⟨v_i, v_j⟩·x_i·x_j
+    over i < j. Each answer gives one AdaGrad step up Σ ln σ(score(preferred) − score(other)) −
+    λ‖Θ‖², in the parameters that it touches. A searched name is preferred to `negatives` others,
+    drawn by their rank; what was put first or clicked, to what was placed lower. Bayer and Rendle,
+    Factor Models for Recommending Given Names, 2013.
+
+    >>> from learners.examples import WORLD, REQUEST, PREFERS_SECOND, RNG
+    >>> learner = BprFm().start(WORLD, RNG)
+    >>> learner.learn(REQUEST, PREFERS_SECOND)
+    >>> learner.score(REQUEST).round(2)
+    array([-0.17,  0.17])
+    """
+
     factors: int = Field(32, ge=1, le=1024, description="the length of each vector")
-    rate: float = Field(1.0, gt=0, le=100, description="the size of the first AdaGrad steps")
-    regularisation: float = Field(0.001, ge=0, le=100, description="λ")
+    rate: float = Field(1.0, gt=0, le=100, description="scales all AdaGrad steps")
+    regularisation: float = Field(0.001, ge=0, le=100, description="λ, the weight of ‖Θ‖²")
     negatives: int = Field(10, ge=1, le=1000, description="names that a searched name must beat")
     history: int = Field(50, ge=0, le=10_000, description="latest names in the history; 0 for none")
     user: bool = Field(True, description="whether the model has the user block")
@@ -35,7 +65,6 @@ class BprFm(Config):
 
     def start(self, world: Description, rng: np.random.Generator) -> NameMachine | QueryMachine:
         pairing = pairing_for(world, self.negatives, new_key(rng))
-        pairing.tune[:] = T["page"], T["few"]
         if world.feature_names == NAME_FEATURES:
             return self._on_names(world, pairing, rng)
         return self._on_queries(world, pairing, rng)
@@ -43,7 +72,9 @@ class BprFm(Config):
     def _on_names(
         self, world: Description, pairing: Pairing, rng: np.random.Generator
     ) -> NameMachine:
-        prefixes = self._weights(world.n_features, T["rp"] if self.prefix is True else 0.0, 1.0)
+        prefixes = self._weights(world.n_features, "prefix")
+        if self.prefix is not True:
+            prefixes = prefixes._replace(rate=0.0)
         if isinstance(self.prefix, tuple):
             prefixes.values[:N_PREFIX_FEATURES] = self.prefix
         slots = len(pairing.items)
@@ -59,12 +90,12 @@ class BprFm(Config):
 
     def untrained_factors(self, world: Description, rng: np.random.Generator) -> Factors:
         names = world.n_items
-        candidates = self._vectors(names, T["rc"], T["dc"])
-        candidates.values[:] = rng.normal(0, T["init"], candidates.values.shape)
+        candidates = self._vectors(names, "candidate")
+        candidates.values[:] = rng.normal(0, _NAME_SPREAD, candidates.values.shape)
         context = Context(
-            users=self._vectors(world.n_users, T["ru"], T["du"]),
-            last_names=self._vectors(names, T["rl"], T["dl"]),
-            past_names=self._vectors(names, T["rh"], T["dh"]),
+            users=self._vectors(world.n_users, "user"),
+            last_names=self._vectors(names, "last name"),
+            past_names=self._vectors(names, "history"),
             has_user=self.user,
             has_last=self.last,
             span=self.history,
@@ -72,23 +103,22 @@ class BprFm(Config):
             members=np.empty(self.history, np.int64),
             is_member=np.zeros(names, bool),
         )
-        context.last_names.values[:] = rng.normal(0, T["il"], candidates.values.shape)
         slope = np.empty(self.factors, np.float32)
-        biases = self._weights(names, T["rb"], T["db"])
+        biases = self._weights(names, "bias")
         return Factors(context, biases, candidates, tiles_of(candidates.values), slope)
 
     def _on_queries(
         self, world: Description, pairing: Pairing, rng: np.random.Generator
     ) -> QueryMachine:
-        vectors, slots = self._vectors(world.n_features, T["qv"], T["qd"]), len(pairing.items)
-        vectors.values[:] = rng.normal(0, T["qi"], vectors.values.shape)
-        model = quadratic_of(self._weights(world.n_features, T["ql"], T["qd"]), vectors, slots)
+        vectors, slots = self._vectors(world.n_features, "feature vector"), len(pairing.items)
+        vectors.values[:] = rng.normal(0, _FEATURE_SPREAD, vectors.values.shape)
+        model = quadratic_of(self._weights(world.n_features, "feature"), vectors, slots)
         return QueryMachine(model, pairing, np.empty(world.max_candidates), *np.empty((2, slots)))
 
-    def _weights(self, size: int, pace: float, damping: float) -> Weights:
-        squares = np.full(size, damping)
-        return Weights(np.zeros(size), squares, pace * self.rate, self.regularisation)
+    def _weights(self, size: int, block: str) -> Weights:
+        squares = np.full(size, _DAMPING)
+        return Weights(np.zeros(size), squares, _PACE[block] * self.rate, self.regularisation)
 
-    def _vectors(self, size: int, pace: float, damping: float) -> Vectors:
-        values, squares = np.zeros((size, self.factors), np.float32), np.full(size, damping)
-        return Vectors(values, squares, pace * self.rate, self.regularisation)
+    def _vectors(self, size: int, block: str) -> Vectors:
+        values, squares = np.zeros((size, self.factors), np.float32), np.full(size, _DAMPING)
+        return Vectors(values, squares, _PACE[block] * self.rate, self.regularisation)

@@ -1,6 +1,6 @@
 """BPR-FM over real-valued features: w·x + Σ_{i<j} ⟨v_i, v_j⟩·x_i·x_j."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -78,7 +78,7 @@ class QueryMachine(NamedTuple):
     def score(self, request: Request) -> Floats:
         scores = self.scores[: len(request.candidates)]
         for position in range(len(scores)):
-            scores[position] = self.model.score_into(request, position, np.int64(0))
+            scores[position] = self.affinity(request, position)
         return scores
 
     def learn(self, request: Request, feedback: Feedback) -> None:
@@ -94,4 +94,5 @@ class QueryMachine(NamedTuple):
         self.model.climb(self.slopes[: len(pairs.items)])
 
     def affinity(self, request: Request, position: int) -> float:
-        return self.model.score_into(request, position, np.int64(0))
+        slot: Any = np.int64(0)  # a literal would compile `score_into` a second time
+        return self.model.score_into(request, position, slot)

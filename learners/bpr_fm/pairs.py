@@ -9,6 +9,9 @@ from simulator.chance import below, branch
 from simulator.compiling import compiled, kernel
 from simulator.protocols import Description, Feedback, Floats, Ints, Request
 
+# Most negatives are the best of a few names. That seldom reaches the very top, which the page does.
+_FEW, _ONE_FROM_THE_PAGE_IN = 16, 5
+
 
 class Pairs(NamedTuple):
     """Candidate `items[i]` is preferred to each of `items[beats_from[i]:]`."""
@@ -39,7 +42,6 @@ class Pairing(NamedTuple):
     key: int
     items: Ints
     beats_from: Ints
-    tune: Ints
 
     def pairs(self, request: Request, feedback: Feedback, model: Any) -> Pairs:
         """`model.affinity(request, position)` tells which negatives are worth drawing."""
@@ -50,9 +52,10 @@ class Pairing(NamedTuple):
 
 
 def pairing_for(world: Description, negatives: int, key: int) -> Pairing:
-    items, beats_from = np.empty((2, world.page_size + 2 * negatives), np.int64)
+    # A user from outside may click every candidate.
+    items, beats_from = np.empty((2, world.max_candidates + 2 * negatives), np.int64)
     searches, reorders = world.feedback == "search", world.feedback == "ranking"
-    return Pairing(searches, reorders, negatives, key, items, beats_from, np.array([5, 8]))
+    return Pairing(searches, reorders, negatives, key, items, beats_from)
 
 
 @kernel
@@ -63,10 +66,10 @@ def _against_negatives(
     items, shown, searched = pairing.items, feedback.shown, feedback.clicked
     size = _put_first(pairing, searched)
     for draw in range(pairing.negatives if size else 0):
-        if draw < pairing.tune[0]:
+        if (request.id + draw) % _ONE_FROM_THE_PAGE_IN == 0:
             items[size] = shown[below(key, draw, len(shown))]
         else:
-            items[size] = best_of_few(model, request, pairing.tune[1], branch(key, draw))
+            items[size] = best_of_few(model, request, _FEW, branch(key, draw))
         size += not _holds(searched, items[size])
     return Pairs(items[:size], pairing.beats_from[: len(searched)])
 
