@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from experiments.store import Store, read_facts
+from experiments.reporting.tables import write_csv
+from experiments.statistics.layout import Study, read_studies
+from experiments.statistics.tables import comparison_table, summary_table
+from experiments.store import Store
 
 if TYPE_CHECKING:
     from experiments.grid import Part
@@ -16,26 +19,31 @@ class Results:
     """What an experiment measured, as DataFrames and figures."""
 
     def __init__(self, folder: str | Path, _parts: "list[Part] | None" = None) -> None:
-        self.folder = Path(folder)
-        self._store, self._parts = Store(self.folder), _parts
-        self.manifest = self._store.read_manifest()
+        self.folder = Path(folder).expanduser()
+        self.manifest = Store(self.folder).read_manifest()
+        self._parts = _parts
 
     @functools.cached_property
     def runs(self) -> pd.DataFrame:
         """A row for each finished run: its settings, its means and its seconds."""
-        planned = [
-            f"{configuration}-{seed}"
-            for part in self.manifest["parts"]
-            for configuration in part["configurations"]
-            for seed in part["seeds"]
-        ]
-        facts = (read_facts(self._store.run_file(run)) for run in planned)
-        return pd.DataFrame([one for one in facts if one])
+        runs = pd.DataFrame([run for study in self._studies for run in study.runs])
+        return runs.drop(columns="file", errors="ignore")
 
     @functools.cached_property
     def steps(self) -> pd.DataFrame:
         """A row for each step of each run."""
-        return pd.read_parquet([self._store.run_file(run) for run in self.runs["run"]])
+        files = [run["file"] for study in self._studies for run in study.runs]
+        return pd.read_parquet(files) if files else pd.DataFrame()
+
+    @functools.cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row for each configuration: its means, each with a 95% interval."""
+        return summary_table(self._studies)
+
+    @functools.cached_property
+    def comparisons(self) -> pd.DataFrame:
+        """The paired difference of each two learners, corrected for multiple comparisons."""
+        return comparison_table(self._studies)
 
     @property
     def failures(self) -> list[str]:
@@ -53,5 +61,15 @@ class Results:
 
     def write(self, report: bool = True) -> None:
         """Write the summary and, unless told otherwise, the figures and the report."""
-        if len(self.runs):
-            self.runs.to_csv(self.folder / "summary.csv")
+        write_csv(self.summary, self.folder / "summary.csv")
+        write_csv(self.comparisons, self.folder / "comparisons.csv")
+
+    def show(self) -> None:
+        """Print the summary, as the command line does."""
+        from experiments.reporting.terminal import print_results
+
+        print_results(self._studies, self.folder)
+
+    @functools.cached_property
+    def _studies(self) -> list[Study]:
+        return read_studies(self.folder, self.manifest)

@@ -10,9 +10,11 @@ import numpy as np
 from environments.drift import Drift
 from environments.population import Population
 from environments.staging import Source, Staging
+from environments.users.alpha import Alpha
 from experiments.grid import Configuration, Run
 from experiments.recording import Recorder
 from experiments.settings import MAX_STEPS
+from learners.perceptron import Perceptron
 from simulator.chance import generator
 from simulator.errors import InputError, RunError
 from simulator.protocols import Briefing
@@ -62,6 +64,17 @@ def check_pairing(configuration: Configuration, briefing: Briefing) -> None:
             continue
 
 
+def _is_bounded(configuration: Configuration) -> bool:
+    """The perceptron's bound needs one α, an update after each step, and all steps recorded."""
+    given, learner = configuration.settings, configuration.learner
+    return (
+        configuration.user.maker is Alpha
+        and learner.maker is Perceptron
+        and learner.make().batch == 1
+        and not any((given.alpha_spread, given.delay, given.loss, given.refresh, given.warm_up))
+    )
+
+
 def execute(
     run: Run, source: Source, sink: BinaryIO, advance: Callable[[int], None] = lambda steps: None
 ) -> None:
@@ -79,7 +92,7 @@ def execute(
         recorder.flush()
         if not recorder.recorded:
             raise RunError("every user gave up during the warm-up")
-        user = run.configuration.make_user()
+        user, drift = run.configuration.make_user(), staging_of(run).drift
         user_notes = user.notes(scene.briefing) if hasattr(user, "notes") else ()
         recorder.finish(
             {name: total / recorder.recorded for name, total in recorder.sums.items()}
@@ -89,7 +102,8 @@ def execute(
                 "steps": recorder.recorded,
                 "seconds": simulation.seconds + time.perf_counter() - began,
                 "test_curve": list(simulation.test_ndcg.items()),
-                "bound_scale": scene.bound_scale,
+                "bound_scale": scene.bound_scale if _is_bounded(run.configuration) else None,
+                "drift_seconds": drift and [drift.at, drift.at + drift.over],
                 "notes": [*source.notes, *user_notes],
             }
         )

@@ -58,10 +58,14 @@ def report(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     Example: regretlab report results/quickstart
     """
     from experiments.results import Results
+    from experiments.store import Store
 
     results = Results(folder)
-    results.write()
-    _show(lambda: results)
+    with Store(results.folder).opened():
+        results.write()
+    results.show()
+    for failure in results.failures:
+        print(f"Failed: {failure}")
 
 
 def _home(name: str) -> Path:
@@ -71,8 +75,8 @@ def _home(name: str) -> Path:
 def _show(obtain: Callable[[], Any]) -> None:
     """Print the results, also those that a failed run leaves standing."""
     try:
-        print(obtain().runs)
+        obtain().show()
     except RunError as error:
         if error.results:
-            print(error.results.runs)
+            error.results.show()
         raise

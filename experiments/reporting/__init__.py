@@ -1,0 +1,1 @@
+"""Results for people: tables, findings, figures and the report."""

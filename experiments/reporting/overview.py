@@ -1,0 +1,79 @@
+"""What was run in one part, in a few words and one table."""
+
+from pathlib import PurePath
+
+import numpy as np
+import pandas as pd
+
+from experiments.reporting.wording import condition_of, counted, listed
+from experiments.settings import FILES, Settings
+from experiments.statistics.layout import Entry, Study
+from experiments.statistics.tables import summary_table
+
+_SAID_ELSEWHERE = (*FILES, "steps", "encoding", "columns", "dates", "utility")
+
+
+def data_of(entry: Entry) -> str:
+    settings = entry.settings
+    if settings["kind"] == "query file":
+        return "the queries of " + listed(PurePath(file).name for file in settings["data"])
+    if settings["kind"] == "log":
+        return f"the log {PurePath(settings['log']).name}" if settings["log"] else "a log"
+    if settings["kind"] == "plug-in world":
+        return f"the world {settings['world']}"
+    return settings["kind"]
+
+
+def setting_of(study: Study) -> str:
+    """The data and all that the part's runs have in common, defaults left out."""
+    first = study.entries[0]
+    data = listed(dict.fromkeys(map(data_of, study.entries)))
+    user = [] if "user" in study.swept else [f"the {first.settings['user']} user"]
+    fixed = [
+        (name, first.settings[name])
+        for name, field in Settings.model_fields.items()
+        if name not in (*_SAID_ELSEWHERE, *study.swept)
+        and (name == "k" or first.settings[name] != field.default)
+        and (first.settings[name] or name in ("noise", "scale"))
+    ]
+    lengths = {run["steps"] for run in study.runs}
+    steps = [counted(min(lengths), "step")] if len(lengths) == 1 else []
+    text = "; ".join([data, *user, condition_of(fixed), *steps, counted(first.planned, "seed")])
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def interval_method(study: Study) -> str:
+    methods = map(_interval_method, study.entries)
+    return " ".join(dict.fromkeys(methods))
+
+
+def _interval_method(entry: Entry) -> str:
+    if not entry.resamples_users:
+        return "± is a 95% interval over seeds." if len(entry.runs) > 1 else _NO_INTERVAL
+    seeds = ", widened by the spread over seeds" if len(entry.runs) > 1 else ""
+    return f"± is a 95% interval from a bootstrap over users{seeds}."
+
+
+_NO_INTERVAL = "A single run gives no interval: add seeds."
+
+
+def shortfall(study: Study) -> str:
+    missing = study.planned - len(study.runs)
+    if not missing:
+        return ""
+    if not study.runs:
+        return f"None of the {counted(study.planned, 'run')} has finished."
+    return f"{missing:,} of {study.planned:,} runs failed or are missing, and count nowhere."
+
+
+def brief_summary(study: Study) -> pd.DataFrame:
+    """The part's summary without the columns that `setting_of` covers, the leading regret first."""
+    table = summary_table([study])
+    keys = [name for name in table if name in ("learner", *study.swept)]
+    if np.ptp([run["steps"] for run in study.runs]):
+        keys.append("steps")
+    if shortfall(study):
+        keys.append("seeds")
+    regrets = [name for regret in study.regrets for name in table if name.startswith(regret)]
+    extras = table.columns[table.columns.get_loc("seconds") + 1 :]
+    return table[list(dict.fromkeys([*keys, *regrets, *extras, "seconds"]))]

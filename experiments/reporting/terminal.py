@@ -1,0 +1,28 @@
+"""Sums an experiment up in the terminal."""
+
+from pathlib import Path
+
+from rich.console import Console
+
+from experiments.reporting.overview import brief_summary, interval_method, setting_of, shortfall
+from experiments.reporting.tables import print_table
+from experiments.statistics.layout import Study
+
+
+def print_results(studies: list[Study], folder: Path) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    for study in studies:
+        if study.name:
+            console.print(study.name, style="bold")
+        if study.entries:
+            console.print(setting_of(study), end="\n\n")
+            print_table(brief_summary(study), console)
+            console.print(f"\n{interval_method(study)}")
+        for note in study.notes:
+            console.print(f"Note: {note}", soft_wrap=True)
+        if shortfall(study):
+            console.print(shortfall(study), style="bold red")
+        console.line()
+    for title, name in (("Steps", "steps"), ("Summary", "summary.csv"), ("Report", "report.html")):
+        if (folder / name).exists():
+            console.print(f"{title + ':':9}{folder / name}", soft_wrap=True)

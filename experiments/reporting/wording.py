@@ -1,0 +1,66 @@
+"""How measures, settings and numbers are written for people."""
+
+import math
+from collections.abc import Iterable
+from pathlib import PurePath
+from typing import Any
+
+from experiments.settings import FILES
+
+_TITLES = {
+    "utility_regret": "utility regret",
+    "dcg_regret": "DCG regret",
+    "test_ndcg": "held-out NDCG@10",
+    "map_at_1000": "MAP@1000",
+    "mrr": "MRR",
+    "alpha": "α",
+    "alpha_spread": "α spread",
+    "eta": "η",
+}
+_MOST_DECIMALS = 6
+
+
+def title_of(column: str) -> str:
+    return _TITLES.get(column, column.replace("_", " "))
+
+
+def value_of(setting: str, value: Any) -> str:
+    if value is None or value != value:
+        return ""
+    if setting in FILES:
+        return PurePath(value).name
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def condition_of(settings: Iterable[tuple[str, Any]]) -> str:
+    return ", ".join(
+        f"{title_of(name)} = {value_of(name, value)}"
+        for name, value in settings
+        if value is not None
+    )
+
+
+def decimals_for(values: Iterable[float]) -> int:
+    """Enough to give the smallest of them three digits."""
+    smallest = min((abs(value) for value in values if abs(value) > 0), default=1.0)
+    return min(_MOST_DECIMALS, max(0, 2 - math.floor(math.log10(smallest))))
+
+
+def number(mean: float, margin: float = math.nan, decimals: int | None = None) -> str:
+    if math.isnan(mean):
+        return ""
+    decimals = decimals_for([mean]) if decimals is None else decimals
+    # A margin that would be written as zero would claim certainty.
+    while 0 < margin < 0.5 * 10**-decimals and decimals < _MOST_DECIMALS:
+        decimals += 1
+    text = f"{mean:z,.{decimals}f}"
+    return text if math.isnan(margin) else f"{text} ± {margin:,.{decimals}f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(words: Iterable[str]) -> str:
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last

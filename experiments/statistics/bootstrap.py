@@ -1,0 +1,36 @@
+"""The bootstrap over a log's users: each is drawn with all her steps."""
+
+import math
+
+import numpy as np
+
+from simulator.protocols import Floats
+
+RESAMPLES = 1000
+_WEIGHTS_AT_ONCE = 2**21
+
+
+def resampled_totals(totals: Floats) -> Floats:
+    """Column sums of `totals`, which has a row for each user, under each resample of the users."""
+    rng, users = np.random.default_rng(0), len(totals)
+    at_once, blocks = max(1, _WEIGHTS_AT_ONCE // users), []
+    for done in range(0, RESAMPLES, at_once):
+        weights = np.empty((min(at_once, RESAMPLES - done), users))
+        for row in weights:
+            row[:] = np.bincount(rng.integers(users, size=users), minlength=users)
+        blocks.append(weights @ totals)
+    return np.concatenate(blocks)
+
+
+def user_freedom(steps: Floats) -> float:
+    """Degrees of freedom, given each user's steps. A few heavy users count as few (Kish)."""
+    return max(1.0, float(steps.sum() ** 2 / (steps @ steps)) - 1)
+
+
+def user_error(sums: Floats, steps: Floats) -> float:
+    """The standard error of Σ sums / Σ steps that the bootstrap tends to, without resampling."""
+    users, total = np.count_nonzero(steps), steps.sum()
+    if users < 2:
+        return math.nan
+    residuals = sums - steps * (sums.sum() / total)
+    return math.sqrt(residuals @ residuals * users / (users - 1)) / total

@@ -1,0 +1,102 @@
+"""The finished runs of a result folder, arranged as parts, conditions and learners."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from experiments.store import Store, read_facts
+
+Facts = dict[str, Any]  # what a run wrote about itself, and its `file`
+REGRETS = ("utility_regret", "dcg_regret")
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One configuration: a learner under one condition."""
+
+    settings: dict[str, Any]
+    condition: tuple[tuple[str, Any], ...]  # the swept settings, with their values
+    runs: list[Facts]
+    planned: int  # how many runs there should be
+
+    @property
+    def learner(self) -> str:
+        return self.settings["learner"]
+
+    @property
+    def on_names(self) -> bool:
+        return self.settings["kind"] in ("log", "synthetic searchers")
+
+    @property
+    def resamples_users(self) -> bool:
+        """Each seed draws a new synthetic log, whereas a real log is the same for all."""
+        return self.settings["kind"] == "log" or (self.on_names and self.planned == 1)
+
+    def each(self, value: str | Callable[[Facts], float]) -> list[float]:
+        return [run[value] if isinstance(value, str) else value(run) for run in self.runs]
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """One part of an experiment."""
+
+    name: str
+    swept: list[str]
+    entries: list[Entry]  # those with a finished run
+    planned: int
+    notes: list[str]
+
+    @property
+    def runs(self) -> list[Facts]:
+        return [run for entry in self.entries for run in entry.runs]
+
+    @property
+    def learners(self) -> list[str]:
+        return list(dict.fromkeys(entry.learner for entry in self.entries))
+
+    @property
+    def conditions(self) -> list[list[Entry]]:
+        """The rivals under each condition."""
+        return grouped(self.entries, lambda entry: entry.condition)
+
+    @property
+    def regrets(self) -> list[str]:
+        """Those that were measured, the leading one first. A log leads with DCG regret."""
+        logged = any(
+            entry.settings["kind"] == "log" or entry.settings["user"] == "logged"
+            for entry in self.entries
+        )
+        ordered = REGRETS[::-1] if logged else REGRETS
+        return [name for name in ordered if any(run[name] == run[name] for run in self.runs)]
+
+    def values(self, setting: str) -> list[Any]:
+        values = (entry.settings[setting] for entry in self.entries)
+        return list(dict.fromkeys(value for value in values if value is not None))
+
+
+def grouped(entries: list[Entry], key: Callable[[Entry], Any]) -> list[list[Entry]]:
+    groups: dict[Any, list[Entry]] = {}
+    for entry in entries:
+        groups.setdefault(key(entry), []).append(entry)
+    return list(groups.values())
+
+
+def read_studies(folder: Path, manifest: dict[str, Any]) -> list[Study]:
+    return [_study(Store(folder), part, manifest["configurations"]) for part in manifest["parts"]]
+
+
+def _study(store: Store, part: dict[str, Any], configurations: dict[str, Any]) -> Study:
+    entries, notes = [], list(part["notes"])
+    for configuration in part["configurations"]:
+        files = [store.run_file(f"{configuration}-{seed}") for seed in part["seeds"]]
+        runs: list[Facts] = [
+            facts | {"file": file} for file in files if (facts := read_facts(file))
+        ]
+        settings = configurations[configuration]
+        condition = tuple((name, settings[name]) for name in part["swept"])
+        notes += [note for run in runs for note in run["notes"]]
+        if runs:
+            entries.append(Entry(settings, condition, runs, len(files)))
+    planned = len(part["configurations"]) * len(part["seeds"])
+    return Study(part["name"], part["swept"], entries, planned, list(dict.fromkeys(notes)))
