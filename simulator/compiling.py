@@ -13,12 +13,15 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import lower_builtin, overload
 
 from simulator.caching import KernelCache, is_built_in
+from simulator.pipeline import Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
 # Division by zero gives inf or NaN, which the loop reports, and costs no branch.
 _EXACT: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False}
+_SUMMING = _EXACT | {"fastmath": {"reassoc", "contract"}}
+_BUILT_IN = {"pipeline_class": Pipeline}
 
 
 def kernel(function: Function) -> Function:
@@ -28,13 +31,18 @@ def kernel(function: Function) -> Function:
 
 def summing_kernel(function: Function) -> Function:
     """A kernel whose sums the compiler may reorder to use vector instructions."""
-    return cast(Function, Kernel(function, _EXACT | {"fastmath": {"reassoc", "contract"}}))
+    return cast(Function, Kernel(function, _SUMMING))
 
 
 def shared(function: Function) -> Function:
     """A function that compiled callers compile and that Python callers run as Python."""
-    overload(function, strict=False, jit_options=_EXACT)(lambda *arguments: function)
+    choosing(function)(lambda *arguments: function)
     return function
+
+
+def choosing(function: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Decorates what picks, from the argument types, the code that compiled callers get."""
+    return overload(function, strict=False, jit_options=_EXACT | _BUILT_IN)
 
 
 def compiled(cls: Class) -> Class:
@@ -67,7 +75,9 @@ class Kernel:
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         functools.update_wrapper(self, function)
         self.function, self._options = function, options
-        overload(self, strict=False, jit_options=options)(lambda *arguments: function)
+        if is_built_in(function):
+            self._options = options | _BUILT_IN
+        overload(self, strict=False, jit_options=self._options)(lambda *arguments: function)
 
     def __call__(self, *arguments: Any) -> Any:
         return self.dispatcher(*arguments)
@@ -93,7 +103,7 @@ class Kernel:
         method = self
 
         class Call(AbstractTemplate):
-            key = object()
+            key, kernel = object(), method
 
             def generic(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
                 function = self.context.resolve_value_type(method)

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 from numba.core import types
-from numba.extending import overload
 
-from simulator.compiling import kernel, summing_kernel
+from simulator.compiling import choosing, kernel, summing_kernel
 from simulator.protocols import Floats, Request
 
 
@@ -56,6 +55,11 @@ def _add_row(features: Any, position: int, scale: float, total: Floats) -> None:
 
 
 def _project_matrix(features: Floats, weights: Floats, scores: Floats) -> None:
+    _multiply(features, weights, scores)
+
+
+@summing_kernel
+def _multiply(features: Floats, weights: Floats, scores: Floats) -> None:
     for row in range(len(scores)):
         total = 0.0
         for column in range(len(weights)):
@@ -68,11 +72,11 @@ def _add_matrix_row(features: Floats, position: int, scale: float, total: Floats
         total[column] += scale * features[position, column]
 
 
-@overload(_project, strict=False, jit_options={"fastmath": {"reassoc", "contract"}})
+@choosing(_project)
 def _choose_project(features: Any, *arguments: Any) -> Any:
     return _project_matrix if isinstance(features, types.Array) else _project
 
 
-@overload(_add_row, strict=False)
+@choosing(_add_row)
 def _choose_add_row(features: Any, *arguments: Any) -> Any:
     return _add_matrix_row if isinstance(features, types.Array) else _add_row

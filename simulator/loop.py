@@ -4,10 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import typed, typeof
-from numba.extending import overload
 
 from simulator.chance import branch
-from simulator.compiling import kernel, shared, summing_kernel
+from simulator.compiling import choosing, kernel, shared, summing_kernel
 from simulator.patience import Patience
 from simulator.protocols import Arrival, Feedback, Floats, Ints, Learner, Request, User, World
 from simulator.ranking import Ranking
@@ -65,7 +64,7 @@ def play(cast: Cast, desk: Desk, stretch: Stretch, steps: Any) -> None:
         if stretch.due[i] == time:
             _deliver(cast, desk, request, feedback)
         elif stretch.due[i] < np.inf:
-            desk.pending[arrival.id] = (arrival, _copy(feedback))
+            _hold(desk.pending, arrival, feedback)
         desk.counts[SERVED] += 1
 
 
@@ -111,9 +110,10 @@ def _deliver_late(cast: Cast, desk: Desk, request_id: int) -> None:
 
 
 @shared
-def _copy(feedback: Feedback) -> Feedback:
+def _hold(pending: Any, arrival: Arrival, feedback: Feedback) -> None:
     shown, improved, clicked, memo = feedback
-    return Feedback(shown.copy(), improved.copy(), clicked.copy(), memo.copy())
+    kept = Feedback(shown.copy(), improved.copy(), clicked.copy(), memo.copy())
+    pending[arrival.id] = (arrival, kept)
 
 
 @summing_kernel
@@ -140,7 +140,7 @@ def _present(learner: Any, request: Request, scores: Floats, no_page: Ints) -> t
     return way(learner, request, scores, no_page)
 
 
-@overload(_present, strict=False)
+@choosing(_present)
 def _choose_present(learner: Any, *arguments: Any) -> Any:
     return _explore if hasattr(learner.instance_class, "present") else _exploit
 
