@@ -6,12 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from experiments.messages import unknown
+from experiments.reporting.documents import as_latex, as_markdown
 from experiments.reporting.tables import write_csv
 from experiments.statistics.layout import Study, read_studies
-from experiments.statistics.tables import comparison_table, summary_table
+from experiments.statistics.tables import comparison_table, decay_table, summary_table
 from experiments.store import Store
+from simulator.errors import InputError
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from experiments.grid import Part
 
 
@@ -45,6 +50,41 @@ class Results:
         """The paired difference of each two learners, corrected for multiple comparisons."""
         return comparison_table(self._studies)
 
+    @functools.cached_property
+    def decay(self) -> pd.DataFrame:
+        """For each configuration, the fitted r of mean regret ∝ T^−r."""
+        return decay_table(self._studies)
+
+    def plot(self, figure: str = "mean-regret", **only: Any) -> "Figure":
+        """One of the report's figures, such as `plot("log-log", alpha=[0.1, 1], noise=0)`.
+
+        Settings pick the configurations to draw. It is of the first part that has any such.
+        """
+        from experiments.reporting.figures import charts_of
+
+        settings = next(iter(self.manifest["configurations"].values()))
+        for name in only.keys() - settings.keys():
+            raise unknown("setting", name, settings)
+        known: list[str] = []
+        for study in self._studies:
+            for chart in charts_of(study.only(only)):
+                if chart.name == figure:
+                    return chart.draw()
+                known.append(chart.name)
+        if not known:
+            raise InputError(f"no finished run has {only}" if only else "no run has finished")
+        raise unknown("figure", figure, dict.fromkeys(known))
+
+    def figures(self) -> "dict[str, Figure]":
+        """All the report's figures, by the names of their files."""
+        from experiments.reporting.figures import charts_of, file_prefixes
+
+        return {
+            prefix + chart.name: chart.draw()
+            for study, prefix in zip(self._studies, file_prefixes(self._studies))
+            for chart in charts_of(study)
+        }
+
     @property
     def failures(self) -> list[str]:
         """A sentence for each run that failed."""
@@ -63,6 +103,12 @@ class Results:
         """Write the summary and, unless told otherwise, the figures and the report."""
         write_csv(self.summary, self.folder / "summary.csv")
         write_csv(self.comparisons, self.folder / "comparisons.csv")
+        (self.folder / "summary.md").write_text(as_markdown(self._studies), "utf-8")
+        (self.folder / "summary.tex").write_text(as_latex(self._studies), "utf-8")
+        if report:
+            from experiments.reporting.page import write_report
+
+            write_report(self.folder, self.manifest, self._studies)
 
     def show(self) -> None:
         """Print the summary, as the command line does."""

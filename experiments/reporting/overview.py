@@ -66,6 +66,10 @@ def shortfall(study: Study) -> str:
     return f"{missing:,} of {study.planned:,} runs failed or are missing, and count nowhere."
 
 
+def without_constants(table: pd.DataFrame, study: Study) -> pd.DataFrame:
+    return table.drop(columns={"part", "alpha", "noise"} - set(study.swept), errors="ignore")
+
+
 def brief_summary(study: Study) -> pd.DataFrame:
     """The part's summary without the columns that `setting_of` covers, the leading regret first."""
     table = summary_table([study])

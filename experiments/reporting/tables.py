@@ -12,9 +12,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from experiments.reporting.wording import decimals_for, number, title_of, value_of
+from experiments.reporting.wording import MOST_DECIMALS, decimals_for, number, title_of, value_of
 from experiments.settings import Settings
 
+_DECIMALS = {"seconds": 3, "utility_regret_rate": 2, "dcg_regret_rate": 2, "served": 3}
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]|~$]")
 _LATEX = str.maketrans(
@@ -63,9 +64,7 @@ def _cells(frame: pd.DataFrame, name: str) -> list[str]:
     if name in Settings.model_fields or not pd.api.types.is_float_dtype(values):
         return [value_of(name, value) for value in values]
     margins = frame.get(f"{name}_high", math.nan) - values
-    decimals = decimals_for(values)
-    if name == "seconds":
-        decimals = min(decimals, 4)
+    decimals = min(decimals_for(values), _DECIMALS.get(name, MOST_DECIMALS))
     return [number(value, margin, decimals) for value, margin in zip(values, margins)]
 
 

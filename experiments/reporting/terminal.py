@@ -1,9 +1,11 @@
 """Sums an experiment up in the terminal."""
 
+import itertools
 from pathlib import Path
 
 from rich.console import Console
 
+from experiments.reporting.findings import rankings
 from experiments.reporting.overview import brief_summary, interval_method, setting_of, shortfall
 from experiments.reporting.tables import print_table
 from experiments.statistics.layout import Study
@@ -15,9 +17,11 @@ def print_results(studies: list[Study], folder: Path) -> None:
         if study.name:
             console.print(study.name, style="bold")
         if study.entries:
-            console.print(setting_of(study), end="\n\n")
+            console.print(setting_of(study), end="\n\n", soft_wrap=True)
             print_table(brief_summary(study), console)
             console.print(f"\n{interval_method(study)}")
+            for finding in itertools.islice(rankings(study), 1):
+                console.print(finding, style="bold", soft_wrap=True)
         for note in study.notes:
             console.print(f"Note: {note}", soft_wrap=True)
         if shortfall(study):

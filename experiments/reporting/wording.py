@@ -6,18 +6,23 @@ from pathlib import PurePath
 from typing import Any
 
 from experiments.settings import FILES
+from experiments.statistics.estimates import Estimate
 
 _TITLES = {
     "utility_regret": "utility regret",
     "dcg_regret": "DCG regret",
     "test_ndcg": "held-out NDCG@10",
     "map_at_1000": "MAP@1000",
+    "utility_regret_rate": "r of utility regret",
+    "dcg_regret_rate": "r of DCG regret",
+    "p_value": "p",
+    "served": "share served",
     "mrr": "MRR",
     "alpha": "α",
     "alpha_spread": "α spread",
     "eta": "η",
 }
-_MOST_DECIMALS = 6
+MOST_DECIMALS = 6
 
 
 def title_of(column: str) -> str:
@@ -43,7 +48,7 @@ def condition_of(settings: Iterable[tuple[str, Any]]) -> str:
 def decimals_for(values: Iterable[float]) -> int:
     """Enough to give the smallest of them three digits."""
     smallest = min((abs(value) for value in values if abs(value) > 0), default=1.0)
-    return min(_MOST_DECIMALS, max(0, 2 - math.floor(math.log10(smallest))))
+    return min(MOST_DECIMALS, max(0, 2 - math.floor(math.log10(smallest))))
 
 
 def number(mean: float, margin: float = math.nan, decimals: int | None = None) -> str:
@@ -51,10 +56,14 @@ def number(mean: float, margin: float = math.nan, decimals: int | None = None) -
         return ""
     decimals = decimals_for([mean]) if decimals is None else decimals
     # A margin that would be written as zero would claim certainty.
-    while 0 < margin < 0.5 * 10**-decimals and decimals < _MOST_DECIMALS:
+    while 0 < margin < 0.5 * 10**-decimals and decimals < MOST_DECIMALS:
         decimals += 1
     text = f"{mean:z,.{decimals}f}"
     return text if math.isnan(margin) else f"{text} ± {margin:,.{decimals}f}"
+
+
+def stated(estimate: Estimate) -> str:
+    return number(estimate.mean, estimate.margin())
 
 
 def counted(count: int, noun: str) -> str:

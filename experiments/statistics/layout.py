@@ -1,14 +1,20 @@
 """The finished runs of a result folder, arranged as parts, conditions and learners."""
 
+import functools
+import math
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from statistics import median
+from typing import Any, TypeVar
 
 from experiments.store import Store, read_facts
 
 Facts = dict[str, Any]  # what a run wrote about itself, and its `file`
 REGRETS = ("utility_regret", "dcg_regret")
+Owner = TypeVar("Owner")
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +38,15 @@ class Entry:
     def resamples_users(self) -> bool:
         """Each seed draws a new synthetic log, whereas a real log is the same for all."""
         return self.settings["kind"] == "log" or (self.on_names and self.planned == 1)
+
+    @property
+    def speed(self) -> float:
+        """Steps a second of the median run, those of the warm-up included."""
+        return median(self.each(lambda run: (run["warm_up"] + run["steps"]) / run["seconds"]))
+
+    def has(self, measure: str) -> bool:
+        """A log that is replayed without a fitted utility has no utility regret."""
+        return not math.isnan(self.runs[0].get(measure, 0))
 
     def each(self, value: str | Callable[[Facts], float]) -> list[float]:
         return [run[value] if isinstance(value, str) else value(run) for run in self.runs]
@@ -68,11 +83,49 @@ class Study:
             for entry in self.entries
         )
         ordered = REGRETS[::-1] if logged else REGRETS
-        return [name for name in ordered if any(run[name] == run[name] for run in self.runs)]
+        return [name for name in ordered if any(entry.has(name) for entry in self.entries)]
+
+    @property
+    def compared(self) -> list[str]:
+        """The measures on which learners are set against each other."""
+        return self.regrets + ["test_ndcg"] * all(run["test_curve"] for run in self.runs)
+
+    @property
+    def has_intervals(self) -> bool:
+        return any(entry.resamples_users or len(entry.runs) > 1 for entry in self.entries)
+
+    def is_numeric(self, setting: str) -> bool:
+        """Whether it takes several values, and they can go on an axis."""
+        values = self.values(setting)
+        return len(values) > 1 and all(type(value) in (int, float) for value in values)
+
+    def only(self, wanted: dict[str, Any]) -> "Study":
+        """The configurations with these settings. A list allows any of its values."""
+        lists = {n: one if isinstance(one, list | tuple) else [one] for n, one in wanted.items()}
+        kept = [
+            entry
+            for entry in self.entries
+            if all(entry.settings[name] in values for name, values in lists.items())
+        ]
+        swept = [name for name in self.swept if len({one.settings[name] for one in kept}) > 1]
+        return Study(self.name, swept, kept, sum(entry.planned for entry in kept), self.notes)
 
     def values(self, setting: str) -> list[Any]:
         values = (entry.settings[setting] for entry in self.entries)
         return list(dict.fromkeys(value for value in values if value is not None))
+
+
+def remembered(compute: Callable[[Owner], Value]) -> Callable[[Owner], Value]:
+    """Keeps what was computed from a study or an entry for as long as that lives."""
+    known: weakref.WeakKeyDictionary[Owner, Value] = weakref.WeakKeyDictionary()
+
+    @functools.wraps(compute)
+    def recall(owner: Owner) -> Value:
+        if owner not in known:
+            known[owner] = compute(owner)
+        return known[owner]
+
+    return recall
 
 
 def grouped(entries: list[Entry], key: Callable[[Entry], Any]) -> list[list[Entry]]:

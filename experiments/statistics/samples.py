@@ -1,6 +1,5 @@
 """Gathers each configuration's measures from its runs, ready for intervals and comparisons."""
 
-import functools
 import math
 from collections.abc import Iterator
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from experiments.statistics.bootstrap import resampled_totals, user_freedom
 from experiments.statistics.estimates import Sample
-from experiments.statistics.layout import REGRETS, Entry, Facts, Study
+from experiments.statistics.layout import REGRETS, Entry, Facts, Study, remembered
 from experiments.statistics.reading import Users, padded, read_steps
 from simulator.protocols import Floats
 
@@ -18,7 +17,7 @@ _TOTALS = ("steps", *REGRETS, *RANK_MEASURES)
 Samples = dict[str, Sample]  # by measure
 
 
-@functools.lru_cache(maxsize=64)
+@remembered
 def samples_of(study: Study) -> dict[Entry, Samples]:
     samples = {entry: _from_facts(entry) for entry in study.entries}
     for rivals in study.conditions:

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from experiments.statistics.curves import curves_of
 from experiments.statistics.estimates import LEVEL, Estimate
-from experiments.statistics.layout import REGRETS, Entry, Study
+from experiments.statistics.layout import REGRETS, Entry, Study, remembered
 from experiments.statistics.samples import RANK_MEASURES, samples_of
 
 MEASURES = (*REGRETS, "test_ndcg", *RANK_MEASURES, "served")
@@ -17,7 +18,7 @@ _COMPARISON = ("measure", "seeds", "difference", "difference_low", "difference_h
 
 
 class Difference(NamedTuple):
-    """The first learner's mean regret minus the second's, under one condition."""
+    """The first learner's mean minus the second's, under one condition."""
 
     first: Entry
     second: Entry
@@ -35,14 +36,16 @@ class Difference(NamedTuple):
         return self._replace(first=self.second, second=self.first, estimate=estimate)
 
 
+@remembered
 def differences(study: Study) -> list[Difference]:
     """Every pair of learners under each condition. All of a part's are corrected together."""
-    samples, regrets = samples_of(study), study.regrets
+    samples, measures = samples_of(study), study.compared
     paired = [
         (first, second, measure, samples[first][measure] - samples[second][measure])
         for rivals in study.conditions
         for first, second in itertools.combinations(rivals, 2)
-        for measure in regrets
+        for measure in measures
+        if first.has(measure)
     ]
     return [
         Difference(first, second, measure, sample.estimate(), len(sample.means), len(paired))
@@ -84,6 +87,18 @@ def _summary_row(study: Study, entry: Entry) -> dict[str, Any]:
     for name, sample in samples_of(study)[entry].items():
         row |= with_interval(name, sample.estimate())
     return row
+
+
+def decay_table(studies: list[Study]) -> pd.DataFrame:
+    rows = []
+    for study in studies:
+        for entry in study.entries:
+            row = dict(entry.settings)
+            for regret in REGRETS:
+                row |= with_interval(f"{regret}_rate", curves_of(entry).decay(regret))
+            rows.append(row)
+    rates = [f"{regret}_rate{end}" for regret in REGRETS for end in _ENDS]
+    return table_of(rows, [*setting_columns(studies), *rates])
 
 
 def comparison_table(studies: list[Study]) -> pd.DataFrame:

@@ -1,0 +1,136 @@
+"""The look that all figures share.
+
+Margins are worked out here, in inches: a layout engine would double the time that a report takes.
+"""
+
+import io
+import itertools
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
+
+WIDTH = 7.2  # inches: the text width of a two-column paper
+DPI = 200
+SMALL, NORMAL = 7.5, 8.5  # points
+INK, FAINT = "#333333", "#e6e6e6"
+_TEXT_LINE = 0.15
+_BELOW, _LEFT, _RIGHT = 0.48, 0.68, 0.16
+
+Key = tuple[str, dict[str, Any]]  # an entry of a legend: its label, and the style of its line
+
+
+class Sheet(Figure):
+    """A figure that a notebook shows without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png", dpi=DPI // 2)
+        return image.getvalue()
+
+
+def label_of(text: str, width: int = 44) -> str:
+    """Wrapped, and kept from being read as a formula."""
+    return textwrap.fill(text, width, max_lines=3, placeholder="…").replace("$", r"\$")
+
+
+def width_of(labels: Sequence[str]) -> float:
+    font, lines = FontProperties(size=SMALL), {line for one in labels for line in one.split("\n")}
+    widths = (text_to_path.get_text_width_height_descent(one, font, False)[0] for one in lines)
+    return max(widths, default=0) / 72
+
+
+def panels(
+    shape: tuple[int, int],
+    keys: Sequence[Key] = (),
+    *,
+    height: float = 2.1,
+    titled: bool = False,
+    names: Sequence[str] = (),
+) -> tuple[Figure, list[list[Axes]]]:
+    """Rows and columns of axes under a legend. With `names`, those label the rows of each axes."""
+    rows, columns = shape
+    labels = [label_of(label) for label, _ in keys]
+    across = max(1, min(len(keys), int((WIDTH - 0.2) / (width_of(labels) + 0.62))))
+    lines = math.ceil(len(keys) / across)
+    tallest = max((label.count("\n") + 1 for label in labels), default=0)
+    legend, above = lines * tallest * _TEXT_LINE + 0.06, 0.26 if titled else 0.1
+    left = max(_LEFT, width_of(names) + 0.2)
+    gap = 0.35 if names else _LEFT + 0.12
+    width = (WIDTH - left - _RIGHT - gap * (columns - 1)) / columns
+    row_height = above + height + _BELOW
+    total = legend + rows * row_height
+
+    figure = Sheet((WIDTH, total), facecolor="white")
+    figure.set_layout_engine("none")
+    grid: list[list[Axes]] = [[] for _ in range(rows)]
+    for row, column in itertools.product(range(rows), range(columns)):
+        x, y = left + column * (width + gap), (rows - 1 - row) * row_height + _BELOW
+        axes = figure.add_axes((x / WIDTH, y / total, width / WIDTH, height / total))
+        grid[row].append(_dressed(axes))
+    if keys:
+        handles = [Line2D([], [], **style) for _, style in keys]
+        style = {"frameon": False, "fontsize": SMALL, "handlelength": 3, "labelspacing": 0.35}
+        figure.legend(
+            handles, labels, loc="upper center", ncols=math.ceil(len(keys) / lines), **style
+        )
+    return figure, grid
+
+
+def _dressed(axes: Axes) -> Axes:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set(color=INK, linewidth=0.6)
+    axes.tick_params(labelsize=SMALL, colors=INK, width=0.6, length=2.5)
+    axes.grid(color=FAINT, linewidth=0.5)
+    axes.set_axisbelow(True)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(_round_ticks())
+        axis.set_major_formatter(short)
+    # Fixed places, since finding them takes a pass over all ticks.
+    width, height = np.array(axes.bbox.size) / axes.figure.dpi
+    axes.xaxis.set_label_coords(0.5, -0.26 / height)
+    axes.yaxis.set_label_coords(-0.45 / width, 0.5)
+    return axes
+
+
+def _round_ticks() -> ticker.Locator:
+    return ticker.MaxNLocator(6, steps=[1, 2, 5, 10])
+
+
+def name_axes(axes: Axes, x: str, y: str = "", title: str = "") -> None:
+    axes.set_xlabel(x, fontsize=NORMAL, color=INK)
+    axes.set_ylabel(y, fontsize=NORMAL, color=INK)
+    axes.set_title(title.replace("$", r"\$"), loc="left", fontsize=NORMAL, y=1, pad=4)
+
+
+def short(value: float, place: Any = None) -> str:
+    """A tick label without mathtext, which is slow: 0.001, 250, 20k, 1.5M."""
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= size:
+            return f"{value / size:.4g}{suffix}".replace("-", "−")
+    return f"{round(value, 12):z.4g}".replace("-", "−")
+
+
+def logarithmic(axis: Axis, limits: tuple[float, float] | None = None) -> None:
+    """Call it once the data are drawn. An axis with nothing above zero stays linear."""
+    if not axis.get_data_interval()[1] > 0:
+        return
+    name = "x" if axis is axis.axes.xaxis else "y"
+    axis.axes.set(**{f"{name}scale": "log"} | ({f"{name}lim": limits} if limits else {}))
+    low, high = np.log10(axis.get_view_interval())
+    if high - low < 0.8:
+        axis.set_major_locator(_round_ticks())
+    else:
+        digits = (1, 2, 5) if high - low < 2.2 else (1,)
+        axis.set_major_locator(ticker.LogLocator(subs=digits, numticks=9))
+    axis.set_minor_locator(ticker.NullLocator())
+    axis.set_major_formatter(short)

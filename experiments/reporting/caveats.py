@@ -1,0 +1,45 @@
+"""What a reader must know before quoting a part's numbers."""
+
+from collections.abc import Iterator
+
+from experiments.statistics.layout import Entry, Study
+
+
+def caveats(study: Study) -> list[str]:
+    return list(dict.fromkeys(text for entry in study.entries for text in _caveats(entry)))
+
+
+def _caveats(entry: Entry) -> Iterator[str]:
+    settings, kind = entry.settings, entry.settings["kind"]
+    if kind.startswith("synthetic"):
+        yield "The data are synthetic: they show how learners behave, not how real people do."
+    if kind == "query file":
+        yield (
+            "Utility is a linear fit to the file's labels, and the user is simulated. DCG regret"
+            " is measured on the labels, so it levels off above zero."
+        )
+    if kind == "log":
+        yield (
+            "A replay measures how well the logged searches are predicted. The logged users never"
+            " saw the learner's list, and might have searched otherwise if they had."
+        )
+        if settings["utility"]:
+            yield (
+                "A log has no true utility. Utility regret rests on a model that was fitted to the"
+                " log in hindsight; DCG regret needs no model, and so comes first."
+            )
+        if not settings["names"]:
+            yield (
+                "The catalogue is every name in the log, also those that are first searched later."
+                " That is the learners' one look-ahead."
+            )
+    if entry.resamples_users:
+        yield (
+            "The bootstrap over users holds the learner's path fixed: it shows how the mean depends"
+            " on who is counted, not what the learner would have learned from other users."
+        )
+    if settings["patience"]:
+        yield (
+            "Users who give up ask no more, so regret covers only the requests that were served,"
+            " and those differ between learners. Read it beside the share served."
+        )

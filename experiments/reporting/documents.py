@@ -1,0 +1,28 @@
+"""The summary as Markdown and as LaTeX: a table for each part, under what was run."""
+
+from experiments.reporting.overview import brief_summary, interval_method, setting_of, shortfall
+from experiments.reporting.tables import latex_table, markdown_table, markdown_text
+from experiments.statistics.layout import Study
+
+
+def as_markdown(studies: list[Study]) -> str:
+    blocks = []
+    for study in studies:
+        blocks += [f"## {markdown_text(study.name)}\n"] if study.name else []
+        blocks.append(f"{markdown_text(_legend(study))}\n")
+        blocks += [markdown_table(brief_summary(study))] if study.entries else []
+    return "\n".join(blocks)
+
+
+def as_latex(studies: list[Study]) -> str:
+    blocks = []
+    for study in studies:
+        comment = " ".join(f"{study.name}{':' * bool(study.name)} {_legend(study)}".split())
+        table = latex_table(brief_summary(study)) if study.entries else ""
+        blocks.append(f"% {comment}\n{table}")
+    return "\n".join(blocks)
+
+
+def _legend(study: Study) -> str:
+    about = [setting_of(study), interval_method(study)] if study.entries else []
+    return " ".join([*about, shortfall(study)]).strip()

@@ -1,0 +1,121 @@
+"""Figures with a row for each learner: final regret, paired differences and speed."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from experiments.reporting.canvas import INK, label_of, logarithmic, name_axes, panels
+from experiments.reporting.charts import Chart, left_off
+from experiments.reporting.lines import style_of
+from experiments.reporting.wording import condition_of, counted, title_of
+from experiments.statistics.layout import Entry, Study, grouped
+from experiments.statistics.samples import samples_of
+from experiments.statistics.tables import differences
+from experiments.statistics.verdicts import verdicts
+
+_MOST_ROWS = 40
+
+
+class Dot(NamedTuple):
+    value: float
+    margin: float = np.nan
+    filled: bool = True
+
+
+class Row(NamedTuple):
+    label: str
+    learner: int  # its place, which gives its colour
+    dots: dict[str, list[Dot]]  # by panel
+
+
+def final_charts(study: Study) -> Iterator[Chart]:
+    """Where no setting can go on an axis."""
+    if len(study.entries) < 3 or any(map(study.is_numeric, study.swept)):
+        return
+    samples, lead = samples_of(study), study.regrets[0]
+    measures = {name: f"mean {title_of(name)}" for name in study.regrets}
+    if all("served" in one for one in samples.values()):
+        measures["served"] = "share of requests served"
+    rows = []
+    for rivals in study.conditions:
+        for entry in sorted(rivals, key=lambda entry: samples[entry][lead].estimate().mean):
+            estimates = {x: samples[entry][name].estimate() for name, x in measures.items()}
+            dots = {x: [Dot(one.mean, one.margin())] for x, one in estimates.items()}
+            rows.append(_row(study, entry, entry.learner, dots))
+    caption = "Means over the whole run, the best first."
+    caption += " Bars are 95% intervals." if study.has_intervals else ""
+    yield _chart(("final-regret", "Final regret", caption), rows)
+
+
+def difference_charts(study: Study) -> Iterator[Chart]:
+    rows = []
+    for verdict in verdicts(study, study.regrets[0]):
+        for rival in verdict.rivals:
+            dots = {}
+            for regret in study.regrets:
+                found = [verdict.difference(rival, regret)] if rival.has(regret) else []
+                dots[f"extra {title_of(regret)}"] = [
+                    Dot(one.estimate.mean, one.estimate.margin(one.family), one.is_clear)
+                    for one in found
+                ]
+            rows.append(_row(study, rival, f"{rival.learner} − {verdict.best.learner}", dots))
+    if rows:
+        family = counted(len(differences(study)), "comparison")
+        caption = (
+            "Each learner minus the best, on the same requests. Bars are 95% intervals, widened to"
+            f" hold for {family} at once; a filled dot differs from zero."
+        )
+        yield _chart(("differences", "Paired differences", caption), rows, zero=True)
+
+
+def speed_charts(study: Study) -> Iterator[Chart]:
+    rows = [
+        Row(group[0].learner, place, {"steps a second": [Dot(entry.speed) for entry in group]})
+        for place, group in enumerate(grouped(study.entries, lambda entry: entry.learner))
+    ]
+    rows.sort(key=lambda row: -max(dot.value for dot in row.dots["steps a second"]))
+    caption = "By the wall clock, with the world, the user and recording, but without compiling."
+    caption += " A dot for each condition." if study.swept else ""
+    yield _chart(("speed", "Speed", caption), rows, logs=True)
+
+
+def _row(study: Study, entry: Entry, label: str, dots: dict[str, list[Dot]]) -> Row:
+    condition = condition_of((name, entry.settings[name]) for name in study.swept)
+    label = f"{condition}: {label}" if condition else label
+    return Row(label, study.learners.index(entry.learner), dots)
+
+
+def _chart(words: tuple[str, str, str], rows: list[Row], **scale: bool) -> Chart:
+    name, title, caption = words
+    draw = functools.partial(_draw, rows[:_MOST_ROWS], **scale)
+    return Chart(name, title, caption + left_off(len(rows[_MOST_ROWS:]), "row"), draw)
+
+
+def _draw(rows: list[Row], zero: bool = False, logs: bool = False) -> Figure:
+    names, titles = [label_of(row.label, 48) for row in rows], list(rows[0].dots)
+    pitch = 0.08 + 0.12 * max(name.count("\n") + 1 for name in names)
+    figure, [spaces] = panels((1, len(titles)), height=pitch * (len(rows) + 0.4), names=names)
+    for axes, title in zip(spaces, titles):
+        for place, row in enumerate(rows):
+            _paint(axes, place, row.dots[title], style_of(row.learner))
+        axes.set_yticks(range(len(rows)), names if axes is spaces[0] else [""] * len(rows))
+        axes.set_ylim(len(rows) - 0.3, -0.7)
+        axes.margins(x=0.08)
+        if zero:
+            axes.axvline(0, color=INK, linewidth=0.8)
+        if logs:
+            logarithmic(axes.xaxis)
+        name_axes(axes, title)
+    return figure
+
+
+def _paint(axes: Axes, place: int, dots: list[Dot], style: dict[str, Any]) -> None:
+    colour = style["color"]
+    for value, margin, filled in dots:
+        axes.plot([value - margin, value + margin], [place, place], color=colour, linewidth=1.2)
+        face = colour if filled else "white"
+        axes.plot(value, place, marker=style["marker"], markersize=4.5, color=colour, mfc=face)

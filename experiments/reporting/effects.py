@@ -1,0 +1,106 @@
+"""Says what the swept settings, drift and impatience did, and how the learners' speeds compare."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from experiments.reporting.wording import condition_of, counted, number, stated, title_of, value_of
+from experiments.statistics.curves import curves_of
+from experiments.statistics.estimates import LEVEL
+from experiments.statistics.layout import Entry, Study, grouped
+from experiments.statistics.samples import samples_of
+
+_MOST_LEARNERS = 3  # with more, the figures tell it better than a list would
+_NOTABLY_FASTER = 3
+
+
+def effects(study: Study) -> Iterator[str]:
+    if len(study.learners) <= _MOST_LEARNERS:
+        yield from _trends(study)
+        yield from _drift(study)
+        yield from _patience(study)
+    yield from _bound(study)
+    yield from _speed(study)
+
+
+def _where(entry: Entry, without: str = "") -> str:
+    condition = condition_of(one for one in entry.condition if one[0] != without)
+    return f" ({condition})" if condition else ""
+
+
+def _first_of_each_learner(entries: list[Entry]) -> list[Entry]:
+    return [group[0] for group in grouped(entries, lambda entry: entry.learner)]
+
+
+def _trends(study: Study) -> Iterator[str]:
+    """From the least to the greatest value of each setting, with the others at their first."""
+    samples, regret = samples_of(study), study.regrets[0]
+    spans = []
+    for setting in filter(study.is_numeric, study.swept):
+        entries = [entry for entry in study.entries if entry.settings[setting] is not None]
+        for first in _first_of_each_learner(entries):
+            own = [one for one in entries if one.learner == first.learner]
+            line = [one for one in own if _where(one, setting) == _where(first, setting)]
+            line.sort(key=lambda entry: entry.settings[setting])
+            spans += [(setting, line[0], line[-1])] if len(line) > 1 else []
+    for setting, low, high in spans:
+        before, after = samples[low][regret], samples[high][regret]
+        change = (after - before).estimate()
+        is_clear = change.p_value(len(spans)) < 1 - LEVEL
+        verb = ("rises" if change.mean > 0 else "falls") if is_clear else "goes"
+        ends = (value_of(setting, entry.settings[setting]) for entry in (low, high))
+        yield (
+            f"As {title_of(setting)} goes from {' to '.join(ends)}{_where(low, setting)},"
+            f" {low.learner}'s {title_of(regret)} {verb} from {stated(before.estimate())}"
+            f" to {stated(after.estimate())}{'' if is_clear else ', which may be chance'}."
+        )
+
+
+def _drift(study: Study) -> Iterator[str]:
+    regret = study.regrets[0]
+    drifting = [entry for entry in study.entries if curves_of(entry).drift_steps() is not None]
+    for entry in _first_of_each_learner(drifting):
+        curves = curves_of(entry)
+        steps, means = curves.drift_steps(), curves.windowed(regret).mean
+        ends = curves.windows[1:] + entry.settings["warm_up"]
+        if steps is None or not ends[0] < steps[0] < ends[-2]:
+            continue
+        before, after = means[ends < steps[0]], means[ends >= steps[0]]
+        yield (
+            f"{entry.learner}'s recent {title_of(regret)}{_where(entry)} is {number(before[-1])}"
+            f" before the drift, {number(after.max())} at its worst after it,"
+            f" and {number(after[-1])} at the end."
+        )
+
+
+def _patience(study: Study) -> Iterator[str]:
+    samples = samples_of(study)
+    for entry in _first_of_each_learner([one for one in study.entries if "served" in samples[one]]):
+        served = samples[entry]["served"].estimate()
+        share = number(100 * served.mean, 100 * served.margin(), 1)
+        yield f"Users give up: {entry.learner} serves {share}% of the requests{_where(entry)}."
+
+
+def _bound(study: Study) -> Iterator[str]:
+    bounded = [curves_of(entry) for entry in study.entries if entry.runs[0]["bound_scale"]]
+    if not bounded:
+        return
+    ratios = [one.sums["utility_regret"] / one.marks / one.bound() for one in bounded]
+    shares = np.concatenate([ratio.max(axis=1) for ratio in ratios])
+    runs, peak = counted(len(shares), "run"), f"{shares.max():.0%}"
+    if shares.max() > 1:
+        yield f"The perceptron exceeds its bound in {np.sum(shares > 1)} of {runs}."
+    else:
+        yield f"The perceptron stays under its bound in {runs}, and peaks at {peak} of it."
+
+
+def _speed(study: Study) -> Iterator[str]:
+    rivals = study.conditions[0]
+    slowest, fastest = (pick(rivals, key=lambda entry: entry.speed) for pick in (min, max))
+    ratio = fastest.speed / slowest.speed
+    if ratio >= _NOTABLY_FASTER:
+        speeds = [number(float(f"{one.speed:.2g}")) for one in (fastest, slowest)]
+        yield (
+            f"{fastest.learner} is {ratio:,.0f} times as fast as {slowest.learner}"
+            f"{_where(fastest)}: {speeds[0]} against {speeds[1]} steps a second."
+        )

@@ -1,0 +1,121 @@
+"""Figures with the steps of a run along the x axis."""
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from experiments.reporting.canvas import INK, Key, logarithmic
+from experiments.reporting.charts import Chart, Panel, line_chart
+from experiments.reporting.lines import THEORY, Line, arrange, draw_curves
+from experiments.reporting.wording import title_of
+from experiments.statistics.curves import Band, Curves, curves_of
+from experiments.statistics.layout import Study
+
+BOUND_KEY: Key = ("the perceptron's bound", THEORY | {"color": INK})
+_DRIFT: dict[str, Any] = {"color": "#777777", "linewidth": 0.8}
+_WIDE = 15  # lines that end further apart than this factor get a logarithmic axis
+_SETTLING = 0.02  # the share of a run whose means may leave the axes
+
+
+def step_charts(study: Study) -> Iterator[Chart]:
+    arrangement = arrange(study)
+    shown = [curves_of(line.entries[0]) for line in arrangement.lines]
+    drift = [("drift", _DRIFT)] if any(one.drift_steps() is not None for one in shown) else []
+    bound = [BOUND_KEY] if any(one.is_bounded for one in shown) else []
+    bands = " Bands are 95% intervals." if study.has_intervals else ""
+    if any(len(set(entry.each("steps"))) > 1 for entry in study.entries):
+        bands += " Each line ends with its shortest run."
+
+    def chart(
+        words: tuple[str, str, str], y: str, paint: Callable[..., None], keys: list[Key]
+    ) -> Chart:
+        columns = [
+            Panel("step", y.format(title_of(regret)), functools.partial(paint, regret))
+            for regret in study.regrets
+        ]
+        return line_chart((*words[:2], words[2] + bands), arrangement, columns, keys)
+
+    words = "mean-regret", "Mean regret", "Regret averaged over all steps so far."
+    yield chart(words, "mean {}", _paint_mean, drift)
+    caption = "Regret averaged over short stretches of steps: how good the rankings are just then."
+    yield chart(("recent-regret", "Recent regret", caption), "recent {}", _paint_recent, drift)
+    caption = "Regret summed over all steps so far. It flattens once a learner stops erring."
+    words = "cumulative-regret", "Cumulative regret", caption
+    yield chart(words, "cumulative {}", _paint_cumulative, drift)
+    caption = "Mean regret on logarithmic axes, where a power law is a straight line."
+    if bound:
+        caption += " Dotted: the perceptron's bound, Σξ/(αT) + 2R‖w*‖/(α√T)."
+    yield chart(("log-log", "Rate of decay", caption), "mean {}", _paint_logs, bound)
+    if all(run["test_curve"] for run in study.runs):
+        caption = "NDCG@10 on queries that the learner never learns from; higher is better."
+        panel = Panel("step", title_of("test_ndcg"), _paint_held_out)
+        yield line_chart(("held-out", "Held-out NDCG", caption + bands), arrangement, [panel])
+
+
+def _paint(axes: Axes, lines: list[Line], band_of: Callable[[Curves], Band]) -> list[Band]:
+    curves = [curves_of(line.entries[0]) for line in lines]
+    bands = [band_of(one) for one in curves]
+    draw_curves(axes, bands, lines)
+    # Learners meet the same drift, but runs that differ in length reach it at different steps.
+    for one in {str(one.facts[0].get("drift_seconds")): one for one in curves}.values():
+        if (steps := one.drift_steps()) is not None:
+            axes.axvline(steps[0], zorder=1, **_DRIFT)
+            axes.axvspan(steps[0], steps[1], color=_DRIFT["color"], alpha=0.1, linewidth=0)
+    axes.margins(x=0.01)
+    return bands
+
+
+def _fit(axes: Axes, bands: list[Band]) -> None:
+    """Scale the y axis to what follows the first steps, whose regret would flatten the rest."""
+    settled = [band.mean[band.x - band.x[0] >= _SETTLING * np.ptp(band.x)] for band in bands]
+    values = np.concatenate(settled)
+    values = values[np.isfinite(values)]
+    ends = [band.mean[-1] for band in bands]
+    if len(values) and values.min() > 0 and np.nanmax(ends) > _WIDE * np.nanmin(ends):
+        logarithmic(axes.yaxis, (values.min() / 1.3, values.max() * 1.3))
+    elif len(values) and np.ptp(values) > 1e-9:
+        room = 0.1 * np.ptp(values)
+        axes.set_ylim(max(0, values.min() - room), values.max() + room)
+
+
+def _paint_mean(regret: str, axes: Axes, lines: list[Line]) -> None:
+    _fit(axes, _paint(axes, lines, lambda curves: curves.running(regret)))
+
+
+def _paint_recent(regret: str, axes: Axes, lines: list[Line]) -> None:
+    _fit(axes, _paint(axes, lines, lambda curves: curves.windowed(regret)))
+
+
+def _paint_cumulative(regret: str, axes: Axes, lines: list[Line]) -> None:
+    _paint(axes, lines, lambda curves: curves.cumulative(regret))
+    axes.set_ylim(bottom=0)
+
+
+def _paint_logs(regret: str, axes: Axes, lines: list[Line]) -> None:
+    bands = []
+    for line in lines:
+        curves = curves_of(line.entries[0])
+        band = curves.running(regret)
+        # The first steps are mostly chance, and zero has no logarithm.
+        kept = (curves.marks >= min(10, curves.marks[-1] / 10)) & (band.mean > 0)
+        bands.append(Band(*(values[kept] for values in band)))
+        if regret == "utility_regret" and curves.is_bounded:
+            axes.plot(band.x[kept], curves.bound().mean(axis=0)[kept], **line.style | THEORY)
+    draw_curves(axes, bands, lines, log_x=True)
+    logarithmic(axes.xaxis)
+    logarithmic(axes.yaxis)
+
+
+def _paint_held_out(axes: Axes, lines: list[Line]) -> None:
+    bands = []
+    for (entry,), _ in lines:
+        tests = [np.array(run["test_curve"]).T for run in entry.runs]
+        steps = min(tests, key=lambda test: test[0, -1])[0]
+        values = np.array([np.interp(steps, *test) for test in tests])
+        bands.append(Band.over_runs(steps, values))
+    draw_curves(axes, bands, lines, log_x=True)
+    logarithmic(axes.xaxis)
+    axes.margins(y=0.15)

@@ -1,0 +1,170 @@
+"""Figures with a swept setting, or a property of the requests, along the x axis."""
+
+import functools
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from experiments.reporting.canvas import INK, logarithmic, short
+from experiments.reporting.charts import Chart, Panel, line_chart
+from experiments.reporting.lines import THEORY, Line, arrange, draw_curves, draw_points
+from experiments.reporting.step_charts import BOUND_KEY
+from experiments.reporting.wording import title_of
+from experiments.statistics.breakdowns import EDGES, breakdown
+from experiments.statistics.curves import Band, curves_of
+from experiments.statistics.estimates import Estimate, estimate_mean
+from experiments.statistics.layout import Entry, Study
+from experiments.statistics.samples import samples_of
+
+_UNITS = dict.fromkeys(("delay", "refresh", "think", "drift_at", "drift_over"), " (seconds)")
+_UNITS["noise"] = " (σ)"
+
+Measure = Callable[[Entry], Estimate]
+
+
+class _Sweep:
+    """The x axis of one numeric setting. Values that span decades are spaced evenly."""
+
+    def __init__(self, study: Study, setting: str, may_space_evenly: bool = True) -> None:
+        self._setting, self._values = setting, sorted(study.values(setting))
+        gaps = np.diff(self._values)
+        self._evenly = may_space_evenly and len(gaps) > 1 and gaps.max() > 12 * gaps.min()
+        self.title = title_of(setting) + _UNITS.get(setting, "")
+
+    def band(self, line: Line, measure: Measure) -> Band:
+        entries = sorted(line.entries, key=lambda entry: entry.settings[self._setting])
+        values = np.array([entry.settings[self._setting] for entry in entries])
+        x = np.searchsorted(self._values, values) if self._evenly else values
+        return Band.of(x, list(map(measure, entries)))
+
+    def panel(self, y: str, measure: Measure, theory: Measure | None = None) -> Panel:
+        def paint(axes: Axes, lines: list[Line]) -> None:
+            for line in lines:
+                draw_points(axes, self.band(line, measure), line.style)
+                if theory and any(curves_of(entry).is_bounded for entry in line.entries):
+                    axes.plot(*self.band(line, theory)[:2], **line.style | THEORY)
+            if self._evenly:
+                every = len(self._values) // 9 + 1
+                labels = list(map(short, self._values))
+                axes.set_xticks(range(len(labels))[::every], labels[::every])
+            if theory is _bound:
+                logarithmic(axes.yaxis)
+
+        return Panel(self.title, y, paint)
+
+
+def sweep_charts(study: Study) -> Iterator[Chart]:
+    for setting in filter(study.is_numeric, study.swept):
+        yield _against(study, setting)
+
+
+def _against(study: Study, setting: str) -> Chart:
+    sweep, samples = _Sweep(study, setting), samples_of(study)
+    bounded = any(run["bound_scale"] is not None for run in study.runs)
+
+    def mean(measure: str) -> Measure:
+        return lambda entry: samples[entry][measure].estimate()
+
+    columns = {name: sweep.panel(f"mean {title_of(name)}", mean(name)) for name in study.regrets}
+    caption, keys = "Mean regret over the whole run.", []
+    if setting == "alpha" and bounded:
+        columns["utility_regret"] = sweep.panel(
+            "mean utility regret", mean("utility_regret"), _bound
+        )
+        caption, keys = (
+            f"{caption} Dotted: the perceptron's bound after the last step.",
+            [BOUND_KEY],
+        )
+    if setting == "noise":
+        floor = sweep.panel("late utility regret", _late, _slack_term)
+        columns = {"floor": floor} | columns
+        caption = f"Left: the floor, taken as the last quarter's regret. Others: {caption.lower()}"
+        if bounded:
+            keys = [("the bound's slack term, Σξ/(αT)", THEORY | {"color": INK})]
+    if all("served" in one for one in samples.values()) or setting == "patience":
+        everyone = Estimate(1.0)
+        columns["served"] = sweep.panel(
+            "share of requests served",
+            lambda entry: mean("served")(entry) if "served" in samples[entry] else everyone,
+        )
+    name, title = setting.replace("_", "-"), f"Regret against {title_of(setting)}"
+    caption += " Bars are 95% intervals." if study.has_intervals else ""
+    words = f"against-{name}", title, caption
+    return line_chart(words, arrange(study, setting), list(columns.values()), keys)
+
+
+def _at_the_end(entry: Entry, term: Callable[..., np.ndarray]) -> Estimate:
+    curves = curves_of(entry)
+    return estimate_mean(term(curves)[:, -1]) if curves.is_bounded else Estimate(np.nan)
+
+
+def _bound(entry: Entry) -> Estimate:
+    return _at_the_end(entry, lambda curves: curves.bound())
+
+
+def _slack_term(entry: Entry) -> Estimate:
+    return _at_the_end(entry, lambda curves: curves.slack_term())
+
+
+def _late(entry: Entry) -> Estimate:
+    return curves_of(entry).late("utility_regret")
+
+
+def realised_alpha(entry: Entry) -> Estimate:
+    """The share of all utility regret that the feedback made good."""
+    runs = [run for run in entry.runs if run["utility_regret"] > 0]
+    return estimate_mean([run["feedback_gain"] / run["utility_regret"] for run in runs])
+
+
+def alpha_charts(study: Study) -> Iterator[Chart]:
+    if not study.values("alpha"):
+        return
+    points = _Sweep(study, "alpha", may_space_evenly=False)
+
+    def paint(noisy: bool, axes: Axes, lines: list[Line]) -> None:
+        axes.plot([0, 1], [0, 1], color=INK, **THEORY)
+        for line in lines:
+            if bool(line.entries[0].settings["noise"]) == noisy:
+                draw_points(axes, points.band(line, realised_alpha), line.style)
+
+    # Noise can take the ratio far below zero, which would flatten the other lines.
+    titles = {False: "realised α without noise", True: "realised α with noise"}
+    kinds = sorted({bool(noise) for noise in study.values("noise")} or {False})
+    columns = [
+        Panel("nominal α", titles[noisy], functools.partial(paint, noisy)) for noisy in kinds
+    ]
+
+    caption = (
+        "Feedback gain divided by utility regret, each summed over the run. Above the dotted line"
+        " the user tells more than α demands; below zero her answers do harm."
+    )
+    words = "realised-alpha", "Realised against nominal α", caption
+    keys = [("realised = nominal", THEORY | {"color": INK})]
+    yield line_chart(words, arrange(study, "alpha"), columns, keys)
+
+
+def breakdown_charts(study: Study) -> Iterator[Chart]:
+    if not all(entry.on_names for entry in study.entries):
+        return
+    columns = [
+        Panel(x, "mean DCG regret", functools.partial(_paint_groups, column))
+        for column, x in (
+            ("history_length", "names in the user's history"),
+            ("name_count", "searches for the name in the whole log"),
+        )
+    ]
+    caption = (
+        "Steps in groups: each reaches from its tick up to the next. Left: new users against"
+        " long-standing ones. Right: rare names against popular ones."
+    )
+    words = "breakdown", "Regret by history and by popularity", caption
+    yield line_chart(words, arrange(study), columns)
+
+
+def _paint_groups(column: str, axes: Axes, lines: list[Line]) -> None:
+    bands = [breakdown(line.entries[0], column) for line in lines]
+    draw_curves(axes, bands, lines)
+    groups = np.unique(np.concatenate([band.x for band in bands])).astype(int)
+    axes.set_xticks(groups, map(short, EDGES[groups]))
+    axes.set_ylim(-0.03, 1.03)

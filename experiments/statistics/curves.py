@@ -1,0 +1,165 @@
+"""Regret along a run, boiled down to a few hundred points however long the run is."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from experiments.statistics.bootstrap import user_error, user_freedom
+from experiments.statistics.estimates import Estimate, estimate_mean, t_quantile
+from experiments.statistics.layout import REGRETS, Entry, Facts, remembered
+from experiments.statistics.reading import Users, padded, read_steps
+from simulator.protocols import Floats, Ints
+
+_LOG_MARKS = 80
+_WINDOWS = 40
+_SHORTEST_FIT = 20  # steps
+
+
+class Band(NamedTuple):
+    x: np.ndarray
+    mean: Floats
+    margin: Floats  # of a 95% interval at each point; NaN where there is none
+
+    @classmethod
+    def over_runs(cls, x: np.ndarray, values: Floats, user_margins: Floats | None = None) -> "Band":
+        """`values` has a row for each run, and so have the margins from resampling users."""
+        runs, margin = len(values), np.full(len(x), math.nan)
+        if runs > 1:
+            margin = t_quantile(runs - 1) * values.std(axis=0, ddof=1) / math.sqrt(runs)
+        if user_margins is not None:
+            margin = np.hypot(np.nan_to_num(margin), user_margins.mean(axis=0))
+        return cls(x, values.mean(axis=0), margin)
+
+    @classmethod
+    def of(cls, x: np.ndarray, estimates: list[Estimate]) -> "Band":
+        means, margins = np.array([(one.mean, one.margin()) for one in estimates]).T
+        return cls(x, means, margins)
+
+
+@dataclass(frozen=True)
+class Curves:
+    """One configuration, as far as its shortest run. Arrays have a row for each run."""
+
+    facts: list[Facts]
+    marks: Ints  # counts of recorded steps
+    windows: Ints  # those of the marks, and 0, that cut the run into equal stretches
+    sums: dict[str, Floats]  # of each regret and of the slack, up to each mark
+    times: Floats
+    running_margins: dict[str, Floats]  # from users, where they are resampled
+    window_margins: dict[str, Floats]
+
+    @property
+    def steps(self) -> Ints:
+        return self.marks + self.facts[0]["warm_up"]
+
+    def running(self, regret: str) -> Band:
+        means = self.sums[regret] / self.marks
+        return Band.over_runs(self.steps, means, self.running_margins.get(regret))
+
+    def cumulative(self, regret: str) -> Band:
+        steps, mean, margin = self.running(regret)
+        return Band(steps, mean * self.marks, margin * self.marks)
+
+    def windowed(self, regret: str) -> Band:
+        means = np.diff(self._sums_at(regret, self.windows)) / np.diff(self.windows)
+        middles = (self.windows[:-1] + 1 + self.windows[1:]) / 2 + self.facts[0]["warm_up"]
+        return Band.over_runs(middles, means, self.window_margins.get(regret))
+
+    def late(self, regret: str) -> Estimate:
+        """The mean over the last quarter, where a floor shows."""
+        ends = self.windows[[(len(self.windows) - 1) * 3 // 4, -1]]
+        return estimate_mean(np.diff(self._sums_at(regret, ends))[:, 0] / np.diff(ends))
+
+    def decay(self, regret: str) -> Estimate:
+        """r in mean regret ∝ T^−r, by least squares on log–log axes over the last nine tenths."""
+        if self.marks[-1] < _SHORTEST_FIT:
+            return Estimate(math.nan)
+        at = np.geomspace(self.marks[-1] / 10, self.marks[-1], 20).round()
+        means = self._sums_at(regret, at) / at
+        if not (means > 0).all():
+            return Estimate(math.nan)
+        return estimate_mean(-np.polyfit(np.log(at), np.log(means).T, 1)[0])
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.facts[0]["bound_scale"] is not None
+
+    def slack_term(self) -> Floats:
+        """Σξ/(αT)."""
+        return self.sums["slack"] / (self.facts[0]["alpha"] * self.marks)
+
+    def bound(self) -> Floats:
+        scales, alpha = np.array([run["bound_scale"] for run in self.facts]), self.facts[0]["alpha"]
+        return self.slack_term() + 2 * scales[:, None] / (alpha * np.sqrt(self.marks))
+
+    def drift_steps(self) -> Floats | None:
+        """About when tastes begin and cease to drift, if that begins within the run."""
+        seconds, times = self.facts[0].get("drift_seconds"), self.times.mean(axis=0)
+        if not seconds or not times[0] < seconds[1] or not seconds[0] < times[-1]:
+            return None
+        return np.interp(np.array(seconds), times, self.steps)
+
+    def _sums_at(self, name: str, counts: np.ndarray) -> Floats:
+        marks = np.r_[0, self.marks]
+        return np.array([np.interp(counts, marks, np.r_[0, row]) for row in self.sums[name]])
+
+
+@remembered
+def curves_of(entry: Entry) -> Curves:
+    length = int(min(entry.each("steps")))
+    windows = np.unique(np.linspace(0, length, _WINDOWS + 1).round().astype(int))
+    marks = np.union1d(windows[1:], np.geomspace(1, length, _LOG_MARKS).round().astype(int))
+    traced = [_trace(run, marks) for run in entry.runs]
+    sums = {name: np.array([one[name] for one in traced]) for name in traced[0]}
+    margins: tuple[dict[str, Floats], ...] = ({}, {})
+    if entry.resamples_users:
+        by_run = [_user_margins(run, marks, windows) for run in entry.runs]
+        margins = tuple(dict(zip(REGRETS, np.transpose(kind, (2, 0, 1)))) for kind in zip(*by_run))
+    return Curves(entry.runs, marks, windows, sums, sums.pop("time"), *margins)
+
+
+def _trace(run: Facts, marks: Ints) -> dict[str, Floats]:
+    """At each mark: the time, and the sums so far."""
+    summed = dict.fromkeys((*REGRETS, "slack"), 0.0)
+    trace, done = {name: np.empty(len(marks)) for name in (*summed, "time")}, 0
+    for steps in read_steps(run["file"], ["time", *REGRETS, "feedback_gain"]):
+        wanted = (run["alpha"] or math.nan) * steps["utility_regret"]
+        steps["slack"] = np.maximum(0, wanted - steps["feedback_gain"])
+        here = (marks > done) & (marks <= done + len(wanted))
+        rows = marks[here] - done - 1
+        trace["time"][here] = steps["time"][rows]
+        for name in summed:
+            running = summed[name] + np.cumsum(steps[name])
+            trace[name][here], summed[name] = running[rows], running[-1]
+        done += len(wanted)
+    return trace
+
+
+def _user_margins(run: Facts, marks: Ints, windows: Ints) -> tuple[list[Floats], list[Floats]]:
+    """Of each regret's mean up to each mark, and within each window."""
+    users, done = Users(), 0
+    totals = before_window = np.zeros((1 + len(REGRETS), 0))
+    running, windowed = [], []
+    for steps in read_steps(run["file"], REGRETS, users):
+        length = len(steps["user"])
+        totals, before_window = padded(totals, len(users)), padded(before_window, len(users))
+        rows = np.array([np.ones(length), *(steps[name] for name in REGRETS)])
+        ends = np.union1d(marks[(marks > done) & (marks < done + length)] - done, length)
+        for start, end in zip(np.r_[0, ends], ends):
+            who = steps["user"][start:end]
+            totals += [np.bincount(who, row[start:end], len(users)) for row in rows]
+            if done + end in marks:
+                running.append(user_margins(totals))
+            if done + end in windows:
+                windowed.append(user_margins(totals - before_window))
+                before_window = totals.copy()
+        done += length
+    return running, windowed
+
+
+def user_margins(totals: Floats) -> Floats:
+    """`totals` has each user's steps in its first row, and her sum of a measure in each other."""
+    steps, *measures = totals
+    return t_quantile(user_freedom(steps)) * np.array([user_error(one, steps) for one in measures])
