@@ -28,12 +28,12 @@ class Query(NamedTuple):
 
 
 class PlainWorld:
-    def __init__(self, world: Any, staging: Staging) -> None:
+    def __init__(self, world: Any, staging: Staging, n_features: int = 0) -> None:
         self._world, self._staging = copy.deepcopy(world), staging
         self._world.start(generator(staging.seed, "world"))
         self._key = key_for(staging.seed, "queries")
         self._unsettled: dict[int, tuple[Request, Truth]] = {}
-        self._n_features: int | None = None
+        self._n_features = n_features
 
     def request(self, arrival: Arrival) -> Request:
         if arrival.id not in self._unsettled:
@@ -86,8 +86,6 @@ class PlainSource:
         deviations = np.concatenate(
             [truth.utilities - truth.utilities.mean() for _, truth in sample]
         )
-        world = PlainWorld(self.world, staging)
-        world._n_features = rehearsal._n_features
         briefing = Briefing(
             k=staging.k,
             n_features=sample[0][0].features.shape[1],
@@ -99,7 +97,7 @@ class PlainSource:
         )
         return Scene(
             briefing=briefing,
-            world=world,
+            world=PlainWorld(self.world, staging, briefing.n_features),
             arrivals=staging.arrivals(),
             n_requests=staging.steps,
             columns=lambda ids: {"query": pa.array(ids).cast(pa.string()).dictionary_encode()},

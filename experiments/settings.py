@@ -30,6 +30,8 @@ class Data(BaseModel):
     columns: str | None = _setting(None, "A log's columns, as user=uid,item=3,time=ts.")
     dates: Literal["day-first", "month-first"] | None = _setting(None, "How to read 01/02/2024.")
     encoding: str = _setting("utf-8", "The encoding of the data files.")
+    names_encoding: str | None = _setting(None, "That of the name list, if it differs.")
+    head: int | None = _setting(None, "Cut the log off after this many steps.", ge=1)
     utility: bool = _setting(True, "Do not fit a utility to the log: DCG regret only.")
     ties: Literal["file", "shuffle"] = _setting("file", "The order of rows of equal time.")
 
@@ -59,9 +61,7 @@ class Settings(UserSettings, Data):
     )
     warm_up: int = _setting(0, "Learn from this many first steps unrecorded.", ge=0)
     k: int = _setting(5, "Positions that count; 5, or 10 in a replay.", ge=1, le=1000)
-    gain: Literal["linear", "exponential"] = _setting(
-        "linear", "A label's worth in DCG: itself, or 2^label − 1."
-    )
+    gain: Literal["linear", "exponential"] = _setting("linear", "A label's worth in DCG.")
 
     delay: float = _setting(0.0, "Mean seconds until feedback arrives.", ge=0, le=_YEARS)
     delay_shape: Literal["exponential", "fixed", "uniform", "lognormal"] = _setting(

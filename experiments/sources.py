@@ -7,7 +7,7 @@ from typing import Any
 
 from environments import readers
 from environments.names.given_names import GivenNames
-from environments.names.search_log import SearchLog
+from environments.names.search_log import SearchLog, head_of
 from environments.names.searchers import Searchers
 from environments.plain_world import PlainSource
 from environments.queries.preparing import ridge_fit, scaled
@@ -17,7 +17,7 @@ from experiments.components import Component
 from experiments.settings import FILES, Data, Settings
 from simulator.errors import InputError
 
-_LOG_FORMAT = ("titles", "columns", "dates", "ties")
+_LOG_FORMAT = ("titles", "columns", "dates", "ties", "head")
 _UNUSABLE = {
     "query file": ("log", "names", "utility", *_LOG_FORMAT),
     "synthetic queries": ("log", "names", "utility", "test", "scale", *_LOG_FORMAT),
@@ -49,6 +49,8 @@ class Origin:
                 raise InputError(f"the setting `{name}` does not apply to {self._kind_in_words}")
         if self.kind in ("log", "query file") and self.world.parameters:
             raise InputError(f"{self.world.label}: parameters shape synthetic data, not a file's")
+        if settings.names_encoding and not settings.names:
+            raise InputError("the setting `names_encoding` needs a name list: give `names` too")
         self.world.make()
         has_people = settings.people or self.world.name == "names"
         for name in ("patience", "alpha_spread", "noise_spread"):
@@ -74,7 +76,7 @@ class Origin:
 
     def load(self) -> Source:
         data = self.data
-        listed = readers.read_name_list(data.names, data.encoding) if data.names else None
+        listed = self.read_names()
         match self.kind:
             case "query file":
                 table, test = readers.read_queries(data.data, data.test, data.encoding)
@@ -95,9 +97,14 @@ class Origin:
                 return Searchers(config, given, data.utility, listed.notes if listed else ())
         return PlainSource(self.world.make())
 
-    def read_log(self, listed: Any) -> Any:
+    def read_names(self) -> readers.NameList | None:
+        file, encoding = self.data.names, self.data.names_encoding or self.data.encoding
+        return readers.read_name_list(file, encoding) if file else None
+
+    def read_log(self, listed: readers.NameList | None) -> readers.Log:
         form = self.data.model_dump(include={"titles", "columns", "dates", "encoding"})
-        return readers.read_log(self.data.log or self.frame, names=listed, **form)
+        log = readers.read_log(self.data.log or self.frame, names=listed, **form)
+        return head_of(log, self.data.head, listed is not None) if self.data.head else log
 
     @property
     def _kind_in_words(self) -> str:

@@ -15,7 +15,10 @@ from simulator.errors import InputError
 
 _FOLD_FILE = r"(.*\.)?{part}(set|ingset)?(\.txt)?(\.gz)?"
 _PACKED = {".xlsx", ".xls", ".ods", ".zip", ".rar", ".7z", ".tar", ".tgz", ".bz2", ".xz"}
-_NAME_THE_ENCODING = "Give its encoding with --encoding, such as utf-16 or windows-1252."
+_NAME_THE_ENCODING = (
+    "Give its encoding with --encoding, such as utf-16 or windows-1252 "
+    "(--names-encoding is for a name list that differs from its log)."
+)
 
 
 def text_blocks(path: Path, encoding: str) -> Iterator[tuple[int, bytes]]:

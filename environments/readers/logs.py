@@ -69,7 +69,7 @@ def read_log(
         is_favourite=is_favourite[order],
         user_ids=[user_ids[user] for user in arrived],
         names=catalogue,
-        notes=tuple(rows.notes),
+        notes=(*(names.notes if names else ()), *rows.notes),
         names_per_user=names_per_user[arrived],
         layout=(*describe(sheet, positions), ("times", time_kind)),
     )

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from environments.readers.columns import NAME_LIST, TITLES, by_heading, known_keys, listing
+from environments.readers.delimited import SAMPLE_ROWS
 from environments.readers.limits import MAX_COUNT
 from environments.readers.log_columns import mostly
 from environments.readers.rows import Rows
@@ -37,6 +38,11 @@ def read_name_list(path: Path, encoding: str = "utf-8") -> NameList:
     positions = _name_list_columns(sheet)
     rows = sheet.read(positions, keep_short_rows=True)
     rows.skip_empty("name", "with no name")
+    if sheet.width == 1 and not sheet.header and _opens_with_a_title(rows):
+        rows.note(
+            f"line {rows.numbers[0]}, {quoted(rows.cells['name'][0].as_py())}, looks like a title "
+            "but was read as a name. To leave it out, start it with '# '."
+        )
     if "count" not in positions and sheet.width > len(positions):
         rows.note("no column is headed count, so the names have no counts.")
     if "count" in positions and (last := len(rows) - 1):
@@ -82,6 +88,17 @@ def read_titles(path: Path, encoding: str) -> Titles:
 
 def holds_genders(sheet: Sheet, at: int) -> bool:
     return mostly(sheet.sample(at), f"(?i)({'|'.join(_GENDERS)})$")
+
+
+def _opens_with_a_title(rows: Rows) -> bool:
+    """Whether the first line stands apart from the next ones, by a gap, a colon or its words."""
+    first, *others = rows.cells["name"][:SAMPLE_ROWS].to_pylist()
+    gaps = np.diff(rows.numbers[:SAMPLE_ROWS])
+    return bool(others) and (
+        first.endswith(":")
+        or gaps[0] > np.median(gaps)
+        or len(first.split()) > np.median([len(other.split()) for other in others])
+    )
 
 
 def _name_list_columns(sheet: Sheet) -> dict[str, int]:

@@ -1,9 +1,37 @@
 """The commands about data files."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from experiments.cli.options import given, with_options
+
+
+@with_options(only=["names", "titles", "columns", "dates", "encoding", "names_encoding"])
+def inspect(
+    file: Annotated[Path, typer.Argument(help="Ranking data, a log, a name list or titles.")],
+    **options: Any,
+) -> None:
+    """Show what is understood of a file: format, columns, counts, and what is skipped and why.
+
+    Example: regretlab inspect searches.tsv --names names.txt
+    """
+    from environments import readers
+    from experiments.messages import validated
+    from experiments.settings import Data
+
+    data = validated(Data, given(options))
+    own_encoding = data.names_encoding or data.encoding
+    facts = readers.inspect_file(
+        file,
+        names=readers.read_name_list(data.names, own_encoding) if data.names else None,
+        encoding=data.encoding if data.names else own_encoding,
+        **data.model_dump(include={"titles", "columns", "dates"}),
+    )
+    width = max(len(label) for label, _ in facts)
+    for label, value in facts:
+        print(f"{label:{width}}  {value}")
 
 
 def generate(

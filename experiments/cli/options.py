@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import typer
 from pydantic.fields import FieldInfo
@@ -20,15 +20,24 @@ def _option(kind: Any, help_text: str, *flags: str, metavar: str | None = None) 
 def _flag_for(name: str, field: FieldInfo) -> Any:
     help_text = str(field.description)
     if field.annotation is bool:
-        return _option(bool, help_text, f" /--no-{name}")
+        return _option(bool, help_text, f"--no-{name}")
     if name in FILES:
         return _option(list[Path] if name == "data" else Path, help_text, metavar="FILE")
     is_number = {int, float} & {field.annotation, *get_args(field.annotation)}
-    if field.default and name not in ("k", "encoding"):
+    if choices := _choices_of(field.annotation):
+        shown = [f"{one} (the default)" if one == field.default else one for one in choices]
+        help_text = f"{help_text.rstrip('.')}: {', '.join(shown[:-1])} or {shown[-1]}."
+    elif field.default and name != "k":
         help_text = f"{help_text.rstrip('.')}; {field.default}."
     return _option(
         str, help_text, f"--{name.replace('_', '-')}", metavar="N,…" if is_number else "TEXT"
     )
+
+
+def _choices_of(annotation: Any) -> list[str]:
+    if get_origin(annotation) is Literal:
+        return list(get_args(annotation))
+    return [choice for member in get_args(annotation) for choice in _choices_of(member)]
 
 
 _SPEC = "a name or file.py:Class, with any parameters after commas. Repeat for more."
@@ -40,7 +49,7 @@ _OPTIONS = {
     "out": _option(Path, "The result folder; results/NAME.", metavar="DIR"),
     "jobs": _option(int, "Runs at a time; 1. Use -1 for all cores.", metavar="N"),
     "scheduler": _option(str, "Run on the Dask cluster at this address.", metavar="ADDRESS"),
-    "report": _option(bool, "Write no figures and no report.", " /--no-report"),
+    "report": _option(bool, "Write no figures and no report.", "--no-report"),
 } | {name: _flag_for(name, field) for name, field in Settings.model_fields.items()}
 
 
@@ -65,4 +74,6 @@ def with_options(
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value not in (None, [])}
+    """The options that were typed, as settings. Every switch is a --no-…, and so means False."""
+    typed = {name: value for name, value in options.items() if value not in (None, [])}
+    return {name: False if value is True else value for name, value in typed.items()}
