@@ -1,5 +1,6 @@
 """The commands as Python functions. Settings are named as the flags are, with underscores."""
 
+import functools
 import shutil
 import tempfile
 import weakref
@@ -7,7 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from experiments import tuning
 from experiments.definition import Definition, read_definition
+from experiments.messages import validated
 from experiments.results import Results
 from experiments.sweep import Venue, carry_out
 from simulator.errors import RunError
@@ -36,6 +39,25 @@ def run(experiment: str | Path, **settings: Any) -> Results:
     return launch(read_definition(experiment).overridden, settings)
 
 
+def tune(source: Any = None, **settings: Any) -> Results:
+    """Pick parameters on separate seeds or on the first part of a log, and report on the rest.
+
+    `source` is a log, a TOML file, or None for a simulation. `vary` holds the values to try, by
+    parameter, and `by`, `share` and `tuning_seeds` are as the flags. The results are those of the
+    chosen learners; all that were tried are in `Results(results.folder / "tuning")`.
+    """
+    own = {name: settings.pop(name) for name in tuning.Tuning.model_fields if name in settings}
+    carry = functools.partial(tuning.tune_and_report, validated(tuning.Tuning, own))
+    if isinstance(source, str | Path) and Path(source).suffix.lower() == ".toml":
+        results = launch(read_definition(source).overridden, settings, carry)
+    else:
+        fixed = {} if source is None else {"log": source}
+        results = launch(lambda rest: Definition.of("tune", rest | fixed), settings, carry)
+    trials = Results(results.folder / tuning.FOLDER)
+    _raise_if_any([f"in tuning, {failure}" for failure in trials.failures], results)
+    return results
+
+
 def launch(
     define: Callable[[dict[str, Any]], Definition],
     settings: dict[str, Any],
@@ -53,8 +75,12 @@ def launch(
         raise
     if not out:
         weakref.finalize(results, shutil.rmtree, folder, ignore_errors=True)
-    if results.failures:
-        error = RunError("\n".join(results.failures))
+    _raise_if_any(results.failures, results)
+    return results
+
+
+def _raise_if_any(failures: list[str], results: Results) -> None:
+    if failures:
+        error = RunError("\n".join(failures))
         error.results = results
         raise error
-    return results

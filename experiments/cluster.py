@@ -13,6 +13,7 @@ from environments.staging import Source
 from experiments import grid
 from experiments.running import execute
 from experiments.store import Store
+from experiments.threads import one_thread
 from experiments.workers import Outcome, Task, explain, plug_ins_by_value
 from simulator.errors import InputError
 
@@ -88,6 +89,7 @@ def _play(packed_run: bytes, source: Source, versions: tuple[str, dict[str, str]
     if own != versions:
         return f"the worker has other code or libraries, {own}, than this machine, {versions}"
     sink = io.BytesIO()
+    one_thread()  # for good, or a run that ends would lift the limit of one in another thread
     try:
         execute(cloudpickle.loads(packed_run), source, sink)
     except (Exception, SystemExit) as error:

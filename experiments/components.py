@@ -1,13 +1,9 @@
 """Finds learners, users and worlds: built in, in a file, behind an entry point, or as objects."""
 
 import copy
-import functools
-import hashlib
 import importlib.metadata
 import inspect
 import sys
-import traceback
-import types
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +12,7 @@ from pydantic import BaseModel
 
 from environments import WORLDS
 from environments.users import USERS
+from experiments import plug_in_files
 from experiments.fingerprint import Fingerprint, fingerprint
 from experiments.messages import unknown, validated
 from experiments.specs import Spec
@@ -36,6 +33,8 @@ class Component:
     code: Fingerprint | None  # None if it is built in
 
     def make(self, **settings: Any) -> Any:
+        if self.code:  # on a worker, too, its methods must find what they import
+            sys.modules.update({module.__name__: module for module in self.code.late_imports})
         if not isinstance(self.maker, type):
             return copy.deepcopy(self.maker)
         parameters = copy.deepcopy(self.parameters | settings)
@@ -65,8 +64,7 @@ def find(role: str, spec: Spec) -> Component:
         if not file.endswith(".py"):
             raise InputError(f"{maker}: name the class too, as in {Path(maker).name}:Mine")
         path = Path(file).resolve()
-        name, source = f"{path}:{class_name}", _read(path)
-        maker = _class_in(path, source, class_name)
+        name, (maker, source) = f"{path}:{class_name}", _class_in(path, class_name)
     elif isinstance(maker, str):
         name = maker.lower().replace("_", "-")
         if name in BUILT_IN[role]:
@@ -93,34 +91,11 @@ def _entry_point(role: str, name: str) -> Any:
         raise InputError(f"the installed {role} {name} cannot be loaded: {error}") from error
 
 
-def _read(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-
-
-def _class_in(path: Path, source: bytes, name: str) -> Any:
-    members = vars(_execute(path, source))
+def _class_in(path: Path, name: str) -> tuple[Any, bytes]:
+    """The class, and the source of its file and of that file's neighbours."""
+    module, _, sources = plug_in_files.load(path)
+    members = vars(module)
     if name not in members:
         classes = [key for key, member in members.items() if hasattr(member, "start")]
         raise InputError(f"{path}: {unknown('class', name, classes)}")
-    return members[name]
-
-
-@functools.cache
-def _execute(path: Path, source: bytes) -> types.ModuleType:
-    # A name of its own, so that the file may be called learners.py.
-    module = types.ModuleType(f"regretlab_plugin_{hashlib.sha256(source).hexdigest()[:12]}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # for its neighbours; last, so that it shadows nothing
-    try:
-        exec(compile(source, path, "exec"), vars(module))
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
-        line = lines[-1] if lines else getattr(error, "lineno", 1)
-        raise InputError(f"{path}, line {line}: {type(error).__name__}: {error}") from error
-    return module
+    return members[name], b"".join(sources[file] for file in sorted(sources))

@@ -5,6 +5,7 @@ class from a notebook has no file to read. Installed libraries count by name and
 """
 
 import ast
+import contextlib
 import dis
 import importlib.util
 import sys
@@ -29,6 +30,7 @@ _BOOKKEEPING = ("__pydantic", "_abc_", "__dataclass", "__firstlineno__", "__sign
 class Fingerprint(NamedTuple):
     digest: str
     own_modules: frozenset[str]  # those that a worker cannot be expected to import
+    late_imports: tuple[types.ModuleType, ...]  # those of them that a function imports when called
 
 
 def fingerprint(maker: Any, parameters: dict[str, Any], source: bytes) -> Fingerprint:
@@ -40,12 +42,23 @@ def fingerprint(maker: Any, parameters: dict[str, Any], source: bytes) -> Finger
         raise InputError(
             f"{name} holds something that cannot be copied to a run; create it in `start`: {error}"
         ) from error
-    return Fingerprint(digest, frozenset(hasher.own_modules))
+    late = sorted(hasher.late_imports & hasher.own_modules & sys.modules.keys())
+    return Fingerprint(digest, frozenset(hasher.own_modules), tuple(sys.modules[n] for n in late))
 
 
 def is_installed_or_ours(file: Path) -> bool:
     installed = "site-packages" in file.parts or any(map(file.is_relative_to, _LIBRARIES))
     return installed or is_ours(file)
+
+
+def imports_in(source: bytes) -> list[str]:
+    imported = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            imported += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            imported.append(node.module)
+    return imported
 
 
 class _CodeHasher(NumpyHasher):
@@ -54,6 +67,7 @@ class _CodeHasher(NumpyHasher):
         self._package = package  # the plug-in's, whose code is followed even if it is installed
         self._met: dict[int, tuple[int, Any]] = {}
         self.own_modules: set[str] = set()
+        self.late_imports: set[str] = set()
 
     def save(self, thing: Any) -> None:
         if isinstance(thing, Kernel):
@@ -92,30 +106,32 @@ class _CodeHasher(NumpyHasher):
         codes = _nested_codes(function.__code__)
         names = sorted({name for code in codes for name in code.co_names})
         used = {name: function.__globals__[name] for name in names if name in function.__globals__}
+        instructions = (one for code in codes for one in dis.get_instructions(code))
+        imported = [one.argval for one in instructions if one.opname == "IMPORT_NAME"]
+        self.late_imports.update(imported)
         members = [
             vars(module)[name]
-            for module in used.values()
+            for module in (*used.values(), *map(self._own_module, imported))
             if isinstance(module, types.ModuleType) and self._is_own(module.__name__)
             for name in names
             if name in vars(module)
         ]
-        instructions = (one for code in codes for one in dis.get_instructions(code))
-        imports = [self._module_state(i.argval) for i in instructions if i.opname == "IMPORT_NAME"]
+        imports = list(map(self._module_state, imported))
         cells = [cell.cell_contents for cell in function.__closure__ or ()]
         defaults = function.__defaults__, function.__kwdefaults__
         return function.__code__, defaults, cells, used, members, imports
+
+    def _own_module(self, name: str) -> types.ModuleType | None:
+        with contextlib.suppress(ImportError):
+            return importlib.import_module(name) if name and self._is_own(name) else None
+        return None
 
     def _module_state(self, name: str, inside: tuple[str, ...] = ()) -> Any:
         file = _file_of(name)
         if name in inside or not self._is_own(name) or file is None or file.suffix != ".py":
             return name
-        source, imported = file.read_bytes(), []
-        for node in ast.walk(ast.parse(source)):
-            if isinstance(node, ast.Import):
-                imported += [alias.name for alias in node.names]
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                imported.append(node.module)
-        return source, [self._module_state(other, (*inside, name)) for other in imported]
+        source = file.read_bytes()
+        return source, [self._module_state(other, (*inside, name)) for other in imports_in(source)]
 
     def _is_own(self, module_name: str) -> bool:
         file, package = _file_of(module_name), module_name.partition(".")[0]

@@ -129,7 +129,7 @@ def _expand_part(name: str, given: dict[str, Any], origins: dict[Any, Origin]) -
         world, user, learner = (picked.pop(role) for role in ROLES)
         settings = _settings_for(user, picked, world.name == "names" and frame is not None)
         data = Data(**settings.model_dump(include=set(Data.model_fields)))
-        key = (repr((world.label, world.parameters, world.code)), data, id(frame))
+        key = (repr((world.label, world.parameters)), world.code, data, id(frame))
         origin = origins.setdefault(key, Origin(world, data, frame))
         origin.check(settings)
         configuration = Configuration(name, origin, user, learner, settings)
@@ -165,7 +165,7 @@ def _choices(name: str, value: Any) -> list[Any]:
         components = [find(name, spec) for spec in read_specs(value)]
         recipes: dict[str, Any] = {}
         for one in components:
-            recipe = one.code or (one.name, one.parameters)
+            recipe = one.code.digest if one.code else (one.name, one.parameters)
             if recipes.setdefault(one.label, recipe) != recipe:
                 raise InputError(
                     f"two different {name}s are called {one.label}; give each a `label`"

@@ -14,6 +14,7 @@ from environments.users.alpha import Alpha
 from experiments.grid import Configuration, Run
 from experiments.recording import Recorder
 from experiments.settings import MAX_STEPS
+from experiments.threads import one_thread
 from learners.perceptron import Perceptron
 from simulator.chance import generator
 from simulator.errors import InputError, RunError
@@ -79,9 +80,11 @@ def execute(
     run: Run, source: Source, sink: BinaryIO, advance: Callable[[int], None] = lambda steps: None
 ) -> None:
     """Write the run to `sink`, telling `advance` of the steps as they are played."""
-    scene = source.stage(staging_of(run))
-    simulation = start(run, scene)
-    with contextlib.closing(Recorder(run, scene, sink)) as recorder:
+    with one_thread():
+        scene = source.stage(staging_of(run))
+        simulation = start(run, scene)
+    # Once more, for the libraries that `start` has imported.
+    with one_thread(), contextlib.closing(Recorder(run, scene, sink)) as recorder:
 
         def record(steps: np.ndarray) -> None:
             recorder.record(steps)

@@ -74,6 +74,7 @@ class Store:
         except OSError as error:
             raise InputError(f"{self.folder}: cannot write results: {error.strerror}") from error
         try:
+            shutil.rmtree(self.scratch, ignore_errors=True)  # what a killed process left
             self.scratch.mkdir(exist_ok=True)
             yield
         finally:

@@ -1,7 +1,6 @@
 """Carries out an experiment: checks all of it, runs what is missing, and sums it up."""
 
 import contextlib
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -109,11 +108,10 @@ def _play(
     columns = *Progress.get_default_columns(), TimeElapsedColumn()
     with Progress(*columns, console=console, disable=not tasks or not venue.progress) as progress:
         bar = progress.add_task(f"0/{len(tasks)} runs", total=sum(lengths.values()))
-        jobs = min(len(tasks), (os.cpu_count() or 1) if venue.jobs == -1 else venue.jobs)
         if client:
             outcomes = cluster.on_cluster(tasks, store, client)
-        elif jobs > 1:
-            outcomes = workers.in_parallel(tasks, store, jobs)
+        elif venue.jobs != 1:
+            outcomes = workers.in_parallel(tasks, store, venue.jobs)
         else:
             outcomes = workers.in_this_process(tasks, store, lambda n: progress.advance(bar, n))
         played = 0

@@ -7,6 +7,7 @@ from experiments.definition import read_definition
 from experiments.grid import Part, expand
 from experiments.messages import unknown
 from experiments.running import staging_of, start
+from experiments.threads import one_thread
 from simulator.errors import InputError
 
 
@@ -27,6 +28,9 @@ def train_again(
     [run] = matches
     if run.configuration.id not in manifest["configurations"]:
         raise InputError(f"the data or the code have changed since {folder} was written")
-    simulation = start(run, run.configuration.origin.load().stage(staging_of(run)))
-    simulation.run(lambda steps: None)
+    source = run.configuration.origin.load()
+    with one_thread():
+        simulation = start(run, source.stage(staging_of(run)))
+    with one_thread():
+        simulation.run(lambda steps: None)
     return simulation.learner

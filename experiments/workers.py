@@ -15,6 +15,7 @@ from environments.plain_world import PlainSource
 from environments.staging import Source
 from experiments.fingerprint import is_installed_or_ours
 from experiments.grid import Run
+from experiments.lifeline import hold_on, lifeline
 from experiments.running import execute
 from experiments.store import Store
 from simulator.errors import RunError
@@ -41,6 +42,8 @@ def in_parallel(tasks: list[Task], store: Store, jobs: int) -> Iterator[Outcome]
     import joblib
     from joblib.externals.loky.process_executor import TerminatedWorkerError
 
+    # Never fewer than two: joblib would run one in this process, which a crash would then end.
+    jobs = max(2, min(len(tasks), joblib.effective_n_jobs(jobs)))
     files = {}  # workers map the arrays in these, so that all share one copy
     with plug_ins_by_value(tasks):
         for source in {id(task.source): task.source for task in tasks}.values():
@@ -51,7 +54,15 @@ def in_parallel(tasks: list[Task], store: Store, jobs: int) -> Iterator[Outcome]
 
     def attempt_all(run_ids: list[str]) -> Iterator[Outcome]:
         calls = [joblib.delayed(_attempt_packed)(*waiting[one], store) for one in run_ids]
-        for outcome in joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)(calls):
+        parallel = joblib.Parallel(
+            jobs,
+            backend="loky",
+            return_as="generator_unordered",
+            batch_size=1,
+            initializer=hold_on,
+            initargs=lifeline()[:1],
+        )
+        for outcome in parallel(calls):
             del waiting[outcome.run_id]
             yield outcome
 

@@ -4,8 +4,10 @@ import sys
 
 import typer
 
-from experiments.cli import experimenting, files, plug_ins
+from experiments.cli import experimenting, files, plug_ins, tuning
 from simulator.errors import InputError, RunError
+
+_INTERRUPTED = 130  # typer's status after Ctrl-C
 
 app = typer.Typer(
     help="Regret experiments for online learners that rank.",
@@ -18,8 +20,11 @@ app = typer.Typer(
 app.command()(experimenting.run)
 app.command()(experimenting.simulate)
 app.command()(experimenting.replay)
+app.command()(tuning.tune)
 app.command()(experimenting.report)
+app.command()(plug_ins.check)
 app.command("list")(plug_ins.list_all)
+app.command()(files.inspect)
 app.command()(files.generate)
 
 
@@ -29,3 +34,7 @@ def main() -> None:
     except (InputError, RunError, OSError) as error:
         print(f"regretlab: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except SystemExit as leaving:
+        if leaving.code == _INTERRUPTED:
+            print("regretlab: interrupted; the same command does what is left", file=sys.stderr)
+        raise

@@ -1,8 +1,30 @@
 """The commands about learners, users and worlds."""
 
 import inspect
+from typing import Annotated
+
+import typer
 
 from experiments.definition import bundled_experiments
+
+
+def check(
+    spec: Annotated[str, typer.Argument(help="FILE.py:Class or a name, with any parameters.")],
+    role: Annotated[str, typer.Option(help="learner, user or world.")] = "learner",
+    world: Annotated[str | None, typer.Option(help="Check on queries or names only.")] = None,
+) -> None:
+    """Run the conformance checks on a plug-in. The status is 1 if one fails.
+
+    Example: regretlab check learners.py:Mine
+    """
+    from experiments.checking.verdicts import lines, verdicts_on
+
+    verdicts = list(verdicts_on(spec, role, world))
+    print(*lines(verdicts), sep="\n")
+    outcomes = [verdict.outcome for verdict in verdicts]
+    print(f"{spec}: {outcomes.count('passed')} passed, {outcomes.count('failed')} failed")
+    if "failed" in outcomes:
+        raise typer.Exit(1)
 
 
 def list_all() -> None:

@@ -1,0 +1,49 @@
+"""The command that picks parameters."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from experiments.cli.experimenting import _home, _show
+from experiments.cli.options import given, with_options
+from simulator.errors import InputError
+
+
+@with_options(without=["log"])
+def tune(
+    source: Annotated[
+        Path | None,
+        typer.Argument(metavar="LOG", help="Or a TOML file. Without either, a simulation."),
+    ] = None,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=A,B", help="A parameter, and values to try. Repeat for more."),
+    ] = None,
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="MEASURE", help="utility_regret, or on a log dcg_regret."),
+    ] = None,
+    share: Annotated[
+        float | None, typer.Option(metavar="N", help="The first part of a log, to choose on; 0.3.")
+    ] = None,
+    tuning_seeds: Annotated[
+        int | None, typer.Option(metavar="N", help="The seeds of a simulation, to choose on; 3.")
+    ] = None,
+    **options: Any,
+) -> None:
+    """Pick each learner's parameters on separate seeds or on the first part of a log, and report
+    on the rest.
+
+    Example: regretlab tune searches.tsv --learner bpr-fm --vary factors=8,32 --vary rate=0.3,1
+    """
+    from experiments import api
+
+    values = {}
+    for name, has_values, listed in (text.partition("=") for text in vary or ()):
+        if not (has_values and listed.strip()) or name.strip() in values:
+            raise InputError(f"--vary {name}: give each parameter once, with values: {name}=1,2")
+        values[name.strip()] = listed
+    own = given({"by": by, "share": share, "tuning_seeds": tuning_seeds})
+    settings = {"out": _home("tune"), "vary": values} | own | given(options)
+    _show(lambda: api.tune(source, **settings))

@@ -1,0 +1,27 @@
+"""Ties worker processes to the one that started them. It imports little, to take effect at once."""
+
+import contextlib
+import functools
+import multiprocessing
+import os
+import signal
+import threading
+from typing import Any
+
+
+@functools.cache
+def lifeline() -> tuple[Any, Any]:
+    """A pipe. Workers get its first end; the other closes with this process, however that ends."""
+    return multiprocessing.Pipe(duplex=False)
+
+
+def hold_on(line: Any) -> None:
+    """In a worker: leave Ctrl-C to the parent, and end when the parent does."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def wait() -> None:
+        with contextlib.suppress(EOFError, OSError):
+            line.recv_bytes()
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()

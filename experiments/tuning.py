@@ -1,0 +1,155 @@
+"""Picks a learner's parameters on one part of the evidence, and reports on another."""
+
+import dataclasses
+from collections import defaultdict
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from experiments.definition import Definition
+from experiments.grid import Part, expand
+from experiments.results import Results
+from experiments.specs import Spec, read_specs, read_value, split_list
+from experiments.store import Store
+from experiments.sweep import Venue, carry_out
+from simulator.errors import InputError, RunError
+from simulator.protocols import Config
+
+FOLDER = "tuning"
+_FIRST_SEED = 1_000_000  # far from the reported seeds, so that adding to those changes no choice
+
+
+class Tuning(Config):
+    vary: dict[str, Any] = Field(default_factory=dict)
+    by: Literal["utility_regret", "dcg_regret"] | None = None
+    share: float = Field(0.3, gt=0, lt=1)
+    tuning_seeds: int = Field(3, ge=1, le=10_000)
+
+
+def tune_and_report(tuning: Tuning, definition: Definition, venue: Venue) -> Results:
+    """Try every candidate, in a folder of its own. Then run the best of each name."""
+    definition = _with_candidates(definition, tuning.vary)
+    parts = expand(definition)
+    if all(len(family) == 1 for part in parts for family in _families(part).values()):
+        raise InputError("there is nothing to choose from: list values, as in --vary rate=0.1,1")
+    Store(venue.out).check_usable()
+    splits = {part.name: _split(part, tuning) for part in parts}
+    trying = {name: _changed(definition.parts[name], one.trying) for name, one in splits.items()}
+    trials = carry_out(
+        Definition(f"{definition.name}: tuning", trying),
+        dataclasses.replace(venue, out=venue.out / FOLDER, report=False),
+    )
+    reported, sentences = {}, [definition.description]
+    for part in parts:
+        split, given = splits[part.name], definition.parts[part.name]
+        chosen = _choose(part, trials, split.measure)
+        learners = [spec for spec in given["learner"] if spec.label in chosen]
+        reported[part.name] = _changed(given, split.reporting | {"learner": learners})
+        sentences += [
+            f"Chose {label} out of {count} by {split.measure} on {split.evidence}."
+            for label, count in chosen.items()
+            if count > 1
+        ]
+    return carry_out(Definition(definition.name, reported, "\n".join(sentences).strip()), venue)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Split:
+    """The settings that differ while trying and while reporting."""
+
+    trying: dict[str, Any]
+    reporting: dict[str, Any]
+    measure: str
+    evidence: str
+
+
+def _split(part: Part, tuning: Tuning) -> _Split:
+    kinds = {one.origin.kind for one in part.configurations}
+    has_utility = all(one.settings.utility for one in part.configurations)
+    if tuning.by == "utility_regret" and not has_utility:
+        raise InputError("without a utility, parameters cannot be chosen by utility_regret")
+    measure = tuning.by or (
+        "utility_regret" if has_utility and "log" not in kinds else "dcg_regret"
+    )
+    if "log" in kinds:
+        head = _steps_to_try_on(part, tuning.share)
+        trying = {"head": head, "steps": None, "warm_up": None}
+        return _Split(trying, {"warm_up": head}, measure, f"the log's first {head:,} steps")
+    first = max(_FIRST_SEED, part.seeds[-1] + 1)
+    seeds = list(range(first, first + tuning.tuning_seeds))
+    return _Split({"seeds": seeds, "test": None}, {}, measure, f"{len(seeds)} separate seeds")
+
+
+def _steps_to_try_on(part: Part, share: float) -> int:
+    for name in {"log", "names", "head", "steps", "warm_up"}.intersection(part.swept):
+        raise InputError(f"`{name}` cannot be swept while tuning on a log")
+    origin, settings = part.configurations[0].origin, part.configurations[0].settings
+    log = origin.read_log(origin.read_names())
+    times = log.times[log.is_step][: settings.steps]
+    head = settings.warm_up or round(share * len(times))
+    if 0 < head < len(times) and "shuffle" in part.choices.get("ties", ()):
+        head = int(np.searchsorted(times, times[head - 1], "right"))  # no tie may span the cut
+    if not 0 < head < len(times):
+        raise InputError(f"tuning on {head:,} of {len(times):,} steps leaves one part empty")
+    return head
+
+
+def _with_candidates(definition: Definition, vary: dict[str, Any]) -> Definition:
+    """Each learner that takes a varied parameter, once for every combination of values."""
+    values = {name: _values(listed) for name, listed in vary.items()}
+    parts, taken = {}, set[str]()
+    for part in expand(definition):
+        given, candidates = definition.parts[part.name], list[Spec]()
+        learners = part.choices["learner"]
+        specs = given.get("learner") or read_specs([one.label for one in learners])
+        for spec, learner in zip(specs, learners):
+            own = {name: values[name] for name in values if name in learner.defaults}
+            for name in own.keys() & spec.parameters.keys():
+                raise InputError(f"{name} is both varied and given in {spec.label}")
+            taken |= own.keys()
+            candidates += read_specs({"name": spec} | own)
+        parts[part.name] = given | {"learner": candidates}
+    for name in values.keys() - taken:
+        raise InputError(f"none of the learners has a parameter {name!r}; see `regretlab list`")
+    return dataclasses.replace(definition, parts=parts)
+
+
+def _values(listed: Any) -> list[Any]:
+    if isinstance(listed, str):
+        return list(map(read_value, split_list(listed)))
+    listed = listed.tolist() if hasattr(listed, "tolist") else listed
+    return list(listed) if isinstance(listed, list | tuple | range) else [listed]
+
+
+def _families(part: Part) -> dict[Any, list[str]]:
+    """The labels of the learners that compete: those of one name, or of one class."""
+    families = defaultdict(list)
+    for learner in {one.label: one for one in part.choices["learner"]}.values():
+        maker = learner.maker
+        families[maker if isinstance(maker, type) else type(maker)].append(learner.label)
+    return families
+
+
+def _choose(part: Part, trials: Results, measure: str) -> dict[str, int]:
+    """The label of each family's best, and among how many it was."""
+    planned = next(one for one in trials.manifest["parts"] if one["name"] == part.name)
+    n_runs = len(planned["configurations"]) * len(planned["seeds"])
+    runs_each = n_runs // sum(map(len, _families(part).values()))
+    regrets = defaultdict(list)
+    for run in trials.runs.to_dict("records"):
+        if run["part"] == part.name:
+            regrets[run["learner"]].append(run[measure])
+    chosen = {}
+    for family in _families(part).values():
+        # A mean over the runs that happened to finish would flatter a candidate.
+        finished = [label for label in family if len(regrets[label]) == runs_each]
+        if finished:
+            chosen[min(finished, key=lambda label: np.mean(regrets[label]))] = len(family)
+    if not chosen:
+        raise RunError("\n".join(["no candidate finished its runs:", *trials.failures]))
+    return chosen
+
+
+def _changed(given: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in (given | changes).items() if value is not None}
