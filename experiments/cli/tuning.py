@@ -5,9 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from experiments.cli.experimenting import _home, _show
 from experiments.cli.options import given, with_options
-from simulator.errors import InputError
+from simulator.errors import InputError, RunError
 
 
 @with_options(without=["log"])
@@ -45,5 +44,16 @@ def tune(
             raise InputError(f"--vary {name}: give each parameter once, with values: {name}=1,2")
         values[name.strip()] = listed
     own = given({"by": by, "share": share, "tuning_seeds": tuning_seeds})
-    settings = {"out": _home("tune"), "vary": values} | own | given(options)
-    _show(lambda: api.tune(source, **settings))
+    settings = {"out": Path("results/tune"), "vary": values} | own | given(options)
+    try:
+        _show_choice(api.tune(source, **settings))
+    except RunError as error:
+        if error.results:
+            _show_choice(error.results)
+        raise
+
+
+def _show_choice(results: Any) -> None:
+    print(results.manifest["experiment"]["description"])
+    print(f"All that were tried are in {results.folder / 'tuning' / 'summary.csv'}.\n")
+    results.show()
