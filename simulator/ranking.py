@@ -6,6 +6,8 @@ from simulator.chance import branch
 from simulator.compiling import compiled, kernel
 from simulator.protocols import Floats, Ints
 
+_BLOCK = 64  # scores that one vectorised look can rule out
+
 
 @kernel
 def precedes(scores: Floats, ties: int, first: int, second: int) -> bool:
@@ -17,21 +19,37 @@ def precedes(scores: Floats, ties: int, first: int, second: int) -> bool:
 @kernel
 def select_top(scores: Floats, ties: int, top: Ints) -> None:
     """Fill `top`, which is no longer than `scores`, with the best positions. `ties` is a key."""
-    size = len(top)
-    if size == 0:
+    if len(top) == 0:
         return
-    cutoff = scores[0]
-    for candidate in range(len(scores)):
-        place = min(candidate, size - 1)
-        if candidate >= size and (
-            scores[candidate] < cutoff or not precedes(scores, ties, candidate, top[place])
-        ):
+    for candidate in range(len(top)):
+        _insert(scores, ties, candidate, top[: candidate + 1])
+    cutoff = scores[top[-1]]
+    for first in range(len(top), len(scores), _BLOCK):
+        block = scores[first : first + _BLOCK]
+        if len(block) == _BLOCK and not _any_reaches(block, cutoff):
             continue
-        while place > 0 and precedes(scores, ties, candidate, top[place - 1]):
-            top[place] = top[place - 1]
-            place -= 1
-        top[place] = candidate
-        cutoff = scores[top[min(candidate, size - 1)]]
+        for i in range(len(block)):
+            if block[i] >= cutoff and precedes(scores, ties, first + i, top[-1]):
+                _insert(scores, ties, first + i, top)
+                cutoff = scores[top[-1]]
+
+
+@kernel
+def _insert(scores: Floats, ties: int, candidate: int, top: Ints) -> None:
+    """Put a candidate in its place, at the cost of the last entry."""
+    place = len(top) - 1
+    while place > 0 and precedes(scores, ties, candidate, top[place - 1]):
+        top[place] = top[place - 1]
+        place -= 1
+    top[place] = candidate
+
+
+@kernel
+def _any_reaches(block: Floats, cutoff: float) -> bool:
+    reaching = 0
+    for i in range(_BLOCK):
+        reaching += block[i] >= cutoff
+    return reaching > 0
 
 
 # The slots of `Ranking.sizes`.
@@ -98,8 +116,9 @@ def _count_ahead(scores: Floats, ties: int, candidate: int) -> int:
         ahead += scores[other] > own
         level += scores[other] == own
     if level > 1:
-        for other in range(len(scores)):
-            ahead += scores[other] == own and precedes(scores, ties, other, candidate)
+        lot = branch(ties, candidate)
+        for other in range(len(scores)):  # as `precedes` decides, but without a branch
+            ahead += (scores[other] == own) & (branch(ties, other) > lot)
     return ahead
 
 
