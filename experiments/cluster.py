@@ -17,6 +17,7 @@ from experiments.threads import one_thread
 from experiments.workers import Outcome, Task, explain, plug_ins_by_value
 from simulator.errors import InputError
 
+_CONNECTING = 10.0  # seconds for the scheduler to answer
 _PATIENCE = 60  # seconds without any worker, after which the runs that are left fail
 
 
@@ -29,7 +30,7 @@ def connected(address: str) -> Iterator[Any]:
             "--scheduler needs Dask: install regretlab with its `dask` extra"
         ) from error
     try:
-        client = Client(address, timeout=10, set_as_default=False)
+        client = Client(address, timeout=_CONNECTING, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address}: {error}") from error
     with client:
@@ -42,9 +43,11 @@ def on_cluster(tasks: list[Task], store: Store, client: Any) -> Iterator[Outcome
     run_ids = _submit(tasks, client)
     staffed_at = time.monotonic()
     while run_ids:
-        with contextlib.suppress(TimeoutError):
-            for future in wait(list(run_ids), timeout=1, return_when="FIRST_COMPLETED").done:
-                yield _collect(future, run_ids.pop(future), store)
+        done = []
+        with contextlib.suppress(TimeoutError), client.as_current():
+            done = wait(list(run_ids), timeout=1, return_when="FIRST_COMPLETED").done
+        for future in done:
+            yield _collect(future, run_ids.pop(future), store)
         if client.status == "running" and client.nthreads():
             staffed_at = time.monotonic()
         elif time.monotonic() - staffed_at > _PATIENCE:

@@ -63,7 +63,7 @@ class Definition:
 def is_about_names(part: Mapping[str, Any]) -> bool:
     if "world" in part:
         return any(str(spec.target).lower() == "names" for spec in part["world"])
-    return part.get("mode") == "replay" or bool(part.get("log") or part.get("names"))
+    return part.get("mode") == "replay" or "log" in part or "names" in part
 
 
 def bundled_experiments() -> dict[str, Definition]:

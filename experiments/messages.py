@@ -13,9 +13,10 @@ Model = TypeVar("Model", bound=BaseModel)
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     known = list(known)
-    close = difflib.get_close_matches(name.lower(), known, n=1)
+    by_lower_case = {one.lower(): one for one in known}
+    close = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
     if close:
-        advice = f"did you mean {close[0]!r}?"
+        advice = f"did you mean {by_lower_case[close[0]]!r}?"
     else:
         advice = f"choose from {', '.join(known)}" if known else "there are none"
     return InputError(f"unknown {kind} {name!r}; {advice}")

@@ -91,6 +91,11 @@ def _from_table(table: dict[str, Any]) -> list[Spec]:
         raise InputError(f"the table {table} needs a `name`")
     bases, label = read_specs(table.pop("name")), table.pop("label", None)
     choices = {name: value if isinstance(value, list) else [value] for name, value in table.items()}
+    return varied(bases, choices, label)
+
+
+def varied(bases: list[Spec], choices: dict[str, list[Any]], label: Any = None) -> list[Spec]:
+    """Each of the specs, with every combination of these parameters."""
     shown = [name for name, values in choices.items() if label is None or len(values) > 1]
     specs = []
     for base, picked in itertools.product(bases, combinations(choices)):

@@ -11,6 +11,7 @@ from rich.progress import Progress, TimeElapsedColumn
 
 from environments.staging import Source, Staging
 from experiments import cluster, workers
+from experiments.components import Component
 from experiments.definition import Definition
 from experiments.grid import Part, Run, expand
 from experiments.manifest import manifest_of
@@ -19,6 +20,7 @@ from experiments.running import check_pairing, staging_of
 from experiments.store import Store
 from experiments.workers import Outcome, Task
 from simulator.errors import InputError
+from simulator.scene import Scene
 
 MAX_JOBS = 1024
 
@@ -60,15 +62,14 @@ def carry_out(definition: Definition, venue: Venue) -> Results:
         if len(missing) < len(runs):
             console.print(f"{len(runs) - len(missing)} of {len(runs)} runs are done already.")
         reasons = dict(_play(tasks, lengths, store, venue, client, console))
-        if reasons:
-            manifest["failures"] = {
-                run.id: f"{_name(run, parts)}: {reasons[run.id]}"
-                for run in runs
-                if run.id in reasons
-            }
-            store.write_manifest(manifest)
         results = Results(venue.out, parts)
-        with console.status("Summing up"):
+        results.manifest["failures"] = {
+            run.id: f"{_name(run, parts)}: {reasons[run.id]}" for run in runs if run.id in reasons
+        }
+        # If the disk is full, the runs that it cost must still be named.
+        tolerated = (OSError,) if reasons else ()
+        with contextlib.suppress(*tolerated), console.status("Summing up"):
+            store.write_manifest(results.manifest)
             results.write(report=venue.report)
     return results
 
@@ -86,7 +87,7 @@ def _prepare(runs: list[Run]) -> tuple[list[Task], dict[str, int]]:
             sources[origin] = configuration.origin.load()
         key = origin, staging_of(run)
         if key not in staged:
-            scene = sources[origin].stage(key[1])
+            scene = _first_scene(sources[origin], key[1], configuration.origin.world)
             staged[key] = scene.briefing, scene.n_requests
         briefing, requests[configuration.id] = staged[key]
         if configuration.settings.warm_up >= requests[configuration.id]:
@@ -94,6 +95,15 @@ def _prepare(runs: list[Run]) -> tuple[list[Task], dict[str, int]]:
         check_pairing(configuration, briefing)
     tasks = [Task(run, sources[id(run.configuration.origin)]) for run in runs]
     return tasks, {run.id: requests[run.configuration.id] for run in runs}
+
+
+def _first_scene(source: Source, staging: Staging, world: Component) -> Scene:
+    try:
+        return source.stage(staging)
+    except Exception as error:
+        if not world.code:
+            raise
+        raise InputError(f"{world.label} gives no query: {workers.explain(error)}") from error
 
 
 def _play(

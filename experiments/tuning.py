@@ -10,7 +10,7 @@ from pydantic import Field
 from experiments.definition import Definition
 from experiments.grid import Part, expand
 from experiments.results import Results
-from experiments.specs import Spec, read_specs, read_value, split_list
+from experiments.specs import Spec, read_specs, read_value, split_list, varied
 from experiments.store import Store
 from experiments.sweep import Venue, carry_out
 from simulator.errors import InputError, RunError
@@ -72,10 +72,17 @@ def _split(part: Part, tuning: Tuning) -> _Split:
     measure = tuning.by or (
         "utility_regret" if has_utility and "log" not in kinds else "dcg_regret"
     )
+    idle = "tuning_seeds" if "log" in kinds else "share"
+    if idle in tuning.model_fields_set:
+        raise InputError(
+            f"`{idle}` does not apply to {'a log' if 'log' in kinds else 'a simulation'}"
+        )
     if "log" in kinds:
         head = _steps_to_try_on(part, tuning.share)
         trying = {"head": head, "steps": None, "warm_up": None}
         return _Split(trying, {"warm_up": head}, measure, f"the log's first {head:,} steps")
+    if part.configurations[0].settings.test:
+        part.configurations[0].origin.load()  # so that a bad test file is refused before the trials
     first = max(_FIRST_SEED, part.seeds[-1] + 1)
     seeds = list(range(first, first + tuning.tuning_seeds))
     return _Split({"seeds": seeds, "test": None}, {}, measure, f"{len(seeds)} separate seeds")
@@ -108,7 +115,7 @@ def _with_candidates(definition: Definition, vary: dict[str, Any]) -> Definition
             for name in own.keys() & spec.parameters.keys():
                 raise InputError(f"{name} is both varied and given in {spec.label}")
             taken |= own.keys()
-            candidates += read_specs({"name": spec} | own)
+            candidates += varied([spec], own)
         parts[part.name] = given | {"learner": candidates}
     for name in values.keys() - taken:
         raise InputError(f"none of the learners has a parameter {name!r}; see `regretlab list`")

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import sys
 import traceback
 import uuid
@@ -53,7 +54,8 @@ def in_parallel(tasks: list[Task], store: Store, jobs: int) -> Iterator[Outcome]
         waiting = {run.id: (cloudpickle.dumps(run), files[id(source)]) for run, source in tasks}
 
     def attempt_all(run_ids: list[str]) -> Iterator[Outcome]:
-        calls = [joblib.delayed(_attempt_packed)(*waiting[one], store) for one in run_ids]
+        here = Path.cwd()
+        calls = [joblib.delayed(_attempt_packed)(*waiting[one], store, here) for one in run_ids]
         parallel = joblib.Parallel(
             jobs,
             backend="loky",
@@ -95,9 +97,13 @@ def plug_ins_by_value(tasks: list[Task]) -> Iterator[None]:
 def explain(error: BaseException) -> str:
     """What went wrong and, if it was in a plug-in, on which line."""
     message = str(error) if isinstance(error, RunError) else f"{type(error).__name__}: {error}"
-    frames = traceback.extract_tb((error.__cause__ or error).__traceback__)
-    foreign = [frame for frame in frames if not is_installed_or_ours(Path(frame.filename))]
-    return message + (f" ({foreign[-1].filename}, line {foreign[-1].lineno})" if foreign else "")
+    place = ""
+    for frame, line in traceback.walk_tb((error.__cause__ or error).__traceback__):
+        # Code that was sent to a worker has lost its file name, but its module has not.
+        file = frame.f_globals.get("__file__") or frame.f_code.co_filename
+        if not is_installed_or_ours(Path(file)):
+            place = f" ({file}, line {line})"
+    return message + place
 
 
 def _attempt(
@@ -111,7 +117,8 @@ def _attempt(
     return Outcome(run.id)
 
 
-def _attempt_packed(packed_run: bytes, source_file: Path, store: Store) -> Outcome:
+def _attempt_packed(packed_run: bytes, source_file: Path, store: Store, folder: Path) -> Outcome:
+    os.chdir(folder)  # the worker may be left from a sweep that ran elsewhere
     return _attempt(cloudpickle.loads(packed_run), _mapped_source(source_file), store)
 
 
