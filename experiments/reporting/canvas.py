@@ -109,7 +109,7 @@ def _round_ticks() -> ticker.Locator:
 def name_axes(axes: Axes, x: str, y: str = "", title: str = "") -> None:
     axes.set_xlabel(x, fontsize=NORMAL, color=INK)
     axes.set_ylabel(y, fontsize=NORMAL, color=INK)
-    axes.set_title(title.replace("$", r"\$"), loc="left", fontsize=NORMAL, y=1, pad=4)
+    axes.set_title(label_of(title, 90), loc="left", fontsize=NORMAL, y=1, pad=4)
 
 
 def short(value: float, place: Any = None) -> str:

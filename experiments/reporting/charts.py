@@ -11,6 +11,13 @@ from experiments.reporting.canvas import Key, name_axes, panels
 from experiments.reporting.lines import Arrangement, Line
 from experiments.reporting.wording import counted
 
+REALISED_ALPHA = (
+    "realised-alpha",
+    "Realised against nominal α",
+    "Feedback gain divided by utility regret, each summed over the run. Beyond the nominal α the"
+    " user tells more than she must; below zero her answers do harm.",
+)
+
 
 class Chart(NamedTuple):
     name: str  # of its files, and in `Results.plot`

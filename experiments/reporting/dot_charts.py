@@ -1,4 +1,4 @@
-"""Figures with a row for each learner: final regret, paired differences and speed."""
+"""Figures with a row for each learner: final regret, differences, realised α and speed."""
 
 import functools
 from collections.abc import Iterator
@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from experiments.reporting.canvas import INK, label_of, logarithmic, name_axes, panels
-from experiments.reporting.charts import Chart, left_off
+from experiments.reporting.charts import REALISED_ALPHA, Chart, left_off
 from experiments.reporting.lines import style_of
 from experiments.reporting.wording import condition_of, counted, title_of
 from experiments.statistics.layout import Entry, Study, grouped
-from experiments.statistics.samples import samples_of
+from experiments.statistics.samples import realised_alpha, samples_of
 from experiments.statistics.tables import differences
 from experiments.statistics.verdicts import verdicts
 
@@ -34,11 +34,11 @@ class Row(NamedTuple):
 
 def final_charts(study: Study) -> Iterator[Chart]:
     """Where no setting can go on an axis."""
-    if len(study.entries) < 3 or any(map(study.is_numeric, study.swept)):
+    samples, lead, impatient = samples_of(study), study.regrets[0], "served" in study.compared
+    if any(map(study.is_numeric, study.swept)) or (len(study.entries) < 3 and not impatient):
         return
-    samples, lead = samples_of(study), study.regrets[0]
     measures = {name: f"mean {title_of(name)}" for name in study.regrets}
-    if all("served" in one for one in samples.values()):
+    if impatient:
         measures["served"] = "share of requests served"
     rows = []
     for rivals in study.conditions:
@@ -65,11 +65,21 @@ def difference_charts(study: Study) -> Iterator[Chart]:
             rows.append(_row(study, rival, f"{rival.learner} − {verdict.best.learner}", dots))
     if rows:
         family = counted(len(differences(study)), "comparison")
-        caption = (
-            "Each learner minus the best, on the same requests. Bars are 95% intervals, widened to"
-            f" hold for {family} at once; a filled dot differs from zero."
-        )
-        yield _chart(("differences", "Paired differences", caption), rows, zero=True)
+        caption = "Each learner minus the best, on the same requests."
+        if study.has_intervals:
+            caption += f" Bars are 95% intervals, widened to hold for {family} at once;"
+            caption += " a filled dot differs from zero."
+        yield _chart(("differences", "Paired differences", caption), rows, line_at=0)
+
+
+def one_alpha_charts(study: Study) -> Iterator[Chart]:
+    if len(alphas := study.values("alpha")) != 1:
+        return
+    x, rows = f"realised α (the line is the nominal {alphas[0]:g})", []
+    for entry in study.only({"alpha": alphas}).entries:
+        realised = realised_alpha(entry)
+        rows.append(_row(study, entry, entry.learner, {x: [Dot(realised.mean, realised.margin())]}))
+    yield _chart(REALISED_ALPHA, rows, line_at=alphas[0])
 
 
 def speed_charts(study: Study) -> Iterator[Chart]:
@@ -89,13 +99,13 @@ def _row(study: Study, entry: Entry, label: str, dots: dict[str, list[Dot]]) -> 
     return Row(label, study.learners.index(entry.learner), dots)
 
 
-def _chart(words: tuple[str, str, str], rows: list[Row], **scale: bool) -> Chart:
+def _chart(words: tuple[str, str, str], rows: list[Row], **scale: Any) -> Chart:
     name, title, caption = words
     draw = functools.partial(_draw, rows[:_MOST_ROWS], **scale)
     return Chart(name, title, caption + left_off(len(rows[_MOST_ROWS:]), "row"), draw)
 
 
-def _draw(rows: list[Row], zero: bool = False, logs: bool = False) -> Figure:
+def _draw(rows: list[Row], line_at: float | None = None, logs: bool = False) -> Figure:
     names, titles = [label_of(row.label, 48) for row in rows], list(rows[0].dots)
     pitch = 0.08 + 0.12 * max(name.count("\n") + 1 for name in names)
     figure, [spaces] = panels((1, len(titles)), height=pitch * (len(rows) + 0.4), names=names)
@@ -105,8 +115,8 @@ def _draw(rows: list[Row], zero: bool = False, logs: bool = False) -> Figure:
         axes.set_yticks(range(len(rows)), names if axes is spaces[0] else [""] * len(rows))
         axes.set_ylim(len(rows) - 0.3, -0.7)
         axes.margins(x=0.08)
-        if zero:
-            axes.axvline(0, color=INK, linewidth=0.8)
+        if line_at is not None:
+            axes.axvline(line_at, color=INK, linewidth=0.8)
         if logs:
             logarithmic(axes.xaxis)
         name_axes(axes, title)

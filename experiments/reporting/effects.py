@@ -1,14 +1,23 @@
 """Says what the swept settings, drift and impatience did, and how the learners' speeds compare."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from experiments.reporting.wording import condition_of, counted, number, stated, title_of, value_of
+from experiments.reporting.wording import (
+    condition_of,
+    counted,
+    listed,
+    number,
+    stated,
+    title_of,
+    value_of,
+)
 from experiments.statistics.curves import curves_of
-from experiments.statistics.estimates import LEVEL
+from experiments.statistics.estimates import LEVEL, estimate_mean
 from experiments.statistics.layout import Entry, Study, grouped
-from experiments.statistics.samples import samples_of
+from experiments.statistics.samples import realised_alpha, samples_of
 
 _MOST_LEARNERS = 3  # with more, the figures tell it better than a list would
 _NOTABLY_FASTER = 3
@@ -17,6 +26,8 @@ _NOTABLY_FASTER = 3
 def effects(study: Study) -> Iterator[str]:
     if len(study.learners) <= _MOST_LEARNERS:
         yield from _trends(study)
+        yield from _overshoot(study)
+        yield from _floor(study)
         yield from _drift(study)
         yield from _patience(study)
     yield from _bound(study)
@@ -48,7 +59,7 @@ def _trends(study: Study) -> Iterator[str]:
         change = (after - before).estimate()
         is_clear = change.p_value(len(spans)) < 1 - LEVEL
         verb = ("rises" if change.mean > 0 else "falls") if is_clear else "goes"
-        ends = (value_of(setting, entry.settings[setting]) for entry in (low, high))
+        ends = (value_of(entry.settings[setting]) for entry in (low, high))
         yield (
             f"As {title_of(setting)} goes from {' to '.join(ends)}{_where(low, setting)},"
             f" {low.learner}'s {title_of(regret)} {verb} from {stated(before.estimate())}"
@@ -56,9 +67,28 @@ def _trends(study: Study) -> Iterator[str]:
         )
 
 
+def _overshoot(study: Study) -> Iterator[str]:
+    if study.is_numeric("alpha"):
+        entry = study.only({"alpha": min(study.values("alpha"))}).entries[0]
+        if not math.isnan((realised := realised_alpha(entry)).mean):
+            yield f"The realised α is {stated(realised)} for {entry.learner}{_where(entry)}."
+
+
+def _floor(study: Study) -> Iterator[str]:
+    if not study.is_numeric("noise"):
+        return
+    for entry in _first_of_each_learner(study.only({"noise": max(study.values("noise"))}).entries):
+        if (curves := curves_of(entry)).is_bounded:
+            yield (
+                f"{entry.learner}'s utility regret in the last quarter of the run{_where(entry)} is"
+                f" {stated(curves.late('utility_regret'))}; the bound's slack term is"
+                f" {stated(estimate_mean(curves.slack_term()[:, -1]))}."
+            )
+
+
 def _drift(study: Study) -> Iterator[str]:
     regret = study.regrets[0]
-    drifting = [entry for entry in study.entries if curves_of(entry).drift_steps() is not None]
+    drifting = [entry for entry in study.entries if curves_of(entry).drift_steps()]
     for entry in _first_of_each_learner(drifting):
         curves = curves_of(entry)
         steps, means = curves.drift_steps(), curves.windowed(regret).mean
@@ -74,11 +104,13 @@ def _drift(study: Study) -> Iterator[str]:
 
 
 def _patience(study: Study) -> Iterator[str]:
-    samples = samples_of(study)
+    samples, shares = samples_of(study), []
     for entry in _first_of_each_learner([one for one in study.entries if "served" in samples[one]]):
         served = samples[entry]["served"].estimate()
         share = number(100 * served.mean, 100 * served.margin(), 1)
-        yield f"Users give up: {entry.learner} serves {share}% of the requests{_where(entry)}."
+        shares.append(f"{share}% for {entry.learner}{_where(entry)}")
+    if shares:
+        yield f"Users give up. The share of requests served is {listed(shares)}."
 
 
 def _bound(study: Study) -> Iterator[str]:

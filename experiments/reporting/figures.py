@@ -8,7 +8,12 @@ from matplotlib.figure import Figure
 
 from experiments.reporting.canvas import DPI
 from experiments.reporting.charts import Chart
-from experiments.reporting.dot_charts import difference_charts, final_charts, speed_charts
+from experiments.reporting.dot_charts import (
+    difference_charts,
+    final_charts,
+    one_alpha_charts,
+    speed_charts,
+)
 from experiments.reporting.heat_map import heat_maps
 from experiments.reporting.step_charts import step_charts
 from experiments.reporting.sweep_charts import alpha_charts, breakdown_charts, sweep_charts
@@ -21,6 +26,7 @@ _KINDS = (
     step_charts,
     heat_maps,
     alpha_charts,
+    one_alpha_charts,
     breakdown_charts,
     difference_charts,
     speed_charts,

@@ -20,6 +20,8 @@ def rankings(study: Study) -> Iterator[str]:
             yield _single(found[0])
         elif contests:
             yield _tally(contests)
+        elif found and not any(map(study.is_numeric, study.swept)):
+            yield _span(found)
 
 
 def _best(measure: str) -> str:
@@ -34,7 +36,8 @@ def _single(verdict: Verdict) -> str:
     if not verdict.is_testable:
         return f"{claim}, {_UNTESTED}."
     if verdict.unbeaten:
-        others = listed(rival.learner for rival in verdict.unbeaten)
+        names = [rival.learner for rival in verdict.unbeaten]
+        others = listed(names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} others"])
         return f"No clear winner: {claim}, but cannot be told apart from {others}."
     runner_up = verdict.difference(verdict.rivals[0])
     lead = number(abs(runner_up.estimate.mean), runner_up.estimate.margin(runner_up.family))
@@ -42,6 +45,16 @@ def _single(verdict: Verdict) -> str:
     rival = f"the runner-up, {rival}," if len(verdict.rivals) > 1 else rival
     surely = _p(runner_up.estimate.p_value(runner_up.family))
     return f"{claim}. It leads {rival} by {lead} ({_percent(_lead(verdict))}; {surely})."
+
+
+def _span(found: list[Verdict]) -> str:
+    """Where there is nobody to compare with, and no setting to follow from low to high."""
+    ends = (pick(found, key=lambda verdict: verdict.estimate.mean) for pick in (min, max))
+    low, high = (
+        f"{stated(one.estimate)} ({one.best.learner}, {condition_of(one.best.condition)})"
+        for one in ends
+    )
+    return f"The mean {title_of(found[0].measure)} ranges from {low} to {high}."
 
 
 def _tally(contests: list[Verdict]) -> str:

@@ -16,6 +16,8 @@ from experiments.reporting.wording import condition_of, number, title_of
 from experiments.statistics.layout import Entry, Study, grouped
 from experiments.statistics.samples import samples_of
 
+_MOST_COLUMNS = 12  # that have room for their numbers at full size
+
 
 def heat_maps(study: Study) -> Iterator[Chart]:
     if not (study.is_numeric("alpha") and study.is_numeric("noise")):
@@ -48,7 +50,8 @@ def _draw(study: Study, groups: list[list[Entry]]) -> Figure:
     spaces = [axes for row in grid for axes in row]
     for axes, table, group in zip(spaces, tables, groups):
         _paint(axes, table, scale)
-        axes.set_xticks(np.arange(len(alphas)) + 0.5, map(short, alphas))
+        every = len(alphas) // _MOST_COLUMNS + 1
+        axes.set_xticks(np.arange(len(alphas))[::every] + 0.5, map(short, alphas[::every]))
         axes.set_yticks(np.arange(len(noises)) + 0.5, map(short, noises))
         name_axes(axes, "α", "noise (σ)", _title(group[0]))
     for axes in spaces[len(groups) :]:
@@ -61,7 +64,7 @@ def _paint(axes: Axes, table: np.ndarray, scale: Normalize) -> None:
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
     axes.pcolormesh(table, cmap="Blues", norm=scale, edgecolors="white", linewidth=0.8)
-    size = SMALL * min(1, 12 / table.shape[1])
+    size = SMALL * min(1, _MOST_COLUMNS / table.shape[1])
     for (row, column), value in np.ndenumerate(table):
         if not math.isnan(value):
             colour = "white" if scale(value) > 0.6 else "black"

@@ -1,5 +1,6 @@
 """Gives each line of a figure its panel, its colour and its dashes, and draws it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -51,28 +52,40 @@ def style_of(place: int) -> dict[str, Any]:
     }
 
 
+def _namer(settings: list[str], with_learner: bool) -> Callable[[Entry], str]:
+    def name(entry: Entry) -> str:
+        condition = condition_of((setting, entry.settings[setting]) for setting in settings)
+        return ", ".join(filter(None, [entry.learner if with_learner else "", condition]))
+
+    return name
+
+
+def _coloured(study: Study, settings: list[str]) -> list[str]:
+    """The settings that colours stand for; none if they stand for the learners."""
+
+    def count(some: list[str]) -> int:
+        return len(set(map(_namer(some, with_learner=False), study.entries)))
+
+    if count(settings) > MOST_LINES:
+        settings = [max(settings, key=lambda setting: count([setting]))]
+    return settings if count(settings) > len(study.learners) else []
+
+
 def arrange(study: Study, along: str = "") -> Arrangement:
     """Colours go to the learners or the conditions, whichever are more.
 
-    The other gets dashes or, if one panel cannot hold all lines, a row of panels each.
+    The rest gets dashes or, if one panel cannot hold all lines, a row of panels each.
     """
-    settings = [name for name in study.swept if name != along]
-
-    def condition(entry: Entry) -> str:
-        return condition_of((name, entry.settings[name]) for name in settings)
-
-    def learner(entry: Entry) -> str:
-        return entry.learner
-
-    entries = [entry for entry in study.entries if not along or entry.settings[along] is not None]
-    count = len(set(map(condition, entries)))
-    by_condition = len(study.learners) < count <= 3 * MOST_LINES
-    major, minor = (condition, learner) if by_condition else (learner, condition)
+    study = study.only({along: study.values(along)}) if along else study
+    entries, settings = study.entries, [name for name in study.swept if name != along]
+    coloured = _coloured(study, settings)
+    major = _namer(coloured, with_learner=not coloured)
+    minor = _namer([name for name in settings if name not in coloured], bool(coloured))
     colours = {name: style_of(i) for i, name in enumerate(dict.fromkeys(map(major, entries)))}
-    if by_condition and len(settings) == 1 and study.is_numeric(settings[0]) and count > 3:
+    if len(coloured) == 1 and study.is_numeric(coloured[0]) and len(colours) > 3:
         _shade(colours)
     groups = grouped(entries, minor)
-    together = len(groups) * len(colours) <= MOST_LINES
+    together = len(groups) * len(colours) <= MOST_LINES and len(groups) <= len(_DASHES)
     keys, rows = list(colours.items()), []
     for group, dashes in zip(groups, _DASHES if together else [None] * MOST_ROWS):
         extra = {"linestyle": dashes} if together else {}

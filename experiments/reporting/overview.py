@@ -21,7 +21,8 @@ def data_of(entry: Entry) -> str:
         return f"the log {PurePath(settings['log']).name}" if settings["log"] else "a log"
     if settings["kind"] == "plug-in world":
         return f"the world {settings['world']}"
-    return settings["kind"]
+    _, _, parameters = settings["world"].partition(",")
+    return f"{settings['kind']} ({parameters})" if parameters else settings["kind"]
 
 
 def setting_of(study: Study) -> str:

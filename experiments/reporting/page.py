@@ -44,9 +44,9 @@ def write_report(folder: Path, manifest: dict[str, Any], studies: list[Study]) -
 
 
 def _part(study: Study, prefix: str, figures: Path) -> dict[str, Any]:
-    part = {"name": study.name, "shortfall": overview.shortfall(study), "findings": []}
+    part = {"name": study.name, "shortfall": overview.shortfall(study)}
     if not study.entries:
-        return part
+        return part | {"findings": [], "charts": []}
     figures.mkdir(exist_ok=True)
     charts = []
     for chart in charts_of(study):

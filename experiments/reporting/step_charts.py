@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,15 +14,16 @@ from experiments.statistics.curves import Band, Curves, curves_of
 from experiments.statistics.layout import Study
 
 BOUND_KEY: Key = ("the perceptron's bound", THEORY | {"color": INK})
-_DRIFT: dict[str, Any] = {"color": "#777777", "linewidth": 0.8}
-_WIDE = 15  # lines that end further apart than this factor get a logarithmic axis
+_DRIFT = "#d9d2c0"
+_WIDE = 15  # regrets that stay further apart than this factor get a logarithmic axis
 _SETTLING = 0.02  # the share of a run whose means may leave the axes
 
 
 def step_charts(study: Study) -> Iterator[Chart]:
     arrangement = arrange(study)
     shown = [curves_of(line.entries[0]) for line in arrangement.lines]
-    drift = [("drift", _DRIFT)] if any(one.drift_steps() is not None for one in shown) else []
+    drift: list[Key] = [("tastes drift", {"color": _DRIFT, "linewidth": 6})]
+    drift = drift if any(one.drift_steps() for one in shown) else []
     bound = [BOUND_KEY] if any(one.is_bounded for one in shown) else []
     bands = " Bands are 95% intervals." if study.has_intervals else ""
     if any(len(set(entry.each("steps"))) > 1 for entry in study.entries):
@@ -39,9 +39,10 @@ def step_charts(study: Study) -> Iterator[Chart]:
         return line_chart((*words[:2], words[2] + bands), arrangement, columns, keys)
 
     words = "mean-regret", "Mean regret", "Regret averaged over all steps so far."
-    yield chart(words, "mean {}", _paint_mean, drift)
+    mean = chart(words, "mean {}", _paint_mean, drift)
     caption = "Regret averaged over short stretches of steps: how good the rankings are just then."
-    yield chart(("recent-regret", "Recent regret", caption), "recent {}", _paint_recent, drift)
+    recent = chart(("recent-regret", "Recent regret", caption), "recent {}", _paint_recent, drift)
+    yield from (recent, mean) if drift else (mean, recent)
     caption = "Regret summed over all steps so far. It flattens once a learner stops erring."
     words = "cumulative-regret", "Cumulative regret", caption
     yield chart(words, "cumulative {}", _paint_cumulative, drift)
@@ -59,11 +60,9 @@ def _paint(axes: Axes, lines: list[Line], band_of: Callable[[Curves], Band]) -> 
     curves = [curves_of(line.entries[0]) for line in lines]
     bands = [band_of(one) for one in curves]
     draw_curves(axes, bands, lines)
-    # Learners meet the same drift, but runs that differ in length reach it at different steps.
-    for one in {str(one.facts[0].get("drift_seconds")): one for one in curves}.values():
-        if (steps := one.drift_steps()) is not None:
-            axes.axvline(steps[0], zorder=1, **_DRIFT)
-            axes.axvspan(steps[0], steps[1], color=_DRIFT["color"], alpha=0.1, linewidth=0)
+    drifts = {str(one.facts[0]["drift_seconds"]): one.drift_steps() for one in curves}
+    for begins, ends in filter(None, drifts.values()):
+        axes.axvspan(begins, ends, color=_DRIFT, linewidth=1, zorder=0.4)
     axes.margins(x=0.01)
     return bands
 
@@ -73,8 +72,8 @@ def _fit(axes: Axes, bands: list[Band]) -> None:
     settled = [band.mean[band.x - band.x[0] >= _SETTLING * np.ptp(band.x)] for band in bands]
     values = np.concatenate(settled)
     values = values[np.isfinite(values)]
-    ends = [band.mean[-1] for band in bands]
-    if len(values) and values.min() > 0 and np.nanmax(ends) > _WIDE * np.nanmin(ends):
+    later = np.concatenate([band.mean[band.x >= band.x[-1] / 4] for band in bands])
+    if len(values) and values.min() > 0 and np.nanmax(later) > _WIDE * np.nanmin(later):
         logarithmic(axes.yaxis, (values.min() / 1.3, values.max() * 1.3))
     elif len(values) and np.ptp(values) > 1e-9:
         room = 0.1 * np.ptp(values)
@@ -111,8 +110,8 @@ def _paint_logs(regret: str, axes: Axes, lines: list[Line]) -> None:
 
 def _paint_held_out(axes: Axes, lines: list[Line]) -> None:
     bands = []
-    for (entry,), _ in lines:
-        tests = [np.array(run["test_curve"]).T for run in entry.runs]
+    for line in lines:
+        tests = [np.array(run["test_curve"]).T for run in line.entries[0].runs]
         steps = min(tests, key=lambda test: test[0, -1])[0]
         values = np.array([np.interp(steps, *test) for test in tests])
         bands.append(Band.over_runs(steps, values))

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from experiments.reporting.canvas import INK, logarithmic, short
-from experiments.reporting.charts import Chart, Panel, line_chart
+from experiments.reporting.charts import REALISED_ALPHA, Chart, Panel, line_chart
 from experiments.reporting.lines import THEORY, Line, arrange, draw_curves, draw_points
 from experiments.reporting.step_charts import BOUND_KEY
 from experiments.reporting.wording import title_of
@@ -15,7 +15,7 @@ from experiments.statistics.breakdowns import EDGES, breakdown
 from experiments.statistics.curves import Band, curves_of
 from experiments.statistics.estimates import Estimate, estimate_mean
 from experiments.statistics.layout import Entry, Study
-from experiments.statistics.samples import samples_of
+from experiments.statistics.samples import realised_alpha, samples_of
 
 _UNITS = dict.fromkeys(("delay", "refresh", "think", "drift_at", "drift_over"), " (seconds)")
 _UNITS["noise"] = " (σ)"
@@ -82,7 +82,7 @@ def _against(study: Study, setting: str) -> Chart:
         caption = f"Left: the floor, taken as the last quarter's regret. Others: {caption.lower()}"
         if bounded:
             keys = [("the bound's slack term, Σξ/(αT)", THEORY | {"color": INK})]
-    if all("served" in one for one in samples.values()) or setting == "patience":
+    if any("served" in one for one in samples.values()):
         everyone = Estimate(1.0)
         columns["served"] = sweep.panel(
             "share of requests served",
@@ -111,14 +111,8 @@ def _late(entry: Entry) -> Estimate:
     return curves_of(entry).late("utility_regret")
 
 
-def realised_alpha(entry: Entry) -> Estimate:
-    """The share of all utility regret that the feedback made good."""
-    runs = [run for run in entry.runs if run["utility_regret"] > 0]
-    return estimate_mean([run["feedback_gain"] / run["utility_regret"] for run in runs])
-
-
 def alpha_charts(study: Study) -> Iterator[Chart]:
-    if not study.values("alpha"):
+    if not study.is_numeric("alpha"):
         return
     points = _Sweep(study, "alpha", may_space_evenly=False)
 
@@ -135,13 +129,8 @@ def alpha_charts(study: Study) -> Iterator[Chart]:
         Panel("nominal α", titles[noisy], functools.partial(paint, noisy)) for noisy in kinds
     ]
 
-    caption = (
-        "Feedback gain divided by utility regret, each summed over the run. Above the dotted line"
-        " the user tells more than α demands; below zero her answers do harm."
-    )
-    words = "realised-alpha", "Realised against nominal α", caption
     keys = [("realised = nominal", THEORY | {"color": INK})]
-    yield line_chart(words, arrange(study, "alpha"), columns, keys)
+    yield line_chart(REALISED_ALPHA, arrange(study, "alpha"), columns, keys)
 
 
 def breakdown_charts(study: Study) -> Iterator[Chart]:

@@ -62,7 +62,7 @@ def _cells(frame: pd.DataFrame, name: str) -> list[str]:
     if name == "steps":
         return [number(value, decimals=0) for value in values]
     if name in Settings.model_fields or not pd.api.types.is_float_dtype(values):
-        return [value_of(name, value) for value in values]
+        return [value_of(value) for value in values]
     margins = frame.get(f"{name}_high", math.nan) - values
     decimals = min(decimals_for(values), _DECIMALS.get(name, MOST_DECIMALS))
     return [number(value, margin, decimals) for value, margin in zip(values, margins)]

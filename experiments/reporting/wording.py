@@ -2,10 +2,8 @@
 
 import math
 from collections.abc import Iterable
-from pathlib import PurePath
 from typing import Any
 
-from experiments.settings import FILES
 from experiments.statistics.estimates import Estimate
 
 _TITLES = {
@@ -29,19 +27,15 @@ def title_of(column: str) -> str:
     return _TITLES.get(column, column.replace("_", " "))
 
 
-def value_of(setting: str, value: Any) -> str:
+def value_of(value: Any) -> str:
     if value is None or value != value:
         return ""
-    if setting in FILES:
-        return PurePath(value).name
     return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
 def condition_of(settings: Iterable[tuple[str, Any]]) -> str:
     return ", ".join(
-        f"{title_of(name)} = {value_of(name, value)}"
-        for name, value in settings
-        if value is not None
+        f"{title_of(name)} = {value_of(value)}" for name, value in settings if value is not None
     )
 
 

@@ -13,7 +13,7 @@ from experiments.statistics.reading import Users, padded, read_steps
 from simulator.protocols import Floats, Ints
 
 _LOG_MARKS = 80
-_WINDOWS = 40
+_WINDOWS, _WINDOWS_IN_A_DRIFT = 40, 100
 _SHORTEST_FIT = 20  # steps
 
 
@@ -94,12 +94,13 @@ class Curves:
         scales, alpha = np.array([run["bound_scale"] for run in self.facts]), self.facts[0]["alpha"]
         return self.slack_term() + 2 * scales[:, None] / (alpha * np.sqrt(self.marks))
 
-    def drift_steps(self) -> Floats | None:
-        """About when tastes begin and cease to drift, if that begins within the run."""
-        seconds, times = self.facts[0].get("drift_seconds"), self.times.mean(axis=0)
-        if not seconds or not times[0] < seconds[1] or not seconds[0] < times[-1]:
+    def drift_steps(self) -> tuple[float, float] | None:
+        """From when tastes begin to drift in the first run until they cease to in the last."""
+        seconds = self.facts[0]["drift_seconds"]
+        if not seconds or seconds[1] <= self.times.min() or seconds[0] >= self.times.max():
             return None
-        return np.interp(np.array(seconds), times, self.steps)
+        steps = np.array([np.interp(seconds, times, self.steps) for times in self.times])
+        return float(steps.min()), float(steps.max())
 
     def _sums_at(self, name: str, counts: np.ndarray) -> Floats:
         marks = np.r_[0, self.marks]
@@ -109,7 +110,8 @@ class Curves:
 @remembered
 def curves_of(entry: Entry) -> Curves:
     length = int(min(entry.each("steps")))
-    windows = np.unique(np.linspace(0, length, _WINDOWS + 1).round().astype(int))
+    count = _WINDOWS_IN_A_DRIFT if entry.settings["drift"] else _WINDOWS
+    windows = np.unique(np.linspace(0, length, count + 1).round().astype(int))
     marks = np.union1d(windows[1:], np.geomspace(1, length, _LOG_MARKS).round().astype(int))
     traced = [_trace(run, marks) for run in entry.runs]
     sums = {name: np.array([one[name] for one in traced]) for name in traced[0]}

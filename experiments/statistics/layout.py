@@ -1,6 +1,7 @@
 """The finished runs of a result folder, arranged as parts, conditions and learners."""
 
 import functools
+import itertools
 import math
 import weakref
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, TypeVar
 
+from experiments.settings import FILES
 from experiments.store import Store, read_facts
 
 Facts = dict[str, Any]  # what a run wrote about itself, and its `file`
@@ -88,7 +90,9 @@ class Study:
     @property
     def compared(self) -> list[str]:
         """The measures on which learners are set against each other."""
-        return self.regrets + ["test_ndcg"] * all(run["test_curve"] for run in self.runs)
+        tested = ["test_ndcg"] if all(run["test_curve"] for run in self.runs) else []
+        served = ["served"] if all(run["patience"] for run in self.runs) else []
+        return self.regrets + tested + served
 
     @property
     def has_intervals(self) -> bool:
@@ -139,14 +143,26 @@ def read_studies(folder: Path, manifest: dict[str, Any]) -> list[Study]:
     return [_study(Store(folder), part, manifest["configurations"]) for part in manifest["parts"]]
 
 
+def _shortened(paths: set[str]) -> dict[str, str]:
+    """Each path with as few of its folders as keep them all apart."""
+    for kept in itertools.count(1):
+        short = {path: Path(*Path(path).parts[-kept:]).as_posix() for path in paths}
+        if len(set(short.values())) == len(paths):
+            break
+    return short
+
+
 def _study(store: Store, part: dict[str, Any], configurations: dict[str, Any]) -> Study:
     entries, notes = [], list(part["notes"])
-    for configuration in part["configurations"]:
+    own = [configurations[configuration] for configuration in part["configurations"]]
+    files_swept = [name for name in part["swept"] if name in FILES]
+    short = _shortened({settings[name] for settings in own for name in files_swept})
+    for configuration, given in zip(part["configurations"], own):
         files = [store.run_file(f"{configuration}-{seed}") for seed in part["seeds"]]
         runs: list[Facts] = [
             facts | {"file": file} for file in files if (facts := read_facts(file))
         ]
-        settings = configurations[configuration]
+        settings = given | {name: short[given[name]] for name in files_swept}
         condition = tuple((name, settings[name]) for name in part["swept"])
         notes += [note for run in runs for note in run["notes"]]
         if runs:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from experiments.statistics.bootstrap import resampled_totals, user_freedom
-from experiments.statistics.estimates import Sample
+from experiments.statistics.estimates import Estimate, Sample, estimate_mean
 from experiments.statistics.layout import REGRETS, Entry, Facts, Study, remembered
 from experiments.statistics.reading import Users, padded, read_steps
 from simulator.protocols import Floats
@@ -25,6 +25,12 @@ def samples_of(study: Study) -> dict[Entry, Samples]:
             for entry, from_steps in zip(rivals, _from_steps(rivals)):
                 samples[entry] |= from_steps
     return samples
+
+
+def realised_alpha(entry: Entry) -> Estimate:
+    """The share of all utility regret that the feedback made good."""
+    runs = [run for run in entry.runs if run["utility_regret"] > 0]
+    return estimate_mean([run["feedback_gain"] / run["utility_regret"] for run in runs])
 
 
 def _from_facts(entry: Entry) -> Samples:

@@ -1,0 +1,110 @@
+import matplotlib
+import numpy as np
+import pytest
+
+from experiments.reporting.figures import charts_of
+from experiments.statistics.layout import read_studies
+from simulator.errors import InputError
+from tests.folders import A_LOG, labelled, made_up
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def steady(run):
+    regret = (1 + (run["noise"] or 0)) / (run["alpha"] or 1)
+    return {"utility_regret": np.full(100, regret), "dcg_regret": 0.5, "feedback_gain": 0.5}
+
+
+def bounded(run):
+    return {"bound_scale": 5 if run["learner"] == "a" else None}
+
+
+def points(axes):
+    return [np.ravel(line.get_ydata()).tolist() for line in axes.lines]
+
+
+@pytest.fixture(scope="module")
+def grid(tmp_path_factory):
+    return made_up(
+        tmp_path_factory.mktemp("grid"), steady, bounded, alpha=[0.5, 1], noise=[0, 1], seeds=2
+    )
+
+
+def test_regret_against_alpha_stands_beside_the_bound_where_that_applies(grid):
+    # At α = 0.5: ξ = 0.5, so the bound is 0.5/0.5 + 2·5/(0.5·√100). At α = 1 it is 0.5 + 1.
+    assert points(grid.plot("against-alpha", noise=0).axes[0]) == [[2, 1], [3, 1.5], [2, 1]]
+    assert len(grid.plot("log-log", learner="a", alpha=1, noise=0).axes[0].lines) == 2
+    assert len(grid.plot("log-log", learner="b", alpha=1, noise=0).axes[0].lines) == 1
+
+
+def test_the_floor_stands_beside_the_slack_term(grid):
+    assert points(grid.plot("against-noise", alpha=1, learner="a").axes[0]) == [[1, 2], [0.5, 1.5]]
+
+
+def test_realised_alpha_is_gain_over_regret(grid):
+    assert points(grid.plot("realised-alpha", noise=0, learner="a").axes[0])[1] == [0.25, 0.5]
+
+
+def test_the_heat_map_has_alpha_across_and_noise_upward(grid):
+    cells = {text.get_position(): text.get_text() for text in grid.plot("heat-map").axes[0].texts}
+    assert cells == {(0.5, 0.5): "2.00", (1.5, 0.5): "1.00", (0.5, 1.5): "4.00", (1.5, 1.5): "2.00"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"figure": "loglog"}, "did you mean 'log-log'"),
+        ({"alfa": 1}, "unknown setting 'alfa'"),
+        ({"alpha": 0.3}, "no finished run has"),
+    ],
+)
+def test_a_bad_request_is_refused(grid, arguments, message):
+    with pytest.raises(InputError, match=message):
+        grid.plot(**arguments)
+
+
+def test_twelve_lines_differ_and_their_labels_stay_text(tmp_path):
+    labels = [r"$\oops$", "_hidden", *"cdefghijkl"]
+    before = dict(matplotlib.rcParams)
+    figure = made_up(tmp_path, steady, learner=labelled(*labels), seeds=1).plot()
+    lines = figure.axes[0].lines
+    assert (
+        len({line.get_color() for line in lines}) == len({one.get_marker() for one in lines}) == 12
+    )
+    assert len(figure.legends[0].get_texts()) == 12
+    assert figure._repr_png_().startswith(b"\x89PNG")
+    assert dict(matplotlib.rcParams) == before
+
+
+def test_a_large_grid_says_what_it_leaves_off(tmp_path):
+    alphas, noises = np.linspace(0.2, 1, 5), list(range(4))
+    results = made_up(tmp_path, steady, alpha=alphas, noise=noises, seeds=1)
+    charts = charts_of(read_studies(tmp_path, results.manifest)[0])
+    chart = next(chart for chart in charts if chart.name == "mean-regret")
+    assert sum(len(axes.lines) for axes in chart.draw().axes) == 2 * 30
+    assert "Left off for lack of room: 10 lines" in chart.caption
+
+
+def test_a_drift_is_marked_at_its_steps(tmp_path):
+    results = made_up(tmp_path, steady, {"drift_seconds": [40, 60]}, drift=1, seeds=1)
+    [span] = results.plot("recent-regret").axes[0].patches
+    assert (span.get_x(), span.get_width()) == (40, 20)
+
+
+def test_the_held_out_curve_is_the_mean_over_seeds(tmp_path):
+    def facts(run):
+        return {"test_curve": [[10, 0.25], [100, 0.5 + run["seed"] / 2]]}
+
+    assert points(made_up(tmp_path, steady, facts, seeds=2).plot("held-out").axes[0])[0] == [
+        0.25,
+        0.75,
+    ]
+
+
+def test_a_log_of_one_step_without_utility_is_drawn(tmp_path):
+    results = made_up(tmp_path, lambda run: {"utility_regret": [np.nan]}, log=A_LOG, utility=False)
+    figures = results.figures()
+    assert "breakdown" in figures
+    assert [axes.get_ylabel() for axes in figures["mean-regret"].axes] == ["mean DCG regret"]
+    for figure in figures.values():
+        figure.draw_without_rendering()

@@ -1,0 +1,90 @@
+import re
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import experiments
+from tests.folders import labelled, made_up
+
+EXPERIMENT = """
+description = "<script>alert(1)</script>"
+steps = 200
+seeds = 3
+learners = [{name = "perceptron", label = "<b>x"}, {name = "perceptron", label = "=1+1"}]
+[[parts]]
+name = "../<i>"
+"""
+
+
+def test_a_report_from_end_to_end(regretlab, tmp_path):
+    (tmp_path / "twins.toml").write_text(EXPERIMENT)
+    folder = tmp_path / "out"
+    finished = regretlab("run", "twins.toml", "--out", "out", "--no-report")
+    assert finished.status == 0
+    assert "No clear winner" in finished.out and "summary.csv" in finished.out
+    assert not (folder / "report.html").exists()
+
+    summary, steps = pd.read_csv(folder / "summary.csv"), pd.read_parquet(folder / "steps")
+    assert summary["learner"].tolist() == ["<b>x", "'=1+1"]
+    assert set(steps["learner"]) == {"<b>x", "=1+1"}
+    assert summary["dcg_regret"].tolist() == pytest.approx([steps["dcg_regret"].mean()] * 2)
+    comparisons = pd.read_csv(folder / "comparisons.csv")
+    assert comparisons["versus"].tolist() == ["'=1+1"] * 2
+    assert not comparisons["different"].any()
+
+    assert regretlab("report", "out").status == 0
+    page = (folder / "report.html").read_text("utf-8")
+    assert "&lt;b&gt;x" in page and not re.search("<b>|<i>|<script", page)
+    assert page.index("No clear winner") < page.index("<table") < page.index("<img")
+    assert "synthetic" in page and "stays under its bound in 6 runs" in page
+    assert all(one.startswith(("data:", "#")) for one in re.findall('(?:src|href)="([^"]*)', page))
+    stems = experiments.Results(folder).figures()
+    files = {file.name for file in (folder / "figures").iterdir()}
+    assert files == {f"{stem}.{kind}" for stem in stems for kind in ("png", "pdf")}
+    assert page.count("<img") == len(stems)
+    assert b"/Type3" not in (folder / "figures" / "i-log-log.pdf").read_bytes()
+
+
+def test_only_a_perceptron_that_updates_at_once_has_a_bound():
+    learners = ["perceptron", "perceptron,batch=2"]
+    swept = {"delay": [0, 1], "loss": [0, 0.5], "refresh": [0, 5], "warm_up": [0, 5]}
+    runs = experiments.simulate(learner=learners, steps=20, seeds=1, progress=False, **swept).runs
+    bounded = runs.loc[runs["bound_scale"].notna(), ["learner", *swept]]
+    assert bounded.to_numpy().tolist() == [["perceptron", 0, 0, 0, 0]]
+
+
+def test_missing_runs_are_named(tmp_path, capsys):
+    def steps(run):
+        return None if (run["learner"], run["seed"]) == ("b", 0) else {"dcg_regret": [1.0]}
+
+    results = made_up(tmp_path, steps, {"notes": ["3 rows [skipped]"]}, seeds=3)
+    results.show()
+    out = capsys.readouterr().out
+    assert results.summary["seeds"].tolist() == [3, 2]
+    assert "1 of 6 runs failed or are missing" in out
+    assert out.count("Note: 3 rows [skipped]") == 1
+
+
+def test_an_experiment_without_a_finished_run_is_reported_as_such(tmp_path):
+    results = made_up(tmp_path, lambda run: None, learner=labelled("a"), seeds=2)
+    results.manifest["failures"] = {"run": "a (seed 0): failed at step 3"}
+    results.write()
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "None of the 2 runs has finished" in page and "failed at step 3" in page
+    assert pd.read_csv(tmp_path / "summary.csv").empty and results.steps.empty
+
+
+def test_a_folder_without_results_is_refused(regretlab):
+    finished = regretlab("report", ".")
+    assert finished.status == 2 and "no result folder" in finished.err
+
+
+def test_tables_need_no_matplotlib(tmp_path):
+    made_up(tmp_path, lambda run: {"dcg_regret": [1.0]}, seeds=2)
+    code = (
+        "import sys, experiments; results = experiments.Results(sys.argv[1]);"
+        "results.write(report=False); results.show(); sys.exit('matplotlib' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, tmp_path], check=True, capture_output=True)
