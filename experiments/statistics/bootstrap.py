@@ -7,7 +7,7 @@ import numpy as np
 from simulator.protocols import Floats
 
 RESAMPLES = 1000
-_WEIGHTS_AT_ONCE = 2**21
+_WEIGHTS_AT_ONCE = 2**19
 
 
 def resampled_totals(totals: Floats) -> Floats:
@@ -15,10 +15,10 @@ def resampled_totals(totals: Floats) -> Floats:
     rng, users = np.random.default_rng(0), len(totals)
     at_once, blocks = max(1, _WEIGHTS_AT_ONCE // users), []
     for done in range(0, RESAMPLES, at_once):
-        weights = np.empty((min(at_once, RESAMPLES - done), users))
-        for row in weights:
-            row[:] = np.bincount(rng.integers(users, size=users), minlength=users)
-        blocks.append(weights @ totals)
+        drawn = rng.integers(users, size=(min(at_once, RESAMPLES - done), users))
+        drawn += users * np.arange(len(drawn))[:, None]  # so that one count serves all rows
+        weights = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+        blocks.append(weights.astype(float) @ totals)
     return np.concatenate(blocks)
 
 
