@@ -23,6 +23,9 @@ DERIVED = ("summary.csv", "summary.md", "summary.tex", "comparisons.csv", "repor
 
 
 class Store:
+    kind = "an experiment"  # folders of different kinds are never mixed
+    derived: tuple[str, ...] = DERIVED
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.steps, self.superseded = folder / "steps", folder / "superseded"
@@ -37,6 +40,12 @@ class Store:
         return any(read_facts(folder / name) for folder in (self.steps, self.superseded))
 
     def read_manifest(self) -> dict[str, Any]:
+        manifest = self.read_any_manifest()
+        if (kind := manifest.get("kind", Store.kind)) != self.kind:
+            raise InputError(f"{self.folder} holds the results of {kind}, not of {self.kind}")
+        return manifest
+
+    def read_any_manifest(self) -> dict[str, Any]:
         file = self.folder / MANIFEST
         try:
             manifest = json.loads(file.read_text("utf-8"))
@@ -50,13 +59,15 @@ class Store:
         return manifest
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
-        text = json.dumps({"regretlab_format": FORMAT} | manifest, indent=1, default=str)
+        manifest = {"regretlab_format": FORMAT, "kind": self.kind} | manifest
+        text = json.dumps(manifest, indent=1, default=str)
         with self.writing(self.folder / MANIFEST) as file:
             file.write(text.encode())
 
     def check_usable(self) -> None:
         """Refuse a folder in which somebody else's files would be overwritten."""
-        if any((self.folder / name).exists() for name in (MANIFEST, self.steps.name, *DERIVED)):
+        ours = (MANIFEST, self.steps.name, *self.derived)
+        if any((self.folder / name).exists() for name in ours):
             try:
                 self.read_manifest()
             except InputError as error:
@@ -93,7 +104,7 @@ class Store:
                 file.replace(self.steps / file.name)
 
     def clear_derived(self) -> None:
-        for path in (self.folder / name for name in DERIVED):
+        for path in (self.folder / name for name in self.derived):
             if path.is_dir():
                 shutil.rmtree(path)
             else:

@@ -8,7 +8,7 @@ import traceback
 import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import cloudpickle
 
@@ -21,10 +21,13 @@ from experiments.running import execute
 from experiments.store import Store
 from simulator.errors import RunError
 
+# What plays a run from its source, writes it to a file and tells of its progress, like `execute`.
+Play = Callable[[Run, Any, BinaryIO, Callable[[float], None]], None]
+
 
 class Task(NamedTuple):
     run: Run
-    source: Source
+    source: Any
 
 
 class Outcome(NamedTuple):
@@ -33,13 +36,15 @@ class Outcome(NamedTuple):
 
 
 def in_this_process(
-    tasks: list[Task], store: Store, advance: Callable[[int], None]
+    tasks: list[Task], store: Store, advance: Callable[[float], None], play: Play = execute
 ) -> Iterator[Outcome]:
     for run, source in tasks:
-        yield _attempt(run, source, store, advance)
+        yield _attempt(run, source, store, play, advance)
 
 
-def in_parallel(tasks: list[Task], store: Store, jobs: int) -> Iterator[Outcome]:
+def in_parallel(
+    tasks: list[Task], store: Store, jobs: int, play: Play = execute
+) -> Iterator[Outcome]:
     import joblib
     from joblib.externals.loky.process_executor import TerminatedWorkerError
 
@@ -55,7 +60,9 @@ def in_parallel(tasks: list[Task], store: Store, jobs: int) -> Iterator[Outcome]
 
     def attempt_all(run_ids: list[str]) -> Iterator[Outcome]:
         here = Path.cwd()
-        calls = [joblib.delayed(_attempt_packed)(*waiting[one], store, here) for one in run_ids]
+        calls = [
+            joblib.delayed(_attempt_packed)(*waiting[one], store, play, here) for one in run_ids
+        ]
         parallel = joblib.Parallel(
             jobs,
             backend="loky",
@@ -107,19 +114,25 @@ def explain(error: BaseException) -> str:
 
 
 def _attempt(
-    run: Run, source: Source, store: Store, advance: Callable[[int], None] = lambda steps: None
+    run: Run,
+    source: Source,
+    store: Store,
+    play: Play,
+    advance: Callable[[float], None] = lambda steps: None,
 ) -> Outcome:
     try:
         with store.writing(store.run_file(run.id)) as sink:
-            execute(run, source, sink, advance)
+            play(run, source, sink, advance)
     except (Exception, SystemExit) as error:
         return Outcome(run.id, explain(error))
     return Outcome(run.id)
 
 
-def _attempt_packed(packed_run: bytes, source_file: Path, store: Store, folder: Path) -> Outcome:
+def _attempt_packed(
+    packed_run: bytes, source_file: Path, store: Store, play: Play, folder: Path
+) -> Outcome:
     os.chdir(folder)  # the worker may be left from a sweep that ran elsewhere
-    return _attempt(cloudpickle.loads(packed_run), _mapped_source(source_file), store)
+    return _attempt(cloudpickle.loads(packed_run), _mapped_source(source_file), store, play)
 
 
 @functools.lru_cache(maxsize=4)

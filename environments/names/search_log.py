@@ -31,7 +31,7 @@ class SearchLog:
             log.names, np.zeros(len(log.names)) if counts is None else counts
         )
         replay = Replay.of(log, catalogue)
-        fitted_on = _shuffled(replay, 0) if shuffle_ties and utility else replay
+        fitted_on = shuffled(replay, 0) if shuffle_ties and utility else replay
         fitted = fit_utility(fitted_on) if utility else no_utility()
         return cls(replay, fitted, fitted_on.utility_spread(fitted), shuffle_ties)
 
@@ -40,7 +40,7 @@ class SearchLog:
         return self.replay.log.notes
 
     def stage(self, staging: Staging) -> Scene:
-        replay = _shuffled(self.replay, staging.seed) if self.shuffle_ties else self.replay
+        replay = shuffled(self.replay, staging.seed) if self.shuffle_ties else self.replay
         world = replay.open(self.utility, staging.k)
         return replay.scene(world, self.utility_spread, staging.steps, [])
 
@@ -57,7 +57,7 @@ def head_of(log: Log, steps: int, keep_catalogue: bool) -> Log:
     return Log(**rows, user_ids=user_ids, names=names, notes=log.notes)
 
 
-def _shuffled(replay: Replay, seed: int) -> Replay:
+def shuffled(replay: Replay, seed: int) -> Replay:
     """The log with its rows of equal time in random order."""
     log = replay.log
     order = np.lexsort((uniforms(key_for(seed, "tied rows"), np.arange(len(log.times))), log.times))
