@@ -85,7 +85,7 @@ def _held_out_rows(log: Log) -> Ints:
     new = new[np.lexsort((new, log.users[new]))]
     counts = np.bincount(log.users[new], minlength=len(log.user_ids))
     ends = np.cumsum(counts)[(counts >= 2) & (names_per_user >= FEWEST_NAMES)]
-    return new[ends[:, None] - [2, 1]]
+    return np.column_stack([new[ends - 2], new[ends - 1]])
 
 
 def _cases(training: Log, users: NDArray[np.int32], held_out: Ints) -> Iterator[Case]:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from experiments.cli import experimenting, files, plug_ins, tuning
+from experiments.cli import experimenting, files, names, plug_ins, tuning
 from simulator.errors import InputError, RunError
 
 _INTERRUPTED = 130  # typer's status after Ctrl-C
@@ -20,6 +20,9 @@ app = typer.Typer(
 app.command()(experimenting.run)
 app.command()(experimenting.simulate)
 app.command()(experimenting.replay)
+app.command()(names.challenge)
+app.command()(names.train)
+app.command()(names.recommend)
 app.command()(tuning.tune)
 app.command()(experimenting.report)
 app.command()(plug_ins.check)

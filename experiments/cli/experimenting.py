@@ -60,7 +60,13 @@ def report(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     from experiments.results import Results
     from experiments.store import Store
 
-    results = Results(folder)
+    results: Any
+    if "challenge" in Store(folder.expanduser()).read_any_manifest():
+        from experiments.offline.results import ChallengeResults
+
+        results = ChallengeResults(folder)
+    else:
+        results = Results(folder)
     with Store(results.folder).opened():
         results.write()
     results.show()

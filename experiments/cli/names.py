@@ -1,0 +1,114 @@
+"""The commands that learn from a whole log at once, and ask what was learned."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from experiments.cli.experimenting import _home, _show
+from experiments.cli.options import given, with_options
+from simulator.errors import InputError
+
+_LOG_FLAGS = ("names", "names_encoding", "titles", "columns", "dates", "encoding", "ties")
+_PICTURES = (".png", ".pdf", ".svg")
+
+Log = Annotated[Path, typer.Argument(metavar="LOG", help="A search log, or a table like one.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file that exists.")]
+
+
+@with_options(only=["learner", "seeds", "out", "jobs", "report", *_LOG_FLAGS])
+def challenge(log: Log, **options: Any) -> None:
+    """Score learners by the 2013 challenge's split and MAP@1000; bpr-fm and popularity by default.
+
+    Here bpr-fm also takes epochs, sampling (rank or uniform), tau and checkpoints.
+
+    Example: regretlab challenge searches.tsv --names names.txt --learner bpr-fm --learner markov
+    """
+    from experiments.offline import api
+
+    _show(lambda: api.challenge(log, **{"out": _home("challenge")} | given(options)))
+
+
+@with_options(only=_LOG_FLAGS)
+def train(
+    log: Log,
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The .npz file to write.")],
+    learner: Annotated[
+        str, typer.Option(metavar="SPEC", help="Such as bpr-fm,factors=64,prefix=false.")
+    ] = "bpr-fm",
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="The seed of training.")] = 0,
+    force: Force = False,
+    **options: Any,
+) -> None:
+    """Train bpr-fm on a whole log, and save it for `recommend`.
+
+    Example: regretlab train searches.tsv model.npz --names names.txt
+    """
+    from experiments.offline import api
+
+    _check_writable(model, force)
+    trained = api.train(log, learner=learner, seed=seed, **given(options))
+    trained.save(model)
+    print(f"Wrote a model of {len(trained.names):,} names to {model}.")
+
+
+def recommend(
+    model: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="A saved model, or the folder of a challenge.")
+    ],
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME]...", help="A history, the latest last.")
+    ] = None,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="How many names to list.")] = 10,
+    user: Annotated[
+        str | None, typer.Option(metavar="ID", help="Add the taste of this user of the log.")
+    ] = None,
+    neighbours: Annotated[
+        bool, typer.Option("--neighbours", help="List each name's nearest neighbours instead.")
+    ] = False,
+    picture: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Draw the name factors and the prefix weights here."),
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Recommend names for a history, with a model from `train` or `challenge`.
+
+    Example: regretlab recommend results/challenge/model.npz anna jana
+    """
+    from experiments.offline.model import Model
+    from experiments.reporting.canvas import DPI
+    from experiments.reporting.tables import print_table
+
+    if neighbours and (not names or user is not None):
+        raise InputError("--neighbours needs at least one name, and takes no --user")
+    if picture:
+        if picture.suffix.lower() not in _PICTURES:
+            raise InputError(f"{picture}: a picture's name must end in {', '.join(_PICTURES)}")
+        _check_writable(picture, force)
+    loaded, names = Model.load(model), names or []
+    if neighbours:
+        tables = [
+            loaded.neighbours(name, top).rename(columns={"name": f"near {name}"}) for name in names
+        ]
+    else:
+        tables = [loaded.recommend(names, top, user)]
+    for place, table in enumerate(tables):
+        print(end="\n" * bool(place))
+        print_table(table)
+    if picture:
+        picture.parent.mkdir(parents=True, exist_ok=True)
+        loaded.plot(names).savefig(picture, dpi=DPI)
+        print(f"\nPicture: {picture}")
+
+
+def _check_writable(path: Path, force: bool) -> None:
+    """Before the work, so that none of it is lost."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name a file")
+    if path.exists() and not force:
+        raise InputError(f"{path} exists; --force replaces it")
+    home = next(folder for folder in path.absolute().parents if folder.exists())
+    if not (home.is_dir() and os.access(home, os.W_OK)):
+        raise InputError(f"{path}: cannot be written, since {home} is no writable folder")

@@ -1,0 +1,88 @@
+"""The steps of BPR-FM over the searches of a log, in any order and as often as wanted."""
+
+from typing import NamedTuple
+
+from learners.bpr_fm.adagrad import Weights, clear
+from learners.bpr_fm.factors import Factors
+from learners.bpr_fm.pairs import Pairs, best_of_few, pair_slopes
+from simulator.chance import branch
+from simulator.compiling import compiled, kernel
+from simulator.name_features import PREFIX_LENGTHS
+from simulator.protocols import Floats, Ints, Request
+
+
+class Searches(NamedTuple):
+    """What there is to learn from."""
+
+    names: Ints  # of every row, sorted by user and then by time
+    steps: Ints  # for each search: the user, her first row in `names`, and its own row
+
+
+@compiled
+class Prefixes(NamedTuple):
+    """Which names of a sorted catalogue begin alike."""
+
+    ranges: Ints  # names from [n, m − 1, 0] up to [n, m − 1, 1] share their first m letters with n
+    lettered: Floats  # 0 for a bare number, which has no prefixes; otherwise 1
+
+    def shared(self, earlier: int, name: int) -> int:
+        """For how many of the 6 lengths the two have the same prefix."""
+        m, ranges = 0, self.ranges
+        while m < PREFIX_LENGTHS and ranges[earlier, m, 0] <= name < ranges[earlier, m, 1]:
+            m += 1
+        return m if m and self.lettered[name] else 0
+
+
+@compiled
+class Trainer(NamedTuple):
+    factors: Factors
+    prefixes: Prefixes
+    prefix_weights: Weights
+    lags: int  # how many of the last names' prefixes count
+    few: int  # a negative is the best of so many names
+    everything: Ints
+    # Room for the searched name and its negatives:
+    pairs: Pairs
+    scores: Floats
+    slopes: Floats
+    prefix_slopes: Floats
+
+    def step(self, request: Request, searched: int, key: int) -> None:
+        self.factors.context.gather(request.user, request.history)
+        names, size = self.pairs.items, 1
+        names[0] = searched
+        for draw in range(len(names) - 1):
+            names[size] = best_of_few(self, request, self.few, branch(key, draw))
+            size += names[size] != searched
+        for i in range(size):
+            self.scores[i] = self.affinity(request, names[i])
+        pair_slopes(Pairs(names[:size], self.pairs.beats_from), self.scores, self.slopes)
+        self.factors.climb(request.user, request.history, names[:size], self.slopes)
+        if self.lags:
+            self.climb_prefixes(request.history, names[:size])
+
+    def affinity(self, request: Request, name: int) -> float:
+        """A name's whole score. Negatives drawn without the prefixes would unbalance the parts."""
+        score, history = self.factors.score_one(name), request.history
+        for lag in range(min(self.lags, len(history))):
+            for m in range(self.prefixes.shared(history[-1 - lag], name)):
+                score += self.prefix_weights.values[lag * PREFIX_LENGTHS + m]
+        return score
+
+    def climb_prefixes(self, history: Ints, names: Ints) -> None:
+        clear(self.prefix_slopes)
+        for lag in range(min(self.lags, len(history))):
+            for i in range(len(names)):
+                for m in range(self.prefixes.shared(history[-1 - lag], names[i])):
+                    self.prefix_slopes[lag * PREFIX_LENGTHS + m] += self.slopes[i]
+        for feature in range(len(self.prefix_slopes)):
+            self.prefix_weights.climb(feature, self.prefix_slopes[feature])
+
+
+@kernel
+def take_steps(trainer: Trainer, searches: Searches, key: int) -> None:
+    names, steps = searches
+    for i in range(len(steps)):
+        user, first, row = steps[i, 0], steps[i, 1], steps[i, 2]
+        request = Request(i, 0.0, user, trainer.everything, names[first:row], None)
+        trainer.step(request, names[row], branch(key, i))
