@@ -14,6 +14,7 @@ from experiments import cluster, workers
 from experiments.components import Component
 from experiments.definition import Definition
 from experiments.grid import Part, Run, expand
+from experiments.interrupts import safe_interrupts
 from experiments.manifest import manifest_of
 from experiments.results import Results
 from experiments.running import check_pairing, staging_of
@@ -42,6 +43,7 @@ class Venue:
             )
 
 
+@safe_interrupts()
 def carry_out(definition: Definition, venue: Venue) -> Results:
     """A failed run leaves the others standing, and is named in the results' `failures`."""
     console = Console(stderr=True, quiet=not venue.progress, markup=False, highlight=False)

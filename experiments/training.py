@@ -5,12 +5,14 @@ from typing import Any
 
 from experiments.definition import read_definition
 from experiments.grid import Part, expand
+from experiments.interrupts import safe_interrupts
 from experiments.messages import unknown
 from experiments.running import staging_of, start
 from experiments.threads import one_thread
 from simulator.errors import InputError
 
 
+@safe_interrupts()
 def train_again(
     folder: Path, manifest: dict[str, Any], parts: list[Part] | None, which: dict[str, Any]
 ) -> Any:

@@ -13,6 +13,7 @@ from experiments.checking import learners
 from experiments.checking.grounds import STEPS, Ground, grounds
 from experiments.checking.watching import Fault, calling
 from experiments.components import BUILT_IN, Component, find
+from experiments.interrupts import safe_interrupts
 from experiments.messages import unknown
 from experiments.specs import read_specs
 from experiments.threads import one_thread
@@ -28,6 +29,7 @@ class Verdict(NamedTuple):
     reason: str = ""
 
 
+@safe_interrupts()
 def check(plug_in: Any, *, role: str = "learner", world: str | None = None) -> list[Verdict]:
     """Run the conformance checks on a SPEC, a class or an object, as `regretlab check` does.
 

@@ -1,10 +1,12 @@
 """The command line. Commands import what they need when they run, so that help is quick."""
 
+import io
 import sys
 
 import typer
 
 from experiments.cli import experimenting, files, names, plug_ins, tuning
+from experiments.interrupts import safe_interrupts
 from simulator.errors import InputError, RunError
 
 _INTERRUPTED = 130  # typer's status after Ctrl-C
@@ -31,7 +33,10 @@ app.command()(files.inspect)
 app.command()(files.generate)
 
 
+@safe_interrupts()
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no α, and no Arabic name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="regretlab")
     except (InputError, RunError, OSError) as error:

@@ -59,7 +59,7 @@ def test_a_world_that_fails_at_once_gets_a_message():
         def query(self, time, user, rng):
             return Query([[1.0], [2.0]], [1.0], [1.0])
 
-    with pytest.raises(InputError, match="Ragged.*a row of features"):
+    with pytest.raises(InputError, match=r"Ragged.*a row of features"):
         simulate(learner="perceptron", **SMALL | {"world": Ragged})
 
 

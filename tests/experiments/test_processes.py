@@ -17,6 +17,7 @@ import pytest
 import threadpoolctl
 
 from experiments import cluster, replay, simulate
+from experiments.interrupts import safe_interrupts
 from simulator import InputError, RunError
 from tests.experiments.plug_in import SMALL, SMALL_FLAGS, SOURCE, stamps, steps_in
 
@@ -177,6 +178,25 @@ def test_a_sweep_cut_off_midway_leaves_no_worker_and_resumes(ending):
     assert before.items() < stamps("out").items()
     assert not Path("out/.scratch").exists()
     pd.testing.assert_frame_equal(steps_in("out"), steps_in("whole"), check_exact=True)
+
+
+def test_ctrl_c_waits_until_numba_has_built_its_result():
+    """A plain learner's loop gets a named tuple from compiled code at every step."""
+    log = []
+    as_numba = {"__name__": "numba.core.serialize", "signal": signal, "log": log}
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt), safe_interrupts():
+            exec("signal.raise_signal(signal.SIGINT); log.append('built')", as_numba)
+            wait_for(lambda: False)
+    finally:
+        assert signal.signal(signal.SIGINT, earlier) is signal.default_int_handler
+    assert log == ["built"]
+
+
+def test_help_prints_in_an_ascii_locale():
+    ascii_only = ENVIRONMENT | {"PYTHONIOENCODING": "ascii"}
+    assert b"--alpha" in subprocess.check_output([*COMMAND[:2], "--help"], env=ascii_only)
 
 
 def test_importing_changes_no_global_setting_and_minds_no_learners_py():
