@@ -8,6 +8,7 @@ from environments.names.catalogue import Catalogue
 from environments.names.index import Pairs
 from environments.names.tally import Popularity, Tally
 from simulator.compiling import compiled, kernel
+from simulator.features import dot
 from simulator.name_features import (
     COUNT,
     COUNT_AFTER_LAST,
@@ -83,6 +84,26 @@ class NameFeatures(NamedTuple):
             self.project(unit, columns[feature])
             unit[feature] = 0.0
         return columns.T
+
+
+@kernel
+def mean_row(features: NameFeatures, chances: Floats, mean: Floats) -> None:
+    """Add `chances @ X` to `mean`, for a request whose counts are the present ones."""
+    records, history = features.records, features.history
+    catalogue, transitions, seen = records.catalogue, records.transitions, records.seen
+    mean[PRIOR] += dot(chances, catalogue.prior)
+    mean[COUNT] += dot(chances, records.popularity.overall.log_counts)
+    mean[COUNT_LATELY] += dot(chances, records.popularity.log_recent)
+    for lag in range(min(LAGS, len(history))):
+        ranges, owner = catalogue.prefix_ranges[history[-1 - lag]], features.owner(lag)
+        for m in range(PREFIX_LENGTHS):
+            sharing = slice(ranges[m, 0], ranges[m, 1])
+            mean[lag * PREFIX_LENGTHS + m] += dot(chances[sharing], catalogue.lettered[sharing])
+        for slot in range(transitions.starts[owner], transitions.starts[owner + 1]):
+            count = records.transition_tally.log_counts[slot]
+            mean[COUNT_AFTER_LAST + lag] += chances[transitions.names[slot]] * count
+    for slot in range(seen.starts[features.user], seen.starts[features.user + 1]):
+        mean[SEEN] += chances[seen.names[slot]] * (records.first_seen[slot] < len(history))
 
 
 @kernel

@@ -1,16 +1,34 @@
-"""Fits a utility to a log after the fact: a softmax choice model with ridge penalty 1."""
+"""Fits a utility to a log after the fact: a softmax choice model with ridge penalty 1.
 
-import functools
+Newton's method, with the exact loss and gradient. The Hessian only steers, so it is taken from a
+few names drawn for each request, not from the whole catalogue.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from environments.names.features import mean_row
 from environments.names.tastes import no_tastes
-from environments.names.world import Replay, Utility
+from environments.names.world import NameWorld, Replay, Utility, skip_to
+from simulator.chance import uniform
+from simulator.compiling import kernel, summing_kernel
 from simulator.name_features import NAME_FEATURES
-from simulator.protocols import Floats
+from simulator.protocols import Floats, Ints
+from simulator.timeline import Arrivals
 
 SAMPLE = 5000
+_DRAWS = 32
+_BLOCK = 64  # names that a draw can skip at once
+
+
+class Terms(NamedTuple):
+    """What each sampled request adds to the objective."""
+
+    losses: Floats
+    slopes: Floats  # the mean row under the model, less the logged name's row
+    deviations: Floats  # of the drawn names' rows from that mean
 
 
 def no_utility() -> Utility:
@@ -18,41 +36,89 @@ def no_utility() -> Utility:
 
 
 def fit_utility(replay: Replay) -> Utility:
-    weights = np.zeros(len(NAME_FEATURES))
+    weights, sample = np.zeros(len(NAME_FEATURES)), replay.evenly_spaced(SAMPLE)
     with threadpool_limits(1):  # more threads would round differently
-        # A small sample gets close cheaply, and leaves few Newton steps for the full one.
-        for size in (SAMPLE // 10, SAMPLE):
-            weights = _minimise(replay, size, weights)
-    return Utility(weights, no_tastes())
+        # The first tenth gets close cheaply, and leaves few Newton steps for the whole.
+        weights = _minimise(replay, sample[: SAMPLE // 10], weights, tolerance=3.0)
+        return Utility(_minimise(replay, sample, weights, tolerance=0.01), no_tastes())
 
 
-def _minimise(replay: Replay, size: int, weights: Floats) -> Floats:
-    """Newton's method, with steps halved until they help."""
-    objective = functools.partial(_objective, replay, size)
-    loss, gradient, hessian = objective(weights)
+def _minimise(replay: Replay, sample: Ints, weights: Floats, tolerance: float) -> Floats:
+    """Steps are halved until they help. The last is under √`tolerance` standard errors long."""
+    loss, gradient, hessian = _objective(replay, sample, weights)
     while True:
         step = np.linalg.solve(hessian, gradient)
-        if gradient @ step < 1e-2:  # within a tenth of a standard error, before this last step
+        if gradient @ step < tolerance:
             return weights - step
-        while (trial := objective(weights - step))[0] > loss:
+        while (trial := _objective(replay, sample, weights - step))[0] > loss:
             step /= 2
         weights = weights - step
         loss, gradient, hessian = trial
 
 
-def _objective(replay: Replay, size: int, weights: Floats) -> tuple[float, Floats, Floats]:
+def _objective(replay: Replay, sample: Ints, weights: Floats) -> tuple[float, Floats, Floats]:
     """−log likelihood + ½‖w‖², with its gradient and Hessian."""
-    loss, gradient, hessian = weights @ weights / 2, weights.copy(), np.eye(len(weights))
-    for world, request in replay.sample(no_utility(), size):
-        columns, logged = request.features.matrix().T, world.logged(request)
-        utilities = weights @ columns
-        utilities -= utilities.max()
-        roots = np.exp(utilities / 2)
-        odds = roots @ roots
-        loss += np.log(odds) - utilities[logged]
-        gradient -= columns[:, logged]
-        columns *= roots
-        mean = columns @ roots / odds
-        gradient += mean
-        hessian += columns @ columns.T / odds - np.outer(mean, mean)
-    return float(loss), gradient, hessian
+    size, width = len(sample), len(weights)
+    terms = Terms(np.empty(size), np.zeros((size, width)), np.empty((size, _DRAWS, width)))
+    _fill(terms, replay.open(Utility(weights, no_tastes()), 1), replay.steps, sample)
+    deviations = terms.deviations.reshape(-1, width)
+    return (
+        float(terms.losses.sum() + weights @ weights / 2),
+        terms.slopes.sum(axis=0) + weights,
+        deviations.T @ deviations / _DRAWS + np.eye(width),
+    )
+
+
+@kernel
+def _fill(terms: Terms, world: NameWorld, steps: Arrivals, sample: Ints) -> None:
+    odds = world.utilities
+    for i in range(len(sample)):
+        request = skip_to(world, steps, sample[i])
+        features, logged, slope = request.features, world.logged(request), terms.slopes[i]
+        features.project(world.utility.weights, odds)
+        chosen = odds[logged]
+        log_total = _softmax(odds)
+        terms.losses[i] = log_total - chosen
+        mean_row(features, odds, slope)
+        name, passed, offset = 0, 0.0, uniform(i, 0)
+        for draw in range(_DRAWS):
+            name, passed = _advance(odds, name, passed, (draw + offset) / _DRAWS)
+            for feature in range(len(slope)):
+                terms.deviations[i, draw, feature] = -slope[feature]
+            features.add_row(name, 1.0, terms.deviations[i, draw])
+        features.add_row(logged, -1.0, slope)
+
+
+@summing_kernel
+def _softmax(values: Floats) -> float:
+    """Turn utilities into chances, and return ln Σ exp(utility)."""
+    highest, total = values[0], 0.0
+    for value in values:
+        highest = max(highest, value)
+    for i in range(len(values)):
+        # exp(x) as exp(x / 256)^256 with a short series, since calls to exp are not vectorised.
+        x, odds = max(values[i] - highest, -64.0) / 256, 1.0
+        for power in range(9, 0, -1):
+            odds = 1 + x * (1 / power) * odds
+        for _ in range(8):
+            odds *= odds
+        values[i] = odds
+        total += odds
+    for i in range(len(values)):
+        values[i] *= 1 / total
+    return highest + np.log(total)
+
+
+@summing_kernel
+def _advance(chances: Floats, name: int, passed: float, point: float) -> tuple[int, float]:
+    """Go on to the name at `point` of the running sum. `passed` is the sum before the name."""
+    while name + _BLOCK < len(chances):
+        block, within = chances[name:], 0.0
+        for i in range(_BLOCK):
+            within += block[i]
+        if passed + within > point:
+            break
+        name, passed = name + _BLOCK, passed + within
+    while name + 1 < len(chances) and passed + chances[name] <= point:
+        name, passed = name + 1, passed + chances[name]
+    return name, passed

@@ -1,7 +1,6 @@
 """Replays a log: each step ranks the whole catalogue, and the logged name is the relevant one."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -110,20 +109,16 @@ class Replay:
             best=np.empty(k, np.int64),
         )
 
-    def sample(self, utility: Utility, size: int) -> Iterator[tuple[NameWorld, Request]]:
-        """At most `size` evenly spaced requests, as they stand when all feedback comes at once."""
-        world, settled, n_steps = self.open(utility, 1), 0, len(self.steps.time)
-        for step in np.linspace(0, n_steps - 1, min(size, n_steps)).round().astype(int).tolist():
-            yield world, _skip_to(world, self.steps, settled, step)
-            settled = step
+    def evenly_spaced(self, size: int) -> Ints:
+        """At most `size` of the steps."""
+        n_steps = len(self.steps.time)
+        return np.linspace(0, n_steps - 1, min(size, n_steps)).round().astype(np.int64)
 
     def utility_spread(self, utility: Utility) -> float:
         if len(utility.weights) == 0:
             return math.nan
-        sample = self.sample(utility, _SPREAD_SAMPLE)
-        return math.sqrt(
-            np.mean([world.truth(request).utilities.var() for world, request in sample])
-        )
+        world, sample = self.open(utility, 1), self.evenly_spaced(_SPREAD_SAMPLE)
+        return math.sqrt(_mean_variance(world, self.steps, sample))
 
     def scene(self, world: NameWorld, spread: float, steps: int, processes: list[Process]) -> Scene:
         played = Arrivals(self.steps.time[:steps], self.steps.user[:steps])
@@ -160,7 +155,16 @@ class Replay:
 
 
 @kernel
-def _skip_to(world: NameWorld, steps: Arrivals, settled: int, target: int) -> Request:
-    for step in range(settled, target):
+def skip_to(world: NameWorld, steps: Arrivals, target: int) -> Request:
+    """A later step's request, as it stands when all feedback comes at once."""
+    for step in range(world.records.popularity.clock[0], target):
         world.settle(world.request(Arrival(step, steps.time[step], steps.user[step], step)))
     return world.request(Arrival(target, steps.time[target], steps.user[target], target))
+
+
+@kernel
+def _mean_variance(world: NameWorld, steps: Arrivals, sample: Ints) -> float:
+    total = 0.0
+    for step in sample:
+        total += world.truth(skip_to(world, steps, step)).utilities.var()
+    return total / len(sample)
