@@ -1,8 +1,12 @@
 """How rates are taken and compared."""
 
+import os
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Comparison(NamedTuple):
@@ -18,6 +22,13 @@ class Comparison(NamedTuple):
         return self.ours / self.theirs
 
 
+class Cost(NamedTuple):
+    work: str
+    unit: str
+    amount: float
+    limit: float | None = None
+
+
 def rate(work: Callable[[], object], amount: float, repeats: int = 3) -> float:
     """`amount` per second in the fastest of some calls, so that compiling does not count."""
     seconds = []
@@ -26,3 +37,28 @@ def rate(work: Callable[[], object], amount: float, repeats: int = 3) -> float:
         work()
         seconds.append(time.perf_counter() - began)
     return amount / min(seconds)
+
+
+def stored(experiment: Callable[..., object], *arguments: Any, **settings: Any) -> None:
+    """Run an experiment in full, from reading its data to its summary, but without the report."""
+    with tempfile.TemporaryDirectory() as out:
+        experiment(*arguments, out=out, report=False, progress=False, **settings)
+
+
+class Usage(NamedTuple):
+    seconds: float
+    gigabytes: float  # the peak resident memory
+
+
+def command(*arguments: object) -> Usage:
+    """What regretlab takes for a command, as a new process in an empty folder."""
+    line = [sys.executable, "-m", "experiments", *map(str, arguments)]
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
+        began = time.perf_counter()
+        process = subprocess.Popen(line, cwd=folder, stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            output.seek(0)
+            raise RuntimeError(output.read().decode())
+    unit = 1 if sys.platform == "darwin" else 1024
+    return Usage(time.perf_counter() - began, usage.ru_maxrss * unit / 1e9)

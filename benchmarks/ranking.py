@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import experiments
+from benchmarks.inputs import Inputs
 from benchmarks.measuring import Comparison, rate, stored
 from environments import readers
 from environments.queries.preparing import ridge_fit, scaled
@@ -31,7 +32,9 @@ class Query(NamedTuple):
         return self.best_utility - g @ self.utilities[top], self.best_dcg - g @ self.labels[top]
 
 
-def compare(letor: Path) -> Iterator[Comparison]:
+def compare(inputs: Inputs) -> Iterator[Comparison]:
+    letor = inputs.letor
+
     def ours(**settings: Any) -> float:
         settings |= {"data": letor, "steps": OUR_STEPS, "seeds": 1}
         return rate(lambda: stored(experiments.simulate, **settings), OUR_STEPS)
@@ -43,14 +46,20 @@ def compare(letor: Path) -> Iterator[Comparison]:
     perceptron, pdgd = ours(learner="perceptron"), ours(learner="pdgd", clicks="perfect")
     yield Comparison(work, "steps/s", perceptron, "NumPy loop", theirs(_perceptron), 40)
     yield Comparison(work, "steps/s", perceptron, "coba", theirs(_coba), 100)
-    yield Comparison(f"pdgd, clicks, {letor.name}", "steps/s", pdgd, "NumPy PDGD", theirs(_pdgd), 50)
+    yield Comparison(
+        f"pdgd, clicks, {letor.name}", "steps/s", pdgd, "NumPy PDGD", theirs(_pdgd), 50
+    )
 
 
 def _drawn(letor: Path) -> list[Query]:
     table = scaled(readers.read_queries([letor], None, "utf-8")[0])
     taste, queries = ridge_fit(table), []
     for start, end in zip(table.starts, table.starts[1:]):
-        x, labels, g = table.features[start:end], table.labels[start:end], discounts(K)[: end - start]
+        x, labels, g = (
+            table.features[start:end],
+            table.labels[start:end],
+            discounts(K)[: end - start],
+        )
         best = (g @ np.sort(values)[::-1][:K] for values in (x @ taste, labels))
         queries.append(Query(x, x @ taste, labels, g, *best))
     return [queries[i] for i in np.random.default_rng(0).integers(len(queries), size=THEIR_STEPS)]

@@ -1,12 +1,12 @@
 """Ranking a whole catalogue and then learning: against a NumPy product, and against lightfm."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import scipy.sparse
 
 import experiments
+from benchmarks.inputs import Inputs
 from benchmarks.measuring import Comparison, rate, stored
 from environments import readers
 from environments.readers.tables import Log
@@ -14,7 +14,9 @@ from environments.readers.tables import Log
 FACTORS = 64
 
 
-def compare(log_file: Path, name_list: Path) -> Iterator[Comparison]:
+def compare(inputs: Inputs) -> Iterator[Comparison]:
+    log_file, name_list = inputs.log()
+
     def ours(utility: bool) -> float:
         settings = {"names": name_list, "learner": f"bpr-fm,factors={FACTORS}", "utility": utility}
         stored(experiments.replay, log_file, steps=10, **settings)  # compiles

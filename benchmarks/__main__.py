@@ -1,0 +1,42 @@
+"""Runs the benchmarks, and prints a line for each figure."""
+
+import argparse
+import importlib
+import tempfile
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from benchmarks.inputs import Inputs
+from benchmarks.measuring import Comparison, Cost
+
+USUAL = ("ranking", "replay", "training", "reading", "commands")
+
+
+def described(figure: Comparison | Cost) -> str:
+    if isinstance(figure, Cost):
+        text = f"{figure.work}: {figure.amount:.2f} {figure.unit}"
+        if figure.limit is None:
+            return text
+        return f"{text} (limit {figure.limit:.4g}: {_verdict(figure.amount <= figure.limit)})"
+    return (
+        f"{figure.work}: {figure.ours:,.0f} {figure.unit}, {figure.ratio:.2f} × {figure.peer} at "
+        f"{figure.theirs:,.0f} (target {figure.target:.3g}: {_verdict(figure.ratio >= figure.target)})"
+    )
+
+
+def _verdict(is_met: bool) -> str:
+    return "met" if is_met else "MISSED"
+
+
+parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+parser.add_argument("names", nargs="*", default=USUAL, help=f"of {', '.join(USUAL)}, and scale")
+parser.add_argument("--letor", type=Path, help="a ranking file; by default a synthetic one")
+given = parser.parse_args()
+with tempfile.TemporaryDirectory() as folder:
+    inputs = Inputs(Path(folder), given.letor and given.letor.resolve())
+    for name in given.names:
+        benchmark = importlib.import_module(f"benchmarks.{name}")
+        with threadpool_limits(1):
+            for figure in benchmark.compare(inputs):
+                print(described(figure), flush=True)

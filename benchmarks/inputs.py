@@ -1,0 +1,37 @@
+"""The files that the benchmarks read. Synthetic ones are written when first asked for."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.measuring import command
+
+NAMELING_ROWS, NAMELING_USERS, NAMELING_NAMES = 515_848, 60_922, 17_000
+
+
+@dataclass(frozen=True)
+class Inputs:
+    folder: Path
+    given_letor: Path | None
+
+    @property
+    def letor(self) -> Path:
+        """The given file, or synthetic queries in the shape of MQ2008's S1.txt."""
+        return self.given_letor or self.queries(157, 19, 46)
+
+    def queries(self, queries: int, documents: int, features: int) -> Path:
+        file = self.folder / f"synthetic-{queries}x{documents}x{features}.txt"
+        if not file.exists():
+            shape = f"queries={queries},documents={documents},features={features}"
+            command("generate", file, "--world", f"queries,{shape}")
+        return file
+
+    def log(
+        self, rows: int = NAMELING_ROWS, users: int = NAMELING_USERS, names: int = NAMELING_NAMES
+    ) -> tuple[Path, Path]:
+        """A synthetic log, and its name list."""
+        file = self.folder / f"synthetic-{rows}x{users}x{names}.tsv"
+        name_list = file.with_suffix(".csv")
+        if not file.exists():
+            sizes = ("--rows", rows, "--users", users, "--names", names)
+            command("generate", file, *sizes, "--name-list", name_list)
+        return file, name_list
