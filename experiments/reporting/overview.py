@@ -10,7 +10,7 @@ from experiments.settings import FILES, Settings
 from experiments.statistics.layout import Entry, Study
 from experiments.statistics.tables import summary_table
 
-_SAID_ELSEWHERE = (*FILES, "steps", "encoding", "columns", "dates", "utility")
+_SAID_ELSEWHERE = (*FILES, "steps", "encoding", "columns", "dates", "utility", "names_encoding")
 
 
 def data_of(entry: Entry) -> str:
@@ -63,7 +63,7 @@ def shortfall(study: Study) -> str:
     if not missing:
         return ""
     if not study.runs:
-        return f"None of the {counted(study.planned, 'run')} has finished."
+        return f"No run has finished, of {study.planned:,} that were planned."
     return f"{missing:,} of {study.planned:,} runs failed or are missing, and count nowhere."
 
 

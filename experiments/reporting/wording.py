@@ -20,7 +20,7 @@ _TITLES = {
     "alpha_spread": "α spread",
     "eta": "η",
 }
-MOST_DECIMALS = 6
+MOST_DECIMALS = 8
 
 
 def title_of(column: str) -> str:

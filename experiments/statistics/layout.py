@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, TypeVar
 
-from experiments.settings import FILES
+from experiments.settings import FILES, Settings
 from experiments.store import Store, read_facts
 
 Facts = dict[str, Any]  # what a run wrote about itself, and its `file`
@@ -154,7 +154,9 @@ def _shortened(paths: set[str]) -> dict[str, str]:
 
 def _study(store: Store, part: dict[str, Any], configurations: dict[str, Any]) -> Study:
     entries, notes = [], list(part["notes"])
-    own = [configurations[configuration] for configuration in part["configurations"]]
+    # A folder that is older than a setting does not mention it.
+    defaults = Settings().model_dump(mode="json")
+    own = [defaults | configurations[configuration] for configuration in part["configurations"]]
     files_swept = [name for name in part["swept"] if name in FILES]
     short = _shortened({settings[name] for settings in own for name in files_swept})
     for configuration, given in zip(part["configurations"], own):

@@ -72,8 +72,16 @@ def test_an_experiment_without_a_finished_run_is_reported_as_such(tmp_path):
     results.manifest["failures"] = {"run": "a (seed 0): failed at step 3"}
     results.write()
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert "None of the 2 runs has finished" in page and "failed at step 3" in page
+    assert "No run has finished, of 2" in page and "failed at step 3" in page
     assert pd.read_csv(tmp_path / "summary.csv").empty and results.steps.empty
+
+
+def test_a_folder_that_is_older_than_a_setting_is_still_read(tmp_path, capsys):
+    results = made_up(tmp_path, lambda run: {"dcg_regret": [1.0]}, seeds=2)
+    for settings in results.manifest["configurations"].values():
+        del settings["gain"]
+    results.show()
+    assert "Synthetic queries" in capsys.readouterr().out
 
 
 def test_a_folder_without_results_is_refused(regretlab):
