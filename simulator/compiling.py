@@ -34,6 +34,11 @@ def summing_kernel(function: Function) -> Function:
     return cast(Function, Kernel(function, _SUMMING))
 
 
+def flat_kernel(function: Function) -> Function:
+    """A kernel with all that it calls inlined, for a tight loop whose calls pass large tuples."""
+    return cast(Function, Kernel(function, _EXACT | {"forceinline": True}))
+
+
 def shared(function: Function) -> Function:
     """A function that compiled callers compile and that Python callers run as Python."""
     choosing(function)(lambda *arguments: function)
