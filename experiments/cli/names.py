@@ -8,16 +8,16 @@ import typer
 
 from experiments.cli.experimenting import _home, _show
 from experiments.cli.options import given, with_options
+from experiments.offline import LOG_SETTINGS
 from simulator.errors import InputError
 
-_LOG_FLAGS = ("names", "names_encoding", "titles", "columns", "dates", "encoding", "ties")
 _PICTURES = (".png", ".pdf", ".svg")
 
 Log = Annotated[Path, typer.Argument(metavar="LOG", help="A search log, or a table like one.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that exists.")]
 
 
-@with_options(only=["learner", "seeds", "out", "jobs", "report", *_LOG_FLAGS])
+@with_options(only=["learner", "seeds", "out", "jobs", "report", *LOG_SETTINGS])
 def challenge(log: Log, **options: Any) -> None:
     """Score learners by the 2013 challenge's split and MAP@1000; bpr-fm and popularity by default.
 
@@ -30,7 +30,7 @@ def challenge(log: Log, **options: Any) -> None:
     _show(lambda: api.challenge(log, **{"out": _home("challenge")} | given(options)))
 
 
-@with_options(only=_LOG_FLAGS)
+@with_options(only=LOG_SETTINGS)
 def train(
     log: Log,
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="The .npz file to write.")],

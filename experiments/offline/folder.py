@@ -4,7 +4,9 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
+from experiments.definition import MANIFEST
 from experiments.store import DERIVED, Store, read_facts
+from simulator.errors import InputError
 
 HELD_OUT, MODEL = "heldout.csv", "model.npz"
 
@@ -19,6 +21,13 @@ class ChallengeStore(Store):
 
     def model_file(self, run_id: str) -> Path:
         return self.models / f"{run_id}.npz"
+
+    def check_usable(self) -> None:
+        super().check_usable()
+        if self.models.exists() and not (self.folder / MANIFEST).exists():
+            raise InputError(
+                f"{self.models} is not a challenge's; choose another folder with --out"
+            )
 
     def make_current(self, run_ids: Collection[str]) -> None:
         """The models follow their runs."""
@@ -36,6 +45,7 @@ class ChallengeStore(Store):
 
     def feature_model(self, run_ids: Collection[str]) -> None:
         """Copy the first model of these runs to where it is easily found."""
-        for file in [file for file in map(self.model_file, run_ids) if file.exists()][:1]:
+        files = map(self.model_file, filter(self.is_finished, run_ids))
+        if file := next((file for file in files if file.exists()), None):
             with file.open("rb") as source, self.writing(self.folder / MODEL) as copy:
                 shutil.copyfileobj(source, copy)

@@ -9,11 +9,10 @@ from experiments.components import Component
 from experiments.definition import Definition
 from experiments.grid import Part, expand
 from experiments.messages import unknown
+from experiments.offline import LOG_SETTINGS
 from experiments.specs import Spec, read_specs
 from learners.bpr_fm.offline import OfflineBprFm
 from simulator.errors import InputError
-
-LOG_SETTINGS = ("names", "names_encoding", "titles", "columns", "dates", "encoding", "ties")
 
 _BPR_FM = "bpr-fm"
 

@@ -62,10 +62,8 @@ class Ensemble:
         """A row of all names' scores for each user and her history. None is a new user."""
         scores = np.array(list(map(self._context, users, histories))) @ self.candidates.T
         scores += self.biases.astype(np.float32)
-        for row, history in zip(scores, histories if self.prefix_weights.any() else ()):
-            for earlier, weights in zip(history[::-1], self.prefix_weights.tolist()):
-                for (start, end), weight in zip(prefixes.ranges[earlier].tolist(), weights):
-                    row[start:end] += weight * prefixes.lettered[start:end]
+        for row, history in zip(scores, histories):
+            prefixes.add_scores(self.prefix_weights, history, row)
         return scores
 
     def _context(self, user: int | None, history: Ints) -> Singles:

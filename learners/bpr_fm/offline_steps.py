@@ -2,13 +2,16 @@
 
 from typing import NamedTuple
 
-from learners.bpr_fm.adagrad import Weights, clear
+from learners.bpr_fm.adagrad import Singles, Weights, clear
 from learners.bpr_fm.factors import Factors
 from learners.bpr_fm.pairs import Pairs, best_of_few, pair_slopes
 from simulator.chance import branch
-from simulator.compiling import compiled, kernel
+from simulator.compiling import compiled, flat_kernel, kernel
 from simulator.name_features import PREFIX_LENGTHS
+from simulator.prefetching import prefetch_row
 from simulator.protocols import Floats, Ints, Request
+
+_AHEAD = 2  # steps
 
 
 class Searches(NamedTuple):
@@ -31,6 +34,14 @@ class Prefixes(NamedTuple):
         while m < PREFIX_LENGTHS and ranges[earlier, m, 0] <= name < ranges[earlier, m, 1]:
             m += 1
         return m if m and self.lettered[name] else 0
+
+    def add_scores(self, weights: Floats, history: Ints, scores: Singles) -> None:
+        """Add every name's prefix terms. `weights` has a row for each lag."""
+        for lag in range(min(len(weights), len(history))):
+            earlier = history[-1 - lag]
+            for name in range(self.ranges[earlier, 0, 0], self.ranges[earlier, 0, 1]):
+                for m in range(self.shared(earlier, name)):
+                    scores[name] += weights[lag, m]
 
 
 @compiled
@@ -79,10 +90,23 @@ class Trainer(NamedTuple):
             self.prefix_weights.climb(feature, self.prefix_slopes[feature])
 
 
-@kernel
+@flat_kernel
 def take_steps(trainer: Trainer, searches: Searches, key: int) -> None:
     names, steps = searches
     for i in range(len(steps)):
+        if i + 2 * _AHEAD < len(steps):
+            _prefetch(trainer.factors, searches, i)
         user, first, row = steps[i, 0], steps[i, 1], steps[i, 2]
         request = Request(i, 0.0, user, trainer.everything, names[first:row], None)
         trainer.step(request, names[row], branch(key, i))
+
+
+@kernel
+def _prefetch(factors: Factors, searches: Searches, i: int) -> None:
+    """Steps come in random order, and would otherwise wait for memory."""
+    names, steps = searches
+    user, row = steps[i + _AHEAD, 0], steps[i + _AHEAD, 2]
+    prefetch_row(factors.context.users.values, user)
+    prefetch_row(factors.context.users.squares, user)
+    prefetch_row(factors.candidates.values, names[row])
+    prefetch_row(names, steps[i + 2 * _AHEAD, 2])

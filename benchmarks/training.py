@@ -1,0 +1,94 @@
+"""BPR updates a second, each on one pair, with 64 factors on a synthetic log of Nameling's size."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+from benchmarks.measuring import Comparison, rate
+from environments.names.catalogue import Catalogue, build_catalogue
+from environments.names.given_names import GivenNames
+from environments.names.searchers import Searchers, SyntheticSearchers
+from environments.readers.tables import Log
+from environments.staging import Staging
+from experiments.offline.fitting import Course, prefixes_of, searches_of
+from learners.bpr_fm.offline import OfflineBprFm
+from learners.bpr_fm.offline_steps import Searches
+
+ROWS, USERS, NAMES, FACTORS = 515_848, 60_922, 17_000, 64
+EPOCHS = 5  # of the quick comparison, so that setting up counts little on either side
+HISTORY = OfflineBprFm().history
+
+
+def compare() -> Iterator[Comparison]:
+    given = GivenNames.most_common(NAMES)
+    log = Searchers(SyntheticSearchers(names=NAMES, users=USERS), given).log(Staging(steps=ROWS))
+    catalogue = build_catalogue(log.names, given.counts)
+    with threadpool_limits(1):
+        ours = _ours(log, catalogue, epochs=EPOCHS, last=False, history=0, prefix=False)
+        yield Comparison("BPR training, ids only", "updates/s", ours, "implicit", _implicit(log), 1)
+        ours, theirs = _ours(log, catalogue, epochs=1), _lightfm(log, catalogue)
+        yield Comparison("BPR training, all features", "updates/s", ours, "lightfm-next", theirs, 5)
+
+
+def _ours(log: Log, catalogue: Catalogue, **settings: Any) -> float:
+    """A run as `challenge` makes it, shuffling included, with one uniform negative a search."""
+    config = OfflineBprFm(
+        factors=FACTORS, negatives=1, sampling="uniform", checkpoints=1, **settings
+    )
+    course, searches = Course(config, log, prefixes_of(catalogue), 0), searches_of(log)
+    return rate(lambda: list(course.checkpoints(0, searches)), config.epochs * ROWS)
+
+
+def _implicit(log: Log) -> float:
+    """Without its check that a negative is new to the user, which regretlab does not make."""
+    from implicit.cpu.bpr import BayesianPersonalizedRanking
+
+    matrix = sparse.csr_matrix((np.ones(ROWS, np.float32), (log.users, log.items)))
+    settings = {"iterations": EPOCHS, "num_threads": 1, "verify_negative_samples": False}
+    return rate(
+        lambda: BayesianPersonalizedRanking(FACTORS, **settings).fit(matrix, show_progress=False),
+        EPOCHS * matrix.nnz,
+    )
+
+
+def _lightfm(log: Log, catalogue: Catalogue, rows: int = 100_000) -> float:
+    """Each search is a user of its own, whose features are the user, last name and history.
+
+    A name's features are its id and its prefixes. A random sample of the searches keeps it short.
+    """
+    from lightfm import LightFM
+
+    searches = searches_of(log)
+    steps = np.random.default_rng(0).permutation(searches.steps)[:rows]
+    searched = sparse.coo_matrix(
+        (np.ones(rows), (np.arange(rows), searches.names[steps[:, 2]])), (rows, NAMES)
+    )
+    features = {
+        "user_features": _contexts(searches._replace(steps=steps)),
+        "item_features": _names(catalogue),
+    }
+    model = LightFM(FACTORS, loss="bpr", random_state=0)
+    return rate(lambda: model.fit_partial(searched, **features), rows, repeats=2)
+
+
+def _contexts(searches: Searches) -> sparse.csr_matrix:
+    entries = []
+    for place, (user, first, row) in enumerate(searches.steps.tolist()):
+        history = searches.names[max(first, row - HISTORY) : row].tolist()
+        members = set(history)
+        entries.append((1.0, place, user))
+        entries += [(1.0, place, USERS + name) for name in history[-1:]]
+        entries += [(1 / len(members), place, USERS + NAMES + name) for name in members]
+    values, *places = zip(*entries)
+    return sparse.csr_matrix((values, places), dtype=np.float32)
+
+
+def _names(catalogue: Catalogue) -> sparse.csr_matrix:
+    starts, ends = catalogue.prefix_ranges[..., 0], catalogue.prefix_ranges[..., 1]
+    names, lengths = np.nonzero(ends > starts)
+    _, prefixes = np.unique(lengths * NAMES + starts[names, lengths], return_inverse=True)
+    by_prefix = sparse.csr_matrix((np.ones(len(names)), (names, prefixes)))
+    return sparse.hstack([sparse.identity(NAMES), by_prefix], "csr", np.float32)

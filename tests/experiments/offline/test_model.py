@@ -1,0 +1,162 @@
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from environments.readers import read_log
+from experiments import Model, challenge, replay, train
+from experiments.generating import Order, write_synthetic
+from simulator import InputError
+
+QUICK = "bpr-fm,factors=8,epochs=2,checkpoints=3"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Synthetic searchers, and a model of them that has no prefix weights."""
+    folder = tmp_path_factory.mktemp("searchers")
+    for name, rows in (("log", 40_000), ("short", 2000)):
+        files = folder / f"{name}.tsv", folder / "names.csv"
+        write_synthetic(Order(files[0], "names", {"names": 300}, rows, 0, files[1], True))
+    learner = "bpr-fm,prefix=false,epochs=3"
+    train(folder / "log.tsv", learner=learner, progress=False).save(folder / "model.npz")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def model(folder):
+    return Model.load(folder / "model.npz")
+
+
+@pytest.fixture(scope="module")
+def listed(folder):
+    names = pd.read_csv(folder / "names.csv", index_col="name", keep_default_na=False)
+    return names.assign(length=names.index.str.len())
+
+
+def recommended(model, listed, kind):
+    """For 50 histories of five names of one kind."""
+    rng, names = np.random.default_rng(0), listed.query(kind).index
+    histories = (rng.choice(names, 5, replace=False) for _ in range(50))
+    return listed.loc[pd.concat(map(model.recommend, histories))["name"]]
+
+
+@pytest.mark.parametrize("gender", ["f", "m"])
+def test_ids_alone_reveal_gender(model, listed, gender):
+    assert not model.prefix_weights.any(axis=None)
+    assert (recommended(model, listed, f"gender == '{gender}'")["gender"] == gender).mean() > 0.7
+
+
+def test_ids_alone_reveal_length(model, listed):
+    short, long = (recommended(model, listed, kind) for kind in ("length <= 4", "length >= 7"))
+    assert (short["length"] <= 5).mean() > 0.7
+    assert (long["length"] >= 6).mean() > 0.7
+
+
+def test_neighbours_share_a_gender(model, listed):
+    near = pd.concat(model.neighbours(name, 5) for name in listed.query("gender == 'm'").index)
+    assert (listed.loc[near["name"], "gender"] == "m").mean() > 0.7
+    assert "anna" not in model.neighbours("Anna", 1000)["name"].tolist()
+
+
+def test_the_saved_model_gives_the_challenges_rankings(folder):
+    results = challenge(folder / "short.tsv", learner=QUICK)
+    log = pd.read_csv(folder / "short.tsv", sep="\t", dtype=str, keep_default_na=False)
+    model = Model.load(results.folder)
+    for user, first in results.held_out.groupby("user")["name"].first().head(5).items():
+        names = log.loc[log["userId"] == user, "name"].tolist()
+        ranked = results.rankings.query(f"user == '{user}'")["name"].tolist()
+        assert (
+            model.recommend(names[: names.index(first)], 20, user)["name"].tolist() == ranked[:20]
+        )
+    assert results.checkpoints["tau"].nunique() == 3
+
+
+def test_round_trip(tmp_path):
+    names = ["Änna", "a,b", "李", "007", "x" * 300]
+    trained = train(
+        pd.DataFrame({"user": "ü", "item": names * 2, "time": range(10)}), learner=QUICK
+    )
+    trained.save(tmp_path / "any name")
+    loaded = Model.load(tmp_path / "any name")
+    assert loaded.names == sorted(name.lower() for name in names)
+    assert loaded.prefix_weights.equals(trained.prefix_weights)
+    assert loaded.recommend(" A\u0308NNA", user="ü").equals(trained.recommend(["änna"], user="ü"))
+    loaded.plot(names).savefig(tmp_path / "picture.png")
+
+
+def test_an_online_learner_can_be_saved(folder, tmp_path):
+    file = folder / "short.tsv"
+    learner, log = replay(file, learner="bpr-fm", utility=False).trained(), read_log(file)
+    Model.of(learner, log).save(tmp_path / "online.npz")
+    best = Model.load(tmp_path / "online.npz").recommend(user=log.user_ids[7])
+    learner.factors.context.gather(7, np.empty(0, np.int64))
+    scores = [learner.factors.score_one(log.names.index(name)) for name in best["name"]]
+    assert best["score"].tolist() == pytest.approx(scores, abs=1e-5)
+    with pytest.raises(InputError, match="other names or users"):
+        Model.of(learner, read_log(folder / "log.tsv"))
+
+
+def test_the_commands(regretlab, folder):
+    training = "train", folder / "short.tsv", "m.npz", "--learner", QUICK
+    assert regretlab(*training).status == 0
+    assert "--force" in regretlab(*training).err
+    model = Model.load("m.npz")
+    lines = regretlab("recommend", "m.npz", "ANNA", "eva", "--top", 3).out.splitlines()
+    assert [line.split()[0] for line in lines[2:]] == list(model.recommend(["anna", "eva"], 3).name)
+    near = regretlab("recommend", "m.npz", "anna", "--neighbours", "--picture", "new/m.png")
+    assert near.out.splitlines()[2].split()[0] == model.neighbours("anna")["name"][0]
+    assert Path("new/m.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["eva", "annna", "%%"], "does not know 'annna' (did you mean 'anna'?), '%%'"),
+        (["--user", "nobody"], "does not know the user 'nobody'"),
+        (["--neighbours"], "needs at least one name"),
+        (["--picture", "m.docx"], "must end in"),
+    ],
+)
+def test_bad_requests(regretlab, folder, arguments, message):
+    finished = regretlab("recommend", folder / "model.npz", *arguments)
+    assert (finished.status, finished.out) == (2, "")
+    assert message in finished.err
+
+
+def test_only_bpr_fm_can_be_trained(folder):
+    with pytest.raises(InputError, match="only bpr-fm"):
+        train(folder / "short.tsv", learner="markov")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda content: b"",
+        lambda content: content[: len(content) // 2],
+        lambda content: content[:5000] + b"flipped" + content[5007:],
+        lambda content: pickle.dumps({"names": []}),
+    ],
+)
+def test_damaged_files(folder, tmp_path, damage):
+    (tmp_path / "m.npz").write_bytes(damage((folder / "model.npz").read_bytes()))
+    with pytest.raises(InputError, match="not a regretlab model, or a damaged one"):
+        Model.load(tmp_path / "m.npz")
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"regretlab_model": 2}, "format 2; this regretlab reads format 1"),
+        ({"biases": np.zeros(3)}, "damaged"),
+        ({"prefix_weights": np.full((2, 6), np.nan)}, "damaged"),
+        ({"header": np.array([{}], object)}, "damaged"),
+    ],
+)
+def test_foreign_files(folder, tmp_path, changes, message):
+    with np.load(folder / "model.npz", allow_pickle=False) as arrays:
+        np.savez(tmp_path / "m.npz", **dict(arrays) | changes)
+    with pytest.raises(InputError, match=message):
+        Model.load(tmp_path / "m.npz")
