@@ -10,6 +10,7 @@ from experiments.cli import app
 from experiments.components import BUILT_IN
 from experiments.definition import Definition
 from experiments.grid import expand
+from experiments.settings import Settings
 from tests.experiments.plug_in import SMALL, SMALL_FLAGS, SOURCE, steps_in
 
 LOG = "user,item,time\n1,anna,1\n1,bert,2\n2,Zoë,3\n2,anna,4\n"
@@ -119,6 +120,12 @@ def test_a_name_list_has_its_own_encoding_and_its_notes_reach_the_run(regretlab)
         assert "line 1, 'Given names of 2013', looks like a title" in out
         assert "merged 1 row" in out and "not in the name list (line 3)" in out
     assert len(Results("results/replay").steps) == 3
+
+
+def test_the_reference_names_every_command_and_setting():
+    page = (Path(__file__).parents[2] / "docs/reference.md").read_text("utf-8")
+    assert [name for name in Settings.model_fields if f"`{name}`" not in page] == []
+    assert [name for name in get_command(app).commands if f"| `{name}" not in page] == []
 
 
 TWO_PARTS = {

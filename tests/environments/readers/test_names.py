@@ -80,3 +80,20 @@ def test_berlin_names(real_data):
     assert "adelina," in names.names
     assert names.genders[names.names.index("marie")] == "f"
     assert names.counts.sum() == 775_425
+
+
+@pytest.mark.parametrize(
+    "text, is_noted",
+    [
+        ("Our given names\nanna\nbert\nanna lena\n", True),
+        ("Liste:\nanna\nbert\n", True),
+        ("Liste\n\nanna\nbert\ncarl\n", True),
+        ("anna\nbert\nanna lena\n", False),
+        ("anna\n\nbert\n\ncarl\n", False),
+        ("# Our given names\nanna\nbert\n", False),
+    ],
+)
+def test_a_line_that_looks_like_a_title_is_reported(tmp_path, text, is_noted):
+    (tmp_path / "names.txt").write_text(text)
+    notes = read_name_list(tmp_path / "names.txt").notes
+    assert any("looks like a title" in note for note in notes) == is_noted
