@@ -19,10 +19,9 @@ def described(figure: Comparison | Cost) -> str:
         if figure.limit is None:
             return text
         return f"{text} (limit {figure.limit:.4g}: {_verdict(figure.amount <= figure.limit)})"
-    return (
-        f"{figure.work}: {figure.ours:,.0f} {figure.unit}, {figure.ratio:.2f} × {figure.peer} at "
-        f"{figure.theirs:,.0f} (target {figure.target:.3g}: {_verdict(figure.ratio >= figure.target)})"
-    )
+    ours, theirs = f"{figure.ours:,.0f} {figure.unit}", f"{figure.peer} at {figure.theirs:,.0f}"
+    target = f"target {figure.target:.3g}: {_verdict(figure.ratio >= figure.target)}"
+    return f"{figure.work}: {ours}, {figure.ratio:.2f} × {theirs} ({target})"
 
 
 def _verdict(is_met: bool) -> str:

@@ -30,3 +30,22 @@ class NaivePerceptron:
     def learn(self, request, feedback):
         x, k = request.features, len(feedback.improved)
         self.weights += self.discounts[:k] @ (x[feedback.improved] - x[feedback.shown[:k]])
+
+
+class Spy:
+    """A learner that keeps what it is shown, and scores by a given function."""
+
+    def __init__(self, scoring=lambda request: np.zeros(len(request.candidates))):
+        self.scoring = scoring
+
+    def start(self, world, rng):
+        self.world, self.events, self.features, self.learned = world, [], {}, {}
+
+    def score(self, request):
+        self.events.append(("score", request.id))
+        self.features[request.id] = request.features.copy()
+        return self.scoring(request)
+
+    def learn(self, request, feedback):
+        self.events.append(("learn", request.id))
+        self.learned[request.id] = request.features.copy(), feedback

@@ -1,0 +1,32 @@
+"""The means of an independent implementation, on public data."""
+
+import pytest
+
+import experiments
+
+
+@pytest.mark.parametrize(
+    ("settings", "utility_regret", "dcg_regret"),
+    [
+        ({"alpha": 0.1}, 0.0115, 0.693),
+        ({"alpha": 0.5}, 0.0097, 0.695),
+        ({"alpha": 1}, 0.0091, 0.696),
+        ({"noise": 0.5}, 0.055, 0.737),
+        ({"noise": 1}, 0.138, 0.822),
+        ({"user": "labels"}, 0.192, 0.818),
+    ],
+)
+def test_the_perceptron_on_mq2008(real_data, settings, utility_regret, dcg_regret):
+    data = real_data / "mq2008" / "S1.txt"
+    results = experiments.simulate(data=data, learner="perceptron", seeds=8, **settings)
+    [row] = results.summary.itertuples()
+    assert row.utility_regret == pytest.approx(utility_regret, rel=0.08)
+    assert row.dcg_regret == pytest.approx(dcg_regret, abs=0.02)
+
+
+def test_the_replay_of_wikispeedia(real_data):
+    learners = ["popularity", "markov", "perceptron"]
+    results = experiments.replay(real_data / "wikispeedia.tsv", learner=learners, utility=False)
+    popularity, markov, perceptron = results.summary["dcg_regret"]
+    assert (popularity, markov) == pytest.approx((0.923, 0.697), abs=0.003)
+    assert perceptron <= 0.85
