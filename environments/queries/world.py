@@ -132,12 +132,12 @@ class Queries:
         direction = generator(staging.seed, "drift").standard_normal(len(self.taste))
         new = _unrelated(np.einsum("ij,j->i", table.features, direction), old, table.starts)
         queries = group_of_rows(table.starts)
-        rising_labels = table.labels[np.lexsort((table.labels, queries))]
+        labels_by_rank = table.labels[np.lexsort((old, queries))]
 
         def turn_to(angle: float) -> None:
-            # A query keeps its labels, and hands them out anew: each moves with its utility.
+            # A label stays with its rank by utility, so labels fit the taste as well as before.
             utilities, labels = np.cos(angle) * old + np.sin(angle) * new, np.empty_like(old)
-            labels[np.lexsort((table.labels + utilities - old, queries))] = rising_labels
+            labels[np.lexsort((utilities, queries))] = labels_by_rank
             hidden = self._hidden(utilities, labels, staging)
             for field, values in zip(world[-len(hidden) :], hidden):
                 field[:] = values  # type: ignore[index]

@@ -74,6 +74,8 @@ def test_regret_jumps_at_a_drift_and_then_recovers():
     assert np.array_equal(steps[:at], perceptron(steps=4000)[:at])
     assert regret[at : at + 10].mean() > 20 * regret[at - 200 : at].mean()
     assert regret[-200:].mean() < regret[at : at + 10].mean() / 20
+    dcg_regret = steps["dcg_regret"]
+    assert dcg_regret[-1000:].mean() == pytest.approx(dcg_regret[at - 1000 : at].mean(), rel=0.15)
     assert regret.min() >= -1e-12  # measured against the current utility
 
 
