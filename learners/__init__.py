@@ -4,6 +4,7 @@ from learners.bpr_fm.config import BprFm
 from learners.chance import Random
 from learners.choice_newton import ChoiceNewton
 from learners.dbgd import Dbgd
+from learners.hybrid.config import Hybrid
 from learners.markov import Markov
 from learners.pdgd import Pdgd
 from learners.perceptron import Perceptron
@@ -19,6 +20,7 @@ LEARNERS: dict[str, type[Config]] = {
     "perceptron": Perceptron,
     "bpr-fm": BprFm,
     "choice-newton": ChoiceNewton,
+    "hybrid": Hybrid,
     "second-order": SecondOrder,
     "perturbed-perceptron": PerturbedPerceptron,
     "dbgd": Dbgd,

@@ -1,0 +1,1 @@
+"""A learner for logs that combines factors, counts and recency."""

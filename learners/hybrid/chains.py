@@ -1,0 +1,48 @@
+"""Lists of numbered entries, latest first, that can be read as they stood at an earlier moment."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simulator.compiling import compiled
+from simulator.protocols import Ints
+
+NONE = -1
+
+
+@compiled
+class Chains(NamedTuple):
+    """A list per key. Entry n lives in slot n % capacity, until a later one takes the slot."""
+
+    heads: Ints  # by key
+    # By slot:
+    older: Ints
+    leaps: Ints  # to a far older entry, so that a moment is found in log time (Myers 1983)
+    spans: Ints  # how many entries the leap goes back
+
+    def add(self, key: int, entry: int) -> None:
+        capacity, previous = len(self.older), self.heads[key]
+        leap, span, forgotten = previous, 1, max(NONE, entry - capacity)
+        if previous > forgotten and self.leaps[previous % capacity] > forgotten:
+            near = previous % capacity
+            far = self.leaps[near] % capacity
+            if self.spans[near] == self.spans[far]:
+                leap, span = self.leaps[far], 2 * self.spans[far] + 1
+        slot, self.heads[key] = entry % capacity, entry
+        self.older[slot], self.leaps[slot], self.spans[slot] = previous, leap, span
+
+    def recall(self, key: int, oldest: int, moment: int, room: Ints) -> Ints:
+        """The slots of the latest entries from `oldest` up to `moment`, as many as fit `room`."""
+        capacity, entry, size = len(self.older), self.heads[key], 0
+        while entry >= max(moment, oldest):
+            leap = self.leaps[entry % capacity]
+            entry = leap if leap >= moment else self.older[entry % capacity]
+        while entry >= oldest and size < len(room):
+            room[size] = entry if entry < capacity else entry % capacity
+            entry = self.older[room[size]]
+            size += 1
+        return room[:size]
+
+
+def empty_chains(keys: int, capacity: int) -> Chains:
+    return Chains(np.full(keys, NONE), *np.zeros((3, capacity), np.int64))

@@ -1,0 +1,49 @@
+"""The names among which a user chose, with a sample that stands for the rest of the catalogue."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.hybrid.linear import WIDTH
+from learners.hybrid.votes import Votes
+from simulator.chance import below
+from simulator.compiling import compiled
+from simulator.protocols import Floats, Ints
+
+_DRAWS = 10  # from the names with votes, and as many from all names
+
+
+@compiled
+class Choice(NamedTuple):
+    names: Ints  # the chosen one first
+    log_weights: Floats  # ln of how many names each stands for
+    rows: Floats
+    scores: Floats
+
+    def among(self, chosen: int, rivals: Ints) -> int:
+        """Start the list, and return its length."""
+        self.names[0], self.log_weights[0], size = chosen, 0.0, 1
+        for rival in rivals:
+            self.names[size], self.log_weights[size] = rival, 0.0
+            size += rival != chosen
+        return size
+
+    def add_sample(self, listed: int, votes: Votes, key: int) -> int:
+        """Draw names other than the first `listed`, and return the new length of the list."""
+        size, voted, everybody = listed, votes.size[0], len(votes.rows)
+        for draw in range(2 * _DRAWS if voted else _DRAWS):
+            is_free = draw < _DRAWS
+            name = below(key, draw, everybody) if is_free else votes.names[below(key, draw, voted)]
+            expected = _DRAWS / everybody + (_DRAWS / voted if votes.rows[name] >= 0 else 0.0)
+            self.names[size], self.log_weights[size] = name, -math.log(expected)
+            is_new = True
+            for i in range(listed):
+                is_new &= self.names[i] != name
+            size += is_new
+        return size
+
+
+def room_for_choice(rivals: int) -> Choice:
+    size = 1 + rivals + 2 * _DRAWS
+    return Choice(np.empty(size, np.int64), np.empty(size), np.empty((size, WIDTH)), np.empty(size))

@@ -1,0 +1,52 @@
+"""The settings of the hybrid, and the untrained learner that they describe."""
+
+import numpy as np
+from pydantic import Field
+
+from learners.bpr_fm.config import BprFm
+from learners.hybrid.choice import room_for_choice
+from learners.hybrid.evidence import no_evidence
+from learners.hybrid.linear import untrained_linear
+from learners.hybrid.memory import empty_memory, no_runs
+from learners.hybrid.reranker import untrained_reranker
+from learners.hybrid.state import SITUATION_SIZE, HybridState
+from simulator.chance import new_key
+from simulator.errors import InputError
+from simulator.name_features import NAME_FEATURES
+from simulator.protocols import Config, Description
+
+
+class Hybrid(Config):
+    """Our own learner for logs: it learns how to combine factors, counts and recency.
+
+    Remembered searches vote for names: for what followed the user's last name, in histories like
+    hers most of all, for what led to it or came near it, for her own habits and for what is in
+    fashion. A weighted sum of these votes, the world's features and a factor score like BPR-FM's
+    ranks the catalogue, and a small network reorders the `shortlist` best. Both stages take what
+    the user put first as a softmax choice: the sum in online Newton steps, the factors and the
+    network in AdaGrad steps.
+    """
+
+    factors: int = Field(32, ge=1, le=1024, description="the length of each vector")
+    shortlist: int = Field(24, ge=1, le=1000, description="names that the network reorders")
+    memory: int = Field(1_000_000, ge=1, le=20_000_000, description="latest searches that it keeps")
+
+    def start(self, world: Description, rng: np.random.Generator) -> HybridState:
+        if world.feature_names != NAME_FEATURES:
+            raise InputError("it follows searches for names, so it needs a log or --world names")
+        evidence = no_evidence(empty_memory(world, self.memory), world.n_items)
+        factors = BprFm(factors=self.factors).untrained_factors(world, rng)
+        shortlist = min(self.shortlist, world.n_items)
+        return HybridState(
+            runs=no_runs(world.n_users),
+            evidence=evidence,
+            linear=untrained_linear(evidence.votes, factors),
+            reranker=untrained_reranker(shortlist, rng),
+            searches=world.feedback == "search",
+            reorders=world.feedback == "ranking",
+            key=new_key(rng),
+            choice=room_for_choice(shortlist),
+            shortlist=np.empty(shortlist, np.int64),
+            memo=np.empty(SITUATION_SIZE + shortlist),
+            gathered=np.full(2, -1),
+        )

@@ -1,0 +1,174 @@
+"""Lets remembered searches vote on what a user will search next.
+
+Each kind of vote reads a bounded number of searches, whatever the size of the log. A vote's weight
+only sets where ln(1 + v) bends: what a column is worth is learned.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from learners.hybrid import votes as column
+from learners.hybrid.chains import NONE
+from learners.hybrid.memory import WINDOW, Memory, Situation
+from learners.hybrid.votes import Votes, no_votes
+from simulator.compiling import compiled, kernel
+from simulator.protocols import Floats, Ints, Request
+
+# How many searches are read: next to the last name, around each cue, and at each of two hops.
+_MANY, _SOME, _FEW = 100, 20, 10
+_CUES = 4  # the latest names of the history, whose surroundings vote
+_RECENT = 20  # the latest names of the history, with which others' overlap
+# What is left of a vote for each search back in a list, cue back, and name away from a cue.
+_BY_AGE, _BY_CUE, _BY_DISTANCE = 0.98, 0.7, 0.85
+_OTHER_RUN = 0.1  # what is left of it across the end of a run
+
+
+@compiled
+class Evidence(NamedTuple):
+    memory: Memory
+    votes: Votes
+    support: Floats  # its one entry is the weight of the searches that followed the last name
+    in_history: Floats  # by name; all zero between calls
+    room: Ints
+    hop_room: Ints
+
+    def gather(self, request: Request, situation: Situation) -> None:
+        """Set `votes` and `support`."""
+        history = request.history
+        self.votes.clear()
+        self.support[0] = 0.0
+        if len(history):
+            for lag in range(min(_RECENT, len(history)) - 1, -1, -1):
+                self.in_history[history[-1 - lag]] = _nearness(lag, situation.depth)
+            _after_last(self, request, situation)
+            _around_last(self, history, situation.moment)
+            _around_cues(self, history, situation)
+            _from_history(self.votes, history)
+            for lag in range(min(_RECENT, len(history))):
+                self.in_history[history[-1 - lag]] = 0.0
+        _trending(self.votes, self.memory, situation.moment)
+        self.votes.take_logs()
+
+
+def no_evidence(memory: Memory, names: int) -> Evidence:
+    rooms = np.empty(_MANY, np.int64), np.empty(_FEW, np.int64)
+    return Evidence(memory, no_votes(names), np.zeros(1), np.zeros(names), *rooms)
+
+
+@kernel
+def _after_last(evidence: Evidence, request: Request, situation: Situation) -> None:
+    memory, votes, history, depth = (
+        evidence.memory,
+        evidence.votes,
+        request.history,
+        situation.depth,
+    )
+    weight, all_likeness = 1.0, 0.0
+    for slot in memory.searches_after(history[-1], situation.moment, evidence.room):
+        search = memory.searches[slot]
+        likeness = _likeness(search, evidence.in_history)
+        same_two = len(history) > 1 and search.earlier[1] == history[-2]
+        same_opener = 0 < depth < len(history) and search.opener == history[-1 - depth]
+        votes.cast(search.name, column.AFTER_LAST, weight)
+        votes.cast(search.name, column.AFTER_LAST_TWO, 3 * weight * same_two)
+        votes.cast(search.name, column.AFTER_ALIKE, likeness - 1)
+        votes.cast(search.name, column.AFTER_OWN, 3.0 * (search.user == request.user))
+        votes.cast(search.name, column.AFTER_AS_DEEP, 1.0 * (min(search.depth, 2) == min(depth, 2)))
+        votes.cast(search.name, column.AFTER_SAME_OPENER, 3.0 * same_opener)
+        evidence.support[0] += weight
+        weight, all_likeness = weight * _BY_AGE, all_likeness + likeness
+    votes.scale(column.AFTER_LAST, 30 / (1 + evidence.support[0]))
+    votes.scale(column.AFTER_ALIKE, 30 / (1 + all_likeness))
+
+
+@kernel
+def _around_last(evidence: Evidence, history: Ints, moment: int) -> None:
+    memory, room = evidence.memory, evidence.room
+    for age, slot in enumerate(memory.searches_for(history[-1], moment, room)):
+        before = memory.searches[slot].earlier[0]
+        if before != NONE:
+            evidence.votes.cast(before, column.BEFORE_LAST, 1.0)
+            if age < _FEW:
+                _followers(evidence, before, moment, column.BESIDE, evidence.hop_room)
+    for slot in memory.searches_after(history[-1], moment, room[:_FEW]):
+        _followers(evidence, memory.searches[slot].name, moment, column.TWO_ON, evidence.hop_room)
+    if len(history) > 1:
+        _followers(evidence, history[-2], moment, column.INSTEAD, room[:_SOME])
+
+
+@kernel
+def _followers(evidence: Evidence, name: int, moment: int, into: int, room: Ints) -> None:
+    for slot in evidence.memory.searches_after(name, moment, room):
+        evidence.votes.cast(evidence.memory.searches[slot].name, into, 1.0)
+
+
+@kernel
+def _around_cues(evidence: Evidence, history: Ints, situation: Situation) -> None:
+    memory, all_alike = evidence.memory, 0.0
+    for lag in range(min(_CUES, len(history))):
+        weight = _BY_CUE**lag * _nearness(lag, situation.depth)
+        for slot in memory.searches_after(
+            history[-1 - lag], situation.moment, evidence.room[:_SOME]
+        ):
+            all_alike += _ahead(evidence, memory.searches[slot], situation.moment, weight)
+            _behind(evidence.votes, memory.searches[slot], weight)
+    evidence.votes.scale(column.AHEAD_ALIKE, 500 / (1 + all_alike))
+
+
+@kernel
+def _ahead(evidence: Evidence, search: Any, moment: int, weight: float) -> float:
+    """This search and its user's next ones vote. Returns what they add to `AHEAD_ALIKE`."""
+    likeness, nearness, total = _likeness(search, evidence.in_history), 1.0, 0.0
+    for _ in range(WINDOW):
+        evidence.votes.cast(search.name, column.AHEAD, 2 * weight * nearness)
+        evidence.votes.cast(search.name, column.AHEAD_ALIKE, likeness * weight * nearness)
+        total += likeness * weight * nearness
+        if not NONE < search.next < moment:
+            break
+        search, weight = evidence.memory.search(search.next), weight * _BY_DISTANCE
+        nearness = nearness if search.depth else _OTHER_RUN
+    return total
+
+
+@kernel
+def _behind(votes: Votes, search: Any, weight: float) -> None:
+    for lag in range(1, WINDOW):
+        if search.earlier[lag] != NONE:
+            votes.cast(
+                search.earlier[lag], column.BEHIND, 2 * weight * _nearness(lag, search.depth)
+            )
+        weight *= _BY_DISTANCE
+
+
+@kernel
+def _from_history(votes: Votes, history: Ints) -> None:
+    votes.cast(history[-1], column.IS_LAST, 2.0)
+    if len(history) > 1:
+        votes.cast(history[-2], column.IS_NEXT_TO_LAST, 2.0)
+    for lag in range(min(_MANY, len(history))):
+        votes.cast(history[-1 - lag], column.RECENCY, 10 / (1 + lag))
+        votes.cast(history[-1 - lag], column.HABIT, 1.0)
+
+
+@kernel
+def _trending(votes: Votes, memory: Memory, moment: int) -> None:
+    weight = 5.0
+    for number in range(moment - 1, max(memory.oldest(), moment - _MANY) - 1, -1):
+        votes.cast(memory.search(number).name, column.TRENDING, weight)
+        weight *= _BY_AGE
+
+
+@kernel
+def _likeness(search: Any, in_history: Floats) -> float:
+    """(1 + how many of the names before its last are among the user's latest)²."""
+    overlap = 0.0
+    for lag in range(1, WINDOW):
+        if search.earlier[lag] != NONE:
+            overlap += in_history[search.earlier[lag]] * _nearness(lag, search.depth)
+    return (1 + overlap) ** 2
+
+
+@kernel
+def _nearness(lag: int, depth: int) -> float:
+    return 1.0 if lag <= depth else _OTHER_RUN

@@ -1,0 +1,103 @@
+"""The first stage: scores every name by a weighted sum of features, votes and factor score."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.bpr_fm.adagrad import clear
+from learners.bpr_fm.factors import Factors
+from learners.curvature import absorb, inverse_root
+from learners.hybrid.votes import N_COLUMNS, Votes
+from simulator.compiling import compiled
+from simulator.features import add_row, add_scaled, dot, linear_scores
+from simulator.name_features import COUNT, COUNT_AFTER_LAST, NAME_FEATURES, PRIOR
+from simulator.protocols import Floats, Ints, Request
+
+# A row holds the world's features, then the votes, then the factor score.
+_VOTES = len(NAME_FEATURES)
+_FACTOR_SCORE = _VOTES + N_COLUMNS
+WIDTH = _FACTOR_SCORE + 1
+
+_RIDGE, _NEWTON_LENGTHS = 10.0, 2.0
+_HORIZON = 20_000  # steps for which curvature is kept, since counts mean more as they grow
+_FACTOR_PACE = 3.0  # BPR-FM's step sizes are made for ten pairs, which pull harder than one choice
+
+
+@compiled
+class Newton(NamedTuple):
+    """Weights that take online Newton steps (Hazan, Agarwal and Kale 2007), and slowly forget."""
+
+    weights: Floats
+    root: Floats  # of the inverse curvature
+    steps: Ints  # its one entry counts them
+    gradient: Floats
+    solved: Floats
+    space: Floats
+
+    def climb(self, rows: Floats, slopes: Floats) -> None:
+        clear(self.gradient)
+        for i in range(len(slopes)):
+            add_scaled(rows[i], slopes[i], self.gradient)
+        absorb(self.root, self.gradient, self.solved, self.space)
+        add_scaled(self.solved, _NEWTON_LENGTHS, self.weights)
+        self.forget()
+
+    def forget(self) -> None:
+        """Shrink the curvature, and give one weight after the other its lost ridge back."""
+        for row in range(WIDTH):
+            for entry in range(WIDTH):
+                self.root[row, entry] *= 1 / math.sqrt(1 - 1 / _HORIZON)
+        clear(self.gradient)
+        self.gradient[self.steps[0] % WIDTH] = math.sqrt(_RIDGE * WIDTH / _HORIZON)
+        absorb(self.root, self.gradient, self.solved, self.space)
+        self.steps[0] += 1
+
+
+@compiled
+class Linear(NamedTuple):
+    """Each method needs the request's votes and its factors' context to have been gathered."""
+
+    newton: Newton
+    votes: Votes
+    factors: Factors
+    scores: Floats
+    factor_scores: Floats
+
+    def score(self, request: Request) -> Floats:
+        weights, votes = self.newton.weights, self.votes
+        scores = linear_scores(request, weights, self.scores)
+        clear(self.factor_scores)
+        self.factors.add_scores(self.factor_scores, request.id)
+        add_scaled(self.factor_scores, weights[_FACTOR_SCORE], scores)
+        for row in range(votes.size[0]):
+            scores[votes.names[row]] += dot(votes.table[row], weights[_VOTES:])
+        return scores
+
+    def describe(self, request: Request, names: Ints, rows: Floats, scores: Floats) -> None:
+        """Write the row and the score of each of these names."""
+        for i, name in enumerate(names):
+            row = rows[i]
+            clear(row)
+            add_row(request, name, 1.0, row)
+            if self.votes.rows[name] >= 0:
+                add_scaled(self.votes.table[self.votes.rows[name]], 1.0, row[_VOTES:_FACTOR_SCORE])
+            row[_FACTOR_SCORE] = self.factors.score_one(name)
+            scores[i] = dot(row, self.newton.weights)
+
+    def climb(self, request: Request, names: Ints, rows: Floats, slopes: Floats) -> None:
+        """Take one step, in which the factors learn what the rest leaves unexplained."""
+        self.newton.climb(rows, slopes)
+        for i in range(len(slopes)):
+            slopes[i] *= _FACTOR_PACE
+        self.factors.climb(request.user, request.history, names, slopes)
+        self.factors.publish(names)
+
+
+def untrained_linear(votes: Votes, factors: Factors) -> Linear:
+    """It starts out close to `markov`."""
+    weights = np.zeros(WIDTH)
+    weights[[PRIOR, COUNT, COUNT_AFTER_LAST, _FACTOR_SCORE]] = 0.5, 0.5, 1.0, 0.3
+    root, steps = inverse_root(WIDTH, _RIDGE), np.zeros(1, np.int64)
+    newton = Newton(weights, root, steps, *np.empty((3, WIDTH)))
+    return Linear(newton, votes, factors, *np.empty((2, len(votes.rows))))

@@ -1,0 +1,98 @@
+"""The latest searches, each with what led to it, and where each user is in her run of searches."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from learners.hybrid.chains import NONE, Chains, empty_chains
+from simulator.compiling import compiled
+from simulator.protocols import Description, Floats, Ints, Request
+
+WINDOW = 8  # names of the history that are kept with a search
+_PAUSE = 1800.0  # seconds that end a run
+
+_SEARCH = np.dtype(
+    [
+        ("next", np.int64),  # the number of the same user's next search
+        ("name", np.int32),
+        ("user", np.int32),
+        ("depth", np.int32),
+        ("opener", np.int32),  # the last name before its run began
+        ("earlier", np.int32, WINDOW),  # the last name first
+    ]
+)
+
+
+class Situation(NamedTuple):
+    """What the learner knew when it ranked a request, which late feedback brings back."""
+
+    moment: int  # how many searches it had been told of
+    depth: int  # how many steps of the same run came before
+
+
+@compiled
+class Runs(NamedTuple):
+    """A run is a user's steps with no pause and no other row between them."""
+
+    # Of each user's latest request:
+    depths: Ints
+    rows: Ints
+    times: Floats
+
+    def depth_of(self, request: Request) -> int:
+        user = request.user
+        follows = len(request.history) == self.rows[user] + 1
+        return self.depths[user] + 1 if follows and request.time - self.times[user] < _PAUSE else 0
+
+    def note(self, request: Request) -> None:
+        self.depths[request.user] = self.depth_of(request)
+        self.rows[request.user], self.times[request.user] = len(request.history), request.time
+
+
+def no_runs(users: int) -> Runs:
+    return Runs(np.zeros(users, np.int64), np.zeros(users, np.int64), np.full(users, -np.inf))
+
+
+@compiled
+class Memory(NamedTuple):
+    searches: Any  # a ring of `_SEARCH`
+    by_name: Chains
+    by_last_name: Chains
+    latest: Ints  # by user
+    told: Ints  # its one entry counts the searches, and so numbers the next
+
+    def add(self, request: Request, depth: int, name: int) -> None:
+        number, history = self.told[0], request.history
+        if self.latest[request.user] >= self.oldest():
+            self.search(self.latest[request.user]).next = number
+        search = self.search(number)
+        search.next, search.name, search.user, search.depth = NONE, name, request.user, depth
+        search.opener = history[-1 - depth] if depth < len(history) else NONE
+        for lag in range(WINDOW):
+            search.earlier[lag] = history[-1 - lag] if lag < len(history) else NONE
+        self.by_name.add(name, number)
+        if len(history):
+            self.by_last_name.add(history[-1], number)
+        self.latest[request.user], self.told[0] = number, number + 1
+
+    def search(self, number: int) -> Any:
+        return self.searches[number % len(self.searches)]
+
+    def oldest(self) -> int:
+        return max(0, self.told[0] - len(self.searches))
+
+    def searches_for(self, name: int, moment: int, room: Ints) -> Ints:
+        return self.by_name.recall(name, self.oldest(), moment, room)
+
+    def searches_after(self, name: int, moment: int, room: Ints) -> Ints:
+        return self.by_last_name.recall(name, self.oldest(), moment, room)
+
+
+def empty_memory(world: Description, capacity: int) -> Memory:
+    return Memory(
+        np.zeros(capacity, _SEARCH),
+        empty_chains(world.n_items, capacity),
+        empty_chains(world.n_items, capacity),
+        np.full(world.n_users, NONE),
+        np.zeros(1, np.int64),
+    )

@@ -1,0 +1,71 @@
+"""The second stage: a network corrects the scores of the best few names.
+
+It sees the situation too, so it can learn when to trust which votes.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.hybrid.linear import WIDTH
+from learners.hybrid.network import UNITS, Network, output, untrained_network
+from learners.hybrid.softmax import to_chances, to_slopes
+from simulator.compiling import compiled
+from simulator.protocols import Floats, Request
+
+# The inputs that follow a name's row. All are scaled to be about 1 in size.
+_ONE, _OPENS_RUN, _DEPTH, _SUPPORT, _HISTORY, _CHANCE, _LOG_CHANCE, _N_INPUTS = range(
+    WIDTH, WIDTH + 8
+)
+
+
+@compiled
+class Reranker(NamedTuple):
+    network: Network
+    # Room for each name:
+    inputs: Floats
+    hidden: Floats
+    work: Floats
+
+    def situate(self, request: Request, depth: int, support: float) -> None:
+        """Set the inputs that all names share."""
+        shared = self.inputs[0]
+        shared[_ONE], shared[_OPENS_RUN], shared[_DEPTH] = 1.0, depth == 0, math.log1p(depth)
+        shared[_SUPPORT] = math.log1p(support) / 2
+        shared[_HISTORY] = math.log1p(len(request.history)) / 3
+
+    def read(self, rows: Floats, scores: Floats) -> None:
+        """Set the other inputs, from the first stage's rows and scores."""
+        chances, inputs = self.work[: len(scores)], self.inputs
+        for i in range(len(scores)):
+            chances[i] = scores[i]
+        to_chances(chances)
+        for i in range(len(scores)):
+            for entry in range(WIDTH):
+                inputs[i, entry] = rows[i, entry] / 2
+            for entry in range(_ONE, _CHANCE):
+                inputs[i, entry] = inputs[0, entry]
+            inputs[i, _CHANCE] = 2 * chances[i]
+            inputs[i, _LOG_CHANCE] = math.log(chances[i] + 1e-6) / 3 + 1
+
+    def correct(self, rows: Floats, scores: Floats) -> None:
+        self.read(rows, scores)
+        for i in range(len(scores)):
+            scores[i] += output(self.network.averaged, self.inputs[i], self.hidden[i])
+
+    def climb(self, rows: Floats, scores: Floats) -> None:
+        """Learn that the first of these names was chosen."""
+        self.read(rows, scores)
+        slopes = self.work[: len(scores)]
+        for i in range(len(scores)):
+            slopes[i] = scores[i] + output(self.network.weights, self.inputs[i], self.hidden[i])
+        to_slopes(slopes)
+        for i in range(len(scores)):
+            self.network.add_gradient(self.inputs[i], self.hidden[i], slopes[i])
+        self.network.step()
+
+
+def untrained_reranker(names: int, rng: np.random.Generator) -> Reranker:
+    inputs, hidden = np.empty((names, _N_INPUTS)), np.empty((names, UNITS))
+    return Reranker(untrained_network(_N_INPUTS, rng), inputs, hidden, np.empty(names))

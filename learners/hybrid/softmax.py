@@ -1,0 +1,26 @@
+"""The likelihood that both stages climb: the first of some names is chosen by a softmax."""
+
+import math
+
+from simulator.compiling import kernel
+from simulator.protocols import Floats
+
+
+@kernel
+def to_chances(scores: Floats) -> None:
+    highest, total = scores[0], 0.0
+    for i in range(len(scores)):
+        highest = max(highest, scores[i])
+    for i in range(len(scores)):
+        scores[i] = math.exp(scores[i] - highest)
+        total += scores[i]
+    for i in range(len(scores)):
+        scores[i] /= total
+
+
+@kernel
+def to_slopes(scores: Floats) -> None:
+    """Replace each score with the derivative by it of ln P(the first is chosen)."""
+    to_chances(scores)
+    for i in range(len(scores)):
+        scores[i] = (i == 0) - scores[i]

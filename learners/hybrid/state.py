@@ -1,0 +1,101 @@
+"""How the hybrid's parts score a request and learn from an answer."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.hybrid.choice import Choice
+from learners.hybrid.evidence import Evidence
+from learners.hybrid.linear import Linear
+from learners.hybrid.memory import Runs, Situation
+from learners.hybrid.reranker import Reranker
+from learners.hybrid.softmax import to_slopes
+from simulator.chance import branch
+from simulator.compiling import compiled, kernel
+from simulator.features import add_scaled
+from simulator.protocols import Feedback, Floats, Ints, Request
+from simulator.ranking import select_top
+
+# A memo holds the situation, and then the shortlist.
+_MOMENT, _DEPTH, SITUATION_SIZE = range(3)
+
+
+@compiled
+class HybridState(NamedTuple):
+    runs: Runs
+    evidence: Evidence
+    linear: Linear
+    reranker: Reranker
+    searches: bool  # the user chooses from all names, not from those that she was shown
+    reorders: bool  # what she leaves first is a choice too, while no click is none
+    key: int
+    choice: Choice
+    shortlist: Ints
+    memo: Floats
+    gathered: Ints  # the id and the moment of the request that `evidence` holds the votes of
+
+    def score(self, request: Request) -> Floats:
+        _gather(self, request, _situation_of(self, request))
+        scores, shortlist = self.linear.score(request), self.shortlist
+        select_top(scores, branch(self.key, 2 * request.id), shortlist)
+        corrected = self.choice.scores[: len(shortlist)]
+        self.linear.describe(request, shortlist, self.choice.rows, corrected)
+        self.reranker.correct(self.choice.rows, corrected)
+        lift = -np.inf  # keeps the shortlist above all other names
+        for i in range(len(shortlist)):
+            lift = max(lift, scores[shortlist[-1]] + 1 - corrected[i])
+        for i in range(len(shortlist)):
+            scores[shortlist[i]] = corrected[i] + lift
+        return scores
+
+    def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
+        """It does not explore, and so gives no page. The memo is for late feedback."""
+        self.memo[_MOMENT], self.memo[_DEPTH] = _situation_of(self, request)
+        select_top(scores, self.key, self.shortlist)
+        for i in range(len(self.shortlist)):
+            self.memo[SITUATION_SIZE + i] = self.shortlist[i]
+        self.runs.note(request)
+        return self.shortlist[:0], self.memo
+
+    def learn(self, request: Request, feedback: Feedback) -> None:
+        situation = Situation(int(feedback.memo[_MOMENT]), int(feedback.memo[_DEPTH]))
+        if not (len(feedback.clicked) or self.reorders):
+            return
+        if self.gathered[0] != request.id or self.gathered[1] != situation.moment:
+            _gather(self, request, situation)
+        self.linear.factors.context.gather(request.user, request.history)
+        _climb(self, request, feedback)
+        if len(feedback.clicked):  # an order left as it was may only echo the learner
+            self.evidence.memory.add(request, situation.depth, feedback.improved[0])
+
+
+@kernel
+def _situation_of(state: HybridState, request: Request) -> Situation:
+    return Situation(state.evidence.memory.told[0], state.runs.depth_of(request))
+
+
+@kernel
+def _gather(state: HybridState, request: Request, situation: Situation) -> None:
+    state.evidence.gather(request, situation)
+    state.reranker.situate(request, situation.depth, state.evidence.support[0])
+    state.linear.factors.context.gather(request.user, request.history)
+    state.gathered[0], state.gathered[1] = request.id, situation.moment
+
+
+@kernel
+def _climb(state: HybridState, request: Request, feedback: Feedback) -> None:
+    choice, chosen, shortlist = state.choice, feedback.improved[0], state.shortlist
+    if state.searches:
+        for i in range(len(shortlist)):
+            shortlist[i] = feedback.memo[SITUATION_SIZE + i]
+        listed = choice.among(chosen, shortlist)
+        size = choice.add_sample(listed, state.linear.votes, branch(state.key, 2 * request.id + 1))
+    else:
+        size = listed = choice.among(chosen, feedback.shown[: len(shortlist)])
+    names, scores = choice.names[:size], choice.scores[:size]
+    state.linear.describe(request, names, choice.rows, scores)
+    if listed <= len(shortlist):  # or else the chosen name was not on it
+        state.reranker.climb(choice.rows, scores[:listed])
+    add_scaled(choice.log_weights, 1.0, scores)
+    to_slopes(scores)
+    state.linear.climb(request, names, choice.rows, scores)
