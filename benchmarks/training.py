@@ -5,32 +5,29 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from threadpoolctl import threadpool_limits
 
+from benchmarks.inputs import NAMELING_NAMES, NAMELING_ROWS, NAMELING_USERS, Inputs
 from benchmarks.measuring import Comparison, rate
+from environments import readers
 from environments.names.catalogue import Catalogue, build_catalogue
-from environments.names.given_names import GivenNames
-from environments.names.searchers import Searchers, SyntheticSearchers
 from environments.readers.tables import Log
-from environments.staging import Staging
 from experiments.offline.fitting import Course, prefixes_of, searches_of
 from learners.bpr_fm.offline import OfflineBprFm
 from learners.bpr_fm.offline_steps import Searches
 
-ROWS, USERS, NAMES, FACTORS = 515_848, 60_922, 17_000, 64
+ROWS, USERS, NAMES, FACTORS = NAMELING_ROWS, NAMELING_USERS, NAMELING_NAMES, 64
 EPOCHS = 5  # of the quick comparison, so that setting up counts little on either side
 HISTORY = OfflineBprFm().history
 
 
-def compare() -> Iterator[Comparison]:
-    given = GivenNames.most_common(NAMES)
-    log = Searchers(SyntheticSearchers(names=NAMES, users=USERS), given).log(Staging(steps=ROWS))
-    catalogue = build_catalogue(log.names, given.counts)
-    with threadpool_limits(1):
-        ours = _ours(log, catalogue, epochs=EPOCHS, last=False, history=0, prefix=False)
-        yield Comparison("BPR training, ids only", "updates/s", ours, "implicit", _implicit(log), 1)
-        ours, theirs = _ours(log, catalogue, epochs=1), _lightfm(log, catalogue)
-        yield Comparison("BPR training, all features", "updates/s", ours, "lightfm-next", theirs, 5)
+def compare(inputs: Inputs) -> Iterator[Comparison]:
+    log_file, name_list = inputs.log()
+    log = readers.read_log(log_file, names=readers.read_name_list(name_list, "utf-8"))
+    catalogue = build_catalogue(log.names, np.zeros(NAMES))
+    ours = _ours(log, catalogue, epochs=EPOCHS, last=False, history=0, prefix=False)
+    yield Comparison("training, ids only", "updates/s", ours, "implicit", _implicit(log), 1)
+    ours, theirs = _ours(log, catalogue, epochs=1), _lightfm(log, catalogue)
+    yield Comparison("training, all features", "updates/s", ours, "lightfm-next", theirs, 5)
 
 
 def _ours(log: Log, catalogue: Catalogue, **settings: Any) -> float:

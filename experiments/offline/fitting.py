@@ -99,7 +99,9 @@ class Course:
         model = Ensemble.of(trainer.factors, trainer.prefix_weights)
         for _ in range(self.config.epochs):
             for part in np.array_split(rng.permutation(len(searches.steps)), self.per_epoch):
-                take_steps(trainer, searches._replace(steps=searches.steps[part]), new_key(rng))
+                take_steps(
+                    trainer, searches._replace(steps=searches.steps.take(part, 0)), new_key(rng)
+                )
                 if not np.isfinite(model.candidates).all():
                     raise RunError("training diverged: lower `rate` or `regularisation`")
                 yield model
