@@ -1,6 +1,7 @@
 """The commands that learn from a whole log at once, and ask what was learned."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -97,6 +98,10 @@ def recommend(
     for place, table in enumerate(tables):
         print(end="\n" * bool(place))
         print_table(table)
+    for name in dict.fromkeys(names):
+        if not loaded.searches(name):
+            note = f"Note: nobody searched for {name!r} in training, so little is known of it."
+            print(note, file=sys.stderr)
     if picture:
         picture.parent.mkdir(parents=True, exist_ok=True)
         loaded.plot(names).savefig(picture, dpi=DPI)

@@ -70,6 +70,10 @@ class Model:
         """The catalogue, normalised and sorted."""
         return list(self._contents.names)
 
+    def searches(self, name: str) -> int:
+        """How often the training log searched for a name."""
+        return int(self._contents.searches[self._find(name)[0]])
+
     @property
     def prefix_weights(self) -> pd.DataFrame:
         """What sharing its first 1 to 6 letters with the last two names adds to a name's score."""

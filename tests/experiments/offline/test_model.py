@@ -126,6 +126,14 @@ def test_bad_requests(regretlab, folder, arguments, message):
     assert message in finished.err
 
 
+def test_a_listed_name_that_nobody_searched_is_pointed_out(regretlab):
+    Path("names.txt").write_text("anna\nbo\ncy")
+    log = pd.DataFrame({"user": 1, "item": ["anna", "bo"], "time": [1, 2]})
+    train(log, names="names.txt", learner=QUICK).save("m.npz")
+    finished = regretlab("recommend", "m.npz", "anna", "cy")
+    assert ("'cy'" in finished.err, "anna" in finished.err, finished.status) == (True, False, 0)
+
+
 def test_only_bpr_fm_can_be_trained(folder):
     with pytest.raises(InputError, match="only bpr-fm"):
         train(folder / "short.tsv", learner="markov")
