@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from numba.cpython.unsafe.numbers import trailing_zeros
+
 from simulator.chance import branch
 from simulator.compiling import compiled, kernel
 from simulator.protocols import Floats, Ints
@@ -23,15 +25,13 @@ def select_top(scores: Floats, ties: int, top: Ints) -> None:
         return
     for candidate in range(len(top)):
         _insert(scores, ties, candidate, top[: candidate + 1])
-    cutoff = scores[top[-1]]
     for first in range(len(top), len(scores), _BLOCK):
-        block = scores[first : first + _BLOCK]
-        if len(block) == _BLOCK and not _any_reaches(block, cutoff):
-            continue
-        for i in range(len(block)):
-            if block[i] >= cutoff and precedes(scores, ties, first + i, top[-1]):
-                _insert(scores, ties, first + i, top)
-                cutoff = scores[top[-1]]
+        reaching = _reaching(scores[first : first + _BLOCK], scores[top[-1]])
+        while reaching:
+            candidate = first + trailing_zeros(reaching)
+            if precedes(scores, ties, candidate, top[-1]):
+                _insert(scores, ties, candidate, top)
+            reaching &= reaching - 1
 
 
 @kernel
@@ -45,11 +45,12 @@ def _insert(scores: Floats, ties: int, candidate: int, top: Ints) -> None:
 
 
 @kernel
-def _any_reaches(block: Floats, cutoff: float) -> bool:
-    reaching = 0
-    for i in range(_BLOCK):
-        reaching += block[i] >= cutoff
-    return reaching > 0
+def _reaching(block: Floats, cutoff: float) -> int:
+    """A bit for each score of the block, set if it reaches the cutoff."""
+    bits = 0
+    for i in range(_BLOCK if len(block) == _BLOCK else len(block)):
+        bits |= (block[i] >= cutoff) << i
+    return bits
 
 
 # The slots of `Ranking.sizes`.

@@ -14,6 +14,7 @@ from simulator.name_features import (
     COUNT_AFTER_LAST,
     COUNT_LATELY,
     LAGS,
+    N_PREFIX_FEATURES,
     NAME_FEATURES,
     PREFIX_LENGTHS,
     PRIOR,
@@ -53,17 +54,24 @@ class NameFeatures(NamedTuple):
             _add_seen(self, weights[SEEN], scores)
 
     def add_row(self, name: int, scale: float, total: Floats) -> None:
-        records = self.records
-        count, count_lately = records.popularity.logs_at(name, self.moment)
-        total[PRIOR] += scale * records.catalogue.prior[name]
-        total[COUNT] += scale * count
-        total[COUNT_LATELY] += scale * count_lately
-        ranges, lettered = records.catalogue.prefix_ranges, records.catalogue.lettered[name]
+        """A `total` with room for the prefixes only spares the search for the counts."""
+        catalogue = self.records.catalogue
+        ranges, lettered = catalogue.prefix_ranges, catalogue.lettered[name]
         for lag in range(min(LAGS, len(self.history))):
             earlier = self.history[-1 - lag]
             for m in range(PREFIX_LENGTHS):
                 if ranges[earlier, m, 0] <= name < ranges[earlier, m, 1]:
                     total[lag * PREFIX_LENGTHS + m] += scale * lettered
+        if len(total) > N_PREFIX_FEATURES:
+            self.add_counts(name, scale, total)
+
+    def add_counts(self, name: int, scale: float, total: Floats) -> None:
+        records = self.records
+        count, count_lately = records.popularity.logs_at(name, self.moment)
+        total[PRIOR] += scale * records.catalogue.prior[name]
+        total[COUNT] += scale * count
+        total[COUNT_LATELY] += scale * count_lately
+        for lag in range(min(LAGS, len(self.history))):
             slot = records.transitions.slot_of(self.owner(lag), name)
             if slot >= 0:
                 count = np.log1p(records.transition_tally.count_at(slot, self.moment))

@@ -84,7 +84,7 @@ class BprFm(Config):
             bool(self.prefix),
             pairing,
             np.empty(world.max_candidates),
-            np.empty((slots, world.n_features)),
+            np.empty((slots, N_PREFIX_FEATURES)),
             *np.empty((2, slots)),
         )
 

@@ -19,7 +19,7 @@ class NameMachine(NamedTuple):
     pairing: Pairing
     scores: Floats
     # Room for each item of a step:
-    rows: Floats
+    rows: Floats  # its prefix features
     item_scores: Floats
     slopes: Floats
 
