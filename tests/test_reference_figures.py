@@ -24,9 +24,23 @@ def test_the_perceptron_on_mq2008(real_data, settings, utility_regret, dcg_regre
     assert row.dcg_regret == pytest.approx(dcg_regret, abs=0.02)
 
 
+def dcg_regrets(log, *learners):
+    return experiments.replay(log, learner=list(learners), utility=False).summary["dcg_regret"]
+
+
 def test_the_replay_of_wikispeedia(real_data):
-    learners = ["popularity", "markov", "perceptron"]
-    results = experiments.replay(real_data / "wikispeedia.tsv", learner=learners, utility=False)
-    popularity, markov, perceptron = results.summary["dcg_regret"]
+    popularity, markov, perceptron, bpr_fm, hybrid = dcg_regrets(
+        real_data / "wikispeedia.tsv", "popularity", "markov", "perceptron", "bpr-fm", "hybrid"
+    )
     assert (popularity, markov) == pytest.approx((0.923, 0.697), abs=0.003)
     assert perceptron <= 0.85
+    assert bpr_fm <= 0.76
+    assert 1 - hybrid >= 1.05 * (1 - markov)
+
+
+def test_the_replay_of_movielens(real_data):
+    popularity, markov, bpr_fm, hybrid = dcg_regrets(
+        real_data / "movielens" / "ratings.csv", "popularity", "markov", "bpr-fm", "hybrid"
+    )
+    assert bpr_fm < popularity
+    assert 1 - hybrid >= 1.25 * (1 - markov)

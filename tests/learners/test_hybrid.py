@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+
+from environments.users.logged import Logged
+from learners.hybrid import network
+from learners.hybrid.chains import empty_chains
+from learners.hybrid.config import Hybrid
+from learners.hybrid.softmax import to_slopes
+from learners.markov import Markov
+from simulator.simulation import Conditions
+from simulator.timeline import Delivery
+from tests.harness import play, search_log, searchers
+
+
+def slopes_by_finite_differences(function, array):
+    slopes, level = np.zeros_like(array), function()
+    for index in np.ndindex(array.shape):
+        array[index] += 1e-7
+        slopes[index] = (function() - level) / 1e-7
+        array[index] -= 1e-7
+    return slopes
+
+
+@pytest.mark.parametrize("capacity", [1, 7, 1000])
+def test_a_chain_recalls_what_a_search_of_all_entries_finds(capacity):
+    rng, chains, room = np.random.default_rng(0), empty_chains(3, capacity), np.empty(5, np.int64)
+    keys = rng.integers(3, size=300)
+    for entry, key in enumerate(keys):
+        chains.add(key, entry)
+        oldest, asked, moment = (
+            max(0, entry + 1 - capacity),
+            keys[entry // 2],
+            rng.integers(entry + 2),
+        )
+        expected = [n % capacity for n in range(oldest, moment) if keys[n] == asked][::-1][:5]
+        assert chains.recall(asked, oldest, moment, room).tolist() == expected
+
+
+def test_the_choices_slopes_match_finite_differences():
+    scores = np.random.default_rng(0).normal(size=6)
+    expected = slopes_by_finite_differences(lambda: scores[0] - np.logaddexp.reduce(scores), scores)
+    to_slopes(scores)
+    assert scores == pytest.approx(expected, abs=1e-5)
+
+
+def test_the_networks_gradient_matches_finite_differences():
+    rng, hidden = np.random.default_rng(0), np.empty(network.UNITS)
+    net, x = network.untrained_network(40, rng), rng.normal(size=40)
+    units, direct, outer = net.weights[:-2], net.weights[-2], net.weights[-1, : network.UNITS]
+
+    def output():
+        return direct @ x + outer @ np.maximum(0, units @ x)
+
+    assert network.output(net.weights, x, hidden) == pytest.approx(output())
+    net.add_gradient(x, hidden, 2.0)
+    expected = 2 * slopes_by_finite_differences(output, net.weights)
+    assert net.gradient == pytest.approx(expected, abs=1e-5)
+
+
+def test_it_learns_what_only_the_last_two_names_together_tell():
+    rng, rows = np.random.default_rng(0), []
+    for user in range(600):
+        first, second = rng.integers(4, size=2)
+        names = f"a{first}", f"b{second}", f"c{(first + second) % 4}"
+        rows += [(user, name, user, name[0] == "c") for name in names]
+    hybrid, markov = (play(search_log(rows), Logged(), one) for one in (Hybrid(), Markov()))
+    assert np.mean(hybrid["rank"][300:] == 1) > 0.95
+    assert np.mean(markov["rank"][300:] == 1) < 0.4
+
+
+def test_the_end_of_a_log_changes_no_earlier_step():
+    rng, names = np.random.default_rng(0), [f"n{number}" for number in range(40)]
+    rows = [(rng.integers(20), rng.choice(names), time) for time in range(600)]
+    whole, cut = (play(search_log(part, names), Logged(), Hybrid()) for part in (rows, rows[:400]))
+    assert whole["rank"][:400].tolist() == cut["rank"].tolist()
+
+
+@pytest.mark.parametrize(("memory", "delay"), [(10**6, 0), (10**6, 60), (200, 600)])
+def test_it_beats_markov_with_late_feedback_and_a_short_memory(memory, delay):
+    conditions = Conditions(delivery=Delivery(delay))
+    hybrid, markov = (
+        play(searchers(), Logged(), one, conditions, steps=5000, k=10)["dcg_regret"].mean()
+        for one in (Hybrid(memory=memory), Markov())
+    )
+    assert hybrid < markov - 0.02
