@@ -10,8 +10,8 @@ import numpy as np
 import experiments
 from benchmarks.inputs import Inputs
 from benchmarks.measuring import Comparison, rate, stored
-from environments import readers
 from environments.queries.preparing import ridge_fit, scaled
+from environments.readers.queries import read_queries
 from simulator.protocols import Floats
 from tests.learners.naive_pdgd import NaivePdgd
 from tests.naive import alpha_answer, discounts
@@ -52,7 +52,7 @@ def compare(inputs: Inputs) -> Iterator[Comparison]:
 
 
 def _drawn(letor: Path) -> list[Query]:
-    table = scaled(readers.read_queries([letor], None, "utf-8")[0])
+    table = scaled(read_queries([letor], None, "utf-8")[0])
     taste, queries = ridge_fit(table), []
     for start, end in zip(table.starts, table.starts[1:]):
         x, labels, g = (

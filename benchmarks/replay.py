@@ -8,7 +8,8 @@ import scipy.sparse
 import experiments
 from benchmarks.inputs import Inputs
 from benchmarks.measuring import Comparison, rate, stored
-from environments import readers
+from environments.readers.logs import read_log
+from environments.readers.names import read_name_list
 from environments.readers.tables import Log
 
 FACTORS = 64
@@ -22,7 +23,7 @@ def compare(inputs: Inputs) -> Iterator[Comparison]:
         stored(experiments.replay, log_file, steps=10, **settings)  # compiles
         return rate(lambda: stored(experiments.replay, log_file, **settings), len(log.items), 1)
 
-    log = readers.read_log(log_file, names=readers.read_name_list(name_list, "utf-8"))
+    log = read_log(log_file, names=read_name_list(name_list, "utf-8"))
     work, plain = f"replay, {len(log.names):,} names", ours(utility=False)
     yield Comparison(work, "steps/s", plain, "NumPy product and rank", _product_rate(log), 1)
     yield Comparison(work, "steps/s", plain, "lightfm-next", _lightfm_rate(log), 50)

@@ -8,8 +8,9 @@ from scipy import sparse
 
 from benchmarks.inputs import NAMELING_NAMES, NAMELING_ROWS, NAMELING_USERS, Inputs
 from benchmarks.measuring import Comparison, rate
-from environments import readers
 from environments.names.catalogue import Catalogue, build_catalogue
+from environments.readers.logs import read_log
+from environments.readers.names import read_name_list
 from environments.readers.tables import Log
 from experiments.offline.fitting import Course, prefixes_of, searches_of
 from learners.bpr_fm.offline import OfflineBprFm
@@ -22,7 +23,7 @@ HISTORY = OfflineBprFm().history
 
 def compare(inputs: Inputs) -> Iterator[Comparison]:
     log_file, name_list = inputs.log()
-    log = readers.read_log(log_file, names=readers.read_name_list(name_list, "utf-8"))
+    log = read_log(log_file, names=read_name_list(name_list, "utf-8"))
     catalogue = build_catalogue(log.names, np.zeros(NAMES))
     ours = _ours(log, catalogue, epochs=EPOCHS, last=False, history=0, prefix=False)
     yield Comparison("training, ids only", "updates/s", ours, "implicit", _implicit(log), 1)

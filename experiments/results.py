@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from experiments.grid import Part
+    from experiments.offline.model import Model
 
 
 class Results:
@@ -95,9 +96,17 @@ class Results:
 
         The run is played again, which gives the same numbers. The seed defaults to the first.
         """
-        from experiments.training import train_again
+        from experiments.training import find_run, train_again
 
-        return train_again(self.folder, self.manifest, self._parts, which)
+        run = find_run(self.folder, self.manifest, self._parts, which)
+        return train_again(run, run.configuration.origin.load())
+
+    def model(self, **which: Any) -> "Model":
+        """The `trained` bpr-fm of a run on names, as a model that recommends and can be saved."""
+        from experiments.training import find_run, model_of
+
+        run = find_run(self.folder, self.manifest, self._parts, which)
+        return model_of(run, run.configuration.origin.load())
 
     def write(self, report: bool = True) -> None:
         """Write the summary and, unless told otherwise, the figures and the report."""

@@ -5,13 +5,17 @@ import hashlib
 from dataclasses import dataclass
 from typing import Any
 
-from environments import readers
 from environments.names.given_names import GivenNames
 from environments.names.search_log import SearchLog, head_of
 from environments.names.searchers import Searchers
 from environments.plain_world import PlainSource
 from environments.queries.preparing import ridge_fit, scaled
 from environments.queries.world import Queries
+from environments.readers.files import file_digest
+from environments.readers.logs import read_log
+from environments.readers.names import read_name_list
+from environments.readers.queries import read_queries
+from environments.readers.tables import Log, NameList
 from environments.staging import Source
 from experiments.components import Component
 from experiments.settings import FILES, Data, Settings
@@ -62,7 +66,7 @@ class Origin:
         """Of the content of its files, by setting."""
         files = {name: getattr(self.data, name) for name in FILES}
         digests = {
-            name: list(map(readers.file_digest, paths if name == "data" else [paths]))
+            name: list(map(file_digest, paths if name == "data" else [paths]))
             for name, paths in files.items()
             if paths
         }
@@ -79,7 +83,7 @@ class Origin:
         listed = self.read_names()
         match self.kind:
             case "query file":
-                table, test = readers.read_queries(data.data, data.test, data.encoding)
+                table, test = read_queries(data.data, data.test, data.encoding)
                 if data.scale:
                     table, test = scaled(table), test and scaled(test)
                 return Queries(table, ridge_fit(table), test)
@@ -97,13 +101,13 @@ class Origin:
                 return Searchers(config, given, data.utility, listed.notes if listed else ())
         return PlainSource(self.world.make())
 
-    def read_names(self) -> readers.NameList | None:
+    def read_names(self) -> NameList | None:
         file, encoding = self.data.names, self.data.names_encoding or self.data.encoding
-        return readers.read_name_list(file, encoding) if file else None
+        return read_name_list(file, encoding) if file else None
 
-    def read_log(self, listed: readers.NameList | None) -> readers.Log:
+    def read_log(self, listed: NameList | None) -> Log:
         form = self.data.model_dump(include={"titles", "columns", "dates", "encoding"})
-        log = readers.read_log(self.data.log or self.frame, names=listed, **form)
+        log = read_log(self.data.log or self.frame, names=listed, **form)
         return head_of(log, self.data.head, listed is not None) if self.data.head else log
 
     @property

@@ -3,19 +3,25 @@
 from pathlib import Path
 from typing import Any
 
+from environments.names.search_log import SearchLog
+from environments.names.searchers import Searchers
+from environments.staging import Source
 from experiments.definition import read_definition
-from experiments.grid import Part, expand
+from experiments.grid import Part, Run, expand
 from experiments.interrupts import safe_interrupts
 from experiments.messages import unknown
+from experiments.offline.model import Model
+from experiments.offline.model_file import Contents
 from experiments.running import staging_of, start
 from experiments.threads import one_thread
+from learners.bpr_fm.config import BprFm
+from learners.bpr_fm.offline_ensemble import Ensemble
 from simulator.errors import InputError
 
 
-@safe_interrupts()
-def train_again(
+def find_run(
     folder: Path, manifest: dict[str, Any], parts: list[Part] | None, which: dict[str, Any]
-) -> Any:
+) -> Run:
     matches = []
     for part in parts or expand(read_definition(folder)):
         wanted = {"seed": part.seeds[0]} | which
@@ -30,9 +36,22 @@ def train_again(
     [run] = matches
     if run.configuration.id not in manifest["configurations"]:
         raise InputError(f"the data or the code have changed since {folder} was written")
-    source = run.configuration.origin.load()
+    return run
+
+
+@safe_interrupts()
+def train_again(run: Run, source: Source) -> Any:
     with one_thread():
         simulation = start(run, source.stage(staging_of(run)))
     with one_thread():
         simulation.run(lambda steps: None)
     return simulation.learner
+
+
+def model_of(run: Run, source: Source) -> Model:
+    is_bpr_fm = run.configuration.learner.maker is BprFm
+    if not (is_bpr_fm and isinstance(source, SearchLog | Searchers)):
+        raise InputError("only a bpr-fm that was trained on names can become a model")
+    log = source.replay.log if isinstance(source, SearchLog) else source.log(staging_of(run))
+    learner = train_again(run, source)
+    return Model(Contents.of(Ensemble.of(learner.factors, learner.prefixes), log))

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from environments.readers import normalise
 from environments.readers.tables import NameList
+from environments.readers.text import normalise
 from simulator.protocols import Floats
 
 _GENDER_SIGNS = {"f": 1.0, "m": -1.0, "": 0.0}

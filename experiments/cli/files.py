@@ -17,15 +17,16 @@ def inspect(
 
     Example: regretlab inspect searches.tsv --names names.txt
     """
-    from environments import readers
+    from environments.readers.inspection import inspect_file
+    from environments.readers.names import read_name_list
     from experiments.messages import validated
     from experiments.settings import Data
 
     data = validated(Data, given(options))
     own_encoding = data.names_encoding or data.encoding
-    facts = readers.inspect_file(
+    facts = inspect_file(
         file,
-        names=readers.read_name_list(data.names, own_encoding) if data.names else None,
+        names=read_name_list(data.names, own_encoding) if data.names else None,
         encoding=data.encoding if data.names else own_encoding,
         **data.model_dump(include={"titles", "columns", "dates"}),
     )

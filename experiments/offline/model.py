@@ -6,21 +6,18 @@ import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from environments.names.catalogue import build_catalogue
 from environments.names.challenge_split import best_names
-from environments.readers import Log, normalise
-from environments.readers.text import quoted
+from environments.readers.text import normalise, quoted
 from experiments.offline.fitting import prefixes_of
 from experiments.offline.folder import MODEL
 from experiments.offline.model_file import Contents, read_model, write_model
-from learners.bpr_fm.offline_ensemble import Ensemble
 from learners.bpr_fm.offline_steps import Prefixes
-from learners.bpr_fm.on_names import NameMachine
 from simulator.errors import InputError
 from simulator.protocols import Floats, Ints
 
@@ -30,19 +27,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Model:
-    """Recommends names. Get one from `train`, `Model.load` or `Model.of`."""
+    """Recommends names. Get one from `train`, `Model.load` or the `model` of some results."""
 
     _contents: Contents
-
-    @classmethod
-    def of(cls, learner: Any, log: Log) -> "Model":
-        """From the `bpr-fm` that `Results.trained` hands back, and the log that it replayed."""
-        if not isinstance(learner, NameMachine):
-            raise InputError("only a bpr-fm that was trained on names can become a model")
-        copy = Ensemble.averaging(iter([Ensemble.of(learner.factors, learner.prefixes)]), 1)
-        if (len(copy.candidates), len(copy.users)) != (len(log.names), len(log.user_ids)):
-            raise InputError("the learner was trained on other names or users than this log's")
-        return cls(Contents.of(copy, log))
 
     @classmethod
     def load(cls, path: str | Path) -> "Model":

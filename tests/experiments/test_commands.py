@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 from typer.main import get_command
 
-from environments import readers
+from environments.readers.logs import read_log
+from environments.readers.names import read_name_list
 from experiments import Results, simulate
 from experiments.cli import app
 from experiments.components import BUILT_IN
@@ -100,12 +101,12 @@ def test_bad_input_gets_one_message_before_anything_is_written(regretlab, argume
 def test_a_generated_log_and_its_name_list_read_back(regretlab):
     sizes = ["--rows", 500, "--users", 40, "--names", 60]
     assert regretlab("generate", "a.tsv.gz", *sizes, "--name-list", "n.csv").status == 0
-    names = readers.read_name_list(Path("n.csv"))
-    log = readers.read_log("a.tsv.gz", names=names)
+    names = read_name_list(Path("n.csv"))
+    log = read_log("a.tsv.gz", names=names)
     assert (log.is_step.sum(), len(log.user_ids), len(log.names)) == (500, 40, 60)
     for file, seed in (("b.tsv", 0), ("c.tsv", 1)):
         regretlab("generate", file, *sizes, "--seed", seed)
-        assert (readers.read_log(file, names=names).items == log.items).all() == (seed == 0)
+        assert (read_log(file, names=names).items == log.items).all() == (seed == 0)
 
 
 def test_a_name_list_has_its_own_encoding_and_its_notes_reach_the_run(regretlab):

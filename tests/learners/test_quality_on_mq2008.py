@@ -3,7 +3,7 @@ import pytest
 
 from environments.queries.preparing import ridge_fit, scaled
 from environments.queries.world import Queries
-from environments.readers import read_queries
+from environments.readers.queries import read_queries
 from environments.users.alpha import Alpha
 from environments.users.clicks import Clicks
 from learners.choice_newton import ChoiceNewton

@@ -10,7 +10,10 @@ import numpy as np
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from environments.readers import inspect_file, read_log, read_name_list, read_queries
+from environments.readers.inspection import inspect_file
+from environments.readers.logs import read_log
+from environments.readers.names import read_name_list
+from environments.readers.queries import read_queries
 from simulator.errors import InputError
 
 fuzz = settings(

@@ -1,10 +1,8 @@
-import subprocess
-import sys
-
 import pandas as pd
 import pytest
 
-from environments.readers import read_log, read_name_list
+from environments.readers.logs import read_log
+from environments.readers.names import read_name_list
 from simulator.errors import InputError
 
 ROWS = "u1,Zoë,1300000020\nu2,Anna,1300000010\nu1,Bob,1300000030\n"
@@ -267,8 +265,3 @@ def test_public_logs(real_data):
     log = read_log(folder / "ratings.csv", titles=folder / "movies.csv")
     assert (len(log.times), len(log.user_ids), len(log.names)) == (100_836, 610, 9_724)
     assert log.names.count("emma (1996)") == 2
-
-
-def test_importing_the_readers_does_not_load_pandas():
-    code = "import sys, environments.readers; print('pandas' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

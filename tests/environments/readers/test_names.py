@@ -1,6 +1,6 @@
 import pytest
 
-from environments.readers import read_name_list
+from environments.readers.names import read_name_list
 from simulator.errors import InputError
 
 ROWS = "Zoë,12,w\nKim,1000,m\nKIM ,1200,w\nNan,3,m\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from environments.readers import read_log
+from environments.readers.logs import read_log
 from simulator.errors import InputError
 
 NOON = 1706702400  # 2024-01-31 12:00:00 UTC

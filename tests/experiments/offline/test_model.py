@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from environments.readers import read_log
+from environments.readers.logs import read_log
 from experiments import Model, challenge, replay, train
 from experiments.generating import Order, write_synthetic
 from simulator import InputError
@@ -89,14 +89,17 @@ def test_round_trip(tmp_path):
 
 def test_an_online_learner_can_be_saved(folder, tmp_path):
     file = folder / "short.tsv"
-    learner, log = replay(file, learner="bpr-fm", utility=False).trained(), read_log(file)
-    Model.of(learner, log).save(tmp_path / "online.npz")
+    results = replay(file, learner=["bpr-fm", "markov"], utility=False)
+    learner, log = results.trained(learner="bpr-fm"), read_log(file)
+    results.model(learner="bpr-fm").save(tmp_path / "online.npz")
     best = Model.load(tmp_path / "online.npz").recommend(user=log.user_ids[7])
     learner.factors.context.gather(7, np.empty(0, np.int64))
     scores = [learner.factors.score_one(log.names.index(name)) for name in best["name"]]
     assert best["score"].tolist() == pytest.approx(scores, abs=1e-5)
-    with pytest.raises(InputError, match="other names or users"):
-        Model.of(learner, read_log(folder / "log.tsv"))
+    with pytest.raises(InputError, match="only a bpr-fm"):
+        results.model(learner="markov")
+    synthetic = replay(learner="bpr-fm", world="names,names=50", steps=200).model()
+    assert len(synthetic.recommend(user=1, top=100)) == 50
 
 
 def test_the_commands(regretlab, folder):
