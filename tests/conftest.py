@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -9,10 +10,10 @@ from experiments.cli import main
 
 @pytest.fixture(scope="session")
 def real_data():
-    folder = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("REGRETLAB_DATA") or Path(__file__).parents[2] / "shared" / "data")
     if not folder.is_dir():
-        pytest.skip("the public data sets are not beside this checkout")
-    return folder
+        pytest.skip("set REGRETLAB_DATA to a folder with the public data sets")
+    return folder.resolve()
 
 
 class Finished(NamedTuple):
