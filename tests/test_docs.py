@@ -19,7 +19,7 @@ def has_examples(page):
     return any(language in ("sh", "python") for language, _ in BLOCK.findall(text_of(page)))
 
 
-@pytest.mark.parametrize("page", filter(has_examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(has_examples, PAGES)], ids=lambda page: page.name)
 def test_the_examples_run(page, regretlab):
     namespace = {"__name__": "__main__"}
     for language, code in BLOCK.findall(text_of(page)):
