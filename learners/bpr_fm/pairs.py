@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from learners.pages import holds
 from simulator.chance import below, branch
 from simulator.compiling import compiled, kernel
 from simulator.protocols import Description, Feedback, Floats, Ints, Request
@@ -70,7 +71,7 @@ def _against_negatives(
             items[size] = shown[below(key, draw, len(shown))]
         else:
             items[size] = best_of_few(model, request, _FEW, branch(key, draw))
-        size += not _holds(searched, items[size])
+        size += not holds(searched, items[size])
     return Pairs(items[:size], pairing.beats_from[: len(searched)])
 
 
@@ -100,10 +101,10 @@ def _against_passed_over(pairing: Pairing, feedback: Feedback, key: int) -> Pair
         if room <= limit:
             place += below(key, place, max(1, 2 * (len(shown) - place) // (room + 1)))
         items[size] = shown[place]
-        size += not _holds(chosen, shown[place])
+        size += not holds(chosen, shown[place])
         place += 1
     for place in range(len(chosen) if pairing.reorders else 0):
-        preferred = place == 0 or _holds(feedback.clicked, chosen[place])
+        preferred = place == 0 or holds(feedback.clicked, chosen[place])
         pairing.beats_from[place] = place + 1 if preferred else size
     return Pairs(items[:size], pairing.beats_from[: len(chosen)])
 
@@ -113,11 +114,3 @@ def _put_first(pairing: Pairing, chosen: Ints) -> int:
     for place in range(len(chosen)):
         pairing.items[place], pairing.beats_from[place] = chosen[place], len(chosen)
     return len(chosen)
-
-
-@kernel
-def _holds(positions: Ints, position: int) -> bool:
-    found = False
-    for i in range(len(positions)):
-        found |= positions[i] == position
-    return found
