@@ -22,13 +22,13 @@ def dot(left: Floats, right: Floats) -> float:
 
 
 @kernel
-def add_scaled(source: Floats, scale: float, total: Floats) -> None:
+def add_scaled(source: np.ndarray, scale: float, total: Floats) -> None:
     for i in range(len(total)):
         total[i] += scale * source[i]
 
 
 @kernel
-def linear_scores(request: Request, weights: Floats, space: Floats) -> Floats:
+def linear_scores(request: Request, weights: Floats, space: np.ndarray) -> Floats:
     """`X·w`, written to the start of `space`, which needs room for `world.max_candidates`."""
     scores = space[: len(request.candidates)]
     _project(request.features, weights, scores)

@@ -6,7 +6,7 @@ import numpy as np
 from numba import typed, typeof
 
 from simulator.chance import branch
-from simulator.compiling import choosing, kernel, shared, summing_kernel
+from simulator.compiling import choosing, kernel, shared
 from simulator.patience import Patience
 from simulator.protocols import Arrival, Feedback, Floats, Ints, Learner, Request, User, World
 from simulator.ranking import Ranking
@@ -116,14 +116,14 @@ def _hold(pending: Any, arrival: Arrival, feedback: Feedback) -> None:
     pending[arrival.id] = (arrival, kept)
 
 
-@summing_kernel
+@kernel
 def check_scores(scores: Floats, n_candidates: int) -> None:
     if len(scores) != n_candidates:
         raise ValueError("`score` must return one score per candidate")
-    zero = 0.0
+    are_finite = True
     for i in range(len(scores)):
-        zero += scores[i] * 0.0
-    if zero != 0.0:
+        are_finite &= abs(scores[i]) < np.inf
+    if not are_finite:
         raise ValueError("`score` returned a score that is not finite")
 
 

@@ -10,7 +10,7 @@ from learners.bpr_fm.factors import Context, Factors
 from learners.bpr_fm.on_names import NameMachine
 from learners.bpr_fm.on_queries import QueryMachine, quadratic_of
 from learners.bpr_fm.pairs import Pairing, pairing_for
-from learners.bpr_fm.tiles import tiles_of
+from learners.bpr_fm.tiles import room_for_scores, tiles_of
 from simulator.chance import new_key
 from simulator.name_features import N_PREFIX_FEATURES, NAME_FEATURES
 from simulator.protocols import Config, Description
@@ -83,7 +83,7 @@ class BprFm(Config):
             prefixes,
             bool(self.prefix),
             pairing,
-            np.empty(world.max_candidates),
+            room_for_scores(world.n_items),
             np.empty((slots, N_PREFIX_FEATURES)),
             *np.empty((2, slots)),
         )
@@ -105,7 +105,8 @@ class BprFm(Config):
         )
         slope = np.empty(self.factors, np.float32)
         biases = self._weights(names, "bias")
-        return Factors(context, biases, candidates, tiles_of(candidates.values), slope)
+        tiles = tiles_of(candidates.values, biases.values)
+        return Factors(context, biases, candidates, tiles, slope)
 
     def _on_queries(
         self, world: Description, pairing: Pairing, rng: np.random.Generator

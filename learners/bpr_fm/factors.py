@@ -16,7 +16,7 @@ from learners.bpr_fm.adagrad import (
 )
 from learners.bpr_fm.tiles import Tiles
 from simulator.compiling import compiled
-from simulator.protocols import Floats, Ints, Request
+from simulator.protocols import Floats, Ints
 
 
 @compiled
@@ -80,12 +80,9 @@ class Factors(NamedTuple):
         product = row_product(self.candidates.values, name, self.context.vector)
         return self.biases.values[name] + product
 
-    def affinity(self, request: Request, position: int) -> float:
-        return self.score_one(position)
-
-    def add_scores(self, scores: Floats, turn: int) -> None:
-        """Add every name's score, as of its last `publish`."""
-        self.tiles.add_products(self.context.vector, self.biases.values, scores, turn)
+    def add_scores(self, scores: Singles, turn: int) -> None:
+        """Add every name's score, as of its last `publish`. `scores` is from `room_for_scores`."""
+        self.tiles.add_products(self.context.vector, scores, turn)
 
     def climb(self, user: int, history: Ints, names: Ints, slopes: Floats) -> None:
         """Take one step, given the likelihood's slope in the score of each of `names`."""
@@ -99,4 +96,4 @@ class Factors(NamedTuple):
 
     def publish(self, names: Ints) -> None:
         """Let `add_scores` see the steps that these names have taken."""
-        self.tiles.publish(self.candidates.values, names)
+        self.tiles.publish(self.candidates.values, self.biases.values, names)

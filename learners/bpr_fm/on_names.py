@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from learners.bpr_fm.adagrad import Weights, clear
+from learners.bpr_fm.adagrad import Singles, Weights, clear
 from learners.bpr_fm.factors import Factors
 from learners.bpr_fm.pairs import Pairing, Pairs, pair_slopes
 from simulator.compiling import compiled
 from simulator.features import add_row, dot, linear_scores
 from simulator.name_features import N_PREFIX_FEATURES
-from simulator.protocols import Feedback, Floats, Request
+from simulator.protocols import Feedback, Floats, Ints, Request
 
 
 @compiled
@@ -17,7 +17,7 @@ class NameMachine(NamedTuple):
     prefixes: Weights  # a weight per feature, of which all but the prefixes' stay zero
     reads_prefixes: bool
     pairing: Pairing
-    scores: Floats
+    scores: Singles  # in whole tiles
     # Room for each item of a step:
     rows: Floats  # its prefix features
     item_scores: Floats
@@ -26,13 +26,16 @@ class NameMachine(NamedTuple):
     def score(self, request: Request) -> Floats:
         scores = linear_scores(request, self.prefixes.values, self.scores)
         self.factors.context.gather(request.user, request.history)
-        self.factors.add_scores(scores, request.id)
+        self.factors.add_scores(self.scores, request.id)
         return scores
 
+    def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
+        return self.pairing.draw(request, scores)
+
     def learn(self, request: Request, feedback: Feedback) -> None:
-        self.factors.context.gather(request.user, request.history)
-        pairs = self.pairing.pairs(request, feedback, self.factors)
+        pairs = self.pairing.pairs(request, feedback)
         if len(pairs.beats_from):
+            self.factors.context.gather(request.user, request.history)
             self.step(request, pairs)
             self.factors.publish(pairs.items)
 

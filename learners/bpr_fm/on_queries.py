@@ -16,7 +16,7 @@ from learners.bpr_fm.adagrad import (
 from learners.bpr_fm.pairs import Pairing, Pairs, pair_slopes
 from simulator.compiling import compiled
 from simulator.features import add_row
-from simulator.protocols import Feedback, Floats, Request
+from simulator.protocols import Feedback, Floats, Ints, Request
 
 
 @compiled
@@ -77,12 +77,16 @@ class QueryMachine(NamedTuple):
 
     def score(self, request: Request) -> Floats:
         scores = self.scores[: len(request.candidates)]
+        slot: Any = np.int64(0)  # a literal would compile `score_into` a second time
         for position in range(len(scores)):
-            scores[position] = self.affinity(request, position)
+            scores[position] = self.model.score_into(request, position, slot)
         return scores
 
+    def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
+        return self.pairing.draw(request, scores)
+
     def learn(self, request: Request, feedback: Feedback) -> None:
-        pairs = self.pairing.pairs(request, feedback, self)
+        pairs = self.pairing.pairs(request, feedback)
         if len(pairs.beats_from):
             self.step(request, pairs)
 
@@ -92,7 +96,3 @@ class QueryMachine(NamedTuple):
             self.item_scores[slot] = self.model.score_into(request, pairs.items[slot], slot)
         pair_slopes(pairs, self.item_scores, self.slopes)
         self.model.climb(self.slopes[: len(pairs.items)])
-
-    def affinity(self, request: Request, position: int) -> float:
-        slot: Any = np.int64(0)  # a literal would compile `score_into` a second time
-        return self.model.score_into(request, position, slot)

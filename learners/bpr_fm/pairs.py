@@ -41,28 +41,42 @@ class Pairing(NamedTuple):
     reorders: bool  # her top k is an order of preference, which that of clicks is not
     negatives: int
     key: int
+    drawn: Floats
     items: Ints
     beats_from: Ints
 
-    def pairs(self, request: Request, feedback: Feedback, model: Any) -> Pairs:
-        """`model.affinity(request, position)` tells which negatives are worth drawing."""
+    def draw(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
+        """No page, and as a memo negatives drawn by their rank, while all scores are at hand."""
+        key = branch(self.key, request.id)
+        for draw in range(len(self.drawn)):
+            self.drawn[draw] = best_of_few(_Scored(scores), request, _FEW, branch(key, draw))
+        return self.items[:0], self.drawn
+
+    def pairs(self, request: Request, feedback: Feedback) -> Pairs:
         key = branch(self.key, request.id)
         if self.searches:
-            return _against_negatives(self, request, feedback, model, key)
+            return _against_negatives(self, request, feedback, key)
         return _against_passed_over(self, feedback, key)
+
+
+@compiled
+class _Scored(NamedTuple):
+    scores: Floats
+
+    def affinity(self, request: Request, position: int) -> float:
+        return self.scores[position]
 
 
 def pairing_for(world: Description, negatives: int, key: int) -> Pairing:
     # A user from outside may click every candidate.
     items, beats_from = np.empty((2, world.max_candidates + 2 * negatives), np.int64)
     searches, reorders = world.feedback == "search", world.feedback == "ranking"
-    return Pairing(searches, reorders, negatives, key, items, beats_from)
+    drawn = np.empty(negatives if searches else 0)
+    return Pairing(searches, reorders, negatives, key, drawn, items, beats_from)
 
 
 @kernel
-def _against_negatives(
-    pairing: Pairing, request: Request, feedback: Feedback, model: Any, key: int
-) -> Pairs:
+def _against_negatives(pairing: Pairing, request: Request, feedback: Feedback, key: int) -> Pairs:
     """What she searched beats names from the page, and names drawn by their rank."""
     items, shown, searched = pairing.items, feedback.shown, feedback.clicked
     size = _put_first(pairing, searched)
@@ -70,7 +84,7 @@ def _against_negatives(
         if (request.id + draw) % _ONE_FROM_THE_PAGE_IN == 0:
             items[size] = shown[below(key, draw, len(shown))]
         else:
-            items[size] = best_of_few(model, request, _FEW, branch(key, draw))
+            items[size] = feedback.memo[draw]
         size += not holds(searched, items[size])
     return Pairs(items[:size], pairing.beats_from[: len(searched)])
 

@@ -29,45 +29,57 @@ _CACHE_LINE = 64  # bytes
 @compiled
 class Tiles(NamedTuple):
     grains: Shorts  # by tile, pair of factors, name, and factor of the pair
+    biases: Singles
     parts: Shorts  # the other side of the product: a coarse row and a fine one
     sums: NDArray[np.int32]  # one tile's products with each part
 
-    def publish(self, vectors: Singles, names: Ints) -> None:
-        """Round these names' vectors, and copy them."""
+    def publish(self, vectors: Singles, biases: Floats, names: Ints) -> None:
+        """Round these names' vectors, and copy them and their biases."""
         for name in names:
+            self.biases[name] = biases[name]
             tile, lane = name // _TILE, name % _TILE
             for factor in range(vectors.shape[1]):
                 grains = min(max(np.rint(vectors[name, factor] / GRAIN), -_MOST), _MOST)
                 vectors[name, factor] = grains * GRAIN
                 self.grains[tile, factor // 2, lane, factor % 2] = grains
 
-    def add_products(self, vector: Singles, biases: Floats, scores: Floats, turn: int) -> None:
+    def add_products(self, vector: Singles, scores: Singles, turn: int) -> None:
         """Add each name's bias and product to its score.
 
         Odd turns go backwards, and so begin with the tiles that are still in the cache.
         """
-        coarse, fine = _split(vector, self.parts)
+        units = _split(vector, self.parts)
+        coarse, fine = np.float32(GRAIN * units[0]), np.float32(GRAIN * units[1])
         for i in range(len(self.grains)):
             tile = len(self.grains) - 1 - i if turn % 2 else i
             _multiply(self.grains[tile], self.parts, self.sums)
-            own_biases, own_scores = biases[tile * _TILE :], scores[tile * _TILE :]
-            for lane in range(min(_TILE, len(own_scores))):
-                product = coarse * self.sums[0, lane] + fine * self.sums[1, lane]
-                own_scores[lane] += own_biases[lane] + GRAIN * product
+            own_biases, own_scores = self.biases[tile * _TILE :], scores[tile * _TILE :]
+            for lane in range(_TILE):
+                high, low = np.float32(self.sums[0, lane]), np.float32(self.sums[1, lane])
+                own_scores[lane] += own_biases[lane] + (coarse * high + fine * low)
 
 
-def tiles_of(vectors: Singles) -> Tiles:
+def tiles_of(vectors: Singles, biases: Floats) -> Tiles:
     names, factors = vectors.shape
     pairs = -(-factors // 2)
-    grains = _on_cache_line((-(-names // _TILE), pairs, _TILE, 2))
-    tiles = Tiles(grains, np.zeros((2, 2 * pairs), np.int16), np.empty((2, _TILE), np.int32))
-    tiles.publish(vectors, np.arange(names))
+    tiles = Tiles(
+        grains=_on_cache_line((-(-names // _TILE), pairs, _TILE, 2), np.int16),
+        biases=room_for_scores(names),
+        parts=np.zeros((2, 2 * pairs), np.int16),
+        sums=_on_cache_line((2, _TILE), np.int32),
+    )
+    tiles.publish(vectors, biases, np.arange(names))
     return tiles
 
 
-def _on_cache_line(shape: tuple[int, ...]) -> Shorts:
+def room_for_scores(names: int) -> Singles:
+    """Zeros for whole tiles."""
+    return _on_cache_line((names + -names % _TILE,), np.float32)
+
+
+def _on_cache_line(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     size = math.prod(shape)
-    room = np.zeros(size + _CACHE_LINE, np.int16)
+    room: np.ndarray = np.zeros(size + _CACHE_LINE, dtype)
     return room[-room.ctypes.data % _CACHE_LINE // room.itemsize :][:size].reshape(shape)
 
 

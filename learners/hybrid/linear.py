@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.bpr_fm.adagrad import clear
+from learners.bpr_fm.adagrad import Singles, clear
 from learners.bpr_fm.factors import Factors
+from learners.bpr_fm.tiles import room_for_scores
 from learners.curvature import absorb, inverse_root
 from learners.hybrid.votes import N_COLUMNS, Votes
 from simulator.compiling import compiled
@@ -62,7 +63,7 @@ class Linear(NamedTuple):
     votes: Votes
     factors: Factors
     scores: Floats
-    factor_scores: Floats
+    factor_scores: Singles
 
     def score(self, request: Request) -> Floats:
         weights, votes = self.newton.weights, self.votes
@@ -100,4 +101,5 @@ def untrained_linear(votes: Votes, factors: Factors) -> Linear:
     weights[[PRIOR, COUNT, COUNT_AFTER_LAST, _FACTOR_SCORE]] = 0.5, 0.5, 1.0, 0.3
     root, steps = inverse_root(WIDTH, _RIDGE), np.zeros(1, np.int64)
     newton = Newton(weights, root, steps, *np.empty((3, WIDTH)))
-    return Linear(newton, votes, factors, *np.empty((2, len(votes.rows))))
+    names = len(votes.rows)
+    return Linear(newton, votes, factors, np.empty(names), room_for_scores(names))

@@ -140,9 +140,21 @@ def test_on_queries_the_score_is_the_full_fm_and_a_step_matches_finite_differenc
 def test_what_she_put_first_or_moved_up_beats_what_she_placed_lower():
     learner, request = started(BprFm(), feedback="ranking"), on_queries()[2]
     feedback = Feedback(np.arange(5), np.array([0, 4, 1]), np.array([4]), np.empty(0))
-    items, beats_from = learner.pairing.pairs(request, feedback, learner)
+    items, beats_from = learner.pairing.pairs(request, feedback)
     pairs = {(items[i], other) for i, first in enumerate(beats_from) for other in items[first:]}
     assert pairs == {(0, 4), (0, 1), (0, 2), (0, 3), (4, 1), (4, 2), (4, 3)}
+
+
+def test_a_search_beats_names_that_stood_high_when_it_was_ranked():
+    learner = started(BprFm(negatives=1000), feedback="search")
+    request = request_of(np.zeros((500, N_FEATURES)))
+    _, memo = learner.present(request, -np.arange(500.0))
+    feedback = Feedback(np.arange(10), np.array([499]), np.array([499]), memo.copy())
+    learner.present(request._replace(id=1), np.arange(500.0))
+    items, beats_from = learner.pairing.pairs(request, feedback)
+    assert (items[0], beats_from.tolist()) == (499, [1])
+    # One in five is from the page, and the best of 16 stands at 1/17 of the catalogue.
+    assert items[1:].mean() == pytest.approx(0.2 * 4.5 + 0.8 * 500 / 17, rel=0.1)
 
 
 def test_the_first_search_of_a_new_user_for_a_new_name_moves_both():
