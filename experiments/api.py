@@ -12,10 +12,9 @@ from experiments import tuning
 from experiments.definition import Definition, read_definition
 from experiments.messages import validated
 from experiments.results import Results
+from experiments.settings import VENUE
 from experiments.sweep import Venue, carry_out
 from simulator.errors import RunError
-
-_VENUE = ("out", "jobs", "scheduler", "report", "progress")
 
 
 def simulate(**settings: Any) -> Results:
@@ -63,7 +62,7 @@ def launch(
     settings: dict[str, Any],
     carry: Callable[[Definition, Venue], Results] = carry_out,
 ) -> Results:
-    venue = {name: settings.pop(name) for name in _VENUE if name in settings}
+    venue = {name: settings.pop(name) for name in VENUE if name in settings}
     definition, out = define(settings), venue.pop("out", None)
     folder = Path(out).expanduser() if out else Path(tempfile.mkdtemp(prefix="regretlab-"))
     venue.setdefault("report", bool(out))

@@ -3,6 +3,7 @@
 import copy
 import importlib.metadata
 import inspect
+import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from environments import WORLDS
+from environments.readers.files import file_digest
 from environments.users import USERS
 from experiments import plug_in_files
 from experiments.fingerprint import Fingerprint, fingerprint
@@ -74,7 +76,14 @@ def find(role: str, spec: Spec) -> Component:
         raise InputError(f"{label} is no {role}: it has no `start` method")
     if parameters and not isinstance(maker, type):
         raise InputError(f"{label} is an object already, and takes no parameters; give its class")
+    source += "".join(map(file_digest, _files_among(parameters))).encode()
     return Component(label, name, maker, parameters, fingerprint(maker, parameters, source))
+
+
+def _files_among(parameters: dict[str, Any]) -> list[Path]:
+    texts = (value for value in parameters.values() if isinstance(value, str | Path))
+    # Unlike `Path.is_file`, this takes text of any length.
+    return [Path(text) for text in texts if os.path.isfile(text)]  # noqa: PTH113
 
 
 def entry_points(role: str) -> importlib.metadata.EntryPoints:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from experiments.messages import unknown
-from experiments.settings import FILES, ROLES, Data, Settings
+from experiments.settings import FILES, ROLES, VENUE, Data, Settings
 from experiments.specs import read_specs
 from simulator.errors import InputError
 
@@ -90,6 +90,9 @@ def read_definition(source: str | Path) -> Definition:
         raise InputError(f"{file}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{file}: an experiment file must be saved as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        cause = f'{error}. An experiment file is TOML, with lines such as learner = "perceptron"'
+        raise InputError(f"{file}: {cause}") from error
     except KeyError as error:
         raise InputError(f"{file}: it holds no experiment that `run` could repeat") from error
     except ValueError as error:
@@ -120,6 +123,8 @@ def _anchored(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     """The settings with absolute paths, and with their learners, users and worlds as specs."""
 
     def anchored(name: str, value: Any) -> Any:
+        if name in VENUE:
+            raise InputError(f"`{name}` is no part of an experiment; give it with the command")
         if name not in _KEYS:
             raise unknown("setting", name, _KEYS)
         if name in ROLES:

@@ -11,6 +11,7 @@ import importlib.util
 import sys
 import sysconfig
 import types
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -51,14 +52,19 @@ def is_installed_or_ours(file: Path) -> bool:
     return installed or is_ours(file)
 
 
-def imports_in(source: bytes) -> list[str]:
-    imported = []
+def imports_in(source: bytes, package: str = "") -> Iterator[tuple[str, list[str]]]:
+    """Each module that some source imports, with the names that it takes from it."""
     for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import):
-            imported += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            imported.append(node.module)
-    return imported
+        match node:
+            case ast.Import(names):
+                yield from ((alias.name, []) for alias in names)
+            case ast.ImportFrom(module, names, level) if level <= len(package.split(".")):
+                if package or not level:
+                    name = importlib.util.resolve_name("." * level + (module or ""), package)
+                    yield name, [alias.name for alias in names]
+            case ast.Call(function, [ast.Constant(str(name))]):
+                if ast.unparse(function).endswith("import_module"):
+                    yield name, []
 
 
 class _CodeHasher(NumpyHasher):
@@ -131,7 +137,8 @@ class _CodeHasher(NumpyHasher):
         if name in inside or not self._is_own(name) or file is None or file.suffix != ".py":
             return name
         source = file.read_bytes()
-        return source, [self._module_state(other, (*inside, name)) for other in imports_in(source)]
+        imports = imports_in(source, getattr(sys.modules.get(name), "__package__", None) or "")
+        return source, [self._module_state(other, (*inside, name)) for other, _ in imports]
 
     def _is_own(self, module_name: str) -> bool:
         file, package = _file_of(module_name), module_name.partition(".")[0]

@@ -11,6 +11,7 @@ import numpy as np
 
 from environments.names.given_names import GivenNames
 from environments.names.searchers import Searchers
+from environments.readers.names import read_name_list
 from environments.readers.tables import Log, QueryTable
 from environments.staging import Staging
 from experiments.components import find
@@ -29,6 +30,7 @@ class Order(NamedTuple):
     seed: int
     name_list: Path | None
     force: bool
+    names: Path | None = None  # a name list to choose from
 
 
 def write_synthetic(order: Order) -> str:
@@ -37,6 +39,8 @@ def write_synthetic(order: Order) -> str:
         if path and path.exists() and not order.force:
             raise InputError(f"{path} exists; --force replaces it")
     world = find("world", read_specs(order.world)[0])
+    if order.names and world.name != "names":
+        raise InputError("a name list needs the world `names`")
     if world.name == "queries":
         table = world.make(**{"seed": order.seed} | world.parameters | order.sizes).draw().table
         _write_queries(table, order.file)
@@ -46,13 +50,15 @@ def write_synthetic(order: Order) -> str:
     config = world.make(**order.sizes)
     if (config.users or 0) > order.rows:
         raise InputError(f"{config.users:,} users need at least as many rows, not {order.rows:,}")
-    given = GivenNames.most_common(config.names)
+    listed = read_name_list(order.names) if order.names else None
+    given = GivenNames.from_list(listed) if listed else GivenNames.most_common(config.names)
     log = Searchers(config, given).log(Staging(seed=order.seed, steps=order.rows))
     _write_log(log, order.file)
     if order.name_list:
         _write_names(given, order.name_list)
+    notes = "".join(f"Note: {note}\n" for note in (listed.notes if listed else ()))
     return (
-        f"Wrote {order.rows:,} synthetic searches by {len(log.user_ids):,} users "
+        f"{notes}Wrote {order.rows:,} synthetic searches by {len(log.user_ids):,} users "
         f"for {len(np.unique(log.items)):,} of {len(log.names):,} names to {order.file}."
     )
 

@@ -4,7 +4,8 @@ import functools
 import hashlib
 import importlib.metadata
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,7 @@ from environments.users import USERS
 from experiments.components import Component, find
 from experiments.definition import Definition, is_about_names
 from experiments.messages import unknown, validated
-from experiments.settings import FILES, ROLES, UNSWEPT, Data, Settings, UserSettings
+from experiments.settings import FILES, NEEDS, ROLES, UNSWEPT, Data, Settings, UserSettings
 from experiments.sources import Origin
 from experiments.specs import check_grid_size, combinations, read_specs, split_list
 from simulator.caching import PACKAGES, source_digest
@@ -22,6 +23,7 @@ from simulator.errors import InputError
 
 CODE_DIGEST = source_digest(PACKAGES)
 SYNTHETIC_STEPS = 10_000
+_SEED_DIGITS = 18
 _MODES: dict[str, dict[str, Any]] = {
     "simulate": {"user": "alpha", "k": 5, "seeds": 10},
     "replay": {"user": "logged", "k": 10, "seeds": 1},
@@ -137,14 +139,17 @@ def _expand_part(name: str, given: dict[str, Any], origins: dict[Any, Origin]) -
         configurations[configuration.id] = configuration
     for learner in choices["learner"]:
         learner.make()
-    users = choices["user"]
-    ignored = [
-        key
-        for key in UserSettings.model_fields
-        if key in given and not any(key in user.defaults for user in users)
-    ]
-    notes = [f"`{key}` has no effect on the {users[0].label} user." for key in ignored]
-    return Part(name, list(configurations.values()), seeds, choices, notes)
+    unique = list(configurations.values())
+    return Part(name, unique, seeds, choices, list(_without_effect(given, unique)))
+
+
+def _without_effect(given: Collection[str], configurations: list[Configuration]) -> Iterator[str]:
+    users = [one.user for one in configurations]
+    for name in given:
+        if name in UserSettings.model_fields and not any(name in user.defaults for user in users):
+            yield f"`{name}` has no effect on the {users[0].label} user."
+        if name in NEEDS and not any(getattr(one.settings, NEEDS[name]) for one in configurations):
+            yield f"`{name}` has no effect without `{NEEDS[name]}`."
 
 
 def _with_defaults(given: dict[str, Any]) -> dict[str, Any]:
@@ -172,12 +177,18 @@ def _choices(name: str, value: Any) -> list[Any]:
                 )
         return components
     if isinstance(value, str) and name not in ("columns", *FILES):
-        value = split_list(value.lower())
+        value = _listed(name, value.lower())
     elif hasattr(value, "tolist"):
         value = value.tolist()
     values = list(value) if isinstance(value, list | tuple | range) else [value]
     values = [one.lower() if isinstance(one, str) and name != "columns" else one for one in values]
     return [values] if name in UNSWEPT else values
+
+
+def _listed(name: str, text: str) -> list[Any]:
+    if re.search(r"\d,0\d\d(,|$)", text):
+        raise InputError(f"{name} = {text}: a comma separates values, so write 1000, not 1,000")
+    return [float(one) if re.fullmatch(r"\d+e\d\d?", one) else one for one in split_list(text)]
 
 
 def _settings_for(user: Component, picked: dict[str, Any], is_log: bool) -> Settings:
@@ -214,6 +225,8 @@ def _seeds(given: Any) -> list[int]:
     texts = [str(one) for one in (given if listed else [given])]
     if not texts or not all(text.isdecimal() for text in texts) or (not listed and not int(given)):
         raise InputError(f"seeds = {given}: must be a number from 1, or a list of seeds from 0")
+    if any(len(text) > _SEED_DIGITS for text in texts):
+        raise InputError(f"seeds = {given}: a seed has at most {_SEED_DIGITS} digits")
     if listed:
         return sorted(set(map(int, texts)))
     check_grid_size(int(given))

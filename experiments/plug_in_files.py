@@ -52,7 +52,7 @@ def _execute(path: Path) -> Loaded:
     with _importing_from(path.parent) as neighbours:
         try:
             exec(compile(source, path, "exec"), vars(module))
-            _import_neighbours(path)
+            _import_neighbours(module, path.parent, set())
         except (Exception, SystemExit) as error:
             frames = traceback.extract_tb(error.__traceback__)
             lines = [frame.lineno for frame in frames if frame.filename == str(path)]
@@ -62,14 +62,22 @@ def _execute(path: Path) -> Loaded:
     return Loaded(module, neighbours, {path: source} | {file: file.read_bytes() for file in files})
 
 
-def _import_neighbours(path: Path) -> None:
+def _import_neighbours(module: types.ModuleType, folder: Path, met: set[str]) -> None:
     """Those that a method imports only when it is called, too."""
-    for name in imports_in(path.read_bytes()) if path.suffix == ".py" else ():
-        first = path.parent / name.partition(".")[0]
-        if name not in sys.modules and (first.is_dir() or first.with_suffix(".py").is_file()):
-            with contextlib.suppress(ImportError):  # the plug-in may be ready for that
-                if file := importlib.import_module(name).__file__:
-                    _import_neighbours(Path(file))
+    file = Path(module.__file__ or "")
+    imports = (
+        imports_in(file.read_bytes(), module.__package__ or "") if file.suffix == ".py" else ()
+    )
+    for package, members in imports:
+        first = folder / package.partition(".")[0]
+        if not (first.is_dir() or first.with_suffix(".py").is_file()):
+            continue
+        for name in (package, *(f"{package}.{member}" for member in members)):
+            # A member need not be a module, and the plug-in may be ready for a missing one.
+            with contextlib.suppress(ImportError):
+                if name not in met and _comes_from(other := importlib.import_module(name), folder):
+                    met.add(name)
+                    _import_neighbours(other, folder, met)
 
 
 @contextlib.contextmanager

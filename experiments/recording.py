@@ -41,6 +41,8 @@ class Recorder:
         self._played = self.recorded = 0
         self._waiting: list[np.ndarray] = []
         self.sums = dict.fromkeys(MEASURES, 0.0)
+        self.last_time = 0.0
+        scene.columns(np.zeros(1, np.int64))  # loads its code before the run is timed
         self._writer = pq.ParquetWriter(
             sink,
             _SCHEMA,
@@ -76,6 +78,7 @@ class Recorder:
         ]
         self._writer.write_batch(pa.record_batch(arrays, schema=_SCHEMA))
         self.recorded += len(steps)
+        self.last_time = float(steps["time"][-1])
 
     def finish(self, facts: dict[str, Any]) -> None:
         self._writer.add_key_value_metadata({RUN_FACTS: json.dumps(self._constants | facts)})

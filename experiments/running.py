@@ -23,6 +23,8 @@ from simulator.scene import Scene
 from simulator.simulation import Conditions, Simulation, describe, start_learner
 from simulator.timeline import Delivery
 
+_METHODS = {"user": ("answer",), "learner": ("score", "learn")}
+
 
 def staging_of(run: Run) -> Staging:
     given = run.configuration.settings
@@ -49,20 +51,20 @@ def check_pairing(configuration: Configuration, briefing: Briefing) -> None:
     """Let the user and the learner refuse a world before anything runs."""
     user = configuration.make_user()
     starts: dict[str, Callable[[], Any]] = {
-        configuration.user.label: lambda: configuration.make_user().start(
-            briefing, generator(0, "user")
-        ),
-        configuration.learner.label: lambda: start_learner(
-            configuration.learner.make(), describe(briefing, user), 0
-        ),
+        "user": lambda: user.start(briefing, generator(0, "user")) or user,
+        "learner": lambda: start_learner(configuration.learner.make(), describe(briefing, user), 0),
     }
-    for label, attempt in starts.items():
+    for role, attempt in starts.items():
+        label = configuration.components[role].label
         try:
-            attempt()
+            started = attempt()
         except InputError as error:
             raise InputError(f"{label} cannot run here: {error}") from error
         except Exception:  # any other fault is for its own runs to report
             continue
+        for method in _METHODS[role]:
+            if not hasattr(started, method):
+                raise InputError(f"{label} is no {role}: it has no `{method}` method")
 
 
 def _is_bounded(configuration: Configuration) -> bool:
@@ -96,7 +98,9 @@ def execute(
         if not recorder.recorded:
             raise RunError("every user gave up during the warm-up")
         user, drift = run.configuration.make_user(), staging_of(run).drift
-        user_notes = user.notes(scene.briefing) if hasattr(user, "notes") else ()
+        notes = [*source.notes, *(user.notes(scene.briefing) if hasattr(user, "notes") else ())]
+        if drift and drift.at > recorder.last_time:
+            notes.append(f"A run ended before tastes began to drift, at second {drift.at:g}.")
         recorder.finish(
             {name: total / recorder.recorded for name, total in recorder.sums.items()}
             | {
@@ -107,6 +111,6 @@ def execute(
                 "test_curve": list(simulation.test_ndcg.items()),
                 "bound_scale": scene.bound_scale if _is_bounded(run.configuration) else None,
                 "drift_seconds": drift and [drift.at, drift.at + drift.over],
-                "notes": [*source.notes, *user_notes],
+                "notes": notes,
             }
         )

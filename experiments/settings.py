@@ -95,3 +95,14 @@ ROLES = ("world", "user", "learner")
 FILES = ("data", "test", "log", "names", "titles")
 # A list in one of these is a single value. In any other setting it is swept.
 UNSWEPT = ("data", "click", "stop")
+# Settings that only shape the effect of another.
+NEEDS = {
+    "delay_shape": "delay",
+    "visit": "people",
+    "think": "people",
+    "drift_at": "drift",
+    "drift_over": "drift",
+    "expects": "patience",
+}
+# Where and how an experiment runs, which changes no result.
+VENUE = ("out", "jobs", "scheduler", "report", "progress")

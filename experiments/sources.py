@@ -12,6 +12,7 @@ from environments.plain_world import PlainSource
 from environments.queries.preparing import ridge_fit, scaled
 from environments.queries.world import Queries
 from environments.readers.files import file_digest
+from environments.readers.inspection import evident_setting
 from environments.readers.logs import read_log
 from environments.readers.names import read_name_list
 from environments.readers.queries import read_queries
@@ -22,6 +23,11 @@ from experiments.settings import FILES, Data, Settings
 from simulator.errors import InputError
 
 _LOG_FORMAT = ("titles", "columns", "dates", "ties", "head")
+_USES = {
+    "data": "ranking data, which goes to `simulate --data`",
+    "log": "a log, which goes to `replay`",
+    "names": "a name list, which goes to `--names`",
+}
 _UNUSABLE = {
     "query file": ("log", "names", "utility", *_LOG_FORMAT),
     "synthetic queries": ("log", "names", "utility", "test", "scale", *_LOG_FORMAT),
@@ -79,6 +85,17 @@ class Origin:
         return vars(self) | {"frame": None if self.frame is None else self.frame.head(0)}
 
     def load(self) -> Source:
+        try:
+            return self._load()
+        except InputError as error:
+            given = [("log", self.data.log), *(("data", file) for file in self.data.data)]
+            for setting, file in given:
+                evident = file and evident_setting(file, self.data.encoding)
+                if file and evident and evident != setting:
+                    raise InputError(f"{error} {file.name} looks like {_USES[evident]}.") from error
+            raise
+
+    def _load(self) -> Source:
         data = self.data
         listed = self.read_names()
         match self.kind:

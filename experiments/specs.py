@@ -75,6 +75,8 @@ def _from_text(text: str) -> list[Spec]:
     specs: list[Spec] = []
     for piece in split_list(text):
         name, is_parameter, value = (part.strip() for part in piece.partition("="))
+        if specs and specs[-1].parameters and not isinstance(read_value(piece), str):
+            raise InputError(f"{text}: a parameter takes one value; repeat the flag to try more")
         if not specs or not is_parameter:
             specs.append(Spec(piece, piece, {}))
         elif name in specs[-1].parameters:

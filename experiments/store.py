@@ -19,7 +19,9 @@ from simulator.errors import InputError
 FORMAT = 1
 RUN_FACTS = b"regretlab"  # the key of a run's own facts in its file's metadata
 # What is made from the runs, and so is out of date once they change.
-DERIVED = ("summary.csv", "summary.md", "summary.tex", "comparisons.csv", "report.html", "figures")
+DERIVED = ("summary.csv", "summary.md", "summary.tex", "comparisons.csv", "report.html")
+FIGURES = "figures"
+OWN_FIGURES = ".written"  # lists the files there that regretlab wrote; others are the user's
 
 
 class Store:
@@ -59,14 +61,16 @@ class Store:
         return manifest
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
-        manifest = {"regretlab_format": FORMAT, "kind": self.kind} | manifest
-        text = json.dumps(manifest, indent=1, default=str)
         with self.writing(self.folder / MANIFEST) as file:
-            file.write(text.encode())
+            file.write(self._as_stored(manifest))
+
+    def _as_stored(self, manifest: dict[str, Any]) -> bytes:
+        manifest = {"regretlab_format": FORMAT, "kind": self.kind} | manifest
+        return json.dumps(manifest, indent=1, default=str).encode()
 
     def check_usable(self) -> None:
         """Refuse a folder in which somebody else's files would be overwritten."""
-        ours = (MANIFEST, self.steps.name, *self.derived)
+        ours = (MANIFEST, self.steps.name, FIGURES, *self.derived)
         if any((self.folder / name).exists() for name in ours):
             try:
                 self.read_manifest()
@@ -103,12 +107,22 @@ class Store:
             if file.stem in run_ids and read_facts(file):
                 file.replace(self.steps / file.name)
 
-    def clear_derived(self) -> None:
-        for path in (self.folder / name for name in self.derived):
-            if path.is_dir():
-                shutil.rmtree(path)
-            else:
-                path.unlink(missing_ok=True)
+    def begin(self, manifest: dict[str, Any], run_ids: Collection[str]) -> None:
+        """Make this the folder's experiment, and remove what was derived from other runs."""
+        file = self.folder / MANIFEST
+        is_same = file.exists() and file.read_bytes() == self._as_stored(manifest)
+        if not (is_same and all(map(self.has, run_ids))):
+            self._clear_derived()
+        self.write_manifest(manifest)
+        self.make_current(run_ids)
+
+    def _clear_derived(self) -> None:
+        for name in self.derived:
+            (self.folder / name).unlink(missing_ok=True)
+        listing = self.folder / FIGURES / OWN_FIGURES
+        own = {OWN_FIGURES, *listing.read_text("utf-8").split("\n")} if listing.exists() else ()
+        for file in [file for file in listing.parent.glob("*") if file.name in own]:
+            file.unlink()
 
     @contextlib.contextmanager
     def writing(self, target: Path) -> Iterator[BinaryIO]:

@@ -58,9 +58,7 @@ def carry_out(definition: Definition, venue: Venue) -> Results:
     with contextlib.ExitStack() as held:
         client = held.enter_context(cluster.connected(venue.scheduler)) if venue.scheduler else None
         held.enter_context(store.opened())
-        store.clear_derived()
-        store.write_manifest(manifest)
-        store.make_current({run.id for run in runs})
+        store.begin(manifest, {run.id for run in runs})
         if len(missing) < len(runs):
             console.print(f"{len(runs) - len(missing)} of {len(runs)} runs are done already.")
         reasons = dict(_play(tasks, lengths, store, venue, client, console))

@@ -77,8 +77,8 @@ def play_compiled(cast: Cast, desk: Desk, stretch: Stretch, steps: Any) -> None:
 def _serve(cast: Cast, desk: Desk, request: Request, step: Any) -> Feedback:
     scores = cast.learner.score(request)
     check_scores(scores, len(request.candidates))
-    page, memo = _present(cast.learner, request, scores, desk.counts[:0])
     blank = desk.ranking
+    page, memo = _present(cast.learner, request, scores, (blank.order[:0], blank.scores))
     ranking = Ranking(scores, branch(blank.ties, request.id), blank.order, blank.heap, blank.sizes)
     ranking.start(page, desk.depth)
     top = ranking.top(desk.k)
@@ -127,17 +127,20 @@ def check_scores(scores: Floats, n_candidates: int) -> None:
         raise ValueError("`score` returned a score that is not finite")
 
 
-def _explore(learner: Any, request: Request, scores: Floats, no_page: Ints) -> tuple[Ints, Floats]:
+_Shown = tuple[Ints, Floats]  # a page, and its memo
+
+
+def _explore(learner: Any, request: Request, scores: Floats, nothing: _Shown) -> _Shown:
     return learner.present(request, scores)
 
 
-def _exploit(learner: Any, request: Request, scores: Floats, no_page: Ints) -> tuple[Ints, Floats]:
-    return no_page, scores[:0]
+def _exploit(learner: Any, request: Request, scores: Floats, nothing: _Shown) -> _Shown:
+    return nothing
 
 
-def _present(learner: Any, request: Request, scores: Floats, no_page: Ints) -> tuple[Ints, Floats]:
+def _present(learner: Any, request: Request, scores: Floats, nothing: _Shown) -> _Shown:
     way = _explore if hasattr(learner, "present") else _exploit
-    return way(learner, request, scores, no_page)
+    return way(learner, request, scores, nothing)
 
 
 @choosing(_present)

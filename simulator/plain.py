@@ -36,7 +36,10 @@ class PlainLearner:
         self._latest: PlainRequest | None = None
 
     def score(self, request: Request) -> Floats:
-        scores = np.array(self._learner.score(self._plain(request)), dtype=np.float64)
+        returned = self._learner.score(self._plain(request))
+        if returned is None:
+            raise ValueError("`score` returned nothing")
+        scores = np.array(returned, dtype=np.float64)
         if scores.shape != request.candidates.shape:
             wanted = request.candidates.shape
             raise ValueError(

@@ -1,5 +1,6 @@
 """A sorted list of names, in which those that share a prefix are one range."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,6 +9,8 @@ import numpy as np
 
 from simulator.name_features import PREFIX_LENGTHS
 from simulator.protocols import Floats, Ints
+
+_BARE_NUMBER = re.compile(r"[+-]?\d+(\.\d*)?")
 
 
 class Catalogue(NamedTuple):
@@ -18,7 +21,7 @@ class Catalogue(NamedTuple):
 
 
 def build_catalogue(names: Sequence[str], counts: Floats) -> Catalogue:
-    lettered = np.array([not name.isdecimal() for name in names])
+    lettered = np.array([not _BARE_NUMBER.fullmatch(name) for name in names])
     lengths = np.array([len(name) for name in names])
     ranges = np.zeros((len(names), PREFIX_LENGTHS, 2), np.int64)
     for m in range(1, PREFIX_LENGTHS + 1):

@@ -17,7 +17,7 @@ from environments.readers.files import text_blocks
 from environments.readers.limits import MAX_COLUMNS, MAX_ROWS
 from environments.readers.rows import Rows
 from environments.readers.splitting import CSV_SEPARATORS, batches, lines_of, split_line
-from environments.readers.text import counted
+from environments.readers.text import NO_VALUE, counted, first_few
 from simulator.errors import InputError
 
 SAMPLE_ROWS = 200
@@ -57,7 +57,7 @@ class DelimitedSheet:
         above = enumerate(islice(self._lines(), self.first_line - 1), 1)
         skipped = defaultdict(list, {"above the table": [n for n, line in above if line.strip()]})
         chunks: dict[str, list[Any]] = {role: [] for role in positions}
-        numbers = []
+        numbers, spanning = [], []
         for lines, batch in batches(self.path, self.encoding, self.separator, self.first_line):
             is_kept = self._are_usual(batch) & (lines != self.header_line)
             for row in np.flatnonzero(~is_kept & (lines != self.header_line)):
@@ -66,6 +66,11 @@ class DelimitedSheet:
                 if flaw:
                     skipped[flaw].append(lines[row])
             numbers.append(lines[is_kept])
+            if self.separator in CSV_SEPARATORS:
+                has_break = pc.match_substring(batch.values, "\n")
+                spanning += lines[
+                    np.unique(batch.value_parent_indices().filter(has_break))
+                ].tolist()
             if len(lines) and lines[-1] > MAX_ROWS:
                 raise InputError(f"{self.path}: has more than {MAX_ROWS:,} rows.")
             offsets = batch.offsets.to_numpy()
@@ -77,10 +82,24 @@ class DelimitedSheet:
         rows = Rows(self.source, "line", np.concatenate(numbers), columns)
         for reason, skipped_lines in skipped.items():
             rows.note_skipped(skipped_lines, reason)
-        for role, column in columns.items() if self.separator in CSV_SEPARATORS else ():
+        self._note_doubts(rows, spanning)
+        return rows
+
+    def _note_doubts(self, rows: Rows, spanning: list[int]) -> None:
+        """Say where rows may have been taken for something else. `spanning` hold a line break."""
+        for role, column in rows.cells.items() if spanning else ():
             cause = "runs over several lines. Check the quotes that start here"
             rows.refuse(role, pc.match_substring(column, "\n"), cause)
-        return rows
+        if spanning:
+            rows.note(
+                f"a quoted cell runs over several lines in {counted(len(spanning), 'row')} (from "
+                f"line {first_few(list(map(str, spanning)))}). A stray quote there hides rows."
+            )
+        if self.header and self._known_headings(self.header) < min(2, self.width):
+            rows.note(
+                f"line {self.header_line} was read as the header. If it is a row of data, put a "
+                "header above it."
+            )
 
     def _are_usual(self, batch: Any) -> NDArray[np.bool_]:
         """A quick test that spares nearly every row the closer look of `_flaw`."""
@@ -146,7 +165,8 @@ class DelimitedSheet:
         if known > 1 or (known and opens):
             return best
         first, *others = ([_is_value(_plain(cell)) for cell in rows[n]] for n in full)
-        stands_over_values = not any(first) and others and all(map(any, others))
+        has_gap = any(_plain(cell).lower() in NO_VALUE for cell in rows[full[0]][1:])
+        stands_over_values = not (any(first) or has_gap) and others and all(map(any, others))
         return full[0] if width > 1 and stands_over_values else 0
 
 

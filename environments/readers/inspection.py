@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from environments.readers.times import DateOrder
 from simulator.errors import InputError
 
 Facts = list[tuple[str, str]]
+_HEADINGS = roles.known_keys(roles.LOG, roles.NAME_LIST, roles.TITLES)
 _RANKING_LINE = re.compile(rf"\s*{NUMBER}\s+(qid:|[0-9]+:[^\s:]+(\s+(qid|[0-9]+):|\s*#|\s*$))")
 
 
@@ -36,7 +38,7 @@ def inspect_file(
     path = Path(path)
     if _is_ranking_data(path, encoding):
         return _query_facts(read_queries([path], None, encoding)[0])
-    sheet = open_sheet(path, encoding, roles.known_keys(roles.LOG, roles.NAME_LIST, roles.TITLES))
+    sheet = open_sheet(path, encoding, _HEADINGS)
     if names or titles or columns or dates or _is_log(sheet):
         return _log_facts(
             read_log(
@@ -48,6 +50,19 @@ def inspect_file(
         counts = [("ids", f"{len(table.titles):,}")]
         return [("kind", "titles"), *table.layout, *counts, *_notes(table.notes)]
     return _name_list_facts(read_name_list(path, encoding))
+
+
+def evident_setting(path: Path, encoding: str) -> str | None:
+    """The setting that a file plainly belongs in: "data", "log" or "names"."""
+    with suppress(InputError):
+        if _is_ranking_data(path, encoding):
+            return "data" if path.is_file() else None
+        sheet = open_sheet(path, encoding, _HEADINGS)
+        if _is_log(sheet):
+            return "log"
+        if len(_headed_roles(sheet, roles.NAME_LIST)) > 1:
+            return "names"
+    return None
 
 
 def _is_ranking_data(path: Path, encoding: str) -> bool:
@@ -73,7 +88,8 @@ def _is_log(sheet: Sheet) -> bool:
 
 def _is_titles(sheet: Sheet) -> bool:
     if not sheet.header:
-        return sheet.width > 1 and all(map(str.isdigit, sheet.sample(0)))
+        ids = sheet.sample(0)
+        return sheet.width > 1 and all(map(str.isdigit, ids)) and 2 * len(set(ids)) > len(ids)
     has_details = _headed_roles(sheet, roles.NAME_LIST) - {"name"}
     return len(_headed_roles(sheet, roles.TITLES)) == 2 and not has_details
 

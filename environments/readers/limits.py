@@ -3,6 +3,7 @@
 MAX_LINE_LENGTH = 1_000_000  # characters
 MAX_FEATURE_INDEX = 10_000
 MAX_FEATURE_VALUES = 2_500_000_000  # documents × features, held at 8 bytes each
+MAX_VALUE = 1e100  # of a feature, so that sums of squares stay finite
 MAX_LABEL = 1_000_000
 MAX_ROWS = 200_000_000  # of a log, a name list or a table of titles
 MAX_COLUMNS = 1_000

@@ -48,6 +48,7 @@ def mostly(cells: list[str], pattern: str) -> bool:
 def _evident_columns(sheet: Sheet, chosen: dict[str, str]) -> dict[str, int]:
     activity = f"(?i)({'|'.join(ACTIVITIES)})$"
     activities = [at for at in range(sheet.width) if mostly(sheet.sample(at), activity)]
+    activities = activities or [at for at in range(sheet.width) if STEP in sheet.sample(at)]
     by_content = {"activity": activities[0]} if activities else {}
     if sheet.header:
         open_roles = {role: groups for role, groups in LOG.items() if role not in chosen}

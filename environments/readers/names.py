@@ -15,7 +15,7 @@ from environments.readers.log_columns import mostly
 from environments.readers.rows import Rows
 from environments.readers.sheets import Sheet, describe, open_sheet
 from environments.readers.tables import NameList
-from environments.readers.text import NUMBER, counted, first_few, normalise, quoted
+from environments.readers.text import NO_VALUE, NUMBER, counted, first_few, normalise, quoted
 from simulator.errors import InputError
 
 _GENDERS = {
@@ -23,7 +23,6 @@ _GENDERS = {
     **dict.fromkeys(["m", "male", "männlich", "boy", "man"], "m"),
 }
 _TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "insgesamt")
-_NO_COUNT = ("", "-", "na", "n/a", "nan", "null")
 
 
 class Titles(NamedTuple):
@@ -124,7 +123,7 @@ def _name_list_columns(sheet: Sheet) -> dict[str, int]:
 
 def _counts(rows: Rows) -> list[float]:
     cells = [unicodedata.normalize("NFKC", cell) for cell in rows.cells["count"].to_pylist()]
-    is_missing = [cell.lower() in _NO_COUNT for cell in cells]
+    is_missing = [cell.lower() in NO_VALUE for cell in cells]
     if any(is_missing):
         rows.note(f"{counted(sum(is_missing), 'row')} without a count counted as 0.")
     cells = [

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,6 +42,7 @@ def read_queries(
     try:
         parts = [[parse_once(file, encoding) for file in of] for of in (train_files, test_files)]
         indices = feature_indices(parts[0] + parts[1])
+        doubts = _doubts(train_files, test_files, parts) if test else []
         check_size(source, sum(len(part.labels) for part in parts[0] + parts[1]), len(indices))
         for files, documents in zip(filter(None, (train_files, test_files)), parts):
             if not any(part.features.size for part in documents):
@@ -49,7 +51,20 @@ def read_queries(
             tables.append(_table(stack(documents, indices), groupings))
     except MemoryError:
         raise InputError(f"{source}: the features do not fit in this machine's memory.") from None
-    return tables[0], tables[1] if test else None
+    return tables[0], replace(tables[1], notes=(*tables[1].notes, *doubts)) if test else None
+
+
+def _doubts(train: list[Path], test: list[Path], parts: list[list[Documents]]) -> list[str]:
+    """Signs that the test file is not the one that was meant."""
+    doubts, (trained, tested) = [], map(feature_indices, parts)
+    if any(map(test[0].samefile, train)):
+        doubts.append(f"{test[0].name} is also trained on, so its queries are not held out.")
+    if trained != tested:
+        doubts.append(
+            f"Training has features {trained.start} to {trained.stop - 1}, and {test[0].name} has "
+            f"{tested.start} to {tested.stop - 1}. Absent ones are 0."
+        )
+    return doubts
 
 
 def _group(path: Path, qids: list[str], lines: NDArray[np.int64], encoding: str) -> _Grouping:
@@ -105,6 +120,8 @@ def _table(documents: Documents, groupings: list[_Grouping]) -> QueryTable:
         notes.append(f"{counted(nulls, 'NULL value')} took the feature's minimum in the query.")
     if unjudged := np.count_nonzero(labels < 0):
         notes.append(f"{counted(int(unjudged), 'negative label')} (unjudged) counted as 0.")
+    if labels.max() <= 0:
+        notes.append(f"No document of {top_file.name} is relevant, so no ranking has any regret.")
     first = documents.first_index
     layout = (
         ("format", "LETOR / SVMlight"),

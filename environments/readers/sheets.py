@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -82,6 +82,8 @@ class _TypedSheet:
             column = self.column(position, height)
             if pa.types.is_floating(column.type):
                 column = pc.if_else(pc.is_nan(column), None, column)
+                with suppress(pa.ArrowInvalid):  # ids with a gap become floats, and stay ids
+                    column = column.cast(pa.int64())
             elif pa.types.is_timestamp(column.type) or pa.types.is_duration(column.type):
                 column = column.cast(pa.int64()).cast(pa.timestamp(column.type.unit))  # in UTC
             text = pc.utf8_trim_whitespace(column.cast(pa.large_string()).fill_null(""))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from environments.readers.files import text_blocks
-from environments.readers.limits import MAX_FEATURE_INDEX, MAX_FEATURE_VALUES, MAX_LABEL
+from environments.readers.limits import MAX_FEATURE_INDEX, MAX_FEATURE_VALUES, MAX_LABEL, MAX_VALUE
 from environments.readers.text import NUMBER, quoted
 from simulator.compiling import kernel
 from simulator.errors import InputError
@@ -118,6 +118,9 @@ class _Block:
         rows = np.searchsorted(self.label_words, words) - 1
         for word in words[1:][rows[1:] == rows[:-1]]:
             self._refuse(word, "is the second qid of its line")
+        is_cut = np.frombuffer(self.text, np.uint8)[self.words.stops[words]] == _HASH
+        for word in words[is_cut]:
+            self._refuse(word, "runs into a #, which starts a comment and cannot be part of a qid")
         qids, known = [""] * self.n_rows, {"": ""}
         starts, stops = self.words.starts[words].tolist(), self.words.stops[words].tolist()
         for row, start, stop in zip(rows.tolist(), starts, stops):
@@ -145,6 +148,8 @@ class _Block:
             self._refuse(words[pc.index(is_number, False).as_py()], "does not hold a number")
         for word in words[~np.isfinite(numbers)]:
             self._refuse(word, "does not hold a finite number")
+        for word in words[np.abs(numbers) > MAX_VALUE]:
+            self._refuse(word, f"is too large: values go up to {MAX_VALUE:g}")
         self.words.values[words] = np.where(np.asarray(is_null), np.nan, numbers)
 
     def _refuse_any(self, is_bad: NDArray[np.bool_], cause: str) -> None:

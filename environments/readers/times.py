@@ -68,7 +68,10 @@ def _from_numbers(rows: Rows) -> tuple[NDArray[np.int64], str]:
     whole, fraction = _whole_and_fraction(rows)
     if _within(whole, _RECENT_SPREADSHEET_DAYS):
         if np.any(fraction):
-            rows.note("times such as 45322.5 were read as a spreadsheet's days.")
+            rows.note(
+                "times such as 45322.5 were read as a spreadsheet's days. If they are seconds, "
+                "count them from the first."
+            )
             milliseconds = np.rint((whole - _SPREADSHEET_1970 + fraction) * 86_400_000)
             return milliseconds.astype(np.int64) * 10**6, "spreadsheet days"
         rows.note("times were read as seconds. If they are a spreadsheet's days, save as dates.")
@@ -95,6 +98,8 @@ def _whole_and_fraction(rows: Rows) -> tuple[NDArray[np.int64], Any]:
         rows.refuse("time", ~matches(cells, f"^{NUMBER}$"), "is not a number, as other times are")
     values = cells.cast(pa.float64()).to_numpy()
     rows.refuse("time", np.abs(values) > _LATEST, "is too large to be a time")
+    if not is_digits and matches(cells, r"^\d\.\d{1,5}E\+(09|1\d)$").all():
+        rows.note("times such as 1.29705E+09 have lost digits, as a spreadsheet shows them.")
     if is_digits:
         return cells.cast(pa.int64()).to_numpy(), 0.0
     if not _all_match(cells, r"^\d+\.?\d*$"):

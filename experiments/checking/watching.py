@@ -124,8 +124,8 @@ class Watched:
             scores = self._learner.score(request)
         except (TypeError, ValueError) as error:
             raise Fault(SHAPE, str(error)) from error
-        if not _is_vector(scores, np.float64) or len(scores) != len(request.candidates):
-            raise Fault(SHAPE, "`score` must return an array of one float64 per candidate")
+        if not _is_vector(scores, np.floating) or len(scores) != len(request.candidates):
+            raise Fault(SHAPE, "`score` must return an array of one float per candidate")
         if not np.isfinite(scores).all():
             raise Fault(FINITE, f"`score` returned {scores[~np.isfinite(scores)][0]}")
         return scores

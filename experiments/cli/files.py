@@ -39,12 +39,14 @@ def generate(
     file: Annotated[Path, typer.Argument(help="What to write; a name in .gz is compressed.")],
     rows: Annotated[int, typer.Option("--rows", "--steps", min=1, help="Searches.")] = 100_000,
     users: Annotated[int | None, typer.Option(help="Searchers; one for every 8.5 rows.")] = None,
-    names: Annotated[int | None, typer.Option(help="Names to choose from; 2,000.")] = None,
+    names: Annotated[
+        str | None, typer.Option(metavar="N|FILE", help="How many names, or a list of them; 2,000.")
+    ] = None,
     world: Annotated[
         str, typer.Option(metavar="SPEC", help="Such as names,taste=0 or queries,features=136.")
     ] = "names",
     name_list: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the names, with gender, here too.")
+        Path | None, typer.Option(metavar="FILE", help="Also write the names to this new file.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     force: Annotated[bool, typer.Option("--force", help="Replace a file that exists.")] = False,
@@ -55,5 +57,7 @@ def generate(
     """
     from experiments.generating import Order, write_synthetic
 
-    sizes = {name: size for name, size in (("users", users), ("names", names)) if size is not None}
-    print(write_synthetic(Order(file, world, sizes, rows, seed, name_list, force)))
+    listed = Path(names) if names and not names.lstrip("-").isdecimal() else None
+    counts = {"users": users, "names": int(names) if names and not listed else None}
+    sizes = {name: size for name, size in counts.items() if size is not None}
+    print(write_synthetic(Order(file, world, sizes, rows, seed, name_list, force, listed)))

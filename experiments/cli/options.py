@@ -22,7 +22,7 @@ def _flag_for(name: str, field: FieldInfo) -> Any:
     if field.annotation is bool:
         return _option(bool, help_text, f"--no-{name}")
     if name in FILES:
-        return _option(list[Path] if name == "data" else Path, help_text, metavar="FILE")
+        return _option(list[Path], help_text, metavar="FILE")
     is_number = {int, float} & {field.annotation, *get_args(field.annotation)}
     if choices := _choices_of(field.annotation):
         shown = [f"{one} (the default)" if one == field.default else one for one in choices]
@@ -30,7 +30,7 @@ def _flag_for(name: str, field: FieldInfo) -> Any:
     elif field.default and name != "k":
         help_text = f"{help_text.rstrip('.')}; {field.default}."
     return _option(
-        str, help_text, f"--{name.replace('_', '-')}", metavar="N,…" if is_number else "TEXT"
+        list[str], help_text, f"--{name.replace('_', '-')}", metavar="N,…" if is_number else "TEXT"
     )
 
 
@@ -76,4 +76,13 @@ def with_options(
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """The options that were typed, as settings. Every switch is a --no-…, and so means False."""
     typed = {name: value for name, value in options.items() if value not in (None, [])}
-    return {name: False if value is True else value for name, value in typed.items()}
+    return {name: _setting(name, value) for name, value in typed.items()}
+
+
+def _setting(name: str, value: Any) -> Any:
+    """A repeated flag is a list."""
+    if name in FILES:
+        return value if name == "data" or len(value) > 1 else value[0]
+    if name in Settings.model_fields and isinstance(value, list):
+        return ",".join(value)
+    return False if value is True else value

@@ -76,9 +76,7 @@ def _hold(definition: Definition, venue: Venue) -> ChallengeResults:
     manifest, run_ids = _manifest(definition, part, split), [run.id for run in part.runs]
 
     with store.opened():
-        store.clear_derived()
-        store.write_manifest(manifest)
-        store.make_current(run_ids)
+        store.begin(manifest, run_ids)
         write_csv(_held_out(split), store.folder / HELD_OUT)
         missing = [run for run in part.runs if not store.is_finished(run.id)]
         if len(missing) < len(run_ids):

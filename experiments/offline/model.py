@@ -35,6 +35,8 @@ class Model:
     def load(cls, path: str | Path) -> "Model":
         """From a model file, or from the folder of a challenge."""
         path = Path(path).expanduser()
+        if path.is_dir() and not (path / MODEL).exists():
+            raise InputError(f"{path} holds no {MODEL}; `challenge` and `train` write a model")
         return cls(read_model(path / MODEL if path.is_dir() else path))
 
     def save(self, path: str | Path) -> None:
@@ -103,7 +105,8 @@ class Model:
         return np.array([self._items[name] for name in wanted], np.int64)
 
     def _with_hint(self, name: str) -> str:
-        close = difflib.get_close_matches(name, self._contents.names, n=1)
+        close = difflib.get_close_matches(name, self._contents.names, n=3)
+        close.sort(key=self.searches, reverse=True)
         return quoted(name) + (f" (did you mean {quoted(close[0])}?)" if close else "")
 
     def _find_user(self, user: str | int | None) -> int | None:

@@ -4,7 +4,6 @@ import base64
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-import jinja2
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -16,16 +15,17 @@ from experiments.reporting.canvas import logarithmic, name_axes, panels
 from experiments.reporting.charts import Chart
 from experiments.reporting.figures import save
 from experiments.reporting.lines import style_of
+from experiments.reporting.page import TEMPLATES
 from experiments.reporting.tables import readable
+from experiments.store import FIGURES
 
 if TYPE_CHECKING:
     from experiments.offline.results import ChallengeResults
 
 
 def write_report(results: "ChallengeResults", setting: str, notes: list[str]) -> None:
-    figures, charts = results.folder / "figures", []
+    figures, charts = results.folder / FIGURES, []
     for chart in _charts(results):
-        figures.mkdir(exist_ok=True)
         png = save(chart.draw(), figures / chart.name)
         charts.append(chart._asdict() | {"image": base64.b64encode(png.read_bytes()).decode()})
     checkpoints = results.checkpoints.astype({"tau": float, "validation_map": float})
@@ -35,9 +35,7 @@ def write_report(results: "ChallengeResults", setting: str, notes: list[str]) ->
         "Paired differences": results.comparisons.drop(columns=["p_value", "different"]),
         "The checkpoints that were averaged": checkpoints,
     }
-    loader = jinja2.PackageLoader("experiments.reporting", "templates")
-    templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
-    page = templates.get_template("challenge.html").render(
+    page = TEMPLATES.get_template("challenge.html").render(
         setting=setting,
         notes=notes,
         tables={title: readable(table) for title, table in tables.items() if len(table)},

@@ -18,6 +18,7 @@ from experiments.reporting.heat_map import heat_maps
 from experiments.reporting.step_charts import step_charts
 from experiments.reporting.sweep_charts import alpha_charts, breakdown_charts, sweep_charts
 from experiments.statistics.layout import Study
+from experiments.store import OWN_FIGURES
 
 # In the order of the report: first what the experiment varied.
 _KINDS = (
@@ -47,9 +48,12 @@ def file_prefixes(studies: list[Study]) -> list[str]:
 
 def save(figure: Figure, stem: Path) -> Path:
     """Write the PNG and the PDF, and return the PNG's path."""
-    png = stem.with_suffix(".png")
+    png, pdf = stem.with_suffix(".png"), stem.with_suffix(".pdf")
+    stem.parent.mkdir(exist_ok=True)
+    with (stem.parent / OWN_FIGURES).open("a", encoding="utf-8") as listing:
+        listing.write(f"{png.name}\n{pdf.name}\n")
     # Publishers refuse the Type 3 fonts that matplotlib embeds by default.
     with matplotlib.rc_context({"pdf.fonttype": 42, "savefig.bbox": "standard"}):
         figure.savefig(png, dpi=DPI, pil_kwargs={"compress_level": 2})
-        figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
+        figure.savefig(pdf, metadata={"CreationDate": None})
     return png

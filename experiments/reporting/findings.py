@@ -8,7 +8,7 @@ from experiments.reporting.wording import condition_of, counted, listed, number,
 from experiments.statistics.layout import REGRETS, Study
 from experiments.statistics.verdicts import Verdict, verdicts
 
-_UNTESTED = "but without more seeds that may be chance"
+_UNTESTED = "but without more seeds or users that may be chance"
 
 
 def rankings(study: Study) -> Iterator[str]:
@@ -33,6 +33,9 @@ def _single(verdict: Verdict) -> str:
     if not verdict.rivals:
         return f"{best} has a mean {title_of(verdict.measure)} of {value}."
     claim = f"{best} has {_best(verdict.measure)}, {value}"
+    if verdict.level:
+        tied = listed([best, *(rival.learner for rival in verdict.level)])
+        return f"No clear winner: {tied} tie for {_best(verdict.measure)}, {value}."
     if not verdict.is_testable:
         return f"{claim}, {_UNTESTED}."
     if verdict.unbeaten:
@@ -60,7 +63,9 @@ def _span(found: list[Verdict]) -> str:
 def _tally(contests: list[Verdict]) -> str:
     best, total = _best(contests[0].measure), len(contests)
     if not any(verdict.is_testable for verdict in contests):
-        firsts = Counter(verdict.best.learner for verdict in contests).most_common()
+        firsts = Counter(
+            "a tie" if one.level else one.best.learner for one in contests
+        ).most_common()
         counts = listed(f"{learner} in {count}" for learner, count in firsts)
         return f"Of {total} conditions, {best} goes to {counts}, {_UNTESTED}."
     won = [verdict for verdict in contests if not verdict.unbeaten]

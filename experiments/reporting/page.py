@@ -19,8 +19,9 @@ from experiments.reporting.tables import readable
 from experiments.reporting.wording import title_of
 from experiments.statistics.layout import Study
 from experiments.statistics.tables import comparison_table, decay_table
+from experiments.store import FIGURES
 
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("experiments.reporting", "templates"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
@@ -32,9 +33,9 @@ _TEMPLATES = jinja2.Environment(
 def write_report(folder: Path, manifest: dict[str, Any], studies: list[Study]) -> None:
     experiment = json.dumps({"experiment": manifest["experiment"]}, indent=1, ensure_ascii=False)
     digests = (one["digests"] for one in manifest["configurations"].values())
-    page = _TEMPLATES.get_template("report.html").render(
+    page = TEMPLATES.get_template("report.html").render(
         manifest=manifest,
-        parts=[_part(*pair, folder / "figures") for pair in zip(studies, file_prefixes(studies))],
+        parts=[_part(*pair, folder / FIGURES) for pair in zip(studies, file_prefixes(studies))],
         folder=shlex.quote(folder.as_posix()),
         experiment=experiment,
         from_python="given in Python)" in experiment,
@@ -47,7 +48,6 @@ def _part(study: Study, prefix: str, figures: Path) -> dict[str, Any]:
     part = {"name": study.name, "shortfall": overview.shortfall(study)}
     if not study.entries:
         return part | {"findings": [], "charts": []}
-    figures.mkdir(exist_ok=True)
     charts = []
     for chart in charts_of(study):
         png = save(chart.draw(), figures / f"{prefix}{chart.name}")

@@ -27,6 +27,11 @@ class Verdict:
         return [rival for rival in self.rivals if not self._beats(rival)]
 
     @property
+    def level(self) -> list[Entry]:
+        """The rivals that are exactly as good."""
+        return [rival for rival in self.rivals if self.difference(rival).estimate.mean == 0]
+
+    @property
     def is_testable(self) -> bool:
         return not all(math.isnan(self.difference(one).estimate.error) for one in self.rivals)
 

@@ -69,8 +69,15 @@ def test_flags_a_file_and_python_give_the_same_runs(regretlab):
         ("simulate --learner mine.py:Mien", "did you mean 'Mine'"),
         ("simulate --learner mine.py:Mine,speed=2", "unexpected keyword argument 'speed'"),
         ("simulate --learner broken.py:Mine", "broken.py, line 2: NameError"),
+        ("simulate --learner deaf.py:Mine", "it has no `learn` method"),
+        ("simulate --seeds 1,99999999999999999999999", "at most 18 digits"),
         ("simulate --data missing.txt", "missing.txt: no such file"),
         ("simulate --data log.csv", "log.csv, line 1"),
+        ("simulate --data log.csv", "looks like a log, which goes to `replay`"),
+        ("replay q.txt", "looks like ranking data"),
+        ("simulate --delay 1,000", "write 1000, not 1,000"),
+        ("simulate --learner perceptron,batch=1,10", "repeat the flag"),
+        ("run jobs.toml", "`jobs` is no part of an experiment"),
         ("simulate --seeds 0", "seeds = 0"),
         ("simulate --seeds 99999999999", "the limit is 100,000"),
         ("simulate --steps 5 --warm-up 5", "leaves none"),
@@ -90,6 +97,8 @@ def test_flags_a_file_and_python_give_the_same_runs(regretlab):
 )
 def test_bad_input_gets_one_message_before_anything_is_written(regretlab, arguments, message):
     files = {"mine.py": SOURCE, "broken.py": "\nx", "log.csv": LOG, "typo.toml": "stesp = 3"}
+    files |= {"q.txt": "1 qid:1 1:1\n0 qid:1 1:0", "jobs.toml": "jobs = 2"}
+    files["deaf.py"] = SOURCE.replace("def learn", "def update")
     for name, text in files.items():
         Path(name).write_text(text, "utf-8")
     status, out, err = regretlab(*arguments.split())
@@ -169,3 +178,34 @@ def test_paths_in_a_file_start_at_its_folder(regretlab):
     Path("lab/e.toml").write_text('learner = "mine.py:Mine"\ndata = "q.txt"\nsteps = 5\nseeds = 1')
     assert regretlab("run", "lab/e.toml", "--no-report").status == 0
     assert set(steps_in("results/e")["learner"]) == {"mine.py:Mine"}
+
+
+QUICK = ("simulate", "--learner", "perceptron", "--steps", "2e1", "--seeds", 1, "--no-report")
+
+
+def test_a_repeated_flag_is_swept(regretlab):
+    regretlab(*QUICK, "--alpha", "0.1,0.5", "--alpha", 1, "--out", "out")
+    summary = Results("out").summary
+    assert (summary["alpha"].tolist(), set(summary["steps"])) == ([0.1, 0.5, 1], {20})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "note"),
+    [
+        ("--drift-at 5", "`drift_at` has no effect without `drift`"),
+        ("--drift 1 --drift-at 999", "ended before tastes began to drift"),
+        ("--data a.txt --test a.txt", "a.txt is also trained on"),
+        ("--data a.txt --test b.txt", "features 1 to 1, and b.txt has 1 to 3"),
+        ("--data c.txt", "No document of c.txt is relevant"),
+    ],
+)
+def test_what_was_probably_not_meant_gets_a_note(regretlab, arguments, note):
+    for name, line in {"a": "1 qid:1 1:1", "b": "1 qid:1 3:1", "c": "0 qid:1 1:1"}.items():
+        Path(f"{name}.txt").write_text(f"{line}\n0 qid:1 1:0")
+    assert note in regretlab(*QUICK, *arguments.split()).out
+
+
+def test_a_log_can_be_generated_over_a_name_list(regretlab):
+    Path("names.txt").write_text("Ida\nOla")
+    regretlab("generate", "log.tsv", "--rows", 50, "--names", "names.txt")
+    assert read_log("log.tsv").names == ["ida", "ola"]

@@ -139,6 +139,8 @@ def test_a_run_has_one_blas_thread():
         def score(self, request):
             raise ValueError(max(pool["num_threads"] for pool in threadpoolctl.threadpool_info()))
 
+        learn = start
+
     with threadpoolctl.threadpool_limits(2):
         with pytest.raises(RunError, match="ValueError: 1 "):
             simulate(learner=Counts, **SMALL)

@@ -76,6 +76,8 @@ USES_NEIGHBOUR = {
     "module": SOURCE.replace("self.rate *", "tools.RATE *") + "\nimport tools",
     "name": SOURCE.replace("self.rate *", "RATE *") + "\nfrom tools import RATE",
     "late": SOURCE.replace("self.w += self.rate", "import tools; self.w += tools.RATE"),
+    "by its name": SOURCE.replace("self.rate *", "importlib.import_module('tools').RATE *")
+    + "\nimport importlib",
 }
 
 
@@ -85,6 +87,29 @@ def test_an_edited_neighbour_runs_again(way):
     for rate in (1, 0):
         Path("tools.py").write_text(f"RATE = {rate}")
         assert regret("uses.py:Mine") == regret(f"mine.py:Mine,rate={rate}", out=None)
+
+
+@pytest.mark.parametrize(
+    "use", ["from kit import tools; self.w += tools.RATE", "import kit; self.w += kit.rate()"]
+)
+def test_an_edited_module_of_a_neighbouring_package_runs_again(use):
+    Path("kit").mkdir()
+    lazy = "def rate():\n    from . import tools\n    return tools.RATE"
+    Path("kit/__init__.py").write_text(lazy if "rate()" in use else "")
+    Path("uses.py").write_text(SOURCE.replace("self.w += self.rate", use))
+    for rate in (1, 0):
+        Path("kit/tools.py").write_text(f"RATE = {rate}")
+        assert regret("uses.py:Mine") == regret(f"mine.py:Mine,rate={rate}", out=None)
+
+
+def test_a_file_that_a_parameter_names_counts_by_its_content():
+    reads = SOURCE.replace("self.rate *", "float(Path(self.rate).read_text()) *")
+    Path("reads.py").write_text(f"{reads}\nfrom pathlib import Path")
+    for rate in (1, 0):
+        Path("rate.txt").write_text(str(rate))
+        assert regret("reads.py:Mine,rate=rate.txt") == regret(
+            f"mine.py:Mine,rate={rate}", out=None
+        )
 
 
 def test_two_plug_ins_keep_their_own_neighbours():
@@ -182,3 +207,14 @@ def test_the_trained_learner_comes_back():
     Path("mine.py").write_text(SOURCE + "\n# edited")
     with pytest.raises(InputError, match="have changed"):
         Results("out").trained(learner="mine.py:Mine,rate=1")
+
+
+def test_a_report_stays_while_it_is_true_and_the_users_own_figures_for_good():
+    settings = SMALL | {"learner": "perceptron", "out": "out"}
+    simulate(**settings | {"report": True})
+    Path("out/figures/mine.pdf").write_text("mine")
+    simulate(**settings | {"report": False})
+    assert Path("out/report.html").exists() and Path("out/figures/mean-regret.pdf").exists()
+    simulate(**settings | {"report": False, "noise": 1})
+    assert not Path("out/report.html").exists()
+    assert [file.name for file in Path("out/figures").iterdir()] == ["mine.pdf"]

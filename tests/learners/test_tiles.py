@@ -17,4 +17,7 @@ def test_products_are_as_precise_as_float32(factors, spread):
         tiles.add_products(vector, scores, turn)
         exact = 1 + biases + vectors.astype(float) @ vector
         size = np.abs(vectors).max() * np.abs(vector).sum()
-        assert np.abs(scores[:150] - exact).max() <= 1e-6 + (1 + factors) * np.finfo(np.float32).eps * size
+        assert (
+            np.abs(scores[:150] - exact).max()
+            <= 1e-6 + (1 + factors) * np.finfo(np.float32).eps * size
+        )

@@ -4,6 +4,7 @@ import scipy.optimize
 import scipy.special
 
 from environments.names import tally
+from environments.names.catalogue import build_catalogue
 from environments.users.logged import Logged
 from learners.markov import Markov
 from learners.perceptron import Perceptron
@@ -137,3 +138,8 @@ def test_the_hindsight_utility_is_the_ridge_softmax_fit(unsearched):
     best = scipy.optimize.minimize(objective, source.utility.weights)
     assert objective(source.utility.weights) < best.fun + 1e-3
     assert source.utility.weights == pytest.approx(best.x, abs=0.02)
+
+
+def test_numbers_have_no_prefixes_however_they_are_written():
+    names = ["-1", "10", "10.0", "11.0", "12 monkeys"]
+    assert build_catalogue(names, np.zeros(5)).lettered.tolist() == [0, 0, 0, 0, 1]

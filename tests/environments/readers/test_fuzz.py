@@ -72,7 +72,7 @@ decimals = st.builds(
 
 
 @fuzz
-@given(st.lists(decimals | st.floats(allow_nan=False, allow_infinity=False).map(repr), min_size=1))
+@given(st.lists(decimals | st.floats(-1e100, 1e100).map(repr), min_size=1))
 def test_values_equal_pythons_float(write, texts):
     line = " ".join(f"{index}:{text}" for index, text in enumerate(texts))
     table, _ = read_queries([write(f"0 qid:1 {line}")])

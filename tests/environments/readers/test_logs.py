@@ -265,3 +265,26 @@ def test_public_logs(real_data):
     log = read_log(folder / "ratings.csv", titles=folder / "movies.csv")
     assert (len(log.times), len(log.user_ids), len(log.names)) == (100_836, 610, 9_724)
     assert log.names.count("emma (1996)") == 2
+
+
+@pytest.mark.parametrize("text", ["al,time\nbo,cy\nbo,di\n", "al,anna\nbo,1984\nbo,300\n"])
+def test_a_header_that_may_be_a_row_is_reported(write, text):
+    log = read_log(write(text), columns="user=1,item=2,time=none")
+    assert any("line 1 was read as the header" in note for note in log.notes)
+    assert not read_log(write(CLEAN)).notes
+
+
+def test_lines_within_an_unused_cell_are_reported(write):
+    log = read_log(write('user,item,time,note\na,x,1,"oops\nb,y,2,5 ft 3"\nd,w,4,fine\n'))
+    assert log.user_ids == ["a", "d"]
+    assert "runs over several lines in 1 row (from line 2)" in log.notes[0]
+
+
+def test_searches_among_mostly_unknown_activities_are_the_only_steps(write):
+    log = read_log(write("user,type,name,time\n1,ENTER_SEARCH,a,1\n1,CLICK,b,2\n1,CLICK,c,3\n"))
+    assert log.is_step.tolist() == [True, False, False]
+
+
+def test_ids_that_a_gap_turned_into_floats_stay_ids():
+    log = read_log(pd.DataFrame({"user": 1, "item": [12345678901, None, 7], "time": [1, 2, 3]}))
+    assert log.names == ["12345678901", "7"]

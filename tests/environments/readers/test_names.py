@@ -97,3 +97,9 @@ def test_a_line_that_looks_like_a_title_is_reported(tmp_path, text, is_noted):
     (tmp_path / "names.txt").write_text(text)
     notes = read_name_list(tmp_path / "names.txt").notes
     assert any("looks like a title" in note for note in notes) == is_noted
+
+
+@pytest.mark.parametrize("text", ["anna,NA\nbob,3\ncarl,4\n", "anna,,f\nbob,3,m\ncarl,4,m\n"])
+def test_a_first_name_without_a_count_is_no_header(write, text):
+    names = read_name_list(write(text))
+    assert (names.names, names.counts.tolist()) == (["anna", "bob", "carl"], [0, 3, 4])

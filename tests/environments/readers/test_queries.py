@@ -105,6 +105,8 @@ def test_the_largest_label_can_be_found(write):
         ("1 qid:1 1:nan", "'1:nan' does not hold a finite"),
         ("1 qid:1 1:inf", "'1:inf' does not hold a finite"),
         ("1 qid:1 1:1e999", "finite"),
+        ("1 qid:1 1:-1e308", "too large"),
+        ("1 qid:a#b 1:1", "'qid:a' runs into a #"),
         ("1 qid:1 1:0,5", "'1:0,5' does not hold a number"),
         ("1 qid:1 1:", "does not hold a number"),
         ("1 qid:1 1:1 2:1 1:0", "'1:0' repeats a feature"),

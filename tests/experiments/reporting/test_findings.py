@@ -94,3 +94,8 @@ def test_a_log_leads_with_dcg_regret_and_has_its_caveats(study):
     said = " ".join(caveats(made))
     assert all(words in said for words in ("hindsight", "never saw", "path fixed", "look-ahead"))
     assert "synthetic" not in said
+
+
+def test_an_exact_tie_has_no_winner(study):
+    made = study(lambda run: 1.0, learner=labelled("a", "b"), seeds=1)
+    assert next(rankings(made)).startswith("No clear winner: a and b tie for the least")

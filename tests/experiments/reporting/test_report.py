@@ -41,7 +41,7 @@ def test_a_report_from_end_to_end(regretlab, tmp_path):
     assert "synthetic" in page and "stays under its bound in 6 runs" in page
     assert all(one.startswith(("data:", "#")) for one in re.findall('(?:src|href)="([^"]*)', page))
     stems = experiments.Results(folder).figures()
-    files = {file.name for file in (folder / "figures").iterdir()}
+    files = {file.name for file in (folder / "figures").glob("[!.]*")}
     assert files == {f"{stem}.{kind}" for stem in stems for kind in ("png", "pdf")}
     assert page.count("<img") == len(stems)
     assert b"/Type3" not in (folder / "figures" / "i-log-log.pdf").read_bytes()
