@@ -6,7 +6,7 @@ import numpy as np
 from numba import typed, typeof
 
 from simulator.chance import branch
-from simulator.compiling import choosing, kernel, shared
+from simulator.compiling import choosing, flat_kernel, kernel, shared
 from simulator.patience import Patience
 from simulator.protocols import Arrival, Feedback, Floats, Ints, Learner, Request, User, World
 from simulator.ranking import Ranking
@@ -70,6 +70,12 @@ def play(cast: Cast, desk: Desk, stretch: Stretch, steps: Any) -> None:
 
 @kernel
 def play_compiled(cast: Cast, desk: Desk, stretch: Stretch, steps: Any) -> None:
+    play(cast, desk, stretch, steps)
+
+
+@flat_kernel
+def play_flat(cast: Cast, desk: Desk, stretch: Stretch, steps: Any) -> None:
+    """For short steps, a third of which calls would take. On names it only slows compiling."""
     play(cast, desk, stretch, steps)
 
 

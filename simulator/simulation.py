@@ -66,7 +66,8 @@ class Simulation:
             self.learner if is_compiled(self.learner) else PlainLearner(self.learner),
         )
         self._compiled = all(map(is_compiled, self._cast))
-        self._loop = loop.play_compiled if self._compiled else loop.play
+        compiled_loop = loop.play_compiled if description.names else loop.play_flat
+        self._loop = compiled_loop if self._compiled else loop.play
         self._desk = self._lay_desk(description)
 
     def run(self, record: Callable[[np.ndarray], None]) -> None:
