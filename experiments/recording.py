@@ -24,11 +24,17 @@ _CONSTANTS = {
     "noise": pa.float64(),
     "delay": pa.float64(),
 }
-_SCHEMA = pa.schema(
+_ON_NAMES = ("rank", "history_length", "name_count")
+_COLUMNS = (
     _CONSTANTS
     | {"step": pa.int64(), "time": pa.float64(), "query": _TEXT}
     | dict.fromkeys(MEASURES, pa.float64())
-    | dict.fromkeys(("rank", "history_length", "name_count"), pa.int64())
+    | dict.fromkeys(_ON_NAMES, pa.int64())
+)
+# A column that cannot be empty is written faster.
+_SCHEMA = pa.schema(
+    pa.field(name, kind, nullable=name in ("alpha", "noise", *_ON_NAMES))
+    for name, kind in _COLUMNS.items()
 )
 _ROW_GROUP = 2**16
 
@@ -40,6 +46,7 @@ class Recorder:
         self._warm_up = run.configuration.settings.warm_up
         self._played = self.recorded = 0
         self._waiting: list[np.ndarray] = []
+        self._filled: dict[str, pa.Array] = {}
         self.sums = dict.fromkeys(MEASURES, 0.0)
         self.last_time = 0.0
         scene.columns(np.zeros(1, np.int64))  # loads its code before the run is timed
@@ -49,7 +56,7 @@ class Recorder:
             store_schema=False,  # so that text reads back as text, not as categories
             write_statistics=False,
             compression="none",
-            use_dictionary=[*_CONSTANTS, "query", "rank", "history_length", "name_count"],
+            use_dictionary=[*_CONSTANTS, "query", *_ON_NAMES],
             column_encoding={"step": "DELTA_BINARY_PACKED"},
         )
 
@@ -87,7 +94,15 @@ class Recorder:
         self._writer.close()
 
     def _constant(self, field: pa.Field, length: int) -> pa.Array:
-        value = self._constants.get(field.name)
-        if field.type == _TEXT:
-            return pa.DictionaryArray.from_arrays(np.zeros(length, np.int32), [value], safe=False)
-        return pa.repeat(pa.scalar(value, field.type), length)
+        """The longest so far is kept, and cut to size."""
+        if len(self._filled.get(field.name, ())) < length:
+            self._filled[field.name] = _repeated(
+                self._constants.get(field.name), field.type, length
+            )
+        return self._filled[field.name][:length]
+
+
+def _repeated(value: Any, kind: pa.DataType, length: int) -> pa.Array:
+    if kind == _TEXT:
+        return pa.DictionaryArray.from_arrays(np.zeros(length, np.int32), [value], safe=False)
+    return pa.repeat(pa.scalar(value, kind), length)

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that help is quick."""
 
+import gc
 import io
 import sys
 
@@ -10,6 +11,8 @@ from experiments.interrupts import safe_interrupts
 from simulator.errors import InputError, RunError
 
 _INTERRUPTED = 130  # typer's status after Ctrl-C
+# Compiling and drawing make millions of objects, which Python would search after every 700.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
     help="Regret experiments for online learners that rank.",
@@ -35,6 +38,7 @@ app.command()(files.generate)
 
 @safe_interrupts()
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no α, and no Arabic name
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
