@@ -1,11 +1,12 @@
 """Whole commands: how soon they answer, and what a second core gains."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from benchmarks.inputs import Inputs
-from benchmarks.measuring import Comparison, Cost, command
+from benchmarks.measuring import Comparison, Cost, Work, command, rates
 
-_SEEDS, _STEPS = 40, 500_000
+_SEEDS, _STEPS = 40, 2_000_000  # a minute or more on one core
 
 
 def compare(inputs: Inputs) -> Iterator[Comparison | Cost]:
@@ -16,5 +17,6 @@ def compare(inputs: Inputs) -> Iterator[Comparison | Cost]:
     sweep = ("simulate", "--data", inputs.letor, "--learner", "choice-newton", "--no-report")
     command(*sweep)  # compiles
     sweep += ("--seeds", _SEEDS, "--steps", _STEPS)
-    one, two = (_SEEDS * _STEPS / command(*sweep, "--jobs", jobs).seconds for jobs in (1, 2))
+    works = (Work(partial(command, *sweep, "--jobs", jobs), _SEEDS * _STEPS) for jobs in (1, 2))
+    one, two = rates(*works, rounds=2)
     yield Comparison("a sweep with --jobs 2", "steps/s", two, "--jobs 1", one, 1.7)

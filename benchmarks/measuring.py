@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -29,14 +30,20 @@ class Cost(NamedTuple):
     limit: float | None = None
 
 
-def rate(work: Callable[[], object], amount: float, repeats: int = 3) -> float:
-    """`amount` per second in the fastest of some calls, so that compiling does not count."""
-    seconds = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - began)
-    return amount / min(seconds)
+class Work(NamedTuple):
+    do: Callable[[], object]
+    amount: float
+
+
+def rates(*works: Work, rounds: int = 3) -> list[float]:
+    """The amount per second of each work at its fastest, so that compiling does not count.
+
+    They take turns, so that a slow spell of the machine falls on all of them.
+    """
+    seconds = [
+        [timeit.timeit(work.do, "gc.enable()", number=1) for work in works] for _ in range(rounds)
+    ]
+    return [work.amount / min(own) for work, own in zip(works, zip(*seconds))]
 
 
 def stored(experiment: Callable[..., object], *arguments: Any, **settings: Any) -> None:

@@ -9,14 +9,14 @@ import numpy as np
 
 import experiments
 from benchmarks.inputs import Inputs
-from benchmarks.measuring import Comparison, rate, stored
+from benchmarks.measuring import Comparison, Work, rates, stored
 from environments.queries.preparing import ridge_fit, scaled
 from environments.readers.queries import read_queries
 from simulator.protocols import Floats
 from tests.learners.naive_pdgd import NaivePdgd
 from tests.naive import alpha_answer, discounts
 
-K, PAGE, OUR_STEPS, THEIR_STEPS = 5, 10, 2_000_000, 10_000
+K, PAGE, OUR_STEPS, THEIR_STEPS = 5, 10, 2_000_000, 30_000
 
 
 class Query(NamedTuple):
@@ -35,20 +35,21 @@ class Query(NamedTuple):
 def compare(inputs: Inputs) -> Iterator[Comparison]:
     letor = inputs.letor
 
-    def ours(**settings: Any) -> float:
+    def ours(**settings: Any) -> Work:
         settings |= {"data": letor, "steps": OUR_STEPS, "seeds": 1}
-        return rate(lambda: stored(experiments.simulate, **settings), OUR_STEPS)
+        return Work(lambda: stored(experiments.simulate, **settings), OUR_STEPS)
 
-    def theirs(loop: Any) -> float:
-        return rate(lambda: loop(queries), THEIR_STEPS)
+    def theirs(loop: Any) -> Work:
+        return Work(lambda: loop(queries), THEIR_STEPS)
 
     queries, work = _drawn(letor), f"perceptron, α user, {letor.name}"
-    perceptron, pdgd = ours(learner="perceptron"), ours(learner="pdgd", clicks="perfect")
-    yield Comparison(work, "steps/s", perceptron, "NumPy loop", theirs(_perceptron), 40)
-    yield Comparison(work, "steps/s", perceptron, "coba", theirs(_coba), 100)
-    yield Comparison(
-        f"pdgd, clicks, {letor.name}", "steps/s", pdgd, "NumPy PDGD", theirs(_pdgd), 50
+    perceptron, plain, coba = rates(
+        ours(learner="perceptron"), theirs(_perceptron), theirs(_coba), rounds=7
     )
+    yield Comparison(work, "steps/s", perceptron, "NumPy loop", plain, 40)
+    yield Comparison(work, "steps/s", perceptron, "coba", coba, 100)
+    pdgd, plain = rates(ours(learner="pdgd", clicks="perfect"), theirs(_pdgd), rounds=5)
+    yield Comparison(f"pdgd, clicks, {letor.name}", "steps/s", pdgd, "NumPy PDGD", plain, 50)
 
 
 def _drawn(letor: Path) -> list[Query]:

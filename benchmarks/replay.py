@@ -7,7 +7,7 @@ import scipy.sparse
 
 import experiments
 from benchmarks.inputs import Inputs
-from benchmarks.measuring import Comparison, rate, stored
+from benchmarks.measuring import Comparison, Work, rates, stored
 from environments.readers.logs import read_log
 from environments.readers.names import read_name_list
 from environments.readers.tables import Log
@@ -18,20 +18,21 @@ FACTORS = 64
 def compare(inputs: Inputs) -> Iterator[Comparison]:
     log_file, name_list = inputs.log()
 
-    def ours(utility: bool) -> float:
+    def ours(utility: bool) -> Work:
         settings = {"names": name_list, "learner": f"bpr-fm,factors={FACTORS}", "utility": utility}
-        stored(experiments.replay, log_file, steps=10, **settings)  # compiles
-        return rate(lambda: stored(experiments.replay, log_file, **settings), len(log.items), 1)
+        return Work(lambda: stored(experiments.replay, log_file, **settings), len(log.items))
 
     log = read_log(log_file, names=read_name_list(name_list, "utf-8"))
-    work, plain = f"replay, {len(log.names):,} names", ours(utility=False)
-    yield Comparison(work, "steps/s", plain, "NumPy product and rank", _product_rate(log), 1)
-    yield Comparison(work, "steps/s", plain, "lightfm-next", _lightfm_rate(log), 50)
-    with_utility = ours(utility=True)
+    plain, with_utility, product, lightfm = rates(
+        ours(utility=False), ours(utility=True), _product(log), _lightfm(log)
+    )
+    work = f"replay, {len(log.names):,} names"
+    yield Comparison(work, "steps/s", plain, "NumPy product and rank", product, 1)
+    yield Comparison(work, "steps/s", plain, "lightfm-next", lightfm, 50)
     yield Comparison(f"{work}, utility", "steps/s", with_utility, "--no-utility", plain, 1 / 1.5)
 
 
-def _product_rate(log: Log, events: int = 20_000) -> float:
+def _product(log: Log, events: int = 100_000) -> Work:
     rng = np.random.default_rng(0)
     names = rng.standard_normal((len(log.names), FACTORS), np.float32)
     users = rng.standard_normal((len(log.user_ids), FACTORS), np.float32)
@@ -41,10 +42,10 @@ def _product_rate(log: Log, events: int = 20_000) -> float:
             scores = names @ users[user]
             np.count_nonzero(scores > scores[name])
 
-    return rate(rank_all, events)
+    return Work(rank_all, events)
 
 
-def _lightfm_rate(log: Log, events: int = 300) -> float:
+def _lightfm(log: Log, events: int = 1000) -> Work:
     from lightfm import LightFM
 
     model = LightFM(no_components=FACTORS, loss="bpr", random_state=0)
@@ -57,4 +58,4 @@ def _lightfm_rate(log: Log, events: int = 300) -> float:
             np.count_nonzero(scores > scores[name])
             model.fit_partial(scipy.sparse.coo_matrix(([1.0], ([user], [name])), shape))
 
-    return rate(rank_and_learn, events)
+    return Work(rank_and_learn, events)

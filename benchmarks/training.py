@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.inputs import NAMELING_NAMES, NAMELING_ROWS, NAMELING_USERS, Inputs
-from benchmarks.measuring import Comparison, rate
+from benchmarks.measuring import Comparison, Work, rates
 from environments.names.catalogue import Catalogue, build_catalogue
 from environments.readers.logs import read_log
 from environments.readers.names import read_name_list
@@ -25,34 +25,35 @@ def compare(inputs: Inputs) -> Iterator[Comparison]:
     log_file, name_list = inputs.log()
     log = read_log(log_file, names=read_name_list(name_list, "utf-8"))
     catalogue = build_catalogue(log.names, np.zeros(NAMES))
-    ours = _ours(log, catalogue, epochs=EPOCHS, last=False, history=0, prefix=False)
-    yield Comparison("training, ids only", "updates/s", ours, "implicit", _implicit(log), 1)
-    ours, theirs = _ours(log, catalogue, epochs=1), _lightfm(log, catalogue)
+    ids_only = _ours(log, catalogue, epochs=EPOCHS, last=False, history=0, prefix=False)
+    ours, theirs = rates(ids_only, _implicit(log))
+    yield Comparison("training, ids only", "updates/s", ours, "implicit", theirs, 1)
+    ours, theirs = rates(_ours(log, catalogue, epochs=1), _lightfm(log, catalogue))
     yield Comparison("training, all features", "updates/s", ours, "lightfm-next", theirs, 5)
 
 
-def _ours(log: Log, catalogue: Catalogue, **settings: Any) -> float:
+def _ours(log: Log, catalogue: Catalogue, **settings: Any) -> Work:
     """A run as `challenge` makes it, shuffling included, with one uniform negative a search."""
     config = OfflineBprFm(
         factors=FACTORS, negatives=1, sampling="uniform", checkpoints=1, **settings
     )
     course, searches = Course(config, log, prefixes_of(catalogue), 0), searches_of(log)
-    return rate(lambda: list(course.checkpoints(0, searches)), config.epochs * ROWS)
+    return Work(lambda: list(course.checkpoints(0, searches)), config.epochs * ROWS)
 
 
-def _implicit(log: Log) -> float:
+def _implicit(log: Log) -> Work:
     """Without its check that a negative is new to the user, which regretlab does not make."""
     from implicit.cpu.bpr import BayesianPersonalizedRanking
 
     matrix = sparse.csr_matrix((np.ones(ROWS, np.float32), (log.users, log.items)))
     settings = {"iterations": EPOCHS, "num_threads": 1, "verify_negative_samples": False}
-    return rate(
+    return Work(
         lambda: BayesianPersonalizedRanking(FACTORS, **settings).fit(matrix, show_progress=False),
         EPOCHS * matrix.nnz,
     )
 
 
-def _lightfm(log: Log, catalogue: Catalogue, rows: int = 100_000) -> float:
+def _lightfm(log: Log, catalogue: Catalogue, rows: int = 100_000) -> Work:
     """Each search is a user of its own, whose features are the user, last name and history.
 
     A name's features are its id and its prefixes. A random sample of the searches keeps it short.
@@ -69,7 +70,7 @@ def _lightfm(log: Log, catalogue: Catalogue, rows: int = 100_000) -> float:
         "item_features": _names(catalogue),
     }
     model = LightFM(FACTORS, loss="bpr", random_state=0)
-    return rate(lambda: model.fit_partial(searched, **features), rows, repeats=2)
+    return Work(lambda: model.fit_partial(searched, **features), rows)
 
 
 def _contexts(searches: Searches) -> sparse.csr_matrix:
