@@ -45,6 +45,10 @@ class NameFeatures(NamedTuple):
 
     def project(self, weights: Floats, scores: Floats) -> None:
         _project_popularity(self, weights, scores)
+        self.add_history_terms(weights, scores)
+
+    def add_history_terms(self, weights: Floats, scores: Floats) -> None:
+        """Add the terms of `X·w` that depend on her history."""
         for lag in range(min(LAGS, len(self.history))):
             earlier, first = self.history[-1 - lag], lag * PREFIX_LENGTHS
             _add_prefixes(self.records.catalogue, earlier, weights[first:], scores)
@@ -129,8 +133,15 @@ def _project_popularity(features: NameFeatures, weights: Floats, scores: Floats)
             )
     else:
         for name in range(len(scores)):
-            count, recent = popularity.logs_at(name, features.moment)
-            scores[name] = by_prior * prior[name] + by_count * count + by_lately * recent
+            scores[name] = popularity_terms(features.records, weights, name, features.moment)
+
+
+@kernel
+def popularity_terms(records: Records, weights: Floats, name: int, moment: int) -> float:
+    """The part of a name's `x·w` that is the same for everybody."""
+    count, lately = records.popularity.logs_at(name, moment)
+    prior = records.catalogue.prior[name]
+    return weights[PRIOR] * prior + weights[COUNT] * count + weights[COUNT_LATELY] * lately
 
 
 @kernel

@@ -75,7 +75,7 @@ def _fill(terms: Terms, world: NameWorld, steps: Arrivals, sample: Ints) -> None
     for i in range(len(sample)):
         request = skip_to(world, steps, sample[i])
         features, logged, slope = request.features, world.logged(request), terms.slopes[i]
-        features.project(world.utility.weights, odds)
+        world.project_utility(features)
         chosen = odds[logged]
         log_total = _softmax(odds)
         terms.losses[i] = log_total - chosen

@@ -61,14 +61,17 @@ class Popularity(NamedTuple):
     latest: Ints  # a ring of the names that count as searched lately
     clock: Ints  # its one entry is the present moment
 
-    def add(self, name: int) -> None:
-        moment = self.clock[0]
+    def add(self, name: int) -> int:
+        """Returns the other name whose counts changed, or this one if there is none."""
+        moment, faded = self.clock[0], name
         self.overall.add(name, moment)
         if moment >= LATELY:
-            self.change_recent(self.latest[moment % LATELY], -1)
+            faded = self.latest[moment % LATELY]
+            self.change_recent(faded, -1)
         self.change_recent(name, 1)
         self.latest[moment % LATELY] = name
         self.clock[0] += 1
+        return faded
 
     def change_recent(self, name: int, change: int) -> None:
         self.recent_counts[name] += change

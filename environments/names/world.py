@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from environments.names.catalogue import Catalogue
-from environments.names.features import NameFeatures, Records
+from environments.names.features import NameFeatures, Records, popularity_terms
 from environments.names.index import LogIndex, index_log
 from environments.names.tally import empty_popularity, empty_tally
 from environments.names.tastes import Tastes
 from environments.readers.tables import Log
 from simulator.clock import Process
 from simulator.compiling import compiled, kernel
-from simulator.name_features import LAGS, NAME_FEATURES
+from simulator.name_features import LAGS, NAME_FEATURES, PRIOR
 from simulator.protocols import Arrival, Briefing, Floats, Ints, Request, Truth
 from simulator.regret import best_sum
 from simulator.scene import Scene
@@ -39,6 +39,7 @@ class NameWorld(NamedTuple):
     step_rows: Ints
     utility: Utility
     everything: Ints
+    popular: Floats  # each name's present `popularity_terms`, which spare a step three arrays
     # Room for the latest truth:
     utilities: Floats
     labels: Floats
@@ -55,7 +56,7 @@ class NameWorld(NamedTuple):
         self.labels[self.labelled[0]] = 0.0
         self.labels[name], self.labelled[0] = 1.0, name
         if len(self.utilities):
-            request.features.project(self.utility.weights, self.utilities)
+            self.project_utility(request.features)
             self.utility.tastes.add_to(request.user, self.utilities)
             best_utility = best_sum(self.utilities, self.best)
         return Truth(self.utilities, self.labels, self.labels, best_utility, 1.0, name)
@@ -65,7 +66,21 @@ class NameWorld(NamedTuple):
         for lag in range(min(LAGS, len(request.history))):
             slot = records.transitions.slot_of(request.features.owner(lag), name)
             records.transition_tally.add(slot, records.popularity.clock[0])
-        records.popularity.add(name)
+        faded = records.popularity.add(name)
+        for changed in (name, faded):
+            if len(self.popular):
+                self.popular[changed] = popularity_terms(
+                    records, self.utility.weights, changed, records.popularity.clock[0]
+                )
+
+    def project_utility(self, features: NameFeatures) -> None:
+        """Set `utilities` to `X·w`."""
+        if features.moment == self.records.popularity.clock[0]:
+            for name in range(len(self.popular)):
+                self.utilities[name] = self.popular[name]
+            features.add_history_terms(self.utility.weights, self.utilities)
+        else:
+            features.project(self.utility.weights, self.utilities)
 
     def logged(self, request: Request) -> int:
         return self.history_names[self.step_rows[request.id]]
@@ -96,6 +111,8 @@ class Replay:
             histories.seen,
             histories.first_seen,
         )
+        weights = utility.weights
+        popular = weights[PRIOR] * self.catalogue.prior if len(weights) else np.empty(0)
         return NameWorld(
             records,
             histories.names,
@@ -103,7 +120,8 @@ class Replay:
             histories.step_rows,
             utility,
             everything=np.arange(n_names),
-            utilities=np.empty(n_names if len(utility.weights) else 0),
+            popular=popular,
+            utilities=np.empty_like(popular),
             labels=np.zeros(n_names),
             labelled=np.zeros(1, np.int64),
             best=np.empty(k, np.int64),

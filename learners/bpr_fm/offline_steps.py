@@ -72,6 +72,11 @@ class Trainer(NamedTuple):
         if self.lags:
             self.climb_prefixes(request.history, names[:size])
 
+    def prefetch_negatives(self, request: Request, key: int) -> None:
+        """Uniform ones follow from their step's key alone, so they are known ahead."""
+        for draw in range(len(self.pairs.items) - 1 if self.few == 1 else 0):
+            _prefetch_name(self.factors, best_of_few(self, request, 1, branch(key, draw)))
+
     def affinity(self, request: Request, name: int) -> float:
         """A name's whole score. Negatives drawn without the prefixes would unbalance the parts."""
         score, history = self.factors.score_one(name), request.history
@@ -94,19 +99,28 @@ class Trainer(NamedTuple):
 def take_steps(trainer: Trainer, searches: Searches, key: int) -> None:
     names, steps = searches
     for i in range(len(steps)):
-        if i + 2 * _AHEAD < len(steps):
-            _prefetch(trainer.factors, searches, i)
         user, first, row = steps[i, 0], steps[i, 1], steps[i, 2]
         request = Request(i, 0.0, user, trainer.everything, names[first:row], None)
+        if i + 2 * _AHEAD < len(steps):
+            _prefetch_search(trainer.factors, searches, i)
+            trainer.prefetch_negatives(request, branch(key, i + _AHEAD))
         trainer.step(request, names[row], branch(key, i))
 
 
 @kernel
-def _prefetch(factors: Factors, searches: Searches, i: int) -> None:
+def _prefetch_search(factors: Factors, searches: Searches, i: int) -> None:
     """Steps come in random order, and would otherwise wait for memory."""
     names, steps = searches
     user, row = steps[i + _AHEAD, 0], steps[i + _AHEAD, 2]
     prefetch_row(factors.context.users.values, user)
     prefetch_row(factors.context.users.squares, user)
-    prefetch_row(factors.candidates.values, names[row])
+    _prefetch_name(factors, names[row])
     prefetch_row(names, steps[i + 2 * _AHEAD, 2])
+
+
+@kernel
+def _prefetch_name(factors: Factors, name: int) -> None:
+    prefetch_row(factors.candidates.values, name)
+    prefetch_row(factors.candidates.squares, name)
+    prefetch_row(factors.biases.values, name)
+    prefetch_row(factors.biases.squares, name)

@@ -92,6 +92,8 @@ def _against_negatives(pairing: Pairing, request: Request, feedback: Feedback, k
 @kernel
 def best_of_few(model: Any, request: Request, few: int, key: int) -> int:
     """Draws one of n candidates with a chance of about exp(−rank/τ), where τ = n / `few`."""
+    if few == 1:
+        return below(key, 0, len(request.candidates))
     best, highest = 0, -np.inf
     for draw in range(few):
         candidate = below(key, draw, len(request.candidates))

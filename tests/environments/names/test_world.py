@@ -140,6 +140,17 @@ def test_the_hindsight_utility_is_the_ridge_softmax_fit(unsearched):
     assert source.utility.weights == pytest.approx(best.x, abs=0.02)
 
 
+@pytest.mark.parametrize("delay", [0, 15])
+def test_utility_regret_follows_the_features_as_counts_rise_and_fade(delay):
+    source, spy = search_log(random_rows(1400), NAMES, utility=True), Spy()
+    steps = play(source, Logged(), spy, Conditions(delivery=Delivery(delay)), k=1)
+    utilities = np.array([*spy.features.values()]) @ source.utility.weights
+    shown = [spy.learned[step][1].shown[0] for step in spy.features]
+    expected = utilities.max(axis=1) - utilities[np.arange(len(shown)), shown]
+    assert len(expected) > tally.LATELY + 50
+    assert steps["utility_regret"] == pytest.approx(expected, abs=1e-9)
+
+
 def test_numbers_have_no_prefixes_however_they_are_written():
     names = ["-1", "10", "10.0", "11.0", "12 monkeys"]
     assert build_catalogue(names, np.zeros(5)).lettered.tolist() == [0, 0, 0, 0, 1]
