@@ -11,6 +11,7 @@ from learners.bpr_fm.on_names import NameMachine
 from learners.bpr_fm.on_queries import QueryMachine, quadratic_of
 from learners.bpr_fm.pairs import Pairing, pairing_for
 from learners.bpr_fm.tiles import room_for_scores, tiles_of
+from simulator.cache_lines import aligned_zeros
 from simulator.chance import new_key
 from simulator.name_features import N_PREFIX_FEATURES, NAME_FEATURES
 from simulator.protocols import Config, Description
@@ -99,11 +100,11 @@ class BprFm(Config):
             has_user=self.user,
             has_last=self.last,
             span=self.history,
-            vector=np.empty(self.factors, np.float32),
+            vector=aligned_zeros((self.factors,), np.float32),
             members=np.empty(self.history, np.int64),
             is_member=np.zeros(names, bool),
         )
-        slope = np.empty(self.factors, np.float32)
+        slope = aligned_zeros((self.factors,), np.float32)
         biases = self._weights(names, "bias")
         tiles = tiles_of(candidates.values, biases.values)
         return Factors(context, biases, candidates, tiles, slope)
@@ -121,5 +122,5 @@ class BprFm(Config):
         return Weights(np.zeros(size), squares, _PACE[block] * self.rate, self.regularisation)
 
     def _vectors(self, size: int, block: str) -> Vectors:
-        values, squares = np.zeros((size, self.factors), np.float32), np.full(size, _DAMPING)
+        values, squares = aligned_zeros((size, self.factors), np.float32), np.full(size, _DAMPING)
         return Vectors(values, squares, _PACE[block] * self.rate, self.regularisation)

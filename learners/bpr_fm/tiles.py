@@ -5,7 +5,6 @@ multiply fastest. Publishing a vector rounds the original too, so the two always
 side is split into a coarse and a fine 16-bit part, which together are as precise as a float32 sum.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from learners.bpr_fm.adagrad import Singles
+from simulator.cache_lines import aligned_zeros
 from simulator.compiling import compiled, kernel
 from simulator.protocols import Floats, Ints
 
@@ -23,7 +23,6 @@ Shorts = NDArray[np.int16]
 GRAIN = 2.0**-12
 _MOST = 2**15 - 1  # of a 16-bit number
 _TILE = 64  # names
-_CACHE_LINE = 64  # bytes
 
 
 @compiled
@@ -63,10 +62,10 @@ def tiles_of(vectors: Singles, biases: Floats) -> Tiles:
     names, factors = vectors.shape
     pairs = -(-factors // 2)
     tiles = Tiles(
-        grains=_on_cache_line((-(-names // _TILE), pairs, _TILE, 2), np.int16),
+        grains=aligned_zeros((-(-names // _TILE), pairs, _TILE, 2), np.int16),
         biases=room_for_scores(names),
         parts=np.zeros((2, 2 * pairs), np.int16),
-        sums=_on_cache_line((2, _TILE), np.int32),
+        sums=aligned_zeros((2, _TILE), np.int32),
     )
     tiles.publish(vectors, biases, np.arange(names))
     return tiles
@@ -74,13 +73,7 @@ def tiles_of(vectors: Singles, biases: Floats) -> Tiles:
 
 def room_for_scores(names: int) -> Singles:
     """Zeros for whole tiles."""
-    return _on_cache_line((names + -names % _TILE,), np.float32)
-
-
-def _on_cache_line(shape: tuple[int, ...], dtype: type) -> np.ndarray:
-    size = math.prod(shape)
-    room: np.ndarray = np.zeros(size + _CACHE_LINE, dtype)
-    return room[-room.ctypes.data % _CACHE_LINE // room.itemsize :][:size].reshape(shape)
+    return aligned_zeros((names + -names % _TILE,), np.float32)
 
 
 @kernel

@@ -1,5 +1,6 @@
-"""Asks the processor for memory that a kernel will need soon. No result depends on it."""
+"""Lays arrays out for the processor's cache, and loads them early. No result depends on it."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,13 @@ from numba.extending import intrinsic
 from simulator.compiling import kernel
 
 _CACHE_LINE = 64  # bytes
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """Zeros that begin where a cache line does, so that vector loads do not straddle two."""
+    size = math.prod(shape)
+    room: np.ndarray = np.zeros(size + _CACHE_LINE, dtype)
+    return room[-room.ctypes.data % _CACHE_LINE // room.itemsize :][:size].reshape(shape)
 
 
 @kernel
