@@ -1,12 +1,14 @@
 """How rates are taken and compared."""
 
-import os
+import multiprocessing
+import resource
 import subprocess
 import sys
 import tempfile
 import time
 import timeit
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any, NamedTuple
 
 
@@ -60,12 +62,17 @@ class Usage(NamedTuple):
 def command(*arguments: object) -> Usage:
     """What regretlab takes for a command, as a new process in an empty folder."""
     line = [sys.executable, "-m", "experiments", *map(str, arguments)]
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
+    # A child's peak memory starts at its parent's, so the parent must be a fresh, small process.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+        return fresh.submit(_usage, line).result()
+
+
+def _usage(line: list[str]) -> Usage:
+    with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
-        process = subprocess.Popen(line, cwd=folder, stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            output.seek(0)
-            raise RuntimeError(output.read().decode())
+        done = subprocess.run(line, cwd=folder, capture_output=True, text=True, check=False)
+        seconds = time.perf_counter() - began
+    if done.returncode:
+        raise RuntimeError(done.stderr)
     unit = 1 if sys.platform == "darwin" else 1024
-    return Usage(time.perf_counter() - began, usage.ru_maxrss * unit / 1e9)
+    return Usage(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit / 1e9)
