@@ -67,11 +67,10 @@ class NameWorld(NamedTuple):
             slot = records.transitions.slot_of(request.features.owner(lag), name)
             records.transition_tally.add(slot, records.popularity.clock[0])
         faded = records.popularity.add(name)
-        for changed in (name, faded):
-            if len(self.popular):
-                self.popular[changed] = popularity_terms(
-                    records, self.utility.weights, changed, records.popularity.clock[0]
-                )
+        if len(self.popular):
+            weights, now = self.utility.weights, records.popularity.clock[0]
+            for changed in (name, faded):
+                self.popular[changed] = popularity_terms(records, weights, changed, now)
 
     def project_utility(self, features: NameFeatures) -> None:
         """Set `utilities` to `X·w`."""
