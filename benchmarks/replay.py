@@ -8,9 +8,9 @@ import scipy.sparse
 import experiments
 from benchmarks.inputs import Inputs
 from benchmarks.measuring import Comparison, Work, rates, stored
+from environments.readers.datasets import Log
 from environments.readers.logs import read_log
 from environments.readers.names import read_name_list
-from environments.readers.tables import Log
 
 FACTORS = 64
 

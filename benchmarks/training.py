@@ -9,10 +9,10 @@ from scipy import sparse
 from benchmarks.inputs import NAMELING_NAMES, NAMELING_ROWS, NAMELING_USERS, Inputs
 from benchmarks.measuring import Comparison, Work, rates
 from environments.names.catalogue import Catalogue, build_catalogue
+from environments.readers.datasets import Log
 from environments.readers.logs import read_log
 from environments.readers.names import read_name_list
-from environments.readers.tables import Log
-from experiments.offline.fitting import Course, prefixes_of, searches_of
+from experiments.models.fitting import Course, prefixes_of, searches_of
 from learners.bpr_fm.offline import OfflineBprFm
 from learners.bpr_fm.offline_steps import Searches
 

@@ -1,7 +1,7 @@
 """Worlds, users and the readers of their files."""
 
 from environments.names.searchers import SyntheticSearchers
-from environments.plain_world import Query
+from environments.plugin.world import Query
 from environments.queries.synthetic import SyntheticQueries
 from simulator.protocols import Config
 

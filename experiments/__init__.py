@@ -10,10 +10,10 @@ from simulator.lazy import lazy_exports  # noqa: E402
 
 if TYPE_CHECKING:
     from experiments.api import replay, run, simulate, tune
-    from experiments.checking.verdicts import check
-    from experiments.offline.api import challenge, train
-    from experiments.offline.model import Model
-    from experiments.offline.results import ChallengeResults
+    from experiments.challenge2013.api import challenge, train
+    from experiments.challenge2013.results import ChallengeResults
+    from experiments.conformance.checks import check
+    from experiments.models.model import Model
     from experiments.results import Results
 
 __all__ = [
@@ -32,15 +32,15 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
-        "ChallengeResults": "experiments.offline.results",
-        "Model": "experiments.offline.model",
+        "ChallengeResults": "experiments.challenge2013.results",
+        "Model": "experiments.models.model",
         "Results": "experiments.results",
-        "challenge": "experiments.offline.api",
-        "check": "experiments.checking.verdicts",
+        "challenge": "experiments.challenge2013.api",
+        "check": "experiments.conformance.checks",
         "replay": "experiments.api",
         "run": "experiments.api",
         "simulate": "experiments.api",
-        "train": "experiments.offline.api",
+        "train": "experiments.challenge2013.api",
         "tune": "experiments.api",
     },
 )

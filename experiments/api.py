@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from experiments import tuning
-from experiments.definition import Definition, read_definition
+from experiments.config.definition import Definition, read_definition
+from experiments.config.settings import VENUE
+from experiments.execution.sweep import Venue, carry_out
 from experiments.messages import validated
 from experiments.results import Results
-from experiments.settings import VENUE
-from experiments.sweep import Venue, carry_out
 from simulator.errors import RunError
 
 

@@ -11,11 +11,11 @@ import numpy as np
 
 from environments.names.given_names import GivenNames
 from environments.names.searchers import Searchers
+from environments.protocols import Staging
+from environments.readers.datasets import Log, QueryTable
 from environments.readers.names import read_name_list
-from environments.readers.tables import Log, QueryTable
-from environments.staging import Staging
-from experiments.components import find
-from experiments.specs import read_specs
+from experiments.config.components import find
+from experiments.config.specs import read_specs
 from simulator.errors import InputError
 from simulator.timeline import CHUNK
 

@@ -8,17 +8,17 @@ import pandas as pd
 
 from experiments.messages import unknown
 from experiments.reporting.documents import as_latex, as_markdown
-from experiments.reporting.tables import write_csv
+from experiments.reporting.table_formats import write_csv
 from experiments.statistics.layout import Study, read_studies
-from experiments.statistics.tables import comparison_table, decay_table, summary_table
-from experiments.store import Store
+from experiments.statistics.summaries import comparison_table, decay_table, summary_table
+from experiments.storage.store import Store
 from simulator.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from experiments.grid import Part
-    from experiments.offline.model import Model
+    from experiments.config.grid import Part
+    from experiments.models.model import Model
 
 
 class Results:

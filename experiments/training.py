@@ -5,15 +5,15 @@ from typing import Any
 
 from environments.names.search_log import SearchLog
 from environments.names.searchers import Searchers
-from environments.staging import Source
-from experiments.definition import read_definition
-from experiments.grid import Part, Run, expand
-from experiments.interrupts import safe_interrupts
+from environments.protocols import Source
+from experiments.config.definition import read_definition
+from experiments.config.grid import Part, Run, expand
+from experiments.execution.interrupts import safe_interrupts
+from experiments.execution.running import staging_of, start
+from experiments.execution.threads import one_thread
 from experiments.messages import unknown
-from experiments.offline.model import Model
-from experiments.offline.model_file import Contents
-from experiments.running import staging_of, start
-from experiments.threads import one_thread
+from experiments.models.model import Model
+from experiments.models.model_file import Contents
 from learners.bpr_fm.config import BprFm
 from learners.bpr_fm.offline_ensemble import Ensemble
 from simulator.errors import InputError

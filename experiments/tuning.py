@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from experiments.definition import Definition
-from experiments.grid import Part, expand
+from experiments.config.definition import Definition
+from experiments.config.grid import Part, expand
+from experiments.config.specs import Spec, read_specs, read_value, split_list, varied
+from experiments.execution.sweep import Venue, carry_out
 from experiments.results import Results
-from experiments.specs import Spec, read_specs, read_value, split_list, varied
-from experiments.store import Store
-from experiments.sweep import Venue, carry_out
+from experiments.storage.store import Store
 from simulator.errors import InputError, RunError
 from simulator.protocols import Config
 

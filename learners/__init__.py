@@ -1,8 +1,7 @@
 """The built-in learners, by the names that `--learner` takes."""
 
 from learners.bpr_fm.config import BprFm
-from learners.chance import Random
-from learners.choice_newton import ChoiceNewton
+from learners.choice_newton.learner import ChoiceNewton
 from learners.dbgd import Dbgd
 from learners.hybrid.config import Hybrid
 from learners.markov import Markov
@@ -10,6 +9,7 @@ from learners.pdgd import Pdgd
 from learners.perceptron import Perceptron
 from learners.perturbed_perceptron import PerturbedPerceptron
 from learners.popularity import Popularity
+from learners.random import Random
 from learners.ranking_svm import RankingSvm
 from learners.second_order import SecondOrder
 from simulator.protocols import Config

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from learners.counting import FixedWeights, rank_by_counts
+from learners.common.counting import FixedWeights, rank_by_counts
 from simulator.name_features import COUNT, COUNT_AFTER_LAST
 from simulator.protocols import Config, Description
 

@@ -23,7 +23,7 @@ class RankingSvm(Config):
     the best accuracy in 5-fold cross-validation. The baseline of Shivaswamy and Joachims, Online
     Learning with Preference Feedback, 2011.
 
-    >>> from learners.examples import WORLD, REQUEST, PREFERS_SECOND, RNG
+    >>> from learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
     >>> learner = RankingSvm().start(WORLD, RNG)
     >>> learner.learn(REQUEST, PREFERS_SECOND)
     >>> learner.score(REQUEST).round(2)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from learners.curvature import absorb, check_width, inverse_root
-from learners.difference import add_difference
-from simulator.compiling import compiled
+from learners.common.curvature import absorb, check_width, inverse_root
+from learners.common.difference import add_difference
 from simulator.features import add_scaled, dot, linear_scores
+from simulator.jit.compiling import compiled
 from simulator.protocols import Config, Description, Feedback, Floats, Request
 
 
@@ -18,7 +18,7 @@ class SecondOrder(Config):
     It scores w·x with w = (λI + ΣΔΔᵀ)⁻¹ ΣΔ, where Δ = φ(ȳ) − φ(y) and λ is `ridge`. An answer
     costs features² operations. This is CoRectron, by Sakaue et al.
 
-    >>> from learners.examples import WORLD, REQUEST, PREFERS_SECOND, RNG
+    >>> from learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
     >>> learner = SecondOrder().start(WORLD, RNG)
     >>> learner.learn(REQUEST, PREFERS_SECOND)
     >>> learner.score(REQUEST).round(3)

@@ -6,8 +6,8 @@ from simulator.errors import InputError, RunError
 from simulator.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from simulator.compiling import compiled, kernel
     from simulator.features import add_row, linear_scores
+    from simulator.jit.compiling import compiled, kernel
     from simulator.protocols import Feedback
 
 __all__ = ["Feedback", "InputError", "RunError", "add_row", "compiled", "kernel", "linear_scores"]
@@ -17,8 +17,8 @@ __getattr__ = lazy_exports(
     {
         "Feedback": "simulator.protocols",
         "add_row": "simulator.features",
-        "compiled": "simulator.compiling",
-        "kernel": "simulator.compiling",
+        "compiled": "simulator.jit.compiling",
+        "kernel": "simulator.jit.compiling",
         "linear_scores": "simulator.features",
     },
 )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
-from simulator.compiling import choosing, kernel, summing_kernel
+from simulator.jit.compiling import choosing, kernel, summing_kernel
 from simulator.protocols import Floats, Request
 
 

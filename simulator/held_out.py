@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from simulator.chance import branch
+from simulator.episode import HeldOut
 from simulator.loop import check_scores
 from simulator.protocols import Learner
 from simulator.ranking import select_top
 from simulator.regret import best_sum, discounted_sum
-from simulator.scene import HeldOut
+from simulator.rng import branch
 
 DEPTH = 10
 

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import typed, typeof
 
-from simulator.chance import branch
-from simulator.compiling import choosing, flat_kernel, kernel, shared
+from simulator.jit.compiling import choosing, flat_kernel, kernel, shared
 from simulator.patience import Patience
 from simulator.protocols import Arrival, Feedback, Floats, Ints, Learner, Request, User, World
 from simulator.ranking import Ranking
 from simulator.regret import discounted_sum
+from simulator.rng import branch
 from simulator.timeline import Stretch
 
 # One row per step. `rank` is that of the candidate she came for, or 0.

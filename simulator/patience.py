@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from simulator.compiling import compiled
+from simulator.jit.compiling import compiled
 from simulator.protocols import Ints
 
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from simulator.chance import branch
-from simulator.compiling import compiled, kernel
+from simulator.jit.compiling import compiled, kernel
 from simulator.protocols import Floats, Ints
+from simulator.rng import branch
 
 _BLOCK = 64  # scores that one vectorised look can rule out
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from simulator.compiling import kernel
+from simulator.jit.compiling import kernel
 from simulator.protocols import Floats, Ints
 from simulator.ranking import select_top
 

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from simulator import loop
-from simulator.chance import generator, key_for
 from simulator.clock import run_clock
-from simulator.compiling import compile_timer, is_compiled
+from simulator.episode import Scene
 from simulator.errors import RunError
 from simulator.held_out import checkpoints, held_out_ndcg
+from simulator.jit.compiling import compile_timer, is_compiled
 from simulator.patience import Patience
 from simulator.plain import PlainLearner, PlainUser
 from simulator.protocols import Briefing, Description
 from simulator.ranking import Ranking
-from simulator.scene import Scene
+from simulator.rng import generator, key_for
 from simulator.timeline import CHUNK, Delivery, Stretch, Timeline
 
 # A stretch ranks about this many candidates, so that progress shows and Ctrl-C is heard.

@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from experiments import Results
-from experiments.definition import Definition
-from experiments.grid import expand
-from experiments.manifest import manifest_of
-from experiments.store import RUN_FACTS, Store
+from experiments.config.definition import Definition
+from experiments.config.grid import expand
+from experiments.storage.manifest import manifest_of
+from experiments.storage.store import RUN_FACTS, Store
 
 DEFAULTS = {"utility_regret": 0.0, "dcg_regret": 0.0, "feedback_gain": 0.0, "query": "q"}
 DEFAULTS |= {"rank": 1, "history_length": 0, "name_count": 1}

@@ -7,9 +7,9 @@ import numpy as np
 from environments.names.given_names import GivenNames
 from environments.names.search_log import SearchLog
 from environments.names.searchers import Searchers, SyntheticSearchers
+from environments.protocols import Staging
 from environments.queries.synthetic import SyntheticQueries
-from environments.readers.tables import Log
-from environments.staging import Staging
+from environments.readers.datasets import Log
 from simulator.simulation import Conditions, Simulation
 
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from environments.names.tally import count_below
 from environments.names.tastes import LONGEST, Tastes
-from simulator.chance import branch, uniform
-from simulator.compiling import kernel
+from simulator.jit.compiling import kernel
 from simulator.name_features import LAGS, N_PREFIX_FEATURES, PREFIX_LENGTHS
 from simulator.protocols import Floats, Ints
+from simulator.rng import branch, uniform
 
 
 class Chooser(NamedTuple):

@@ -7,8 +7,8 @@ import numpy as np
 from environments.names.catalogue import Catalogue
 from environments.names.index import Pairs
 from environments.names.tally import Popularity, Tally
-from simulator.compiling import compiled, kernel
 from simulator.features import dot
+from simulator.jit.compiling import compiled, kernel
 from simulator.name_features import (
     COUNT,
     COUNT_AFTER_LAST,

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from environments.readers.tables import NameList
+from environments.readers.datasets import NameList
 from environments.readers.text import normalise
 from simulator.protocols import Floats
 

@@ -12,10 +12,10 @@ from threadpoolctl import threadpool_limits
 from environments.names.features import mean_row
 from environments.names.tastes import no_tastes
 from environments.names.world import NameWorld, Replay, Utility, skip_to
-from simulator.chance import uniform
-from simulator.compiling import kernel, summing_kernel
+from simulator.jit.compiling import kernel, summing_kernel
 from simulator.name_features import NAME_FEATURES
 from simulator.protocols import Floats, Ints
+from simulator.rng import uniform
 from simulator.timeline import Arrivals
 
 SAMPLE = 5000

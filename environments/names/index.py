@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from environments.names.tally import count_below
-from environments.readers.tables import Log
-from simulator.compiling import compiled
+from environments.readers.datasets import Log
+from simulator.jit.compiling import compiled
 from simulator.name_features import LAGS
 from simulator.protocols import Ints
 

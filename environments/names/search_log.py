@@ -8,11 +8,11 @@ import numpy as np
 from environments.names.catalogue import build_catalogue
 from environments.names.hindsight import fit_utility, no_utility
 from environments.names.world import Replay, Utility
-from environments.readers.tables import Log
-from environments.staging import Staging
-from simulator.chance import key_for, uniforms
+from environments.protocols import Staging
+from environments.readers.datasets import Log
+from simulator.episode import Scene
 from simulator.protocols import Floats
-from simulator.scene import Scene
+from simulator.rng import key_for, uniforms
 
 _ROW_FIELDS = ("users", "items", "is_step", "is_favourite")
 

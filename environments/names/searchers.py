@@ -11,13 +11,13 @@ from environments.names.choosing import Chooser, choose_names
 from environments.names.given_names import GivenNames
 from environments.names.tastes import FASHION, LONGEST, Tastes
 from environments.names.world import Replay, Utility
-from environments.readers.tables import Log
-from environments.staging import Staging
-from simulator.chance import generator, key_for
+from environments.protocols import Staging
+from environments.readers.datasets import Log
+from simulator.episode import Scene
 from simulator.errors import InputError
 from simulator.name_features import LAGS, N_PREFIX_FEATURES, NAME_FEATURES, PRIOR
 from simulator.protocols import Config, Floats, Ints
-from simulator.scene import Scene
+from simulator.rng import generator, key_for
 from simulator.timeline import Arrivals
 
 MAX_ROWS = 50_000_000

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulator.compiling import compiled, kernel
+from simulator.jit.compiling import compiled, kernel
 from simulator.protocols import Floats, Ints
 
 LATELY = 1000  # deliveries

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulator.chance import below, branch, normal
-from simulator.compiling import compiled
+from simulator.jit.compiling import compiled
 from simulator.protocols import Floats
+from simulator.rng import below, branch, normal
 
 # The rows of `Tastes.traits`.
 GENDER, LENGTH, ORIGIN, FASHION = range(4)

@@ -12,13 +12,13 @@ from environments.names.features import NameFeatures, Records, popularity_terms
 from environments.names.index import LogIndex, index_log
 from environments.names.tally import empty_popularity, empty_tally
 from environments.names.tastes import Tastes
-from environments.readers.tables import Log
+from environments.readers.datasets import Log
 from simulator.clock import Process
-from simulator.compiling import compiled, kernel
+from simulator.episode import Scene
+from simulator.jit.compiling import compiled, kernel
 from simulator.name_features import LAGS, NAME_FEATURES, PRIOR
 from simulator.protocols import Arrival, Briefing, Floats, Ints, Request, Truth
 from simulator.regret import best_sum
-from simulator.scene import Scene
 from simulator.timeline import Arrivals
 
 _SPREAD_SAMPLE = 200  # requests from which σ is taken

@@ -7,9 +7,9 @@ from pydantic import Field, model_validator
 
 from environments.queries.preparing import centred, scaled
 from environments.queries.world import Queries
-from environments.readers.tables import QueryTable
-from simulator.chance import generator
+from environments.readers.datasets import QueryTable
 from simulator.protocols import Config
+from simulator.rng import generator
 
 MAX_VALUES = 250_000_000
 _LATENT_FACTORS = 5

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from environments.protocols import Staging
 from environments.queries.preparing import centred, group_of_rows
-from environments.readers.tables import QueryTable
-from environments.staging import Staging
-from simulator.chance import below, generator, key_for
-from simulator.compiling import compiled, kernel
+from environments.readers.datasets import QueryTable
+from simulator.episode import HeldOut, Scene
 from simulator.errors import InputError
+from simulator.jit.compiling import compiled, kernel
 from simulator.protocols import Arrival, Briefing, Floats, Ints, Request, Truth
 from simulator.regret import MAX_EXPONENTIAL_LABEL, best_sums, gains_of
-from simulator.scene import HeldOut, Scene
+from simulator.rng import below, generator, key_for
 
 
 @compiled

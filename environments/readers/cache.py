@@ -11,7 +11,7 @@ import numpy as np
 
 from environments.readers.files import file_digest, reading
 from environments.readers.svmlight import Documents, parse
-from simulator.caching import cache_folder, source_digest
+from simulator.jit.caching import cache_folder, source_digest
 
 MIN_CACHED_BYTES = 10_000_000  # a smaller file parses in a moment
 MAX_CACHE_BYTES = 10_000_000_000

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from environments.readers import columns as roles
+from environments.readers.datasets import Log, NameList, QueryTable
 from environments.readers.files import text_blocks
 from environments.readers.log_columns import holds_timestamps, log_columns
 from environments.readers.logs import read_log
 from environments.readers.names import holds_genders, read_name_list, read_titles
 from environments.readers.queries import read_queries
-from environments.readers.sheets import PARQUET_SUFFIXES, Sheet, open_sheet
-from environments.readers.tables import Log, NameList, QueryTable
+from environments.readers.table_sources import PARQUET_SUFFIXES, Sheet, open_sheet
 from environments.readers.text import NUMBER, first_few, quoted
 from environments.readers.times import DateOrder
 from simulator.errors import InputError

@@ -3,7 +3,7 @@
 import re
 
 from environments.readers.columns import LOG, by_heading, listing, position_of
-from environments.readers.sheets import Sheet
+from environments.readers.table_sources import Sheet
 from simulator.errors import InputError
 
 STEP, FAVOURITE, CATEGORY = "ENTER_SEARCH", "ADD_FAVORITE", "LINK_CATEGORY_SEARCH"

@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from environments.readers.columns import LOG, heading_key, known_keys, parse_columns
+from environments.readers.datasets import Log, NameList
 from environments.readers.log_columns import ACTIVITIES, CATEGORY, FAVOURITE, STEP, log_columns
 from environments.readers.names import read_titles
 from environments.readers.rows import Rows
-from environments.readers.sheets import describe, open_sheet
-from environments.readers.tables import Log, NameList
+from environments.readers.table_sources import describe, open_sheet
 from environments.readers.text import counted, first_few, normalise, quoted
 from environments.readers.times import SECOND, DateOrder, read_times
 from simulator.errors import InputError

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from environments.readers.columns import NAME_LIST, TITLES, by_heading, known_keys, listing
+from environments.readers.datasets import NameList
 from environments.readers.delimited import SAMPLE_ROWS
 from environments.readers.limits import MAX_COUNT
 from environments.readers.log_columns import mostly
 from environments.readers.rows import Rows
-from environments.readers.sheets import Sheet, describe, open_sheet
-from environments.readers.tables import NameList
+from environments.readers.table_sources import Sheet, describe, open_sheet
 from environments.readers.text import NO_VALUE, NUMBER, counted, first_few, normalise, quoted
 from simulator.errors import InputError
 

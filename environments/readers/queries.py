@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from environments.readers.cache import parse_once
+from environments.readers.datasets import QueryTable
 from environments.readers.files import fold_file, side_file, text_blocks
 from environments.readers.svmlight import Documents, check_size, feature_indices, stack
-from environments.readers.tables import QueryTable
 from environments.readers.text import NUMBER, counted, quoted
 from simulator.errors import InputError
 

@@ -7,12 +7,12 @@ import numpy as np
 from pydantic import Field
 
 from environments.users.reordering import admit, reordered
-from simulator.chance import branch, new_key, normal, uniform
-from simulator.compiling import compiled
 from simulator.errors import InputError
+from simulator.jit.compiling import compiled
 from simulator.protocols import Briefing, Config, Feedback, Floats, Ints, Request, Truth
 from simulator.ranking import Ranking
 from simulator.regret import best_sum, discounted_sum
+from simulator.rng import branch, new_key, normal, uniform
 
 _ROUNDING = 1e-12
 

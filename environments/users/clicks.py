@@ -6,12 +6,12 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from environments.users.click_tables import CASCADES, ClickModel, ClickTable, position_table
-from simulator.chance import branch, new_key, uniform
-from simulator.compiling import compiled, kernel
 from simulator.errors import InputError
+from simulator.jit.compiling import compiled, kernel
 from simulator.protocols import Briefing, Config, Feedback, Floats, Ints, Request, Truth
 from simulator.ranking import Ranking
 from simulator.regret import MAX_EXPONENTIAL_LABEL
+from simulator.rng import branch, new_key, uniform
 
 Chances = Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], Field(min_length=2)]
 _MAX_GRADES = MAX_EXPONENTIAL_LABEL + 1

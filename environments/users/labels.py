@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from environments.users.reordering import admit, reordered
-from simulator.compiling import compiled
+from simulator.jit.compiling import compiled
 from simulator.protocols import Briefing, Config, Feedback, Ints, Request, Truth
 from simulator.ranking import Ranking
 

@@ -4,7 +4,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from simulator.compiling import compiled
+from simulator.jit.compiling import compiled
 from simulator.protocols import Briefing, Config, Feedback, Ints, Request, Truth
 from simulator.ranking import Ranking
 

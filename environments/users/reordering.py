@@ -1,6 +1,6 @@
 """What the users who reorder a ranking have in common."""
 
-from simulator.compiling import kernel
+from simulator.jit.compiling import kernel
 from simulator.protocols import Feedback, Floats, Ints
 
 

@@ -7,7 +7,7 @@ import sys
 import typer
 
 from experiments.cli import experimenting, files, names, plug_ins, tuning
-from experiments.interrupts import safe_interrupts
+from experiments.execution.interrupts import safe_interrupts
 from simulator.errors import InputError, RunError
 
 _INTERRUPTED = 130  # typer's status after Ctrl-C

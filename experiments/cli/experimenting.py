@@ -58,11 +58,11 @@ def report(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     Example: regretlab report results/quickstart
     """
     from experiments.results import Results
-    from experiments.store import Store
+    from experiments.storage.store import Store
 
     results: Any
     if "challenge" in Store(folder.expanduser()).read_any_manifest():
-        from experiments.offline.results import ChallengeResults
+        from experiments.challenge2013.results import ChallengeResults
 
         results = ChallengeResults(folder)
     else:

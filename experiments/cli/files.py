@@ -19,8 +19,8 @@ def inspect(
     """
     from environments.readers.inspection import inspect_file
     from environments.readers.names import read_name_list
+    from experiments.config.settings import Data
     from experiments.messages import validated
-    from experiments.settings import Data
 
     data = validated(Data, given(options))
     own_encoding = data.names_encoding or data.encoding

@@ -1,7 +1,7 @@
 """The summary as Markdown and as LaTeX: a table for each part, under what was run."""
 
 from experiments.reporting.overview import brief_summary, interval_method, setting_of, shortfall
-from experiments.reporting.tables import latex_table, markdown_table, markdown_text
+from experiments.reporting.table_formats import latex_table, markdown_table, markdown_text
 from experiments.statistics.layout import Study
 
 

@@ -14,8 +14,8 @@ from experiments.reporting.lines import style_of
 from experiments.reporting.wording import condition_of, counted, title_of
 from experiments.statistics.layout import Entry, Study, grouped
 from experiments.statistics.samples import realised_alpha, samples_of
-from experiments.statistics.tables import differences
-from experiments.statistics.verdicts import verdicts
+from experiments.statistics.summaries import differences
+from experiments.statistics.winners import verdicts
 
 _MOST_ROWS = 40
 

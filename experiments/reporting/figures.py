@@ -18,7 +18,7 @@ from experiments.reporting.heat_map import heat_maps
 from experiments.reporting.step_charts import step_charts
 from experiments.reporting.sweep_charts import alpha_charts, breakdown_charts, sweep_charts
 from experiments.statistics.layout import Study
-from experiments.store import OWN_FIGURES
+from experiments.storage.store import OWN_FIGURES
 
 # In the order of the report: first what the experiment varied.
 _KINDS = (

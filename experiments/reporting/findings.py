@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from experiments.reporting.wording import condition_of, counted, listed, number, stated, title_of
 from experiments.statistics.layout import REGRETS, Study
-from experiments.statistics.verdicts import Verdict, verdicts
+from experiments.statistics.winners import Verdict, verdicts
 
 _UNTESTED = "but without more seeds or users that may be chance"
 

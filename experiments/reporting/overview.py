@@ -5,10 +5,10 @@ from pathlib import PurePath
 import numpy as np
 import pandas as pd
 
+from experiments.config.settings import FILES, Settings
 from experiments.reporting.wording import condition_of, counted, listed
-from experiments.settings import FILES, Settings
 from experiments.statistics.layout import Entry, Study
-from experiments.statistics.tables import summary_table
+from experiments.statistics.summaries import summary_table
 
 _SAID_ELSEWHERE = (*FILES, "steps", "encoding", "columns", "dates", "utility", "names_encoding")
 

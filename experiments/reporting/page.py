@@ -15,11 +15,11 @@ from experiments.reporting.caveats import caveats
 from experiments.reporting.effects import effects
 from experiments.reporting.figures import charts_of, file_prefixes, save
 from experiments.reporting.findings import rankings
-from experiments.reporting.tables import readable
+from experiments.reporting.table_formats import readable
 from experiments.reporting.wording import title_of
 from experiments.statistics.layout import Study
-from experiments.statistics.tables import comparison_table, decay_table
-from experiments.store import FIGURES
+from experiments.statistics.summaries import comparison_table, decay_table
+from experiments.storage.store import FIGURES
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("experiments.reporting", "templates"),

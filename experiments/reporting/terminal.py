@@ -7,7 +7,7 @@ from rich.console import Console
 
 from experiments.reporting.findings import rankings
 from experiments.reporting.overview import brief_summary, interval_method, setting_of, shortfall
-from experiments.reporting.tables import print_table
+from experiments.reporting.table_formats import print_table
 from experiments.statistics.layout import Study
 
 

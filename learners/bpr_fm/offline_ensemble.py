@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from learners.bpr_fm.adagrad import Singles, Weights
-from learners.bpr_fm.factors import Factors
 from learners.bpr_fm.offline_steps import Prefixes
+from learners.common.adagrad import Singles, Weights
+from learners.common.factors import Factors
 from simulator.name_features import LAGS, N_PREFIX_FEATURES, PREFIX_LENGTHS
 from simulator.protocols import Floats, Ints
 

@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from learners.bpr_fm.adagrad import Singles, Weights, clear
-from learners.bpr_fm.factors import Factors
 from learners.bpr_fm.pairs import Pairs, best_of_few, pair_slopes
-from simulator.cache_lines import prefetch_row
-from simulator.chance import branch
-from simulator.compiling import compiled, flat_kernel, kernel
+from learners.common.adagrad import Singles, Weights, clear
+from learners.common.factors import Factors
+from simulator.jit.cache_lines import prefetch_row
+from simulator.jit.compiling import compiled, flat_kernel, kernel
 from simulator.name_features import PREFIX_LENGTHS
 from simulator.protocols import Floats, Ints, Request
+from simulator.rng import branch
 
 _AHEAD = 2  # steps
 

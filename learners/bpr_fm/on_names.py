@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from learners.bpr_fm.adagrad import Singles, Weights, clear
-from learners.bpr_fm.factors import Factors
 from learners.bpr_fm.pairs import Pairing, Pairs, pair_slopes
-from simulator.compiling import compiled
+from learners.common.adagrad import Singles, Weights, clear
+from learners.common.factors import Factors
 from simulator.features import add_row, dot, linear_scores
+from simulator.jit.compiling import compiled
 from simulator.name_features import N_PREFIX_FEATURES
 from simulator.protocols import Feedback, Floats, Ints, Request
 

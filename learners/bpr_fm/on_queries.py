@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from learners.bpr_fm.adagrad import (
+from learners.bpr_fm.pairs import Pairing, Pairs, pair_slopes
+from learners.common.adagrad import (
     Singles,
     Vectors,
     Weights,
@@ -13,9 +14,8 @@ from learners.bpr_fm.adagrad import (
     climb_row,
     row_product,
 )
-from learners.bpr_fm.pairs import Pairing, Pairs, pair_slopes
-from simulator.compiling import compiled
 from simulator.features import add_row
+from simulator.jit.compiling import compiled
 from simulator.protocols import Feedback, Floats, Ints, Request
 
 

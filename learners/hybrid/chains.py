@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulator.compiling import compiled
+from simulator.jit.compiling import compiled
 from simulator.protocols import Ints
 
 NONE = -1

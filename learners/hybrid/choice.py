@@ -7,9 +7,9 @@ import numpy as np
 
 from learners.hybrid.linear import WIDTH
 from learners.hybrid.votes import Votes
-from simulator.chance import below
-from simulator.compiling import compiled
+from simulator.jit.compiling import compiled
 from simulator.protocols import Floats, Ints
+from simulator.rng import below
 
 _DRAWS = 10  # from the names with votes, and as many from all names
 

@@ -10,10 +10,10 @@ from learners.hybrid.linear import untrained_linear
 from learners.hybrid.memory import empty_memory, no_runs
 from learners.hybrid.reranker import untrained_reranker
 from learners.hybrid.state import SITUATION_SIZE, HybridState
-from simulator.chance import new_key
 from simulator.errors import InputError
 from simulator.name_features import NAME_FEATURES
 from simulator.protocols import Config, Description
+from simulator.rng import new_key
 
 
 class Hybrid(Config):

@@ -12,7 +12,7 @@ from learners.hybrid import votes as column
 from learners.hybrid.chains import NONE
 from learners.hybrid.memory import WINDOW, Memory, Situation
 from learners.hybrid.votes import Votes, no_votes
-from simulator.compiling import compiled, kernel
+from simulator.jit.compiling import compiled, kernel
 from simulator.protocols import Floats, Ints, Request
 
 # How many searches are read: next to the last name, around each cue, and at each of two hops.

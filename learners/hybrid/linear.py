@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.bpr_fm.adagrad import Singles, clear
-from learners.bpr_fm.factors import Factors
-from learners.bpr_fm.tiles import room_for_scores
-from learners.curvature import absorb, inverse_root
+from learners.common.adagrad import Singles, clear
+from learners.common.curvature import absorb, inverse_root
+from learners.common.factors import Factors
+from learners.common.tiles import room_for_scores
 from learners.hybrid.votes import N_COLUMNS, Votes
-from simulator.compiling import compiled
 from simulator.features import add_row, add_scaled, dot, linear_scores
+from simulator.jit.compiling import compiled
 from simulator.name_features import COUNT, COUNT_AFTER_LAST, NAME_FEATURES, PRIOR
 from simulator.protocols import Floats, Ints, Request
 

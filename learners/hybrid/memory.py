@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from learners.hybrid.chains import NONE, Chains, empty_chains
-from simulator.compiling import compiled
+from simulator.jit.compiling import compiled
 from simulator.protocols import Description, Floats, Ints, Request
 
 WINDOW = 8  # names of the history that are kept with a search

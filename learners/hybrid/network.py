@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.bpr_fm.adagrad import clear
-from simulator.compiling import compiled, kernel
+from learners.common.adagrad import clear
 from simulator.features import add_scaled, dot
+from simulator.jit.compiling import compiled, kernel
 from simulator.protocols import Floats
 
 # The weights are one matrix: a row w_j for each hidden unit, then the rows a and b.

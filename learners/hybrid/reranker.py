@@ -11,7 +11,7 @@ import numpy as np
 from learners.hybrid.linear import WIDTH
 from learners.hybrid.network import UNITS, Network, output, untrained_network
 from learners.hybrid.softmax import to_chances, to_slopes
-from simulator.compiling import compiled
+from simulator.jit.compiling import compiled
 from simulator.protocols import Floats, Request
 
 # The inputs that follow a name's row. All are scaled to be about 1 in size.

@@ -2,7 +2,7 @@
 
 import math
 
-from simulator.compiling import kernel
+from simulator.jit.compiling import kernel
 from simulator.protocols import Floats
 
 

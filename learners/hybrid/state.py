@@ -10,11 +10,11 @@ from learners.hybrid.linear import Linear
 from learners.hybrid.memory import Runs, Situation
 from learners.hybrid.reranker import Reranker
 from learners.hybrid.softmax import to_slopes
-from simulator.chance import branch
-from simulator.compiling import compiled, kernel
 from simulator.features import add_scaled
+from simulator.jit.compiling import compiled, kernel
 from simulator.protocols import Feedback, Floats, Ints, Request
 from simulator.ranking import select_top
+from simulator.rng import branch
 
 # A memo holds the situation, and then the shortlist.
 _MOMENT, _DEPTH, SITUATION_SIZE = range(3)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulator.compiling import compiled
+from simulator.jit.compiling import compiled
 from simulator.protocols import Floats, Ints
 
 # The columns. Votes come from searches that followed the user's last name:

@@ -12,7 +12,7 @@ import typer
 
 import experiments
 from experiments.cli import app
-from experiments.components import BUILT_IN
+from experiments.config.components import BUILT_IN
 
 RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/pinned.json"))
 EXPERIMENTS = ("queries", "dynamics", "replay", "searchers")

@@ -6,8 +6,8 @@ import pytest
 
 from environments import Query
 from experiments import check
-from experiments.checking import learners as checks
-from experiments.checking.verdicts import verdicts_on
+from experiments.conformance import learners as checks
+from experiments.conformance.checks import verdicts_on
 from learners import LEARNERS
 from simulator import Feedback, InputError, compiled
 from tests.experiments.learners_for_checking import (

@@ -8,10 +8,10 @@ from environments.readers.logs import read_log
 from environments.readers.names import read_name_list
 from experiments import Results, simulate
 from experiments.cli import app
-from experiments.components import BUILT_IN
-from experiments.definition import Definition
-from experiments.grid import expand
-from experiments.settings import Settings
+from experiments.config.components import BUILT_IN
+from experiments.config.definition import Definition
+from experiments.config.grid import expand
+from experiments.config.settings import Settings
 from tests.experiments.plug_in import SMALL, SMALL_FLAGS, SOURCE, steps_in
 
 LOG = "user,item,time\n1,anna,1\n1,bert,2\n2,Zoë,3\n2,anna,4\n"

@@ -16,8 +16,9 @@ import psutil
 import pytest
 import threadpoolctl
 
-from experiments import cluster, replay, simulate
-from experiments.interrupts import safe_interrupts
+from experiments import replay, simulate
+from experiments.execution import cluster
+from experiments.execution.interrupts import safe_interrupts
 from simulator import InputError, RunError
 from tests.experiments.plug_in import SMALL, SMALL_FLAGS, SOURCE, stamps, steps_in
 

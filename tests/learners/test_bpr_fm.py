@@ -3,15 +3,15 @@ import itertools
 import numpy as np
 import pytest
 
-from environments.staging import Staging
+from environments.protocols import Staging
 from environments.users.alpha import Alpha
 from environments.users.clicks import Clicks
 from environments.users.labels import Labels
 from environments.users.logged import Logged
 from learners.bpr_fm.config import BprFm
 from learners.bpr_fm.pairs import Pairs
-from learners.chance import Random
 from learners.perceptron import Perceptron
+from learners.random import Random
 from simulator.protocols import Arrival, Feedback
 from simulator.simulation import describe
 from tests.harness import play, search_log, searchers, simulate, small_queries

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from environments.names.catalogue import build_catalogue
-from experiments.offline.fitting import prefixes_of, world_of
+from experiments.models.fitting import prefixes_of, world_of
 from learners.bpr_fm.offline import OfflineBprFm
 from learners.bpr_fm.offline_ensemble import TABLES, Ensemble
 from learners.bpr_fm.offline_steps import Searches, take_steps

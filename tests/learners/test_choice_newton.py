@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
-from learners.choice_newton import ChoiceNewton
+from learners.choice_newton.learner import ChoiceNewton
 from simulator.errors import InputError
 from simulator.protocols import Feedback
 from tests.learners.cases import (

@@ -6,7 +6,7 @@ from environments.queries.world import Queries
 from environments.readers.queries import read_queries
 from environments.users.alpha import Alpha
 from environments.users.clicks import Clicks
-from learners.choice_newton import ChoiceNewton
+from learners.choice_newton.learner import ChoiceNewton
 from learners.dbgd import Dbgd
 from learners.pdgd import Pdgd
 from learners.perceptron import Perceptron

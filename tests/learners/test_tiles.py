@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from learners.bpr_fm.tiles import GRAIN, room_for_scores, tiles_of
+from learners.common.tiles import GRAIN, room_for_scores, tiles_of
 
 
 @pytest.mark.parametrize("factors", [1, 5, 64, 1024])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from environments.queries.world import Queries
-from environments.readers.tables import QueryTable
+from environments.readers.datasets import QueryTable
 from environments.users.alpha import Alpha
 from learners.perceptron import Perceptron
 from simulator.errors import RunError

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from environments.drift import Drift
-from environments.population import Population
+from environments.dynamics.drift import Drift
+from environments.dynamics.population import Population
 from environments.users.alpha import Alpha
 from learners.perceptron import Perceptron
 from simulator.simulation import Conditions

@@ -8,8 +8,8 @@ from environments.names.challenge_split import (
     held_out_ranks,
     split_log,
 )
+from environments.readers.datasets import NameList
 from environments.readers.logs import read_log
-from environments.readers.tables import NameList
 
 ACTIVITIES = {"": "ENTER_SEARCH", "*": "ADD_FAVORITE", ">": "LINK_SEARCH"}
 LISTED = NameList(list("abcdefgh"), np.zeros(8), [""] * 8)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import scipy.special
 
-from environments.drift import Drift
+from environments.dynamics.drift import Drift
 from environments.names.world import skip_to
-from environments.staging import Staging
+from environments.protocols import Staging
 from environments.users.alpha import Alpha
 from learners.perceptron import Perceptron
 from simulator.timeline import Arrivals

@@ -3,10 +3,10 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.metrics import ndcg_score
 
+from environments.protocols import Staging
 from environments.queries.preparing import ridge_fit, scaled
 from environments.queries.world import Queries
-from environments.readers.tables import QueryTable
-from environments.staging import Staging
+from environments.readers.datasets import QueryTable
 from environments.users.alpha import Alpha
 from environments.users.labels import Labels
 from environments.users.logged import Logged

@@ -3,7 +3,7 @@ import csv
 import pandas as pd
 import pytest
 
-from experiments.reporting.tables import latex_table, markdown_table, print_table, write_csv
+from experiments.reporting.table_formats import latex_table, markdown_table, print_table, write_csv
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-x", "@a", "\t=1", " =1"])

@@ -1,0 +1,1 @@
+"""Worlds that are written as plain classes."""

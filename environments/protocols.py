@@ -1,0 +1,45 @@
+"""What a run asks of a world, and the protocol of whatever can stage one."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Protocol
+
+from environments.dynamics.drift import Drift
+from environments.dynamics.population import Population
+from simulator.episode import Scene
+from simulator.regret import Gain
+from simulator.timeline import Arrivals, poisson_arrivals
+
+
+@dataclass(frozen=True, kw_only=True)
+class Staging:
+    seed: int = 0
+    steps: int = 10_000
+    k: int = 5
+    gain: Gain = "linear"
+    population: Population | None = None
+    drift: Drift | None = None
+
+    @property
+    def n_users(self) -> int:
+        return self.population.people if self.population else 1
+
+    def arrivals(self) -> Iterable[Arrivals]:
+        if self.population:
+            return _laid_out(self.population, self.seed, self.steps).chunks()
+        return poisson_arrivals(self.seed, self.steps)
+
+
+class Source(Protocol):
+    """Data that is loaded once and serves many runs."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was skipped or assumed in reading it."""
+
+    def stage(self, staging: Staging) -> Scene: ...
+
+
+# The runs of one seed follow each other, and share its traffic.
+_laid_out = functools.lru_cache(maxsize=1)(Population.arrivals)

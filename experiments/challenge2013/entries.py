@@ -1,0 +1,121 @@
+"""One run of a challenge: a learner is trained, and ranks the catalogue for each test user."""
+
+import json
+import time
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from environments.names.challenge_split import Case, best_names, held_out_ranks, split_log
+from environments.names.features import NameFeatures
+from environments.names.hindsight import no_utility
+from environments.names.search_log import SearchLog
+from environments.names.world import NameWorld, Replay
+from environments.readers.datasets import Log
+from experiments.challenge2013.folder import ChallengeStore
+from experiments.config.grid import Run
+from experiments.execution.running import staging_of, start
+from experiments.execution.threads import one_thread
+from experiments.models.fitting import Advance, case_scores, fit, prefixes_of
+from experiments.models.model_file import Contents, write_model
+from experiments.storage.store import RUN_FACTS
+from learners.bpr_fm.offline import OfflineBprFm
+from simulator.errors import RunError
+from simulator.jit.compiling import compile_timer, is_compiled
+from simulator.loop import check_scores
+from simulator.plain import PlainLearner
+from simulator.protocols import Floats, Ints, Request
+from simulator.rng import branch, key_for
+
+_USERS_AT_ONCE = 1000
+_TEXT = pa.dictionary(pa.int32(), pa.string())
+_SCHEMA = pa.schema(
+    {"learner": _TEXT, "seed": pa.int64(), "user": _TEXT, "rank": pa.int16(), "name": _TEXT}
+)
+
+
+def enter(store: ChallengeStore, run: Run, whole: Replay, sink: BinaryIO, advance: Advance) -> None:
+    """Write the run's rankings to `sink`, and its model, if it makes one, to the store.
+
+    Training counts as one half of the progress, and ranking as the other.
+    """
+    split, learner = split_log(whole.log), run.configuration.learner.make()
+    facts: dict[str, Any] = {"run": run.id, "learner": run.configuration.learner.label}
+    facts |= {"seed": run.seed, "checkpoints": []}
+    scores: Iterator[Any]
+
+    def halfway(share: float) -> None:
+        advance(share / 2)
+
+    with pq.ParquetWriter(sink, _SCHEMA) as writer:
+        began = time.perf_counter()
+        with one_thread(), compile_timer() as compiling:
+            if isinstance(learner, OfflineBprFm):
+                model, choices = fit(learner, split.training, whole.catalogue, run.seed, halfway)
+                facts["checkpoints"] = [choice._asdict() for choice in choices]
+                with store.writing(store.model_file(run.id)) as file:
+                    write_model(Contents.of(model, split.training), file)
+                scores = case_scores(model, split.cases, prefixes_of(whole.catalogue))
+            else:
+                training = Replay.of(split.training, whole.catalogue)
+                scores = _after_a_replay(run, training, split.cases, halfway)
+            facts["held_out"] = []
+            for first in range(0, len(split.cases), _USERS_AT_ONCE):
+                cases = split.cases[first : first + _USERS_AT_ONCE]
+                facts["held_out"] += _write_rankings(run, split.training, cases, scores, writer)
+                halfway(len(cases) / len(split.cases))
+        facts["seconds"] = time.perf_counter() - began - compiling()
+        writer.add_key_value_metadata({RUN_FACTS: json.dumps(facts)})
+
+
+def _after_a_replay(
+    run: Run, replay: Replay, cases: list[Case], advance: Advance
+) -> Iterator[Floats]:
+    """An online learner's scores for each case, asked for when the replay has ended."""
+    scene = SearchLog(replay, no_utility(), np.nan, False).stage(staging_of(run))
+    simulation, world = start(run, scene), scene.world
+    with one_thread():  # once more, for the libraries that `start` has imported
+        simulation.run(lambda steps: advance(len(steps) / scene.n_requests))
+    learner = simulation.learner
+    learner = learner if is_compiled(learner) else PlainLearner(learner)
+    now = float(replay.log.times.max(initial=0))
+    assert isinstance(world, NameWorld)
+    for number, (user, history, *_) in enumerate(cases, scene.n_requests):
+        features = NameFeatures(world.records, scene.n_requests, user, history)
+        try:
+            scores = learner.score(Request(number, now, user, world.everything, history, features))
+            check_scores(scores, len(world.everything))
+        except Exception as error:
+            place = f"for the test user {replay.log.user_ids[user]}"
+            raise RunError(f"failed {place}: {type(error).__name__}: {error}") from error
+        yield scores
+
+
+def _write_rankings(
+    run: Run, log: Log, cases: list[Case], scores: Iterator[Any], writer: pq.ParquetWriter
+) -> list[tuple[str, str, int]]:
+    """Takes the next scores for each case. Returns each held-out user, name and rank."""
+    ties = key_for(run.seed, "challenge ties")
+    rankings = [best_names(next(scores), case.known, branch(ties, case.user)) for case in cases]
+    users, lengths = [log.user_ids[case.user] for case in cases], list(map(len, rankings))
+    columns = [
+        _text(np.zeros(sum(lengths), np.int64), [run.configuration.learner.label]),
+        np.full(sum(lengths), run.seed),
+        _text(np.repeat(np.arange(len(cases)), lengths), users),
+        np.concatenate([np.arange(1, length + 1) for length in lengths]),
+        _text(np.concatenate(rankings), log.names),
+    ]
+    writer.write_table(pa.table(columns, schema=_SCHEMA))
+    return [
+        (user, log.names[name], rank)
+        for user, case, ranking in zip(users, cases, rankings)
+        for name, rank in zip(case.held_out, held_out_ranks(ranking, case.held_out))
+    ]
+
+
+def _text(codes: Ints, texts: list[str]) -> pa.DictionaryArray:
+    """Equal texts, such as a title of two ids, get one code, as categories must."""
+    return pa.array(texts, pa.string()).dictionary_encode().take(codes)

@@ -1,0 +1,162 @@
+"""The results of a challenge, read from its folder."""
+
+import functools
+import itertools
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from rich.console import Console
+
+from environments.names.challenge_split import average_precisions
+from experiments.challenge2013.folder import HELD_OUT, MODEL, ChallengeStore
+from experiments.models.model import Model
+from experiments.reporting.table_formats import print_table, write_csv
+from experiments.reporting.wording import counted
+from experiments.statistics.estimates import LEVEL, Estimate, combined, estimate_mean
+from experiments.statistics.summaries import with_interval
+from experiments.storage.store import read_facts
+from simulator.errors import InputError
+
+_MAP = ["map_at_1000", "map_at_1000_low", "map_at_1000_high"]
+_DIFFERENCE = ["difference", "difference_low", "difference_high", "p_value", "different"]
+_FILES = {
+    "Held out": HELD_OUT,
+    "Rankings": "rankings",
+    "Model": MODEL,
+    "Summary": "summary.csv",
+    "Report": "report.html",
+}
+
+
+class ChallengeResults:
+    """What a challenge measured, as DataFrames."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).expanduser()
+        self._store = ChallengeStore(self.folder)
+        self.manifest = self._store.read_manifest()
+
+    @functools.cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row for each learner: MAP@1000 with a 95% interval, and the mean seconds of a run."""
+        rows = [
+            {"learner": learner, "seeds": len(table.columns), "users": len(table)}
+            | with_interval("map_at_1000", _estimate(table))
+            | {"seconds": np.mean([run["seconds"] for run in self._runs_of(learner)])}
+            for learner, table in self._precisions.items()
+        ]
+        return pd.DataFrame(rows, columns=["learner", "seeds", "users", *_MAP, "seconds"])
+
+    @functools.cached_property
+    def comparisons(self) -> pd.DataFrame:
+        """Each two learners' difference, paired by user and corrected for multiple comparisons."""
+        pairs, rows = list(itertools.combinations(self._precisions, 2)), []
+        for first, second in pairs:
+            paired = (self._precisions[first] - self._precisions[second]).dropna(axis="columns")
+            estimate = _estimate(paired)
+            p_value = estimate.p_value(len(pairs))
+            difference = estimate.interval(len(pairs))
+            rows.append((first, second, *difference, p_value, p_value < 1 - LEVEL))
+        return pd.DataFrame(rows, columns=["learner", "versus", *_DIFFERENCE])
+
+    @functools.cached_property
+    def held_out(self) -> pd.DataFrame:
+        """A row for each held-out name in each run. Its rank is 1001 if the top 1000 miss it."""
+        rows = [
+            (run["learner"], run["seed"], *row) for run in self._runs for row in run["held_out"]
+        ]
+        return pd.DataFrame(rows, columns=["learner", "seed", "user", "name", "rank"])
+
+    @functools.cached_property
+    def rankings(self) -> pd.DataFrame:
+        """Each test user's 1000 names in each run, a row for each."""
+        files = [self._store.run_file(run["run"]) for run in self._runs]
+        return pd.read_parquet(files) if files else pd.DataFrame()
+
+    @functools.cached_property
+    def checkpoints(self) -> pd.DataFrame:
+        """For each τ of each bpr-fm, the epochs at which its averaged checkpoints were taken."""
+        rows = [run | choice for run in self._runs for choice in run["checkpoints"]]
+        return pd.DataFrame(rows, columns=["learner", "seed", "tau", "epochs", "validation_map"])
+
+    @property
+    def failures(self) -> list[str]:
+        """A sentence for each run that failed."""
+        return list(self.manifest["failures"].values())
+
+    def model(self, learner: str | None = None, seed: int | None = None) -> Model:
+        """The model that a bpr-fm made from the training rows; by default the first."""
+        for run in self._runs_of(learner) if learner else self._runs:
+            if run["checkpoints"] and seed in (None, run["seed"]):
+                return Model.load(self._store.model_file(run["run"]))
+        raise InputError(f"{self.folder} holds no such model; only bpr-fm makes one")
+
+    def write(self, report: bool = True) -> None:
+        """Write the summary and, unless told otherwise, the figures and the report."""
+        write_csv(self.summary, self.folder / "summary.csv")
+        write_csv(self.comparisons, self.folder / "comparisons.csv")
+        if report:
+            from experiments.challenge2013.report import write_report
+
+            write_report(self, self._setting, self._notes)
+
+    def show(self) -> None:
+        """Print the summary, as the command line does."""
+        console = Console(markup=False, highlight=False, emoji=False)
+        console.print(self._setting, end="\n\n")
+        if len(self.summary):
+            print_table(self.summary.drop(columns="users"), console)
+        console.line()
+        for note in self._notes:
+            console.print(f"Note: {note}", soft_wrap=True)
+        console.line()
+        for title, name in _FILES.items():
+            if (self.folder / name).exists():
+                console.print(f"{title + ':':10}{self.folder / name}", soft_wrap=True)
+
+    @property
+    def _setting(self) -> str:
+        split = self.manifest["split"]
+        return (
+            f"The 2013 challenge's split of {Path(self.manifest['challenge']['log']).name}: "
+            f"{counted(split['test_users'], 'test user')} of {split['users']:,}, "
+            f"{counted(split['names'], 'name')}, {counted(split['training_rows'], 'training row')}."
+        )
+
+    @property
+    def _notes(self) -> list[str]:
+        notes = [
+            "± is a 95% interval over the test users, and over seeds where there are several.",
+            "This split shows a learner other users' future: do not compare it with a replay.",
+            *self.manifest["split"]["notes"],
+        ]
+        if self.checkpoints["validation_map"].isna().any():
+            notes.append("Nobody is left to validate on, so bpr-fm averages its last checkpoints.")
+        if unfinished := len(self.manifest["runs"]) - len(self._runs):
+            notes.append(f"{unfinished} of {len(self.manifest['runs'])} runs did not finish.")
+        return notes
+
+    @functools.cached_property
+    def _runs(self) -> list[dict[str, Any]]:
+        facts = (read_facts(self._store.run_file(run)) for run in self.manifest["runs"])
+        return [one for one in facts if one]
+
+    def _runs_of(self, learner: str) -> list[dict[str, Any]]:
+        return [run for run in self._runs if run["learner"] == learner]
+
+    @functools.cached_property
+    def _precisions(self) -> dict[str, pd.DataFrame]:
+        """For each learner, a row for each test user and a column for each seed."""
+        by_seed: dict[str, dict[int, Any]] = {}
+        for run in self._runs:
+            ranks = np.array([rank for *_, rank in run["held_out"]]).reshape(-1, 2)
+            by_seed.setdefault(run["learner"], {})[run["seed"]] = average_precisions(ranks)
+        return {learner: pd.DataFrame(columns) for learner, columns in by_seed.items()}
+
+
+def _estimate(table: pd.DataFrame) -> Estimate:
+    """The mean of a table of users by seeds, with the error from both."""
+    over_users, over_seeds = (estimate_mean(table.mean(axis=axis).to_numpy()) for axis in (1, 0))
+    return combined(over_users, over_seeds)

@@ -1,0 +1,110 @@
+"""Finds learners, users and worlds: built in, in a file, behind an entry point, or as objects."""
+
+import copy
+import importlib.metadata
+import inspect
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from environments import WORLDS
+from environments.readers.files import file_digest
+from environments.users import USERS
+from experiments.config.specs import Spec
+from experiments.messages import unknown, validated
+from experiments.plugins import loading
+from experiments.plugins.fingerprint import Fingerprint, fingerprint
+from learners import LEARNERS
+from simulator.errors import InputError
+
+BUILT_IN: dict[str, dict[str, Any]] = {"learner": LEARNERS, "user": USERS, "world": WORLDS}
+
+
+@dataclass(frozen=True)
+class Component:
+    """A recipe for a fresh learner, user or world."""
+
+    label: str
+    name: str | None  # by which it can be found again; None for a Python object
+    maker: Any  # a class, or an object to copy
+    parameters: dict[str, Any]
+    code: Fingerprint | None  # None if it is built in
+
+    def make(self, **settings: Any) -> Any:
+        if self.code:  # on a worker, too, its methods must find what they import
+            sys.modules.update({module.__name__: module for module in self.code.late_imports})
+        if not isinstance(self.maker, type):
+            return copy.deepcopy(self.maker)
+        parameters = copy.deepcopy(self.parameters | settings)
+        if issubclass(self.maker, BaseModel):
+            return validated(self.maker, parameters, self.name or self.label)
+        try:
+            return self.maker(**parameters)
+        except Exception as error:
+            raise InputError(f"{self.label} cannot be created: {error}") from error
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """The parameters that it takes, with their defaults."""
+        if not isinstance(self.maker, type):
+            return {}
+        if issubclass(self.maker, BaseModel):
+            return {name: field.default for name, field in self.maker.model_fields.items()}
+        parameters = inspect.signature(self.maker).parameters.values()
+        return {one.name: None if one.default is one.empty else one.default for one in parameters}
+
+
+def find(role: str, spec: Spec) -> Component:
+    label, maker, parameters = spec
+    name, source = None, b""
+    if spec.is_file:
+        file, _, class_name = maker.rpartition(":")
+        if not file.endswith(".py"):
+            raise InputError(f"{maker}: name the class too, as in {Path(maker).name}:Mine")
+        path = Path(file).resolve()
+        name, (maker, source) = f"{path}:{class_name}", _class_in(path, class_name)
+    elif isinstance(maker, str):
+        name = maker.lower().replace("_", "-")
+        if name in BUILT_IN[role]:
+            return Component(label, name, BUILT_IN[role][name], parameters, None)
+        name, maker = maker, _entry_point(role, maker)
+    if not hasattr(maker, "start"):
+        raise InputError(f"{label} is no {role}: it has no `start` method")
+    if parameters and not isinstance(maker, type):
+        raise InputError(f"{label} is an object already, and takes no parameters; give its class")
+    source += "".join(map(file_digest, _files_among(parameters))).encode()
+    return Component(label, name, maker, parameters, fingerprint(maker, parameters, source))
+
+
+def _files_among(parameters: dict[str, Any]) -> list[Path]:
+    texts = (value for value in parameters.values() if isinstance(value, str | Path))
+    # Unlike `Path.is_file`, this takes text of any length.
+    return [Path(text) for text in texts if os.path.isfile(text)]  # noqa: PTH113
+
+
+def entry_points(role: str) -> importlib.metadata.EntryPoints:
+    return importlib.metadata.entry_points(group=f"regretlab.{role}s")
+
+
+def _entry_point(role: str, name: str) -> Any:
+    installed = entry_points(role)
+    if name not in installed.names:
+        raise unknown(role, name, [*BUILT_IN[role], *sorted(installed.names)])
+    try:
+        return installed[name].load()
+    except Exception as error:
+        raise InputError(f"the installed {role} {name} cannot be loaded: {error}") from error
+
+
+def _class_in(path: Path, name: str) -> tuple[Any, bytes]:
+    """The class, and the source of its file and of that file's neighbours."""
+    module, _, sources = loading.load(path)
+    members = vars(module)
+    if name not in members:
+        classes = [key for key, member in members.items() if hasattr(member, "start")]
+        raise InputError(f"{path}: {unknown('class', name, classes)}")
+    return members[name], b"".join(sources[file] for file in sorted(sources))

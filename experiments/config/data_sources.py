@@ -1,0 +1,132 @@
+"""Loads the data of a configuration, and says which settings its kind of world can use."""
+
+import functools
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+from environments.names.given_names import GivenNames
+from environments.names.search_log import SearchLog, head_of
+from environments.names.searchers import Searchers
+from environments.plugin.world import PlainSource
+from environments.protocols import Source
+from environments.queries.preparing import ridge_fit, scaled
+from environments.queries.world import Queries
+from environments.readers.datasets import Log, NameList
+from environments.readers.files import file_digest
+from environments.readers.inspection import evident_setting
+from environments.readers.logs import read_log
+from environments.readers.names import read_name_list
+from environments.readers.queries import read_queries
+from experiments.config.components import Component
+from experiments.config.settings import FILES, Data, Settings
+from simulator.errors import InputError
+
+_LOG_FORMAT = ("titles", "columns", "dates", "ties", "head")
+_USES = {
+    "data": "ranking data, which goes to `simulate --data`",
+    "log": "a log, which goes to `replay`",
+    "names": "a name list, which goes to `--names`",
+}
+_UNUSABLE = {
+    "query file": ("log", "names", "utility", *_LOG_FORMAT),
+    "synthetic queries": ("log", "names", "utility", "test", "scale", *_LOG_FORMAT),
+    "log": ("data", "test", "scale", "people", "drift"),
+    "synthetic searchers": ("test", "scale", *_LOG_FORMAT),
+    "plug-in world": (*Data.model_fields, "drift"),
+}
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where the requests of a run come from."""
+
+    world: Component
+    data: Data
+    frame: Any = None  # a log that was given as a DataFrame
+
+    @property
+    def kind(self) -> str:
+        if self.world.code:
+            return "plug-in world"
+        if self.world.name == "names":
+            return "log" if self.data.log or self.frame is not None else "synthetic searchers"
+        return "query file" if self.data.data else "synthetic queries"
+
+    def check(self, settings: Settings) -> None:
+        for name in _UNUSABLE[self.kind]:
+            if getattr(settings, name) != Settings.model_fields[name].default:
+                raise InputError(f"the setting `{name}` does not apply to {self._kind_in_words}")
+        if self.kind in ("log", "query file") and self.world.parameters:
+            raise InputError(f"{self.world.label}: parameters shape synthetic data, not a file's")
+        if settings.names_encoding and not settings.names:
+            raise InputError("the setting `names_encoding` needs a name list: give `names` too")
+        self.world.make()
+        has_people = settings.people or self.world.name == "names"
+        for name in ("patience", "alpha_spread", "noise_spread"):
+            if getattr(settings, name) and not has_people:
+                raise InputError(f"the setting `{name}` needs a population: give `people` too")
+
+    @functools.cached_property
+    def digests(self) -> dict[str, list[str]]:
+        """Of the content of its files, by setting."""
+        files = {name: getattr(self.data, name) for name in FILES}
+        digests = {
+            name: list(map(file_digest, paths if name == "data" else [paths]))
+            for name, paths in files.items()
+            if paths
+        }
+        if self.frame is not None:
+            digests["log"] = [hashlib.sha256(self.frame.to_csv().encode()).hexdigest()]
+        return digests
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker gets the loaded source, so the rows of a DataFrame need not go with each run."""
+        return vars(self) | {"frame": None if self.frame is None else self.frame.head(0)}
+
+    def load(self) -> Source:
+        try:
+            return self._load()
+        except InputError as error:
+            given = [("log", self.data.log), *(("data", file) for file in self.data.data)]
+            for setting, file in given:
+                evident = file and evident_setting(file, self.data.encoding)
+                if file and evident and evident != setting:
+                    raise InputError(f"{error} {file.name} looks like {_USES[evident]}.") from error
+            raise
+
+    def _load(self) -> Source:
+        data = self.data
+        listed = self.read_names()
+        match self.kind:
+            case "query file":
+                table, test = read_queries(data.data, data.test, data.encoding)
+                if data.scale:
+                    table, test = scaled(table), test and scaled(test)
+                return Queries(table, ridge_fit(table), test)
+            case "log":
+                log = self.read_log(listed)
+                counts = listed.counts if listed else None
+                return SearchLog.of(log, counts, data.utility, data.ties == "shuffle")
+            case "synthetic queries":
+                return self.world.make().draw()
+            case "synthetic searchers":
+                config = self.world.make()
+                given = (
+                    GivenNames.from_list(listed) if listed else GivenNames.most_common(config.names)
+                )
+                return Searchers(config, given, data.utility, listed.notes if listed else ())
+        return PlainSource(self.world.make())
+
+    def read_names(self) -> NameList | None:
+        file, encoding = self.data.names, self.data.names_encoding or self.data.encoding
+        return read_name_list(file, encoding) if file else None
+
+    def read_log(self, listed: NameList | None) -> Log:
+        form = self.data.model_dump(include={"titles", "columns", "dates", "encoding"})
+        log = read_log(self.data.log or self.frame, names=listed, **form)
+        return head_of(log, self.data.head, listed is not None) if self.data.head else log
+
+    @property
+    def _kind_in_words(self) -> str:
+        return self.kind if self.kind.startswith("synthetic") else f"a {self.kind}"

@@ -1,0 +1,138 @@
+"""An experiment as somebody wrote it down, in flags, in a file or in Python."""
+
+import importlib.resources
+import json
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from experiments.config.settings import FILES, ROLES, VENUE, Data, Settings
+from experiments.config.specs import read_specs
+from experiments.messages import unknown
+from simulator.errors import InputError
+
+MANIFEST = "manifest.json"
+_BUNDLED = importlib.resources.files("experiments") / "bundled"
+_KEYS = (*Settings.model_fields, *ROLES, "seeds", "mode")
+_ALIASES = {f"{role}s": role for role in ROLES} | {"part": "parts"}
+_FOR_QUERIES = ("data", "test", "scale")
+_FOR_NAMES = tuple(name for name in Data.model_fields if name not in (*_FOR_QUERIES, "encoding"))
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    parts: dict[str, dict[str, Any]]  # settings by part; an experiment of one part calls it ""
+    description: str = ""
+
+    @classmethod
+    def of(cls, name: str, table: Mapping[str, Any], folder: Path = Path()) -> "Definition":
+        """From the keys of an experiment file. Those at the top hold for every part.
+
+        Relative paths start at `folder`.
+        """
+        shared = _tidied(table)
+        name, description = shared.pop("name", name), shared.pop("description", "")
+        listed = shared.pop("parts", [{"name": ""}])
+        if not (listed and isinstance(listed, list) and all(isinstance(p, dict) for p in listed)):
+            raise InputError("`parts` must be tables, each under a line [[parts]]")
+        parts = {}
+        for number, part in enumerate(map(_tidied, listed), 1):
+            part_name = str(part.pop("name", f"part {number}"))
+            if part_name in parts:
+                raise InputError(f"two parts are called {part_name!r}")
+            parts[part_name] = _anchored(shared | part, folder)
+        return cls(str(name), parts, str(description).strip())
+
+    def overridden(self, settings: Mapping[str, Any]) -> "Definition":
+        """With these settings in every part. Files go only to the parts that can use them."""
+        settings = _anchored(_tidied(settings), Path())
+        kinds = set(map(is_about_names, self.parts.values()))
+        parts = {}
+        for name, part in self.parts.items():
+            others = _FOR_QUERIES if is_about_names(part) else _FOR_NAMES
+            own = {k: v for k, v in settings.items() if len(kinds) == 1 or k not in others}
+            if own.keys() & {"data", "log"} and not part.keys() & {"data", "log"}:
+                part = _for_real_data(part)
+            parts[name] = part | own
+        return Definition(self.name, parts, self.description)
+
+
+def is_about_names(part: Mapping[str, Any]) -> bool:
+    if "world" in part:
+        return any(str(spec.target).lower() == "names" for spec in part["world"])
+    return part.get("mode") == "replay" or "log" in part or "names" in part
+
+
+def bundled_experiments() -> dict[str, Definition]:
+    files = sorted(_BUNDLED.iterdir(), key=lambda file: file.name)
+    tables = {file.name.removesuffix(".toml"): file.read_text("utf-8") for file in files}
+    return {name: Definition.of(name, tomllib.loads(text)) for name, text in tables.items()}
+
+
+def read_definition(source: str | Path) -> Definition:
+    """A bundled experiment, an experiment file, or the experiment of a result folder."""
+    path, bundled = Path(source).expanduser(), bundled_experiments()
+    if str(source).lower() in bundled and not path.is_file():
+        return bundled[str(source).lower()]
+    if not path.exists() and not path.suffix and len(path.parts) == 1:
+        raise unknown("experiment", str(source), bundled)
+    file = path / MANIFEST if path.is_dir() else path
+    try:
+        text = file.read_text("utf-8-sig")
+        table = json.loads(text)["experiment"] if file.name == MANIFEST else tomllib.loads(text)
+        if not table:
+            raise InputError("it holds no settings")
+        return Definition.of(file.stem, table, file.parent)
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{file}: an experiment file must be saved as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        cause = f'{error}. An experiment file is TOML, with lines such as learner = "perceptron"'
+        raise InputError(f"{file}: {cause}") from error
+    except KeyError as error:
+        raise InputError(f"{file}: it holds no experiment that `run` could repeat") from error
+    except ValueError as error:
+        raise InputError(f"{file}: {error}") from error
+
+
+def _tidied(table: Mapping[str, Any]) -> dict[str, Any]:
+    tidy = {}
+    for key, value in table.items():
+        name = key.strip().lower().replace("-", "_")
+        name = _ALIASES.get(name, name)
+        if name in tidy:
+            raise InputError(f"{name} is given twice")
+        if value is not None:
+            tidy[name] = value
+    return tidy
+
+
+def _for_real_data(part: dict[str, Any]) -> dict[str, Any]:
+    """The part without what only sized its synthetic data."""
+    if is_about_names(part):
+        rest = {name: value for name, value in part.items() if name != "steps"}
+        return rest | {"world": read_specs("names")}
+    return {name: value for name, value in part.items() if name != "world"}
+
+
+def _anchored(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The settings with absolute paths, and with their learners, users and worlds as specs."""
+
+    def anchored(name: str, value: Any) -> Any:
+        if name in VENUE:
+            raise InputError(f"`{name}` is no part of an experiment; give it with the command")
+        if name not in _KEYS:
+            raise unknown("setting", name, _KEYS)
+        if name in ROLES:
+            return [spec.anchored(folder) for spec in read_specs(value)]
+        if name in FILES and isinstance(value, list | tuple):
+            return [anchored(name, one) for one in value]
+        if name in FILES and isinstance(value, str | Path):
+            return (folder / Path(value).expanduser()).absolute()
+        return value
+
+    return {name: anchored(name, value) for name, value in settings.items()}

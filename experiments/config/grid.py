@@ -1,0 +1,233 @@
+"""Expands a definition into its validated configurations, and those into runs."""
+
+import functools
+import hashlib
+import importlib.metadata
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from environments.users import USERS
+from experiments.config.components import Component, find
+from experiments.config.data_sources import Origin
+from experiments.config.definition import Definition, is_about_names
+from experiments.config.settings import FILES, NEEDS, ROLES, UNSWEPT, Data, Settings, UserSettings
+from experiments.config.specs import check_grid_size, combinations, read_specs, split_list
+from experiments.messages import unknown, validated
+from simulator.errors import InputError
+from simulator.jit.caching import PACKAGES, source_digest
+
+CODE_DIGEST = source_digest(PACKAGES)
+SYNTHETIC_STEPS = 10_000
+_SEED_DIGITS = 18
+_MODES: dict[str, dict[str, Any]] = {
+    "simulate": {"user": "alpha", "k": 5, "seeds": 10},
+    "replay": {"user": "logged", "k": 10, "seeds": 1},
+}
+_DEFAULT_LEARNERS = {
+    "queries": "perceptron,bpr-fm",
+    "names": "perceptron,bpr-fm,popularity,markov",
+}
+
+
+@functools.cache
+def library_versions() -> dict[str, str]:
+    """Of the libraries that can change a result."""
+    names = ("numpy", "numba", "scipy", "scikit-learn", "simpy", "faker")
+    return {name: importlib.metadata.version(name) for name in names}
+
+
+@dataclass(frozen=True)
+class Configuration:
+    part: str
+    origin: Origin
+    user: Component
+    learner: Component
+    settings: Settings
+
+    def make_user(self) -> Any:
+        return self.user.make(
+            **self.settings.model_dump(include=set(UserSettings.model_fields), exclude_none=True)
+        )
+
+    @property
+    def components(self) -> dict[str, Component]:
+        return {"world": self.origin.world, "user": self.user, "learner": self.learner}
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """All that describes it, as results show it."""
+        labels = {role: component.label for role, component in self.components.items()}
+        return (
+            {"part": self.part, "kind": self.origin.kind}
+            | labels
+            | self.settings.model_dump(mode="json")
+        )
+
+    @functools.cached_property
+    def id(self) -> str:
+        """Changes with anything that could change a result; a file counts by its content."""
+        recipes = [
+            one.code.digest if one.code else (one.name, one.parameters)
+            for one in self.components.values()
+        ]
+        columns = {name: value for name, value in self.columns.items() if name not in FILES}
+        identity = (columns, recipes, self.origin.digests, CODE_DIGEST, library_versions())
+        text = json.dumps(identity, sort_keys=True, default=repr)
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Run:
+    configuration: Configuration
+    seed: int
+
+    @property
+    def id(self) -> str:
+        return f"{self.configuration.id}-{self.seed}"
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    configurations: list[Configuration]
+    seeds: list[int]
+    choices: dict[str, list[Any]]  # the values of each setting that was given or has a default
+    notes: list[str]
+
+    @property
+    def runs(self) -> list[Run]:
+        """Seed by seed, so that runs which share their traffic follow each other."""
+        return [Run(one, seed) for seed in self.seeds for one in self.configurations]
+
+    @functools.cached_property
+    def swept(self) -> list[str]:
+        """The settings, other than the learner, in which the configurations differ."""
+        rows = [one.columns for one in self.configurations]
+        given = [name for name in self.choices if name != "learner"]
+        return [name for name in given if len({repr(row[name]) for row in rows}) > 1]
+
+
+def expand(definition: Definition) -> list[Part]:
+    origins: dict[Any, Origin] = {}
+    parts = [_expand_part(name, dict(given), origins) for name, given in definition.parts.items()]
+    check_grid_size(sum(len(part.configurations) * len(part.seeds) for part in parts))
+    return parts
+
+
+def _expand_part(name: str, given: dict[str, Any], origins: dict[Any, Origin]) -> Part:
+    given = _with_defaults(given)
+    seeds = _seeds(given.pop("seeds"))
+    frame = given.pop("log") if hasattr(given.get("log"), "columns") else None
+    choices = {key: _choices(key, value) for key, value in given.items()}
+    picks = combinations(choices)
+    check_grid_size(len(picks) * len(seeds))
+    configurations = {}
+    for picked in picks:
+        world, user, learner = (picked.pop(role) for role in ROLES)
+        settings = _settings_for(user, picked, world.name == "names" and frame is not None)
+        data = Data(**settings.model_dump(include=set(Data.model_fields)))
+        key = (repr((world.label, world.parameters)), world.code, data, id(frame))
+        origin = origins.setdefault(key, Origin(world, data, frame))
+        origin.check(settings)
+        configuration = Configuration(name, origin, user, learner, settings)
+        configuration.make_user()
+        configurations[configuration.id] = configuration
+    for learner in choices["learner"]:
+        learner.make()
+    unique = list(configurations.values())
+    return Part(name, unique, seeds, choices, list(_without_effect(given, unique)))
+
+
+def _without_effect(given: Collection[str], configurations: list[Configuration]) -> Iterator[str]:
+    users = [one.user for one in configurations]
+    for name in given:
+        if name in UserSettings.model_fields and not any(name in user.defaults for user in users):
+            yield f"`{name}` has no effect on the {users[0].label} user."
+        if name in NEEDS and not any(getattr(one.settings, NEEDS[name]) for one in configurations):
+            yield f"`{name}` has no effect without `{NEEDS[name]}`."
+
+
+def _with_defaults(given: dict[str, Any]) -> dict[str, Any]:
+    world = "names" if is_about_names(given) else "queries"
+    mode = str(given.pop("mode", "replay" if "log" in given else "simulate")).lower()
+    if mode not in _MODES:
+        raise unknown("mode", mode, _MODES)
+    if world == "names" and "data" in given and "log" not in given:
+        given["log"] = given.pop("data")
+    defaults = {"world": world} | _MODES[mode] | {"learner": _DEFAULT_LEARNERS[world]}
+    if given.keys() & {"clicks", "click"}:
+        defaults["user"] = "clicks"
+    return {name: default for name, default in defaults.items() if name not in given} | given
+
+
+def _choices(name: str, value: Any) -> list[Any]:
+    if name in ROLES:
+        components = [find(name, spec) for spec in read_specs(value)]
+        recipes: dict[str, Any] = {}
+        for one in components:
+            recipe = one.code.digest if one.code else (one.name, one.parameters)
+            if recipes.setdefault(one.label, recipe) != recipe:
+                raise InputError(
+                    f"two different {name}s are called {one.label}; give each a `label`"
+                )
+        return components
+    if isinstance(value, str) and name not in ("columns", *FILES):
+        value = _listed(name, value.lower())
+    elif hasattr(value, "tolist"):
+        value = value.tolist()
+    values = list(value) if isinstance(value, list | tuple | range) else [value]
+    values = [one.lower() if isinstance(one, str) and name != "columns" else one for one in values]
+    return [values] if name in UNSWEPT else values
+
+
+def _listed(name: str, text: str) -> list[Any]:
+    if re.search(r"\d,0\d\d(,|$)", text):
+        raise InputError(f"{name} = {text}: a comma separates values, so write 1000, not 1,000")
+    return [float(one) if re.fullmatch(r"\d+e\d\d?", one) else one for one in split_list(text)]
+
+
+def _settings_for(user: Component, picked: dict[str, Any], is_log: bool) -> Settings:
+    """With the user's own settings filled in, and those that it ignores left out."""
+    taken = {
+        name: value for name, value in user.defaults.items() if name in UserSettings.model_fields
+    }
+    for name in user.parameters.keys() & picked.keys():
+        raise InputError(f"{name} is given both in {user.label} and as a setting")
+    # A value that makes no sense is refused even where this user would ignore it.
+    for owner in ("alpha", "clicks"):
+        _check_for_built_in(owner, picked)
+    values = {n: v for n, v in picked.items() if n in taken or n not in UserSettings.model_fields}
+    values = taken | {n: v for n, v in user.parameters.items() if n in taken} | values
+    if not (is_log or picked.get("log")):
+        values.setdefault("steps", SYNTHETIC_STEPS)
+    return validated(Settings, values)
+
+
+def _check_for_built_in(user: str, picked: dict[str, Any]) -> None:
+    model: type[BaseModel] | None = USERS.get(user)
+    if model:
+        validated(
+            model, {name: value for name, value in picked.items() if name in model.model_fields}
+        )
+
+
+def _seeds(given: Any) -> list[int]:
+    """A number of seeds, which count from 0, or a list of them."""
+    if isinstance(given, str):
+        pieces = split_list(given)
+        given = pieces if len(pieces) > 1 else pieces[0]
+    listed = isinstance(given, Iterable) and not isinstance(given, str)
+    texts = [str(one) for one in (given if listed else [given])]
+    if not texts or not all(text.isdecimal() for text in texts) or (not listed and not int(given)):
+        raise InputError(f"seeds = {given}: must be a number from 1, or a list of seeds from 0")
+    if any(len(text) > _SEED_DIGITS for text in texts):
+        raise InputError(f"seeds = {given}: a seed has at most {_SEED_DIGITS} digits")
+    if listed:
+        return sorted(set(map(int, texts)))
+    check_grid_size(int(given))
+    return list(range(int(given)))

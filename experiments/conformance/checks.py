@@ -1,0 +1,134 @@
+"""Runs the checks of a learner, user or world, and says how each came out."""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from environments.plugin.world import PlainSource
+from environments.protocols import Staging
+from experiments.config.components import BUILT_IN, Component, find
+from experiments.config.specs import read_specs
+from experiments.conformance import learners
+from experiments.conformance.synthetic_worlds import STEPS, Ground, grounds
+from experiments.conformance.watching import Fault, calling
+from experiments.execution.interrupts import safe_interrupts
+from experiments.execution.threads import one_thread
+from experiments.execution.workers import explain
+from experiments.messages import unknown
+from simulator.errors import InputError
+from simulator.simulation import Conditions, Simulation
+
+
+class Verdict(NamedTuple):
+    world: str
+    check: str
+    outcome: Literal["passed", "failed", "skipped"]
+    reason: str = ""
+
+
+@safe_interrupts()
+def check(plug_in: Any, *, role: str = "learner", world: str | None = None) -> list[Verdict]:
+    """Run the conformance checks on a SPEC, a class or an object, as `regretlab check` does.
+
+    Raises `AssertionError` if one fails, so that the call is a whole test for pytest. `role` is
+    "learner", "user" or "world", and `world` keeps the checks to "queries" or to "names".
+    """
+    verdicts = list(verdicts_on(plug_in, role, world))
+    if any(verdict.outcome == "failed" for verdict in verdicts):
+        raise AssertionError("\n".join(lines(verdicts)))
+    return verdicts
+
+
+def verdicts_on(plug_in: Any, role: str, world: str | None) -> Iterator[Verdict]:
+    if role not in BUILT_IN:
+        raise unknown("role", role, BUILT_IN)
+    if world not in (None, *BUILT_IN["world"]):
+        raise unknown("world", str(world), BUILT_IN["world"])
+    specs = read_specs(plug_in)
+    if len(specs) != 1:
+        raise InputError(f"check one {role} at a time, not {len(specs)}")
+    component = find(role, specs[0])
+    component.make()
+    if role == "world" and not component.code:
+        raise InputError(f"{component.label} is built in; only a plug-in world can be checked")
+    places = grounds("queries" if role == "world" else world)
+    if role != "learner":
+        places.pop("queries with clicks", None)
+    refusals = []
+    with one_thread():
+        for title, ground in places.items():
+            try:
+                found = list(_CHECKS[role](component, ground))
+            except InputError as refusal:
+                refusals.append(refusal)
+                found = [("all checks", "skipped", f"it refuses this world: {refusal}")]
+            yield from (Verdict("its own queries" if role == "world" else title, *f) for f in found)
+    if len(refusals) == len(places):
+        raise InputError(f"nothing was checked: {component.label} refuses every world")
+
+
+def lines(verdicts: list[Verdict]) -> Iterator[str]:
+    for world, group in itertools.groupby(verdicts, lambda verdict: verdict.world):
+        yield f"On {world}"
+        for _, name, outcome, reason in group:
+            shown = outcome.upper() if outcome == "failed" else outcome
+            yield f"  {shown:8} {name}{': ' if reason else ''}{reason}"
+
+
+def _of_learner(learner: Component, ground: Ground) -> Iterator[Any]:
+    try:
+        learners.ordinary_run(learner, ground)
+    except Fault as fault:
+        yield fault.check, "failed", str(fault)
+        yield "the other checks", "skipped", "they need a run that gets through"
+        return
+    yield from ((name, "passed") for name in learners.WATCHED)
+    for name, scenario in learners.SCENARIOS.items():
+        try:
+            scenario(learner, ground)
+            yield name, "passed"
+        except InputError as refusal:
+            yield name, "skipped", f"it refuses this world: {refusal}"
+        except Fault as fault:
+            yield name, "failed", str(fault)
+            if name == learners.SAME_SEED:
+                yield "the other checks", "skipped", "they compare two runs"
+                return
+
+
+def _of_user(user: Component, ground: Ground) -> Iterator[Any]:
+    with contextlib.suppress(Fault), calling("start"):  # lets only a refusal through
+        user.make().start(ground.source.stage(ground.staging).briefing, np.random.default_rng(0))
+    yield from _played_twice("valid answers", lambda: ground._replace(user=user.make()))
+
+
+def _of_world(world: Component, ground: Ground) -> Iterator[Any]:
+    own = ground._replace(source=PlainSource(world.make()), staging=Staging(steps=STEPS))
+    yield from _played_twice("valid queries", lambda: own)
+
+
+def _played_twice(name: str, fresh: Callable[[], Ground]) -> Iterator[Any]:
+    """The loop itself watches users and worlds, so they play the perceptron in it."""
+    steps: list[np.ndarray] = []
+    try:
+        for ground in (fresh(), fresh()):
+            scene, learner = (
+                ground.source.stage(ground.staging),
+                BUILT_IN["learner"]["perceptron"](),
+            )
+            Simulation(scene, ground.user, learner, Conditions()).run(steps.append)
+    except Exception as error:
+        yield name, "failed", explain(error)
+        return
+    yield name, "passed"
+    first, second = np.split(np.concatenate(steps), 2)
+    if first.tobytes() == second.tobytes():
+        yield learners.SAME_SEED, "passed"
+    else:
+        yield learners.SAME_SEED, "failed", "two runs of one seed differ. Draw only from the `rng`"
+
+
+_CHECKS = {"learner": _of_learner, "user": _of_user, "world": _of_world}

@@ -1,0 +1,142 @@
+"""The checks of a learner. Each raises a `Fault`, or returns if all is well."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from experiments.config.components import Component
+from experiments.conformance.synthetic_worlds import STEPS, Ground
+from experiments.conformance.trial import Served, Trial
+from experiments.conformance.watching import FINITE, INPUTS, PAGE, RUNS, SHAPE, Fault
+
+SAME_SEED, SCORE_ONLY = "same seed, same result", "score changes nothing"
+UNKNOWN_USER, ONE_CANDIDATE, LATE = "unknown user", "one candidate", "late feedback"
+SECONDS_FOR_A_CALL = 10.0
+_SHORT = 40  # steps
+
+
+def ordinary_run(learner: Component, ground: Ground) -> None:
+    """A trial watches every call, so this one run decides all of `WATCHED`."""
+    trial = Trial(learner, ground)
+    for step in range(STEPS):
+        try:
+            trial.step(step)
+        except Fault as fault:
+            if _is_due_to_the_user(fault, Trial(learner, ground), step):
+                raise Fault(UNKNOWN_USER, str(fault)) from fault
+            raise
+
+
+def one_candidate(learner: Component, ground: Ground) -> None:
+    trial = Trial(learner, ground._replace(source=ground.narrow), SECONDS_FOR_A_CALL)
+    for step in range(_SHORT // 2):
+        trial.step(step)
+
+
+def same_seed(learner: Component, ground: Ground) -> None:
+    """The two take turns, as runs do in the threads of a Dask worker."""
+    first, second = Trial(learner, ground), Trial(learner, ground)
+    for step in range(_SHORT):
+        if not np.array_equal(first.step(step), second.step(step)):
+            raise Fault(
+                SAME_SEED,
+                f"two runs of one seed differ at step {step + 1}. Draw only from the `rng` that "
+                "`start` gets, and keep no state in the class or the module",
+            )
+
+
+def score_changes_nothing(learner: Component, ground: Ground) -> None:
+    """Held-out queries are scored in between. Drawing from its own generator is allowed."""
+    alone, asked = _rewinding(learner, ground), _rewinding(learner, ground)
+    for step in range(_SHORT):
+        asked.score(asked.request(step + _SHORT))
+        if not _alike(alone.step(step), asked.step(step)):
+            raise Fault(SCORE_ONLY, f"scoring another request changed step {step + 1}")
+
+
+def late_feedback(learner: Component, ground: Ground) -> None:
+    """What an answer teaches must not depend on whether its request was the last one served."""
+    _answer_out_of_order(Trial(learner, ground))
+    late, prompt = _rewinding(learner, ground), _rewinding(learner, ground)
+    for step in range(0, _SHORT, 2):
+        served, again = _serve_pair(late, step, True), _serve_pair(prompt, step, False)
+        if not _alike(served.outcome, again.outcome):
+            return  # its pages depend on what it showed before, so the two cannot be compared
+        if not _alike(_learn_and_score(late, served), _learn_and_score(prompt, again)):
+            if _alike(*(_before_learning(learner, ground, step, way) for way in (True, False))):
+                raise Fault(
+                    LATE,
+                    f"the answer to step {step + 1} taught something else when another request "
+                    "was served first. In `learn`, use its own `request` and `feedback.memo`, "
+                    "and nothing kept from the latest `score` or `present`",
+                )
+            return
+
+
+def _is_due_to_the_user(fault: Fault, again: Trial, step: int) -> bool:
+    """Whether the step goes well if it comes from a known user with a history."""
+    try:
+        for earlier in range(step):
+            again.step(earlier)
+        request = again.request(step)
+        if isinstance(fault.__cause__, KeyError) and fault.__cause__.args == (request.user,):
+            return True
+        if request.user in again.known_users and len(request.history) > 1:
+            return False
+        known = min(again.known_users, default=request.user)
+        again.teach(again.serve(request._replace(user=known, history=request.candidates[:2])))
+    except Fault:
+        return False
+    return True
+
+
+def _answer_out_of_order(trial: Trial) -> None:
+    for first in range(0, _SHORT, 8):
+        waiting = [trial.serve(trial.request(step)) for step in range(first, first + 8)]
+        for served in waiting[:0:-1]:  # the first answer is lost
+            trial.deliver(served)
+
+
+def _serve_pair(trial: Trial, step: int, is_late: bool) -> Served:
+    """Serve a request, and after or before it another one that is never answered."""
+    request = trial.request(step)
+    other = trial.request(step + 1)._replace(time=request.time, user=request.user)
+    if not is_late:
+        trial.serve(other)
+    served = trial.serve(request)
+    if is_late:
+        trial.serve(other)
+    return served
+
+
+def _learn_and_score(trial: Trial, served: Served) -> np.ndarray:
+    trial.deliver(served)
+    return trial.score(served.request)
+
+
+def _before_learning(learner: Component, ground: Ground, last: int, is_late: bool) -> np.ndarray:
+    """The scores just before the answer to step `last`. Asking in the first run would meddle."""
+    trial = _rewinding(learner, ground)
+    for step in range(0, last, 2):
+        _learn_and_score(trial, _serve_pair(trial, step, is_late))
+    return trial.score(_serve_pair(trial, last, is_late).request)
+
+
+def _rewinding(learner: Component, ground: Ground) -> Trial:
+    trial = Trial(learner, ground)
+    trial.rewinds = True
+    return trial
+
+
+def _alike(first: np.ndarray, second: np.ndarray) -> bool:
+    return first.shape == second.shape and np.allclose(first, second, rtol=1e-6, atol=1e-9)
+
+
+WATCHED = (RUNS, SHAPE, FINITE, PAGE, INPUTS, UNKNOWN_USER)
+# Each has a scenario of its own. Those after `SAME_SEED` compare two runs, and so rest on it.
+SCENARIOS: dict[str, Callable[[Component, Ground], None]] = {
+    ONE_CANDIDATE: one_candidate,
+    SAME_SEED: same_seed,
+    SCORE_ONLY: score_changes_nothing,
+    LATE: late_feedback,
+}

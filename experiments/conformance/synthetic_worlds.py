@@ -1,0 +1,55 @@
+"""The small synthetic worlds on which plug-ins are checked."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from environments.dynamics.population import Population
+from environments.names.given_names import GivenNames
+from environments.names.searchers import Searchers, SyntheticSearchers
+from environments.protocols import Source, Staging
+from environments.queries.preparing import scaled
+from environments.queries.synthetic import SyntheticQueries
+from environments.queries.world import Queries
+from environments.readers.datasets import QueryTable
+from environments.users import USERS
+
+STEPS = 200
+_USERS = 25
+
+
+class Ground(NamedTuple):
+    source: Source
+    narrow: Source  # the like, with one candidate or very few
+    user: Any
+    staging: Staging
+
+
+def grounds(world: str | None) -> dict[str, Ground]:
+    """By title; all of them, or those of one world."""
+    found = {}
+    if world != "names":
+        sources = _queries(range(11, 31)), _queries([1, 1, 2, 3, 12])
+        staging = Staging(steps=STEPS, population=Population(_USERS, 5.0, 10.0))
+        found["queries"] = Ground(*sources, USERS["alpha"](), staging)
+        found["queries with clicks"] = Ground(*sources, USERS["clicks"](), staging)
+    if world != "queries":
+        staging = Staging(steps=STEPS, k=10)
+        found["names"] = Ground(_searchers(60), _searchers(1), USERS["logged"](), staging)
+    return found
+
+
+def _queries(sizes: Sequence[int]) -> Queries:
+    """As in real files, sizes vary, and the last query has no relevant document."""
+    drawn = SyntheticQueries(queries=1, documents=sum(sizes), features=8).draw()
+    starts = np.cumsum([0, *sizes])
+    drawn.table.labels[starts[-2] :] = 0
+    ids = list(map(str, range(len(sizes))))
+    table = QueryTable(drawn.table.features, drawn.table.labels, starts, ids)
+    return dataclasses.replace(drawn, table=scaled(table))
+
+
+def _searchers(names: int) -> Searchers:
+    return Searchers(SyntheticSearchers(names=names, users=_USERS), GivenNames.most_common(names))

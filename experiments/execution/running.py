@@ -1,0 +1,116 @@
+"""Plays one run, wherever that happens: here, in a worker process or on a cluster."""
+
+import contextlib
+import time
+from collections.abc import Callable
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from environments.dynamics.drift import Drift
+from environments.dynamics.population import Population
+from environments.protocols import Source, Staging
+from environments.users.alpha import Alpha
+from experiments.config.grid import Configuration, Run
+from experiments.config.settings import MAX_STEPS
+from experiments.execution.threads import one_thread
+from experiments.storage.recording import Recorder
+from learners.perceptron import Perceptron
+from simulator.episode import Scene
+from simulator.errors import InputError, RunError
+from simulator.protocols import Briefing
+from simulator.rng import generator
+from simulator.simulation import Conditions, Simulation, describe, start_learner
+from simulator.timeline import Delivery
+
+_METHODS = {"user": ("answer",), "learner": ("score", "learn")}
+
+
+def staging_of(run: Run) -> Staging:
+    given = run.configuration.settings
+    steps = given.steps or MAX_STEPS
+    begins = steps / 2 if given.drift_at is None else given.drift_at
+    return Staging(
+        seed=run.seed,
+        steps=steps,
+        k=given.k,
+        gain=given.gain,
+        population=Population(given.people, given.visit, given.think) if given.people else None,
+        drift=Drift(given.drift, begins, given.drift_over) if given.drift else None,
+    )
+
+
+def start(run: Run, scene: Scene) -> Simulation:
+    configuration, given = run.configuration, run.configuration.settings
+    delivery = Delivery(given.delay, given.delay_shape, given.loss, given.refresh)
+    conditions = Conditions(run.seed, delivery, given.patience, given.expects)
+    return Simulation(scene, configuration.make_user(), configuration.learner.make(), conditions)
+
+
+def check_pairing(configuration: Configuration, briefing: Briefing) -> None:
+    """Let the user and the learner refuse a world before anything runs."""
+    user = configuration.make_user()
+    starts: dict[str, Callable[[], Any]] = {
+        "user": lambda: user.start(briefing, generator(0, "user")) or user,
+        "learner": lambda: start_learner(configuration.learner.make(), describe(briefing, user), 0),
+    }
+    for role, attempt in starts.items():
+        label = configuration.components[role].label
+        try:
+            started = attempt()
+        except InputError as error:
+            raise InputError(f"{label} cannot run here: {error}") from error
+        except Exception:  # any other fault is for its own runs to report
+            continue
+        for method in _METHODS[role]:
+            if not hasattr(started, method):
+                raise InputError(f"{label} is no {role}: it has no `{method}` method")
+
+
+def _is_bounded(configuration: Configuration) -> bool:
+    """The perceptron's bound needs one α, an update after each step, and all steps recorded."""
+    given, learner = configuration.settings, configuration.learner
+    return (
+        configuration.user.maker is Alpha
+        and learner.maker is Perceptron
+        and learner.make().batch == 1
+        and not any((given.alpha_spread, given.delay, given.loss, given.refresh, given.warm_up))
+    )
+
+
+def execute(
+    run: Run, source: Source, sink: BinaryIO, advance: Callable[[int], None] = lambda steps: None
+) -> None:
+    """Write the run to `sink`, telling `advance` of the steps as they are played."""
+    with one_thread():
+        scene = source.stage(staging_of(run))
+        simulation = start(run, scene)
+    # Once more, for the libraries that `start` has imported.
+    with one_thread(), contextlib.closing(Recorder(run, scene, sink)) as recorder:
+
+        def record(steps: np.ndarray) -> None:
+            recorder.record(steps)
+            advance(len(steps))
+
+        simulation.run(record)
+        began = time.perf_counter()
+        recorder.flush()
+        if not recorder.recorded:
+            raise RunError("every user gave up during the warm-up")
+        user, drift = run.configuration.make_user(), staging_of(run).drift
+        notes = [*source.notes, *(user.notes(scene.briefing) if hasattr(user, "notes") else ())]
+        if drift and drift.at > recorder.last_time:
+            notes.append(f"A run ended before tastes began to drift, at second {drift.at:g}.")
+        recorder.finish(
+            {name: total / recorder.recorded for name, total in recorder.sums.items()}
+            | {
+                "configuration": run.configuration.id,
+                "requests": scene.n_requests,
+                "steps": recorder.recorded,
+                "seconds": simulation.seconds + time.perf_counter() - began,
+                "test_curve": list(simulation.test_ndcg.items()),
+                "bound_scale": scene.bound_scale if _is_bounded(run.configuration) else None,
+                "drift_seconds": drift and [drift.at, drift.at + drift.over],
+                "notes": notes,
+            }
+        )

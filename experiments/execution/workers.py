@@ -1,0 +1,143 @@
+"""Runs what is missing of a sweep on this machine: in this process, or in several."""
+
+import contextlib
+import functools
+import os
+import sys
+import traceback
+import uuid
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import cloudpickle
+
+from environments.plugin.world import PlainSource
+from environments.protocols import Source
+from experiments.config.grid import Run
+from experiments.execution.parent_watch import hold_on, lifeline
+from experiments.execution.running import execute
+from experiments.plugins.fingerprint import is_installed_or_ours
+from experiments.storage.store import Store
+from simulator.errors import RunError
+
+# What plays a run from its source, writes it to a file and tells of its progress, like `execute`.
+Play = Callable[[Run, Any, BinaryIO, Callable[[float], None]], None]
+
+
+class Task(NamedTuple):
+    run: Run
+    source: Any
+
+
+class Outcome(NamedTuple):
+    run_id: str
+    failure: str | None = None
+
+
+def in_this_process(
+    tasks: list[Task], store: Store, advance: Callable[[float], None], play: Play = execute
+) -> Iterator[Outcome]:
+    for run, source in tasks:
+        yield _attempt(run, source, store, play, advance)
+
+
+def in_parallel(
+    tasks: list[Task], store: Store, jobs: int, play: Play = execute
+) -> Iterator[Outcome]:
+    import joblib
+    from joblib.externals.loky.process_executor import TerminatedWorkerError
+
+    # Never fewer than two: joblib would run one in this process, which a crash would then end.
+    jobs = max(2, min(len(tasks), joblib.effective_n_jobs(jobs)))
+    files = {}  # workers map the arrays in these, so that all share one copy
+    with plug_ins_by_value(tasks):
+        for source in {id(task.source): task.source for task in tasks}.values():
+            files[id(source)] = store.scratch / f"{uuid.uuid4().hex}.source"
+            is_plug_in = isinstance(source, PlainSource)
+            joblib.dump(cloudpickle.dumps(source) if is_plug_in else source, files[id(source)])
+        waiting = {run.id: (cloudpickle.dumps(run), files[id(source)]) for run, source in tasks}
+
+    def attempt_all(run_ids: list[str]) -> Iterator[Outcome]:
+        here = Path.cwd()
+        calls = [
+            joblib.delayed(_attempt_packed)(*waiting[one], store, play, here) for one in run_ids
+        ]
+        parallel = joblib.Parallel(
+            jobs,
+            backend="loky",
+            return_as="generator_unordered",
+            batch_size=1,
+            initializer=hold_on,
+            initargs=lifeline()[:1],
+        )
+        for outcome in parallel(calls):
+            del waiting[outcome.run_id]
+            yield outcome
+
+    while waiting:
+        try:
+            yield from attempt_all(list(waiting))
+        except TerminatedWorkerError:
+            # The pool cannot say whose run it was, so those that may have begun go one by one.
+            for suspect in list(waiting)[: 2 * jobs]:
+                try:
+                    yield from attempt_all([suspect])
+                except TerminatedWorkerError:
+                    del waiting[suspect]
+                    yield Outcome(suspect, "its worker died: it crashed or ran out of memory")
+
+
+@contextlib.contextmanager
+def plug_ins_by_value(tasks: list[Task]) -> Iterator[None]:
+    """Have cloudpickle carry the plug-ins' code along, since a worker cannot import it."""
+    codes = {one.code for run, _ in tasks for one in run.configuration.components.values()}
+    names = {name for code in codes if code for name in code.own_modules}
+    names -= cloudpickle.list_registry_pickle_by_value()
+    with contextlib.ExitStack() as registrations:
+        for module in (sys.modules[name] for name in names if name in sys.modules):
+            cloudpickle.register_pickle_by_value(module)
+            registrations.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield
+
+
+def explain(error: BaseException) -> str:
+    """What went wrong and, if it was in a plug-in, on which line."""
+    message = str(error) if isinstance(error, RunError) else f"{type(error).__name__}: {error}"
+    place = ""
+    for frame, line in traceback.walk_tb((error.__cause__ or error).__traceback__):
+        # Code that was sent to a worker has lost its file name, but its module has not.
+        file = frame.f_globals.get("__file__") or frame.f_code.co_filename
+        if not is_installed_or_ours(Path(file)):
+            place = f" ({file}, line {line})"
+    return message + place
+
+
+def _attempt(
+    run: Run,
+    source: Source,
+    store: Store,
+    play: Play,
+    advance: Callable[[float], None] = lambda steps: None,
+) -> Outcome:
+    try:
+        with store.writing(store.run_file(run.id)) as sink:
+            play(run, source, sink, advance)
+    except (Exception, SystemExit) as error:
+        return Outcome(run.id, explain(error))
+    return Outcome(run.id)
+
+
+def _attempt_packed(
+    packed_run: bytes, source_file: Path, store: Store, play: Play, folder: Path
+) -> Outcome:
+    os.chdir(folder)  # the worker may be left from a sweep that ran elsewhere
+    return _attempt(cloudpickle.loads(packed_run), _mapped_source(source_file), store, play)
+
+
+@functools.lru_cache(maxsize=4)
+def _mapped_source(file: Path) -> Source:
+    import joblib
+
+    source = joblib.load(file, mmap_mode="c")  # writable, as the compiled code's types expect
+    return cloudpickle.loads(source) if isinstance(source, bytes) else source

@@ -1,0 +1,1 @@
+"""BPR-FM trained on a whole log, and saved as a model that recommends."""

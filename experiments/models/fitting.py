@@ -1,0 +1,168 @@
+"""Trains BPR-FM on a log for several epochs, and averages the checkpoints that validate best."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from environments.names.catalogue import Catalogue
+from environments.names.challenge_split import Case, average_precisions, split_log
+from environments.names.index import index_log
+from environments.readers.datasets import Log
+from learners.bpr_fm.offline import OfflineBprFm
+from learners.bpr_fm.offline_ensemble import Ensemble
+from learners.bpr_fm.offline_steps import Prefixes, Searches, take_steps
+from learners.common.adagrad import Singles
+from simulator.errors import RunError
+from simulator.name_features import NAME_FEATURES
+from simulator.protocols import Description
+from simulator.rng import generator, new_key
+
+Advance = Callable[[float], None]  # is told of each share of the work that is done
+
+VALIDATION_USERS = 3000  # as in the paper
+_PATIENCE = 3  # a trial run ends after so many checkpoints in a row that would not be chosen
+_SCORES_AT_ONCE = 2**22
+
+
+class Choice(NamedTuple):
+    """The checkpoints that one run adds to the average."""
+
+    tau: float | None  # None for uniform negatives
+    epochs: list[float]
+    validation_map: float | None  # of the best of them; None if the log has nobody to validate on
+
+
+def fit(
+    config: OfflineBprFm, log: Log, catalogue: Catalogue, seed: int, advance: Advance
+) -> tuple[Ensemble, list[Choice]]:
+    """Each run is made twice: on a split of `log`, to choose its checkpoints, then on all of it."""
+    prefixes, runs = prefixes_of(catalogue), range(len(config.tau))
+    course = Course(config, log, prefixes, seed)
+    curves = _validation_curves(course, lambda share: advance(share / 2))
+    # Where the checkpoints do not divide evenly, the better runs give more.
+    ranked = sorted(runs, key=lambda run: -max(curves[run], default=0))
+    shares = {
+        run: len(range(place, config.checkpoints, len(runs))) for place, run in enumerate(ranked)
+    }
+    chosen = {run: _best(curves[run] or range(course.length), shares[run]) for run in runs}
+
+    def members() -> Iterator[Ensemble]:
+        searches = searches_of(log)
+        for run, places in chosen.items():
+            wanted = itertools.islice(
+                course.checkpoints(run, searches), max(places, default=-1) + 1
+            )
+            yield from (model for place, model in enumerate(wanted) if place in places)
+            advance(0.5 / len(runs))
+
+    choices = [
+        Choice(
+            config.tau[run] if config.sampling == "rank" else None,
+            [(place + 1) / course.per_epoch for place in places],
+            max(curves[run], default=None),
+        )
+        for run, places in chosen.items()
+        if places
+    ]
+    return Ensemble.averaging(members(), config.checkpoints), choices
+
+
+@dataclass(frozen=True)
+class Course:
+    """How each run goes, whichever searches it learns from."""
+
+    config: OfflineBprFm
+    log: Log
+    prefixes: Prefixes
+    seed: int
+
+    @property
+    def largest_share(self) -> int:
+        return math.ceil(self.config.checkpoints / len(self.config.tau))
+
+    @property
+    def per_epoch(self) -> int:
+        return max(2, math.ceil(self.largest_share / self.config.epochs))
+
+    @property
+    def length(self) -> int:
+        return self.per_epoch * self.config.epochs
+
+    def checkpoints(self, run: int, searches: Searches) -> Iterator[Ensemble]:
+        """The model as it stands at each checkpoint."""
+        rng = generator(self.seed, f"offline run {run}")
+        trainer = self.config.trainer(world_of(self.log), self.prefixes, self.config.tau[run], rng)
+        model = Ensemble.of(trainer.factors, trainer.prefix_weights)
+        for _ in range(self.config.epochs):
+            for part in np.array_split(rng.permutation(len(searches.steps)), self.per_epoch):
+                take_steps(
+                    trainer, searches._replace(steps=searches.steps.take(part, 0)), new_key(rng)
+                )
+                if not np.isfinite(model.candidates).all():
+                    raise RunError("training diverged: lower `rate` or `regularisation`")
+                yield model
+
+
+def world_of(log: Log) -> Description:
+    return Description(
+        k=1,
+        n_features=len(NAME_FEATURES),
+        n_users=len(log.user_ids),
+        n_items=len(log.names),
+        max_candidates=len(log.names),
+        feature_names=NAME_FEATURES,
+        feedback="search",
+    )
+
+
+def prefixes_of(catalogue: Catalogue) -> Prefixes:
+    return Prefixes(catalogue.prefix_ranges, catalogue.lettered)
+
+
+def searches_of(log: Log) -> Searches:
+    histories, users = index_log(log).histories, log.users[log.is_step]
+    steps = np.column_stack([users, histories.user_starts[users], histories.step_rows])
+    return Searches(histories.names, steps)
+
+
+def case_scores(model: Ensemble, cases: list[Case], prefixes: Prefixes) -> Iterator[Singles]:
+    """All names' scores for each case."""
+    size = max(1, _SCORES_AT_ONCE // max(model.candidates.shape))
+    for block in (cases[start : start + size] for start in range(0, len(cases), size)):
+        yield from model.scores(
+            [one.user for one in block], [one.history for one in block], prefixes
+        )
+
+
+def _validation_curves(course: Course, advance: Advance) -> list[list[float]]:
+    """For each run, the MAP of each checkpoint on a split of the log."""
+    split, curves = split_log(course.log), [[] for _ in course.config.tau]  # type: ignore[var-annotated]
+    cases, searches = split.cases, searches_of(split.training)
+    cases = [
+        cases[i] for i in generator(0, "validation").permutation(len(cases))[:VALIDATION_USERS]
+    ]
+    for run, curve in enumerate(curves):
+        for model in course.checkpoints(run, searches) if cases else ():
+            curve.append(_mean_precision(model, cases, course.prefixes))
+            if _best(curve, course.largest_share)[-1] < len(curve) - _PATIENCE:
+                break
+        advance(1 / len(curves))
+    return curves
+
+
+def _mean_precision(model: Ensemble, cases: list[Case], prefixes: Prefixes) -> float:
+    """Counts the names ahead of those held out, which is far cheaper than ranking."""
+    ranks = []
+    for case, scores in zip(cases, case_scores(model, cases, prefixes)):
+        scores[case.known] = -np.inf
+        ranks.append([np.count_nonzero(scores >= scores[name]) for name in case.held_out])
+    return float(average_precisions(np.array(ranks)).mean())
+
+
+def _best(curve: list[float] | range, count: int) -> list[int]:
+    """The places of the highest values, in rising order."""
+    return sorted(sorted(range(len(curve)), key=lambda place: -curve[place])[:count])

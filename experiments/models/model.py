@@ -1,0 +1,133 @@
+"""A trained BPR-FM with its names: what `challenge` and `train` save, and `recommend` asks."""
+
+import difflib
+import functools
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from environments.names.catalogue import build_catalogue
+from environments.names.challenge_split import best_names
+from environments.readers.text import normalise, quoted
+from experiments.challenge2013.folder import MODEL
+from experiments.models.fitting import prefixes_of
+from experiments.models.model_file import Contents, read_model, write_model
+from learners.bpr_fm.offline_steps import Prefixes
+from simulator.errors import InputError
+from simulator.protocols import Floats, Ints
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Model:
+    """Recommends names. Get one from `train`, `Model.load` or the `model` of some results."""
+
+    _contents: Contents
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Model":
+        """From a model file, or from the folder of a challenge."""
+        path = Path(path).expanduser()
+        if path.is_dir() and not (path / MODEL).exists():
+            raise InputError(f"{path} holds no {MODEL}; `challenge` and `train` write a model")
+        return cls(read_model(path / MODEL if path.is_dir() else path))
+
+    def save(self, path: str | Path) -> None:
+        """The file appears whole or not at all, and replaces any other of its name."""
+        path = Path(path).expanduser()
+        draft = path.parent / f".{uuid.uuid4().hex}"
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with draft.open("wb") as file:
+                write_model(self._contents, file)
+            draft.replace(path)
+        except OSError as error:
+            raise InputError(f"{path}: cannot be written: {error.strerror}") from error
+        finally:
+            if draft.exists():
+                draft.unlink()
+
+    @property
+    def names(self) -> list[str]:
+        """The catalogue, normalised and sorted."""
+        return list(self._contents.names)
+
+    def searches(self, name: str) -> int:
+        """How often the training log searched for a name."""
+        return int(self._contents.searches[self._find(name)[0]])
+
+    @property
+    def prefix_weights(self) -> pd.DataFrame:
+        """What sharing its first 1 to 6 letters with the last two names adds to a name's score."""
+        weights = self._contents.ensemble.prefix_weights.T
+        letters = pd.RangeIndex(1, len(weights) + 1, name="letters")
+        return pd.DataFrame(weights, letters, ["last", "next_to_last"], copy=True)
+
+    def recommend(
+        self, history: str | Iterable[str] = (), top: int = 10, user: str | int | None = None
+    ) -> pd.DataFrame:
+        """The best names that are not in `history`, whose latest name comes last.
+
+        `user` is an id from the training log, whose own taste is then added.
+        """
+        items = self._find(history)
+        [scores] = self._contents.ensemble.scores([self._find_user(user)], [items], self._prefixes)
+        return self._best("score", scores, items, top)
+
+    def neighbours(self, name: str, top: int = 10) -> pd.DataFrame:
+        """The names whose factors are nearest to this one's, by cosine."""
+        items, vectors = self._find(name), self._contents.ensemble.candidates
+        vectors = vectors - vectors.mean(axis=0)  # what all names share changes no ranking
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)
+        return self._best("similarity", vectors @ vectors[items[0]], items, top)
+
+    def plot(self, marked: str | Iterable[str] = ()) -> "Figure":
+        """The factors of the most searched names and of those `marked`, and the prefix weights."""
+        from experiments.models.picture import draw_model
+
+        return draw_model(self._contents, self._find(marked))
+
+    def __repr__(self) -> str:
+        names, factors = self._contents.ensemble.candidates.shape
+        return f"<Model of {names:,} names with {factors} factors>"
+
+    def _find(self, names: str | Iterable[str]) -> Ints:
+        wanted = [normalise(str(name)) for name in ([names] if isinstance(names, str) else names)]
+        if missing := [name for name in dict.fromkeys(wanted) if name not in self._items]:
+            raise InputError(f"the model does not know {', '.join(map(self._with_hint, missing))}")
+        return np.array([self._items[name] for name in wanted], np.int64)
+
+    def _with_hint(self, name: str) -> str:
+        close = difflib.get_close_matches(name, self._contents.names, n=3)
+        close.sort(key=self.searches, reverse=True)
+        return quoted(name) + (f" (did you mean {quoted(close[0])}?)" if close else "")
+
+    def _find_user(self, user: str | int | None) -> int | None:
+        if user is not None and str(user) not in self._contents.user_ids:
+            raise InputError(f"the model does not know the user {quoted(str(user))}")
+        return None if user is None else self._contents.user_ids.index(str(user))
+
+    def _best(self, measure: str, values: Floats, left_out: Ints, top: int) -> pd.DataFrame:
+        if top < 1:
+            raise InputError(f"top = {top}: must be at least 1")
+        best = best_names(values, left_out, 0, top)
+        names = [self._contents.names[item] for item in best]
+        return pd.DataFrame({"name": names, measure: values[best].astype(float)})
+
+    @functools.cached_property
+    def _items(self) -> dict[str, int]:
+        """Of ids that share a title, the most searched stands for it."""
+        order = np.argsort(self._contents.searches, kind="stable").tolist()
+        return {self._contents.names[item]: item for item in order}
+
+    @functools.cached_property
+    def _prefixes(self) -> Prefixes:
+        names = self._contents.names
+        return prefixes_of(build_catalogue(names, np.zeros(len(names))))

@@ -1,0 +1,1 @@
+"""Finding, loading and fingerprinting code that is not part of regretlab."""

@@ -1,0 +1,132 @@
+"""Writes a table for a spreadsheet, a terminal, Markdown or LaTeX. Text stays text in each."""
+
+import itertools
+import math
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from experiments.config.settings import Settings
+from experiments.reporting.wording import MOST_DECIMALS, decimals_for, number, title_of, value_of
+
+_DECIMALS = {"seconds": 3, "utility_regret_rate": 2, "dcg_regret_rate": 2, "served": 3}
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+_MARKDOWN = re.compile(r"[\\`*_\[\]|~$]")
+_LATEX = str.maketrans(
+    {sign: "\\" + sign for sign in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
+    | {"±": r"$\pm$", "α": r"$\alpha$", "η": r"$\eta$", "\n": " "}
+)
+
+
+class Column(NamedTuple):
+    title: str
+    cells: list[str]
+    is_number: bool
+    is_key: bool  # it says what a row is about
+
+
+def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
+    """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
+    safe = frame.rename(columns=_defused)
+    for name in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[name] = safe[name].map(_defused)
+    safe.to_csv(path, index=False, lineterminator="\n")
+
+
+def _defused(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def readable(frame: pd.DataFrame) -> list[Column]:
+    """The columns that hold anything, rounded; `x`, `x_low` and `x_high` become one, with a ±."""
+    ends = {name + end for name in frame for end in ("_low", "_high")}
+    return [_column(frame, name) for name in frame if name not in ends and frame[name].count()]
+
+
+def _column(frame: pd.DataFrame, name: str) -> Column:
+    is_number = pd.api.types.is_numeric_dtype(frame[name])
+    is_key = not is_number or name in Settings.model_fields
+    return Column(title_of(name), _cells(frame, name), is_number, is_key)
+
+
+def _cells(frame: pd.DataFrame, name: str) -> list[str]:
+    values = frame[name]
+    if name == "steps":
+        return [number(value, decimals=0) for value in values]
+    if name in Settings.model_fields or not pd.api.types.is_float_dtype(values):
+        return [value_of(value) for value in values]
+    margins = frame.get(f"{name}_high", math.nan) - values
+    decimals = min(decimals_for(values), _DECIMALS.get(name, MOST_DECIMALS))
+    return [number(value, margin, decimals) for value, margin in zip(values, margins)]
+
+
+def rows_of(columns: list[Column]) -> list[tuple[str, ...]]:
+    return list(zip(*(column.cells for column in columns)))
+
+
+def print_table(frame: pd.DataFrame, console: Console | None = None) -> None:
+    """Cells are never cut short: text is folded, and a table that is too wide comes in pieces."""
+    console, columns = console or Console(), readable(frame)
+    keys = list(itertools.takewhile(lambda column: column.is_key, columns))
+    pieces = [list(keys)]
+    for column in columns[len(keys) :]:
+        if len(pieces[-1]) > len(keys) and _least_width([*pieces[-1], column]) > console.width:
+            pieces.append(list(keys))
+        pieces[-1].append(column)
+    for place, piece in enumerate(pieces):
+        console.line(min(place, 1))
+        console.print(_rich_table(piece))
+
+
+def _least_width(columns: list[Column]) -> int:
+    return sum(_width(column) + 2 for column in columns) - 2
+
+
+def _width(column: Column) -> int:
+    widest = max(map(len, [*column.cells, *column.title.split()]))
+    return widest if column.is_number else min(widest, 28)
+
+
+def _rich_table(columns: list[Column]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for column in columns:
+        table.add_column(
+            Text(column.title),
+            justify="right" if column.is_number else "left",
+            width=_width(column) if column.is_number else None,
+            overflow="fold",
+        )
+    for row in rows_of(columns):
+        table.add_row(*map(Text, row))
+    return table
+
+
+def markdown_text(text: str) -> str:
+    escaped = _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def markdown_table(frame: pd.DataFrame) -> str:
+    columns = readable(frame)
+    rows = [[column.title for column in columns], *rows_of(columns)]
+    lines = [list(map(markdown_text, row)) for row in rows]
+    lines.insert(1, ["---:" if column.is_number else "---" for column in columns])
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def latex_table(frame: pd.DataFrame) -> str:
+    """A `tabular` that needs no package."""
+    columns = readable(frame)
+    rows = [[column.title for column in columns], *rows_of(columns)]
+    head, *body = (" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in rows)
+    alignment = "".join("r" if column.is_number else "l" for column in columns)
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", head, r"\hline", *body, r"\hline"]
+    return "\n".join([*lines, r"\end{tabular}", ""])

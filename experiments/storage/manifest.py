@@ -1,0 +1,67 @@
+"""Describes an experiment well enough to understand its results and to run it again."""
+
+import importlib.metadata
+import platform
+from typing import Any
+
+from experiments.config.components import Component
+from experiments.config.definition import Definition
+from experiments.config.grid import CODE_DIGEST, Part, library_versions
+from experiments.config.settings import ROLES, UNSWEPT
+
+
+def manifest_of(definition: Definition, parts: list[Part]) -> dict[str, Any]:
+    everything = [configuration for part in parts for configuration in part.configurations]
+    return {
+        "experiment": {
+            "name": definition.name,
+            "description": definition.description,
+            "parts": [_resolved(part) for part in parts],
+        },
+        "parts": [
+            {
+                "name": part.name,
+                "swept": part.swept,
+                "seeds": part.seeds,
+                "configurations": [configuration.id for configuration in part.configurations],
+                "notes": part.notes,
+            }
+            for part in parts
+        ],
+        "configurations": {
+            one.id: one.columns | {"digests": one.origin.digests} for one in everything
+        },
+        "plug_ins": {
+            component.label: component.code.digest
+            for one in everything
+            for component in one.components.values()
+            if component.code
+        },
+        "code": CODE_DIGEST,
+        "versions": library_versions()
+        | {
+            "regretlab": importlib.metadata.version("regretlab"),
+            "python": platform.python_version(),
+        },
+        "failures": {},
+    }
+
+
+def _resolved(part: Part) -> dict[str, Any]:
+    """The part as an experiment file would hold it, with absolute paths and its mode's defaults."""
+    table: dict[str, Any] = {"name": part.name, "seeds": part.seeds}
+    for name, values in part.choices.items():
+        if name in ROLES:
+            table[name] = [_table(component) for component in values]
+        else:
+            table[name] = values[0] if len(values) == 1 or name in UNSWEPT else values
+    if part.configurations[0].origin.frame is not None:
+        table["log"] = "(a DataFrame, given in Python)"
+    return table
+
+
+def _table(component: Component) -> dict[str, Any]:
+    name = component.name or "(an object given in Python)"
+    # Each value in a list of one, so that a list is not taken for a sweep.
+    parameters = {key: [value] for key, value in component.parameters.items()}
+    return {"name": name, "label": component.label} | parameters

@@ -1,0 +1,1 @@
+"""choice-newton: a choice model that is fitted by online Newton steps."""

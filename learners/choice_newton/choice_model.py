@@ -1,0 +1,107 @@
+"""A softmax model of one choice among candidates, fitted by online Newton steps."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.common.curvature import absorb, inverse_root
+from simulator.features import add_row, add_scaled, dot, linear_scores
+from simulator.jit.compiling import compiled, kernel
+from simulator.protocols import Description, Floats, Ints, Request
+from simulator.rng import branch, normal, uniform
+
+# Among more options than this, the mean of the features is taken over a sample this large.
+EXACT_OPTIONS = 128
+
+
+def place_features(n_places: int) -> Floats:
+    """For each place among the options: whether it is the first, and −ln(rank)."""
+    ranks = np.arange(1.0, n_places + 1)
+    return np.column_stack([ranks == 1, -np.log(ranks)])
+
+
+def start_model(world: Description, ridge: float, rate: float, key: int) -> "ChoiceModel":
+    places = place_features(world.max_candidates)
+    if world.feedback == "search":
+        places = np.empty((world.max_candidates, 0))  # she searches whatever was shown
+    size = world.n_features + places.shape[1]
+    parameters, gradient, step, space = np.zeros((4, size))
+    scores, chances = np.empty((2, world.max_candidates))
+    root = inverse_root(size, ridge)
+    return ChoiceModel(parameters, root, places, rate, key, gradient, step, space, scores, chances)
+
+
+@compiled
+class ChoiceModel(NamedTuple):
+    parameters: Floats  # the weights of a candidate's features, then those of its place
+    root: Floats  # of A⁻¹, where A = λI + Σggᵀ
+    places: Floats
+    rate: float
+    key: int
+    gradient: Floats
+    step: Floats
+    space: Floats
+    scores: Floats
+    chances: Floats  # by option
+
+    def weights(self) -> Floats:
+        return self.parameters[: len(self.parameters) - self.places.shape[1]]
+
+    def plausible_scores(self, request: Request, spread: float, key: int) -> Floats:
+        """The scores under weights drawn around the fitted ones, with covariance spread²·A⁻¹."""
+        weights, noise = self.weights(), self.space
+        for entry in range(len(noise)):
+            noise[entry] = spread * normal(key, entry)
+        drawn = self.step[: len(weights)]
+        for feature in range(len(drawn)):
+            drawn[feature] = weights[feature] + dot(self.root[feature], noise)
+        return linear_scores(request, drawn, self.scores)
+
+    def learn(self, request: Request, options: Ints, pick: int) -> None:
+        """Take one step on the log-likelihood that she picked this candidate from the options."""
+        if len(options) < 2:
+            return
+        chances = _chances(self, request, options)
+        if len(options) > EXACT_OPTIONS:
+            _thin(chances, uniform(branch(self.key, request.id), pick))
+        gradient, n_features = self.gradient, len(self.weights())
+        for entry in range(len(gradient)):
+            gradient[entry] = 0.0
+        by_feature, by_place = gradient[:n_features], gradient[n_features:]
+        for place in range(len(options)):
+            surprise = (options[place] == pick) - chances[place]
+            if surprise != 0:
+                add_row(request, options[place], surprise, by_feature)
+                for entry in range(len(by_place)):
+                    by_place[entry] += surprise * self.places[place, entry]
+        absorb(self.root, gradient, self.step, self.space)
+        add_scaled(self.step, self.rate, self.parameters)
+
+
+@kernel
+def _chances(model: ChoiceModel, request: Request, options: Ints) -> Floats:
+    weights, chances = model.weights(), model.chances[: len(options)]
+    scores, habits = linear_scores(request, weights, model.scores), model.parameters[len(weights) :]
+    peak, mass = -np.inf, 0.0
+    for place in range(len(options)):
+        appeal = scores[options[place]]
+        for entry in range(len(habits)):
+            appeal += habits[entry] * model.places[place, entry]
+        chances[place], peak = appeal, max(peak, appeal)
+    for place in range(len(options)):
+        chances[place] = math.exp(chances[place] - peak)
+        mass += chances[place]
+    for place in range(len(options)):
+        chances[place] /= mass
+    return chances
+
+
+@kernel
+def _thin(chances: Floats, draw: float) -> None:
+    """Round the chances to multiples of 1/EXACT_OPTIONS, without bias (systematic sampling)."""
+    reach, taken = draw, 0
+    for place in range(len(chances)):
+        reach += chances[place] * EXACT_OPTIONS
+        copies = int(reach) - taken
+        chances[place], taken = copies / EXACT_OPTIONS, taken + copies

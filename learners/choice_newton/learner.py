@@ -1,0 +1,138 @@
+"""choice-newton, regretlab's own learner for preference feedback."""
+
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from learners.choice_newton.choice_model import ChoiceModel, start_model
+from learners.common.curvature import check_width
+from learners.common.pages import depth_read, holds
+from simulator.features import linear_scores
+from simulator.jit.compiling import compiled, kernel
+from simulator.protocols import Config, Description, Feedback, Floats, Ints, Learner, Request
+from simulator.ranking import select_top
+from simulator.rng import branch, new_key
+
+
+class ChoiceNewton(Config):
+    """Reads an answer as softmax choices among what the user saw, and takes a Newton step on each.
+
+    It scores w·x. She is taken to pick an option with chance ∝ exp(w·x + b·z), where z says
+    whether the option stood first among the options, and holds −ln of its rank there. The habits b
+    are learned with w but never ranked by: they soak up position bias, and ties left in the order
+    shown, which would otherwise confirm whatever w already says. With g the gradient of a pick's
+    log-likelihood, A += ggᵀ from A = ridge·I, and (w, b) += rate·A⁻¹g: the online Newton step of
+    Hazan, Agarwal and Kale, 2007. A pick costs features² operations.
+
+    In a reordered ranking, each of her top k is picked from what she looked at and had not yet
+    picked; an answer that moves nothing is passed over, since she may not have cared. A click is
+    picked from itself and the unclicked, down to one place past the last click. A search is picked
+    from all candidates, without z. Among more than 128 options, g is estimated without bias.
+
+    Clicks say nothing of what was never shown, so with them a page is ranked by weights drawn
+    from N(w, exploration²·A⁻¹), as in Thompson sampling.
+
+    >>> from learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
+    >>> learner = ChoiceNewton().start(WORLD, RNG)
+    >>> learner.learn(REQUEST, PREFERS_SECOND)
+    >>> learner.score(REQUEST).round(2)
+    array([-0.73,  0.73])
+    """
+
+    ridge: float = Field(
+        0.5, ge=1e-12, description="A starts as ridge·I. More makes the first steps shorter."
+    )
+    rate: float = Field(2.0, gt=0, description="The length of a step, in Newton steps.")
+    exploration: float = Field(
+        1.0, ge=0, description="With clicks, how far the weights that rank a page stray from w."
+    )
+
+    def start(self, world: Description, rng: np.random.Generator) -> Learner:
+        check_width(world.n_features)
+        model = start_model(world, self.ridge, self.rate, new_key(rng))
+        options, scores = np.arange(world.max_candidates), np.empty(world.max_candidates)
+        if world.feedback == "ranking":
+            return FromRankings(model, options, scores)
+        if world.feedback == "search":
+            return FromSearches(model, options, scores)
+        page = np.empty(world.page_size, np.int64)
+        return FromClicks(model, options, scores, self.exploration, new_key(rng), page)
+
+
+@compiled
+class FromRankings(NamedTuple):
+    model: ChoiceModel
+    options: Ints
+    scores: Floats
+
+    def score(self, request: Request) -> Floats:
+        return linear_scores(request, self.model.weights(), self.scores)
+
+    def learn(self, request: Request, feedback: Feedback) -> None:
+        picks = feedback.improved
+        if not _moves_anything(picks, feedback.shown):
+            return
+        for turn in range(len(picks)):
+            options = _options(feedback.shown, picks[:turn], picks[turn], self.options)
+            self.model.learn(request, options, picks[turn])
+
+
+@compiled
+class FromClicks(NamedTuple):
+    model: ChoiceModel
+    options: Ints
+    scores: Floats
+    exploration: float
+    key: int
+    page: Ints
+
+    def score(self, request: Request) -> Floats:
+        return linear_scores(request, self.model.weights(), self.scores)
+
+    def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
+        page, key = self.page[: len(scores)], branch(self.key, request.id)
+        plausible = self.model.plausible_scores(request, self.exploration, branch(key, 0))
+        select_top(plausible, branch(key, 1), page)
+        return page, scores[:0]
+
+    def learn(self, request: Request, feedback: Feedback) -> None:
+        seen = feedback.shown[: depth_read(feedback.shown, feedback.clicked)]
+        for click in feedback.clicked:
+            self.model.learn(request, _options(seen, feedback.clicked, click, self.options), click)
+
+
+@compiled
+class FromSearches(NamedTuple):
+    model: ChoiceModel
+    options: Ints  # every position
+    scores: Floats
+
+    def score(self, request: Request) -> Floats:
+        return linear_scores(request, self.model.weights(), self.scores)
+
+    def learn(self, request: Request, feedback: Feedback) -> None:
+        for searched in feedback.clicked:
+            self.model.learn(request, self.options[: len(request.candidates)], searched)
+
+
+@kernel
+def _moves_anything(improved: Ints, shown: Ints) -> bool:
+    moved = False
+    for place in range(len(improved)):
+        moved |= improved[place] != shown[place]
+    return moved
+
+
+@kernel
+def _options(seen: Ints, taken: Ints, pick: int, space: Ints) -> Ints:
+    """The pick and what she saw and had not taken, in the order shown; an unseen pick is last."""
+    size = 0
+    for candidate in seen:
+        if candidate == pick or not holds(taken, candidate):
+            space[size] = candidate
+            size += 1
+    if not holds(seen, pick):
+        space[size] = pick
+        size += 1
+    return space[:size]

@@ -1,0 +1,69 @@
+"""Parameters that climb a gradient in AdaGrad steps (Duchi, Hazan and Singer 2011)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simulator.jit.compiling import compiled, summing_kernel
+from simulator.protocols import Floats
+
+Singles = NDArray[np.float32]
+
+
+@compiled
+class Weights(NamedTuple):
+    """Numbers, each with a step size of its own."""
+
+    values: Floats
+    squares: Floats  # of each one's gradients so far, on top of a start that damps the first steps
+    rate: float
+    regularisation: float
+
+    def climb(self, index: int, slope: float) -> None:
+        gradient = slope - 2 * self.regularisation * self.values[index]
+        self.squares[index] += gradient * gradient
+        self.values[index] += self.rate * gradient / np.sqrt(self.squares[index])
+
+
+class Vectors(NamedTuple):
+    """A vector a row, each with one step size for all its entries."""
+
+    values: Singles
+    squares: Floats  # of the lengths of each row's gradients, as in `Weights`
+    rate: float
+    regularisation: float
+
+
+@summing_kernel
+def climb_row(vectors: Vectors, row: int, scale: float, direction: Singles) -> None:
+    """Step one vector, in which the likelihood has the slope `scale` × `direction`."""
+    values, along, back = vectors.values, np.float32(scale), np.float32(2 * vectors.regularisation)
+    square = np.float32(0)
+    for factor in range(len(direction)):
+        gradient = along * direction[factor] - back * values[row, factor]
+        square += gradient * gradient
+    vectors.squares[row] += square
+    size = np.float32(vectors.rate / np.sqrt(vectors.squares[row]))
+    for factor in range(len(direction)):
+        values[row, factor] += size * (along * direction[factor] - back * values[row, factor])
+
+
+@summing_kernel
+def row_product(table: Singles, row: int, vector: Singles) -> float:
+    total = np.float32(0)
+    for factor in range(len(vector)):
+        total += table[row, factor] * vector[factor]
+    return total  # type: ignore[return-value]
+
+
+@summing_kernel
+def add_vector(table: Singles, row: int, scale: float, total: Singles) -> None:
+    for factor in range(len(total)):
+        total[factor] += np.float32(scale) * table[row, factor]
+
+
+@summing_kernel
+def clear(array: np.ndarray) -> None:
+    for i in range(len(array)):
+        array[i] = 0

@@ -1,0 +1,52 @@
+"""The inverse of A = λI + Σ vvᵀ, kept up by rank-one updates.
+
+It is held as a square root, A⁻¹ = S·Sᵀ (Potter's update), which rounding cannot make indefinite
+as it does the Sherman–Morrison formula on unscaled features.
+"""
+
+import math
+
+import numpy as np
+
+from simulator.errors import InputError
+from simulator.jit.compiling import summing_kernel
+from simulator.protocols import Floats
+
+MAX_FEATURES = 2000
+
+
+def inverse_root(size: int, ridge: float) -> Floats:
+    return np.eye(size) / math.sqrt(ridge)
+
+
+def check_width(n_features: int) -> None:
+    if n_features > MAX_FEATURES:
+        raise InputError(
+            f"it keeps a matrix of features × features, so it takes at most {MAX_FEATURES:,} "
+            f"features, not {n_features:,}; perceptron and pdgd have no such limit"
+        )
+
+
+@summing_kernel
+def absorb(root: Floats, vector: Floats, solved: Floats, space: Floats) -> None:
+    """Add vvᵀ to A, and write the new A⁻¹v to `solved`. All vectors have the same length."""
+    size = len(vector)
+    for column in range(size):
+        space[column] = 0.0
+    for row in range(size):
+        entry = vector[row]
+        if entry != 0:
+            for column in range(size):
+                space[column] += entry * root[row, column]
+    growth = 1.0
+    for column in range(size):
+        growth += space[column] * space[column]
+    shrinking, damping = 1 / (growth + math.sqrt(growth)), 1 / growth
+    for row in range(size):
+        total = 0.0
+        for column in range(size):
+            total += root[row, column] * space[column]
+        solved[row] = total * damping
+        total *= shrinking
+        for column in range(size):
+            root[row, column] -= total * space[column]

@@ -1,0 +1,14 @@
+"""Δ = φ(ȳ) − φ(y): the direction in which the user's answer improves on what was shown."""
+
+from simulator.features import add_row
+from simulator.jit.compiling import kernel
+from simulator.protocols import Floats, Ints, Request
+from simulator.regret import DISCOUNTS
+
+
+@kernel
+def add_difference(request: Request, improved: Ints, shown: Ints, total: Floats) -> None:
+    for place in range(len(improved)):
+        if improved[place] != shown[place]:
+            add_row(request, improved[place], DISCOUNTS[place], total)
+            add_row(request, shown[place], -DISCOUNTS[place], total)

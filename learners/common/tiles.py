@@ -1,0 +1,126 @@
+"""A copy of the candidates' vectors, laid out for multiplying all of them by one vector.
+
+That product is most of a step, so the copy holds 16-bit multiples of `GRAIN`, which processors
+multiply fastest. Publishing a vector rounds the original too, so the two always agree. The other
+side is split into a coarse and a fine 16-bit part, which together are as precise as a float32 sum.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from learners.common.adagrad import Singles
+from simulator.jit.cache_lines import aligned_zeros
+from simulator.jit.compiling import compiled, kernel
+from simulator.protocols import Floats, Ints
+
+Shorts = NDArray[np.int16]
+
+GRAIN = 2.0**-12
+_MOST = 2**15 - 1  # of a 16-bit number
+_TILE = 64  # names
+
+
+@compiled
+class Tiles(NamedTuple):
+    grains: Shorts  # by tile, pair of factors, name, and factor of the pair
+    biases: Singles
+    parts: Shorts  # the other side of the product: a coarse row and a fine one
+    sums: NDArray[np.int32]  # one tile's products with each part
+
+    def publish(self, vectors: Singles, biases: Floats, names: Ints) -> None:
+        """Round these names' vectors, and copy them and their biases."""
+        for name in names:
+            self.biases[name] = biases[name]
+            tile, lane = name // _TILE, name % _TILE
+            for factor in range(vectors.shape[1]):
+                grains = min(max(np.rint(vectors[name, factor] / GRAIN), -_MOST), _MOST)
+                vectors[name, factor] = grains * GRAIN
+                self.grains[tile, factor // 2, lane, factor % 2] = grains
+
+    def add_products(self, vector: Singles, scores: Singles, turn: int) -> None:
+        """Add each name's bias and product to its score.
+
+        Odd turns go backwards, and so begin with the tiles that are still in the cache.
+        """
+        units = _split(vector, self.parts)
+        coarse, fine = np.float32(GRAIN * units[0]), np.float32(GRAIN * units[1])
+        for i in range(len(self.grains)):
+            tile = len(self.grains) - 1 - i if turn % 2 else i
+            _multiply(self.grains[tile], self.parts, self.sums)
+            own_biases, own_scores = self.biases[tile * _TILE :], scores[tile * _TILE :]
+            for lane in range(_TILE):
+                high, low = np.float32(self.sums[0, lane]), np.float32(self.sums[1, lane])
+                own_scores[lane] += own_biases[lane] + (coarse * high + fine * low)
+
+
+def tiles_of(vectors: Singles, biases: Floats) -> Tiles:
+    names, factors = vectors.shape
+    pairs = -(-factors // 2)
+    tiles = Tiles(
+        grains=aligned_zeros((-(-names // _TILE), pairs, _TILE, 2), np.int16),
+        biases=room_for_scores(names),
+        parts=np.zeros((2, 2 * pairs), np.int16),
+        sums=aligned_zeros((2, _TILE), np.int32),
+    )
+    tiles.publish(vectors, biases, np.arange(names))
+    return tiles
+
+
+def room_for_scores(names: int) -> Singles:
+    """Zeros for whole tiles."""
+    return aligned_zeros((names + -names % _TILE,), np.float32)
+
+
+@kernel
+def _split(vector: Singles, parts: Shorts) -> tuple[float, float]:
+    """Write the vector as coarse · parts[0] + fine · parts[1], and return those two units.
+
+    The entries of a part add up to less than 2^16 in size, so no sum of products passes 2^31.
+    """
+    size = 0.0
+    for factor in range(len(vector)):
+        size += abs(vector[factor])
+    coarse = size / _MOST if size else 1.0
+    fine = coarse * len(vector) / (2 * _MOST)
+    for factor in range(len(vector)):
+        parts[0, factor] = np.rint(vector[factor] / coarse)
+        parts[1, factor] = np.rint((vector[factor] - coarse * parts[0, factor]) / fine)
+    return coarse, fine
+
+
+@intrinsic
+def _multiply(typing: Any, tile: Any, parts: Any, sums: Any) -> Any:
+    """sums[p, n] = Σ parts[p, f] · tile[f // 2, n, f % 2], spelled out to stay in registers."""
+    word = ir.IntType(32)
+    words, row = ir.VectorType(word, _TILE), ir.VectorType(ir.IntType(16), 2 * _TILE)
+    wide = ir.VectorType(word, 2 * _TILE)
+    evens, odds = (words(list(range(first, 2 * _TILE, 2))) for first in (0, 1))
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def entry(array: Any, kind: ir.Type, index: ir.Value) -> ir.Value:
+            return builder.gep(builder.bitcast(array.data, kind.as_pointer()), [index])
+
+        tile, parts, sums = (
+            context.make_array(kind)(context, builder, array)
+            for kind, array in zip(signature.args, arguments)
+        )
+        pairs = builder.extract_value(tile.shape, 0)
+        totals = [cgutils.alloca_once_value(builder, words(None)) for _ in range(2)]
+        with cgutils.for_range(builder, pairs) as loop:
+            grains = builder.sext(builder.load(entry(tile, row, loop.index), align=2), wide)
+            for total, index in zip(totals, (loop.index, builder.add(loop.index, pairs))):
+                pair = builder.load(entry(parts, word, index), align=2)
+                first = builder.insert_element(words(None), pair, word(0))
+                repeated = builder.bitcast(builder.shuffle_vector(first, first, words(None)), row)
+                terms = builder.mul(grains, builder.sext(repeated, wide))
+                halves = (builder.shuffle_vector(terms, terms, half) for half in (evens, odds))
+                builder.store(builder.add(builder.load(total), builder.add(*halves)), total)
+        for part, total in enumerate(totals):
+            builder.store(builder.load(total), entry(sums, words, word(part)), align=4)
+
+    return types.void(tile, parts, sums), emit

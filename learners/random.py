@@ -1,0 +1,13 @@
+"""The baseline that learns nothing."""
+
+import numpy as np
+
+from learners.common.counting import FixedWeights
+from simulator.protocols import Config, Description
+
+
+class Random(Config):
+    """Ranks at random: all its scores are equal, and ties fall by the run's seed."""
+
+    def start(self, world: Description, rng: np.random.Generator) -> FixedWeights:
+        return FixedWeights(np.zeros(world.n_features), np.empty(world.max_candidates))

@@ -1,0 +1,42 @@
+"""Lays arrays out for the processor's cache, and loads them early. No result depends on it."""
+
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from simulator.jit.compiling import kernel
+
+_CACHE_LINE = 64  # bytes
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """Zeros that begin where a cache line does, so that vector loads do not straddle two."""
+    size = math.prod(shape)
+    room: np.ndarray = np.zeros(size + _CACHE_LINE, dtype)
+    return room[-room.ctypes.data % _CACHE_LINE // room.itemsize :][:size].reshape(shape)
+
+
+@kernel
+def prefetch_row(array: np.ndarray, row: int) -> None:
+    """Start to load one row of a contiguous array, or one entry if it has a single axis."""
+    start, size = row * array.strides[0], array.strides[0]
+    for offset in range(0, size, _CACHE_LINE):
+        _prefetch(array, start + offset)
+    _prefetch(array, start + size - 1)  # a row need not begin where a line does
+
+
+@intrinsic
+def _prefetch(typing: Any, array: types.Array, offset: types.Integer) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = cgutils.pointer_add(builder, data, arguments[1], cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        for_reading, every_cache, of_data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(function, [address, for_reading, every_cache, of_data])
+
+    return types.void(array, types.int64), generate
