@@ -54,15 +54,15 @@ def compare(inputs: Inputs) -> Iterator[Comparison]:
 
 def _drawn(letor: Path) -> list[Query]:
     table = scaled(read_queries([letor], None, "utf-8")[0])
-    taste, queries = ridge_fit(table), []
+    true_weights, queries = ridge_fit(table), []
     for start, end in zip(table.starts, table.starts[1:]):
         x, labels, g = (
             table.features[start:end],
             table.labels[start:end],
             discounts(K)[: end - start],
         )
-        best = (g @ np.sort(values)[::-1][:K] for values in (x @ taste, labels))
-        queries.append(Query(x, x @ taste, labels, g, *best))
+        best = (g @ np.sort(values)[::-1][:K] for values in (x @ true_weights, labels))
+        queries.append(Query(x, x @ true_weights, labels, g, *best))
     return [queries[i] for i in np.random.default_rng(0).integers(len(queries), size=THEIR_STEPS)]
 
 
@@ -98,7 +98,9 @@ class _CobaLearner:
     def predict(self, context: None, actions: list[tuple[float, ...]]) -> Any:
         return actions[int(np.argmax(np.array(actions) @ self.weights))], 1.0
 
-    def learn(self, context: None, action: tuple[float, ...], reward: float, chance: float) -> None:
+    def learn(
+        self, context: None, action: tuple[float, ...], reward: float, probability: float
+    ) -> None:
         x = np.array(action)
         self.weights += 0.01 * (reward - x @ self.weights) * x
 

@@ -1,4 +1,4 @@
-"""What a run asks of a world, and the protocol of whatever can stage one."""
+"""What a run asks of an environment, and what every environment must do."""
 
 import functools
 from collections.abc import Iterable
@@ -7,13 +7,13 @@ from typing import Protocol
 
 from environments.dynamics.drift import Drift
 from environments.dynamics.population import Population
-from simulator.episode import Scene
+from simulator.episode import Episode
 from simulator.regret import Gain
 from simulator.timeline import Arrivals, poisson_arrivals
 
 
 @dataclass(frozen=True, kw_only=True)
-class Staging:
+class EnvironmentConfig:
     seed: int = 0
     steps: int = 10_000
     k: int = 5
@@ -31,14 +31,14 @@ class Staging:
         return poisson_arrivals(self.seed, self.steps)
 
 
-class Source(Protocol):
+class Environment(Protocol):
     """Data that is loaded once and serves many runs."""
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What was skipped or assumed in reading it."""
 
-    def stage(self, staging: Staging) -> Scene: ...
+    def new_episode(self, env_config: EnvironmentConfig) -> Episode: ...
 
 
 # The runs of one seed follow each other, and share its traffic.

@@ -10,8 +10,8 @@ from typing import Any
 
 from experiments import tuning
 from experiments.config.definition import Definition, read_definition
-from experiments.config.settings import VENUE
-from experiments.execution.sweep import Venue, carry_out
+from experiments.config.settings import RUN_OPTIONS
+from experiments.execution.sweep import RunOptions, run_experiment
 from experiments.messages import validated
 from experiments.results import Results
 from simulator.errors import RunError
@@ -46,12 +46,12 @@ def tune(source: Any = None, **settings: Any) -> Results:
     chosen learners; all that were tried are in `Results(results.folder / "tuning")`.
     """
     own = {name: settings.pop(name) for name in tuning.Tuning.model_fields if name in settings}
-    carry = functools.partial(tuning.tune_and_report, validated(tuning.Tuning, own))
+    runner = functools.partial(tuning.tune_and_report, validated(tuning.Tuning, own))
     if isinstance(source, str | Path) and Path(source).suffix.lower() == ".toml":
-        results = launch(read_definition(source).overridden, settings, carry)
+        results = launch(read_definition(source).overridden, settings, runner)
     else:
         fixed = {} if source is None else {"log": source}
-        results = launch(lambda rest: Definition.of("tune", rest | fixed), settings, carry)
+        results = launch(lambda rest: Definition.of("tune", rest | fixed), settings, runner)
     trials = Results(results.folder / tuning.FOLDER)
     _raise_if_any([f"in tuning, {failure}" for failure in trials.failures], results)
     return results
@@ -60,14 +60,14 @@ def tune(source: Any = None, **settings: Any) -> Results:
 def launch(
     define: Callable[[dict[str, Any]], Definition],
     settings: dict[str, Any],
-    carry: Callable[[Definition, Venue], Results] = carry_out,
+    runner: Callable[[Definition, RunOptions], Results] = run_experiment,
 ) -> Results:
-    venue = {name: settings.pop(name) for name in VENUE if name in settings}
-    definition, out = define(settings), venue.pop("out", None)
+    options = {name: settings.pop(name) for name in RUN_OPTIONS if name in settings}
+    definition, out = define(settings), options.pop("out", None)
     folder = Path(out).expanduser() if out else Path(tempfile.mkdtemp(prefix="regretlab-"))
-    venue.setdefault("report", bool(out))
+    options.setdefault("report", bool(out))
     try:
-        results = carry(definition, Venue(folder, **venue))
+        results = runner(definition, RunOptions(folder, **options))
     except BaseException:
         if not out:
             shutil.rmtree(folder, ignore_errors=True)

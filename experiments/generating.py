@@ -11,7 +11,7 @@ import numpy as np
 
 from environments.names.given_names import GivenNames
 from environments.names.searchers import Searchers
-from environments.protocols import Staging
+from environments.protocols import EnvironmentConfig
 from environments.readers.datasets import Log, QueryTable
 from environments.readers.names import read_name_list
 from experiments.config.components import find
@@ -52,7 +52,7 @@ def write_synthetic(order: Order) -> str:
         raise InputError(f"{config.users:,} users need at least as many rows, not {order.rows:,}")
     listed = read_name_list(order.names) if order.names else None
     given = GivenNames.from_list(listed) if listed else GivenNames.most_common(config.names)
-    log = Searchers(config, given).log(Staging(seed=order.seed, steps=order.rows))
+    log = Searchers(config, given).log(EnvironmentConfig(seed=order.seed, steps=order.rows))
     _write_log(log, order.file)
     if order.name_list:
         _write_names(given, order.name_list)

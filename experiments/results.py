@@ -99,14 +99,14 @@ class Results:
         from experiments.training import find_run, train_again
 
         run = find_run(self.folder, self.manifest, self._parts, which)
-        return train_again(run, run.configuration.origin.load())
+        return train_again(run, run.configuration.data_source.load())
 
     def model(self, **which: Any) -> "Model":
         """The `trained` bpr-fm of a run on names, as a model that recommends and can be saved."""
         from experiments.training import find_run, model_of
 
         run = find_run(self.folder, self.manifest, self._parts, which)
-        return model_of(run, run.configuration.origin.load())
+        return model_of(run, run.configuration.data_source.load())
 
     def write(self, report: bool = True) -> None:
         """Write the summary and, unless told otherwise, the figures and the report."""

@@ -5,11 +5,11 @@ from typing import Any
 
 from environments.names.search_log import SearchLog
 from environments.names.searchers import Searchers
-from environments.protocols import Source
+from environments.protocols import Environment
 from experiments.config.definition import read_definition
 from experiments.config.grid import Part, Run, expand
 from experiments.execution.interrupts import safe_interrupts
-from experiments.execution.running import staging_of, start
+from experiments.execution.running import env_config_of, start
 from experiments.execution.threads import one_thread
 from experiments.messages import unknown
 from experiments.models.model import Model
@@ -24,12 +24,12 @@ def find_run(
 ) -> Run:
     matches = []
     for part in parts or expand(read_definition(folder)):
-        wanted = {"seed": part.seeds[0]} | which
+        selected = {"seed": part.seeds[0]} | which
         for run in part.runs:
             columns = run.configuration.columns | {"seed": run.seed}
-            for name in wanted.keys() - columns.keys():
+            for name in selected.keys() - columns.keys():
                 raise unknown("setting", name, columns)
-            if all(columns[name] == value for name, value in wanted.items()):
+            if all(columns[name] == value for name, value in selected.items()):
                 matches.append(run)
     if len(matches) != 1:
         raise InputError(f"{len(matches)} runs match {which}; name the settings of exactly one")
@@ -40,18 +40,22 @@ def find_run(
 
 
 @safe_interrupts()
-def train_again(run: Run, source: Source) -> Any:
+def train_again(run: Run, environment: Environment) -> Any:
     with one_thread():
-        simulation = start(run, source.stage(staging_of(run)))
+        simulation = start(run, environment.new_episode(env_config_of(run)))
     with one_thread():
         simulation.run(lambda steps: None)
     return simulation.learner
 
 
-def model_of(run: Run, source: Source) -> Model:
+def model_of(run: Run, environment: Environment) -> Model:
     is_bpr_fm = run.configuration.learner.maker is BprFm
-    if not (is_bpr_fm and isinstance(source, SearchLog | Searchers)):
+    if not (is_bpr_fm and isinstance(environment, SearchLog | Searchers)):
         raise InputError("only a bpr-fm that was trained on names can become a model")
-    log = source.replay.log if isinstance(source, SearchLog) else source.log(staging_of(run))
-    learner = train_again(run, source)
+    log = (
+        environment.replay.log
+        if isinstance(environment, SearchLog)
+        else environment.log(env_config_of(run))
+    )
+    learner = train_again(run, environment)
     return Model(Contents.of(Ensemble.of(learner.factors, learner.prefixes), log))

@@ -10,7 +10,7 @@ from pydantic import Field
 from experiments.config.definition import Definition
 from experiments.config.grid import Part, expand
 from experiments.config.specs import Spec, read_specs, read_value, split_list, varied
-from experiments.execution.sweep import Venue, carry_out
+from experiments.execution.sweep import RunOptions, run_experiment
 from experiments.results import Results
 from experiments.storage.store import Store
 from simulator.errors import InputError, RunError
@@ -27,18 +27,18 @@ class Tuning(Config):
     tuning_seeds: int = Field(3, ge=1, le=10_000)
 
 
-def tune_and_report(tuning: Tuning, definition: Definition, venue: Venue) -> Results:
+def tune_and_report(tuning: Tuning, definition: Definition, options: RunOptions) -> Results:
     """Try every candidate, in a folder of its own. Then run the best of each name."""
     definition = _with_candidates(definition, tuning.vary)
     parts = expand(definition)
     if all(len(family) == 1 for part in parts for family in _families(part).values()):
         raise InputError("there is nothing to choose from: list values, as in --vary rate=0.1,1")
-    Store(venue.out).check_usable()
+    Store(options.out).check_usable()
     splits = {part.name: _split(part, tuning) for part in parts}
     trying = {name: _changed(definition.parts[name], one.trying) for name, one in splits.items()}
-    trials = carry_out(
+    trials = run_experiment(
         Definition(f"{definition.name}: tuning", trying),
-        dataclasses.replace(venue, out=venue.out / FOLDER, report=False),
+        dataclasses.replace(options, out=options.out / FOLDER, report=False),
     )
     reported, sentences = {}, [definition.description]
     for part in parts:
@@ -51,7 +51,9 @@ def tune_and_report(tuning: Tuning, definition: Definition, venue: Venue) -> Res
             for label, count in chosen.items()
             if count > 1
         ]
-    return carry_out(Definition(definition.name, reported, "\n".join(sentences).strip()), venue)
+    return run_experiment(
+        Definition(definition.name, reported, "\n".join(sentences).strip()), options
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,7 +67,7 @@ class _Split:
 
 
 def _split(part: Part, tuning: Tuning) -> _Split:
-    kinds = {one.origin.kind for one in part.configurations}
+    kinds = {one.data_source.kind for one in part.configurations}
     has_utility = all(one.settings.utility for one in part.configurations)
     if tuning.by == "utility_regret" and not has_utility:
         raise InputError("without a utility, parameters cannot be chosen by utility_regret")
@@ -82,7 +84,9 @@ def _split(part: Part, tuning: Tuning) -> _Split:
         trying = {"head": head, "steps": None, "warm_up": None}
         return _Split(trying, {"warm_up": head}, measure, f"the log's first {head:,} steps")
     if part.configurations[0].settings.test:
-        part.configurations[0].origin.load()  # so that a bad test file is refused before the trials
+        part.configurations[
+            0
+        ].data_source.load()  # so that a bad test file is refused before the trials
     first = max(_FIRST_SEED, part.seeds[-1] + 1)
     seeds = list(range(first, first + tuning.tuning_seeds))
     return _Split({"seeds": seeds, "test": None}, {}, measure, f"{len(seeds)} separate seeds")
@@ -91,8 +95,8 @@ def _split(part: Part, tuning: Tuning) -> _Split:
 def _steps_to_try_on(part: Part, share: float) -> int:
     for name in {"log", "names", "head", "steps", "warm_up"}.intersection(part.swept):
         raise InputError(f"`{name}` cannot be swept while tuning on a log")
-    origin, settings = part.configurations[0].origin, part.configurations[0].settings
-    log = origin.read_log(origin.read_names())
+    data_source, settings = part.configurations[0].data_source, part.configurations[0].settings
+    log = data_source.read_log(data_source.read_names())
     times = log.times[log.is_step][: settings.steps]
     head = settings.warm_up or round(share * len(times))
     if 0 < head < len(times) and "shuffle" in part.choices.get("ties", ()):

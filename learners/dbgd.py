@@ -11,7 +11,7 @@ from simulator.features import add_scaled, dot, linear_scores
 from simulator.jit.compiling import compiled, kernel
 from simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
 from simulator.ranking import select_top
-from simulator.rng import below, branch, new_key, normal
+from simulator.rng import below, fold_in, new_key, normal
 
 # What a request's key is used for.
 _TIES, _DIRECTION, _COINS = range(3)
@@ -72,15 +72,15 @@ class DbgdState(NamedTuple):
         return linear_scores(request, self.weights, self.scores)
 
     def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
-        key = branch(self.key, request.id)
+        key = fold_in(self.key, request.id)
         _draw_direction(key, self.radius, self.direction)
         challenger_scores = linear_scores(request, self.direction, self.challenger_scores)
         add_scaled(scores, 1.0, challenger_scores)
         size = min(len(self.page), len(scores))
-        select_top(scores, branch(key, _TIES), self.rankings[_HOLDER][:size])
-        select_top(challenger_scores, branch(key, _TIES), self.rankings[_CHALLENGER][:size])
+        select_top(scores, fold_in(key, _TIES), self.rankings[_HOLDER][:size])
+        select_top(challenger_scores, fold_in(key, _TIES), self.rankings[_CHALLENGER][:size])
         page, teams = self.page[:size], self.teams[:size]
-        _team_draft(self.rankings, branch(key, _COINS), page, teams)
+        _team_draft(self.rankings, fold_in(key, _COINS), page, teams)
         return page, teams
 
     def learn(self, request: Request, feedback: Feedback) -> None:
@@ -90,13 +90,13 @@ class DbgdState(NamedTuple):
                 lead += 1 if teams[place] == _CHALLENGER else -1
         if lead > 0:
             # The request's key gives the same direction again, however late it is.
-            _draw_direction(branch(self.key, request.id), self.rate, self.direction)
+            _draw_direction(fold_in(self.key, request.id), self.rate, self.direction)
             add_scaled(self.direction, 1.0, self.weights)
 
 
 @kernel
 def _draw_direction(request_key: int, length: float, direction: Floats) -> None:
-    key = branch(request_key, _DIRECTION)
+    key = fold_in(request_key, _DIRECTION)
     for feature in range(len(direction)):
         direction[feature] = normal(key, feature)
     scale = length / math.sqrt(dot(direction, direction))

@@ -11,7 +11,7 @@ from simulator.features import add_row, linear_scores
 from simulator.jit.compiling import compiled, kernel
 from simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
 from simulator.ranking import select_top
-from simulator.rng import branch, new_key, uniform
+from simulator.rng import fold_in, new_key, uniform
 
 # A pair whose scores lie further apart has a gradient below 10⁻²¹.
 _SETTLED_GAP = 50.0
@@ -38,13 +38,13 @@ class Pdgd(Config):
     rate: float = Field(0.1, gt=0, description="The size of a gradient step.")
 
     def start(self, world: Description, rng: np.random.Generator) -> "PdgdState":
-        scores, space = np.empty((2, world.max_candidates))
+        scores, buffer = np.empty((2, world.max_candidates))
         return PdgdState(
             weights=np.zeros(world.n_features),
             rate=self.rate,
             key=new_key(rng),
             scores=scores,
-            space=space,
+            buffer=buffer,
             page=np.empty(world.page_size, np.int64),
             places=np.empty(world.max_candidates, _PLACE),
         )
@@ -55,8 +55,8 @@ _PLACE = np.dtype(
     [
         ("candidate", np.int64),
         ("score", np.float64),
-        ("chance", np.float64),  # of being drawn here, given the places above
-        ("pull", np.float64),  # how much of its features the gradient holds
+        ("probability", np.float64),  # of being drawn here, given the places above
+        ("coefficient", np.float64),  # how much of its features the gradient holds
         ("clicked", np.bool_),
     ],
     align=True,
@@ -69,7 +69,7 @@ class PdgdState(NamedTuple):
     rate: float
     key: int
     scores: Floats
-    space: Floats
+    buffer: Floats
     page: Ints
     places: np.ndarray
 
@@ -78,8 +78,8 @@ class PdgdState(NamedTuple):
 
     def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
         # Sorting by score plus Gumbel noise draws from Plackett–Luce, however far apart they lie.
-        noisy, page = self.space[: len(scores)], self.page[: len(scores)]
-        key = branch(self.key, request.id)
+        noisy, page = self.buffer[: len(scores)], self.page[: len(scores)]
+        key = fold_in(self.key, request.id)
         for candidate in range(len(scores)):
             noisy[candidate] = -math.log(uniform(key, candidate))
         for candidate in range(len(scores)):
@@ -91,10 +91,10 @@ class PdgdState(NamedTuple):
         if len(feedback.clicked) == 0:
             return
         places = _considered(feedback.shown[: len(self.page)], feedback.clicked, self.places)
-        _fill_chances(places, linear_scores(request, feedback.memo, self.space))
-        _fill_pulls(places)
+        _fill_probabilities(places, linear_scores(request, feedback.memo, self.buffer))
+        _fill_coefficients(places)
         for place in places:
-            add_row(request, place["candidate"], self.rate * place["pull"], self.weights)
+            add_row(request, place["candidate"], self.rate * place["coefficient"], self.weights)
 
 
 @kernel
@@ -112,10 +112,10 @@ def _considered(page: Ints, clicked: Ints, places: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _fill_chances(places: np.ndarray, scores: Floats) -> None:
+def _fill_probabilities(places: np.ndarray, scores: Floats) -> None:
     """Work upwards with Σe^s of all that is left held as mass·e^peak. Spoils `scores`."""
     for place in places:
-        place["score"], place["pull"] = scores[place["candidate"]], 0.0
+        place["score"], place["coefficient"] = scores[place["candidate"]], 0.0
         scores[place["candidate"]] = -np.inf
     peak, mass = places[-1]["score"], 0.0
     for score in scores:
@@ -129,18 +129,18 @@ def _fill_chances(places: np.ndarray, scores: Floats) -> None:
         else:
             own = math.exp(place["score"] - peak)
         mass += own
-        place["chance"] = own / mass
+        place["probability"] = own / mass
 
 
 @kernel
-def _fill_pulls(places: np.ndarray) -> None:
+def _fill_coefficients(places: np.ndarray) -> None:
     for lower in range(len(places)):
         for upper in range(lower):
             if places[upper]["clicked"] != places[lower]["clicked"]:
                 weight = _pair_weight(places, upper, lower)
-                pull = weight if places[upper]["clicked"] else -weight
-                places[upper]["pull"] += pull
-                places[lower]["pull"] -= pull
+                coefficient = weight if places[upper]["clicked"] else -weight
+                places[upper]["coefficient"] += coefficient
+                places[lower]["coefficient"] -= coefficient
 
 
 @kernel
@@ -150,9 +150,9 @@ def _pair_weight(places: np.ndarray, upper: int, lower: int) -> float:
     if abs(gap) > _SETTLED_GAP:
         return 0.0
     odds = math.exp(gap)
-    growth = (odds - 1) * places[lower]["chance"]  # of a denominator, relative to its size
+    growth = (odds - 1) * places[lower]["probability"]  # of a denominator, relative to its size
     shown_over_swapped = 1 + growth
     for place in range(lower - 1, upper, -1):
-        growth *= 1 - places[place]["chance"]
+        growth *= 1 - places[place]["probability"]
         shown_over_swapped *= 1 + growth
     return odds / ((1 + odds) ** 2 * (1 + shown_over_swapped))

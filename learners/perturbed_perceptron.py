@@ -11,7 +11,7 @@ from simulator.features import linear_scores
 from simulator.jit.compiling import compiled
 from simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
 from simulator.ranking import select_top
-from simulator.rng import below, branch, new_key, uniform
+from simulator.rng import below, fold_in, new_key, uniform
 
 # What a request's key is used for.
 _TIES, _OFFSET, _SWAPS = range(3)
@@ -21,7 +21,7 @@ class PerturbedPerceptron(Config):
     """3PR: a preference perceptron that swaps neighbours at random, so that clicks are fair votes.
 
     It pairs the neighbours on its page, from the first or the second place at random, and swaps
-    each pair with chance `swap`. Its ȳ is the page as shown, with those pairs swapped in which
+    each pair with probability `swap`. Its ȳ is the page as shown, with those pairs swapped in which
     only the lower was clicked, and w += φ(ȳ) − φ(shown). Clicks off the page teach it nothing.
     Raman, Joachims, Shivaswamy and Schnabel, Stable Coactive Learning via Perturbation, 2013.
 
@@ -33,7 +33,9 @@ class PerturbedPerceptron(Config):
     array([-1.,  1.])
     """
 
-    swap: float = Field(0.5, ge=0, le=1, description="The chance that a pair is shown swapped.")
+    swap: float = Field(
+        0.5, ge=0, le=1, description="The probability that a pair is shown swapped."
+    )
 
     def start(self, world: Description, rng: np.random.Generator) -> "PerturbedPerceptronState":
         return PerturbedPerceptronState(
@@ -61,9 +63,9 @@ class PerturbedPerceptronState(NamedTuple):
         return linear_scores(request, self.weights, self.scores)
 
     def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
-        page, key = self.page[: len(scores)], branch(self.key, request.id)
-        select_top(scores, branch(key, _TIES), page)
-        offset, swaps = below(key, _OFFSET, 2), branch(key, _SWAPS)
+        page, key = self.page[: len(scores)], fold_in(self.key, request.id)
+        select_top(scores, fold_in(key, _TIES), page)
+        offset, swaps = below(key, _OFFSET, 2), fold_in(key, _SWAPS)
         for upper in range(offset, len(page) - 1, 2):
             if uniform(swaps, upper) < self.swap:
                 page[upper], page[upper + 1] = page[upper + 1], page[upper]

@@ -31,9 +31,9 @@ class SecondOrder(Config):
 
     def start(self, world: Description, rng: np.random.Generator) -> "SecondOrderState":
         check_width(world.n_features)
-        weights, difference, step, space = np.zeros((4, world.n_features))
+        weights, difference, step, buffer = np.zeros((4, world.n_features))
         root, scores = inverse_root(world.n_features, self.ridge), np.empty(world.max_candidates)
-        return SecondOrderState(weights, root, difference, step, space, scores)
+        return SecondOrderState(weights, root, difference, step, buffer, scores)
 
 
 @compiled
@@ -42,7 +42,7 @@ class SecondOrderState(NamedTuple):
     root: Floats  # of (λI + ΣΔΔᵀ)⁻¹
     difference: Floats
     step: Floats
-    space: Floats
+    buffer: Floats
     scores: Floats
 
     def score(self, request: Request) -> Floats:
@@ -55,5 +55,5 @@ class SecondOrderState(NamedTuple):
         add_difference(request, feedback.improved, feedback.shown, difference)
         if dot(difference, difference) > 0:
             # w solves the least-squares problem w·Δ ≈ 1, so it follows by that problem's recursion.
-            absorb(self.root, difference, self.step, self.space)
+            absorb(self.root, difference, self.step, self.buffer)
             add_scaled(self.step, 1 - dot(self.weights, difference), self.weights)

@@ -1,4 +1,4 @@
-"""The simpy clock. Its traffic process hands the loop whole stretches of requests, each of which
+"""The simpy clock. Its traffic process hands the loop whole batches of requests, each of which
 ends where another process, such as drift, is next due."""
 
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import simpy
 
-from simulator.timeline import Arrivals, Stretch, Timeline
+from simulator.timeline import Arrivals, EventBatch, Timeline
 
 Events = Generator[simpy.Event, Any, None]
 Process = Callable[[simpy.Environment], Events]
@@ -16,13 +16,13 @@ Process = Callable[[simpy.Environment], Events]
 def run_clock(
     arrivals: Iterable[Arrivals],
     timeline: Timeline,
-    play: Callable[[Stretch], None],
-    room: Callable[[int], int],
+    play: Callable[[EventBatch], None],
+    batch_limit: Callable[[int], int],
     processes: Sequence[Process] = (),
 ) -> None:
     """Play all arrivals, and then the feedback that is still pending.
 
-    `room(issued)` says how many requests the next stretch may hold at most.
+    `batch_limit(issued)` says how many requests the next batch may hold at most.
     """
     environment = simpy.Environment()
     for process in processes:
@@ -33,8 +33,8 @@ def run_clock(
             while len(time):
                 yield environment.timeout(max(0.0, time[0] - environment.now))
                 undisturbed = int(np.searchsorted(time, environment.peek()))
-                count = max(1, min(undisturbed, room(timeline.issued)))
-                play(timeline.stretch(Arrivals(time[:count], user[:count])))
+                count = max(1, min(undisturbed, batch_limit(timeline.issued)))
+                play(timeline.batch(Arrivals(time[:count], user[:count])))
                 time, user = time[count:], user[count:]
         play(timeline.rest())
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from simulator.clock import Process
-from simulator.protocols import Briefing, Floats, Ints, Request, World
+from simulator.protocols import EnvironmentSpec, Floats, Ints, Request, World
 from simulator.timeline import Arrivals
 
 
@@ -18,8 +18,8 @@ class HeldOut:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scene:
-    briefing: Briefing
+class Episode:
+    spec: EnvironmentSpec
     world: World
     arrivals: Iterable[Arrivals]
     n_requests: int

@@ -28,9 +28,9 @@ def add_scaled(source: np.ndarray, scale: float, total: Floats) -> None:
 
 
 @kernel
-def linear_scores(request: Request, weights: Floats, space: np.ndarray) -> Floats:
-    """`X·w`, written to the start of `space`, which needs room for `world.max_candidates`."""
-    scores = space[: len(request.candidates)]
+def linear_scores(request: Request, weights: Floats, out: np.ndarray) -> Floats:
+    """`X·w`, written to the start of `out`, which needs room for `world.max_candidates`."""
+    scores = out[: len(request.candidates)]
     _project(request.features, weights, scores)
     return scores
 

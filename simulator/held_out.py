@@ -7,7 +7,7 @@ from simulator.loop import check_scores
 from simulator.protocols import Learner
 from simulator.ranking import select_top
 from simulator.regret import best_sum, discounted_sum
-from simulator.rng import branch
+from simulator.rng import fold_in
 
 DEPTH = 10
 
@@ -25,6 +25,6 @@ def held_out_ndcg(held_out: HeldOut, learner: Learner, ties: int) -> float:
         scores = learner.score(request)
         check_scores(scores, len(gains))
         top = np.empty(min(DEPTH, len(gains)), np.int64)
-        select_top(scores, branch(ties, request.id), top)
+        select_top(scores, fold_in(ties, request.id), top)
         total += discounted_sum(gains, top) / best_sum(gains, top)
     return total / len(held_out.gains)

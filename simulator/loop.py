@@ -10,8 +10,8 @@ from simulator.patience import Patience
 from simulator.protocols import Arrival, Feedback, Floats, Ints, Learner, Request, User, World
 from simulator.ranking import Ranking
 from simulator.regret import discounted_sum
-from simulator.rng import branch
-from simulator.timeline import Stretch
+from simulator.rng import fold_in
+from simulator.timeline import EventBatch
 
 # One row per step. `rank` is that of the candidate she came for, or 0.
 STEP = np.dtype(
@@ -25,22 +25,22 @@ STEP = np.dtype(
     ]
 )
 
-# The slots of `Desk.counts`.
+# The slots of `LoopState.counts`.
 SERVED, DELIVERED = 0, 1
 
 
-class Cast(NamedTuple):
+class Components(NamedTuple):
     world: World
     user: User
     learner: Learner
 
 
-class Desk(NamedTuple):
-    """What the loop keeps between stretches."""
+class LoopState(NamedTuple):
+    """What the loop keeps between batches."""
 
     k: int
     depth: int  # how much of each ranking is sorted at once
-    ranks_wanted: bool
+    records_rank: bool
     ranking: Ranking  # its arrays serve every request, and its key gives theirs
     patience: Patience
     counts: Ints
@@ -48,71 +48,73 @@ class Desk(NamedTuple):
 
 
 @shared
-def play(cast: Cast, desk: Desk, stretch: Stretch, steps: Any) -> None:
-    """Serve a stretch of requests and deliver its feedback, writing a row of `steps` for each."""
-    served_before, delivered = desk.counts[SERVED], 0
-    for i in range(len(stretch.time) + 1):
-        while delivered < stretch.delivered_before[i]:
-            _deliver_late(cast, desk, stretch.deliveries[delivered])
+def play(components: Components, state: LoopState, batch: EventBatch, steps: Any) -> None:
+    """Serve a batch of requests and deliver its feedback, writing a row of `steps` for each."""
+    served_before, delivered = state.counts[SERVED], 0
+    for i in range(len(batch.time) + 1):
+        while delivered < batch.delivered_before[i]:
+            _deliver_late(components, state, batch.deliveries[delivered])
             delivered += 1
-        if i == len(stretch.time) or desk.patience.has_left(stretch.user[i]):
+        if i == len(batch.time) or state.patience.has_left(batch.user[i]):
             continue
-        time = stretch.time[i]
-        arrival = Arrival(stretch.first + i, time, stretch.user[i], desk.counts[DELIVERED])
-        request = cast.world.request(arrival)
-        feedback = _serve(cast, desk, request, steps[desk.counts[SERVED] - served_before])
-        if stretch.due[i] == time:
-            _deliver(cast, desk, request, feedback)
-        elif stretch.due[i] < np.inf:
-            _hold(desk.pending, arrival, feedback)
-        desk.counts[SERVED] += 1
+        time = batch.time[i]
+        arrival = Arrival(batch.first + i, time, batch.user[i], state.counts[DELIVERED])
+        request = components.world.request(arrival)
+        feedback = _serve(components, state, request, steps[state.counts[SERVED] - served_before])
+        if batch.due[i] == time:
+            _deliver(components, state, request, feedback)
+        elif batch.due[i] < np.inf:
+            _hold(state.pending, arrival, feedback)
+        state.counts[SERVED] += 1
 
 
 @kernel
-def play_compiled(cast: Cast, desk: Desk, stretch: Stretch, steps: Any) -> None:
-    play(cast, desk, stretch, steps)
+def play_compiled(components: Components, state: LoopState, batch: EventBatch, steps: Any) -> None:
+    play(components, state, batch, steps)
 
 
 @flat_kernel
-def play_flat(cast: Cast, desk: Desk, stretch: Stretch, steps: Any) -> None:
+def play_flat(components: Components, state: LoopState, batch: EventBatch, steps: Any) -> None:
     """For short steps, a third of which calls would take. On names it only slows compiling."""
-    play(cast, desk, stretch, steps)
+    play(components, state, batch, steps)
 
 
 @shared
-def _serve(cast: Cast, desk: Desk, request: Request, step: Any) -> Feedback:
-    scores = cast.learner.score(request)
+def _serve(components: Components, state: LoopState, request: Request, step: Any) -> Feedback:
+    scores = components.learner.score(request)
     check_scores(scores, len(request.candidates))
-    blank = desk.ranking
-    page, memo = _present(cast.learner, request, scores, (blank.order[:0], blank.scores))
-    ranking = Ranking(scores, branch(blank.ties, request.id), blank.order, blank.heap, blank.sizes)
-    ranking.start(page, desk.depth)
-    top = ranking.top(desk.k)
+    blank = state.ranking
+    page, memo = _present(components.learner, request, scores, (blank.order[:0], blank.scores))
+    ranking = Ranking(scores, fold_in(blank.ties, request.id), blank.order, blank.heap, blank.sizes)
+    ranking.start(page, state.depth)
+    top = ranking.top(state.k)
 
-    truth = cast.world.truth(request)
-    answer = cast.user.answer(request, ranking, truth)
+    truth = components.world.truth(request)
+    answer = components.user.answer(request, ranking, truth)
     utility, dcg = discounted_sum(truth.utilities, top), discounted_sum(truth.gains, top)
     step["request"], step["time"] = request.id, request.time
     step["utility_regret"] = truth.best_utility - utility
     step["dcg_regret"] = truth.best_dcg - dcg
     step["feedback_gain"] = discounted_sum(truth.utilities, answer.improved) - utility
-    step["rank"] = ranking.rank_of(truth.wanted) if desk.ranks_wanted and truth.wanted >= 0 else 0
-    desk.patience.judge(request.user, dcg, truth.best_dcg)
+    step["rank"] = ranking.rank_of(truth.wanted) if state.records_rank and truth.wanted >= 0 else 0
+    state.patience.judge(request.user, dcg, truth.best_dcg)
     return Feedback(answer.shown, answer.improved, answer.clicked, memo)
 
 
 @shared
-def _deliver(cast: Cast, desk: Desk, request: Request, feedback: Feedback) -> None:
-    cast.learner.learn(request, feedback)
-    cast.world.settle(request)
-    desk.counts[DELIVERED] += 1
+def _deliver(
+    components: Components, state: LoopState, request: Request, feedback: Feedback
+) -> None:
+    components.learner.learn(request, feedback)
+    components.world.settle(request)
+    state.counts[DELIVERED] += 1
 
 
 @shared
-def _deliver_late(cast: Cast, desk: Desk, request_id: int) -> None:
-    if request_id in desk.pending:  # it is not if its user had left before asking
-        arrival, feedback = desk.pending.pop(request_id)
-        _deliver(cast, desk, cast.world.request(arrival), feedback)
+def _deliver_late(components: Components, state: LoopState, request_id: int) -> None:
+    if request_id in state.pending:  # it is not if its user had left before asking
+        arrival, feedback = state.pending.pop(request_id)
+        _deliver(components, state, components.world.request(arrival), feedback)
 
 
 @shared

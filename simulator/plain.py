@@ -41,9 +41,9 @@ class PlainLearner:
             raise ValueError("`score` returned nothing")
         scores = np.array(returned, dtype=np.float64)
         if scores.shape != request.candidates.shape:
-            wanted = request.candidates.shape
+            expected = request.candidates.shape
             raise ValueError(
-                f"`score` must return one score per candidate: {wanted}, not {scores.shape}"
+                f"`score` must return one score per candidate: {expected}, not {scores.shape}"
             )
         return scores
 

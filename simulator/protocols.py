@@ -33,7 +33,7 @@ class Description:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Briefing(Description):
+class EnvironmentSpec(Description):
     """What a simulated user is told: the description, and the scales of what is hidden."""
 
     utility_spread: float  # of u about its request's mean; NaN in a world without utility

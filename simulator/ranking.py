@@ -6,7 +6,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from simulator.jit.compiling import compiled, kernel
 from simulator.protocols import Floats, Ints
-from simulator.rng import branch
+from simulator.rng import fold_in
 
 _BLOCK = 64  # scores that one vectorised look can rule out
 
@@ -15,7 +15,7 @@ _BLOCK = 64  # scores that one vectorised look can rule out
 def precedes(scores: Floats, ties: int, first: int, second: int) -> bool:
     if scores[first] != scores[second]:
         return scores[first] > scores[second]
-    return branch(ties, first) > branch(ties, second)
+    return fold_in(ties, first) > fold_in(ties, second)
 
 
 @kernel
@@ -117,9 +117,9 @@ def _count_ahead(scores: Floats, ties: int, candidate: int) -> int:
         ahead += scores[other] > own
         level += scores[other] == own
     if level > 1:
-        lot = branch(ties, candidate)
+        lot = fold_in(ties, candidate)
         for other in range(len(scores)):  # as `precedes` decides, but without a branch
-            ahead += (scores[other] == own) & (branch(ties, other) > lot)
+            ahead += (scores[other] == own) & (fold_in(ties, other) > lot)
     return ahead
 
 

@@ -31,9 +31,9 @@ def discounted_sum(values: Floats, top: Ints) -> float:
 
 
 @kernel
-def best_sum(values: Floats, space: Ints) -> float:
-    """The largest discounted sum of `len(space)` of the values."""
-    top = space[: len(values)]
+def best_sum(values: Floats, out: Ints) -> float:
+    """The largest discounted sum of `len(out)` of the values."""
+    top = out[: len(values)]
     select_top(values, 0, top)
     return discounted_sum(values, top)
 
@@ -41,7 +41,7 @@ def best_sum(values: Floats, space: Ints) -> float:
 @kernel
 def best_sums(values: Floats, starts: Ints, k: int) -> Floats:
     """`best_sum` for each group values[starts[g]:starts[g + 1]]."""
-    space, sums = np.empty(k, np.int64), np.empty(len(starts) - 1)
+    out, sums = np.empty(k, np.int64), np.empty(len(starts) - 1)
     for group in range(len(sums)):
-        sums[group] = best_sum(values[starts[group] : starts[group + 1]], space)
+        sums[group] = best_sum(values[starts[group] : starts[group + 1]], out)
     return sums

@@ -1,6 +1,6 @@
 """Keyed randomness: a draw depends on its key and index alone, never on what was drawn before.
 
-So all learners of one seed meet the same requests, ties and noise, in whatever stretches they run.
+So all learners of one seed meet the same requests, ties and noise, in whatever batches they run.
 """
 
 import math
@@ -25,7 +25,7 @@ def key_for(seed: int, purpose: str) -> int:
 
 
 @kernel
-def branch(key: int, index: int) -> int:
+def fold_in(key: int, index: int) -> int:
     """63 random bits (SplitMix64), which can serve as a key in their turn."""
     bits = np.uint64(key) + (np.uint64(index) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -36,7 +36,7 @@ def branch(key: int, index: int) -> int:
 @kernel
 def uniform(key: int, index: int) -> float:
     """Uniform between 0 and 1, and never either."""
-    return ((branch(key, index) >> 11) + 0.5) / 2.0**52
+    return ((fold_in(key, index) >> 11) + 0.5) / 2.0**52
 
 
 @kernel
@@ -67,7 +67,7 @@ _EDGES = _ziggurat_edges()
 @kernel
 def normal(key: int, index: int) -> float:
     """Standard normal. The ziggurat spares 97% of the draws a logarithm."""
-    bits = branch(key, index)
+    bits = fold_in(key, index)
     while True:
         layer = bits & 127
         x = ((bits >> 10) / 2.0**52 - 1.0) * _EDGES[layer]
@@ -78,7 +78,7 @@ def normal(key: int, index: int) -> float:
         low, high = math.exp(-0.5 * _EDGES[layer] ** 2), math.exp(-0.5 * _EDGES[layer + 1] ** 2)
         if low + uniform(bits, 0) * (high - low) < math.exp(-0.5 * x * x):
             return x
-        bits = branch(bits, 1)
+        bits = fold_in(bits, 1)
 
 
 @kernel
@@ -87,4 +87,4 @@ def _normal_tail(key: int) -> float:
         excess = -math.log(uniform(key, 0)) / _EDGES[1]
         if -2 * math.log(uniform(key, 1)) > excess * excess:
             return _EDGES[1] + excess
-        key = branch(key, 2)
+        key = fold_in(key, 2)

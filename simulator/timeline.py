@@ -25,7 +25,7 @@ class Arrivals(NamedTuple):
             yield Arrivals(self.time[start : start + CHUNK], self.user[start : start + CHUNK])
 
 
-class Stretch(NamedTuple):
+class EventBatch(NamedTuple):
     """Consecutive requests, and the late feedback that falls due among them."""
 
     first: int  # the id of the first request
@@ -82,14 +82,14 @@ class Delivery:
 
 
 class Timeline:
-    """Cuts arrivals into stretches, and files late feedback into the stretch where it is due."""
+    """Cuts arrivals into batches, and files late feedback into the batch where it is due."""
 
     def __init__(self, delivery: Delivery, seed: int) -> None:
         self._delivery, self._seed = delivery, seed
         self.issued = 0
         self._waiting_ids, self._waiting_due = np.empty(0, np.int64), np.empty(0)
 
-    def stretch(self, arrivals: Arrivals) -> Stretch:
+    def batch(self, arrivals: Arrivals) -> EventBatch:
         """The next requests, with the feedback that is due by the last of them."""
         first, times = self.issued, arrivals.time
         self.issued += len(times)
@@ -99,13 +99,15 @@ class Timeline:
         # Feedback that is due precedes a request at the same instant.
         before = np.searchsorted(self._waiting_due, times, side="right")
         deliveries = self._release(before[-1])
-        return Stretch(first, times, arrivals.user, due, deliveries, np.append(before, before[-1]))
+        return EventBatch(
+            first, times, arrivals.user, due, deliveries, np.append(before, before[-1])
+        )
 
-    def rest(self) -> Stretch:
+    def rest(self) -> EventBatch:
         """No more requests, and all the feedback that is still on its way."""
         deliveries = self._release(len(self._waiting_ids))
         no_times, total = np.empty(0), np.array([len(deliveries)])
-        return Stretch(self.issued, no_times, deliveries[:0], no_times, deliveries, total)
+        return EventBatch(self.issued, no_times, deliveries[:0], no_times, deliveries, total)
 
     def _wait(self, ids: Ints, due: Floats, is_late: np.ndarray) -> None:
         if is_late.any():

@@ -7,25 +7,28 @@ import numpy as np
 from environments.names.given_names import GivenNames
 from environments.names.search_log import SearchLog
 from environments.names.searchers import Searchers, SyntheticSearchers
-from environments.protocols import Staging
+from environments.protocols import EnvironmentConfig
 from environments.queries.synthetic import SyntheticQueries
 from environments.readers.datasets import Log
 from simulator.simulation import Conditions, Simulation
 
 
-def simulate(source, user, learner, conditions=None, **staging):
+def simulate(environment, user, learner, conditions=None, **env_config):
     """The finished simulation, and its steps."""
-    staging, parts = Staging(**staging), []
+    env_config, parts = EnvironmentConfig(**env_config), []
     simulation = Simulation(
-        source.stage(staging), user, learner, conditions or Conditions(seed=staging.seed)
+        environment.new_episode(env_config),
+        user,
+        learner,
+        conditions or Conditions(seed=env_config.seed),
     )
     simulation.run(parts.append)
     return simulation, np.concatenate(parts)
 
 
-def play(*arguments, **staging):
+def play(*arguments, **env_config):
     """The steps of a run, as an array of `simulator.loop.STEP`."""
-    return simulate(*arguments, **staging)[1]
+    return simulate(*arguments, **env_config)[1]
 
 
 @functools.cache

@@ -13,7 +13,7 @@ from environments.names.tastes import LONGEST, Tastes
 from simulator.jit.compiling import kernel
 from simulator.name_features import LAGS, N_PREFIX_FEATURES, PREFIX_LENGTHS
 from simulator.protocols import Floats, Ints
-from simulator.rng import branch, uniform
+from simulator.rng import fold_in, uniform
 
 
 class Chooser(NamedTuple):
@@ -40,7 +40,9 @@ def choose_names(chooser: Chooser, first: int, users: Ints, names: Ints) -> None
             appeal = chooser.appeal_below[end] - chooser.appeal_below[start]
             bonus = _prefix_bonus(chooser, last_names, start)
             mass_below[segment + 1] = mass_below[segment] + appeal * np.exp(bonus)
-        names[row] = _draw(chooser, users[row], edges, mass_below, branch(chooser.key, first + row))
+        names[row] = _draw(
+            chooser, users[row], edges, mass_below, fold_in(chooser.key, first + row)
+        )
         last_names[1], last_names[0] = last_names[0], names[row]
 
 
@@ -81,4 +83,4 @@ def _draw(chooser: Chooser, user: int, edges: Ints, mass_below: Floats, key: int
         name = start + count_below(appeal, start + 1, end, point)
         if uniform(key, 2) < np.exp(chooser.tastes.personal(liking, name) - ceiling):
             return name
-        key = branch(key, 3)
+        key = fold_in(key, 3)

@@ -99,23 +99,25 @@ class NameFeatures(NamedTuple):
 
 
 @kernel
-def mean_row(features: NameFeatures, chances: Floats, mean: Floats) -> None:
-    """Add `chances @ X` to `mean`, for a request whose counts are the present ones."""
+def mean_row(features: NameFeatures, probabilities: Floats, mean: Floats) -> None:
+    """Add `probabilities @ X` to `mean`, for a request whose counts are the present ones."""
     records, history = features.records, features.history
     catalogue, transitions, seen = records.catalogue, records.transitions, records.seen
-    mean[PRIOR] += dot(chances, catalogue.prior)
-    mean[COUNT] += dot(chances, records.popularity.overall.log_counts)
-    mean[COUNT_LATELY] += dot(chances, records.popularity.log_recent)
+    mean[PRIOR] += dot(probabilities, catalogue.prior)
+    mean[COUNT] += dot(probabilities, records.popularity.overall.log_counts)
+    mean[COUNT_LATELY] += dot(probabilities, records.popularity.log_recent)
     for lag in range(min(LAGS, len(history))):
         ranges, owner = catalogue.prefix_ranges[history[-1 - lag]], features.owner(lag)
         for m in range(PREFIX_LENGTHS):
             sharing = slice(ranges[m, 0], ranges[m, 1])
-            mean[lag * PREFIX_LENGTHS + m] += dot(chances[sharing], catalogue.lettered[sharing])
+            mean[lag * PREFIX_LENGTHS + m] += dot(
+                probabilities[sharing], catalogue.lettered[sharing]
+            )
         for slot in range(transitions.starts[owner], transitions.starts[owner + 1]):
             count = records.transition_tally.log_counts[slot]
-            mean[COUNT_AFTER_LAST + lag] += chances[transitions.names[slot]] * count
+            mean[COUNT_AFTER_LAST + lag] += probabilities[transitions.names[slot]] * count
     for slot in range(seen.starts[features.user], seen.starts[features.user + 1]):
-        mean[SEEN] += chances[seen.names[slot]] * (records.first_seen[slot] < len(history))
+        mean[SEEN] += probabilities[seen.names[slot]] * (records.first_seen[slot] < len(history))
 
 
 @kernel

@@ -27,7 +27,7 @@ class Terms(NamedTuple):
     """What each sampled request adds to the objective."""
 
     losses: Floats
-    slopes: Floats  # the mean row under the model, less the logged name's row
+    gradients: Floats  # the mean row under the model, less the logged name's row
     deviations: Floats  # of the drawn names' rows from that mean
 
 
@@ -64,7 +64,7 @@ def _objective(replay: Replay, sample: Ints, weights: Floats) -> tuple[float, Fl
     deviations = terms.deviations.reshape(-1, width)
     return (
         float(terms.losses.sum() + weights @ weights / 2),
-        terms.slopes.sum(axis=0) + weights,
+        terms.gradients.sum(axis=0) + weights,
         deviations.T @ deviations / _DRAWS + np.eye(width),
     )
 
@@ -74,24 +74,24 @@ def _fill(terms: Terms, world: NameWorld, steps: Arrivals, sample: Ints) -> None
     odds = world.utilities
     for i in range(len(sample)):
         request = skip_to(world, steps, sample[i])
-        features, logged, slope = request.features, world.logged(request), terms.slopes[i]
+        features, logged, gradient = request.features, world.logged(request), terms.gradients[i]
         world.project_utility(features)
         chosen = odds[logged]
         log_total = _softmax(odds)
         terms.losses[i] = log_total - chosen
-        mean_row(features, odds, slope)
+        mean_row(features, odds, gradient)
         name, passed, offset = 0, 0.0, uniform(i, 0)
         for draw in range(_DRAWS):
             name, passed = _advance(odds, name, passed, (draw + offset) / _DRAWS)
-            for feature in range(len(slope)):
-                terms.deviations[i, draw, feature] = -slope[feature]
+            for feature in range(len(gradient)):
+                terms.deviations[i, draw, feature] = -gradient[feature]
             features.add_row(name, 1.0, terms.deviations[i, draw])
-        features.add_row(logged, -1.0, slope)
+        features.add_row(logged, -1.0, gradient)
 
 
 @summing_kernel
 def _softmax(values: Floats) -> float:
-    """Turn utilities into chances, and return ln Σ exp(utility)."""
+    """Turn utilities into probabilities, and return ln Σ exp(utility)."""
     highest, total = values[0], 0.0
     for value in values:
         highest = max(highest, value)
@@ -110,15 +110,15 @@ def _softmax(values: Floats) -> float:
 
 
 @summing_kernel
-def _advance(chances: Floats, name: int, passed: float, point: float) -> tuple[int, float]:
+def _advance(probabilities: Floats, name: int, passed: float, point: float) -> tuple[int, float]:
     """Go on to the name at `point` of the running sum. `passed` is the sum before the name."""
-    while name + _BLOCK < len(chances):
-        block, within = chances[name:], 0.0
+    while name + _BLOCK < len(probabilities):
+        block, within = probabilities[name:], 0.0
         for i in range(_BLOCK):
             within += block[i]
         if passed + within > point:
             break
         name, passed = name + _BLOCK, passed + within
-    while name + 1 < len(chances) and passed + chances[name] <= point:
-        name, passed = name + 1, passed + chances[name]
+    while name + 1 < len(probabilities) and passed + probabilities[name] <= point:
+        name, passed = name + 1, passed + probabilities[name]
     return name, passed

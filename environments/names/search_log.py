@@ -8,9 +8,9 @@ import numpy as np
 from environments.names.catalogue import build_catalogue
 from environments.names.hindsight import fit_utility, no_utility
 from environments.names.world import Replay, Utility
-from environments.protocols import Staging
+from environments.protocols import EnvironmentConfig
 from environments.readers.datasets import Log
-from simulator.episode import Scene
+from simulator.episode import Episode
 from simulator.protocols import Floats
 from simulator.rng import key_for, uniforms
 
@@ -39,10 +39,10 @@ class SearchLog:
     def notes(self) -> tuple[str, ...]:
         return self.replay.log.notes
 
-    def stage(self, staging: Staging) -> Scene:
-        replay = shuffled(self.replay, staging.seed) if self.shuffle_ties else self.replay
-        world = replay.open(self.utility, staging.k)
-        return replay.scene(world, self.utility_spread, staging.steps, [])
+    def new_episode(self, env_config: EnvironmentConfig) -> Episode:
+        replay = shuffled(self.replay, env_config.seed) if self.shuffle_ties else self.replay
+        world = replay.open(self.utility, env_config.k)
+        return replay.episode(world, self.utility_spread, env_config.steps, [])
 
 
 def head_of(log: Log, steps: int, keep_catalogue: bool) -> Log:

@@ -11,9 +11,9 @@ from environments.names.choosing import Chooser, choose_names
 from environments.names.given_names import GivenNames
 from environments.names.tastes import FASHION, LONGEST, Tastes
 from environments.names.world import Replay, Utility
-from environments.protocols import Staging
+from environments.protocols import EnvironmentConfig
 from environments.readers.datasets import Log
-from simulator.episode import Scene
+from simulator.episode import Episode
 from simulator.errors import InputError
 from simulator.name_features import LAGS, N_PREFIX_FEATURES, NAME_FEATURES, PRIOR
 from simulator.protocols import Config, Floats, Ints
@@ -44,51 +44,53 @@ class Searchers:
     given: GivenNames
     with_utility: bool = True
     notes: tuple[str, ...] = ()
-    _latest: dict[Staging, tuple[Replay, float]] = field(default_factory=dict)
+    _latest: dict[EnvironmentConfig, tuple[Replay, float]] = field(default_factory=dict)
 
-    def stage(self, staging: Staging) -> Scene:
+    def new_episode(self, env_config: EnvironmentConfig) -> Episode:
         utility = Utility(
-            self._weights if self.with_utility else np.empty(0), self._tastes(staging.seed)
+            self._weights if self.with_utility else np.empty(0), self._tastes(env_config.seed)
         )
-        replay, spread = self._latest.get(staging) or self._prepare(staging, utility)
-        turn_to = functools.partial(self._turn, utility.tastes, staging.seed)
-        processes = [staging.drift.process(turn_to)] if staging.drift else []
-        return replay.scene(replay.open(utility, staging.k), spread, staging.steps, processes)
+        replay, spread = self._latest.get(env_config) or self._prepare(env_config, utility)
+        turn_to = functools.partial(self._turn, utility.tastes, env_config.seed)
+        processes = [env_config.drift.process(turn_to)] if env_config.drift else []
+        return replay.episode(
+            replay.open(utility, env_config.k), spread, env_config.steps, processes
+        )
 
-    def log(self, staging: Staging) -> Log:
-        if staging.steps > MAX_ROWS:
+    def log(self, env_config: EnvironmentConfig) -> Log:
+        if env_config.steps > MAX_ROWS:
             raise InputError(f"a synthetic log may have at most {MAX_ROWS:,} rows")
-        arrivals = Arrivals(*map(np.concatenate, zip(*staging.arrivals())))
-        n_users = staging.n_users
-        if not staging.population:
+        arrivals = Arrivals(*map(np.concatenate, zip(*env_config.arrivals())))
+        n_users = env_config.n_users
+        if not env_config.population:
             n_users = min(
-                self.config.users or round(staging.steps / ROWS_PER_USER) or 1, staging.steps
+                self.config.users or round(env_config.steps / ROWS_PER_USER) or 1, env_config.steps
             )
-            arrivals = arrivals._replace(user=_long_tailed_users(n_users, staging))
+            arrivals = arrivals._replace(user=_long_tailed_users(n_users, env_config))
         return Log(
             users=arrivals.user.astype(np.int32),
-            items=self._searches(arrivals, n_users, staging).astype(np.int32),
+            items=self._searches(arrivals, n_users, env_config).astype(np.int32),
             times=arrivals.time,
-            is_step=np.ones(staging.steps, bool),
-            is_favourite=np.zeros(staging.steps, bool),
+            is_step=np.ones(env_config.steps, bool),
+            is_favourite=np.zeros(env_config.steps, bool),
             user_ids=[str(user + 1) for user in range(n_users)],
             names=self.given.names,
         )
 
-    def _prepare(self, staging: Staging, utility: Utility) -> tuple[Replay, float]:
+    def _prepare(self, env_config: EnvironmentConfig, utility: Utility) -> tuple[Replay, float]:
         """The runs of one seed follow each other, so the latest log is kept for them."""
-        replay = Replay.of(self.log(staging), self._catalogue)
+        replay = Replay.of(self.log(env_config), self._catalogue)
         self._latest.clear()
-        self._latest[staging] = prepared = replay, replay.utility_spread(utility)
+        self._latest[env_config] = prepared = replay, replay.utility_spread(utility)
         return prepared
 
-    def _searches(self, arrivals: Arrivals, n_users: int, staging: Staging) -> Ints:
-        tastes, names = self._tastes(staging.seed), np.empty(staging.steps, np.int64)
-        key, last_names = key_for(staging.seed, "searches"), np.full((n_users, LAGS), -1)
-        moments, angles = zip((0.0, 0.0), *(staging.drift.shifts() if staging.drift else []))
+    def _searches(self, arrivals: Arrivals, n_users: int, env_config: EnvironmentConfig) -> Ints:
+        tastes, names = self._tastes(env_config.seed), np.empty(env_config.steps, np.int64)
+        key, last_names = key_for(env_config.seed, "searches"), np.full((n_users, LAGS), -1)
+        moments, angles = zip((0.0, 0.0), *(env_config.drift.shifts() if env_config.drift else []))
         starts = np.searchsorted(arrivals.time, [*moments, np.inf]).tolist()
         for angle, start, end in zip(angles, starts, starts[1:]):
-            self._turn(tastes, staging.seed, angle)
+            self._turn(tastes, env_config.seed, angle)
             appeal = np.append(
                 0.0, np.cumsum(np.exp(self._catalogue.prior + tastes.traits[FASHION]))
             )
@@ -124,9 +126,9 @@ class Searchers:
         return weights
 
 
-def _long_tailed_users(n_users: int, staging: Staging) -> Ints:
+def _long_tailed_users(n_users: int, env_config: EnvironmentConfig) -> Ints:
     """Who makes each search. A user's searches lie close together, and few users make many."""
-    rng, rows = generator(staging.seed, "users"), staging.steps
+    rng, rows = generator(env_config.seed, "users"), env_config.steps
     activity = rng.lognormal(0, 1.5, n_users)
     searches = 1 + rng.multinomial(rows - n_users, activity / activity.sum())
     users = np.repeat(np.arange(n_users), searches)

@@ -6,7 +6,7 @@ import numpy as np
 
 from simulator.jit.compiling import compiled
 from simulator.protocols import Floats
-from simulator.rng import below, branch, normal
+from simulator.rng import below, fold_in, normal
 
 # The rows of `Tastes.traits`.
 GENDER, LENGTH, ORIGIN, FASHION = range(4)
@@ -30,7 +30,7 @@ class Tastes(NamedTuple):
     angle: Floats  # its one entry says how far tastes have drifted
 
     def liking_of(self, user: int) -> Liking:
-        key, origins = branch(self.key, user), self.traits[ORIGIN]
+        key, origins = fold_in(self.key, user), self.traits[ORIGIN]
         old, new = self.strength * np.cos(self.angle[0]), self.strength * np.sin(self.angle[0])
         return Liking(
             old * normal(key, 0) + new * normal(key, 1),

@@ -14,10 +14,10 @@ from environments.names.tally import empty_popularity, empty_tally
 from environments.names.tastes import Tastes
 from environments.readers.datasets import Log
 from simulator.clock import Process
-from simulator.episode import Scene
+from simulator.episode import Episode
 from simulator.jit.compiling import compiled, kernel
 from simulator.name_features import LAGS, NAME_FEATURES, PRIOR
-from simulator.protocols import Arrival, Briefing, Floats, Ints, Request, Truth
+from simulator.protocols import Arrival, EnvironmentSpec, Floats, Ints, Request, Truth
 from simulator.regret import best_sum
 from simulator.timeline import Arrivals
 
@@ -40,7 +40,7 @@ class NameWorld(NamedTuple):
     utility: Utility
     everything: Ints
     popular: Floats  # each name's present `popularity_terms`, which spare a step three arrays
-    # Room for the latest truth:
+    # Buffers for the latest truth:
     utilities: Floats
     labels: Floats
     labelled: Ints  # its one entry is the name with label 1
@@ -137,9 +137,11 @@ class Replay:
         world, sample = self.open(utility, 1), self.evenly_spaced(_SPREAD_SAMPLE)
         return math.sqrt(_mean_variance(world, self.steps, sample))
 
-    def scene(self, world: NameWorld, spread: float, steps: int, processes: list[Process]) -> Scene:
+    def episode(
+        self, world: NameWorld, spread: float, steps: int, processes: list[Process]
+    ) -> Episode:
         played = Arrivals(self.steps.time[:steps], self.steps.user[:steps])
-        briefing = Briefing(
+        spec = EnvironmentSpec(
             k=len(world.best),
             n_features=len(NAME_FEATURES),
             n_users=len(self.log.user_ids),
@@ -150,8 +152,8 @@ class Replay:
             utility_spread=spread,
             grades=(0.0, 1.0),
         )
-        return Scene(
-            briefing=briefing,
+        return Episode(
+            spec=spec,
             world=world,
             arrivals=played.chunks(),
             n_requests=len(played.time),

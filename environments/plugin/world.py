@@ -1,4 +1,4 @@
-"""Stages a world that is written as a plain class."""
+"""Runs a world that is written as a plain class."""
 
 import copy
 import math
@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from environments.protocols import Staging
-from simulator.episode import Scene
-from simulator.protocols import Arrival, Briefing, Request, Truth
+from environments.protocols import EnvironmentConfig
+from simulator.episode import Episode
+from simulator.protocols import Arrival, EnvironmentSpec, Request, Truth
 from simulator.regret import best_sum, gains_of
 from simulator.rng import generator, key_for
 
@@ -28,10 +28,10 @@ class Query(NamedTuple):
 
 
 class PlainWorld:
-    def __init__(self, world: Any, staging: Staging, n_features: int = 0) -> None:
-        self._world, self._staging = copy.deepcopy(world), staging
-        self._world.start(generator(staging.seed, "world"))
-        self._key = key_for(staging.seed, "queries")
+    def __init__(self, world: Any, env_config: EnvironmentConfig, n_features: int = 0) -> None:
+        self._world, self._env_config = copy.deepcopy(world), env_config
+        self._world.start(generator(env_config.seed, "world"))
+        self._key = key_for(env_config.seed, "queries")
         self._unsettled: dict[int, tuple[Request, Truth]] = {}
         self._n_features = n_features
 
@@ -51,13 +51,18 @@ class PlainWorld:
         query = self._world.query(arrival.time, arrival.user, rng)
         features, utilities, labels = (np.array(part, np.float64, order="C") for part in query)
         self._check(features, utilities, labels)
-        candidates, gains = np.arange(len(labels)), gains_of(labels, self._staging.gain)
-        space = np.empty(self._staging.k, np.int64)
-        wanted = int(rng.choice(np.flatnonzero(labels == labels.max()))) if labels.any() else -1
+        candidates, gains = np.arange(len(labels)), gains_of(labels, self._env_config.gain)
+        buffer = np.empty(self._env_config.k, np.int64)
+        target = int(rng.choice(np.flatnonzero(labels == labels.max()))) if labels.any() else -1
         return (
             Request(arrival.id, arrival.time, arrival.user, candidates, candidates[:0], features),
             Truth(
-                utilities, labels, gains, best_sum(utilities, space), best_sum(gains, space), wanted
+                utilities,
+                labels,
+                gains,
+                best_sum(utilities, buffer),
+                best_sum(gains, buffer),
+                target,
             ),
         )
 
@@ -76,29 +81,29 @@ class PlainWorld:
 
 
 @dataclass(frozen=True)
-class PlainSource:
+class PlainEnvironment:
     world: Any
     notes: tuple[str, ...] = ()
 
-    def stage(self, staging: Staging) -> Scene:
-        rehearsal = PlainWorld(self.world, staging)
+    def new_episode(self, env_config: EnvironmentConfig) -> Episode:
+        rehearsal = PlainWorld(self.world, env_config)
         sample = [rehearsal.draw(Arrival(i, float(i), 0, i)) for i in range(_SAMPLE)]
         deviations = np.concatenate(
             [truth.utilities - truth.utilities.mean() for _, truth in sample]
         )
-        briefing = Briefing(
-            k=staging.k,
+        spec = EnvironmentSpec(
+            k=env_config.k,
             n_features=sample[0][0].features.shape[1],
-            n_users=staging.n_users,
+            n_users=env_config.n_users,
             n_items=MAX_CANDIDATES,
             max_candidates=MAX_CANDIDATES,
             utility_spread=math.sqrt(np.mean(deviations**2)),
             grades=tuple(sorted({label for _, truth in sample for label in truth.labels.tolist()})),
         )
-        return Scene(
-            briefing=briefing,
-            world=PlainWorld(self.world, staging, briefing.n_features),
-            arrivals=staging.arrivals(),
-            n_requests=staging.steps,
+        return Episode(
+            spec=spec,
+            world=PlainWorld(self.world, env_config, spec.n_features),
+            arrivals=env_config.arrivals(),
+            n_requests=env_config.steps,
             columns=lambda ids: {"query": pa.array(ids).cast(pa.string()).dictionary_encode()},
         )

@@ -45,10 +45,10 @@ class SyntheticQueries(Config):
         ids = [str(query + 1) for query in range(self.queries)]
         table = scaled(QueryTable(features, np.zeros(rows), starts, ids))
 
-        taste = rng.standard_normal(self.features)
-        utilities = centred(np.einsum("ij,j->i", table.features, taste), starts)
+        true_weights = rng.standard_normal(self.features)
+        utilities = centred(np.einsum("ij,j->i", table.features, true_weights), starts)
         # This makes u about as widely spread as a fit to the labels would.
         scale = 1 / ((utilities.std() or 1.0) * np.hypot(1, self.label_noise))
         judged = utilities + self.label_noise * utilities.std() * rng.standard_normal(rows)
         table.labels[:] = np.searchsorted(np.quantile(judged, _SHARES_BELOW_GRADE), judged)
-        return Queries(table, taste * scale)
+        return Queries(table, true_weights * scale)

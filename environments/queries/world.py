@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from environments.protocols import Staging
+from environments.protocols import EnvironmentConfig
 from environments.queries.preparing import centred, group_of_rows
 from environments.readers.datasets import QueryTable
-from simulator.episode import HeldOut, Scene
+from simulator.episode import Episode, HeldOut
 from simulator.errors import InputError
 from simulator.jit.compiling import compiled, kernel
-from simulator.protocols import Arrival, Briefing, Floats, Ints, Request, Truth
+from simulator.protocols import Arrival, EnvironmentSpec, Floats, Ints, Request, Truth
 from simulator.regret import MAX_EXPONENTIAL_LABEL, best_sums, gains_of
 from simulator.rng import below, generator, key_for
 
@@ -31,10 +31,10 @@ class QueryWorld(NamedTuple):
     # By query:
     best_utility: Floats
     best_dcg: Floats
-    wanted: Ints
+    targets: Ints
 
     def query_of(self, request_id: int) -> int:
-        return below(self.key, request_id, len(self.wanted))
+        return below(self.key, request_id, len(self.targets))
 
     def request(self, arrival: Arrival) -> Request:
         query = self.query_of(arrival.id)
@@ -51,7 +51,7 @@ class QueryWorld(NamedTuple):
             self.gains[start:end],
             self.best_utility[query],
             self.best_dcg[query],
-            self.wanted[query],
+            self.targets[query],
         )
 
     def settle(self, request: Request) -> None:
@@ -63,7 +63,7 @@ class Queries:
     """Queries with their features as learners see them, and the weights w* of their utility."""
 
     table: QueryTable
-    taste: Floats
+    true_weights: Floats
     test: QueryTable | None = None
 
     @property
@@ -74,42 +74,42 @@ class Queries:
         note = f"Held-out NDCG@10 leaves out {left_out} of {len(self.test.ids)} test queries"
         return (*self.table.notes, *self.test.notes, f"{note}, which have no relevant document.")
 
-    def stage(self, staging: Staging) -> Scene:
+    def new_episode(self, env_config: EnvironmentConfig) -> Episode:
         table = self.table
-        if staging.gain == "exponential":
+        if env_config.gain == "exponential":
             _check_exponential(table)
         world = QueryWorld(
-            key_for(staging.seed, "queries"),
+            key_for(env_config.seed, "queries"),
             table.starts,
             np.arange(len(table.labels)),
             table.features,
-            *self._hidden(self._utilities, table.labels, staging),
+            *self._hidden(self._utilities, table.labels, env_config),
         )
-        return Scene(
-            briefing=Briefing(
-                k=staging.k,
-                n_features=len(self.taste),
-                n_users=staging.n_users,
+        return Episode(
+            spec=EnvironmentSpec(
+                k=env_config.k,
+                n_features=len(self.true_weights),
+                n_users=env_config.n_users,
                 n_items=len(table.labels),
                 max_candidates=max(_largest_query(part) for part in (table, self.test or table)),
                 utility_spread=float(centred(self._utilities, table.starts).std()),
                 grades=tuple(np.unique(table.labels).tolist()),
             ),
             world=world,
-            arrivals=staging.arrivals(),
-            n_requests=staging.steps,
+            arrivals=env_config.arrivals(),
+            n_requests=env_config.steps,
             columns=functools.partial(self._columns, world.key),
-            processes=[staging.drift.process(self._turner(world, staging))]
-            if staging.drift
+            processes=[env_config.drift.process(self._turner(world, env_config))]
+            if env_config.drift
             else [],
             held_out=self._held_out if self.test else None,
-            bound_scale=None if staging.drift else self._bound_scale(staging.k),
+            bound_scale=None if env_config.drift else self._bound_scale(env_config.k),
         )
 
     @functools.cached_property
     def _utilities(self) -> Floats:
         # Unlike BLAS, einsum gives equal documents equal utilities, on any number of threads.
-        return np.einsum("ij,j->i", self.table.features, self.taste)
+        return np.einsum("ij,j->i", self.table.features, self.true_weights)
 
     @functools.cached_property
     def _norms(self) -> Floats:
@@ -117,19 +117,23 @@ class Queries:
 
     def _bound_scale(self, k: int) -> float:
         return float(
-            best_sums(self._norms, self.table.starts, k).max() * np.linalg.norm(self.taste)
+            best_sums(self._norms, self.table.starts, k).max() * np.linalg.norm(self.true_weights)
         )
 
-    def _hidden(self, utilities: Floats, labels: Floats, staging: Staging) -> tuple[Any, ...]:
+    def _hidden(
+        self, utilities: Floats, labels: Floats, env_config: EnvironmentConfig
+    ) -> tuple[Any, ...]:
         """New arrays for the world's fields from `utilities` on."""
-        starts, gains = self.table.starts, gains_of(labels, staging.gain)
-        best_utility, best_dcg = (best_sums(part, starts, staging.k) for part in (utilities, gains))
-        wanted = _pick_wanted(labels, starts, key_for(staging.seed, "wanted"))
-        return utilities.copy(), labels.copy(), gains.copy(), best_utility, best_dcg, wanted
+        starts, gains = self.table.starts, gains_of(labels, env_config.gain)
+        best_utility, best_dcg = (
+            best_sums(part, starts, env_config.k) for part in (utilities, gains)
+        )
+        targets = _pick_targets(labels, starts, key_for(env_config.seed, "wanted"))
+        return utilities.copy(), labels.copy(), gains.copy(), best_utility, best_dcg, targets
 
-    def _turner(self, world: QueryWorld, staging: Staging) -> Any:
+    def _turner(self, world: QueryWorld, env_config: EnvironmentConfig) -> Any:
         table, old = self.table, self._utilities
-        direction = generator(staging.seed, "drift").standard_normal(len(self.taste))
+        direction = generator(env_config.seed, "drift").standard_normal(len(self.true_weights))
         new = _unrelated(np.einsum("ij,j->i", table.features, direction), old, table.starts)
         queries = group_of_rows(table.starts)
         labels_by_rank = table.labels[np.lexsort((old, queries))]
@@ -138,7 +142,7 @@ class Queries:
             # A label stays with its rank by utility, so labels fit the taste as well as before.
             utilities, labels = np.cos(angle) * old + np.sin(angle) * new, np.empty_like(old)
             labels[np.lexsort((utilities, queries))] = labels_by_rank
-            hidden = self._hidden(utilities, labels, staging)
+            hidden = self._hidden(utilities, labels, env_config)
             for field, values in zip(world[-len(hidden) :], hidden):
                 field[:] = values  # type: ignore[index]
 
@@ -198,16 +202,16 @@ def _queries_of(key: int, request_ids: Ints, n_queries: int) -> np.ndarray:
 
 
 @kernel
-def _pick_wanted(labels: Floats, starts: Ints, key: int) -> Ints:
+def _pick_targets(labels: Floats, starts: Ints, key: int) -> Ints:
     """For each query, one of its best-labelled documents at random; −1 if none is relevant."""
-    wanted = np.empty(len(starts) - 1, np.int64)
-    for query in range(len(wanted)):
-        wanted[query], best, equals = -1, 0.0, 0
+    targets = np.empty(len(starts) - 1, np.int64)
+    for query in range(len(targets)):
+        targets[query], best, equals = -1, 0.0, 0
         for row in range(starts[query], starts[query + 1]):
             if labels[row] > best:
                 best, equals = labels[row], 0
             if labels[row] == best > 0:
                 equals += 1
                 if below(key, row, equals) == 0:
-                    wanted[query] = row - starts[query]
-    return wanted
+                    targets[query] = row - starts[query]
+    return targets

@@ -27,7 +27,7 @@ _QUOTED = r'^"((?:[^"]|"")*)"$'
 _QUOTED_OF_NEED = r'^"((?:[^"]|"")*(?:""|,)(?:[^"]|"")*)"$'
 
 
-class DelimitedSheet:
+class DelimitedSource:
     def __init__(self, path: Path, encoding: str, headings: set[str]) -> None:
         self.path, self.source, self.encoding, self.headings = path, str(path), encoding, headings
         numbered = enumerate(self._lines(), 1)

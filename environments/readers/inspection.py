@@ -15,7 +15,7 @@ from environments.readers.log_columns import holds_timestamps, log_columns
 from environments.readers.logs import read_log
 from environments.readers.names import holds_genders, read_name_list, read_titles
 from environments.readers.queries import read_queries
-from environments.readers.table_sources import PARQUET_SUFFIXES, Sheet, open_sheet
+from environments.readers.table_sources import PARQUET_SUFFIXES, TableSource, open_table
 from environments.readers.text import NUMBER, first_few, quoted
 from environments.readers.times import DateOrder
 from simulator.errors import InputError
@@ -38,14 +38,14 @@ def inspect_file(
     path = Path(path)
     if _is_ranking_data(path, encoding):
         return _query_facts(read_queries([path], None, encoding)[0])
-    sheet = open_sheet(path, encoding, _HEADINGS)
-    if names or titles or columns or dates or _is_log(sheet):
+    table_source = open_table(path, encoding, _HEADINGS)
+    if names or titles or columns or dates or _is_log(table_source):
         return _log_facts(
             read_log(
                 path, names=names, titles=titles, columns=columns, dates=dates, encoding=encoding
             )
         )
-    if _is_titles(sheet):
+    if _is_titles(table_source):
         table = read_titles(path, encoding)
         counts = [("ids", f"{len(table.titles):,}")]
         return [("kind", "titles"), *table.layout, *counts, *_notes(table.notes)]
@@ -57,10 +57,10 @@ def evident_setting(path: Path, encoding: str) -> str | None:
     with suppress(InputError):
         if _is_ranking_data(path, encoding):
             return "data" if path.is_file() else None
-        sheet = open_sheet(path, encoding, _HEADINGS)
-        if _is_log(sheet):
+        table_source = open_table(path, encoding, _HEADINGS)
+        if _is_log(table_source):
             return "log"
-        if len(_headed_roles(sheet, roles.NAME_LIST)) > 1:
+        if len(_headed_roles(table_source, roles.NAME_LIST)) > 1:
             return "names"
     return None
 
@@ -74,28 +74,32 @@ def _is_ranking_data(path: Path, encoding: str) -> bool:
     return any(_RANKING_LINE.match(line[:200]) for line in block.decode().split("\n")[:200])
 
 
-def _is_log(sheet: Sheet) -> bool:
-    if _headed_roles(sheet, roles.LOG) & {"user", "time"}:
+def _is_log(table_source: TableSource) -> bool:
+    if _headed_roles(table_source, roles.LOG) & {"user", "time"}:
         return True
-    if sheet.width > 2 and any(holds_timestamps(sheet, at) for at in range(sheet.width)):
+    if table_source.width > 2 and any(
+        holds_timestamps(table_source, at) for at in range(table_source.width)
+    ):
         return True
     try:
         # A name, a gender and a count would pass for a user, an item and a time.
-        return not holds_genders(sheet, log_columns(sheet, {})["item"])
+        return not holds_genders(table_source, log_columns(table_source, {})["item"])
     except InputError:
         return False
 
 
-def _is_titles(sheet: Sheet) -> bool:
-    if not sheet.header:
-        ids = sheet.sample(0)
-        return sheet.width > 1 and all(map(str.isdigit, ids)) and 2 * len(set(ids)) > len(ids)
-    has_details = _headed_roles(sheet, roles.NAME_LIST) - {"name"}
-    return len(_headed_roles(sheet, roles.TITLES)) == 2 and not has_details
+def _is_titles(table_source: TableSource) -> bool:
+    if not table_source.header:
+        ids = table_source.sample(0)
+        return (
+            table_source.width > 1 and all(map(str.isdigit, ids)) and 2 * len(set(ids)) > len(ids)
+        )
+    has_details = _headed_roles(table_source, roles.NAME_LIST) - {"name"}
+    return len(_headed_roles(table_source, roles.TITLES)) == 2 and not has_details
 
 
-def _headed_roles(sheet: Sheet, headings: roles.Headings) -> set[str]:
-    keys = set(map(roles.heading_key, sheet.header))
+def _headed_roles(table_source: TableSource, headings: roles.Headings) -> set[str]:
+    keys = set(map(roles.heading_key, table_source.header))
     return {role for role, groups in headings.items() if any(keys & set(g) for g in groups)}
 
 

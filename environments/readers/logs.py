@@ -15,7 +15,7 @@ from environments.readers.datasets import Log, NameList
 from environments.readers.log_columns import ACTIVITIES, CATEGORY, FAVOURITE, STEP, log_columns
 from environments.readers.names import read_titles
 from environments.readers.rows import Rows
-from environments.readers.table_sources import describe, open_sheet
+from environments.readers.table_sources import describe, open_table
 from environments.readers.text import counted, first_few, normalise, quoted
 from environments.readers.times import SECOND, DateOrder, read_times
 from simulator.errors import InputError
@@ -37,10 +37,10 @@ def read_log(
     """
     chosen = parse_columns(columns)
     headings = known_keys(LOG) | {heading_key(column) for column in chosen.values()}
-    sheet = open_sheet(source, encoding, headings - {"", "none"})
-    positions = log_columns(sheet, chosen)
-    rows = sheet.read(positions)
-    if not sheet.header and not chosen:
+    table_source = open_table(source, encoding, headings - {"", "none"})
+    positions = log_columns(table_source, chosen)
+    rows = table_source.read(positions)
+    if not table_source.header and not chosen:
         rows.note("no header, so the user was taken to come before the item (see --columns).")
     _skip_unusable(rows)
     times, time_kind = _times(rows, dates)
@@ -71,7 +71,7 @@ def read_log(
         names=catalogue,
         notes=(*(names.notes if names else ()), *rows.notes),
         names_per_user=names_per_user[arrived],
-        layout=(*describe(sheet, positions), ("times", time_kind)),
+        layout=(*describe(table_source, positions), ("times", time_kind)),
     )
 
 

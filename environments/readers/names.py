@@ -14,7 +14,7 @@ from environments.readers.delimited import SAMPLE_ROWS
 from environments.readers.limits import MAX_COUNT
 from environments.readers.log_columns import mostly
 from environments.readers.rows import Rows
-from environments.readers.table_sources import Sheet, describe, open_sheet
+from environments.readers.table_sources import TableSource, describe, open_table
 from environments.readers.text import NO_VALUE, NUMBER, counted, first_few, normalise, quoted
 from simulator.errors import InputError
 
@@ -33,16 +33,16 @@ class Titles(NamedTuple):
 
 def read_name_list(path: Path, encoding: str = "utf-8") -> NameList:
     """Read a file with a name a line, or a table of names with counts or genders."""
-    sheet = open_sheet(path, encoding, known_keys(NAME_LIST))
-    positions = _name_list_columns(sheet)
-    rows = sheet.read(positions, keep_short_rows=True)
+    table_source = open_table(path, encoding, known_keys(NAME_LIST))
+    positions = _name_list_columns(table_source)
+    rows = table_source.read(positions, keep_short_rows=True)
     rows.skip_empty("name", "with no name")
-    if sheet.width == 1 and not sheet.header and _opens_with_a_title(rows):
+    if table_source.width == 1 and not table_source.header and _opens_with_a_title(rows):
         rows.note(
             f"line {rows.numbers[0]}, {quoted(rows.cells['name'][0].as_py())}, looks like a title "
             "but was read as a name. To leave it out, start it with '# '."
         )
-    if "count" not in positions and sheet.width > len(positions):
+    if "count" not in positions and table_source.width > len(positions):
         rows.note("no column is headed count, so the names have no counts.")
     if "count" in positions and (last := len(rows) - 1):
         is_total = normalise(rows.cells["name"][last].as_py()).rstrip(":") in _TOTALS
@@ -62,31 +62,33 @@ def read_name_list(path: Path, encoding: str = "utf-8") -> NameList:
         counts=np.array([totals[name] for name in names]),
         genders=["f" if leanings[n] > 0 else "m" if leanings[n] < 0 else "" for n in names],
         notes=tuple(rows.notes),
-        layout=describe(sheet, positions),
+        layout=describe(table_source, positions),
     )
 
 
 def read_titles(path: Path, encoding: str) -> Titles:
-    sheet = open_sheet(path, encoding, known_keys(TITLES))
+    table_source = open_table(path, encoding, known_keys(TITLES))
     remedy = "Head the two columns id and title."
-    positions = by_heading(sheet.source, sheet.header, TITLES, remedy)
-    if (not sheet.header and sheet.width > 1) or (not positions and sheet.width == 2):
+    positions = by_heading(table_source.source, table_source.header, TITLES, remedy)
+    if (not table_source.header and table_source.width > 1) or (
+        not positions and table_source.width == 2
+    ):
         positions = {"id": 0, "title": 1}
     if len(positions) < 2:
-        table = listing(sheet.header, sheet.width)
+        table = listing(table_source.header, table_source.width)
         raise InputError(f"{path}: cannot tell the ids and titles in {table}. {remedy}")
-    rows = sheet.read(positions, keep_short_rows=True)
+    rows = table_source.read(positions, keep_short_rows=True)
     rows.skip_empty("id", "with no id")
     rows.skip_empty("title", "with no title")
     titles: dict[str, str] = {}
     for row, (id_, title) in enumerate(zip(*(rows.cells[r].to_pylist() for r in ("id", "title")))):
         if normalise(earlier := titles.setdefault(id_, title)) != normalise(title):
             raise rows.error("id", row, f"already has the title {quoted(earlier)}")
-    return Titles(titles, rows.notes, describe(sheet, positions))
+    return Titles(titles, rows.notes, describe(table_source, positions))
 
 
-def holds_genders(sheet: Sheet, at: int) -> bool:
-    return mostly(sheet.sample(at), f"(?i)({'|'.join(_GENDERS)})$")
+def holds_genders(table_source: TableSource, at: int) -> bool:
+    return mostly(table_source.sample(at), f"(?i)({'|'.join(_GENDERS)})$")
 
 
 def _opens_with_a_title(rows: Rows) -> bool:
@@ -100,24 +102,28 @@ def _opens_with_a_title(rows: Rows) -> bool:
     )
 
 
-def _name_list_columns(sheet: Sheet) -> dict[str, int]:
+def _name_list_columns(table_source: TableSource) -> dict[str, int]:
     remedy = "Head the columns name, count and gender."
-    positions = by_heading(sheet.source, sheet.header, NAME_LIST, remedy)
-    if sheet.width == 1:
+    positions = by_heading(table_source.source, table_source.header, NAME_LIST, remedy)
+    if table_source.width == 1:
         return {"name": 0}
     kinds = defaultdict(list)
-    for at in range(sheet.width):
-        if at not in positions.values() and (cells := sheet.sample(at)):
-            is_gender = holds_genders(sheet, at)
+    for at in range(table_source.width):
+        if at not in positions.values() and (cells := table_source.sample(at)):
+            is_gender = holds_genders(table_source, at)
             kinds["gender" if is_gender else "count" if mostly(cells, r"\d") else "name"].append(at)
     # Under a heading that is not a count's, numbers may well be ranks, years or ids.
-    for role in ("name", "gender") if sheet.header else ("name", "gender", "count"):
+    for role in ("name", "gender") if table_source.header else ("name", "gender", "count"):
         if role not in positions and len(kinds[role]) == 1:
             positions[role] = kinds[role][0]
-    is_count_open = not sheet.header and "count" in positions and positions["count"] == 0
-    if "name" not in positions or is_count_open or (not sheet.header and len(kinds["count"]) > 1):
-        table = listing(sheet.header, sheet.width)
-        raise InputError(f"{sheet.source}: cannot tell what is what in {table}. {remedy}")
+    is_count_open = not table_source.header and "count" in positions and positions["count"] == 0
+    if (
+        "name" not in positions
+        or is_count_open
+        or (not table_source.header and len(kinds["count"]) > 1)
+    ):
+        table = listing(table_source.header, table_source.width)
+        raise InputError(f"{table_source.source}: cannot tell what is what in {table}. {remedy}")
     return positions
 
 

@@ -88,8 +88,8 @@ class _Block:
     def __init__(self, path: Path, first_line: int, text: bytes) -> None:
         self.path, self.first_line, self.text = path, first_line, text
         characters = np.frombuffer(text, np.uint8)
-        room = len(text) // 2 + 1
-        (keys, starts, stops), values = np.empty((3, room), np.int32), np.empty(room)
+        capacity = len(text) // 2 + 1
+        (keys, starts, stops), values = np.empty((3, capacity), np.int32), np.empty(capacity)
         count = _split(characters, _Words(keys, values, starts, stops))
         self.words = _Words(keys[:count], values[:count], starts[:count], stops[:count])
         self.line_ends = np.flatnonzero(characters == _NEWLINE)

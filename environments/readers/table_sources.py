@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from environments.readers.delimited import SAMPLE_ROWS, DelimitedSheet
+from environments.readers.delimited import SAMPLE_ROWS, DelimitedSource
 from environments.readers.files import reading
 from environments.readers.limits import MAX_ROWS
 from environments.readers.rows import Rows
@@ -19,7 +19,7 @@ from simulator.errors import InputError
 PARQUET_SUFFIXES = (".parquet", ".pq")
 
 
-class Sheet(Protocol):
+class TableSource(Protocol):
     source: str
     format: str
     header: list[str]  # empty where there is none
@@ -32,29 +32,29 @@ class Sheet(Protocol):
         """The columns at these positions, by role."""
 
 
-def open_sheet(source: Any, encoding: str, headings: Iterable[str]) -> Sheet:
+def open_table(source: Any, encoding: str, headings: Iterable[str]) -> TableSource:
     """`headings` are the keys by which a header is known among the first lines of a text."""
     if not isinstance(source, str | os.PathLike):
-        return FrameSheet(source)
+        return FrameSource(source)
     if Path(source).suffix.lower() in PARQUET_SUFFIXES:
-        return ParquetSheet(Path(source))
-    return DelimitedSheet(Path(source), encoding, set(headings))
+        return ParquetSource(Path(source))
+    return DelimitedSource(Path(source), encoding, set(headings))
 
 
-def describe(sheet: Sheet, positions: dict[str, int]) -> tuple[tuple[str, str], ...]:
+def describe(table_source: TableSource, positions: dict[str, int]) -> tuple[tuple[str, str], ...]:
     """The format and the columns, for `inspect`."""
-    names = [f"column {at + 1}" for at in range(sheet.width)]
-    for at, heading in enumerate(sheet.header):
+    names = [f"column {at + 1}" for at in range(table_source.width)]
+    for at, heading in enumerate(table_source.header):
         names[at] += f" ({heading})"
     unused = [name for at, name in enumerate(names) if at not in positions.values()]
     return (
-        ("format", sheet.format),
+        ("format", table_source.format),
         *((role, names[at]) for role, at in positions.items()),
         *([("unused", ", ".join(unused))] if unused else []),
     )
 
 
-class _TypedSheet:
+class _TypedSource:
     """Columns with types of their own. As text, they follow the same rules as a text file's."""
 
     def __init__(self, source: str, headings: list[Any], height: int) -> None:
@@ -90,7 +90,7 @@ class _TypedSheet:
             return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
 
 
-class FrameSheet(_TypedSheet):
+class FrameSource(_TypedSource):
     format = "DataFrame"
 
     def __init__(self, frame: Any) -> None:
@@ -107,7 +107,7 @@ class FrameSheet(_TypedSheet):
         return pa.array(column.astype("string") if column.dtype == object else column)
 
 
-class ParquetSheet(_TypedSheet):
+class ParquetSource(_TypedSource):
     format = "Parquet"
 
     def __init__(self, path: Path) -> None:

@@ -9,10 +9,10 @@ from pydantic import Field
 from environments.users.reordering import admit, reordered
 from simulator.errors import InputError
 from simulator.jit.compiling import compiled
-from simulator.protocols import Briefing, Config, Feedback, Floats, Ints, Request, Truth
+from simulator.protocols import Config, EnvironmentSpec, Feedback, Floats, Ints, Request, Truth
 from simulator.ranking import Ranking
 from simulator.regret import best_sum, discounted_sum
-from simulator.rng import branch, new_key, normal, uniform
+from simulator.rng import fold_in, new_key, normal, uniform
 
 _ROUNDING = 1e-12
 
@@ -32,7 +32,7 @@ class Alpha(Config):
     alpha_spread: float = Field(0.0, ge=0)
     noise_spread: float = Field(0.0, ge=0)
 
-    def start(self, world: Briefing, rng: np.random.Generator) -> "AlphaState":
+    def start(self, world: EnvironmentSpec, rng: np.random.Generator) -> "AlphaState":
         if math.isnan(world.utility_spread):
             raise InputError("the alpha user answers by utility, so it cannot go with --no-utility")
         if self.depth is not None and self.depth < world.k:
@@ -96,7 +96,7 @@ class AlphaState(NamedTuple):
         return reordered(ranking.top(seen), best, self.moved_up)
 
     def feel(self, request: Request, utilities: Floats) -> Floats:
-        felt, key = self.felt[: len(utilities)], branch(self.key, request.id)
+        felt, key = self.felt[: len(utilities)], fold_in(self.key, request.id)
         scale = self.noise.of(request.user) * self.utility_spread
         for candidate in range(len(felt)):
             felt[candidate] = utilities[candidate] + scale * normal(key, candidate)

@@ -1,4 +1,4 @@
-"""The chances of a click, and of stopping after it, by relevance label."""
+"""The probabilities of a click, and of stopping after it, by relevance label."""
 
 from typing import Literal, NamedTuple
 

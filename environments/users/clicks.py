@@ -8,12 +8,12 @@ from pydantic import Field, model_validator
 from environments.users.click_tables import CASCADES, ClickModel, ClickTable, position_table
 from simulator.errors import InputError
 from simulator.jit.compiling import compiled, kernel
-from simulator.protocols import Briefing, Config, Feedback, Floats, Ints, Request, Truth
+from simulator.protocols import Config, EnvironmentSpec, Feedback, Floats, Ints, Request, Truth
 from simulator.ranking import Ranking
 from simulator.regret import MAX_EXPONENTIAL_LABEL
-from simulator.rng import branch, new_key, uniform
+from simulator.rng import fold_in, new_key, uniform
 
-Chances = Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], Field(min_length=2)]
+Probabilities = Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], Field(min_length=2)]
 _MAX_GRADES = MAX_EXPONENTIAL_LABEL + 1
 
 
@@ -21,7 +21,7 @@ class Clicks(Config):
     """Reads down the page and clicks by label; what she clicked moves to the top, in order.
 
     A cascade user (perfect, navigational, informational) may stop reading after each click. The
-    position-based user never stops, but notices the document at rank r only with chance r^−eta.
+    position-based user never stops, but notices the document at rank r with probability r^−eta.
     """
 
     feedback: ClassVar = "clicks"
@@ -34,11 +34,12 @@ class Clicks(Config):
         description="Use the table for labels 0 to grades − 1, not the smallest that fits.",
     )
     eta: float = Field(1.0, ge=0, description="How fast the position model's attention falls.")
-    click: Chances | None = Field(
-        None, description="The chance of a click for labels 0, 1, …, in place of the table's."
+    click: Probabilities | None = Field(
+        None, description="The probability of a click for labels 0, 1, …, in place of the table's."
     )
-    stop: Chances | None = Field(
-        None, description="The chance of stopping after a click, by label, in place of the table's."
+    stop: Probabilities | None = Field(
+        None,
+        description="The probability of stopping after a click, by label, in place of the table's.",
     )
 
     @model_validator(mode="after")
@@ -51,10 +52,10 @@ class Clicks(Config):
             self._table_of(size)
         return self
 
-    def notes(self, world: Briefing) -> tuple[str, ...]:
+    def notes(self, world: EnvironmentSpec) -> tuple[str, ...]:
         click, stop = self._table_for(world.grades)
-        origin = "a custom table" if self.click or self.stop else "its table"
-        note = f"The {self.clicks} click model uses {origin} for {len(click)} grades: "
+        table_name = "a custom table" if self.click or self.stop else "its table"
+        note = f"The {self.clicks} click model uses {table_name} for {len(click)} grades: "
         note += f"click {_listed(click)}"
         if self.clicks == "position":
             note += f", times rank^−{self.eta:g}"
@@ -63,7 +64,7 @@ class Clicks(Config):
             return note, f"`eta` has no effect on the {self.clicks} click model."
         return (note,)
 
-    def start(self, world: Briefing, rng: np.random.Generator) -> "ClicksState":
+    def start(self, world: EnvironmentSpec, rng: np.random.Generator) -> "ClicksState":
         click, stop = np.array(self._table_for(world.grades), np.float64)
         eta = self.eta if self.clicks == "position" else 0.0
         return ClicksState(
@@ -97,8 +98,8 @@ class Clicks(Config):
                 return self._table_of(size)
         raise InputError(
             f"the data has label {max(labels):g}, but the {self.clicks} click table ends at label "
-            f"{size - 1}; pick a larger one with --grades, or give `click` and `stop` a chance "
-            "for each label"
+            f"{size - 1}; pick a larger one with --grades, or give `click` and `stop` a "
+            "probability for each label"
         )
 
     def _table_of(self, grades: int) -> ClickTable:
@@ -116,8 +117,8 @@ class Clicks(Config):
         return ClickTable(self.click or table.click, self.stop or table.stop)
 
 
-def _listed(chances: tuple[float, ...]) -> str:
-    return ", ".join(f"{chance:.3g}" for chance in chances)
+def _listed(probabilities: tuple[float, ...]) -> str:
+    return ", ".join(f"{probability:.3g}" for probability in probabilities)
 
 
 @compiled
@@ -130,7 +131,7 @@ class ClicksState(NamedTuple):
     improved: Ints
 
     def answer(self, request: Request, ranking: Ranking, truth: Truth) -> Feedback:
-        page, key, n_clicks = ranking.top(len(self.attention)), branch(self.key, request.id), 0
+        page, key, n_clicks = ranking.top(len(self.attention)), fold_in(self.key, request.id), 0
         for place in range(len(page)):
             candidate = page[place]
             label = truth.labels[candidate]

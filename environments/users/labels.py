@@ -6,7 +6,7 @@ import numpy as np
 
 from environments.users.reordering import admit, reordered
 from simulator.jit.compiling import compiled
-from simulator.protocols import Briefing, Config, Feedback, Ints, Request, Truth
+from simulator.protocols import Config, EnvironmentSpec, Feedback, Ints, Request, Truth
 from simulator.ranking import Ranking
 
 
@@ -15,7 +15,7 @@ class Labels(Config):
 
     feedback: ClassVar = "ranking"
 
-    def start(self, world: Briefing, rng: np.random.Generator) -> "LabelsState":
+    def start(self, world: EnvironmentSpec, rng: np.random.Generator) -> "LabelsState":
         return LabelsState(world.page_size, *np.empty((2, world.k), np.int64))
 
 

@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from simulator.jit.compiling import compiled
-from simulator.protocols import Briefing, Config, Feedback, Ints, Request, Truth
+from simulator.protocols import Config, EnvironmentSpec, Feedback, Ints, Request, Truth
 from simulator.ranking import Ranking
 
 
@@ -17,7 +17,7 @@ class Logged(Config):
 
     feedback: ClassVar = "search"
 
-    def start(self, world: Briefing, rng: np.random.Generator) -> "LoggedState":
+    def start(self, world: EnvironmentSpec, rng: np.random.Generator) -> "LoggedState":
         return LoggedState(world.page_size, np.empty(world.k, np.int64))
 
 

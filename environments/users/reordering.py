@@ -21,13 +21,13 @@ def admit(best: Ints, seen: int, candidate: int, worth: Floats) -> bool:
 
 
 @kernel
-def reordered(shown: Ints, improved: Ints, space: Ints) -> Feedback:
+def reordered(shown: Ints, improved: Ints, out: Ints) -> Feedback:
     """The feedback in which what she moved up counts as clicked."""
     moved_up = 0
     for place in range(len(improved)):
         was_as_high = False
         for earlier in range(place + 1):
             was_as_high |= shown[earlier] == improved[place]
-        space[moved_up] = improved[place]
+        out[moved_up] = improved[place]
         moved_up += not was_as_high
-    return Feedback(shown, improved, space[:moved_up], None)
+    return Feedback(shown, improved, out[:moved_up], None)

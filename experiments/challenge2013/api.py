@@ -20,7 +20,7 @@ from experiments.config.definition import Definition
 from experiments.config.grid import Part, Run
 from experiments.execution import workers
 from experiments.execution.running import check_pairing
-from experiments.execution.sweep import Venue
+from experiments.execution.sweep import RunOptions
 from experiments.execution.threads import one_thread
 from experiments.models.fitting import fit
 from experiments.models.model import Model
@@ -63,11 +63,11 @@ def train(log: Any, *, seed: int = 0, progress: bool = True, **settings: Any) ->
     return Model(Contents.of(ensemble, whole.log))
 
 
-def _hold(definition: Definition, venue: Venue) -> ChallengeResults:
+def _hold(definition: Definition, options: RunOptions) -> ChallengeResults:
     """A failed run leaves the others standing, and is named in the results' `failures`."""
-    if venue.scheduler:
+    if options.scheduler:
         raise InputError("a challenge runs on this machine: give `jobs`, not `scheduler`")
-    part, store, console = plan(definition), ChallengeStore(venue.out), _console(venue.progress)
+    part, store, console = plan(definition), ChallengeStore(options.out), _console(options.progress)
     store.check_usable()
     with console.status("Loading and checking"):
         whole = load(part)
@@ -81,27 +81,27 @@ def _hold(definition: Definition, venue: Venue) -> ChallengeResults:
         missing = [run for run in part.runs if not store.is_finished(run.id)]
         if len(missing) < len(run_ids):
             console.print(f"{len(run_ids) - len(missing)} of {len(run_ids)} runs are done already.")
-        manifest["failures"] = dict(_play(missing, whole, store, venue.jobs, console))
+        manifest["failures"] = dict(_play(missing, whole, store, options.jobs, console))
         store.write_manifest(manifest)
         store.feature_model(run_ids)
-        results = ChallengeResults(venue.out)
+        results = ChallengeResults(options.out)
         with console.status("Summing up"):
-            results.write(report=venue.report)
+            results.write(report=options.report)
     return results
 
 
 def _check(part: Part, whole: Replay, split: Split) -> None:
     if not split.cases:
-        source = part.configurations[0].origin.data.log or "the log"
+        source = part.configurations[0].data_source.data.log or "the log"
         cause = (
             f"{source}: has no test user. She needs {FEWEST_NAMES} different names in all, and two "
             "listed names that she entered before making them a favourite."
         )
         raise InputError(" ".join([cause, *whole.log.notes]))
     world = whole.open(no_utility(), part.configurations[0].settings.k)
-    briefing = whole.scene(world, float("nan"), 0, []).briefing
+    spec = whole.episode(world, float("nan"), 0, []).spec
     for configuration in part.configurations:
-        check_pairing(configuration, briefing)
+        check_pairing(configuration, spec)
 
 
 def _manifest(definition: Definition, part: Part, split: Split) -> dict[str, Any]:

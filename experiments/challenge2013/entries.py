@@ -17,7 +17,7 @@ from environments.names.world import NameWorld, Replay
 from environments.readers.datasets import Log
 from experiments.challenge2013.folder import ChallengeStore
 from experiments.config.grid import Run
-from experiments.execution.running import staging_of, start
+from experiments.execution.running import env_config_of, start
 from experiments.execution.threads import one_thread
 from experiments.models.fitting import Advance, case_scores, fit, prefixes_of
 from experiments.models.model_file import Contents, write_model
@@ -28,7 +28,7 @@ from simulator.jit.compiling import compile_timer, is_compiled
 from simulator.loop import check_scores
 from simulator.plain import PlainLearner
 from simulator.protocols import Floats, Ints, Request
-from simulator.rng import branch, key_for
+from simulator.rng import fold_in, key_for
 
 _USERS_AT_ONCE = 1000
 _TEXT = pa.dictionary(pa.int32(), pa.string())
@@ -75,16 +75,16 @@ def _after_a_replay(
     run: Run, replay: Replay, cases: list[Case], advance: Advance
 ) -> Iterator[Floats]:
     """An online learner's scores for each case, asked for when the replay has ended."""
-    scene = SearchLog(replay, no_utility(), np.nan, False).stage(staging_of(run))
-    simulation, world = start(run, scene), scene.world
+    episode = SearchLog(replay, no_utility(), np.nan, False).new_episode(env_config_of(run))
+    simulation, world = start(run, episode), episode.world
     with one_thread():  # once more, for the libraries that `start` has imported
-        simulation.run(lambda steps: advance(len(steps) / scene.n_requests))
+        simulation.run(lambda steps: advance(len(steps) / episode.n_requests))
     learner = simulation.learner
     learner = learner if is_compiled(learner) else PlainLearner(learner)
     now = float(replay.log.times.max(initial=0))
     assert isinstance(world, NameWorld)
-    for number, (user, history, *_) in enumerate(cases, scene.n_requests):
-        features = NameFeatures(world.records, scene.n_requests, user, history)
+    for number, (user, history, *_) in enumerate(cases, episode.n_requests):
+        features = NameFeatures(world.records, episode.n_requests, user, history)
         try:
             scores = learner.score(Request(number, now, user, world.everything, history, features))
             check_scores(scores, len(world.everything))
@@ -99,7 +99,7 @@ def _write_rankings(
 ) -> list[tuple[str, str, int]]:
     """Takes the next scores for each case. Returns each held-out user, name and rank."""
     ties = key_for(run.seed, "challenge ties")
-    rankings = [best_names(next(scores), case.known, branch(ties, case.user)) for case in cases]
+    rankings = [best_names(next(scores), case.known, fold_in(ties, case.user)) for case in cases]
     users, lengths = [log.user_ids[case.user] for case in cases], list(map(len, rankings))
     columns = [
         _text(np.zeros(sum(lengths), np.int64), [run.configuration.learner.label]),

@@ -46,7 +46,7 @@ def plan(definition: Definition) -> Part:
 
 def load(part: Part) -> Replay:
     """The whole log. Tied rows are shuffled once, so that all seeds share one split."""
-    source = part.configurations[0].origin.load()
+    source = part.configurations[0].data_source.load()
     assert isinstance(source, SearchLog)
     return shuffled(source.replay, 0) if source.shuffle_ties else source.replay
 

@@ -17,11 +17,11 @@ def check(
 
     Example: regretlab check learners.py:Mine
     """
-    from experiments.conformance.checks import lines, verdicts_on
+    from experiments.conformance.checks import lines, run_checks
 
-    verdicts = list(verdicts_on(spec, role, world))
-    print(*lines(verdicts), sep="\n")
-    outcomes = [verdict.outcome for verdict in verdicts]
+    results = list(run_checks(spec, role, world))
+    print(*lines(results), sep="\n")
+    outcomes = [result.outcome for result in results]
     print(f"{spec}: {outcomes.count('passed')} passed, {outcomes.count('failed')} failed")
     if "failed" in outcomes:
         raise typer.Exit(1)

@@ -8,8 +8,8 @@ from typing import Any
 from environments.names.given_names import GivenNames
 from environments.names.search_log import SearchLog, head_of
 from environments.names.searchers import Searchers
-from environments.plugin.world import PlainSource
-from environments.protocols import Source
+from environments.plugin.world import PlainEnvironment
+from environments.protocols import Environment
 from environments.queries.preparing import ridge_fit, scaled
 from environments.queries.world import Queries
 from environments.readers.datasets import Log, NameList
@@ -38,7 +38,7 @@ _UNUSABLE = {
 
 
 @dataclass(frozen=True)
-class Origin:
+class DataSource:
     """Where the requests of a run come from."""
 
     world: Component
@@ -84,7 +84,7 @@ class Origin:
         """A worker gets the loaded source, so the rows of a DataFrame need not go with each run."""
         return vars(self) | {"frame": None if self.frame is None else self.frame.head(0)}
 
-    def load(self) -> Source:
+    def load(self) -> Environment:
         try:
             return self._load()
         except InputError as error:
@@ -95,7 +95,7 @@ class Origin:
                     raise InputError(f"{error} {file.name} looks like {_USES[evident]}.") from error
             raise
 
-    def _load(self) -> Source:
+    def _load(self) -> Environment:
         data = self.data
         listed = self.read_names()
         match self.kind:
@@ -116,7 +116,7 @@ class Origin:
                     GivenNames.from_list(listed) if listed else GivenNames.most_common(config.names)
                 )
                 return Searchers(config, given, data.utility, listed.notes if listed else ())
-        return PlainSource(self.world.make())
+        return PlainEnvironment(self.world.make())
 
     def read_names(self) -> NameList | None:
         file, encoding = self.data.names, self.data.names_encoding or self.data.encoding

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from environments.users import USERS
 from experiments.config.components import Component, find
-from experiments.config.data_sources import Origin
+from experiments.config.data_sources import DataSource
 from experiments.config.definition import Definition, is_about_names
 from experiments.config.settings import FILES, NEEDS, ROLES, UNSWEPT, Data, Settings, UserSettings
 from experiments.config.specs import check_grid_size, combinations, read_specs, split_list
@@ -44,7 +44,7 @@ def library_versions() -> dict[str, str]:
 @dataclass(frozen=True)
 class Configuration:
     part: str
-    origin: Origin
+    data_source: DataSource
     user: Component
     learner: Component
     settings: Settings
@@ -56,14 +56,14 @@ class Configuration:
 
     @property
     def components(self) -> dict[str, Component]:
-        return {"world": self.origin.world, "user": self.user, "learner": self.learner}
+        return {"world": self.data_source.world, "user": self.user, "learner": self.learner}
 
     @property
     def columns(self) -> dict[str, Any]:
         """All that describes it, as results show it."""
         labels = {role: component.label for role, component in self.components.items()}
         return (
-            {"part": self.part, "kind": self.origin.kind}
+            {"part": self.part, "kind": self.data_source.kind}
             | labels
             | self.settings.model_dump(mode="json")
         )
@@ -76,7 +76,7 @@ class Configuration:
             for one in self.components.values()
         ]
         columns = {name: value for name, value in self.columns.items() if name not in FILES}
-        identity = (columns, recipes, self.origin.digests, CODE_DIGEST, library_versions())
+        identity = (columns, recipes, self.data_source.digests, CODE_DIGEST, library_versions())
         text = json.dumps(identity, sort_keys=True, default=repr)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
@@ -113,13 +113,15 @@ class Part:
 
 
 def expand(definition: Definition) -> list[Part]:
-    origins: dict[Any, Origin] = {}
-    parts = [_expand_part(name, dict(given), origins) for name, given in definition.parts.items()]
+    data_sources: dict[Any, DataSource] = {}
+    parts = [
+        _expand_part(name, dict(given), data_sources) for name, given in definition.parts.items()
+    ]
     check_grid_size(sum(len(part.configurations) * len(part.seeds) for part in parts))
     return parts
 
 
-def _expand_part(name: str, given: dict[str, Any], origins: dict[Any, Origin]) -> Part:
+def _expand_part(name: str, given: dict[str, Any], data_sources: dict[Any, DataSource]) -> Part:
     given = _with_defaults(given)
     seeds = _seeds(given.pop("seeds"))
     frame = given.pop("log") if hasattr(given.get("log"), "columns") else None
@@ -132,9 +134,9 @@ def _expand_part(name: str, given: dict[str, Any], origins: dict[Any, Origin]) -
         settings = _settings_for(user, picked, world.name == "names" and frame is not None)
         data = Data(**settings.model_dump(include=set(Data.model_fields)))
         key = (repr((world.label, world.parameters)), world.code, data, id(frame))
-        origin = origins.setdefault(key, Origin(world, data, frame))
-        origin.check(settings)
-        configuration = Configuration(name, origin, user, learner, settings)
+        data_source = data_sources.setdefault(key, DataSource(world, data, frame))
+        data_source.check(settings)
+        configuration = Configuration(name, data_source, user, learner, settings)
         configuration.make_user()
         configurations[configuration.id] = configuration
     for learner in choices["learner"]:

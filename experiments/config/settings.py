@@ -49,8 +49,8 @@ class UserSettings(BaseModel):
     )
     grades: int | None = _setting(None, "The click table to use: 2, 3 or 5 grades.")
     eta: float | None = _setting(None, "The position model's exponent; 1.")
-    click: tuple[float, ...] | None = _setting(None, "Your own click chances, by label.")
-    stop: tuple[float, ...] | None = _setting(None, "Your own stop chances, by label.")
+    click: tuple[float, ...] | None = _setting(None, "Your own click probabilities, by label.")
+    stop: tuple[float, ...] | None = _setting(None, "Your own stop probabilities, by label.")
 
 
 class Settings(UserSettings, Data):
@@ -105,4 +105,4 @@ NEEDS = {
     "expects": "patience",
 }
 # Where and how an experiment runs, which changes no result.
-VENUE = ("out", "jobs", "scheduler", "report", "progress")
+RUN_OPTIONS = ("out", "jobs", "scheduler", "report", "progress")

@@ -7,12 +7,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from environments.plugin.world import PlainSource
-from environments.protocols import Staging
+from environments.plugin.world import PlainEnvironment
+from environments.protocols import EnvironmentConfig
 from experiments.config.components import BUILT_IN, Component, find
 from experiments.config.specs import read_specs
 from experiments.conformance import learners
-from experiments.conformance.synthetic_worlds import STEPS, Ground, grounds
+from experiments.conformance.synthetic_worlds import STEPS, SyntheticWorld, synthetic_worlds
 from experiments.conformance.watching import Fault, calling
 from experiments.execution.interrupts import safe_interrupts
 from experiments.execution.threads import one_thread
@@ -22,7 +22,7 @@ from simulator.errors import InputError
 from simulator.simulation import Conditions, Simulation
 
 
-class Verdict(NamedTuple):
+class CheckResult(NamedTuple):
     world: str
     check: str
     outcome: Literal["passed", "failed", "skipped"]
@@ -30,19 +30,19 @@ class Verdict(NamedTuple):
 
 
 @safe_interrupts()
-def check(plug_in: Any, *, role: str = "learner", world: str | None = None) -> list[Verdict]:
+def check(plug_in: Any, *, role: str = "learner", world: str | None = None) -> list[CheckResult]:
     """Run the conformance checks on a SPEC, a class or an object, as `regretlab check` does.
 
     Raises `AssertionError` if one fails, so that the call is a whole test for pytest. `role` is
     "learner", "user" or "world", and `world` keeps the checks to "queries" or to "names".
     """
-    verdicts = list(verdicts_on(plug_in, role, world))
-    if any(verdict.outcome == "failed" for verdict in verdicts):
-        raise AssertionError("\n".join(lines(verdicts)))
-    return verdicts
+    results = list(run_checks(plug_in, role, world))
+    if any(result.outcome == "failed" for result in results):
+        raise AssertionError("\n".join(lines(results)))
+    return results
 
 
-def verdicts_on(plug_in: Any, role: str, world: str | None) -> Iterator[Verdict]:
+def run_checks(plug_in: Any, role: str, world: str | None) -> Iterator[CheckResult]:
     if role not in BUILT_IN:
         raise unknown("role", role, BUILT_IN)
     if world not in (None, *BUILT_IN["world"]):
@@ -54,33 +54,35 @@ def verdicts_on(plug_in: Any, role: str, world: str | None) -> Iterator[Verdict]
     component.make()
     if role == "world" and not component.code:
         raise InputError(f"{component.label} is built in; only a plug-in world can be checked")
-    places = grounds("queries" if role == "world" else world)
+    places = synthetic_worlds("queries" if role == "world" else world)
     if role != "learner":
         places.pop("queries with clicks", None)
     refusals = []
     with one_thread():
-        for title, ground in places.items():
+        for title, synthetic in places.items():
             try:
-                found = list(_CHECKS[role](component, ground))
+                found = list(_CHECKS[role](component, synthetic))
             except InputError as refusal:
                 refusals.append(refusal)
                 found = [("all checks", "skipped", f"it refuses this world: {refusal}")]
-            yield from (Verdict("its own queries" if role == "world" else title, *f) for f in found)
+            yield from (
+                CheckResult("its own queries" if role == "world" else title, *f) for f in found
+            )
     if len(refusals) == len(places):
         raise InputError(f"nothing was checked: {component.label} refuses every world")
 
 
-def lines(verdicts: list[Verdict]) -> Iterator[str]:
-    for world, group in itertools.groupby(verdicts, lambda verdict: verdict.world):
+def lines(results: list[CheckResult]) -> Iterator[str]:
+    for world, group in itertools.groupby(results, lambda result: result.world):
         yield f"On {world}"
         for _, name, outcome, reason in group:
             shown = outcome.upper() if outcome == "failed" else outcome
             yield f"  {shown:8} {name}{': ' if reason else ''}{reason}"
 
 
-def _of_learner(learner: Component, ground: Ground) -> Iterator[Any]:
+def _of_learner(learner: Component, synthetic: SyntheticWorld) -> Iterator[Any]:
     try:
-        learners.ordinary_run(learner, ground)
+        learners.ordinary_run(learner, synthetic)
     except Fault as fault:
         yield fault.check, "failed", str(fault)
         yield "the other checks", "skipped", "they need a run that gets through"
@@ -88,7 +90,7 @@ def _of_learner(learner: Component, ground: Ground) -> Iterator[Any]:
     yield from ((name, "passed") for name in learners.WATCHED)
     for name, scenario in learners.SCENARIOS.items():
         try:
-            scenario(learner, ground)
+            scenario(learner, synthetic)
             yield name, "passed"
         except InputError as refusal:
             yield name, "skipped", f"it refuses this world: {refusal}"
@@ -99,27 +101,31 @@ def _of_learner(learner: Component, ground: Ground) -> Iterator[Any]:
                 return
 
 
-def _of_user(user: Component, ground: Ground) -> Iterator[Any]:
+def _of_user(user: Component, synthetic: SyntheticWorld) -> Iterator[Any]:
     with contextlib.suppress(Fault), calling("start"):  # lets only a refusal through
-        user.make().start(ground.source.stage(ground.staging).briefing, np.random.default_rng(0))
-    yield from _played_twice("valid answers", lambda: ground._replace(user=user.make()))
+        user.make().start(
+            synthetic.environment.new_episode(synthetic.env_config).spec, np.random.default_rng(0)
+        )
+    yield from _played_twice("valid answers", lambda: synthetic._replace(user=user.make()))
 
 
-def _of_world(world: Component, ground: Ground) -> Iterator[Any]:
-    own = ground._replace(source=PlainSource(world.make()), staging=Staging(steps=STEPS))
+def _of_world(world: Component, synthetic: SyntheticWorld) -> Iterator[Any]:
+    own = synthetic._replace(
+        environment=PlainEnvironment(world.make()), env_config=EnvironmentConfig(steps=STEPS)
+    )
     yield from _played_twice("valid queries", lambda: own)
 
 
-def _played_twice(name: str, fresh: Callable[[], Ground]) -> Iterator[Any]:
+def _played_twice(name: str, fresh: Callable[[], SyntheticWorld]) -> Iterator[Any]:
     """The loop itself watches users and worlds, so they play the perceptron in it."""
     steps: list[np.ndarray] = []
     try:
-        for ground in (fresh(), fresh()):
-            scene, learner = (
-                ground.source.stage(ground.staging),
+        for synthetic in (fresh(), fresh()):
+            episode, learner = (
+                synthetic.environment.new_episode(synthetic.env_config),
                 BUILT_IN["learner"]["perceptron"](),
             )
-            Simulation(scene, ground.user, learner, Conditions()).run(steps.append)
+            Simulation(episode, synthetic.user, learner, Conditions()).run(steps.append)
     except Exception as error:
         yield name, "failed", explain(error)
         return

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from experiments.config.components import Component
-from experiments.conformance.synthetic_worlds import STEPS, Ground
+from experiments.conformance.synthetic_worlds import STEPS, SyntheticWorld
 from experiments.conformance.trial import Served, Trial
 from experiments.conformance.watching import FINITE, INPUTS, PAGE, RUNS, SHAPE, Fault
 
@@ -15,27 +15,27 @@ SECONDS_FOR_A_CALL = 10.0
 _SHORT = 40  # steps
 
 
-def ordinary_run(learner: Component, ground: Ground) -> None:
+def ordinary_run(learner: Component, synthetic: SyntheticWorld) -> None:
     """A trial watches every call, so this one run decides all of `WATCHED`."""
-    trial = Trial(learner, ground)
+    trial = Trial(learner, synthetic)
     for step in range(STEPS):
         try:
             trial.step(step)
         except Fault as fault:
-            if _is_due_to_the_user(fault, Trial(learner, ground), step):
+            if _is_due_to_the_user(fault, Trial(learner, synthetic), step):
                 raise Fault(UNKNOWN_USER, str(fault)) from fault
             raise
 
 
-def one_candidate(learner: Component, ground: Ground) -> None:
-    trial = Trial(learner, ground._replace(source=ground.narrow), SECONDS_FOR_A_CALL)
+def one_candidate(learner: Component, synthetic: SyntheticWorld) -> None:
+    trial = Trial(learner, synthetic._replace(environment=synthetic.narrow), SECONDS_FOR_A_CALL)
     for step in range(_SHORT // 2):
         trial.step(step)
 
 
-def same_seed(learner: Component, ground: Ground) -> None:
+def same_seed(learner: Component, synthetic: SyntheticWorld) -> None:
     """The two take turns, as runs do in the threads of a Dask worker."""
-    first, second = Trial(learner, ground), Trial(learner, ground)
+    first, second = Trial(learner, synthetic), Trial(learner, synthetic)
     for step in range(_SHORT):
         if not np.array_equal(first.step(step), second.step(step)):
             raise Fault(
@@ -45,25 +45,25 @@ def same_seed(learner: Component, ground: Ground) -> None:
             )
 
 
-def score_changes_nothing(learner: Component, ground: Ground) -> None:
+def score_changes_nothing(learner: Component, synthetic: SyntheticWorld) -> None:
     """Held-out queries are scored in between. Drawing from its own generator is allowed."""
-    alone, asked = _rewinding(learner, ground), _rewinding(learner, ground)
+    alone, asked = _rewinding(learner, synthetic), _rewinding(learner, synthetic)
     for step in range(_SHORT):
         asked.score(asked.request(step + _SHORT))
         if not _alike(alone.step(step), asked.step(step)):
             raise Fault(SCORE_ONLY, f"scoring another request changed step {step + 1}")
 
 
-def late_feedback(learner: Component, ground: Ground) -> None:
+def late_feedback(learner: Component, synthetic: SyntheticWorld) -> None:
     """What an answer teaches must not depend on whether its request was the last one served."""
-    _answer_out_of_order(Trial(learner, ground))
-    late, prompt = _rewinding(learner, ground), _rewinding(learner, ground)
+    _answer_out_of_order(Trial(learner, synthetic))
+    late, prompt = _rewinding(learner, synthetic), _rewinding(learner, synthetic)
     for step in range(0, _SHORT, 2):
         served, again = _serve_pair(late, step, True), _serve_pair(prompt, step, False)
         if not _alike(served.outcome, again.outcome):
             return  # its pages depend on what it showed before, so the two cannot be compared
         if not _alike(_learn_and_score(late, served), _learn_and_score(prompt, again)):
-            if _alike(*(_before_learning(learner, ground, step, way) for way in (True, False))):
+            if _alike(*(_before_learning(learner, synthetic, step, way) for way in (True, False))):
                 raise Fault(
                     LATE,
                     f"the answer to step {step + 1} taught something else when another request "
@@ -114,16 +114,18 @@ def _learn_and_score(trial: Trial, served: Served) -> np.ndarray:
     return trial.score(served.request)
 
 
-def _before_learning(learner: Component, ground: Ground, last: int, is_late: bool) -> np.ndarray:
+def _before_learning(
+    learner: Component, synthetic: SyntheticWorld, last: int, is_late: bool
+) -> np.ndarray:
     """The scores just before the answer to step `last`. Asking in the first run would meddle."""
-    trial = _rewinding(learner, ground)
+    trial = _rewinding(learner, synthetic)
     for step in range(0, last, 2):
         _learn_and_score(trial, _serve_pair(trial, step, is_late))
     return trial.score(_serve_pair(trial, last, is_late).request)
 
 
-def _rewinding(learner: Component, ground: Ground) -> Trial:
-    trial = Trial(learner, ground)
+def _rewinding(learner: Component, synthetic: SyntheticWorld) -> Trial:
+    trial = Trial(learner, synthetic)
     trial.rewinds = True
     return trial
 
@@ -134,7 +136,7 @@ def _alike(first: np.ndarray, second: np.ndarray) -> bool:
 
 WATCHED = (RUNS, SHAPE, FINITE, PAGE, INPUTS, UNKNOWN_USER)
 # Each has a scenario of its own. Those after `SAME_SEED` compare two runs, and so rest on it.
-SCENARIOS: dict[str, Callable[[Component, Ground], None]] = {
+SCENARIOS: dict[str, Callable[[Component, SyntheticWorld], None]] = {
     ONE_CANDIDATE: one_candidate,
     SAME_SEED: same_seed,
     SCORE_ONLY: score_changes_nothing,

@@ -9,7 +9,7 @@ import numpy as np
 from environments.dynamics.population import Population
 from environments.names.given_names import GivenNames
 from environments.names.searchers import Searchers, SyntheticSearchers
-from environments.protocols import Source, Staging
+from environments.protocols import Environment, EnvironmentConfig
 from environments.queries.preparing import scaled
 from environments.queries.synthetic import SyntheticQueries
 from environments.queries.world import Queries
@@ -20,24 +20,26 @@ STEPS = 200
 _USERS = 25
 
 
-class Ground(NamedTuple):
-    source: Source
-    narrow: Source  # the like, with one candidate or very few
+class SyntheticWorld(NamedTuple):
+    environment: Environment
+    narrow: Environment  # the like, with one candidate or very few
     user: Any
-    staging: Staging
+    env_config: EnvironmentConfig
 
 
-def grounds(world: str | None) -> dict[str, Ground]:
+def synthetic_worlds(world: str | None) -> dict[str, SyntheticWorld]:
     """By title; all of them, or those of one world."""
     found = {}
     if world != "names":
-        sources = _queries(range(11, 31)), _queries([1, 1, 2, 3, 12])
-        staging = Staging(steps=STEPS, population=Population(_USERS, 5.0, 10.0))
-        found["queries"] = Ground(*sources, USERS["alpha"](), staging)
-        found["queries with clicks"] = Ground(*sources, USERS["clicks"](), staging)
+        environments = _queries(range(11, 31)), _queries([1, 1, 2, 3, 12])
+        env_config = EnvironmentConfig(steps=STEPS, population=Population(_USERS, 5.0, 10.0))
+        found["queries"] = SyntheticWorld(*environments, USERS["alpha"](), env_config)
+        found["queries with clicks"] = SyntheticWorld(*environments, USERS["clicks"](), env_config)
     if world != "queries":
-        staging = Staging(steps=STEPS, k=10)
-        found["names"] = Ground(_searchers(60), _searchers(1), USERS["logged"](), staging)
+        env_config = EnvironmentConfig(steps=STEPS, k=10)
+        found["names"] = SyntheticWorld(
+            _searchers(60), _searchers(1), USERS["logged"](), env_config
+        )
     return found
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from experiments.config.components import Component
-from experiments.conformance.synthetic_worlds import Ground
+from experiments.conformance.synthetic_worlds import SyntheticWorld
 from experiments.conformance.watching import Fault, Watched, calling
 from simulator.jit.compiling import is_compiled
 from simulator.protocols import Arrival, Feedback, Floats, Request
@@ -29,14 +29,16 @@ class Served(NamedTuple):
 
 
 class Trial:
-    def __init__(self, learner: Component, ground: Ground, seconds: float | None = None) -> None:
-        scene = ground.source.stage(ground.staging)
-        self.description = describe(scene.briefing, ground.user)
+    def __init__(
+        self, learner: Component, synthetic: SyntheticWorld, seconds: float | None = None
+    ) -> None:
+        episode = synthetic.environment.new_episode(synthetic.env_config)
+        self.description = describe(episode.spec, synthetic.user)
         self._world, self._user = (
-            scene.world,
-            ground.user.start(scene.briefing, generator(0, "user")),
+            episode.world,
+            synthetic.user.start(episode.spec, generator(0, "user")),
         )
-        self._arrivals = Arrivals(*map(np.concatenate, zip(*scene.arrivals)))
+        self._arrivals = Arrivals(*map(np.concatenate, zip(*episode.arrivals)))
         self._rng, config = generator(0, "learner"), learner.make()
         with calling("start"):
             state = config.start(self.description, self._rng)

@@ -9,7 +9,7 @@ from typing import Any
 
 import cloudpickle
 
-from environments.protocols import Source
+from environments.protocols import Environment
 from experiments.config import grid
 from experiments.execution.running import execute
 from experiments.execution.threads import one_thread
@@ -60,17 +60,17 @@ def _submit(tasks: list[Task], client: Any) -> dict[Any, str]:
     with plug_ins_by_value(tasks), warnings.catch_warnings():
         # Scattered data would die with its worker; data in a task can be unpacked again.
         warnings.filterwarnings("ignore", "Sending large graph")
-        sources = {id(task.source): task.source for task in tasks}
+        environments = {id(task.environment): task.environment for task in tasks}
         shipped = {
-            key: client.submit(cloudpickle.loads, cloudpickle.dumps(source), pure=False)
-            for key, source in sources.items()
+            key: client.submit(cloudpickle.loads, cloudpickle.dumps(environment), pure=False)
+            for key, environment in environments.items()
         }
         versions = grid.CODE_DIGEST, grid.library_versions()
         return {
             client.submit(
-                _play, cloudpickle.dumps(run), shipped[id(source)], versions, pure=False
+                _play, cloudpickle.dumps(run), shipped[id(environment)], versions, pure=False
             ): run.id
-            for run, source in tasks
+            for run, environment in tasks
         }
 
 
@@ -86,7 +86,9 @@ def _collect(future: Any, run_id: str, store: Store) -> Outcome:
     return Outcome(run_id)
 
 
-def _play(packed_run: bytes, source: Source, versions: tuple[str, dict[str, str]]) -> bytes | str:
+def _play(
+    packed_run: bytes, environment: Environment, versions: tuple[str, dict[str, str]]
+) -> bytes | str:
     """The run's file, or why it failed."""
     own = grid.CODE_DIGEST, grid.library_versions()
     if own != versions:
@@ -94,7 +96,7 @@ def _play(packed_run: bytes, source: Source, versions: tuple[str, dict[str, str]
     sink = io.BytesIO()
     one_thread()  # for good, or a run that ends would lift the limit of one in another thread
     try:
-        execute(cloudpickle.loads(packed_run), source, sink)
+        execute(cloudpickle.loads(packed_run), environment, sink)
     except (Exception, SystemExit) as error:
         return explain(error)
     return sink.getvalue()

@@ -10,12 +10,12 @@ from typing import Any
 
 
 @functools.cache
-def lifeline() -> tuple[Any, Any]:
+def parent_pipe() -> tuple[Any, Any]:
     """A pipe. Workers get its first end; the other closes with this process, however that ends."""
     return multiprocessing.Pipe(duplex=False)
 
 
-def hold_on(line: Any) -> None:
+def exit_with_parent(line: Any) -> None:
     """In a worker: leave Ctrl-C to the parent, and end when the parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 

@@ -9,16 +9,16 @@ import numpy as np
 
 from environments.dynamics.drift import Drift
 from environments.dynamics.population import Population
-from environments.protocols import Source, Staging
+from environments.protocols import Environment, EnvironmentConfig
 from environments.users.alpha import Alpha
 from experiments.config.grid import Configuration, Run
 from experiments.config.settings import MAX_STEPS
 from experiments.execution.threads import one_thread
 from experiments.storage.recording import Recorder
 from learners.perceptron import Perceptron
-from simulator.episode import Scene
+from simulator.episode import Episode
 from simulator.errors import InputError, RunError
-from simulator.protocols import Briefing
+from simulator.protocols import EnvironmentSpec
 from simulator.rng import generator
 from simulator.simulation import Conditions, Simulation, describe, start_learner
 from simulator.timeline import Delivery
@@ -26,11 +26,11 @@ from simulator.timeline import Delivery
 _METHODS = {"user": ("answer",), "learner": ("score", "learn")}
 
 
-def staging_of(run: Run) -> Staging:
+def env_config_of(run: Run) -> EnvironmentConfig:
     given = run.configuration.settings
     steps = given.steps or MAX_STEPS
     begins = steps / 2 if given.drift_at is None else given.drift_at
-    return Staging(
+    return EnvironmentConfig(
         seed=run.seed,
         steps=steps,
         k=given.k,
@@ -40,19 +40,19 @@ def staging_of(run: Run) -> Staging:
     )
 
 
-def start(run: Run, scene: Scene) -> Simulation:
+def start(run: Run, episode: Episode) -> Simulation:
     configuration, given = run.configuration, run.configuration.settings
     delivery = Delivery(given.delay, given.delay_shape, given.loss, given.refresh)
     conditions = Conditions(run.seed, delivery, given.patience, given.expects)
-    return Simulation(scene, configuration.make_user(), configuration.learner.make(), conditions)
+    return Simulation(episode, configuration.make_user(), configuration.learner.make(), conditions)
 
 
-def check_pairing(configuration: Configuration, briefing: Briefing) -> None:
+def check_pairing(configuration: Configuration, spec: EnvironmentSpec) -> None:
     """Let the user and the learner refuse a world before anything runs."""
     user = configuration.make_user()
     starts: dict[str, Callable[[], Any]] = {
-        "user": lambda: user.start(briefing, generator(0, "user")) or user,
-        "learner": lambda: start_learner(configuration.learner.make(), describe(briefing, user), 0),
+        "user": lambda: user.start(spec, generator(0, "user")) or user,
+        "learner": lambda: start_learner(configuration.learner.make(), describe(spec, user), 0),
     }
     for role, attempt in starts.items():
         label = configuration.components[role].label
@@ -79,14 +79,17 @@ def _is_bounded(configuration: Configuration) -> bool:
 
 
 def execute(
-    run: Run, source: Source, sink: BinaryIO, advance: Callable[[int], None] = lambda steps: None
+    run: Run,
+    environment: Environment,
+    sink: BinaryIO,
+    advance: Callable[[int], None] = lambda steps: None,
 ) -> None:
     """Write the run to `sink`, telling `advance` of the steps as they are played."""
     with one_thread():
-        scene = source.stage(staging_of(run))
-        simulation = start(run, scene)
+        episode = environment.new_episode(env_config_of(run))
+        simulation = start(run, episode)
     # Once more, for the libraries that `start` has imported.
-    with one_thread(), contextlib.closing(Recorder(run, scene, sink)) as recorder:
+    with one_thread(), contextlib.closing(Recorder(run, episode, sink)) as recorder:
 
         def record(steps: np.ndarray) -> None:
             recorder.record(steps)
@@ -97,19 +100,19 @@ def execute(
         recorder.flush()
         if not recorder.recorded:
             raise RunError("every user gave up during the warm-up")
-        user, drift = run.configuration.make_user(), staging_of(run).drift
-        notes = [*source.notes, *(user.notes(scene.briefing) if hasattr(user, "notes") else ())]
+        user, drift = run.configuration.make_user(), env_config_of(run).drift
+        notes = [*environment.notes, *(user.notes(episode.spec) if hasattr(user, "notes") else ())]
         if drift and drift.at > recorder.last_time:
             notes.append(f"A run ended before tastes began to drift, at second {drift.at:g}.")
         recorder.finish(
             {name: total / recorder.recorded for name, total in recorder.sums.items()}
             | {
                 "configuration": run.configuration.id,
-                "requests": scene.n_requests,
+                "requests": episode.n_requests,
                 "steps": recorder.recorded,
                 "seconds": simulation.seconds + time.perf_counter() - began,
                 "test_curve": list(simulation.test_ndcg.items()),
-                "bound_scale": scene.bound_scale if _is_bounded(run.configuration) else None,
+                "bound_scale": episode.bound_scale if _is_bounded(run.configuration) else None,
                 "drift_seconds": drift and [drift.at, drift.at + drift.over],
                 "notes": notes,
             }

@@ -9,25 +9,25 @@ from typing import Any
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
-from environments.protocols import Source, Staging
+from environments.protocols import Environment, EnvironmentConfig
 from experiments.config.components import Component
 from experiments.config.definition import Definition
 from experiments.config.grid import Part, Run, expand
 from experiments.execution import cluster, workers
 from experiments.execution.interrupts import safe_interrupts
-from experiments.execution.running import check_pairing, staging_of
+from experiments.execution.running import check_pairing, env_config_of
 from experiments.execution.workers import Outcome, Task
 from experiments.results import Results
 from experiments.storage.manifest import manifest_of
 from experiments.storage.store import Store
-from simulator.episode import Scene
+from simulator.episode import Episode
 from simulator.errors import InputError
 
 MAX_JOBS = 1024
 
 
 @dataclass(frozen=True)
-class Venue:
+class RunOptions:
     """Where and how an experiment runs. None of it changes a result."""
 
     out: Path
@@ -44,10 +44,10 @@ class Venue:
 
 
 @safe_interrupts()
-def carry_out(definition: Definition, venue: Venue) -> Results:
+def run_experiment(definition: Definition, options: RunOptions) -> Results:
     """A failed run leaves the others standing, and is named in the results' `failures`."""
-    console = Console(stderr=True, quiet=not venue.progress, markup=False, highlight=False)
-    parts, store = expand(definition), Store(venue.out)
+    console = Console(stderr=True, quiet=not options.progress, markup=False, highlight=False)
+    parts, store = expand(definition), Store(options.out)
     store.check_usable()
     runs = [run for part in parts for run in part.runs]
     missing = [run for run in runs if not store.has(run.id)]
@@ -56,13 +56,15 @@ def carry_out(definition: Definition, venue: Venue) -> Results:
     manifest = manifest_of(definition, parts)
 
     with contextlib.ExitStack() as held:
-        client = held.enter_context(cluster.connected(venue.scheduler)) if venue.scheduler else None
+        client = (
+            held.enter_context(cluster.connected(options.scheduler)) if options.scheduler else None
+        )
         held.enter_context(store.opened())
         store.begin(manifest, {run.id for run in runs})
         if len(missing) < len(runs):
             console.print(f"{len(runs) - len(missing)} of {len(runs)} runs are done already.")
-        reasons = dict(_play(tasks, lengths, store, venue, client, console))
-        results = Results(venue.out, parts)
+        reasons = dict(_play(tasks, lengths, store, options, client, console))
+        results = Results(options.out, parts)
         results.manifest["failures"] = {
             run.id: f"{_name(run, parts)}: {reasons[run.id]}" for run in runs if run.id in reasons
         }
@@ -70,36 +72,40 @@ def carry_out(definition: Definition, venue: Venue) -> Results:
         tolerated = (OSError,) if reasons else ()
         with contextlib.suppress(*tolerated), console.status("Summing up"):
             store.write_manifest(results.manifest)
-            results.write(report=venue.report)
+            results.write(report=options.report)
     return results
 
 
 def _prepare(runs: list[Run]) -> tuple[list[Task], dict[str, int]]:
     """Load each source once, and refuse what cannot run. Also gives each run's requests."""
-    sources: dict[int, Source] = {}
-    staged: dict[tuple[int, Staging], Any] = {}
+    environments: dict[int, Environment] = {}
+    described: dict[tuple[int, EnvironmentConfig], Any] = {}
     requests: dict[str, int] = {}
     for run in runs:
-        configuration, origin = run.configuration, id(run.configuration.origin)
+        configuration, data_source = run.configuration, id(run.configuration.data_source)
         if configuration.id in requests:
             continue
-        if origin not in sources:
-            sources[origin] = configuration.origin.load()
-        key = origin, staging_of(run)
-        if key not in staged:
-            scene = _first_scene(sources[origin], key[1], configuration.origin.world)
-            staged[key] = scene.briefing, scene.n_requests
-        briefing, requests[configuration.id] = staged[key]
+        if data_source not in environments:
+            environments[data_source] = configuration.data_source.load()
+        key = data_source, env_config_of(run)
+        if key not in described:
+            episode = _first_episode(
+                environments[data_source], key[1], configuration.data_source.world
+            )
+            described[key] = episode.spec, episode.n_requests
+        spec, requests[configuration.id] = described[key]
         if configuration.settings.warm_up >= requests[configuration.id]:
             raise InputError(f"the warm-up leaves none of the {requests[configuration.id]} steps")
-        check_pairing(configuration, briefing)
-    tasks = [Task(run, sources[id(run.configuration.origin)]) for run in runs]
+        check_pairing(configuration, spec)
+    tasks = [Task(run, environments[id(run.configuration.data_source)]) for run in runs]
     return tasks, {run.id: requests[run.configuration.id] for run in runs}
 
 
-def _first_scene(source: Source, staging: Staging, world: Component) -> Scene:
+def _first_episode(
+    environment: Environment, env_config: EnvironmentConfig, world: Component
+) -> Episode:
     try:
-        return source.stage(staging)
+        return environment.new_episode(env_config)
     except Exception as error:
         if not world.code:
             raise
@@ -110,18 +116,18 @@ def _play(
     tasks: list[Task],
     lengths: dict[str, int],
     store: Store,
-    venue: Venue,
+    options: RunOptions,
     client: Any,
     console: Console,
 ) -> Iterator[Outcome]:
     """Play the tasks under a progress bar, and yield those that fail."""
     columns = *Progress.get_default_columns(), TimeElapsedColumn()
-    with Progress(*columns, console=console, disable=not tasks or not venue.progress) as progress:
+    with Progress(*columns, console=console, disable=not tasks or not options.progress) as progress:
         bar = progress.add_task(f"0/{len(tasks)} runs", total=sum(lengths.values()))
         if client:
             outcomes = cluster.on_cluster(tasks, store, client)
-        elif venue.jobs != 1:
-            outcomes = workers.in_parallel(tasks, store, venue.jobs)
+        elif options.jobs != 1:
+            outcomes = workers.in_parallel(tasks, store, options.jobs)
         else:
             outcomes = workers.in_this_process(tasks, store, lambda n: progress.advance(bar, n))
         played = 0

@@ -12,10 +12,10 @@ from typing import Any, BinaryIO, NamedTuple
 
 import cloudpickle
 
-from environments.plugin.world import PlainSource
-from environments.protocols import Source
+from environments.plugin.world import PlainEnvironment
+from environments.protocols import Environment
 from experiments.config.grid import Run
-from experiments.execution.parent_watch import hold_on, lifeline
+from experiments.execution.parent_watch import exit_with_parent, parent_pipe
 from experiments.execution.running import execute
 from experiments.plugins.fingerprint import is_installed_or_ours
 from experiments.storage.store import Store
@@ -27,7 +27,7 @@ Play = Callable[[Run, Any, BinaryIO, Callable[[float], None]], None]
 
 class Task(NamedTuple):
     run: Run
-    source: Any
+    environment: Any
 
 
 class Outcome(NamedTuple):
@@ -38,8 +38,8 @@ class Outcome(NamedTuple):
 def in_this_process(
     tasks: list[Task], store: Store, advance: Callable[[float], None], play: Play = execute
 ) -> Iterator[Outcome]:
-    for run, source in tasks:
-        yield _attempt(run, source, store, play, advance)
+    for run, environment in tasks:
+        yield _attempt(run, environment, store, play, advance)
 
 
 def in_parallel(
@@ -52,11 +52,16 @@ def in_parallel(
     jobs = max(2, min(len(tasks), joblib.effective_n_jobs(jobs)))
     files = {}  # workers map the arrays in these, so that all share one copy
     with plug_ins_by_value(tasks):
-        for source in {id(task.source): task.source for task in tasks}.values():
-            files[id(source)] = store.scratch / f"{uuid.uuid4().hex}.source"
-            is_plug_in = isinstance(source, PlainSource)
-            joblib.dump(cloudpickle.dumps(source) if is_plug_in else source, files[id(source)])
-        waiting = {run.id: (cloudpickle.dumps(run), files[id(source)]) for run, source in tasks}
+        for environment in {id(task.environment): task.environment for task in tasks}.values():
+            files[id(environment)] = store.scratch / f"{uuid.uuid4().hex}.source"
+            is_plug_in = isinstance(environment, PlainEnvironment)
+            joblib.dump(
+                cloudpickle.dumps(environment) if is_plug_in else environment,
+                files[id(environment)],
+            )
+        waiting = {
+            run.id: (cloudpickle.dumps(run), files[id(environment)]) for run, environment in tasks
+        }
 
     def attempt_all(run_ids: list[str]) -> Iterator[Outcome]:
         here = Path.cwd()
@@ -68,8 +73,8 @@ def in_parallel(
             backend="loky",
             return_as="generator_unordered",
             batch_size=1,
-            initializer=hold_on,
-            initargs=lifeline()[:1],
+            initializer=exit_with_parent,
+            initargs=parent_pipe()[:1],
         )
         for outcome in parallel(calls):
             del waiting[outcome.run_id]
@@ -115,29 +120,31 @@ def explain(error: BaseException) -> str:
 
 def _attempt(
     run: Run,
-    source: Source,
+    environment: Environment,
     store: Store,
     play: Play,
     advance: Callable[[float], None] = lambda steps: None,
 ) -> Outcome:
     try:
         with store.writing(store.run_file(run.id)) as sink:
-            play(run, source, sink, advance)
+            play(run, environment, sink, advance)
     except (Exception, SystemExit) as error:
         return Outcome(run.id, explain(error))
     return Outcome(run.id)
 
 
 def _attempt_packed(
-    packed_run: bytes, source_file: Path, store: Store, play: Play, folder: Path
+    packed_run: bytes, environment_file: Path, store: Store, play: Play, folder: Path
 ) -> Outcome:
     os.chdir(folder)  # the worker may be left from a sweep that ran elsewhere
-    return _attempt(cloudpickle.loads(packed_run), _mapped_source(source_file), store, play)
+    return _attempt(
+        cloudpickle.loads(packed_run), _mapped_environment(environment_file), store, play
+    )
 
 
 @functools.lru_cache(maxsize=4)
-def _mapped_source(file: Path) -> Source:
+def _mapped_environment(file: Path) -> Environment:
     import joblib
 
-    source = joblib.load(file, mmap_mode="c")  # writable, as the compiled code's types expect
-    return cloudpickle.loads(source) if isinstance(source, bytes) else source
+    environment = joblib.load(file, mmap_mode="c")  # writable, as the compiled code's types expect
+    return cloudpickle.loads(environment) if isinstance(environment, bytes) else environment

@@ -15,7 +15,7 @@ from environments.readers.datasets import Log
 from learners.bpr_fm.offline import OfflineBprFm
 from learners.bpr_fm.offline_ensemble import Ensemble
 from learners.bpr_fm.offline_steps import Prefixes, Searches, take_steps
-from learners.common.adagrad import Singles
+from learners.common.adagrad import Float32s
 from simulator.errors import RunError
 from simulator.name_features import NAME_FEATURES
 from simulator.protocols import Description
@@ -53,10 +53,10 @@ def fit(
     def members() -> Iterator[Ensemble]:
         searches = searches_of(log)
         for run, places in chosen.items():
-            wanted = itertools.islice(
+            selected = itertools.islice(
                 course.checkpoints(run, searches), max(places, default=-1) + 1
             )
-            yield from (model for place, model in enumerate(wanted) if place in places)
+            yield from (model for place, model in enumerate(selected) if place in places)
             advance(0.5 / len(runs))
 
     choices = [
@@ -129,7 +129,7 @@ def searches_of(log: Log) -> Searches:
     return Searches(histories.names, steps)
 
 
-def case_scores(model: Ensemble, cases: list[Case], prefixes: Prefixes) -> Iterator[Singles]:
+def case_scores(model: Ensemble, cases: list[Case], prefixes: Prefixes) -> Iterator[Float32s]:
     """All names' scores for each case."""
     size = max(1, _SCORES_AT_ONCE // max(model.candidates.shape))
     for block in (cases[start : start + size] for start in range(0, len(cases), size)):

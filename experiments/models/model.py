@@ -99,10 +99,10 @@ class Model:
         return f"<Model of {names:,} names with {factors} factors>"
 
     def _find(self, names: str | Iterable[str]) -> Ints:
-        wanted = [normalise(str(name)) for name in ([names] if isinstance(names, str) else names)]
-        if missing := [name for name in dict.fromkeys(wanted) if name not in self._items]:
+        selected = [normalise(str(name)) for name in ([names] if isinstance(names, str) else names)]
+        if missing := [name for name in dict.fromkeys(selected) if name not in self._items]:
             raise InputError(f"the model does not know {', '.join(map(self._with_hint, missing))}")
-        return np.array([self._items[name] for name in wanted], np.int64)
+        return np.array([self._items[name] for name in selected], np.int64)
 
     def _with_hint(self, name: str) -> str:
         close = difflib.get_close_matches(name, self._contents.names, n=3)

@@ -29,7 +29,7 @@ _BELOW, _LEFT, _RIGHT = 0.48, 0.68, 0.16
 Key = tuple[str, dict[str, Any]]  # an entry of a legend: its label, and the style of its line
 
 
-class Sheet(Figure):
+class ReportFigure(Figure):
     """A figure that a notebook shows without pyplot."""
 
     def _repr_png_(self) -> bytes:
@@ -70,7 +70,7 @@ def panels(
     row_height = above + height + _BELOW
     total = legend + rows * row_height
 
-    figure = Sheet((WIDTH, total), facecolor="white")
+    figure = ReportFigure((WIDTH, total), facecolor="white")
     figure.set_layout_engine("none")
     grid: list[list[Axes]] = [[] for _ in range(rows)]
     for row, column in itertools.product(range(rows), range(columns)):

@@ -76,8 +76,8 @@ def _fit(axes: Axes, bands: list[Band]) -> None:
     if len(values) and values.min() > 0 and np.nanmax(later) > _WIDE * np.nanmin(later):
         logarithmic(axes.yaxis, (values.min() / 1.3, values.max() * 1.3))
     elif len(values) and np.ptp(values) > 1e-9:
-        room = 0.1 * np.ptp(values)
-        axes.set_ylim(max(0, values.min() - room), values.max() + room)
+        margin = 0.1 * np.ptp(values)
+        axes.set_ylim(max(0, values.min() - margin), values.max() + margin)
 
 
 def _paint_mean(regret: str, axes: Axes, lines: list[Line]) -> None:

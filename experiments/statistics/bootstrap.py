@@ -22,7 +22,7 @@ def resampled_totals(totals: Floats) -> Floats:
     return np.concatenate(blocks)
 
 
-def user_freedom(steps: Floats) -> float:
+def user_degrees_of_freedom(steps: Floats) -> float:
     """Degrees of freedom, given each user's steps. A few heavy users count as few (Kish)."""
     return max(1.0, float(steps.sum() ** 2 / (steps @ steps)) - 1)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from experiments.statistics.bootstrap import user_error, user_freedom
+from experiments.statistics.bootstrap import user_degrees_of_freedom, user_error
 from experiments.statistics.estimates import Estimate, estimate_mean, t_quantile
 from experiments.statistics.layout import REGRETS, Entry, Facts, remembered
 from experiments.statistics.reading import Users, padded, read_steps
@@ -127,15 +127,15 @@ def _trace(run: Facts, marks: Ints) -> dict[str, Floats]:
     summed = dict.fromkeys((*REGRETS, "slack"), 0.0)
     trace, done = {name: np.empty(len(marks)) for name in (*summed, "time")}, 0
     for steps in read_steps(run["file"], ["time", *REGRETS, "feedback_gain"]):
-        wanted = (run["alpha"] or math.nan) * steps["utility_regret"]
-        steps["slack"] = np.maximum(0, wanted - steps["feedback_gain"])
-        here = (marks > done) & (marks <= done + len(wanted))
+        target = (run["alpha"] or math.nan) * steps["utility_regret"]
+        steps["slack"] = np.maximum(0, target - steps["feedback_gain"])
+        here = (marks > done) & (marks <= done + len(target))
         rows = marks[here] - done - 1
         trace["time"][here] = steps["time"][rows]
         for name in summed:
             running = summed[name] + np.cumsum(steps[name])
             trace[name][here], summed[name] = running[rows], running[-1]
-        done += len(wanted)
+        done += len(target)
     return trace
 
 
@@ -164,4 +164,6 @@ def _user_margins(run: Facts, marks: Ints, windows: Ints) -> tuple[list[Floats],
 def user_margins(totals: Floats) -> Floats:
     """`totals` has each user's steps in its first row, and her sum of a measure in each other."""
     steps, *measures = totals
-    return t_quantile(user_freedom(steps)) * np.array([user_error(one, steps) for one in measures])
+    return t_quantile(user_degrees_of_freedom(steps)) * np.array(
+        [user_error(one, steps) for one in measures]
+    )

@@ -13,18 +13,18 @@ from simulator.protocols import Floats
 LEVEL = 0.95
 
 
-def t_quantile(freedom: Any, comparisons: int = 1) -> Any:
+def t_quantile(degrees_of_freedom: Any, comparisons: int = 1) -> Any:
     """Standard errors to each side, for that many intervals to hold together (Bonferroni)."""
-    return -special.stdtrit(freedom, (1 - LEVEL) / 2 / comparisons)
+    return -special.stdtrit(degrees_of_freedom, (1 - LEVEL) / 2 / comparisons)
 
 
 class Estimate(NamedTuple):
     mean: float
     error: float = math.nan  # the standard error; NaN where nothing was repeated
-    freedom: float = math.nan
+    degrees_of_freedom: float = math.nan
 
     def margin(self, comparisons: int = 1) -> float:
-        return float(self.error * t_quantile(self.freedom, comparisons))
+        return float(self.error * t_quantile(self.degrees_of_freedom, comparisons))
 
     def interval(self, comparisons: int = 1) -> tuple[float, float, float]:
         """The mean, and the low and high end."""
@@ -35,7 +35,7 @@ class Estimate(NamedTuple):
         """Two-sided, against a true mean of zero."""
         if self.error == 0:
             return float(self.mean == 0)
-        tail = special.stdtr(self.freedom, -abs(self.mean) / self.error)
+        tail = special.stdtr(self.degrees_of_freedom, -abs(self.mean) / self.error)
         return float(np.minimum(1.0, 2 * tail * comparisons))
 
 
@@ -60,8 +60,10 @@ def combined(first: Estimate, second: Estimate) -> Estimate:
     if not first.error > 0:
         return second
     variance = first.error**2 + second.error**2
-    freedom = variance**2 / (first.error**4 / first.freedom + second.error**4 / second.freedom)
-    return Estimate(first.mean, math.sqrt(variance), freedom)
+    degrees_of_freedom = variance**2 / (
+        first.error**4 / first.degrees_of_freedom + second.error**4 / second.degrees_of_freedom
+    )
+    return Estimate(first.mean, math.sqrt(variance), degrees_of_freedom)
 
 
 @dataclass(frozen=True)
@@ -71,14 +73,16 @@ class Sample:
     means: dict[int, float]  # by seed
     # Each run's mean under the resamples of a log's users, which all its rivals share.
     resampled: dict[int, Floats] = field(default_factory=dict)
-    user_freedom: float = math.nan
+    user_degrees_of_freedom: float = math.nan
 
     def estimate(self) -> Estimate:
         over_seeds = estimate_mean(list(self.means.values()))
         if not self.resampled:
             return over_seeds
         error = np.mean(list(self.resampled.values()), axis=0).std(ddof=1)
-        return combined(over_seeds, Estimate(over_seeds.mean, float(error), self.user_freedom))
+        return combined(
+            over_seeds, Estimate(over_seeds.mean, float(error), self.user_degrees_of_freedom)
+        )
 
     def __sub__(self, other: "Sample") -> "Sample":
         """Paired by seed and by resample. A seed that only one of them finished is left out."""
@@ -86,5 +90,5 @@ class Sample:
         return Sample(
             {seed: self.means[seed] - other.means[seed] for seed in seeds},
             {s: self.resampled[s] - other.resampled[s] for s in seeds if self.resampled},
-            self.user_freedom,
+            self.user_degrees_of_freedom,
         )

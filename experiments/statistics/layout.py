@@ -103,9 +103,9 @@ class Study:
         values = self.values(setting)
         return len(values) > 1 and all(type(value) in (int, float) for value in values)
 
-    def only(self, wanted: dict[str, Any]) -> "Study":
+    def only(self, selected: dict[str, Any]) -> "Study":
         """The configurations with these settings. A list allows any of its values."""
-        lists = {n: one if isinstance(one, list | tuple) else [one] for n, one in wanted.items()}
+        lists = {n: one if isinstance(one, list | tuple) else [one] for n, one in selected.items()}
         kept = [
             entry
             for entry in self.entries

@@ -29,8 +29,8 @@ def read_steps(
     """Stretches of these columns and, if `users` is given, of `user`, which holds their numbers."""
     with pq.ParquetFile(file, read_dictionary=["query"]) as source:
         for group in range(source.num_row_groups):
-            wanted = [*columns] if users is None else [*columns, "query"]
-            table = source.read_row_group(group, wanted, use_threads=False)
+            selected = [*columns] if users is None else [*columns, "query"]
+            table = source.read_row_group(group, selected, use_threads=False)
             steps = {name: table[name].to_numpy() for name in columns}
             if users is not None:
                 ids = table["query"].combine_chunks()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from experiments.statistics.bootstrap import resampled_totals, user_freedom
+from experiments.statistics.bootstrap import resampled_totals, user_degrees_of_freedom
 from experiments.statistics.estimates import Estimate, Sample, estimate_mean
 from experiments.statistics.layout import REGRETS, Entry, Facts, Study, remembered
 from experiments.statistics.reading import Users, padded, read_steps
@@ -50,14 +50,14 @@ def _from_steps(rivals: list[Entry]) -> list[Samples]:
     totals = [_totals_by_user(run, users) for entry in rivals for run in entry.runs]
     means = iter([one.sum(axis=1) / one[0].sum() for one in totals])
     resampled: Iterator[Floats] = iter(())
-    freedom = math.nan
+    degrees_of_freedom = math.nan
     if users is not None and len(users) > 1:
         stacked = np.concatenate([padded(one, len(users)) for one in totals])
         resampled = iter(_resampled_means(stacked))
-        freedom = user_freedom(stacked[:: len(_TOTALS)].sum(axis=0))
+        degrees_of_freedom = user_degrees_of_freedom(stacked[:: len(_TOTALS)].sum(axis=0))
     gathered = []
     for entry in rivals:
-        samples = {name: Sample({}, {}, freedom) for name in _TOTALS[1:]}
+        samples = {name: Sample({}, {}, degrees_of_freedom) for name in _TOTALS[1:]}
         for run in entry.runs:
             for sample, mean in zip(samples.values(), next(means)[1:]):
                 sample.means[run["seed"]] = float(mean)

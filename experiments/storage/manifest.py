@@ -29,7 +29,7 @@ def manifest_of(definition: Definition, parts: list[Part]) -> dict[str, Any]:
             for part in parts
         ],
         "configurations": {
-            one.id: one.columns | {"digests": one.origin.digests} for one in everything
+            one.id: one.columns | {"digests": one.data_source.digests} for one in everything
         },
         "plug_ins": {
             component.label: component.code.digest
@@ -55,7 +55,7 @@ def _resolved(part: Part) -> dict[str, Any]:
             table[name] = [_table(component) for component in values]
         else:
             table[name] = values[0] if len(values) == 1 or name in UNSWEPT else values
-    if part.configurations[0].origin.frame is not None:
+    if part.configurations[0].data_source.frame is not None:
         table["log"] = "(a DataFrame, given in Python)"
     return table
 

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from experiments.config.grid import Run
 from experiments.storage.store import RUN_FACTS
-from simulator.episode import Scene
+from simulator.episode import Episode
 
 MEASURES = ("utility_regret", "dcg_regret", "feedback_gain")
 _TEXT = pa.dictionary(pa.int32(), pa.string())
@@ -40,8 +40,8 @@ _ROW_GROUP = 2**16
 
 
 class Recorder:
-    def __init__(self, run: Run, scene: Scene, sink: BinaryIO) -> None:
-        self._scene = scene
+    def __init__(self, run: Run, episode: Episode, sink: BinaryIO) -> None:
+        self._episode = episode
         self._constants = run.configuration.columns | {"run": run.id, "seed": run.seed}
         self._warm_up = run.configuration.settings.warm_up
         self._played = self.recorded = 0
@@ -49,7 +49,7 @@ class Recorder:
         self._filled: dict[str, pa.Array] = {}
         self.sums = dict.fromkeys(MEASURES, 0.0)
         self.last_time = 0.0
-        scene.columns(np.zeros(1, np.int64))  # loads its code before the run is timed
+        episode.columns(np.zeros(1, np.int64))  # loads its code before the run is timed
         self._writer = pq.ParquetWriter(
             sink,
             _SCHEMA,
@@ -75,9 +75,9 @@ class Recorder:
         columns = {name: np.ascontiguousarray(steps[name]) for name in ("time", *MEASURES)}
         for name in MEASURES:
             self.sums[name] += float(columns[name].sum())
-        columns |= self._scene.columns(np.ascontiguousarray(steps["request"]))
+        columns |= self._episode.columns(np.ascontiguousarray(steps["request"]))
         columns["step"] = np.arange(first, first + len(steps))
-        if self._scene.briefing.names:
+        if self._episode.spec.names:
             columns["rank"] = steps["rank"]
         arrays = [
             columns[field.name] if field.name in columns else self._constant(field, len(steps))

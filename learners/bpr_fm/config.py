@@ -10,7 +10,7 @@ from learners.bpr_fm.on_queries import QueryMachine, quadratic_of
 from learners.bpr_fm.pairs import Pairing, pairing_for
 from learners.common.adagrad import Vectors, Weights
 from learners.common.factors import Context, Factors
-from learners.common.tiles import room_for_scores, tiles_of
+from learners.common.tiles import score_buffer, tiles_of
 from simulator.jit.cache_lines import aligned_zeros
 from simulator.name_features import N_PREFIX_FEATURES, NAME_FEATURES
 from simulator.protocols import Config, Description
@@ -84,7 +84,7 @@ class BprFm(Config):
             prefixes,
             bool(self.prefix),
             pairing,
-            room_for_scores(world.n_items),
+            score_buffer(world.n_items),
             np.empty((slots, N_PREFIX_FEATURES)),
             *np.empty((2, slots)),
         )
@@ -104,10 +104,10 @@ class BprFm(Config):
             members=np.empty(self.history, np.int64),
             is_member=np.zeros(names, bool),
         )
-        slope = aligned_zeros((self.factors,), np.float32)
+        gradient = aligned_zeros((self.factors,), np.float32)
         biases = self._weights(names, "bias")
         tiles = tiles_of(candidates.values, biases.values)
-        return Factors(context, biases, candidates, tiles, slope)
+        return Factors(context, biases, candidates, tiles, gradient)
 
     def _on_queries(
         self, world: Description, pairing: Pairing, rng: np.random.Generator

@@ -59,6 +59,6 @@ class OfflineBprFm(BprFm):
             everything=np.arange(world.n_items),
             pairs=Pairs(np.empty(slots, np.int64), np.ones(1, np.int64)),
             scores=np.empty(slots),
-            slopes=np.empty(slots),
-            prefix_slopes=np.empty(N_PREFIX_FEATURES),
+            gradients=np.empty(slots),
+            prefix_gradients=np.empty(N_PREFIX_FEATURES),
         )

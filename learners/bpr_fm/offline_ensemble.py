@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from learners.bpr_fm.offline_steps import Prefixes
-from learners.common.adagrad import Singles, Weights
+from learners.common.adagrad import Float32s, Weights
 from learners.common.factors import Factors
 from simulator.name_features import LAGS, N_PREFIX_FEATURES, PREFIX_LENGTHS
 from simulator.protocols import Floats, Ints
@@ -19,10 +19,10 @@ TABLES = ("candidates", "users", "last_names", "past_names")
 class Ensemble:
     """The average of several models' scores is one model, with their vectors laid end to end."""
 
-    candidates: Singles
-    users: Singles
-    last_names: Singles
-    past_names: Singles
+    candidates: Float32s
+    users: Float32s
+    last_names: Float32s
+    past_names: Float32s
     biases: Floats
     prefix_weights: Floats  # by lag and length
     span: int  # how many of the latest names make the history
@@ -58,7 +58,7 @@ class Ensemble:
 
     def scores(
         self, users: Sequence[int | None], histories: Sequence[Ints], prefixes: Prefixes
-    ) -> Singles:
+    ) -> Float32s:
         """A row of all names' scores for each user and her history. None is a new user."""
         scores = np.array(list(map(self._context, users, histories))) @ self.candidates.T
         scores += self.biases.astype(np.float32)
@@ -66,7 +66,7 @@ class Ensemble:
             prefixes.add_scores(self.prefix_weights, history, row)
         return scores
 
-    def _context(self, user: int | None, history: Ints) -> Singles:
+    def _context(self, user: int | None, history: Ints) -> Float32s:
         vector = np.zeros(self.candidates.shape[1], np.float32)
         if user is not None:
             vector += self.users[user]

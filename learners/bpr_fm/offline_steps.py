@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from learners.bpr_fm.pairs import Pairs, best_of_few, pair_slopes
-from learners.common.adagrad import Singles, Weights, clear
+from learners.bpr_fm.pairs import Pairs, best_of_few, pair_gradients
+from learners.common.adagrad import Float32s, Weights, clear
 from learners.common.factors import Factors
 from simulator.jit.cache_lines import prefetch_row
 from simulator.jit.compiling import compiled, flat_kernel, kernel
 from simulator.name_features import PREFIX_LENGTHS
 from simulator.protocols import Floats, Ints, Request
-from simulator.rng import branch
+from simulator.rng import fold_in
 
 _AHEAD = 2  # steps
 
@@ -35,7 +35,7 @@ class Prefixes(NamedTuple):
             m += 1
         return m if m and self.lettered[name] else 0
 
-    def add_scores(self, weights: Floats, history: Ints, scores: Singles) -> None:
+    def add_scores(self, weights: Floats, history: Ints, scores: Float32s) -> None:
         """Add every name's prefix terms. `weights` has a row for each lag."""
         for lag in range(min(len(weights), len(history))):
             earlier = history[-1 - lag]
@@ -52,30 +52,30 @@ class Trainer(NamedTuple):
     lags: int  # how many of the last names' prefixes count
     few: int  # a negative is the best of so many names
     everything: Ints
-    # Room for the searched name and its negatives:
+    # Buffers for the searched name and its negatives:
     pairs: Pairs
     scores: Floats
-    slopes: Floats
-    prefix_slopes: Floats
+    gradients: Floats
+    prefix_gradients: Floats
 
     def step(self, request: Request, searched: int, key: int) -> None:
         self.factors.context.gather(request.user, request.history)
         names, size = self.pairs.items, 1
         names[0] = searched
         for draw in range(len(names) - 1):
-            names[size] = best_of_few(self, request, self.few, branch(key, draw))
+            names[size] = best_of_few(self, request, self.few, fold_in(key, draw))
             size += names[size] != searched
         for i in range(size):
             self.scores[i] = self.affinity(request, names[i])
-        pair_slopes(Pairs(names[:size], self.pairs.beats_from), self.scores, self.slopes)
-        self.factors.climb(request.user, request.history, names[:size], self.slopes)
+        pair_gradients(Pairs(names[:size], self.pairs.beats_from), self.scores, self.gradients)
+        self.factors.step(request.user, request.history, names[:size], self.gradients)
         if self.lags:
-            self.climb_prefixes(request.history, names[:size])
+            self.step_prefixes(request.history, names[:size])
 
     def prefetch_negatives(self, request: Request, key: int) -> None:
         """Uniform ones follow from their step's key alone, so they are known ahead."""
         for draw in range(len(self.pairs.items) - 1 if self.few == 1 else 0):
-            _prefetch_name(self.factors, best_of_few(self, request, 1, branch(key, draw)))
+            _prefetch_name(self.factors, best_of_few(self, request, 1, fold_in(key, draw)))
 
     def affinity(self, request: Request, name: int) -> float:
         """A name's whole score. Negatives drawn without the prefixes would unbalance the parts."""
@@ -85,14 +85,14 @@ class Trainer(NamedTuple):
                 score += self.prefix_weights.values[lag * PREFIX_LENGTHS + m]
         return score
 
-    def climb_prefixes(self, history: Ints, names: Ints) -> None:
-        clear(self.prefix_slopes)
+    def step_prefixes(self, history: Ints, names: Ints) -> None:
+        clear(self.prefix_gradients)
         for lag in range(min(self.lags, len(history))):
             for i in range(len(names)):
                 for m in range(self.prefixes.shared(history[-1 - lag], names[i])):
-                    self.prefix_slopes[lag * PREFIX_LENGTHS + m] += self.slopes[i]
-        for feature in range(len(self.prefix_slopes)):
-            self.prefix_weights.climb(feature, self.prefix_slopes[feature])
+                    self.prefix_gradients[lag * PREFIX_LENGTHS + m] += self.gradients[i]
+        for feature in range(len(self.prefix_gradients)):
+            self.prefix_weights.step(feature, self.prefix_gradients[feature])
 
 
 @flat_kernel
@@ -103,8 +103,8 @@ def take_steps(trainer: Trainer, searches: Searches, key: int) -> None:
         request = Request(i, 0.0, user, trainer.everything, names[first:row], None)
         if i + 2 * _AHEAD < len(steps):
             _prefetch_search(trainer.factors, searches, i)
-            trainer.prefetch_negatives(request, branch(key, i + _AHEAD))
-        trainer.step(request, names[row], branch(key, i))
+            trainer.prefetch_negatives(request, fold_in(key, i + _AHEAD))
+        trainer.step(request, names[row], fold_in(key, i))
 
 
 @kernel

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from learners.bpr_fm.pairs import Pairing, Pairs, pair_slopes
-from learners.common.adagrad import Singles, Weights, clear
+from learners.bpr_fm.pairs import Pairing, Pairs, pair_gradients
+from learners.common.adagrad import Float32s, Weights, clear
 from learners.common.factors import Factors
 from simulator.features import add_row, dot, linear_scores
 from simulator.jit.compiling import compiled
@@ -17,11 +17,11 @@ class NameMachine(NamedTuple):
     prefixes: Weights  # a weight per feature, of which all but the prefixes' stay zero
     reads_prefixes: bool
     pairing: Pairing
-    scores: Singles  # in whole tiles
-    # Room for each item of a step:
+    scores: Float32s  # in whole tiles
+    # Buffers for each item of a step:
     rows: Floats  # its prefix features
     item_scores: Floats
-    slopes: Floats
+    gradients: Floats
 
     def score(self, request: Request) -> Floats:
         scores = linear_scores(request, self.prefixes.values, self.scores)
@@ -40,18 +40,18 @@ class NameMachine(NamedTuple):
             self.factors.publish(pairs.items)
 
     def step(self, request: Request, pairs: Pairs) -> None:
-        """Climb the likelihood of these pairs. The request's context must have been gathered."""
-        names, rows, slopes = pairs.items, self.rows, self.slopes
+        """Take a gradient step on these pairs. The request's context must have been gathered."""
+        names, rows, gradients = pairs.items, self.rows, self.gradients
         for i in range(len(names)):
             self.item_scores[i] = self.factors.score_one(names[i])
             if self.reads_prefixes:
                 clear(rows[i])
                 add_row(request, names[i], 1.0, rows[i])
                 self.item_scores[i] += dot(rows[i], self.prefixes.values)
-        pair_slopes(pairs, self.item_scores, slopes)
-        self.factors.climb(request.user, request.history, names, slopes)
+        pair_gradients(pairs, self.item_scores, gradients)
+        self.factors.step(request.user, request.history, names, gradients)
         for feature in range(N_PREFIX_FEATURES if self.reads_prefixes else 0):
-            slope = 0.0
+            gradient = 0.0
             for i in range(len(names)):
-                slope += slopes[i] * rows[i, feature]
-            self.prefixes.climb(feature, slope)
+                gradient += gradients[i] * rows[i, feature]
+            self.prefixes.step(feature, gradient)

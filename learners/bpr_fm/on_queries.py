@@ -4,15 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from learners.bpr_fm.pairs import Pairing, Pairs, pair_slopes
+from learners.bpr_fm.pairs import Pairing, Pairs, pair_gradients
 from learners.common.adagrad import (
-    Singles,
+    Float32s,
     Vectors,
     Weights,
     add_vector,
     clear,
-    climb_row,
     row_product,
+    step_row,
 )
 from simulator.features import add_row
 from simulator.jit.compiling import compiled
@@ -26,13 +26,13 @@ class Quadratic(NamedTuple):
     linear: Weights
     vectors: Vectors
     lengths: Floats  # ‖v_i‖²
-    # Room for each item of a step:
+    # Buffers for each item of a step:
     rows: Floats  # x
-    sums: Singles  # Σ x_i·v_i
-    slope: Singles  # room for the slope in one vector
+    sums: Float32s  # Σ x_i·v_i
+    gradient: Float32s  # a buffer for the gradient in one vector
 
     def score_into(self, request: Request, position: int, slot: int) -> float:
-        """A candidate's score, leaving in `slot` what `climb` needs of it."""
+        """A candidate's score, leaving in `slot` what `step` needs of it."""
         x, total, score = self.rows[slot], self.sums[slot], 0.0
         clear(x)
         clear(total)
@@ -43,19 +43,19 @@ class Quadratic(NamedTuple):
                 score += x[i] * (self.linear.values[i] - 0.5 * x[i] * self.lengths[i])
         return score + 0.5 * row_product(self.sums, slot, total)
 
-    def climb(self, slopes: Floats) -> None:
-        """Take one step, given the likelihood's slope in the score of each slot."""
+    def step(self, gradients: Floats) -> None:
+        """Take one step, given the likelihood's gradient in the score of each slot."""
         vectors = self.vectors.values
         for i in range(len(vectors)):
             linear = own = 0.0
-            clear(self.slope)
-            for slot in range(len(slopes)):
-                pull = slopes[slot] * self.rows[slot, i]
-                linear, own = linear + pull, own + pull * self.rows[slot, i]
-                add_vector(self.sums, slot, pull, self.slope)
-            add_vector(vectors, i, -own, self.slope)
-            self.linear.climb(i, linear)
-            climb_row(self.vectors, i, 1.0, self.slope)
+            clear(self.gradient)
+            for slot in range(len(gradients)):
+                coefficient = gradients[slot] * self.rows[slot, i]
+                linear, own = linear + coefficient, own + coefficient * self.rows[slot, i]
+                add_vector(self.sums, slot, coefficient, self.gradient)
+            add_vector(vectors, i, -own, self.gradient)
+            self.linear.step(i, linear)
+            step_row(self.vectors, i, 1.0, self.gradient)
             self.lengths[i] = row_product(vectors, i, vectors[i])
 
 
@@ -71,9 +71,9 @@ class QueryMachine(NamedTuple):
     model: Quadratic
     pairing: Pairing
     scores: Floats
-    # Room for each item of a step:
+    # Buffers for each item of a step:
     item_scores: Floats
-    slopes: Floats
+    gradients: Floats
 
     def score(self, request: Request) -> Floats:
         scores = self.scores[: len(request.candidates)]
@@ -91,8 +91,8 @@ class QueryMachine(NamedTuple):
             self.step(request, pairs)
 
     def step(self, request: Request, pairs: Pairs) -> None:
-        """Climb the likelihood of these pairs."""
+        """Take a gradient step on the likelihood of these pairs."""
         for slot in range(len(pairs.items)):
             self.item_scores[slot] = self.model.score_into(request, pairs.items[slot], slot)
-        pair_slopes(pairs, self.item_scores, self.slopes)
-        self.model.climb(self.slopes[: len(pairs.items)])
+        pair_gradients(pairs, self.item_scores, self.gradients)
+        self.model.step(self.gradients[: len(pairs.items)])

@@ -1,4 +1,4 @@
-"""Turns feedback into pairs of a preferred candidate and another, and pairs into slopes."""
+"""Turns feedback into pairs of a preferred candidate and another, and pairs into gradients."""
 
 import math
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ import numpy as np
 from learners.common.pages import holds
 from simulator.jit.compiling import compiled, kernel
 from simulator.protocols import Description, Feedback, Floats, Ints, Request
-from simulator.rng import below, branch
+from simulator.rng import below, fold_in
 
 # Most negatives are the best of a few names. That seldom reaches the very top, which the page does.
 _FEW, _ONE_FROM_THE_PAGE_IN = 16, 5
@@ -22,15 +22,15 @@ class Pairs(NamedTuple):
 
 
 @kernel
-def pair_slopes(pairs: Pairs, scores: Floats, slopes: Floats) -> None:
+def pair_gradients(pairs: Pairs, scores: Floats, gradients: Floats) -> None:
     """The derivative of Σ ln σ(score(preferred) − score(other)) by the score of each item."""
     for i in range(len(pairs.items)):
-        slopes[i] = 0.0
+        gradients[i] = 0.0
     for preferred in range(len(pairs.beats_from)):
         for other in range(pairs.beats_from[preferred], len(pairs.items)):
             surprise = 1 / (1 + math.exp(scores[preferred] - scores[other]))
-            slopes[preferred] += surprise
-            slopes[other] -= surprise
+            gradients[preferred] += surprise
+            gradients[other] -= surprise
 
 
 @compiled
@@ -47,13 +47,13 @@ class Pairing(NamedTuple):
 
     def draw(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
         """No page, and as a memo negatives drawn by their rank, while all scores are at hand."""
-        key = branch(self.key, request.id)
+        key = fold_in(self.key, request.id)
         for draw in range(len(self.drawn)):
-            self.drawn[draw] = best_of_few(_Scored(scores), request, _FEW, branch(key, draw))
+            self.drawn[draw] = best_of_few(_Scored(scores), request, _FEW, fold_in(key, draw))
         return self.items[:0], self.drawn
 
     def pairs(self, request: Request, feedback: Feedback) -> Pairs:
-        key = branch(self.key, request.id)
+        key = fold_in(self.key, request.id)
         if self.searches:
             return _against_negatives(self, request, feedback, key)
         return _against_passed_over(self, feedback, key)
@@ -91,7 +91,7 @@ def _against_negatives(pairing: Pairing, request: Request, feedback: Feedback, k
 
 @kernel
 def best_of_few(model: Any, request: Request, few: int, key: int) -> int:
-    """Draws one of n candidates with a chance of about exp(−rank/τ), where τ = n / `few`."""
+    """Draws one of n candidates with a probability of about exp(−rank/τ), where τ = n / `few`."""
     if few == 1:
         return below(key, 0, len(request.candidates))
     best, highest = 0, -np.inf
@@ -113,9 +113,9 @@ def _against_passed_over(pairing: Pairing, feedback: Feedback, key: int) -> Pair
     chosen = feedback.improved if pairing.reorders else feedback.clicked
     size, place = _put_first(pairing, chosen), 0
     while place < len(shown) and size < len(chosen) + 2 * limit:
-        room = len(chosen) + 2 * limit - size
-        if room <= limit:
-            place += below(key, place, max(1, 2 * (len(shown) - place) // (room + 1)))
+        free_slots = len(chosen) + 2 * limit - size
+        if free_slots <= limit:
+            place += below(key, place, max(1, 2 * (len(shown) - place) // (free_slots + 1)))
         items[size] = shown[place]
         size += not holds(chosen, shown[place])
         place += 1

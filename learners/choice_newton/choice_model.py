@@ -9,7 +9,7 @@ from learners.common.curvature import absorb, inverse_root
 from simulator.features import add_row, add_scaled, dot, linear_scores
 from simulator.jit.compiling import compiled, kernel
 from simulator.protocols import Description, Floats, Ints, Request
-from simulator.rng import branch, normal, uniform
+from simulator.rng import fold_in, normal, uniform
 
 # Among more options than this, the mean of the features is taken over a sample this large.
 EXACT_OPTIONS = 128
@@ -26,10 +26,12 @@ def start_model(world: Description, ridge: float, rate: float, key: int) -> "Cho
     if world.feedback == "search":
         places = np.empty((world.max_candidates, 0))  # she searches whatever was shown
     size = world.n_features + places.shape[1]
-    parameters, gradient, step, space = np.zeros((4, size))
-    scores, chances = np.empty((2, world.max_candidates))
+    parameters, gradient, step, buffer = np.zeros((4, size))
+    scores, probabilities = np.empty((2, world.max_candidates))
     root = inverse_root(size, ridge)
-    return ChoiceModel(parameters, root, places, rate, key, gradient, step, space, scores, chances)
+    return ChoiceModel(
+        parameters, root, places, rate, key, gradient, step, buffer, scores, probabilities
+    )
 
 
 @compiled
@@ -41,16 +43,16 @@ class ChoiceModel(NamedTuple):
     key: int
     gradient: Floats
     step: Floats
-    space: Floats
+    buffer: Floats
     scores: Floats
-    chances: Floats  # by option
+    probabilities: Floats  # by option
 
     def weights(self) -> Floats:
         return self.parameters[: len(self.parameters) - self.places.shape[1]]
 
     def plausible_scores(self, request: Request, spread: float, key: int) -> Floats:
         """The scores under weights drawn around the fitted ones, with covariance spread²·A⁻¹."""
-        weights, noise = self.weights(), self.space
+        weights, noise = self.weights(), self.buffer
         for entry in range(len(noise)):
             noise[entry] = spread * normal(key, entry)
         drawn = self.step[: len(weights)]
@@ -62,46 +64,46 @@ class ChoiceModel(NamedTuple):
         """Take one step on the log-likelihood that she picked this candidate from the options."""
         if len(options) < 2:
             return
-        chances = _chances(self, request, options)
+        probabilities = _probabilities(self, request, options)
         if len(options) > EXACT_OPTIONS:
-            _thin(chances, uniform(branch(self.key, request.id), pick))
+            _thin(probabilities, uniform(fold_in(self.key, request.id), pick))
         gradient, n_features = self.gradient, len(self.weights())
         for entry in range(len(gradient)):
             gradient[entry] = 0.0
         by_feature, by_place = gradient[:n_features], gradient[n_features:]
         for place in range(len(options)):
-            surprise = (options[place] == pick) - chances[place]
+            surprise = (options[place] == pick) - probabilities[place]
             if surprise != 0:
                 add_row(request, options[place], surprise, by_feature)
                 for entry in range(len(by_place)):
                     by_place[entry] += surprise * self.places[place, entry]
-        absorb(self.root, gradient, self.step, self.space)
+        absorb(self.root, gradient, self.step, self.buffer)
         add_scaled(self.step, self.rate, self.parameters)
 
 
 @kernel
-def _chances(model: ChoiceModel, request: Request, options: Ints) -> Floats:
-    weights, chances = model.weights(), model.chances[: len(options)]
+def _probabilities(model: ChoiceModel, request: Request, options: Ints) -> Floats:
+    weights, probabilities = model.weights(), model.probabilities[: len(options)]
     scores, habits = linear_scores(request, weights, model.scores), model.parameters[len(weights) :]
     peak, mass = -np.inf, 0.0
     for place in range(len(options)):
         appeal = scores[options[place]]
         for entry in range(len(habits)):
             appeal += habits[entry] * model.places[place, entry]
-        chances[place], peak = appeal, max(peak, appeal)
+        probabilities[place], peak = appeal, max(peak, appeal)
     for place in range(len(options)):
-        chances[place] = math.exp(chances[place] - peak)
-        mass += chances[place]
+        probabilities[place] = math.exp(probabilities[place] - peak)
+        mass += probabilities[place]
     for place in range(len(options)):
-        chances[place] /= mass
-    return chances
+        probabilities[place] /= mass
+    return probabilities
 
 
 @kernel
-def _thin(chances: Floats, draw: float) -> None:
-    """Round the chances to multiples of 1/EXACT_OPTIONS, without bias (systematic sampling)."""
+def _thin(probabilities: Floats, draw: float) -> None:
+    """Round them to multiples of 1/EXACT_OPTIONS, without bias (systematic sampling)."""
     reach, taken = draw, 0
-    for place in range(len(chances)):
-        reach += chances[place] * EXACT_OPTIONS
+    for place in range(len(probabilities)):
+        reach += probabilities[place] * EXACT_OPTIONS
         copies = int(reach) - taken
-        chances[place], taken = copies / EXACT_OPTIONS, taken + copies
+        probabilities[place], taken = copies / EXACT_OPTIONS, taken + copies

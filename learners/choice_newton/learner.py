@@ -12,13 +12,13 @@ from simulator.features import linear_scores
 from simulator.jit.compiling import compiled, kernel
 from simulator.protocols import Config, Description, Feedback, Floats, Ints, Learner, Request
 from simulator.ranking import select_top
-from simulator.rng import branch, new_key
+from simulator.rng import fold_in, new_key
 
 
 class ChoiceNewton(Config):
     """Reads an answer as softmax choices among what the user saw, and takes a Newton step on each.
 
-    It scores w·x. She is taken to pick an option with chance ∝ exp(w·x + b·z), where z says
+    It scores w·x. She is taken to pick an option with probability ∝ exp(w·x + b·z), where z says
     whether the option stood first among the options, and holds −ln of its rank there. The habits b
     are learned with w but never ranked by: they soak up position bias, and ties left in the order
     shown, which would otherwise confirm whatever w already says. With g the gradient of a pick's
@@ -91,9 +91,9 @@ class FromClicks(NamedTuple):
         return linear_scores(request, self.model.weights(), self.scores)
 
     def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
-        page, key = self.page[: len(scores)], branch(self.key, request.id)
-        plausible = self.model.plausible_scores(request, self.exploration, branch(key, 0))
-        select_top(plausible, branch(key, 1), page)
+        page, key = self.page[: len(scores)], fold_in(self.key, request.id)
+        plausible = self.model.plausible_scores(request, self.exploration, fold_in(key, 0))
+        select_top(plausible, fold_in(key, 1), page)
         return page, scores[:0]
 
     def learn(self, request: Request, feedback: Feedback) -> None:
@@ -125,14 +125,14 @@ def _moves_anything(improved: Ints, shown: Ints) -> bool:
 
 
 @kernel
-def _options(seen: Ints, taken: Ints, pick: int, space: Ints) -> Ints:
+def _options(seen: Ints, taken: Ints, pick: int, buffer: Ints) -> Ints:
     """The pick and what she saw and had not taken, in the order shown; an unseen pick is last."""
     size = 0
     for candidate in seen:
         if candidate == pick or not holds(taken, candidate):
-            space[size] = candidate
+            buffer[size] = candidate
             size += 1
     if not holds(seen, pick):
-        space[size] = pick
+        buffer[size] = pick
         size += 1
-    return space[:size]
+    return buffer[:size]

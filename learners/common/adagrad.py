@@ -1,4 +1,4 @@
-"""Parameters that climb a gradient in AdaGrad steps (Duchi, Hazan and Singer 2011)."""
+"""Parameters that follow a gradient in AdaGrad steps (Duchi, Hazan and Singer 2011)."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from simulator.jit.compiling import compiled, summing_kernel
 from simulator.protocols import Floats
 
-Singles = NDArray[np.float32]
+Float32s = NDArray[np.float32]
 
 
 @compiled
@@ -20,29 +20,29 @@ class Weights(NamedTuple):
     rate: float
     regularisation: float
 
-    def climb(self, index: int, slope: float) -> None:
-        gradient = slope - 2 * self.regularisation * self.values[index]
-        self.squares[index] += gradient * gradient
-        self.values[index] += self.rate * gradient / np.sqrt(self.squares[index])
+    def step(self, index: int, gradient: float) -> None:
+        regularised = gradient - 2 * self.regularisation * self.values[index]
+        self.squares[index] += regularised * regularised
+        self.values[index] += self.rate * regularised / np.sqrt(self.squares[index])
 
 
 class Vectors(NamedTuple):
     """A vector a row, each with one step size for all its entries."""
 
-    values: Singles
+    values: Float32s
     squares: Floats  # of the lengths of each row's gradients, as in `Weights`
     rate: float
     regularisation: float
 
 
 @summing_kernel
-def climb_row(vectors: Vectors, row: int, scale: float, direction: Singles) -> None:
-    """Step one vector, in which the likelihood has the slope `scale` × `direction`."""
+def step_row(vectors: Vectors, row: int, scale: float, direction: Float32s) -> None:
+    """Step one vector, in which the likelihood has the gradient `scale` × `direction`."""
     values, along, back = vectors.values, np.float32(scale), np.float32(2 * vectors.regularisation)
     square = np.float32(0)
     for factor in range(len(direction)):
-        gradient = along * direction[factor] - back * values[row, factor]
-        square += gradient * gradient
+        regularised = along * direction[factor] - back * values[row, factor]
+        square += regularised * regularised
     vectors.squares[row] += square
     size = np.float32(vectors.rate / np.sqrt(vectors.squares[row]))
     for factor in range(len(direction)):
@@ -50,7 +50,7 @@ def climb_row(vectors: Vectors, row: int, scale: float, direction: Singles) -> N
 
 
 @summing_kernel
-def row_product(table: Singles, row: int, vector: Singles) -> float:
+def row_product(table: Float32s, row: int, vector: Float32s) -> float:
     total = np.float32(0)
     for factor in range(len(vector)):
         total += table[row, factor] * vector[factor]
@@ -58,7 +58,7 @@ def row_product(table: Singles, row: int, vector: Singles) -> float:
 
 
 @summing_kernel
-def add_vector(table: Singles, row: int, scale: float, total: Singles) -> None:
+def add_vector(table: Float32s, row: int, scale: float, total: Float32s) -> None:
     for factor in range(len(total)):
         total[factor] += np.float32(scale) * table[row, factor]
 

@@ -28,25 +28,25 @@ def check_width(n_features: int) -> None:
 
 
 @summing_kernel
-def absorb(root: Floats, vector: Floats, solved: Floats, space: Floats) -> None:
+def absorb(root: Floats, vector: Floats, solved: Floats, buffer: Floats) -> None:
     """Add vvᵀ to A, and write the new A⁻¹v to `solved`. All vectors have the same length."""
     size = len(vector)
     for column in range(size):
-        space[column] = 0.0
+        buffer[column] = 0.0
     for row in range(size):
         entry = vector[row]
         if entry != 0:
             for column in range(size):
-                space[column] += entry * root[row, column]
+                buffer[column] += entry * root[row, column]
     growth = 1.0
     for column in range(size):
-        growth += space[column] * space[column]
+        growth += buffer[column] * buffer[column]
     shrinking, damping = 1 / (growth + math.sqrt(growth)), 1 / growth
     for row in range(size):
         total = 0.0
         for column in range(size):
-            total += root[row, column] * space[column]
+            total += root[row, column] * buffer[column]
         solved[row] = total * damping
         total *= shrinking
         for column in range(size):
-            root[row, column] -= total * space[column]
+            root[row, column] -= total * buffer[column]

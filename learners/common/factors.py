@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learners.common.adagrad import (
-    Singles,
+    Float32s,
     Vectors,
     Weights,
     add_vector,
     clear,
-    climb_row,
     row_product,
+    step_row,
 )
 from learners.common.tiles import Tiles
 from simulator.jit.compiling import compiled
@@ -29,8 +29,8 @@ class Context(NamedTuple):
     has_user: bool
     has_last: bool
     span: int  # how many of the latest names make the history
-    vector: Singles
-    members: Ints  # room for the history as a set
+    vector: Float32s
+    members: Ints  # a buffer for the history as a set
     is_member: NDArray[np.bool_]  # by name; all false between calls
 
     def gather(self, user: int, history: Ints) -> None:
@@ -44,15 +44,15 @@ class Context(NamedTuple):
         for name in members:
             add_vector(self.past_names.values, name, 1 / len(members), self.vector)
 
-    def climb(self, user: int, history: Ints, slope: Singles) -> None:
-        """Step the vectors that make up `vector`, given the slope in their sum."""
+    def step(self, user: int, history: Ints, gradient: Float32s) -> None:
+        """Step the vectors that make up `vector`, given the gradient in their sum."""
         if self.has_user:
-            climb_row(self.users, user, 1.0, slope)
+            step_row(self.users, user, 1.0, gradient)
         if self.has_last and len(history):
-            climb_row(self.last_names, history[-1], 1.0, slope)
+            step_row(self.last_names, history[-1], 1.0, gradient)
         members = self.latest(history)
         for name in members:
-            climb_row(self.past_names, name, 1 / len(members), slope)
+            step_row(self.past_names, name, 1 / len(members), gradient)
 
     def latest(self, history: Ints) -> Ints:
         """The distinct names among the latest `span`."""
@@ -74,25 +74,25 @@ class Factors(NamedTuple):
     biases: Weights
     candidates: Vectors
     tiles: Tiles
-    slope: Singles  # room for the slope in the context's vector
+    gradient: Float32s  # a buffer for the gradient in the context's vector
 
     def score_one(self, name: int) -> float:
         product = row_product(self.candidates.values, name, self.context.vector)
         return self.biases.values[name] + product
 
-    def add_scores(self, scores: Singles, turn: int) -> None:
-        """Add every name's score, as of its last `publish`. `scores` is from `room_for_scores`."""
+    def add_scores(self, scores: Float32s, turn: int) -> None:
+        """Add every name's score, as of its last `publish`. `scores` is from `score_buffer`."""
         self.tiles.add_products(self.context.vector, scores, turn)
 
-    def climb(self, user: int, history: Ints, names: Ints, slopes: Floats) -> None:
-        """Take one step, given the likelihood's slope in the score of each of `names`."""
-        clear(self.slope)
+    def step(self, user: int, history: Ints, names: Ints, gradients: Floats) -> None:
+        """Take one step, given the likelihood's gradient in the score of each of `names`."""
+        clear(self.gradient)
         for i in range(len(names)):
-            add_vector(self.candidates.values, names[i], slopes[i], self.slope)
+            add_vector(self.candidates.values, names[i], gradients[i], self.gradient)
         for i in range(len(names)):
-            self.biases.climb(names[i], slopes[i])
-            climb_row(self.candidates, names[i], slopes[i], self.context.vector)
-        self.context.climb(user, history, self.slope)
+            self.biases.step(names[i], gradients[i])
+            step_row(self.candidates, names[i], gradients[i], self.context.vector)
+        self.context.step(user, history, self.gradient)
 
     def publish(self, names: Ints) -> None:
         """Let `add_scores` see the steps that these names have taken."""

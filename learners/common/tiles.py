@@ -13,12 +13,12 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from learners.common.adagrad import Singles
+from learners.common.adagrad import Float32s
 from simulator.jit.cache_lines import aligned_zeros
 from simulator.jit.compiling import compiled, kernel
 from simulator.protocols import Floats, Ints
 
-Shorts = NDArray[np.int16]
+Int16s = NDArray[np.int16]
 
 GRAIN = 2.0**-12
 _MOST = 2**15 - 1  # of a 16-bit number
@@ -27,12 +27,12 @@ _TILE = 64  # names
 
 @compiled
 class Tiles(NamedTuple):
-    grains: Shorts  # by tile, pair of factors, name, and factor of the pair
-    biases: Singles
-    parts: Shorts  # the other side of the product: a coarse row and a fine one
+    grains: Int16s  # by tile, pair of factors, name, and factor of the pair
+    biases: Float32s
+    parts: Int16s  # the other side of the product: a coarse row and a fine one
     sums: NDArray[np.int32]  # one tile's products with each part
 
-    def publish(self, vectors: Singles, biases: Floats, names: Ints) -> None:
+    def publish(self, vectors: Float32s, biases: Floats, names: Ints) -> None:
         """Round these names' vectors, and copy them and their biases."""
         for name in names:
             self.biases[name] = biases[name]
@@ -42,7 +42,7 @@ class Tiles(NamedTuple):
                 vectors[name, factor] = grains * GRAIN
                 self.grains[tile, factor // 2, lane, factor % 2] = grains
 
-    def add_products(self, vector: Singles, scores: Singles, turn: int) -> None:
+    def add_products(self, vector: Float32s, scores: Float32s, turn: int) -> None:
         """Add each name's bias and product to its score.
 
         Odd turns go backwards, and so begin with the tiles that are still in the cache.
@@ -58,12 +58,12 @@ class Tiles(NamedTuple):
                 own_scores[lane] += own_biases[lane] + (coarse * high + fine * low)
 
 
-def tiles_of(vectors: Singles, biases: Floats) -> Tiles:
+def tiles_of(vectors: Float32s, biases: Floats) -> Tiles:
     names, factors = vectors.shape
     pairs = -(-factors // 2)
     tiles = Tiles(
         grains=aligned_zeros((-(-names // _TILE), pairs, _TILE, 2), np.int16),
-        biases=room_for_scores(names),
+        biases=score_buffer(names),
         parts=np.zeros((2, 2 * pairs), np.int16),
         sums=aligned_zeros((2, _TILE), np.int32),
     )
@@ -71,13 +71,13 @@ def tiles_of(vectors: Singles, biases: Floats) -> Tiles:
     return tiles
 
 
-def room_for_scores(names: int) -> Singles:
+def score_buffer(names: int) -> Float32s:
     """Zeros for whole tiles."""
     return aligned_zeros((names + -names % _TILE,), np.float32)
 
 
 @kernel
-def _split(vector: Singles, parts: Shorts) -> tuple[float, float]:
+def _split(vector: Float32s, parts: Int16s) -> tuple[float, float]:
     """Write the vector as coarse · parts[0] + fine · parts[1], and return those two units.
 
     The entries of a part add up to less than 2^16 in size, so no sum of products passes 2^31.

@@ -31,17 +31,17 @@ class Chains(NamedTuple):
         slot, self.heads[key] = entry % capacity, entry
         self.older[slot], self.leaps[slot], self.spans[slot] = previous, leap, span
 
-    def recall(self, key: int, oldest: int, moment: int, room: Ints) -> Ints:
-        """The slots of the latest entries from `oldest` up to `moment`, as many as fit `room`."""
+    def recall(self, key: int, oldest: int, moment: int, buffer: Ints) -> Ints:
+        """The slots of the latest entries from `oldest` up to `moment`, as many as fit `buffer`."""
         capacity, entry, size = len(self.older), self.heads[key], 0
         while entry >= max(moment, oldest):
             leap = self.leaps[entry % capacity]
             entry = leap if leap >= moment else self.older[entry % capacity]
-        while entry >= oldest and size < len(room):
-            room[size] = entry if entry < capacity else entry % capacity
-            entry = self.older[room[size]]
+        while entry >= oldest and size < len(buffer):
+            buffer[size] = entry if entry < capacity else entry % capacity
+            entry = self.older[buffer[size]]
             size += 1
-        return room[:size]
+        return buffer[:size]
 
 
 def empty_chains(keys: int, capacity: int) -> Chains:

@@ -44,6 +44,6 @@ class Choice(NamedTuple):
         return size
 
 
-def room_for_choice(rivals: int) -> Choice:
+def choice_buffers(rivals: int) -> Choice:
     size = 1 + rivals + 2 * _DRAWS
     return Choice(np.empty(size, np.int64), np.empty(size), np.empty((size, WIDTH)), np.empty(size))

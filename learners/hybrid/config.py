@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from learners.bpr_fm.config import BprFm
-from learners.hybrid.choice import room_for_choice
+from learners.hybrid.choice import choice_buffers
 from learners.hybrid.evidence import no_evidence
 from learners.hybrid.linear import untrained_linear
 from learners.hybrid.memory import empty_memory, no_runs
@@ -45,7 +45,7 @@ class Hybrid(Config):
             searches=world.feedback == "search",
             reorders=world.feedback == "ranking",
             key=new_key(rng),
-            choice=room_for_choice(shortlist),
+            choice=choice_buffers(shortlist),
             shortlist=np.empty(shortlist, np.int64),
             memo=np.empty(SITUATION_SIZE + shortlist),
             gathered=np.full(2, -1),

@@ -30,8 +30,8 @@ class Evidence(NamedTuple):
     votes: Votes
     support: Floats  # its one entry is the weight of the searches that followed the last name
     in_history: Floats  # by name; all zero between calls
-    room: Ints
-    hop_room: Ints
+    buffer: Ints
+    hop_buffer: Ints
 
     def gather(self, request: Request, situation: Situation) -> None:
         """Set `votes` and `support`."""
@@ -52,8 +52,8 @@ class Evidence(NamedTuple):
 
 
 def no_evidence(memory: Memory, names: int) -> Evidence:
-    rooms = np.empty(_MANY, np.int64), np.empty(_FEW, np.int64)
-    return Evidence(memory, no_votes(names), np.zeros(1), np.zeros(names), *rooms)
+    buffers = np.empty(_MANY, np.int64), np.empty(_FEW, np.int64)
+    return Evidence(memory, no_votes(names), np.zeros(1), np.zeros(names), *buffers)
 
 
 @kernel
@@ -65,7 +65,7 @@ def _after_last(evidence: Evidence, request: Request, situation: Situation) -> N
         situation.depth,
     )
     weight, all_likeness = 1.0, 0.0
-    for slot in memory.searches_after(history[-1], situation.moment, evidence.room):
+    for slot in memory.searches_after(history[-1], situation.moment, evidence.buffer):
         search = memory.searches[slot]
         likeness = _likeness(search, evidence.in_history)
         same_two = len(history) > 1 and search.earlier[1] == history[-2]
@@ -84,22 +84,22 @@ def _after_last(evidence: Evidence, request: Request, situation: Situation) -> N
 
 @kernel
 def _around_last(evidence: Evidence, history: Ints, moment: int) -> None:
-    memory, room = evidence.memory, evidence.room
-    for age, slot in enumerate(memory.searches_for(history[-1], moment, room)):
+    memory, buffer = evidence.memory, evidence.buffer
+    for age, slot in enumerate(memory.searches_for(history[-1], moment, buffer)):
         before = memory.searches[slot].earlier[0]
         if before != NONE:
             evidence.votes.cast(before, column.BEFORE_LAST, 1.0)
             if age < _FEW:
-                _followers(evidence, before, moment, column.BESIDE, evidence.hop_room)
-    for slot in memory.searches_after(history[-1], moment, room[:_FEW]):
-        _followers(evidence, memory.searches[slot].name, moment, column.TWO_ON, evidence.hop_room)
+                _followers(evidence, before, moment, column.BESIDE, evidence.hop_buffer)
+    for slot in memory.searches_after(history[-1], moment, buffer[:_FEW]):
+        _followers(evidence, memory.searches[slot].name, moment, column.TWO_ON, evidence.hop_buffer)
     if len(history) > 1:
-        _followers(evidence, history[-2], moment, column.INSTEAD, room[:_SOME])
+        _followers(evidence, history[-2], moment, column.INSTEAD, buffer[:_SOME])
 
 
 @kernel
-def _followers(evidence: Evidence, name: int, moment: int, into: int, room: Ints) -> None:
-    for slot in evidence.memory.searches_after(name, moment, room):
+def _followers(evidence: Evidence, name: int, moment: int, into: int, buffer: Ints) -> None:
+    for slot in evidence.memory.searches_after(name, moment, buffer):
         evidence.votes.cast(evidence.memory.searches[slot].name, into, 1.0)
 
 
@@ -109,7 +109,7 @@ def _around_cues(evidence: Evidence, history: Ints, situation: Situation) -> Non
     for lag in range(min(_CUES, len(history))):
         weight = _BY_CUE**lag * _nearness(lag, situation.depth)
         for slot in memory.searches_after(
-            history[-1 - lag], situation.moment, evidence.room[:_SOME]
+            history[-1 - lag], situation.moment, evidence.buffer[:_SOME]
         ):
             all_alike += _ahead(evidence, memory.searches[slot], situation.moment, weight)
             _behind(evidence.votes, memory.searches[slot], weight)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.common.adagrad import Singles, clear
+from learners.common.adagrad import Float32s, clear
 from learners.common.curvature import absorb, inverse_root
 from learners.common.factors import Factors
-from learners.common.tiles import room_for_scores
+from learners.common.tiles import score_buffer
 from learners.hybrid.votes import N_COLUMNS, Votes
 from simulator.features import add_row, add_scaled, dot, linear_scores
 from simulator.jit.compiling import compiled
@@ -34,13 +34,13 @@ class Newton(NamedTuple):
     steps: Ints  # its one entry counts them
     gradient: Floats
     solved: Floats
-    space: Floats
+    buffer: Floats
 
-    def climb(self, rows: Floats, slopes: Floats) -> None:
+    def step(self, rows: Floats, gradients: Floats) -> None:
         clear(self.gradient)
-        for i in range(len(slopes)):
-            add_scaled(rows[i], slopes[i], self.gradient)
-        absorb(self.root, self.gradient, self.solved, self.space)
+        for i in range(len(gradients)):
+            add_scaled(rows[i], gradients[i], self.gradient)
+        absorb(self.root, self.gradient, self.solved, self.buffer)
         add_scaled(self.solved, _NEWTON_LENGTHS, self.weights)
         self.forget()
 
@@ -51,7 +51,7 @@ class Newton(NamedTuple):
                 self.root[row, entry] *= 1 / math.sqrt(1 - 1 / _HORIZON)
         clear(self.gradient)
         self.gradient[self.steps[0] % WIDTH] = math.sqrt(_RIDGE * WIDTH / _HORIZON)
-        absorb(self.root, self.gradient, self.solved, self.space)
+        absorb(self.root, self.gradient, self.solved, self.buffer)
         self.steps[0] += 1
 
 
@@ -63,7 +63,7 @@ class Linear(NamedTuple):
     votes: Votes
     factors: Factors
     scores: Floats
-    factor_scores: Singles
+    factor_scores: Float32s
 
     def score(self, request: Request) -> Floats:
         weights, votes = self.newton.weights, self.votes
@@ -86,12 +86,12 @@ class Linear(NamedTuple):
             row[_FACTOR_SCORE] = self.factors.score_one(name)
             scores[i] = dot(row, self.newton.weights)
 
-    def climb(self, request: Request, names: Ints, rows: Floats, slopes: Floats) -> None:
+    def step(self, request: Request, names: Ints, rows: Floats, gradients: Floats) -> None:
         """Take one step, in which the factors learn what the rest leaves unexplained."""
-        self.newton.climb(rows, slopes)
-        for i in range(len(slopes)):
-            slopes[i] *= _FACTOR_PACE
-        self.factors.climb(request.user, request.history, names, slopes)
+        self.newton.step(rows, gradients)
+        for i in range(len(gradients)):
+            gradients[i] *= _FACTOR_PACE
+        self.factors.step(request.user, request.history, names, gradients)
         self.factors.publish(names)
 
 
@@ -102,4 +102,4 @@ def untrained_linear(votes: Votes, factors: Factors) -> Linear:
     root, steps = inverse_root(WIDTH, _RIDGE), np.zeros(1, np.int64)
     newton = Newton(weights, root, steps, *np.empty((3, WIDTH)))
     names = len(votes.rows)
-    return Linear(newton, votes, factors, np.empty(names), room_for_scores(names))
+    return Linear(newton, votes, factors, np.empty(names), score_buffer(names))

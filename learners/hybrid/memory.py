@@ -81,11 +81,11 @@ class Memory(NamedTuple):
     def oldest(self) -> int:
         return max(0, self.told[0] - len(self.searches))
 
-    def searches_for(self, name: int, moment: int, room: Ints) -> Ints:
-        return self.by_name.recall(name, self.oldest(), moment, room)
+    def searches_for(self, name: int, moment: int, buffer: Ints) -> Ints:
+        return self.by_name.recall(name, self.oldest(), moment, buffer)
 
-    def searches_after(self, name: int, moment: int, room: Ints) -> Ints:
-        return self.by_last_name.recall(name, self.oldest(), moment, room)
+    def searches_after(self, name: int, moment: int, buffer: Ints) -> Ints:
+        return self.by_last_name.recall(name, self.oldest(), moment, buffer)
 
 
 def empty_memory(world: Description, capacity: int) -> Memory:

@@ -36,13 +36,15 @@ class Network(NamedTuple):
     squares: Floats
     gradient: Floats  # zero between steps
 
-    def add_gradient(self, inputs: Floats, hidden: Floats, slope: float) -> None:
-        """Add that of one output, given the likelihood's slope in it."""
-        add_scaled(inputs, slope, self.gradient[_DIRECT])
+    def add_gradient(self, inputs: Floats, hidden: Floats, output_gradient: float) -> None:
+        """Add that of one output, given the likelihood's gradient in it."""
+        add_scaled(inputs, output_gradient, self.gradient[_DIRECT])
         for unit in range(UNITS):
             if hidden[unit] > 0:
-                self.gradient[_OUTPUT, unit] += slope * hidden[unit]
-                add_scaled(inputs, slope * self.weights[_OUTPUT, unit], self.gradient[unit])
+                self.gradient[_OUTPUT, unit] += output_gradient * hidden[unit]
+                add_scaled(
+                    inputs, output_gradient * self.weights[_OUTPUT, unit], self.gradient[unit]
+                )
 
     def step(self) -> None:
         for row in range(len(self.weights)):

@@ -10,12 +10,12 @@ import numpy as np
 
 from learners.hybrid.linear import WIDTH
 from learners.hybrid.network import UNITS, Network, output, untrained_network
-from learners.hybrid.softmax import to_chances, to_slopes
+from learners.hybrid.softmax import to_gradients, to_probabilities
 from simulator.jit.compiling import compiled
 from simulator.protocols import Floats, Request
 
 # The inputs that follow a name's row. All are scaled to be about 1 in size.
-_ONE, _OPENS_RUN, _DEPTH, _SUPPORT, _HISTORY, _CHANCE, _LOG_CHANCE, _N_INPUTS = range(
+_ONE, _OPENS_RUN, _DEPTH, _SUPPORT, _HISTORY, _PROBABILITY, _LOG_PROBABILITY, _N_INPUTS = range(
     WIDTH, WIDTH + 8
 )
 
@@ -23,7 +23,7 @@ _ONE, _OPENS_RUN, _DEPTH, _SUPPORT, _HISTORY, _CHANCE, _LOG_CHANCE, _N_INPUTS = 
 @compiled
 class Reranker(NamedTuple):
     network: Network
-    # Room for each name:
+    # Buffers for each name:
     inputs: Floats
     hidden: Floats
     work: Floats
@@ -37,32 +37,32 @@ class Reranker(NamedTuple):
 
     def read(self, rows: Floats, scores: Floats) -> None:
         """Set the other inputs, from the first stage's rows and scores."""
-        chances, inputs = self.work[: len(scores)], self.inputs
+        probabilities, inputs = self.work[: len(scores)], self.inputs
         for i in range(len(scores)):
-            chances[i] = scores[i]
-        to_chances(chances)
+            probabilities[i] = scores[i]
+        to_probabilities(probabilities)
         for i in range(len(scores)):
             for entry in range(WIDTH):
                 inputs[i, entry] = rows[i, entry] / 2
-            for entry in range(_ONE, _CHANCE):
+            for entry in range(_ONE, _PROBABILITY):
                 inputs[i, entry] = inputs[0, entry]
-            inputs[i, _CHANCE] = 2 * chances[i]
-            inputs[i, _LOG_CHANCE] = math.log(chances[i] + 1e-6) / 3 + 1
+            inputs[i, _PROBABILITY] = 2 * probabilities[i]
+            inputs[i, _LOG_PROBABILITY] = math.log(probabilities[i] + 1e-6) / 3 + 1
 
     def correct(self, rows: Floats, scores: Floats) -> None:
         self.read(rows, scores)
         for i in range(len(scores)):
             scores[i] += output(self.network.averaged, self.inputs[i], self.hidden[i])
 
-    def climb(self, rows: Floats, scores: Floats) -> None:
+    def step(self, rows: Floats, scores: Floats) -> None:
         """Learn that the first of these names was chosen."""
         self.read(rows, scores)
-        slopes = self.work[: len(scores)]
+        gradients = self.work[: len(scores)]
         for i in range(len(scores)):
-            slopes[i] = scores[i] + output(self.network.weights, self.inputs[i], self.hidden[i])
-        to_slopes(slopes)
+            gradients[i] = scores[i] + output(self.network.weights, self.inputs[i], self.hidden[i])
+        to_gradients(gradients)
         for i in range(len(scores)):
-            self.network.add_gradient(self.inputs[i], self.hidden[i], slopes[i])
+            self.network.add_gradient(self.inputs[i], self.hidden[i], gradients[i])
         self.network.step()
 
 

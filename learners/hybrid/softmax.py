@@ -1,4 +1,4 @@
-"""The likelihood that both stages climb: the first of some names is chosen by a softmax."""
+"""The likelihood that both stages maximise: the first of some names is chosen by a softmax."""
 
 import math
 
@@ -7,7 +7,7 @@ from simulator.protocols import Floats
 
 
 @kernel
-def to_chances(scores: Floats) -> None:
+def to_probabilities(scores: Floats) -> None:
     highest, total = scores[0], 0.0
     for i in range(len(scores)):
         highest = max(highest, scores[i])
@@ -19,8 +19,8 @@ def to_chances(scores: Floats) -> None:
 
 
 @kernel
-def to_slopes(scores: Floats) -> None:
+def to_gradients(scores: Floats) -> None:
     """Replace each score with the derivative by it of ln P(the first is chosen)."""
-    to_chances(scores)
+    to_probabilities(scores)
     for i in range(len(scores)):
         scores[i] = (i == 0) - scores[i]

@@ -9,12 +9,12 @@ from learners.hybrid.evidence import Evidence
 from learners.hybrid.linear import Linear
 from learners.hybrid.memory import Runs, Situation
 from learners.hybrid.reranker import Reranker
-from learners.hybrid.softmax import to_slopes
+from learners.hybrid.softmax import to_gradients
 from simulator.features import add_scaled
 from simulator.jit.compiling import compiled, kernel
 from simulator.protocols import Feedback, Floats, Ints, Request
 from simulator.ranking import select_top
-from simulator.rng import branch
+from simulator.rng import fold_in
 
 # A memo holds the situation, and then the shortlist.
 _MOMENT, _DEPTH, SITUATION_SIZE = range(3)
@@ -37,7 +37,7 @@ class HybridState(NamedTuple):
     def score(self, request: Request) -> Floats:
         _gather(self, request, _situation_of(self, request))
         scores, shortlist = self.linear.score(request), self.shortlist
-        select_top(scores, branch(self.key, 2 * request.id), shortlist)
+        select_top(scores, fold_in(self.key, 2 * request.id), shortlist)
         corrected = self.choice.scores[: len(shortlist)]
         self.linear.describe(request, shortlist, self.choice.rows, corrected)
         self.reranker.correct(self.choice.rows, corrected)
@@ -64,7 +64,7 @@ class HybridState(NamedTuple):
         if self.gathered[0] != request.id or self.gathered[1] != situation.moment:
             _gather(self, request, situation)
         self.linear.factors.context.gather(request.user, request.history)
-        _climb(self, request, feedback)
+        _step(self, request, feedback)
         if len(feedback.clicked):  # an order left as it was may only echo the learner
             self.evidence.memory.add(request, situation.depth, feedback.improved[0])
 
@@ -83,19 +83,19 @@ def _gather(state: HybridState, request: Request, situation: Situation) -> None:
 
 
 @kernel
-def _climb(state: HybridState, request: Request, feedback: Feedback) -> None:
+def _step(state: HybridState, request: Request, feedback: Feedback) -> None:
     choice, chosen, shortlist = state.choice, feedback.improved[0], state.shortlist
     if state.searches:
         for i in range(len(shortlist)):
             shortlist[i] = feedback.memo[SITUATION_SIZE + i]
         listed = choice.among(chosen, shortlist)
-        size = choice.add_sample(listed, state.linear.votes, branch(state.key, 2 * request.id + 1))
+        size = choice.add_sample(listed, state.linear.votes, fold_in(state.key, 2 * request.id + 1))
     else:
         size = listed = choice.among(chosen, feedback.shown[: len(shortlist)])
     names, scores = choice.names[:size], choice.scores[:size]
     state.linear.describe(request, names, choice.rows, scores)
     if listed <= len(shortlist):  # or else the chosen name was not on it
-        state.reranker.climb(choice.rows, scores[:listed])
+        state.reranker.step(choice.rows, scores[:listed])
     add_scaled(choice.log_weights, 1.0, scores)
-    to_slopes(scores)
-    state.linear.climb(request, names, choice.rows, scores)
+    to_gradients(scores)
+    state.linear.step(request, names, choice.rows, scores)

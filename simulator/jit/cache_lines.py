@@ -16,8 +16,8 @@ _CACHE_LINE = 64  # bytes
 def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """Zeros that begin where a cache line does, so that vector loads do not straddle two."""
     size = math.prod(shape)
-    room: np.ndarray = np.zeros(size + _CACHE_LINE, dtype)
-    return room[-room.ctypes.data % _CACHE_LINE // room.itemsize :][:size].reshape(shape)
+    buffer: np.ndarray = np.zeros(size + _CACHE_LINE, dtype)
+    return buffer[-buffer.ctypes.data % _CACHE_LINE // buffer.itemsize :][:size].reshape(shape)
 
 
 @kernel

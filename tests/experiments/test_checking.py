@@ -7,7 +7,7 @@ import pytest
 from environments import Query
 from experiments import check
 from experiments.conformance import learners as checks
-from experiments.conformance.checks import verdicts_on
+from experiments.conformance.checks import run_checks
 from learners import LEARNERS
 from simulator import Feedback, InputError, compiled
 from tests.experiments.learners_for_checking import (
@@ -26,8 +26,8 @@ from tests.experiments.learners_for_checking import (
 
 
 def failures(plug_in, role="learner", world=None):
-    verdicts = verdicts_on(plug_in, role, world)
-    return (verdict for verdict in verdicts if verdict.outcome == "failed")
+    results = run_checks(plug_in, role, world)
+    return (result for result in results if result.outcome == "failed")
 
 
 def test_every_check_has_a_broken_learner():
@@ -42,14 +42,14 @@ def test_a_broken_learner_fails_the_right_check(learner, monkeypatch):
 
 @pytest.mark.parametrize("learner", [LooksTheUserUp, Squeezes, KeepsTheLatestFeatures])
 def test_it_fails_on_names_too(learner):
-    assert [verdict.check for verdict in failures(learner, world="names")] == [BROKEN[learner]]
+    assert [result.check for result in failures(learner, world="names")] == [BROKEN[learner]]
 
 
 @pytest.mark.parametrize(
     "learner", [Duels, DrawsEverywhere, AvoidsItsLastPage, KeepsFeaturesByRequest]
 )
 def test_a_correct_learner_is_not_accused(learner):
-    assert {verdict.outcome for verdict in check(learner)} == {"passed"}
+    assert {result.outcome for result in check(learner)} == {"passed"}
 
 
 def test_an_answer_without_a_click_is_tried():
@@ -58,7 +58,7 @@ def test_an_answer_without_a_click_is_tried():
 
 @pytest.mark.parametrize("name", LEARNERS)
 def test_every_built_in_passes(name):
-    passed = {verdict.check for verdict in check(name) if verdict.outcome == "passed"}
+    passed = {result.check for result in check(name) if result.outcome == "passed"}
     assert passed == set(BROKEN.values())
 
 
@@ -128,4 +128,4 @@ class Unseeded:
 def test_users_and_worlds_are_checked():
     assert len(check(Contented, role="user", world="queries")) == 2
     assert next(failures(Terse, "user")).check == "valid answers"
-    assert [verdict.check for verdict in failures(Unseeded, "world")] == ["same seed, same result"]
+    assert [result.check for result in failures(Unseeded, "world")] == ["same seed, same result"]

@@ -25,19 +25,19 @@ class NaivePdgd:
         wins = np.flatnonzero(clicked)
         losses = np.flatnonzero(~clicked[: wins[-1] + 2])
         ranking = np.concatenate([shown, np.delete(np.arange(len(scores)), shown)])
-        as_shown = log_chance(scores[ranking], len(shown))
+        as_shown = log_probability(scores[ranking], len(shown))
         for win in wins:
             for loss in losses:
                 i, j = shown[win], shown[loss]
                 swapped = ranking.copy()
                 swapped[win], swapped[loss] = j, i
-                rho = sigmoid(log_chance(scores[swapped], len(shown)) - as_shown)
-                slope = sigmoid(scores[i] - scores[j]) * sigmoid(scores[j] - scores[i])
+                rho = sigmoid(log_probability(scores[swapped], len(shown)) - as_shown)
+                gradient = sigmoid(scores[i] - scores[j]) * sigmoid(scores[j] - scores[i])
                 pair = request.features[i] - request.features[j]
-                self.weights += self.rate * rho * slope * pair
+                self.weights += self.rate * rho * gradient * pair
 
 
-def log_chance(ranked_scores, depth):
+def log_probability(ranked_scores, depth):
     """ln of the Plackett–Luce probability of a ranking's first `depth` places."""
     left = np.logaddexp.accumulate(ranked_scores[::-1])[::-1]
     return (ranked_scores - left)[:depth].sum()

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from environments.protocols import Staging
+from environments.protocols import EnvironmentConfig
 from environments.users.alpha import Alpha
 from environments.users.clicks import Clicks
 from environments.users.labels import Labels
@@ -32,9 +32,12 @@ def full_fm(x, weights, vectors):
 def on_names(history, /, **settings):
     """A learner with random parameters, its blocks of them, and a request of user 1."""
     rows = [(0, "ben", 0), *((1, name, 1) for name in [*history.split(), "ben"])]
-    scene, rng = search_log(rows, NAMES).stage(Staging()), np.random.default_rng(0)
+    episode, rng = (
+        search_log(rows, NAMES).new_episode(EnvironmentConfig()),
+        np.random.default_rng(0),
+    )
     config = BprFm(**{"factors": 3, "history": SPAN, "regularisation": PENALTY} | settings)
-    learner = config.start(describe(scene.briefing, Logged()), rng)
+    learner = config.start(describe(episode.spec, Logged()), rng)
     factors, context = learner.factors, learner.factors.context
     blocks = [context.users, factors.candidates, context.last_names, context.past_names]
     for block in (*blocks, factors.biases):
@@ -42,7 +45,7 @@ def on_names(history, /, **settings):
     if config.prefix is True:
         learner.prefixes.values[:12] = rng.normal(0, 0.5, 12)
     factors.publish(np.arange(len(NAMES)))
-    request = scene.world.request(Arrival(len(rows) - 1, 1.0, 1, 0))
+    request = episode.world.request(Arrival(len(rows) - 1, 1.0, 1, 0))
     return learner, [*blocks, factors.biases, learner.prefixes], request
 
 
@@ -182,8 +185,8 @@ def test_regret_falls_with_synthetic_searchers():
 @pytest.mark.parametrize("user", [Alpha(), Labels(), Logged(), Clicks(clicks="perfect")])
 @pytest.mark.parametrize("world", [small_queries, searchers])
 def test_both_learners_beat_chance_in_every_world_with_every_user(world, user, learner):
-    own, chance = (play(world(), user, one, steps=3000) for one in (learner, Random()))
-    assert own["dcg_regret"].mean() < 0.95 * chance["dcg_regret"].mean()
+    own, probability = (play(world(), user, one, steps=3000) for one in (learner, Random()))
+    assert own["dcg_regret"].mean() < 0.95 * probability["dcg_regret"].mean()
 
 
 def test_it_stays_stable_when_one_user_searches_for_ever():

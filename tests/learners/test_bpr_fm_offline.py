@@ -73,17 +73,17 @@ def test_a_step_climbs_the_likelihood_of_its_pairs():
         return -np.logaddexp(0, scores[negatives] - scores[searched]).sum()
 
     for name, array in arrays.items():
-        slopes = np.zeros_like(array)
+        gradients = np.zeros_like(array)
         for index in np.ndindex(array.shape):
             level = likelihood()
             array[index] += 1e-6
-            slopes[index] = (likelihood() - level) / 1e-6
+            gradients[index] = (likelihood() - level) / 1e-6
             array[index] -= 1e-6
-        clear = abs(slopes) > 1e-3
+        clear = abs(gradients) > 1e-3
         moves = getattr(model, name) - array
         assert clear.any()
-        assert (np.sign(moves[clear]) == np.sign(slopes[clear])).all(), name
-        assert moves[abs(slopes) < 1e-8] == pytest.approx(0, abs=1e-7)
+        assert (np.sign(moves[clear]) == np.sign(gradients[clear])).all(), name
+        assert moves[abs(gradients) < 1e-8] == pytest.approx(0, abs=1e-7)
 
 
 @pytest.mark.parametrize("settings", [{"tau": 0.05}, {"tau": 0.01}, {"sampling": "uniform"}])

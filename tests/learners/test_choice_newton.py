@@ -27,12 +27,15 @@ class NaiveNewton:
         rows = np.column_stack([request.features[options], ranks == 1, -np.log(ranks)])
         rows = rows[:, : len(self.parameters)]
 
-        def log_chance(parameters):
+        def log_probability(parameters):
             appeals = rows @ parameters
             return appeals[options.index(pick)] - np.logaddexp.reduce(appeals)
 
         nudges = 1e-5 * np.eye(len(self.parameters))
-        rises = [log_chance(self.parameters + h) - log_chance(self.parameters - h) for h in nudges]
+        rises = [
+            log_probability(self.parameters + h) - log_probability(self.parameters - h)
+            for h in nudges
+        ]
         gradient = np.array(rises) / 2e-5
         self.curvature += np.outer(gradient, gradient)
         self.parameters += 1.2 * np.linalg.solve(self.curvature, gradient)
@@ -103,13 +106,13 @@ def test_a_search_is_chosen_from_all_candidates():
 
 def test_the_gradient_over_a_catalogue_is_unbiased():
     features, weights = np.random.default_rng(3).standard_normal((500, 4)), np.array([1, 0, -1, 0])
-    chances, gradients = np.exp(features @ weights), []
+    probabilities, gradients = np.exp(features @ weights), []
     learner = started(CONFIG, feedback="search")
     for request_id in range(1000):
         learner.model.parameters[:] = weights
         learner.learn(request_of(features, request_id), clicks_on(range(10), [77]))
         gradients.append(learner.model.gradient.copy())
-    exact = features[77] - chances @ features / chances.sum()
+    exact = features[77] - probabilities @ features / probabilities.sum()
     assert np.mean(gradients, axis=0) == pytest.approx(exact, abs=0.01)
 
 

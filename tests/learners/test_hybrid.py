@@ -5,25 +5,25 @@ from environments.users.logged import Logged
 from learners.hybrid import network
 from learners.hybrid.chains import empty_chains
 from learners.hybrid.config import Hybrid
-from learners.hybrid.softmax import to_slopes
+from learners.hybrid.softmax import to_gradients
 from learners.markov import Markov
 from simulator.simulation import Conditions
 from simulator.timeline import Delivery
 from tests.harness import play, search_log, searchers
 
 
-def slopes_by_finite_differences(function, array):
-    slopes, level = np.zeros_like(array), function()
+def gradients_by_finite_differences(function, array):
+    gradients, level = np.zeros_like(array), function()
     for index in np.ndindex(array.shape):
         array[index] += 1e-7
-        slopes[index] = (function() - level) / 1e-7
+        gradients[index] = (function() - level) / 1e-7
         array[index] -= 1e-7
-    return slopes
+    return gradients
 
 
 @pytest.mark.parametrize("capacity", [1, 7, 1000])
 def test_a_chain_recalls_what_a_search_of_all_entries_finds(capacity):
-    rng, chains, room = np.random.default_rng(0), empty_chains(3, capacity), np.empty(5, np.int64)
+    rng, chains, buffer = np.random.default_rng(0), empty_chains(3, capacity), np.empty(5, np.int64)
     keys = rng.integers(3, size=300)
     for entry, key in enumerate(keys):
         chains.add(key, entry)
@@ -33,13 +33,15 @@ def test_a_chain_recalls_what_a_search_of_all_entries_finds(capacity):
             rng.integers(entry + 2),
         )
         expected = [n % capacity for n in range(oldest, moment) if keys[n] == asked][::-1][:5]
-        assert chains.recall(asked, oldest, moment, room).tolist() == expected
+        assert chains.recall(asked, oldest, moment, buffer).tolist() == expected
 
 
 def test_the_choices_slopes_match_finite_differences():
     scores = np.random.default_rng(0).normal(size=6)
-    expected = slopes_by_finite_differences(lambda: scores[0] - np.logaddexp.reduce(scores), scores)
-    to_slopes(scores)
+    expected = gradients_by_finite_differences(
+        lambda: scores[0] - np.logaddexp.reduce(scores), scores
+    )
+    to_gradients(scores)
     assert scores == pytest.approx(expected, abs=1e-5)
 
 
@@ -53,7 +55,7 @@ def test_the_networks_gradient_matches_finite_differences():
 
     assert network.output(net.weights, x, hidden) == pytest.approx(output())
     net.add_gradient(x, hidden, 2.0)
-    expected = 2 * slopes_by_finite_differences(output, net.weights)
+    expected = 2 * gradients_by_finite_differences(output, net.weights)
     assert net.gradient == pytest.approx(expected, abs=1e-5)
 
 

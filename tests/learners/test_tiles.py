@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from learners.common.tiles import GRAIN, room_for_scores, tiles_of
+from learners.common.tiles import GRAIN, score_buffer, tiles_of
 
 
 @pytest.mark.parametrize("factors", [1, 5, 64, 1024])
@@ -13,7 +13,7 @@ def test_products_are_as_precise_as_float32(factors, spread):
     tiles = tiles_of(vectors, biases)
     assert np.array_equal(vectors, np.rint(vectors / GRAIN) * GRAIN)
     for turn, vector in enumerate([rng.normal(size=factors), vectors[0], np.zeros(factors)]):
-        vector, scores = vector.astype(np.float32), room_for_scores(150) + 1
+        vector, scores = vector.astype(np.float32), score_buffer(150) + 1
         tiles.add_products(vector, scores, turn)
         exact = 1 + biases + vectors.astype(float) @ vector
         size = np.abs(vectors).max() * np.abs(vector).sum()

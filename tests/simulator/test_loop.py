@@ -46,7 +46,9 @@ def test_every_step_is_informative_and_the_perceptron_stays_under_its_bound(alph
     radius = (-np.sort(-norms)[:, :5] @ discounts(5)).max()
     t = np.arange(1, 5001)
     mean_regret = steps["utility_regret"].cumsum() / t
-    assert (mean_regret <= 2 * radius * np.linalg.norm(source.taste) / (alpha * t**0.5)).all()
+    assert (
+        mean_regret <= 2 * radius * np.linalg.norm(source.true_weights) / (alpha * t**0.5)
+    ).all()
     assert mean_regret[-1] < mean_regret[49] / 5
 
 
@@ -57,7 +59,7 @@ def test_the_alpha_user_answers_as_the_definition_says():
     play(source, Alpha(alpha=0.6), spy, steps=200)
     for request_id, (features, feedback) in spy.learned.items():
         ranking = np.argsort(-scores[request_id])
-        improved = alpha_answer(ranking, features @ source.taste, 0.6, discounts(5))
+        improved = alpha_answer(ranking, features @ source.true_weights, 0.6, discounts(5))
         assert feedback.improved.tolist() == improved.tolist()
         assert feedback.shown.tolist() == ranking[: len(feedback.shown)].tolist()
         assert len(feedback.shown) == max(5, np.flatnonzero(np.isin(ranking, improved))[-1] + 1)

@@ -11,8 +11,8 @@ from tests.harness import play, simulate, small_queries
 from tests.naive import Spy
 
 
-def perceptron(conditions=None, user=None, **staging):
-    return play(small_queries(), user or Alpha(), Perceptron(), conditions, **staging)
+def perceptron(conditions=None, user=None, **env_config):
+    return play(small_queries(), user or Alpha(), Perceptron(), conditions, **env_config)
 
 
 @pytest.mark.parametrize("delay", [0, 1e-9])  # the second goes the way of late feedback
@@ -24,7 +24,7 @@ def test_zero_delay_equals_the_immediate_case(delay):
 @pytest.mark.parametrize("delivery", [Delivery(1e9, "fixed"), Delivery(loss=1)])
 def test_feedback_that_never_arrives_in_time_leaves_a_learner_at_chance(delivery):
     steps = perceptron(Conditions(delivery=delivery), steps=20_000)
-    utilities = (small_queries().table.features @ small_queries().taste).reshape(60, 15)
+    utilities = (small_queries().table.features @ small_queries().true_weights).reshape(60, 15)
     g = 1 / np.log2(np.arange(2, 7))
     by_chance = (-np.sort(-utilities)[:, :5] @ g - utilities.mean(axis=1) * g.sum()).mean()
     assert steps["utility_regret"].mean() == pytest.approx(by_chance, rel=0.02)
@@ -36,9 +36,7 @@ def test_feedback_that_never_arrives_in_time_leaves_a_learner_at_chance(delivery
 )
 def test_feedback_is_delivered_when_due_and_what_is_pending_at_the_end(delivery):
     spy = Spy()
-    steps = play(
-        small_queries(), Alpha(), spy, Conditions(0, delivery, longest_stretch=7), steps=150
-    )
+    steps = play(small_queries(), Alpha(), spy, Conditions(0, delivery, longest_batch=7), steps=150)
     due = delivery.due(0, np.arange(150), steps["time"])
     expected = [(time, i, "score") for i, time in enumerate(steps["time"])]
     expected += [(time, i, "learn") for i, time in enumerate(due) if time < np.inf]
@@ -48,8 +46,8 @@ def test_feedback_is_delivered_when_due_and_what_is_pending_at_the_end(delivery)
 
 def test_feedback_that_is_due_precedes_a_request_at_the_same_instant():
     arrivals = Arrivals(np.array([0.0, 0.0, 5.0, 6.0]), np.zeros(4, np.int64))
-    stretch = Timeline(Delivery(5, "fixed"), seed=0).stretch(arrivals)
-    assert stretch.delivered_before.tolist() == [0, 0, 2, 2, 2]
+    batch = Timeline(Delivery(5, "fixed"), seed=0).batch(arrivals)
+    assert batch.delivered_before.tolist() == [0, 0, 2, 2, 2]
 
 
 @pytest.mark.parametrize(
@@ -89,9 +87,11 @@ def test_a_gradual_drift_has_no_jump():
 
 def test_event_by_event_equals_stretches():
     user = Alpha(noise=0.5, alpha_spread=0.3, noise_spread=0.3)
-    staging = {"steps": 600, "population": Population(30), "drift": Drift(1, 200, 100)}
+    env_config = {"steps": 600, "population": Population(30), "drift": Drift(1, 200, 100)}
     one, few, many = (
-        perceptron(Conditions(0, Delivery(30, loss=0.1, refresh=7), 2, 0.6, size), user, **staging)
+        perceptron(
+            Conditions(0, Delivery(30, loss=0.1, refresh=7), 2, 0.6, size), user, **env_config
+        )
         for size in (1, 13, 10_000)
     )
     assert 50 < len(one) < 600  # some gave up
@@ -118,12 +118,12 @@ def test_alpha_differs_between_people_and_holds_for_each():
 
 
 def test_a_user_leaves_after_so_many_poor_results_in_a_row():
-    staging = {"steps": 400, "population": Population(10)}
+    env_config = {"steps": 400, "population": Population(10)}
     conditions = Conditions(patience=2, expects=0.4)
     spy = Spy(lambda request: request.features[:, 0])
-    everything = play(small_queries(), Alpha(), spy, **staging)
-    simulation, served = simulate(small_queries(), Alpha(), spy, conditions, **staging)
-    world, poor, expected = simulation._scene.world, np.zeros(10), []
+    everything = play(small_queries(), Alpha(), spy, **env_config)
+    simulation, served = simulate(small_queries(), Alpha(), spy, conditions, **env_config)
+    world, poor, expected = simulation._episode.world, np.zeros(10), []
     for step, user in zip(everything, Population(10).arrivals(0, 400).user):
         best = world.best_dcg[world.query_of(step["request"])]
         if poor[user] < 2:

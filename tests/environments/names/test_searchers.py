@@ -4,7 +4,7 @@ import scipy.special
 
 from environments.dynamics.drift import Drift
 from environments.names.world import skip_to
-from environments.protocols import Staging
+from environments.protocols import EnvironmentConfig
 from environments.users.alpha import Alpha
 from learners.perceptron import Perceptron
 from simulator.timeline import Arrivals
@@ -12,19 +12,19 @@ from tests.harness import play, searchers
 
 
 def test_searches_are_drawn_from_the_softmax_of_the_utility():
-    scene = searchers().stage(Staging(steps=3000))
-    steps, surprises, variance = Arrivals(*map(np.concatenate, zip(*scene.arrivals))), 0, 0
+    episode = searchers().new_episode(EnvironmentConfig(steps=3000))
+    steps, surprises, variance = Arrivals(*map(np.concatenate, zip(*episode.arrivals))), 0, 0
     for step in range(3000):
-        truth = scene.world.truth(skip_to(scene.world, steps, step))
-        chances = scipy.special.softmax(truth.utilities)
-        mean = chances @ truth.utilities
+        truth = episode.world.truth(skip_to(episode.world, steps, step))
+        probabilities = scipy.special.softmax(truth.utilities)
+        mean = probabilities @ truth.utilities
         surprises += truth.utilities[truth.wanted] - mean
-        variance += chances @ (truth.utilities - mean) ** 2
+        variance += probabilities @ (truth.utilities - mean) ** 2
     assert abs(surprises) < 3 * variance**0.5
 
 
 def test_users_and_names_have_long_tails():
-    log = searchers().log(Staging(steps=20_000))
+    log = searchers().log(EnvironmentConfig(steps=20_000))
     for counts in (np.bincount(log.users), np.bincount(log.items)):
         assert counts.max() > 5 * np.median(counts)
     assert np.bincount(log.users).min() == 1 and len(log.user_ids) == round(20_000 / 8.468)

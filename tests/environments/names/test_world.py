@@ -19,9 +19,14 @@ NAMES = sorted(["anna", "annabel", "annabella", "an", "anton", "ben", "12", "123
 
 def random_rows(count, seed=0):
     rng = np.random.default_rng(seed)
-    chances = rng.dirichlet(np.ones(len(NAMES)))
+    probabilities = rng.dirichlet(np.ones(len(NAMES)))
     return [
-        (f"u{rng.integers(30)}", str(rng.choice(NAMES, p=chances)), i // 2, rng.random() < 0.8)
+        (
+            f"u{rng.integers(30)}",
+            str(rng.choice(NAMES, p=probabilities)),
+            i // 2,
+            rng.random() < 0.8,
+        )
         for i in range(count)
     ]
 

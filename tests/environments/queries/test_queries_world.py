@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.metrics import ndcg_score
 
-from environments.protocols import Staging
+from environments.protocols import EnvironmentConfig
 from environments.queries.preparing import ridge_fit, scaled
 from environments.queries.world import Queries
 from environments.readers.datasets import QueryTable
@@ -27,10 +27,10 @@ def test_the_taste_is_scikit_learns_ridge_fit():
 
 
 def test_queries_are_drawn_uniformly_one_a_second():
-    scene = small_queries().stage(Staging())
-    counts = np.bincount(scene.columns(np.arange(60_000))["query"].indices)
+    episode = small_queries().new_episode(EnvironmentConfig())
+    counts = np.bincount(episode.columns(np.arange(60_000))["query"].indices)
     assert len(counts) == 60 and np.abs(counts - 1000).max() < 4 * 1000**0.5
-    gaps = np.diff(next(iter(scene.arrivals)).time)
+    gaps = np.diff(next(iter(episode.arrivals)).time)
     assert (gaps.mean(), gaps.std()) == pytest.approx((1, 1), rel=0.04)
 
 
@@ -38,7 +38,7 @@ def test_held_out_ndcg_is_scikit_learns_on_the_queries_with_a_relevant_document(
     table = small_queries().table
     labels = table.labels * (np.arange(len(table.labels)) >= 30)
     test = QueryTable(table.features, labels, table.starts, table.ids)
-    source = Queries(table, small_queries().taste, test)
+    source = Queries(table, small_queries().true_weights, test)
     simulation, _ = simulate(source, Alpha(), Perceptron(), steps=300)
     scores = (table.features @ simulation.learner.weights).reshape(60, 15)
     gains = (2**labels - 1).reshape(60, 15)

@@ -4,18 +4,18 @@ from pydantic import ValidationError
 
 from environments.users.clicks import Clicks
 from simulator.errors import InputError
-from simulator.protocols import Briefing, Request, Truth
+from simulator.protocols import EnvironmentSpec, Request, Truth
 from simulator.ranking import Ranking
 
 
-def briefing(labels):
+def spec(labels):
     sizes = {"n_features": 1, "n_users": 1, "n_items": 20, "max_candidates": 20}
-    return Briefing(k=3, utility_spread=1.0, grades=tuple(sorted(set(labels))), **sizes)
+    return EnvironmentSpec(k=3, utility_spread=1.0, grades=tuple(sorted(set(labels))), **sizes)
 
 
 def answers(config, labels, count, scores=None, known=None):
     """Her answers to the candidates in the order of `scores`, by default as they are listed."""
-    user = config.start(briefing(known or labels), np.random.default_rng(0))
+    user = config.start(spec(known or labels), np.random.default_rng(0))
     labels, size = np.array(labels, float), len(labels)
     scores = -np.arange(size, dtype=float) if scores is None else scores
     ranking = Ranking(scores, 0, *np.empty((2, size), np.int64), np.zeros(2, np.int64))
@@ -81,13 +81,13 @@ def test_she_likes_the_same_documents_in_any_order():
 
 
 def test_the_smallest_table_that_fits_is_named():
-    assert Clicks().notes(briefing([0, 1])) == (
+    assert Clicks().notes(spec([0, 1])) == (
         "The navigational click model uses its table for 2 grades: click 0.05, 0.95; "
         "stop 0.2, 0.9.",
     )
-    assert "5 grades" in Clicks().notes(briefing([0, 3]))[0]
-    assert "custom" in Clicks(click=(0, 1)).notes(briefing([0]))[0]
-    assert "no effect" in Clicks(eta=2).notes(briefing([0]))[1]
+    assert "5 grades" in Clicks().notes(spec([0, 3]))[0]
+    assert "custom" in Clicks(click=(0, 1)).notes(spec([0]))[0]
+    assert "no effect" in Clicks(eta=2).notes(spec([0]))[1]
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_the_smallest_table_that_fits_is_named():
 )
 def test_labels_that_fit_no_table_are_refused(settings, labels, message):
     with pytest.raises(InputError, match=message):
-        Clicks(**settings).start(briefing(labels), np.random.default_rng(0))
+        Clicks(**settings).start(spec(labels), np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("label", [2, -1, 0.5, np.nan])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from experiments.statistics.bootstrap import resampled_totals, user_error, user_freedom
+from experiments.statistics.bootstrap import resampled_totals, user_degrees_of_freedom, user_error
 from experiments.statistics.estimates import Estimate, Sample, combined, mean_interval
 
 
@@ -36,7 +36,7 @@ def test_two_sources_of_error_combine_as_in_welchs_test():
     first, second = [1.0, 2.0, 6.0], [2.0, 2.5, 3.0, 4.0, 4.5]
     both = combined(*(Estimate(0, stats.sem(one), len(one) - 1) for one in (first, second)))
     test = stats.ttest_ind(first, second, equal_var=False)
-    assert both.freedom == pytest.approx(test.df)
+    assert both.degrees_of_freedom == pytest.approx(test.df)
     assert both.error == pytest.approx((np.mean(first) - np.mean(second)) / test.statistic)
 
 
@@ -49,5 +49,5 @@ def test_the_closed_form_of_the_bands_is_what_the_bootstrap_tends_to():
 
 
 def test_heavy_users_count_as_few():
-    assert user_freedom(np.full(50, 4.0)) == 49
-    assert user_freedom(np.array([1000.0, 1000, 1000, *[1] * 47])) < 2.1
+    assert user_degrees_of_freedom(np.full(50, 4.0)) == 49
+    assert user_degrees_of_freedom(np.array([1000.0, 1000, 1000, *[1] * 47])) < 2.1
