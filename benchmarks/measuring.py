@@ -61,7 +61,7 @@ class Usage(NamedTuple):
 
 def command(*arguments: object) -> Usage:
     """What regretlab takes for a command, as a new process in an empty folder."""
-    line = [sys.executable, "-m", "experiments", *map(str, arguments)]
+    line = [sys.executable, "-m", "regretlab", *map(str, arguments)]
     # A child's peak memory starts at its parent's, so the parent must be a fresh, small process.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         return fresh.submit(_usage, line).result()

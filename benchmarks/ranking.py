@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import experiments
 from benchmarks.inputs import Inputs
 from benchmarks.measuring import Comparison, Work, rates, stored
-from environments.queries.preparing import ridge_fit, scaled
-from environments.readers.queries import read_queries
-from simulator.protocols import Floats
+from regretlab import experiments
+from regretlab.environments.queries.preparing import ridge_fit, scaled
+from regretlab.environments.readers.queries import read_queries
+from regretlab.simulator.protocols import Floats
 from tests.learners.naive_pdgd import NaivePdgd
 from tests.naive import alpha_answer, discounts
 

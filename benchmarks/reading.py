@@ -6,7 +6,7 @@ from sklearn.datasets import load_svmlight_file
 
 from benchmarks.inputs import Inputs
 from benchmarks.measuring import Comparison, Work, rates
-from environments.readers.svmlight import parse
+from regretlab.environments.readers.svmlight import parse
 
 
 def compare(inputs: Inputs) -> Iterator[Comparison]:

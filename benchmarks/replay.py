@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.sparse
 
-import experiments
 from benchmarks.inputs import Inputs
 from benchmarks.measuring import Comparison, Work, rates, stored
-from environments.readers.datasets import Log
-from environments.readers.logs import read_log
-from environments.readers.names import read_name_list
+from regretlab import experiments
+from regretlab.environments.readers.datasets import Log
+from regretlab.environments.readers.logs import read_log
+from regretlab.environments.readers.names import read_name_list
 
 FACTORS = 64
 

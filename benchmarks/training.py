@@ -8,13 +8,13 @@ from scipy import sparse
 
 from benchmarks.inputs import NAMELING_NAMES, NAMELING_ROWS, NAMELING_USERS, Inputs
 from benchmarks.measuring import Comparison, Work, rates
-from environments.names.catalogue import Catalogue, build_catalogue
-from environments.readers.datasets import Log
-from environments.readers.logs import read_log
-from environments.readers.names import read_name_list
-from experiments.models.fitting import Course, prefixes_of, searches_of
-from learners.bpr_fm.offline import OfflineBprFm
-from learners.bpr_fm.offline_steps import Searches
+from regretlab.environments.names.catalogue import Catalogue, build_catalogue
+from regretlab.environments.readers.datasets import Log
+from regretlab.environments.readers.logs import read_log
+from regretlab.environments.readers.names import read_name_list
+from regretlab.experiments.models.fitting import Course, prefixes_of, searches_of
+from regretlab.learners.bpr_fm.offline import OfflineBprFm
+from regretlab.learners.bpr_fm.offline_steps import Searches
 
 ROWS, USERS, NAMES, FACTORS = NAMELING_ROWS, NAMELING_USERS, NAMELING_NAMES, 64
 EPOCHS = 5  # of the quick comparison, so that setting up counts little on either side

@@ -1,14 +1,15 @@
 """Worlds, users and the readers of their files."""
 
-from environments.names.searchers import SyntheticSearchers
-from environments.plugin.world import Query
-from environments.queries.synthetic import SyntheticQueries
-from simulator.protocols import Config
+from typing import TYPE_CHECKING
+
+from regretlab.old_names import forward
+from regretlab.simulator.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from regretlab.environments.plugin.world import Query
 
 __all__ = ["Query"]
 
-# By the names that `--world` takes. With a file, its data stand in for the synthetic ones.
-WORLDS: dict[str, type[Config]] = {
-    "queries": SyntheticQueries,
-    "names": SyntheticSearchers,
-}
+__getattr__ = lazy_exports(__name__, {"Query": "regretlab.environments.plugin.world"})
+
+forward(__name__)

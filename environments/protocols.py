@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
-from environments.dynamics.drift import Drift
-from environments.dynamics.population import Population
-from simulator.episode import Episode
-from simulator.regret import Gain
-from simulator.timeline import Arrivals, poisson_arrivals
+from regretlab.environments.dynamics.drift import Drift
+from regretlab.environments.dynamics.population import Population
+from regretlab.simulator.episode import Episode
+from regretlab.simulator.regret import Gain
+from regretlab.simulator.timeline import Arrivals, poisson_arrivals
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,19 +2,16 @@
 
 from typing import TYPE_CHECKING
 
-from experiments.namesakes import import_our_packages_first
-
-import_our_packages_first()
-
-from simulator.lazy import lazy_exports  # noqa: E402
+from regretlab.old_names import forward
+from regretlab.simulator.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from experiments.api import replay, run, simulate, tune
-    from experiments.challenge2013.api import challenge, train
-    from experiments.challenge2013.results import ChallengeResults
-    from experiments.conformance.checks import check
-    from experiments.models.model import Model
-    from experiments.results import Results
+    from regretlab.experiments.api import replay, run, simulate, tune
+    from regretlab.experiments.challenge2013.api import challenge, train
+    from regretlab.experiments.challenge2013.results import ChallengeResults
+    from regretlab.experiments.conformance.checks import check
+    from regretlab.experiments.models.model import Model
+    from regretlab.experiments.results import Results
 
 __all__ = [
     "ChallengeResults",
@@ -32,15 +29,17 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
-        "ChallengeResults": "experiments.challenge2013.results",
-        "Model": "experiments.models.model",
-        "Results": "experiments.results",
-        "challenge": "experiments.challenge2013.api",
-        "check": "experiments.conformance.checks",
-        "replay": "experiments.api",
-        "run": "experiments.api",
-        "simulate": "experiments.api",
-        "train": "experiments.challenge2013.api",
-        "tune": "experiments.api",
+        "ChallengeResults": "regretlab.experiments.challenge2013.results",
+        "Model": "regretlab.experiments.models.model",
+        "Results": "regretlab.experiments.results",
+        "challenge": "regretlab.experiments.challenge2013.api",
+        "check": "regretlab.experiments.conformance.checks",
+        "replay": "regretlab.experiments.api",
+        "run": "regretlab.experiments.api",
+        "simulate": "regretlab.experiments.api",
+        "train": "regretlab.experiments.challenge2013.api",
+        "tune": "regretlab.experiments.api",
     },
 )
+
+forward(__name__)

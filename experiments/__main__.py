@@ -1,3 +1,3 @@
-from experiments.cli import main
+from regretlab.experiments.cli import main
 
 main()

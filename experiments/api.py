@@ -8,13 +8,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from experiments import tuning
-from experiments.config.definition import Definition, read_definition
-from experiments.config.settings import RUN_OPTIONS
-from experiments.execution.sweep import RunOptions, run_experiment
-from experiments.messages import validated
-from experiments.results import Results
-from simulator.errors import RunError
+from regretlab.experiments import tuning
+from regretlab.experiments.config.definition import Definition, read_definition
+from regretlab.experiments.config.settings import RUN_OPTIONS
+from regretlab.experiments.execution.sweep import RunOptions, run_experiment
+from regretlab.experiments.messages import validated
+from regretlab.experiments.results import Results
+from regretlab.simulator.errors import RunError
 
 
 def simulate(**settings: Any) -> Results:

@@ -9,15 +9,15 @@ from typing import NamedTuple, TextIO
 
 import numpy as np
 
-from environments.names.given_names import GivenNames
-from environments.names.searchers import Searchers
-from environments.protocols import EnvironmentConfig
-from environments.readers.datasets import Log, QueryTable
-from environments.readers.names import read_name_list
-from experiments.config.components import find
-from experiments.config.specs import read_specs
-from simulator.errors import InputError
-from simulator.timeline import CHUNK
+from regretlab.environments.names.given_names import GivenNames
+from regretlab.environments.names.searchers import Searchers
+from regretlab.environments.protocols import EnvironmentConfig
+from regretlab.environments.readers.datasets import Log, QueryTable
+from regretlab.environments.readers.names import read_name_list
+from regretlab.experiments.config.components import find
+from regretlab.experiments.config.specs import read_specs
+from regretlab.simulator.errors import InputError
+from regretlab.simulator.timeline import CHUNK
 
 _FIRST_SECOND = 1_330_560_000  # 1 March 2012, UTC
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from simulator.errors import InputError
+from regretlab.simulator.errors import InputError
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from experiments.messages import unknown
-from experiments.reporting.documents import as_latex, as_markdown
-from experiments.reporting.table_formats import write_csv
-from experiments.statistics.layout import Study, read_studies
-from experiments.statistics.summaries import comparison_table, decay_table, summary_table
-from experiments.storage.store import Store
-from simulator.errors import InputError
+from regretlab.experiments.messages import unknown
+from regretlab.experiments.reporting.documents import as_latex, as_markdown
+from regretlab.experiments.reporting.table_formats import write_csv
+from regretlab.experiments.statistics.layout import Study, read_studies
+from regretlab.experiments.statistics.summaries import comparison_table, decay_table, summary_table
+from regretlab.experiments.storage.store import Store
+from regretlab.simulator.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from experiments.config.grid import Part
-    from experiments.models.model import Model
+    from regretlab.experiments.config.grid import Part
+    from regretlab.experiments.models.model import Model
 
 
 class Results:
@@ -61,7 +61,7 @@ class Results:
 
         Settings pick the configurations to draw. It is of the first part that has any such.
         """
-        from experiments.reporting.figures import charts_of
+        from regretlab.experiments.reporting.figures import charts_of
 
         settings = next(iter(self.manifest["configurations"].values()))
         for name in only.keys() - settings.keys():
@@ -78,7 +78,7 @@ class Results:
 
     def figures(self) -> "dict[str, Figure]":
         """All the report's figures, by the names of their files."""
-        from experiments.reporting.figures import charts_of, file_prefixes
+        from regretlab.experiments.reporting.figures import charts_of, file_prefixes
 
         return {
             prefix + chart.name: chart.draw()
@@ -96,14 +96,14 @@ class Results:
 
         The run is played again, which gives the same numbers. The seed defaults to the first.
         """
-        from experiments.training import find_run, train_again
+        from regretlab.experiments.training import find_run, train_again
 
         run = find_run(self.folder, self.manifest, self._parts, which)
         return train_again(run, run.configuration.data_source.load())
 
     def model(self, **which: Any) -> "Model":
         """The `trained` bpr-fm of a run on names, as a model that recommends and can be saved."""
-        from experiments.training import find_run, model_of
+        from regretlab.experiments.training import find_run, model_of
 
         run = find_run(self.folder, self.manifest, self._parts, which)
         return model_of(run, run.configuration.data_source.load())
@@ -115,13 +115,13 @@ class Results:
         (self.folder / "summary.md").write_text(as_markdown(self._studies), "utf-8")
         (self.folder / "summary.tex").write_text(as_latex(self._studies), "utf-8")
         if report:
-            from experiments.reporting.page import write_report
+            from regretlab.experiments.reporting.page import write_report
 
             write_report(self.folder, self.manifest, self._studies)
 
     def show(self) -> None:
         """Print the summary, as the command line does."""
-        from experiments.reporting.terminal import print_results
+        from regretlab.experiments.reporting.terminal import print_results
 
         print_results(self._studies, self.folder)
 

@@ -3,20 +3,20 @@
 from pathlib import Path
 from typing import Any
 
-from environments.names.search_log import SearchLog
-from environments.names.searchers import Searchers
-from environments.protocols import Environment
-from experiments.config.definition import read_definition
-from experiments.config.grid import Part, Run, expand
-from experiments.execution.interrupts import safe_interrupts
-from experiments.execution.running import env_config_of, start
-from experiments.execution.threads import one_thread
-from experiments.messages import unknown
-from experiments.models.model import Model
-from experiments.models.model_file import Contents
-from learners.bpr_fm.config import BprFm
-from learners.bpr_fm.offline_ensemble import Ensemble
-from simulator.errors import InputError
+from regretlab.environments.names.search_log import SearchLog
+from regretlab.environments.names.searchers import Searchers
+from regretlab.environments.protocols import Environment
+from regretlab.experiments.config.definition import read_definition
+from regretlab.experiments.config.grid import Part, Run, expand
+from regretlab.experiments.execution.interrupts import safe_interrupts
+from regretlab.experiments.execution.running import env_config_of, start
+from regretlab.experiments.execution.threads import one_thread
+from regretlab.experiments.messages import unknown
+from regretlab.experiments.models.model import Model
+from regretlab.experiments.models.model_file import Contents
+from regretlab.learners.bpr_fm.config import BprFm
+from regretlab.learners.bpr_fm.offline_ensemble import Ensemble
+from regretlab.simulator.errors import InputError
 
 
 def find_run(

@@ -7,14 +7,14 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from experiments.config.definition import Definition
-from experiments.config.grid import Part, expand
-from experiments.config.specs import Spec, read_specs, read_value, split_list, varied
-from experiments.execution.sweep import RunOptions, run_experiment
-from experiments.results import Results
-from experiments.storage.store import Store
-from simulator.errors import InputError, RunError
-from simulator.protocols import Config
+from regretlab.experiments.config.definition import Definition
+from regretlab.experiments.config.grid import Part, expand
+from regretlab.experiments.config.specs import Spec, read_specs, read_value, split_list, varied
+from regretlab.experiments.execution.sweep import RunOptions, run_experiment
+from regretlab.experiments.results import Results
+from regretlab.experiments.storage.store import Store
+from regretlab.simulator.errors import InputError, RunError
+from regretlab.simulator.protocols import Config
 
 FOLDER = "tuning"
 _FIRST_SEED = 1_000_000  # far from the reported seeds, so that adding to those changes no choice

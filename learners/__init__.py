@@ -1,18 +1,19 @@
 """The built-in learners, by the names that `--learner` takes."""
 
-from learners.bpr_fm.config import BprFm
-from learners.choice_newton.learner import ChoiceNewton
-from learners.dbgd import Dbgd
-from learners.hybrid.config import Hybrid
-from learners.markov import Markov
-from learners.pdgd import Pdgd
-from learners.perceptron import Perceptron
-from learners.perturbed_perceptron import PerturbedPerceptron
-from learners.popularity import Popularity
-from learners.random import Random
-from learners.ranking_svm import RankingSvm
-from learners.second_order import SecondOrder
-from simulator.protocols import Config
+from regretlab.learners.bpr_fm.config import BprFm
+from regretlab.learners.choice_newton.learner import ChoiceNewton
+from regretlab.learners.dbgd import Dbgd
+from regretlab.learners.hybrid.config import Hybrid
+from regretlab.learners.markov import Markov
+from regretlab.learners.pdgd import Pdgd
+from regretlab.learners.perceptron import Perceptron
+from regretlab.learners.perturbed_perceptron import PerturbedPerceptron
+from regretlab.learners.popularity import Popularity
+from regretlab.learners.random import Random
+from regretlab.learners.ranking_svm import RankingSvm
+from regretlab.learners.second_order import SecondOrder
+from regretlab.old_names import forward
+from regretlab.simulator.protocols import Config
 
 __all__: list[str] = []
 
@@ -30,3 +31,5 @@ LEARNERS: dict[str, type[Config]] = {
     "markov": Markov,
     "random": Random,
 }
+
+forward(__name__)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from learners.common.pages import holds
-from simulator.features import add_scaled, dot, linear_scores
-from simulator.jit.compiling import compiled, kernel
-from simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
-from simulator.ranking import select_top
-from simulator.rng import below, fold_in, new_key, normal
+from regretlab.learners.common.pages import holds
+from regretlab.simulator.features import add_scaled, dot, linear_scores
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
+from regretlab.simulator.ranking import select_top
+from regretlab.simulator.rng import below, fold_in, new_key, normal
 
 # What a request's key is used for.
 _TIES, _DIRECTION, _COINS = range(3)
@@ -26,7 +26,7 @@ class Dbgd(Config):
     w += rate·v. Clicks off the page count for neither. Yue and Joachims, Interactively
     Optimizing Information Retrieval Systems as a Dueling Bandits Problem, 2009.
 
-    >>> from learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
+    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
     >>> learner = Dbgd().start(WORLD, RNG)
     >>> page, teams = learner.present(REQUEST, learner.score(REQUEST))
     >>> challengers = page[teams == 1]

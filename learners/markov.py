@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from learners.common.counting import FixedWeights, rank_by_counts
-from simulator.name_features import COUNT, COUNT_AFTER_LAST
-from simulator.protocols import Config, Description
+from regretlab.learners.common.counting import FixedWeights, rank_by_counts
+from regretlab.simulator.name_features import COUNT, COUNT_AFTER_LAST
+from regretlab.simulator.protocols import Config, Description
 
 # Too small to outweigh one more transition, as long as a count stays below 50 million.
 _TIE_BREAK = 1e-9

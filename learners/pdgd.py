@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from learners.common.pages import depth_read, holds
-from simulator.features import add_row, linear_scores
-from simulator.jit.compiling import compiled, kernel
-from simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
-from simulator.ranking import select_top
-from simulator.rng import fold_in, new_key, uniform
+from regretlab.learners.common.pages import depth_read, holds
+from regretlab.simulator.features import add_row, linear_scores
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
+from regretlab.simulator.ranking import select_top
+from regretlab.simulator.rng import fold_in, new_key, uniform
 
 # A pair whose scores lie further apart has a gradient below 10⁻²¹.
 _SETTLED_GAP = 50.0
@@ -27,7 +27,7 @@ class Pdgd(Config):
     its page, and a click off the page counts as standing just below it. Oosterhuis and de Rijke,
     Differentiable Unbiased Online Learning to Rank, 2018.
 
-    >>> from learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
+    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
     >>> learner = Pdgd().start(WORLD, RNG)
     >>> _, memo = learner.present(REQUEST, learner.score(REQUEST))
     >>> learner.learn(REQUEST, PREFERS_SECOND._replace(memo=memo))

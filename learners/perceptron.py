@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from learners.common.difference import add_difference
-from simulator.features import linear_scores
-from simulator.jit.compiling import compiled
-from simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
+from regretlab.learners.common.difference import add_difference
+from regretlab.simulator.features import linear_scores
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
 
 
 class Perceptron(Config):
@@ -18,7 +18,7 @@ class Perceptron(Config):
     the Δ after every `batch` answers. Shivaswamy and Joachims, Online Learning with Preference
     Feedback, 2011.
 
-    >>> from learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
+    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
     >>> learner = Perceptron().start(WORLD, RNG)
     >>> learner.learn(REQUEST, PREFERS_SECOND)
     >>> learner.score(REQUEST)

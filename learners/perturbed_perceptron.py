@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from learners.common.difference import add_difference
-from learners.common.pages import holds
-from simulator.features import linear_scores
-from simulator.jit.compiling import compiled
-from simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
-from simulator.ranking import select_top
-from simulator.rng import below, fold_in, new_key, uniform
+from regretlab.learners.common.difference import add_difference
+from regretlab.learners.common.pages import holds
+from regretlab.simulator.features import linear_scores
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
+from regretlab.simulator.ranking import select_top
+from regretlab.simulator.rng import below, fold_in, new_key, uniform
 
 # What a request's key is used for.
 _TIES, _OFFSET, _SWAPS = range(3)
@@ -25,7 +25,7 @@ class PerturbedPerceptron(Config):
     only the lower was clicked, and w += φ(ȳ) − φ(shown). Clicks off the page teach it nothing.
     Raman, Joachims, Shivaswamy and Schnabel, Stable Coactive Learning via Perturbation, 2013.
 
-    >>> from learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
+    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
     >>> learner = PerturbedPerceptron().start(WORLD, RNG)
     >>> paired_from_the_top = np.zeros(1)
     >>> learner.learn(REQUEST, PREFERS_SECOND._replace(memo=paired_from_the_top))

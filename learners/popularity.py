@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from learners.common.counting import FixedWeights, rank_by_counts
-from simulator.name_features import COUNT
-from simulator.protocols import Config, Description
+from regretlab.learners.common.counting import FixedWeights, rank_by_counts
+from regretlab.simulator.name_features import COUNT
+from regretlab.simulator.protocols import Config, Description
 
 
 class Popularity(Config):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from learners.common.counting import FixedWeights
-from simulator.protocols import Config, Description
+from regretlab.learners.common.counting import FixedWeights
+from regretlab.simulator.protocols import Config, Description
 
 
 class Random(Config):

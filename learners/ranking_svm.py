@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from simulator.protocols import Config, Description, Feedback, Floats, Request
-from simulator.regret import DISCOUNTS
+from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Request
+from regretlab.simulator.regret import DISCOUNTS
 
 _FEW_EXAMPLES, _COST_FOR_FEW = 50, 100.0
 _FOLDS = 5
@@ -23,7 +23,7 @@ class RankingSvm(Config):
     the best accuracy in 5-fold cross-validation. The baseline of Shivaswamy and Joachims, Online
     Learning with Preference Feedback, 2011.
 
-    >>> from learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
+    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
     >>> learner = RankingSvm().start(WORLD, RNG)
     >>> learner.learn(REQUEST, PREFERS_SECOND)
     >>> learner.score(REQUEST).round(2)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from learners.common.curvature import absorb, check_width, inverse_root
-from learners.common.difference import add_difference
-from simulator.features import add_scaled, dot, linear_scores
-from simulator.jit.compiling import compiled
-from simulator.protocols import Config, Description, Feedback, Floats, Request
+from regretlab.learners.common.curvature import absorb, check_width, inverse_root
+from regretlab.learners.common.difference import add_difference
+from regretlab.simulator.features import add_scaled, dot, linear_scores
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Request
 
 
 class SecondOrder(Config):
@@ -18,7 +18,7 @@ class SecondOrder(Config):
     It scores w·x with w = (λI + ΣΔΔᵀ)⁻¹ ΣΔ, where Δ = φ(ȳ) − φ(y) and λ is `ridge`. An answer
     costs features² operations. This is CoRectron, by Sakaue et al.
 
-    >>> from learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
+    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
     >>> learner = SecondOrder().start(WORLD, RNG)
     >>> learner.learn(REQUEST, PREFERS_SECOND)
     >>> learner.score(REQUEST).round(3)

@@ -2,23 +2,26 @@
 
 from typing import TYPE_CHECKING
 
-from simulator.errors import InputError, RunError
-from simulator.lazy import lazy_exports
+from regretlab.old_names import forward
+from regretlab.simulator.errors import InputError, RunError
+from regretlab.simulator.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from simulator.features import add_row, linear_scores
-    from simulator.jit.compiling import compiled, kernel
-    from simulator.protocols import Feedback
+    from regretlab.simulator.features import add_row, linear_scores
+    from regretlab.simulator.jit.compiling import compiled, kernel
+    from regretlab.simulator.protocols import Feedback
 
 __all__ = ["Feedback", "InputError", "RunError", "add_row", "compiled", "kernel", "linear_scores"]
 
 __getattr__ = lazy_exports(
     __name__,
     {
-        "Feedback": "simulator.protocols",
-        "add_row": "simulator.features",
-        "compiled": "simulator.jit.compiling",
-        "kernel": "simulator.jit.compiling",
-        "linear_scores": "simulator.features",
+        "Feedback": "regretlab.simulator.protocols",
+        "add_row": "regretlab.simulator.features",
+        "compiled": "regretlab.simulator.jit.compiling",
+        "kernel": "regretlab.simulator.jit.compiling",
+        "linear_scores": "regretlab.simulator.features",
     },
 )
+
+forward(__name__)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import simpy
 
-from simulator.timeline import Arrivals, EventBatch, Timeline
+from regretlab.simulator.timeline import Arrivals, EventBatch, Timeline
 
 Events = Generator[simpy.Event, Any, None]
 Process = Callable[[simpy.Environment], Events]

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from simulator.clock import Process
-from simulator.protocols import EnvironmentSpec, Floats, Ints, Request, World
-from simulator.timeline import Arrivals
+from regretlab.simulator.clock import Process
+from regretlab.simulator.protocols import EnvironmentSpec, Floats, Ints, Request, World
+from regretlab.simulator.timeline import Arrivals
 
 
 @dataclass(frozen=True)

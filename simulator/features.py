@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
-from simulator.jit.compiling import choosing, kernel, summing_kernel
-from simulator.protocols import Floats, Request
+from regretlab.simulator.jit.compiling import choosing, kernel, summing_kernel
+from regretlab.simulator.protocols import Floats, Request
 
 
 @summing_kernel

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from simulator.episode import HeldOut
-from simulator.loop import check_scores
-from simulator.protocols import Learner
-from simulator.ranking import select_top
-from simulator.regret import best_sum, discounted_sum
-from simulator.rng import fold_in
+from regretlab.simulator.episode import HeldOut
+from regretlab.simulator.loop import check_scores
+from regretlab.simulator.protocols import Learner
+from regretlab.simulator.ranking import select_top
+from regretlab.simulator.regret import best_sum, discounted_sum
+from regretlab.simulator.rng import fold_in
 
 DEPTH = 10
 

@@ -5,13 +5,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import typed, typeof
 
-from simulator.jit.compiling import choosing, flat_kernel, kernel, shared
-from simulator.patience import Patience
-from simulator.protocols import Arrival, Feedback, Floats, Ints, Learner, Request, User, World
-from simulator.ranking import Ranking
-from simulator.regret import discounted_sum
-from simulator.rng import fold_in
-from simulator.timeline import EventBatch
+from regretlab.simulator.jit.compiling import choosing, flat_kernel, kernel, shared
+from regretlab.simulator.patience import Patience
+from regretlab.simulator.protocols import (
+    Arrival,
+    Feedback,
+    Floats,
+    Ints,
+    Learner,
+    Request,
+    User,
+    World,
+)
+from regretlab.simulator.ranking import Ranking
+from regretlab.simulator.regret import discounted_sum
+from regretlab.simulator.rng import fold_in
+from regretlab.simulator.timeline import EventBatch
 
 # One row per step. `rank` is that of the candidate she came for, or 0.
 STEP = np.dtype(

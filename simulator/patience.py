@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from simulator.jit.compiling import compiled
-from simulator.protocols import Ints
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.protocols import Ints
 
 
 @compiled

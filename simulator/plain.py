@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from simulator.features import feature_matrix
-from simulator.protocols import Feedback, Floats, Ints, Request, Truth
-from simulator.ranking import Ranking
+from regretlab.simulator.features import feature_matrix
+from regretlab.simulator.protocols import Feedback, Floats, Ints, Request, Truth
+from regretlab.simulator.ranking import Ranking
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

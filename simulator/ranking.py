@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from simulator.jit.compiling import compiled, kernel
-from simulator.protocols import Floats, Ints
-from simulator.rng import fold_in
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.protocols import Floats, Ints
+from regretlab.simulator.rng import fold_in
 
 _BLOCK = 64  # scores that one vectorised look can rule out
 

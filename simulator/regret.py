@@ -4,9 +4,9 @@ from typing import Literal
 
 import numpy as np
 
-from simulator.jit.compiling import kernel
-from simulator.protocols import Floats, Ints
-from simulator.ranking import select_top
+from regretlab.simulator.jit.compiling import kernel
+from regretlab.simulator.protocols import Floats, Ints
+from regretlab.simulator.ranking import select_top
 
 MAX_K = 1000
 MAX_EXPONENTIAL_LABEL = 30

@@ -8,8 +8,8 @@ import zlib
 
 import numpy as np
 
-from simulator.jit.compiling import kernel
-from simulator.protocols import Floats, Ints
+from regretlab.simulator.jit.compiling import kernel
+from regretlab.simulator.protocols import Floats, Ints
 
 
 def generator(seed: int, purpose: str) -> np.random.Generator:

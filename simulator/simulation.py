@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from simulator import loop
-from simulator.clock import run_clock
-from simulator.episode import Episode
-from simulator.errors import RunError
-from simulator.held_out import checkpoints, held_out_ndcg
-from simulator.jit.compiling import compile_timer, is_compiled
-from simulator.patience import Patience
-from simulator.plain import PlainLearner, PlainUser
-from simulator.protocols import Description, EnvironmentSpec
-from simulator.ranking import Ranking
-from simulator.rng import generator, key_for
-from simulator.timeline import CHUNK, Delivery, EventBatch, Timeline
+from regretlab.simulator import loop
+from regretlab.simulator.clock import run_clock
+from regretlab.simulator.episode import Episode
+from regretlab.simulator.errors import RunError
+from regretlab.simulator.held_out import checkpoints, held_out_ndcg
+from regretlab.simulator.jit.compiling import compile_timer, is_compiled
+from regretlab.simulator.patience import Patience
+from regretlab.simulator.plain import PlainLearner, PlainUser
+from regretlab.simulator.protocols import Description, EnvironmentSpec
+from regretlab.simulator.ranking import Ranking
+from regretlab.simulator.rng import generator, key_for
+from regretlab.simulator.timeline import CHUNK, Delivery, EventBatch, Timeline
 
 # A batch ranks about this many candidates, so that progress shows and Ctrl-C is heard.
 _CANDIDATES_PER_BATCH = 2**25

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from simulator.protocols import Floats, Ints
-from simulator.rng import key_for, uniforms
+from regretlab.simulator.protocols import Floats, Ints
+from regretlab.simulator.rng import key_for, uniforms
 
 CHUNK = 2**17  # requests laid out at a time, which bounds the memory of a long run
 

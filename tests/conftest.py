@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pytest
 
-from experiments.cli import main
+from regretlab.experiments.cli import main
 
 
 @pytest.fixture(scope="session")

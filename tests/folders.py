@@ -7,11 +7,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from experiments import Results
-from experiments.config.definition import Definition
-from experiments.config.grid import expand
-from experiments.storage.manifest import manifest_of
-from experiments.storage.store import RUN_FACTS, Store
+from regretlab.experiments import Results
+from regretlab.experiments.config.definition import Definition
+from regretlab.experiments.config.grid import expand
+from regretlab.experiments.storage.manifest import manifest_of
+from regretlab.experiments.storage.store import RUN_FACTS, Store
 
 DEFAULTS = {"utility_regret": 0.0, "dcg_regret": 0.0, "feedback_gain": 0.0, "query": "q"}
 DEFAULTS |= {"rank": 1, "history_length": 0, "name_count": 1}

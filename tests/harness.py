@@ -4,13 +4,13 @@ import functools
 
 import numpy as np
 
-from environments.names.given_names import GivenNames
-from environments.names.search_log import SearchLog
-from environments.names.searchers import Searchers, SyntheticSearchers
-from environments.protocols import EnvironmentConfig
-from environments.queries.synthetic import SyntheticQueries
-from environments.readers.datasets import Log
-from simulator.simulation import Conditions, Simulation
+from regretlab.environments.names.given_names import GivenNames
+from regretlab.environments.names.search_log import SearchLog
+from regretlab.environments.names.searchers import Searchers, SyntheticSearchers
+from regretlab.environments.protocols import EnvironmentConfig
+from regretlab.environments.queries.synthetic import SyntheticQueries
+from regretlab.environments.readers.datasets import Log
+from regretlab.simulator.simulation import Conditions, Simulation
 
 
 def simulate(environment, user, learner, conditions=None, **env_config):

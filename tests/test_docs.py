@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from experiments.reporting.figures import charts_of
+from regretlab.experiments.reporting.figures import charts_of
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -24,7 +24,9 @@ def has_examples(page):
 @pytest.mark.parametrize("page", [*filter(has_examples, PAGES)], ids=lambda page: page.name)
 def test_the_examples_run(page, regretlab, monkeypatch):
     # A report's other figures have their own tests, and would double the time.
-    monkeypatch.setattr("experiments.reporting.page.charts_of", lambda study: charts_of(study)[:1])
+    monkeypatch.setattr(
+        "regretlab.experiments.reporting.page.charts_of", lambda study: charts_of(study)[:1]
+    )
     namespace = {"__name__": "__main__"}
     for language, code in BLOCK.findall(text_of(page)):
         if file := re.match(r"# (\w+\.\w+)\n", code):

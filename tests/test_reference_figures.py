@@ -2,7 +2,7 @@
 
 import pytest
 
-import experiments
+from regretlab import experiments
 
 
 @pytest.mark.parametrize(

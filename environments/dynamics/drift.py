@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import simpy
 
-from simulator.clock import Events, Process
+from regretlab.simulator.clock import Events, Process
 
 GRADUAL_SHIFTS = 100
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import simpy
 
-from simulator.clock import Events
-from simulator.rng import generator
-from simulator.timeline import Arrivals
+from regretlab.simulator.clock import Events
+from regretlab.simulator.rng import generator
+from regretlab.simulator.timeline import Arrivals
 
 
 @dataclass(frozen=True)

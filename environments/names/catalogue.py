@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulator.name_features import PREFIX_LENGTHS
-from simulator.protocols import Floats, Ints
+from regretlab.simulator.name_features import PREFIX_LENGTHS
+from regretlab.simulator.protocols import Floats, Ints
 
 _BARE_NUMBER = re.compile(r"[+-]?\d+(\.\d*)?")
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from environments.readers.datasets import Log
-from simulator.protocols import Floats, Ints
-from simulator.rng import uniforms
+from regretlab.environments.readers.datasets import Log
+from regretlab.simulator.protocols import Floats, Ints
+from regretlab.simulator.rng import uniforms
 
 DEPTH = 1000  # names in a ranking
 FEWEST_NAMES = 5  # different ones, that a test user has in all

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from environments.names.tally import count_below
-from environments.names.tastes import LONGEST, Tastes
-from simulator.jit.compiling import kernel
-from simulator.name_features import LAGS, N_PREFIX_FEATURES, PREFIX_LENGTHS
-from simulator.protocols import Floats, Ints
-from simulator.rng import fold_in, uniform
+from regretlab.environments.names.tally import count_below
+from regretlab.environments.names.tastes import LONGEST, Tastes
+from regretlab.simulator.jit.compiling import kernel
+from regretlab.simulator.name_features import LAGS, N_PREFIX_FEATURES, PREFIX_LENGTHS
+from regretlab.simulator.protocols import Floats, Ints
+from regretlab.simulator.rng import fold_in, uniform
 
 
 class Chooser(NamedTuple):

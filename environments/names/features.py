@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from environments.names.catalogue import Catalogue
-from environments.names.index import Pairs
-from environments.names.tally import Popularity, Tally
-from simulator.features import dot
-from simulator.jit.compiling import compiled, kernel
-from simulator.name_features import (
+from regretlab.environments.names.catalogue import Catalogue
+from regretlab.environments.names.index import Pairs
+from regretlab.environments.names.tally import Popularity, Tally
+from regretlab.simulator.features import dot
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.name_features import (
     COUNT,
     COUNT_AFTER_LAST,
     COUNT_LATELY,
@@ -20,7 +20,7 @@ from simulator.name_features import (
     PRIOR,
     SEEN,
 )
-from simulator.protocols import Floats, Ints
+from regretlab.simulator.protocols import Floats, Ints
 
 _N_FEATURES = len(NAME_FEATURES)
 

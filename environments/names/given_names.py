@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from environments.readers.datasets import NameList
-from environments.readers.text import normalise
-from simulator.protocols import Floats
+from regretlab.environments.readers.datasets import NameList
+from regretlab.environments.readers.text import normalise
+from regretlab.simulator.protocols import Floats
 
 _GENDER_SIGNS = {"f": 1.0, "m": -1.0, "": 0.0}
 

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from environments.names.features import mean_row
-from environments.names.tastes import no_tastes
-from environments.names.world import NameWorld, Replay, Utility, skip_to
-from simulator.jit.compiling import kernel, summing_kernel
-from simulator.name_features import NAME_FEATURES
-from simulator.protocols import Floats, Ints
-from simulator.rng import uniform
-from simulator.timeline import Arrivals
+from regretlab.environments.names.features import mean_row
+from regretlab.environments.names.tastes import no_tastes
+from regretlab.environments.names.world import NameWorld, Replay, Utility, skip_to
+from regretlab.simulator.jit.compiling import kernel, summing_kernel
+from regretlab.simulator.name_features import NAME_FEATURES
+from regretlab.simulator.protocols import Floats, Ints
+from regretlab.simulator.rng import uniform
+from regretlab.simulator.timeline import Arrivals
 
 SAMPLE = 5000
 _DRAWS = 32

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from environments.names.tally import count_below
-from environments.readers.datasets import Log
-from simulator.jit.compiling import compiled
-from simulator.name_features import LAGS
-from simulator.protocols import Ints
+from regretlab.environments.names.tally import count_below
+from regretlab.environments.readers.datasets import Log
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.name_features import LAGS
+from regretlab.simulator.protocols import Ints
 
 
 @compiled

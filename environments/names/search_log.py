@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from environments.names.catalogue import build_catalogue
-from environments.names.hindsight import fit_utility, no_utility
-from environments.names.world import Replay, Utility
-from environments.protocols import EnvironmentConfig
-from environments.readers.datasets import Log
-from simulator.episode import Episode
-from simulator.protocols import Floats
-from simulator.rng import key_for, uniforms
+from regretlab.environments.names.catalogue import build_catalogue
+from regretlab.environments.names.hindsight import fit_utility, no_utility
+from regretlab.environments.names.world import Replay, Utility
+from regretlab.environments.protocols import EnvironmentConfig
+from regretlab.environments.readers.datasets import Log
+from regretlab.simulator.episode import Episode
+from regretlab.simulator.protocols import Floats
+from regretlab.simulator.rng import key_for, uniforms
 
 _ROW_FIELDS = ("users", "items", "is_step", "is_favourite")
 

@@ -6,19 +6,19 @@ from dataclasses import dataclass, field
 import numpy as np
 from pydantic import Field
 
-from environments.names.catalogue import Catalogue, build_catalogue
-from environments.names.choosing import Chooser, choose_names
-from environments.names.given_names import GivenNames
-from environments.names.tastes import FASHION, LONGEST, Tastes
-from environments.names.world import Replay, Utility
-from environments.protocols import EnvironmentConfig
-from environments.readers.datasets import Log
-from simulator.episode import Episode
-from simulator.errors import InputError
-from simulator.name_features import LAGS, N_PREFIX_FEATURES, NAME_FEATURES, PRIOR
-from simulator.protocols import Config, Floats, Ints
-from simulator.rng import generator, key_for
-from simulator.timeline import Arrivals
+from regretlab.environments.names.catalogue import Catalogue, build_catalogue
+from regretlab.environments.names.choosing import Chooser, choose_names
+from regretlab.environments.names.given_names import GivenNames
+from regretlab.environments.names.tastes import FASHION, LONGEST, Tastes
+from regretlab.environments.names.world import Replay, Utility
+from regretlab.environments.protocols import EnvironmentConfig
+from regretlab.environments.readers.datasets import Log
+from regretlab.simulator.episode import Episode
+from regretlab.simulator.errors import InputError
+from regretlab.simulator.name_features import LAGS, N_PREFIX_FEATURES, NAME_FEATURES, PRIOR
+from regretlab.simulator.protocols import Config, Floats, Ints
+from regretlab.simulator.rng import generator, key_for
+from regretlab.simulator.timeline import Arrivals
 
 MAX_ROWS = 50_000_000
 ROWS_PER_USER = 515_848 / 60_922  # as in the Nameling log

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulator.jit.compiling import compiled, kernel
-from simulator.protocols import Floats, Ints
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.protocols import Floats, Ints
 
 LATELY = 1000  # deliveries
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulator.jit.compiling import compiled
-from simulator.protocols import Floats
-from simulator.rng import below, fold_in, normal
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.protocols import Floats
+from regretlab.simulator.rng import below, fold_in, normal
 
 # The rows of `Tastes.traits`.
 GENDER, LENGTH, ORIGIN, FASHION = range(4)

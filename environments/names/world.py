@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from environments.names.catalogue import Catalogue
-from environments.names.features import NameFeatures, Records, popularity_terms
-from environments.names.index import LogIndex, index_log
-from environments.names.tally import empty_popularity, empty_tally
-from environments.names.tastes import Tastes
-from environments.readers.datasets import Log
-from simulator.clock import Process
-from simulator.episode import Episode
-from simulator.jit.compiling import compiled, kernel
-from simulator.name_features import LAGS, NAME_FEATURES, PRIOR
-from simulator.protocols import Arrival, EnvironmentSpec, Floats, Ints, Request, Truth
-from simulator.regret import best_sum
-from simulator.timeline import Arrivals
+from regretlab.environments.names.catalogue import Catalogue
+from regretlab.environments.names.features import NameFeatures, Records, popularity_terms
+from regretlab.environments.names.index import LogIndex, index_log
+from regretlab.environments.names.tally import empty_popularity, empty_tally
+from regretlab.environments.names.tastes import Tastes
+from regretlab.environments.readers.datasets import Log
+from regretlab.simulator.clock import Process
+from regretlab.simulator.episode import Episode
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.name_features import LAGS, NAME_FEATURES, PRIOR
+from regretlab.simulator.protocols import Arrival, EnvironmentSpec, Floats, Ints, Request, Truth
+from regretlab.simulator.regret import best_sum
+from regretlab.simulator.timeline import Arrivals
 
 _SPREAD_SAMPLE = 200  # requests from which σ is taken
 

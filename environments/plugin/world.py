@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from environments.protocols import EnvironmentConfig
-from simulator.episode import Episode
-from simulator.protocols import Arrival, EnvironmentSpec, Request, Truth
-from simulator.regret import best_sum, gains_of
-from simulator.rng import generator, key_for
+from regretlab.environments.protocols import EnvironmentConfig
+from regretlab.simulator.episode import Episode
+from regretlab.simulator.protocols import Arrival, EnvironmentSpec, Request, Truth
+from regretlab.simulator.regret import best_sum, gains_of
+from regretlab.simulator.rng import generator, key_for
 
 MAX_CANDIDATES = 100_000
 _SAMPLE = 200  # requests from which σ and the grades are taken

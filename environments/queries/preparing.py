@@ -5,8 +5,8 @@ import dataclasses
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from environments.readers.datasets import QueryTable
-from simulator.protocols import Floats, Ints
+from regretlab.environments.readers.datasets import QueryTable
+from regretlab.simulator.protocols import Floats, Ints
 
 _BLOCK = 2**16  # rows centred at a time, so that a big table is never held twice
 

@@ -5,11 +5,11 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from environments.queries.preparing import centred, scaled
-from environments.queries.world import Queries
-from environments.readers.datasets import QueryTable
-from simulator.protocols import Config
-from simulator.rng import generator
+from regretlab.environments.queries.preparing import centred, scaled
+from regretlab.environments.queries.world import Queries
+from regretlab.environments.readers.datasets import QueryTable
+from regretlab.simulator.protocols import Config
+from regretlab.simulator.rng import generator
 
 MAX_VALUES = 250_000_000
 _LATENT_FACTORS = 5

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from environments.protocols import EnvironmentConfig
-from environments.queries.preparing import centred, group_of_rows
-from environments.readers.datasets import QueryTable
-from simulator.episode import Episode, HeldOut
-from simulator.errors import InputError
-from simulator.jit.compiling import compiled, kernel
-from simulator.protocols import Arrival, EnvironmentSpec, Floats, Ints, Request, Truth
-from simulator.regret import MAX_EXPONENTIAL_LABEL, best_sums, gains_of
-from simulator.rng import below, generator, key_for
+from regretlab.environments.protocols import EnvironmentConfig
+from regretlab.environments.queries.preparing import centred, group_of_rows
+from regretlab.environments.readers.datasets import QueryTable
+from regretlab.simulator.episode import Episode, HeldOut
+from regretlab.simulator.errors import InputError
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.protocols import Arrival, EnvironmentSpec, Floats, Ints, Request, Truth
+from regretlab.simulator.regret import MAX_EXPONENTIAL_LABEL, best_sums, gains_of
+from regretlab.simulator.rng import below, generator, key_for
 
 
 @compiled

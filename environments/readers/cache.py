@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from environments.readers.files import file_digest, reading
-from environments.readers.svmlight import Documents, parse
-from simulator.jit.caching import cache_folder, source_digest
+from regretlab.environments.readers.files import file_digest, reading
+from regretlab.environments.readers.svmlight import Documents, parse
+from regretlab.simulator.jit.caching import cache_folder, source_digest
 
 MIN_CACHED_BYTES = 10_000_000  # a smaller file parses in a moment
 MAX_CACHE_BYTES = 10_000_000_000

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from environments.readers.text import normalise, quoted
-from simulator.errors import InputError
+from regretlab.environments.readers.text import normalise, quoted
+from regretlab.simulator.errors import InputError
 
 # For each role the usual headings, in groups. A later group counts only if no earlier one is met.
 Headings = Mapping[str, Sequence[Sequence[str]]]

@@ -12,13 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from environments.readers.columns import heading_key
-from environments.readers.files import text_blocks
-from environments.readers.limits import MAX_COLUMNS, MAX_ROWS
-from environments.readers.rows import Rows
-from environments.readers.splitting import CSV_SEPARATORS, batches, lines_of, split_line
-from environments.readers.text import NO_VALUE, counted, first_few
-from simulator.errors import InputError
+from regretlab.environments.readers.columns import heading_key
+from regretlab.environments.readers.files import text_blocks
+from regretlab.environments.readers.limits import MAX_COLUMNS, MAX_ROWS
+from regretlab.environments.readers.rows import Rows
+from regretlab.environments.readers.splitting import CSV_SEPARATORS, batches, lines_of, split_line
+from regretlab.environments.readers.text import NO_VALUE, counted, first_few
+from regretlab.simulator.errors import InputError
 
 SAMPLE_ROWS = 200
 _SEPARATORS = {"\t": "tab", "::": "::", ";": "semicolon", ",": "comma", "|": "|"}

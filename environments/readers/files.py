@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from environments.readers.limits import MAX_LINE_LENGTH
-from simulator.errors import InputError
+from regretlab.environments.readers.limits import MAX_LINE_LENGTH
+from regretlab.simulator.errors import InputError
 
 _FOLD_FILE = r"(.*\.)?{part}(set|ingset)?(\.txt)?(\.gz)?"
 _PACKED = {".xlsx", ".xls", ".ods", ".zip", ".rar", ".7z", ".tar", ".tgz", ".bz2", ".xz"}

@@ -8,17 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from environments.readers import columns as roles
-from environments.readers.datasets import Log, NameList, QueryTable
-from environments.readers.files import text_blocks
-from environments.readers.log_columns import holds_timestamps, log_columns
-from environments.readers.logs import read_log
-from environments.readers.names import holds_genders, read_name_list, read_titles
-from environments.readers.queries import read_queries
-from environments.readers.table_sources import PARQUET_SUFFIXES, TableSource, open_table
-from environments.readers.text import NUMBER, first_few, quoted
-from environments.readers.times import DateOrder
-from simulator.errors import InputError
+from regretlab.environments.readers import columns as roles
+from regretlab.environments.readers.datasets import Log, NameList, QueryTable
+from regretlab.environments.readers.files import text_blocks
+from regretlab.environments.readers.log_columns import holds_timestamps, log_columns
+from regretlab.environments.readers.logs import read_log
+from regretlab.environments.readers.names import holds_genders, read_name_list, read_titles
+from regretlab.environments.readers.queries import read_queries
+from regretlab.environments.readers.table_sources import PARQUET_SUFFIXES, TableSource, open_table
+from regretlab.environments.readers.text import NUMBER, first_few, quoted
+from regretlab.environments.readers.times import DateOrder
+from regretlab.simulator.errors import InputError
 
 Facts = list[tuple[str, str]]
 _HEADINGS = roles.known_keys(roles.LOG, roles.NAME_LIST, roles.TITLES)

@@ -2,9 +2,9 @@
 
 import re
 
-from environments.readers.columns import LOG, by_heading, listing, position_of
-from environments.readers.table_sources import TableSource
-from simulator.errors import InputError
+from regretlab.environments.readers.columns import LOG, by_heading, listing, position_of
+from regretlab.environments.readers.table_sources import TableSource
+from regretlab.simulator.errors import InputError
 
 STEP, FAVOURITE, CATEGORY = "ENTER_SEARCH", "ADD_FAVORITE", "LINK_CATEGORY_SEARCH"
 ACTIVITIES = (STEP, FAVOURITE, CATEGORY, "LINK_SEARCH", "NAME_DETAILS")

@@ -10,15 +10,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from environments.readers.columns import LOG, heading_key, known_keys, parse_columns
-from environments.readers.datasets import Log, NameList
-from environments.readers.log_columns import ACTIVITIES, CATEGORY, FAVOURITE, STEP, log_columns
-from environments.readers.names import read_titles
-from environments.readers.rows import Rows
-from environments.readers.table_sources import describe, open_table
-from environments.readers.text import counted, first_few, normalise, quoted
-from environments.readers.times import SECOND, DateOrder, read_times
-from simulator.errors import InputError
+from regretlab.environments.readers.columns import LOG, heading_key, known_keys, parse_columns
+from regretlab.environments.readers.datasets import Log, NameList
+from regretlab.environments.readers.log_columns import (
+    ACTIVITIES,
+    CATEGORY,
+    FAVOURITE,
+    STEP,
+    log_columns,
+)
+from regretlab.environments.readers.names import read_titles
+from regretlab.environments.readers.rows import Rows
+from regretlab.environments.readers.table_sources import describe, open_table
+from regretlab.environments.readers.text import counted, first_few, normalise, quoted
+from regretlab.environments.readers.times import SECOND, DateOrder, read_times
+from regretlab.simulator.errors import InputError
 
 
 def read_log(

@@ -8,15 +8,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from environments.readers.columns import NAME_LIST, TITLES, by_heading, known_keys, listing
-from environments.readers.datasets import NameList
-from environments.readers.delimited import SAMPLE_ROWS
-from environments.readers.limits import MAX_COUNT
-from environments.readers.log_columns import mostly
-from environments.readers.rows import Rows
-from environments.readers.table_sources import TableSource, describe, open_table
-from environments.readers.text import NO_VALUE, NUMBER, counted, first_few, normalise, quoted
-from simulator.errors import InputError
+from regretlab.environments.readers.columns import (
+    NAME_LIST,
+    TITLES,
+    by_heading,
+    known_keys,
+    listing,
+)
+from regretlab.environments.readers.datasets import NameList
+from regretlab.environments.readers.delimited import SAMPLE_ROWS
+from regretlab.environments.readers.limits import MAX_COUNT
+from regretlab.environments.readers.log_columns import mostly
+from regretlab.environments.readers.rows import Rows
+from regretlab.environments.readers.table_sources import TableSource, describe, open_table
+from regretlab.environments.readers.text import (
+    NO_VALUE,
+    NUMBER,
+    counted,
+    first_few,
+    normalise,
+    quoted,
+)
+from regretlab.simulator.errors import InputError
 
 _GENDERS = {
     **dict.fromkeys(["f", "w", "female", "weiblich", "girl", "woman"], "f"),

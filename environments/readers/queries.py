@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from environments.readers.cache import parse_once
-from environments.readers.datasets import QueryTable
-from environments.readers.files import fold_file, side_file, text_blocks
-from environments.readers.svmlight import Documents, check_size, feature_indices, stack
-from environments.readers.text import NUMBER, counted, quoted
-from simulator.errors import InputError
+from regretlab.environments.readers.cache import parse_once
+from regretlab.environments.readers.datasets import QueryTable
+from regretlab.environments.readers.files import fold_file, side_file, text_blocks
+from regretlab.environments.readers.svmlight import Documents, check_size, feature_indices, stack
+from regretlab.environments.readers.text import NUMBER, counted, quoted
+from regretlab.simulator.errors import InputError
 
 
 class _Grouping(NamedTuple):

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from environments.readers.text import counted, first_few, quoted
-from simulator.errors import InputError
+from regretlab.environments.readers.text import counted, first_few, quoted
+from regretlab.simulator.errors import InputError
 
 
 @dataclass

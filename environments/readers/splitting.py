@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from environments.readers.files import text_blocks
-from simulator.errors import InputError
+from regretlab.environments.readers.files import text_blocks
+from regretlab.simulator.errors import InputError
 
 CSV_SEPARATORS = (";", ",")  # with any other a quote is an ordinary character, and a line is a row
 _BATCH_ROWS = 5_000

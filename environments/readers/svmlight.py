@@ -8,11 +8,16 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from environments.readers.files import text_blocks
-from environments.readers.limits import MAX_FEATURE_INDEX, MAX_FEATURE_VALUES, MAX_LABEL, MAX_VALUE
-from environments.readers.text import NUMBER, quoted
-from simulator.errors import InputError
-from simulator.jit.compiling import kernel
+from regretlab.environments.readers.files import text_blocks
+from regretlab.environments.readers.limits import (
+    MAX_FEATURE_INDEX,
+    MAX_FEATURE_VALUES,
+    MAX_LABEL,
+    MAX_VALUE,
+)
+from regretlab.environments.readers.text import NUMBER, quoted
+from regretlab.simulator.errors import InputError
+from regretlab.simulator.jit.compiling import kernel
 
 _LABEL, _QID, _MALFORMED = -1, -2, -3  # the keys of words that are not features
 _NEWLINE, _SPACE, _HASH, _MINUS, _POINT, _ZERO, _NINE, _COLON, _Q, _I, _D = b"\n #-.09:qid"

@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from environments.readers.delimited import SAMPLE_ROWS, DelimitedSource
-from environments.readers.files import reading
-from environments.readers.limits import MAX_ROWS
-from environments.readers.rows import Rows
-from simulator.errors import InputError
+from regretlab.environments.readers.delimited import SAMPLE_ROWS, DelimitedSource
+from regretlab.environments.readers.files import reading
+from regretlab.environments.readers.limits import MAX_ROWS
+from regretlab.environments.readers.rows import Rows
+from regretlab.simulator.errors import InputError
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from environments.readers.rows import Rows, matches
-from environments.readers.text import NUMBER
-from simulator.errors import InputError
+from regretlab.environments.readers.rows import Rows, matches
+from regretlab.environments.readers.text import NUMBER
+from regretlab.simulator.errors import InputError
 
 DateOrder = Literal["day-first", "month-first"]
 

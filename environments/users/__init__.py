@@ -1,10 +1,10 @@
 """The built-in users, by the names that `--user` takes."""
 
-from environments.users.alpha import Alpha
-from environments.users.clicks import Clicks
-from environments.users.labels import Labels
-from environments.users.logged import Logged
-from simulator.protocols import Config
+from regretlab.environments.users.alpha import Alpha
+from regretlab.environments.users.clicks import Clicks
+from regretlab.environments.users.labels import Labels
+from regretlab.environments.users.logged import Logged
+from regretlab.simulator.protocols import Config
 
 USERS: dict[str, type[Config]] = {
     "alpha": Alpha,

@@ -6,13 +6,21 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from environments.users.reordering import admit, reordered
-from simulator.errors import InputError
-from simulator.jit.compiling import compiled
-from simulator.protocols import Config, EnvironmentSpec, Feedback, Floats, Ints, Request, Truth
-from simulator.ranking import Ranking
-from simulator.regret import best_sum, discounted_sum
-from simulator.rng import fold_in, new_key, normal, uniform
+from regretlab.environments.users.reordering import admit, reordered
+from regretlab.simulator.errors import InputError
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.protocols import (
+    Config,
+    EnvironmentSpec,
+    Feedback,
+    Floats,
+    Ints,
+    Request,
+    Truth,
+)
+from regretlab.simulator.ranking import Ranking
+from regretlab.simulator.regret import best_sum, discounted_sum
+from regretlab.simulator.rng import fold_in, new_key, normal, uniform
 
 _ROUNDING = 1e-12
 

@@ -5,13 +5,26 @@ from typing import Annotated, ClassVar, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from environments.users.click_tables import CASCADES, ClickModel, ClickTable, position_table
-from simulator.errors import InputError
-from simulator.jit.compiling import compiled, kernel
-from simulator.protocols import Config, EnvironmentSpec, Feedback, Floats, Ints, Request, Truth
-from simulator.ranking import Ranking
-from simulator.regret import MAX_EXPONENTIAL_LABEL
-from simulator.rng import fold_in, new_key, uniform
+from regretlab.environments.users.click_tables import (
+    CASCADES,
+    ClickModel,
+    ClickTable,
+    position_table,
+)
+from regretlab.simulator.errors import InputError
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.protocols import (
+    Config,
+    EnvironmentSpec,
+    Feedback,
+    Floats,
+    Ints,
+    Request,
+    Truth,
+)
+from regretlab.simulator.ranking import Ranking
+from regretlab.simulator.regret import MAX_EXPONENTIAL_LABEL
+from regretlab.simulator.rng import fold_in, new_key, uniform
 
 Probabilities = Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], Field(min_length=2)]
 _MAX_GRADES = MAX_EXPONENTIAL_LABEL + 1

@@ -4,10 +4,10 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from environments.users.reordering import admit, reordered
-from simulator.jit.compiling import compiled
-from simulator.protocols import Config, EnvironmentSpec, Feedback, Ints, Request, Truth
-from simulator.ranking import Ranking
+from regretlab.environments.users.reordering import admit, reordered
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.protocols import Config, EnvironmentSpec, Feedback, Ints, Request, Truth
+from regretlab.simulator.ranking import Ranking
 
 
 class Labels(Config):

@@ -4,9 +4,9 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from simulator.jit.compiling import compiled
-from simulator.protocols import Config, EnvironmentSpec, Feedback, Ints, Request, Truth
-from simulator.ranking import Ranking
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.protocols import Config, EnvironmentSpec, Feedback, Ints, Request, Truth
+from regretlab.simulator.ranking import Ranking
 
 
 class Logged(Config):

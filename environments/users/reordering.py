@@ -1,7 +1,7 @@
 """What the users who reorder a ranking have in common."""
 
-from simulator.jit.compiling import kernel
-from simulator.protocols import Feedback, Floats, Ints
+from regretlab.simulator.jit.compiling import kernel
+from regretlab.simulator.protocols import Feedback, Floats, Ints
 
 
 @kernel

@@ -8,27 +8,27 @@ import pandas as pd
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
-from environments.names.challenge_split import FEWEST_NAMES, Split, split_log
-from environments.names.hindsight import no_utility
-from environments.names.world import Replay
-from experiments.api import launch
-from experiments.challenge2013.entries import enter
-from experiments.challenge2013.folder import HELD_OUT, ChallengeStore
-from experiments.challenge2013.plan import define, load, plan
-from experiments.challenge2013.results import ChallengeResults
-from experiments.config.definition import Definition
-from experiments.config.grid import Part, Run
-from experiments.execution import workers
-from experiments.execution.running import check_pairing
-from experiments.execution.sweep import RunOptions
-from experiments.execution.threads import one_thread
-from experiments.models.fitting import fit
-from experiments.models.model import Model
-from experiments.models.model_file import Contents
-from experiments.reporting.table_formats import write_csv
-from experiments.storage.manifest import manifest_of
-from learners.bpr_fm.offline import OfflineBprFm
-from simulator.errors import InputError
+from regretlab.environments.names.challenge_split import FEWEST_NAMES, Split, split_log
+from regretlab.environments.names.hindsight import no_utility
+from regretlab.environments.names.world import Replay
+from regretlab.experiments.api import launch
+from regretlab.experiments.challenge2013.entries import enter
+from regretlab.experiments.challenge2013.folder import HELD_OUT, ChallengeStore
+from regretlab.experiments.challenge2013.plan import define, load, plan
+from regretlab.experiments.challenge2013.results import ChallengeResults
+from regretlab.experiments.config.definition import Definition
+from regretlab.experiments.config.grid import Part, Run
+from regretlab.experiments.execution import workers
+from regretlab.experiments.execution.running import check_pairing
+from regretlab.experiments.execution.sweep import RunOptions
+from regretlab.experiments.execution.threads import one_thread
+from regretlab.experiments.models.fitting import fit
+from regretlab.experiments.models.model import Model
+from regretlab.experiments.models.model_file import Contents
+from regretlab.experiments.reporting.table_formats import write_csv
+from regretlab.experiments.storage.manifest import manifest_of
+from regretlab.learners.bpr_fm.offline import OfflineBprFm
+from regretlab.simulator.errors import InputError
 
 
 def challenge(log: Any, **settings: Any) -> ChallengeResults:

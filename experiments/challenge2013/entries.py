@@ -9,26 +9,26 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from environments.names.challenge_split import Case, best_names, held_out_ranks, split_log
-from environments.names.features import NameFeatures
-from environments.names.hindsight import no_utility
-from environments.names.search_log import SearchLog
-from environments.names.world import NameWorld, Replay
-from environments.readers.datasets import Log
-from experiments.challenge2013.folder import ChallengeStore
-from experiments.config.grid import Run
-from experiments.execution.running import env_config_of, start
-from experiments.execution.threads import one_thread
-from experiments.models.fitting import Advance, case_scores, fit, prefixes_of
-from experiments.models.model_file import Contents, write_model
-from experiments.storage.store import RUN_FACTS
-from learners.bpr_fm.offline import OfflineBprFm
-from simulator.errors import RunError
-from simulator.jit.compiling import compile_timer, is_compiled
-from simulator.loop import check_scores
-from simulator.plain import PlainLearner
-from simulator.protocols import Floats, Ints, Request
-from simulator.rng import fold_in, key_for
+from regretlab.environments.names.challenge_split import Case, best_names, held_out_ranks, split_log
+from regretlab.environments.names.features import NameFeatures
+from regretlab.environments.names.hindsight import no_utility
+from regretlab.environments.names.search_log import SearchLog
+from regretlab.environments.names.world import NameWorld, Replay
+from regretlab.environments.readers.datasets import Log
+from regretlab.experiments.challenge2013.folder import ChallengeStore
+from regretlab.experiments.config.grid import Run
+from regretlab.experiments.execution.running import env_config_of, start
+from regretlab.experiments.execution.threads import one_thread
+from regretlab.experiments.models.fitting import Advance, case_scores, fit, prefixes_of
+from regretlab.experiments.models.model_file import Contents, write_model
+from regretlab.experiments.storage.store import RUN_FACTS
+from regretlab.learners.bpr_fm.offline import OfflineBprFm
+from regretlab.simulator.errors import RunError
+from regretlab.simulator.jit.compiling import compile_timer, is_compiled
+from regretlab.simulator.loop import check_scores
+from regretlab.simulator.plain import PlainLearner
+from regretlab.simulator.protocols import Floats, Ints, Request
+from regretlab.simulator.rng import fold_in, key_for
 
 _USERS_AT_ONCE = 1000
 _TEXT = pa.dictionary(pa.int32(), pa.string())

@@ -4,9 +4,9 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
-from experiments.config.definition import MANIFEST
-from experiments.storage.store import DERIVED, Store, read_facts
-from simulator.errors import InputError
+from regretlab.experiments.config.definition import MANIFEST
+from regretlab.experiments.storage.store import DERIVED, Store, read_facts
+from regretlab.simulator.errors import InputError
 
 HELD_OUT, MODEL = "heldout.csv", "model.npz"
 

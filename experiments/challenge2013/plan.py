@@ -3,16 +3,16 @@
 import dataclasses
 from typing import Any
 
-from environments.names.search_log import SearchLog, shuffled
-from environments.names.world import Replay
-from experiments.challenge2013 import LOG_SETTINGS
-from experiments.config.components import Component
-from experiments.config.definition import Definition
-from experiments.config.grid import Part, expand
-from experiments.config.specs import Spec, read_specs
-from experiments.messages import unknown
-from learners.bpr_fm.offline import OfflineBprFm
-from simulator.errors import InputError
+from regretlab.environments.names.search_log import SearchLog, shuffled
+from regretlab.environments.names.world import Replay
+from regretlab.experiments.challenge2013 import LOG_SETTINGS
+from regretlab.experiments.config.components import Component
+from regretlab.experiments.config.definition import Definition
+from regretlab.experiments.config.grid import Part, expand
+from regretlab.experiments.config.specs import Spec, read_specs
+from regretlab.experiments.messages import unknown
+from regretlab.learners.bpr_fm.offline import OfflineBprFm
+from regretlab.simulator.errors import InputError
 
 _BPR_FM = "bpr-fm"
 

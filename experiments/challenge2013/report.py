@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from environments.names.challenge_split import DEPTH
-from experiments.challenge2013.folder import MODEL
-from experiments.models.model import Model
-from experiments.reporting.canvas import logarithmic, name_axes, panels
-from experiments.reporting.charts import Chart
-from experiments.reporting.figures import save
-from experiments.reporting.lines import style_of
-from experiments.reporting.page import TEMPLATES
-from experiments.reporting.table_formats import readable
-from experiments.storage.store import FIGURES
+from regretlab.environments.names.challenge_split import DEPTH
+from regretlab.experiments.challenge2013.folder import MODEL
+from regretlab.experiments.models.model import Model
+from regretlab.experiments.reporting.canvas import logarithmic, name_axes, panels
+from regretlab.experiments.reporting.charts import Chart
+from regretlab.experiments.reporting.figures import save
+from regretlab.experiments.reporting.lines import style_of
+from regretlab.experiments.reporting.page import TEMPLATES
+from regretlab.experiments.reporting.table_formats import readable
+from regretlab.experiments.storage.store import FIGURES
 
 if TYPE_CHECKING:
-    from experiments.challenge2013.results import ChallengeResults
+    from regretlab.experiments.challenge2013.results import ChallengeResults
 
 
 def write_report(results: "ChallengeResults", setting: str, notes: list[str]) -> None:

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 from rich.console import Console
 
-from environments.names.challenge_split import average_precisions
-from experiments.challenge2013.folder import HELD_OUT, MODEL, ChallengeStore
-from experiments.models.model import Model
-from experiments.reporting.table_formats import print_table, write_csv
-from experiments.reporting.wording import counted
-from experiments.statistics.estimates import LEVEL, Estimate, combined, estimate_mean
-from experiments.statistics.summaries import with_interval
-from experiments.storage.store import read_facts
-from simulator.errors import InputError
+from regretlab.environments.names.challenge_split import average_precisions
+from regretlab.experiments.challenge2013.folder import HELD_OUT, MODEL, ChallengeStore
+from regretlab.experiments.models.model import Model
+from regretlab.experiments.reporting.table_formats import print_table, write_csv
+from regretlab.experiments.reporting.wording import counted
+from regretlab.experiments.statistics.estimates import LEVEL, Estimate, combined, estimate_mean
+from regretlab.experiments.statistics.summaries import with_interval
+from regretlab.experiments.storage.store import read_facts
+from regretlab.simulator.errors import InputError
 
 _MAP = ["map_at_1000", "map_at_1000_low", "map_at_1000_high"]
 _DIFFERENCE = ["difference", "difference_low", "difference_high", "p_value", "different"]
@@ -98,7 +98,7 @@ class ChallengeResults:
         write_csv(self.summary, self.folder / "summary.csv")
         write_csv(self.comparisons, self.folder / "comparisons.csv")
         if report:
-            from experiments.challenge2013.report import write_report
+            from regretlab.experiments.challenge2013.report import write_report
 
             write_report(self, self._setting, self._notes)
 

@@ -6,9 +6,9 @@ import sys
 
 import typer
 
-from experiments.cli import experimenting, files, names, plug_ins, tuning
-from experiments.execution.interrupts import safe_interrupts
-from simulator.errors import InputError, RunError
+from regretlab.experiments.cli import experimenting, files, names, plug_ins, tuning
+from regretlab.experiments.execution.interrupts import safe_interrupts
+from regretlab.simulator.errors import InputError, RunError
 
 _INTERRUPTED = 130  # typer's status after Ctrl-C
 # Compiling and drawing make millions of objects, which Python would search after every 700.

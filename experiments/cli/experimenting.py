@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from experiments.cli.options import given, with_options
-from simulator.errors import RunError
+from regretlab.experiments.cli.options import given, with_options
+from regretlab.simulator.errors import RunError
 
 LogArgument = Annotated[
     Path | None, typer.Argument(metavar="[LOG]", help="Without it, synthetic searchers.")
@@ -23,7 +23,7 @@ def run(
 
     Example: regretlab run alpha-sweep --data train.txt --seeds 20
     """
-    from experiments import api
+    from regretlab.experiments import api
 
     folder = Path(experiment)
     defaults = {"out": folder if (folder / "manifest.json").is_file() else _home(folder.stem)}
@@ -36,7 +36,7 @@ def simulate(**options: Any) -> None:
 
     Example: regretlab simulate --learner perceptron --alpha 0.1,0.5,1 --noise 0,0.5
     """
-    from experiments import api
+    from regretlab.experiments import api
 
     _show(lambda: api.simulate(**{"out": _home("simulate")} | given(options)))
 
@@ -47,7 +47,7 @@ def replay(log: LogArgument = None, **options: Any) -> None:
 
     Example: regretlab replay searches.tsv --learner bpr-fm --learner markov
     """
-    from experiments import api
+    from regretlab.experiments import api
 
     _show(lambda: api.replay(log, **{"out": _home("replay")} | given(options)))
 
@@ -57,12 +57,12 @@ def report(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
 
     Example: regretlab report results/quickstart
     """
-    from experiments.results import Results
-    from experiments.storage.store import Store
+    from regretlab.experiments.results import Results
+    from regretlab.experiments.storage.store import Store
 
     results: Any
     if "challenge" in Store(folder.expanduser()).read_any_manifest():
-        from experiments.challenge2013.results import ChallengeResults
+        from regretlab.experiments.challenge2013.results import ChallengeResults
 
         results = ChallengeResults(folder)
     else:

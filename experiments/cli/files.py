@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from experiments.cli.options import given, with_options
+from regretlab.experiments.cli.options import given, with_options
 
 
 @with_options(only=["names", "titles", "columns", "dates", "encoding", "names_encoding"])
@@ -17,10 +17,10 @@ def inspect(
 
     Example: regretlab inspect searches.tsv --names names.txt
     """
-    from environments.readers.inspection import inspect_file
-    from environments.readers.names import read_name_list
-    from experiments.config.settings import Data
-    from experiments.messages import validated
+    from regretlab.environments.readers.inspection import inspect_file
+    from regretlab.environments.readers.names import read_name_list
+    from regretlab.experiments.config.settings import Data
+    from regretlab.experiments.messages import validated
 
     data = validated(Data, given(options))
     own_encoding = data.names_encoding or data.encoding
@@ -55,7 +55,7 @@ def generate(
 
     Example: regretlab generate log.tsv --rows 515848 --users 60922 --names 17000
     """
-    from experiments.generating import Order, write_synthetic
+    from regretlab.experiments.generating import Order, write_synthetic
 
     listed = Path(names) if names and not names.lstrip("-").isdecimal() else None
     counts = {"users": users, "names": int(names) if names and not listed else None}

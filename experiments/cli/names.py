@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
-from experiments.challenge2013 import LOG_SETTINGS
-from experiments.cli.experimenting import _home, _show
-from experiments.cli.options import given, with_options
-from simulator.errors import InputError
+from regretlab.experiments.challenge2013 import LOG_SETTINGS
+from regretlab.experiments.cli.experimenting import _home, _show
+from regretlab.experiments.cli.options import given, with_options
+from regretlab.simulator.errors import InputError
 
 _PICTURES = (".png", ".pdf", ".svg")
 
@@ -26,7 +26,7 @@ def challenge(log: Log, **options: Any) -> None:
 
     Example: regretlab challenge searches.tsv --names names.txt --learner bpr-fm --learner markov
     """
-    from experiments.challenge2013 import api
+    from regretlab.experiments.challenge2013 import api
 
     _show(lambda: api.challenge(log, **{"out": _home("challenge")} | given(options)))
 
@@ -46,7 +46,7 @@ def train(
 
     Example: regretlab train searches.tsv model.npz --names names.txt
     """
-    from experiments.challenge2013 import api
+    from regretlab.experiments.challenge2013 import api
 
     _check_writable(model, force)
     trained = api.train(log, learner=learner, seed=seed, **given(options))
@@ -78,9 +78,9 @@ def recommend(
 
     Example: regretlab recommend results/challenge/model.npz anna jana
     """
-    from experiments.models.model import Model
-    from experiments.reporting.canvas import DPI
-    from experiments.reporting.table_formats import print_table
+    from regretlab.experiments.models.model import Model
+    from regretlab.experiments.reporting.canvas import DPI
+    from regretlab.experiments.reporting.table_formats import print_table
 
     if neighbours and (not names or user is not None):
         raise InputError("--neighbours needs at least one name, and takes no --user")

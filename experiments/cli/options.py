@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 import typer
 from pydantic.fields import FieldInfo
 
-from experiments.config.settings import FILES, Settings
+from regretlab.experiments.config.settings import FILES, Settings
 
 Command = TypeVar("Command", bound=Callable[..., None])
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from experiments.config.definition import bundled_experiments
+from regretlab.experiments.config.definition import bundled_experiments
 
 
 def check(
@@ -17,7 +17,7 @@ def check(
 
     Example: regretlab check learners.py:Mine
     """
-    from experiments.conformance.checks import lines, run_checks
+    from regretlab.experiments.conformance.checks import lines, run_checks
 
     results = list(run_checks(spec, role, world))
     print(*lines(results), sep="\n")
@@ -35,8 +35,8 @@ def list_all() -> None:
     from rich.console import Console
     from rich.table import Table
 
-    from experiments.config.components import BUILT_IN, entry_points, find
-    from experiments.config.specs import Spec, value_text
+    from regretlab.experiments.config.components import BUILT_IN, entry_points, find
+    from regretlab.experiments.config.specs import Spec, value_text
 
     sections: dict[str, dict[str, str]] = {}
     for role, built_in in BUILT_IN.items():

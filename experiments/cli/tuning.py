@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from experiments.cli.options import given, with_options
-from simulator.errors import InputError, RunError
+from regretlab.experiments.cli.options import given, with_options
+from regretlab.simulator.errors import InputError, RunError
 
 
 @with_options(without=["log"])
@@ -36,7 +36,7 @@ def tune(
 
     Example: regretlab tune searches.tsv --learner bpr-fm --vary factors=8,32 --vary rate=0.3,1
     """
-    from experiments import api
+    from regretlab.experiments import api
 
     values = {}
     for name, has_values, listed in (text.partition("=") for text in vary or ()):

@@ -11,15 +11,15 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from environments import WORLDS
-from environments.readers.files import file_digest
-from environments.users import USERS
-from experiments.config.specs import Spec
-from experiments.messages import unknown, validated
-from experiments.plugins import loading
-from experiments.plugins.fingerprint import Fingerprint, fingerprint
-from learners import LEARNERS
-from simulator.errors import InputError
+from regretlab.environments.readers.files import file_digest
+from regretlab.environments.users import USERS
+from regretlab.environments.worlds import WORLDS
+from regretlab.experiments.config.specs import Spec
+from regretlab.experiments.messages import unknown, validated
+from regretlab.experiments.plugins import loading
+from regretlab.experiments.plugins.fingerprint import Fingerprint, fingerprint
+from regretlab.learners import LEARNERS
+from regretlab.simulator.errors import InputError
 
 BUILT_IN: dict[str, dict[str, Any]] = {"learner": LEARNERS, "user": USERS, "world": WORLDS}
 

@@ -5,22 +5,22 @@ import hashlib
 from dataclasses import dataclass
 from typing import Any
 
-from environments.names.given_names import GivenNames
-from environments.names.search_log import SearchLog, head_of
-from environments.names.searchers import Searchers
-from environments.plugin.world import PlainEnvironment
-from environments.protocols import Environment
-from environments.queries.preparing import ridge_fit, scaled
-from environments.queries.world import Queries
-from environments.readers.datasets import Log, NameList
-from environments.readers.files import file_digest
-from environments.readers.inspection import evident_setting
-from environments.readers.logs import read_log
-from environments.readers.names import read_name_list
-from environments.readers.queries import read_queries
-from experiments.config.components import Component
-from experiments.config.settings import FILES, Data, Settings
-from simulator.errors import InputError
+from regretlab.environments.names.given_names import GivenNames
+from regretlab.environments.names.search_log import SearchLog, head_of
+from regretlab.environments.names.searchers import Searchers
+from regretlab.environments.plugin.world import PlainEnvironment
+from regretlab.environments.protocols import Environment
+from regretlab.environments.queries.preparing import ridge_fit, scaled
+from regretlab.environments.queries.world import Queries
+from regretlab.environments.readers.datasets import Log, NameList
+from regretlab.environments.readers.files import file_digest
+from regretlab.environments.readers.inspection import evident_setting
+from regretlab.environments.readers.logs import read_log
+from regretlab.environments.readers.names import read_name_list
+from regretlab.environments.readers.queries import read_queries
+from regretlab.experiments.config.components import Component
+from regretlab.experiments.config.settings import FILES, Data, Settings
+from regretlab.simulator.errors import InputError
 
 _LOG_FORMAT = ("titles", "columns", "dates", "ties", "head")
 _USES = {

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from experiments.config.settings import FILES, ROLES, RUN_OPTIONS, Data, Settings
-from experiments.config.specs import read_specs
-from experiments.messages import unknown
-from simulator.errors import InputError
+from regretlab.experiments.config.settings import FILES, ROLES, RUN_OPTIONS, Data, Settings
+from regretlab.experiments.config.specs import read_specs
+from regretlab.experiments.messages import unknown
+from regretlab.simulator.errors import InputError
 
 MANIFEST = "manifest.json"
-_BUNDLED = importlib.resources.files("experiments") / "bundled"
+_BUNDLED = importlib.resources.files("regretlab.experiments") / "bundled"
 _KEYS = (*Settings.model_fields, *ROLES, "seeds", "mode")
 _ALIASES = {f"{role}s": role for role in ROLES} | {"part": "parts"}
 _FOR_QUERIES = ("data", "test", "scale")

@@ -11,15 +11,23 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from environments.users import USERS
-from experiments.config.components import Component, find
-from experiments.config.data_sources import DataSource
-from experiments.config.definition import Definition, is_about_names
-from experiments.config.settings import FILES, NEEDS, ROLES, UNSWEPT, Data, Settings, UserSettings
-from experiments.config.specs import check_grid_size, combinations, read_specs, split_list
-from experiments.messages import unknown, validated
-from simulator.errors import InputError
-from simulator.jit.caching import PACKAGES, source_digest
+from regretlab.environments.users import USERS
+from regretlab.experiments.config.components import Component, find
+from regretlab.experiments.config.data_sources import DataSource
+from regretlab.experiments.config.definition import Definition, is_about_names
+from regretlab.experiments.config.settings import (
+    FILES,
+    NEEDS,
+    ROLES,
+    UNSWEPT,
+    Data,
+    Settings,
+    UserSettings,
+)
+from regretlab.experiments.config.specs import check_grid_size, combinations, read_specs, split_list
+from regretlab.experiments.messages import unknown, validated
+from regretlab.simulator.errors import InputError
+from regretlab.simulator.jit.caching import PACKAGES, source_digest
 
 CODE_DIGEST = source_digest(PACKAGES)
 SYNTHETIC_STEPS = 10_000

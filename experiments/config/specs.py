@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from simulator.errors import InputError
+from regretlab.simulator.errors import InputError
 
 MAX_RUNS = 100_000
 # A comma that is not inside square brackets.

@@ -7,19 +7,23 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from environments.plugin.world import PlainEnvironment
-from environments.protocols import EnvironmentConfig
-from experiments.config.components import BUILT_IN, Component, find
-from experiments.config.specs import read_specs
-from experiments.conformance import learners
-from experiments.conformance.synthetic_worlds import STEPS, SyntheticWorld, synthetic_worlds
-from experiments.conformance.watching import Fault, calling
-from experiments.execution.interrupts import safe_interrupts
-from experiments.execution.threads import one_thread
-from experiments.execution.workers import explain
-from experiments.messages import unknown
-from simulator.errors import InputError
-from simulator.simulation import Conditions, Simulation
+from regretlab.environments.plugin.world import PlainEnvironment
+from regretlab.environments.protocols import EnvironmentConfig
+from regretlab.experiments.config.components import BUILT_IN, Component, find
+from regretlab.experiments.config.specs import read_specs
+from regretlab.experiments.conformance import learners
+from regretlab.experiments.conformance.synthetic_worlds import (
+    STEPS,
+    SyntheticWorld,
+    synthetic_worlds,
+)
+from regretlab.experiments.conformance.watching import Fault, calling
+from regretlab.experiments.execution.interrupts import safe_interrupts
+from regretlab.experiments.execution.threads import one_thread
+from regretlab.experiments.execution.workers import explain
+from regretlab.experiments.messages import unknown
+from regretlab.simulator.errors import InputError
+from regretlab.simulator.simulation import Conditions, Simulation
 
 
 class CheckResult(NamedTuple):

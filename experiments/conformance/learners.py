@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from experiments.config.components import Component
-from experiments.conformance.synthetic_worlds import STEPS, SyntheticWorld
-from experiments.conformance.trial import Served, Trial
-from experiments.conformance.watching import FINITE, INPUTS, PAGE, RUNS, SHAPE, Fault
+from regretlab.experiments.config.components import Component
+from regretlab.experiments.conformance.synthetic_worlds import STEPS, SyntheticWorld
+from regretlab.experiments.conformance.trial import Served, Trial
+from regretlab.experiments.conformance.watching import FINITE, INPUTS, PAGE, RUNS, SHAPE, Fault
 
 SAME_SEED, SCORE_ONLY = "same seed, same result", "score changes nothing"
 UNKNOWN_USER, ONE_CANDIDATE, LATE = "unknown user", "one candidate", "late feedback"

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from environments.dynamics.population import Population
-from environments.names.given_names import GivenNames
-from environments.names.searchers import Searchers, SyntheticSearchers
-from environments.protocols import Environment, EnvironmentConfig
-from environments.queries.preparing import scaled
-from environments.queries.synthetic import SyntheticQueries
-from environments.queries.world import Queries
-from environments.readers.datasets import QueryTable
-from environments.users import USERS
+from regretlab.environments.dynamics.population import Population
+from regretlab.environments.names.given_names import GivenNames
+from regretlab.environments.names.searchers import Searchers, SyntheticSearchers
+from regretlab.environments.protocols import Environment, EnvironmentConfig
+from regretlab.environments.queries.preparing import scaled
+from regretlab.environments.queries.synthetic import SyntheticQueries
+from regretlab.environments.queries.world import Queries
+from regretlab.environments.readers.datasets import QueryTable
+from regretlab.environments.users import USERS
 
 STEPS = 200
 _USERS = 25

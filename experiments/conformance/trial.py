@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from experiments.config.components import Component
-from experiments.conformance.synthetic_worlds import SyntheticWorld
-from experiments.conformance.watching import Fault, Watched, calling
-from simulator.jit.compiling import is_compiled
-from simulator.protocols import Arrival, Feedback, Floats, Request
-from simulator.ranking import Ranking
-from simulator.rng import generator
-from simulator.simulation import describe
-from simulator.timeline import Arrivals
+from regretlab.experiments.config.components import Component
+from regretlab.experiments.conformance.synthetic_worlds import SyntheticWorld
+from regretlab.experiments.conformance.watching import Fault, Watched, calling
+from regretlab.simulator.jit.compiling import is_compiled
+from regretlab.simulator.protocols import Arrival, Feedback, Floats, Request
+from regretlab.simulator.ranking import Ranking
+from regretlab.simulator.rng import generator
+from regretlab.simulator.simulation import describe
+from regretlab.simulator.timeline import Arrivals
 
 
 class Served(NamedTuple):

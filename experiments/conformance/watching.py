@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numba.core.errors import NumbaError
 
-from experiments.execution.workers import explain
-from simulator.errors import InputError
-from simulator.features import feature_matrix
-from simulator.jit.compiling import is_compiled
-from simulator.plain import PlainLearner
-from simulator.protocols import Feedback, Floats, Ints, Request
+from regretlab.experiments.execution.workers import explain
+from regretlab.simulator.errors import InputError
+from regretlab.simulator.features import feature_matrix
+from regretlab.simulator.jit.compiling import is_compiled
+from regretlab.simulator.plain import PlainLearner
+from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
 
 RUNS, SHAPE, FINITE, PAGE, INPUTS = (
     "no exception",

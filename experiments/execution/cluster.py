@@ -9,13 +9,13 @@ from typing import Any
 
 import cloudpickle
 
-from environments.protocols import Environment
-from experiments.config import grid
-from experiments.execution.running import execute
-from experiments.execution.threads import one_thread
-from experiments.execution.workers import Outcome, Task, explain, plug_ins_by_value
-from experiments.storage.store import Store
-from simulator.errors import InputError
+from regretlab.environments.protocols import Environment
+from regretlab.experiments.config import grid
+from regretlab.experiments.execution.running import execute
+from regretlab.experiments.execution.threads import one_thread
+from regretlab.experiments.execution.workers import Outcome, Task, explain, plug_ins_by_value
+from regretlab.experiments.storage.store import Store
+from regretlab.simulator.errors import InputError
 
 _CONNECTING = 10.0  # seconds for the scheduler to answer
 _PATIENCE = 60  # seconds without any worker, after which the runs that are left fail

@@ -7,21 +7,21 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from environments.dynamics.drift import Drift
-from environments.dynamics.population import Population
-from environments.protocols import Environment, EnvironmentConfig
-from environments.users.alpha import Alpha
-from experiments.config.grid import Configuration, Run
-from experiments.config.settings import MAX_STEPS
-from experiments.execution.threads import one_thread
-from experiments.storage.recording import Recorder
-from learners.perceptron import Perceptron
-from simulator.episode import Episode
-from simulator.errors import InputError, RunError
-from simulator.protocols import EnvironmentSpec
-from simulator.rng import generator
-from simulator.simulation import Conditions, Simulation, describe, start_learner
-from simulator.timeline import Delivery
+from regretlab.environments.dynamics.drift import Drift
+from regretlab.environments.dynamics.population import Population
+from regretlab.environments.protocols import Environment, EnvironmentConfig
+from regretlab.environments.users.alpha import Alpha
+from regretlab.experiments.config.grid import Configuration, Run
+from regretlab.experiments.config.settings import MAX_STEPS
+from regretlab.experiments.execution.threads import one_thread
+from regretlab.experiments.storage.recording import Recorder
+from regretlab.learners.perceptron import Perceptron
+from regretlab.simulator.episode import Episode
+from regretlab.simulator.errors import InputError, RunError
+from regretlab.simulator.protocols import EnvironmentSpec
+from regretlab.simulator.rng import generator
+from regretlab.simulator.simulation import Conditions, Simulation, describe, start_learner
+from regretlab.simulator.timeline import Delivery
 
 _METHODS = {"user": ("answer",), "learner": ("score", "learn")}
 

@@ -9,19 +9,19 @@ from typing import Any
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
-from environments.protocols import Environment, EnvironmentConfig
-from experiments.config.components import Component
-from experiments.config.definition import Definition
-from experiments.config.grid import Part, Run, expand
-from experiments.execution import cluster, workers
-from experiments.execution.interrupts import safe_interrupts
-from experiments.execution.running import check_pairing, env_config_of
-from experiments.execution.workers import Outcome, Task
-from experiments.results import Results
-from experiments.storage.manifest import manifest_of
-from experiments.storage.store import Store
-from simulator.episode import Episode
-from simulator.errors import InputError
+from regretlab.environments.protocols import Environment, EnvironmentConfig
+from regretlab.experiments.config.components import Component
+from regretlab.experiments.config.definition import Definition
+from regretlab.experiments.config.grid import Part, Run, expand
+from regretlab.experiments.execution import cluster, workers
+from regretlab.experiments.execution.interrupts import safe_interrupts
+from regretlab.experiments.execution.running import check_pairing, env_config_of
+from regretlab.experiments.execution.workers import Outcome, Task
+from regretlab.experiments.results import Results
+from regretlab.experiments.storage.manifest import manifest_of
+from regretlab.experiments.storage.store import Store
+from regretlab.simulator.episode import Episode
+from regretlab.simulator.errors import InputError
 
 MAX_JOBS = 1024
 

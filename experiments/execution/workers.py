@@ -12,14 +12,14 @@ from typing import Any, BinaryIO, NamedTuple
 
 import cloudpickle
 
-from environments.plugin.world import PlainEnvironment
-from environments.protocols import Environment
-from experiments.config.grid import Run
-from experiments.execution.parent_watch import exit_with_parent, parent_pipe
-from experiments.execution.running import execute
-from experiments.plugins.fingerprint import is_installed_or_ours
-from experiments.storage.store import Store
-from simulator.errors import RunError
+from regretlab.environments.plugin.world import PlainEnvironment
+from regretlab.environments.protocols import Environment
+from regretlab.experiments.config.grid import Run
+from regretlab.experiments.execution.parent_watch import exit_with_parent, parent_pipe
+from regretlab.experiments.execution.running import execute
+from regretlab.experiments.plugins.fingerprint import is_installed_or_ours
+from regretlab.experiments.storage.store import Store
+from regretlab.simulator.errors import RunError
 
 # What plays a run from its source, writes it to a file and tells of its progress, like `execute`.
 Play = Callable[[Run, Any, BinaryIO, Callable[[float], None]], None]

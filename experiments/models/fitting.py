@@ -8,18 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from environments.names.catalogue import Catalogue
-from environments.names.challenge_split import Case, average_precisions, split_log
-from environments.names.index import index_log
-from environments.readers.datasets import Log
-from learners.bpr_fm.offline import OfflineBprFm
-from learners.bpr_fm.offline_ensemble import Ensemble
-from learners.bpr_fm.offline_steps import Prefixes, Searches, take_steps
-from learners.common.adagrad import Float32s
-from simulator.errors import RunError
-from simulator.name_features import NAME_FEATURES
-from simulator.protocols import Description
-from simulator.rng import generator, new_key
+from regretlab.environments.names.catalogue import Catalogue
+from regretlab.environments.names.challenge_split import Case, average_precisions, split_log
+from regretlab.environments.names.index import index_log
+from regretlab.environments.readers.datasets import Log
+from regretlab.learners.bpr_fm.offline import OfflineBprFm
+from regretlab.learners.bpr_fm.offline_ensemble import Ensemble
+from regretlab.learners.bpr_fm.offline_steps import Prefixes, Searches, take_steps
+from regretlab.learners.common.adagrad import Float32s
+from regretlab.simulator.errors import RunError
+from regretlab.simulator.name_features import NAME_FEATURES
+from regretlab.simulator.protocols import Description
+from regretlab.simulator.rng import generator, new_key
 
 Advance = Callable[[float], None]  # is told of each share of the work that is done
 

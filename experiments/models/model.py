@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from environments.names.catalogue import build_catalogue
-from environments.names.challenge_split import best_names
-from environments.readers.text import normalise, quoted
-from experiments.challenge2013.folder import MODEL
-from experiments.models.fitting import prefixes_of
-from experiments.models.model_file import Contents, read_model, write_model
-from learners.bpr_fm.offline_steps import Prefixes
-from simulator.errors import InputError
-from simulator.protocols import Floats, Ints
+from regretlab.environments.names.catalogue import build_catalogue
+from regretlab.environments.names.challenge_split import best_names
+from regretlab.environments.readers.text import normalise, quoted
+from regretlab.experiments.challenge2013.folder import MODEL
+from regretlab.experiments.models.fitting import prefixes_of
+from regretlab.experiments.models.model_file import Contents, read_model, write_model
+from regretlab.learners.bpr_fm.offline_steps import Prefixes
+from regretlab.simulator.errors import InputError
+from regretlab.simulator.protocols import Floats, Ints
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -90,7 +90,7 @@ class Model:
 
     def plot(self, marked: str | Iterable[str] = ()) -> "Figure":
         """The factors of the most searched names and of those `marked`, and the prefix weights."""
-        from experiments.models.picture import draw_model
+        from regretlab.experiments.models.picture import draw_model
 
         return draw_model(self._contents, self._find(marked))
 

@@ -8,12 +8,12 @@ from typing import Annotated, Any, BinaryIO, NamedTuple
 import numpy as np
 from pydantic import BaseModel, Field
 
-from environments.readers.datasets import Log
-from environments.readers.files import reading
-from learners.bpr_fm.offline_ensemble import TABLES, Ensemble
-from simulator.errors import InputError
-from simulator.name_features import LAGS, PREFIX_LENGTHS
-from simulator.protocols import Ints
+from regretlab.environments.readers.datasets import Log
+from regretlab.environments.readers.files import reading
+from regretlab.learners.bpr_fm.offline_ensemble import TABLES, Ensemble
+from regretlab.simulator.errors import InputError
+from regretlab.simulator.name_features import LAGS, PREFIX_LENGTHS
+from regretlab.simulator.protocols import Ints
 
 FORMAT = 1
 _VERSION = "regretlab_model"

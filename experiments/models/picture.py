@@ -7,10 +7,10 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from experiments.models.model_file import Contents
-from experiments.reporting.canvas import INK, SMALL, label_of, name_axes, panels, width_of
-from experiments.reporting.lines import style_of
-from simulator.protocols import Floats, Ints
+from regretlab.experiments.models.model_file import Contents
+from regretlab.experiments.reporting.canvas import INK, SMALL, label_of, name_axes, panels, width_of
+from regretlab.experiments.reporting.lines import style_of
+from regretlab.simulator.protocols import Floats, Ints
 
 _MOST_NAMES, _LONGEST_LABEL = 400, 24
 _LINE = 0.125  # the height of a label, in inches

@@ -19,9 +19,9 @@ from joblib.hashing import NumpyHasher
 from numba.extending import is_jitted
 from pydantic import BaseModel
 
-from simulator.errors import InputError
-from simulator.jit.caching import is_ours
-from simulator.jit.compiling import Kernel
+from regretlab.simulator.errors import InputError
+from regretlab.simulator.jit.caching import is_ours
+from regretlab.simulator.jit.compiling import Kernel
 
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 # Bookkeeping that Python and pydantic put on a class, and that says nothing of its behaviour.

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from experiments.reporting.canvas import Key, name_axes, panels
-from experiments.reporting.lines import Arrangement, Line
-from experiments.reporting.wording import counted
+from regretlab.experiments.reporting.canvas import Key, name_axes, panels
+from regretlab.experiments.reporting.lines import Arrangement, Line
+from regretlab.experiments.reporting.wording import counted
 
 REALISED_ALPHA = (
     "realised-alpha",

@@ -1,8 +1,13 @@
 """The summary as Markdown and as LaTeX: a table for each part, under what was run."""
 
-from experiments.reporting.overview import brief_summary, interval_method, setting_of, shortfall
-from experiments.reporting.table_formats import latex_table, markdown_table, markdown_text
-from experiments.statistics.layout import Study
+from regretlab.experiments.reporting.overview import (
+    brief_summary,
+    interval_method,
+    setting_of,
+    shortfall,
+)
+from regretlab.experiments.reporting.table_formats import latex_table, markdown_table, markdown_text
+from regretlab.experiments.statistics.layout import Study
 
 
 def as_markdown(studies: list[Study]) -> str:

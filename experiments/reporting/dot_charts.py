@@ -8,14 +8,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from experiments.reporting.canvas import INK, label_of, logarithmic, name_axes, panels
-from experiments.reporting.charts import REALISED_ALPHA, Chart, left_off
-from experiments.reporting.lines import style_of
-from experiments.reporting.wording import condition_of, counted, title_of
-from experiments.statistics.layout import Entry, Study, grouped
-from experiments.statistics.samples import realised_alpha, samples_of
-from experiments.statistics.summaries import differences
-from experiments.statistics.winners import verdicts
+from regretlab.experiments.reporting.canvas import INK, label_of, logarithmic, name_axes, panels
+from regretlab.experiments.reporting.charts import REALISED_ALPHA, Chart, left_off
+from regretlab.experiments.reporting.lines import style_of
+from regretlab.experiments.reporting.wording import condition_of, counted, title_of
+from regretlab.experiments.statistics.layout import Entry, Study, grouped
+from regretlab.experiments.statistics.samples import realised_alpha, samples_of
+from regretlab.experiments.statistics.summaries import differences
+from regretlab.experiments.statistics.winners import verdicts
 
 _MOST_ROWS = 40
 

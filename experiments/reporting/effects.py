@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from experiments.reporting.wording import (
+from regretlab.experiments.reporting.wording import (
     condition_of,
     counted,
     listed,
@@ -14,10 +14,10 @@ from experiments.reporting.wording import (
     title_of,
     value_of,
 )
-from experiments.statistics.curves import curves_of
-from experiments.statistics.estimates import LEVEL, estimate_mean
-from experiments.statistics.layout import Entry, Study, grouped
-from experiments.statistics.samples import realised_alpha, samples_of
+from regretlab.experiments.statistics.curves import curves_of
+from regretlab.experiments.statistics.estimates import LEVEL, estimate_mean
+from regretlab.experiments.statistics.layout import Entry, Study, grouped
+from regretlab.experiments.statistics.samples import realised_alpha, samples_of
 
 _MOST_LEARNERS = 3  # with more, the figures tell it better than a list would
 _NOTABLY_FASTER = 3

@@ -6,19 +6,23 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-from experiments.reporting.canvas import DPI
-from experiments.reporting.charts import Chart
-from experiments.reporting.dot_charts import (
+from regretlab.experiments.reporting.canvas import DPI
+from regretlab.experiments.reporting.charts import Chart
+from regretlab.experiments.reporting.dot_charts import (
     difference_charts,
     final_charts,
     one_alpha_charts,
     speed_charts,
 )
-from experiments.reporting.heat_map import heat_maps
-from experiments.reporting.step_charts import step_charts
-from experiments.reporting.sweep_charts import alpha_charts, breakdown_charts, sweep_charts
-from experiments.statistics.layout import Study
-from experiments.storage.store import OWN_FIGURES
+from regretlab.experiments.reporting.heat_map import heat_maps
+from regretlab.experiments.reporting.step_charts import step_charts
+from regretlab.experiments.reporting.sweep_charts import (
+    alpha_charts,
+    breakdown_charts,
+    sweep_charts,
+)
+from regretlab.experiments.statistics.layout import Study
+from regretlab.experiments.storage.store import OWN_FIGURES
 
 # In the order of the report: first what the experiment varied.
 _KINDS = (

@@ -4,9 +4,16 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
-from experiments.reporting.wording import condition_of, counted, listed, number, stated, title_of
-from experiments.statistics.layout import REGRETS, Study
-from experiments.statistics.winners import Verdict, verdicts
+from regretlab.experiments.reporting.wording import (
+    condition_of,
+    counted,
+    listed,
+    number,
+    stated,
+    title_of,
+)
+from regretlab.experiments.statistics.layout import REGRETS, Study
+from regretlab.experiments.statistics.winners import Verdict, verdicts
 
 _UNTESTED = "but without more seeds or users that may be chance"
 

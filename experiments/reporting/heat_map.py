@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 
-from experiments.reporting.canvas import SMALL, name_axes, panels, short
-from experiments.reporting.charts import Chart, left_off
-from experiments.reporting.lines import MOST_LINES
-from experiments.reporting.wording import condition_of, number, title_of
-from experiments.statistics.layout import Entry, Study, grouped
-from experiments.statistics.samples import samples_of
+from regretlab.experiments.reporting.canvas import SMALL, name_axes, panels, short
+from regretlab.experiments.reporting.charts import Chart, left_off
+from regretlab.experiments.reporting.lines import MOST_LINES
+from regretlab.experiments.reporting.wording import condition_of, number, title_of
+from regretlab.experiments.statistics.layout import Entry, Study, grouped
+from regretlab.experiments.statistics.samples import samples_of
 
 _MOST_COLUMNS = 12  # that have room for their numbers at full size
 

@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from experiments.reporting.canvas import INK, Key
-from experiments.reporting.wording import condition_of
-from experiments.statistics.curves import Band
-from experiments.statistics.layout import Entry, Study, grouped
+from regretlab.experiments.reporting.canvas import INK, Key
+from regretlab.experiments.reporting.wording import condition_of
+from regretlab.experiments.statistics.curves import Band
+from regretlab.experiments.statistics.layout import Entry, Study, grouped
 
 MOST_LINES, MOST_ROWS = 12, 6
 # Okabe and Ito's colours without their yellow, then five of Paul Tol's. No palette keeps twelve

@@ -5,10 +5,10 @@ from pathlib import PurePath
 import numpy as np
 import pandas as pd
 
-from experiments.config.settings import FILES, Settings
-from experiments.reporting.wording import condition_of, counted, listed
-from experiments.statistics.layout import Entry, Study
-from experiments.statistics.summaries import summary_table
+from regretlab.experiments.config.settings import FILES, Settings
+from regretlab.experiments.reporting.wording import condition_of, counted, listed
+from regretlab.experiments.statistics.layout import Entry, Study
+from regretlab.experiments.statistics.summaries import summary_table
 
 _SAID_ELSEWHERE = (*FILES, "steps", "encoding", "columns", "dates", "utility", "names_encoding")
 

@@ -10,19 +10,19 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from experiments.reporting import overview
-from experiments.reporting.caveats import caveats
-from experiments.reporting.effects import effects
-from experiments.reporting.figures import charts_of, file_prefixes, save
-from experiments.reporting.findings import rankings
-from experiments.reporting.table_formats import readable
-from experiments.reporting.wording import title_of
-from experiments.statistics.layout import Study
-from experiments.statistics.summaries import comparison_table, decay_table
-from experiments.storage.store import FIGURES
+from regretlab.experiments.reporting import overview
+from regretlab.experiments.reporting.caveats import caveats
+from regretlab.experiments.reporting.effects import effects
+from regretlab.experiments.reporting.figures import charts_of, file_prefixes, save
+from regretlab.experiments.reporting.findings import rankings
+from regretlab.experiments.reporting.table_formats import readable
+from regretlab.experiments.reporting.wording import title_of
+from regretlab.experiments.statistics.layout import Study
+from regretlab.experiments.statistics.summaries import comparison_table, decay_table
+from regretlab.experiments.storage.store import FIGURES
 
 TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("experiments.reporting", "templates"),
+    loader=jinja2.PackageLoader("regretlab.experiments.reporting", "templates"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from matplotlib.axes import Axes
 
-from experiments.reporting.canvas import INK, Key, logarithmic
-from experiments.reporting.charts import Chart, Panel, line_chart
-from experiments.reporting.lines import THEORY, Line, arrange, draw_curves
-from experiments.reporting.wording import title_of
-from experiments.statistics.curves import Band, Curves, curves_of
-from experiments.statistics.layout import Study
+from regretlab.experiments.reporting.canvas import INK, Key, logarithmic
+from regretlab.experiments.reporting.charts import Chart, Panel, line_chart
+from regretlab.experiments.reporting.lines import THEORY, Line, arrange, draw_curves
+from regretlab.experiments.reporting.wording import title_of
+from regretlab.experiments.statistics.curves import Band, Curves, curves_of
+from regretlab.experiments.statistics.layout import Study
 
 BOUND_KEY: Key = ("the perceptron's bound", THEORY | {"color": INK})
 _DRIFT = "#d9d2c0"

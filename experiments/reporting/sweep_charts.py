@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from matplotlib.axes import Axes
 
-from experiments.reporting.canvas import INK, logarithmic, short
-from experiments.reporting.charts import REALISED_ALPHA, Chart, Panel, line_chart
-from experiments.reporting.lines import THEORY, Line, arrange, draw_curves, draw_points
-from experiments.reporting.step_charts import BOUND_KEY
-from experiments.reporting.wording import title_of
-from experiments.statistics.breakdowns import EDGES, breakdown
-from experiments.statistics.curves import Band, curves_of
-from experiments.statistics.estimates import Estimate, estimate_mean
-from experiments.statistics.layout import Entry, Study
-from experiments.statistics.samples import realised_alpha, samples_of
+from regretlab.experiments.reporting.canvas import INK, logarithmic, short
+from regretlab.experiments.reporting.charts import REALISED_ALPHA, Chart, Panel, line_chart
+from regretlab.experiments.reporting.lines import THEORY, Line, arrange, draw_curves, draw_points
+from regretlab.experiments.reporting.step_charts import BOUND_KEY
+from regretlab.experiments.reporting.wording import title_of
+from regretlab.experiments.statistics.breakdowns import EDGES, breakdown
+from regretlab.experiments.statistics.curves import Band, curves_of
+from regretlab.experiments.statistics.estimates import Estimate, estimate_mean
+from regretlab.experiments.statistics.layout import Entry, Study
+from regretlab.experiments.statistics.samples import realised_alpha, samples_of
 
 _UNITS = dict.fromkeys(("delay", "refresh", "think", "drift_at", "drift_over"), " (seconds)")
 _UNITS["noise"] = " (σ)"

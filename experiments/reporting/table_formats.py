@@ -12,8 +12,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from experiments.config.settings import Settings
-from experiments.reporting.wording import MOST_DECIMALS, decimals_for, number, title_of, value_of
+from regretlab.experiments.config.settings import Settings
+from regretlab.experiments.reporting.wording import (
+    MOST_DECIMALS,
+    decimals_for,
+    number,
+    title_of,
+    value_of,
+)
 
 _DECIMALS = {"seconds": 3, "utility_regret_rate": 2, "dcg_regret_rate": 2, "served": 3}
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")

@@ -5,10 +5,15 @@ from pathlib import Path
 
 from rich.console import Console
 
-from experiments.reporting.findings import rankings
-from experiments.reporting.overview import brief_summary, interval_method, setting_of, shortfall
-from experiments.reporting.table_formats import print_table
-from experiments.statistics.layout import Study
+from regretlab.experiments.reporting.findings import rankings
+from regretlab.experiments.reporting.overview import (
+    brief_summary,
+    interval_method,
+    setting_of,
+    shortfall,
+)
+from regretlab.experiments.reporting.table_formats import print_table
+from regretlab.experiments.statistics.layout import Study
 
 
 def print_results(studies: list[Study], folder: Path) -> None:

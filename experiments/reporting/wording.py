@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from experiments.statistics.estimates import Estimate
+from regretlab.experiments.statistics.estimates import Estimate
 
 _TITLES = {
     "utility_regret": "utility regret",

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from simulator.protocols import Floats
+from regretlab.simulator.protocols import Floats
 
 RESAMPLES = 1000
 _WEIGHTS_AT_ONCE = 2**19

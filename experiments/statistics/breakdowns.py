@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from experiments.statistics.curves import Band, user_margins
-from experiments.statistics.layout import Entry, Facts
-from experiments.statistics.reading import Users, padded, read_steps
-from simulator.protocols import Floats
+from regretlab.experiments.statistics.curves import Band, user_margins
+from regretlab.experiments.statistics.layout import Entry, Facts
+from regretlab.experiments.statistics.reading import Users, padded, read_steps
+from regretlab.simulator.protocols import Floats
 
 # Each group reaches from its edge to just below the next.
 EDGES = np.array([0, *(digit * 10**power for power in range(11) for digit in (1, 3))])

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from experiments.statistics.bootstrap import user_degrees_of_freedom, user_error
-from experiments.statistics.estimates import Estimate, estimate_mean, t_quantile
-from experiments.statistics.layout import REGRETS, Entry, Facts, remembered
-from experiments.statistics.reading import Users, padded, read_steps
-from simulator.protocols import Floats, Ints
+from regretlab.experiments.statistics.bootstrap import user_degrees_of_freedom, user_error
+from regretlab.experiments.statistics.estimates import Estimate, estimate_mean, t_quantile
+from regretlab.experiments.statistics.layout import REGRETS, Entry, Facts, remembered
+from regretlab.experiments.statistics.reading import Users, padded, read_steps
+from regretlab.simulator.protocols import Floats, Ints
 
 _LOG_MARKS = 80
 _WINDOWS, _WINDOWS_IN_A_DRIFT = 40, 100

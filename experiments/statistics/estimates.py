@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from simulator.protocols import Floats
+from regretlab.simulator.protocols import Floats
 
 LEVEL = 0.95
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any, TypeVar
 
-from experiments.config.settings import FILES, Settings
-from experiments.storage.store import Store, read_facts
+from regretlab.experiments.config.settings import FILES, Settings
+from regretlab.experiments.storage.store import Store, read_facts
 
 Facts = dict[str, Any]  # what a run wrote about itself, and its `file`
 REGRETS = ("utility_regret", "dcg_regret")

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 
-from simulator.protocols import Ints
+from regretlab.simulator.protocols import Ints
 
 
 class Users:

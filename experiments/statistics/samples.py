@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from experiments.statistics.bootstrap import resampled_totals, user_degrees_of_freedom
-from experiments.statistics.estimates import Estimate, Sample, estimate_mean
-from experiments.statistics.layout import REGRETS, Entry, Facts, Study, remembered
-from experiments.statistics.reading import Users, padded, read_steps
-from simulator.protocols import Floats
+from regretlab.experiments.statistics.bootstrap import resampled_totals, user_degrees_of_freedom
+from regretlab.experiments.statistics.estimates import Estimate, Sample, estimate_mean
+from regretlab.experiments.statistics.layout import REGRETS, Entry, Facts, Study, remembered
+from regretlab.experiments.statistics.reading import Users, padded, read_steps
+from regretlab.simulator.protocols import Floats
 
 RANK_MEASURES = ("hit_rate", "mrr")
 _TOTALS = ("steps", *REGRETS, *RANK_MEASURES)

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from experiments.statistics.curves import curves_of
-from experiments.statistics.estimates import LEVEL, Estimate
-from experiments.statistics.layout import REGRETS, Entry, Study, remembered
-from experiments.statistics.samples import RANK_MEASURES, samples_of
+from regretlab.experiments.statistics.curves import curves_of
+from regretlab.experiments.statistics.estimates import LEVEL, Estimate
+from regretlab.experiments.statistics.layout import REGRETS, Entry, Study, remembered
+from regretlab.experiments.statistics.samples import RANK_MEASURES, samples_of
 
 MEASURES = (*REGRETS, "test_ndcg", *RANK_MEASURES, "served")
 _ENDS = ("", "_low", "_high")

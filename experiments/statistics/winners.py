@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from experiments.statistics.estimates import Estimate
-from experiments.statistics.layout import REGRETS, Entry, Study
-from experiments.statistics.samples import samples_of
-from experiments.statistics.summaries import Difference, differences
+from regretlab.experiments.statistics.estimates import Estimate
+from regretlab.experiments.statistics.layout import REGRETS, Entry, Study
+from regretlab.experiments.statistics.samples import samples_of
+from regretlab.experiments.statistics.summaries import Difference, differences
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ import importlib.metadata
 import platform
 from typing import Any
 
-from experiments.config.components import Component
-from experiments.config.definition import Definition
-from experiments.config.grid import CODE_DIGEST, Part, library_versions
-from experiments.config.settings import ROLES, UNSWEPT
+from regretlab.experiments.config.components import Component
+from regretlab.experiments.config.definition import Definition
+from regretlab.experiments.config.grid import CODE_DIGEST, Part, library_versions
+from regretlab.experiments.config.settings import ROLES, UNSWEPT
 
 
 def manifest_of(definition: Definition, parts: list[Part]) -> dict[str, Any]:

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from experiments.config.grid import Run
-from experiments.storage.store import RUN_FACTS
-from simulator.episode import Episode
+from regretlab.experiments.config.grid import Run
+from regretlab.experiments.storage.store import RUN_FACTS
+from regretlab.simulator.episode import Episode
 
 MEASURES = ("utility_regret", "dcg_regret", "feedback_gain")
 _TEXT = pa.dictionary(pa.int32(), pa.string())

@@ -13,8 +13,8 @@ import filelock
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from experiments.config.definition import MANIFEST
-from simulator.errors import InputError
+from regretlab.experiments.config.definition import MANIFEST
+from regretlab.simulator.errors import InputError
 
 FORMAT = 1
 RUN_FACTS = b"regretlab"  # the key of a run's own facts in its file's metadata

@@ -5,16 +5,16 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from learners.bpr_fm.on_names import NameMachine
-from learners.bpr_fm.on_queries import QueryMachine, quadratic_of
-from learners.bpr_fm.pairs import Pairing, pairing_for
-from learners.common.adagrad import Vectors, Weights
-from learners.common.factors import Context, Factors
-from learners.common.tiles import score_buffer, tiles_of
-from simulator.jit.cache_lines import aligned_zeros
-from simulator.name_features import N_PREFIX_FEATURES, NAME_FEATURES
-from simulator.protocols import Config, Description
-from simulator.rng import new_key
+from regretlab.learners.bpr_fm.on_names import NameMachine
+from regretlab.learners.bpr_fm.on_queries import QueryMachine, quadratic_of
+from regretlab.learners.bpr_fm.pairs import Pairing, pairing_for
+from regretlab.learners.common.adagrad import Vectors, Weights
+from regretlab.learners.common.factors import Context, Factors
+from regretlab.learners.common.tiles import score_buffer, tiles_of
+from regretlab.simulator.jit.cache_lines import aligned_zeros
+from regretlab.simulator.name_features import N_PREFIX_FEATURES, NAME_FEATURES
+from regretlab.simulator.protocols import Config, Description
+from regretlab.simulator.rng import new_key
 
 # How fast each block learns, as a multiple of `rate`. Every step of a user moves her vector, which
 # would chase her latest search at the pace that suits a name.
@@ -48,7 +48,7 @@ class BprFm(Config):
     drawn by their rank; what was put first or clicked, to what was placed lower. Bayer and Rendle,
     Factor Models for Recommending Given Names, 2013.
 
-    >>> from learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
+    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
     >>> learner = BprFm().start(WORLD, RNG)
     >>> learner.learn(REQUEST, PREFERS_SECOND)
     >>> learner.score(REQUEST).round(2)

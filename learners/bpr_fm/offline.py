@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from learners.bpr_fm.config import BprFm
-from learners.bpr_fm.offline_steps import Prefixes, Trainer
-from learners.bpr_fm.on_names import NameMachine
-from learners.bpr_fm.pairs import Pairs
-from simulator.name_features import LAGS, N_PREFIX_FEATURES
-from simulator.protocols import Description
+from regretlab.learners.bpr_fm.config import BprFm
+from regretlab.learners.bpr_fm.offline_steps import Prefixes, Trainer
+from regretlab.learners.bpr_fm.on_names import NameMachine
+from regretlab.learners.bpr_fm.pairs import Pairs
+from regretlab.simulator.name_features import LAGS, N_PREFIX_FEATURES
+from regretlab.simulator.protocols import Description
 
 # A negative costs 1/τ scores, and the best of fewer than four is far from exponential in rank.
 Tau = Annotated[float, Field(ge=0.001, le=0.25)]

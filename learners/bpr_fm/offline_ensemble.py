@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from learners.bpr_fm.offline_steps import Prefixes
-from learners.common.adagrad import Float32s, Weights
-from learners.common.factors import Factors
-from simulator.name_features import LAGS, N_PREFIX_FEATURES, PREFIX_LENGTHS
-from simulator.protocols import Floats, Ints
+from regretlab.learners.bpr_fm.offline_steps import Prefixes
+from regretlab.learners.common.adagrad import Float32s, Weights
+from regretlab.learners.common.factors import Factors
+from regretlab.simulator.name_features import LAGS, N_PREFIX_FEATURES, PREFIX_LENGTHS
+from regretlab.simulator.protocols import Floats, Ints
 
 TABLES = ("candidates", "users", "last_names", "past_names")
 

@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from learners.bpr_fm.pairs import Pairs, best_of_few, pair_gradients
-from learners.common.adagrad import Float32s, Weights, clear
-from learners.common.factors import Factors
-from simulator.jit.cache_lines import prefetch_row
-from simulator.jit.compiling import compiled, flat_kernel, kernel
-from simulator.name_features import PREFIX_LENGTHS
-from simulator.protocols import Floats, Ints, Request
-from simulator.rng import fold_in
+from regretlab.learners.bpr_fm.pairs import Pairs, best_of_few, pair_gradients
+from regretlab.learners.common.adagrad import Float32s, Weights, clear
+from regretlab.learners.common.factors import Factors
+from regretlab.simulator.jit.cache_lines import prefetch_row
+from regretlab.simulator.jit.compiling import compiled, flat_kernel, kernel
+from regretlab.simulator.name_features import PREFIX_LENGTHS
+from regretlab.simulator.protocols import Floats, Ints, Request
+from regretlab.simulator.rng import fold_in
 
 _AHEAD = 2  # steps
 

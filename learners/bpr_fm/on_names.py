@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from learners.bpr_fm.pairs import Pairing, Pairs, pair_gradients
-from learners.common.adagrad import Float32s, Weights, clear
-from learners.common.factors import Factors
-from simulator.features import add_row, dot, linear_scores
-from simulator.jit.compiling import compiled
-from simulator.name_features import N_PREFIX_FEATURES
-from simulator.protocols import Feedback, Floats, Ints, Request
+from regretlab.learners.bpr_fm.pairs import Pairing, Pairs, pair_gradients
+from regretlab.learners.common.adagrad import Float32s, Weights, clear
+from regretlab.learners.common.factors import Factors
+from regretlab.simulator.features import add_row, dot, linear_scores
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.name_features import N_PREFIX_FEATURES
+from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
 
 
 @compiled

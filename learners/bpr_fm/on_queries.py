@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from learners.bpr_fm.pairs import Pairing, Pairs, pair_gradients
-from learners.common.adagrad import (
+from regretlab.learners.bpr_fm.pairs import Pairing, Pairs, pair_gradients
+from regretlab.learners.common.adagrad import (
     Float32s,
     Vectors,
     Weights,
@@ -14,9 +14,9 @@ from learners.common.adagrad import (
     row_product,
     step_row,
 )
-from simulator.features import add_row
-from simulator.jit.compiling import compiled
-from simulator.protocols import Feedback, Floats, Ints, Request
+from regretlab.simulator.features import add_row
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
 
 
 @compiled

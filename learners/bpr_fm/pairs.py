@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from learners.common.pages import holds
-from simulator.jit.compiling import compiled, kernel
-from simulator.protocols import Description, Feedback, Floats, Ints, Request
-from simulator.rng import below, fold_in
+from regretlab.learners.common.pages import holds
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.protocols import Description, Feedback, Floats, Ints, Request
+from regretlab.simulator.rng import below, fold_in
 
 # Most negatives are the best of a few names. That seldom reaches the very top, which the page does.
 _FEW, _ONE_FROM_THE_PAGE_IN = 16, 5

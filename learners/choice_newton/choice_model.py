@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.common.curvature import absorb, inverse_root
-from simulator.features import add_row, add_scaled, dot, linear_scores
-from simulator.jit.compiling import compiled, kernel
-from simulator.protocols import Description, Floats, Ints, Request
-from simulator.rng import fold_in, normal, uniform
+from regretlab.learners.common.curvature import absorb, inverse_root
+from regretlab.simulator.features import add_row, add_scaled, dot, linear_scores
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.protocols import Description, Floats, Ints, Request
+from regretlab.simulator.rng import fold_in, normal, uniform
 
 # Among more options than this, the mean of the features is taken over a sample this large.
 EXACT_OPTIONS = 128

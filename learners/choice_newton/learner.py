@@ -5,14 +5,22 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from learners.choice_newton.choice_model import ChoiceModel, start_model
-from learners.common.curvature import check_width
-from learners.common.pages import depth_read, holds
-from simulator.features import linear_scores
-from simulator.jit.compiling import compiled, kernel
-from simulator.protocols import Config, Description, Feedback, Floats, Ints, Learner, Request
-from simulator.ranking import select_top
-from simulator.rng import fold_in, new_key
+from regretlab.learners.choice_newton.choice_model import ChoiceModel, start_model
+from regretlab.learners.common.curvature import check_width
+from regretlab.learners.common.pages import depth_read, holds
+from regretlab.simulator.features import linear_scores
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.protocols import (
+    Config,
+    Description,
+    Feedback,
+    Floats,
+    Ints,
+    Learner,
+    Request,
+)
+from regretlab.simulator.ranking import select_top
+from regretlab.simulator.rng import fold_in, new_key
 
 
 class ChoiceNewton(Config):
@@ -33,7 +41,7 @@ class ChoiceNewton(Config):
     Clicks say nothing of what was never shown, so with them a page is ranked by weights drawn
     from N(w, exploration²·A⁻¹), as in Thompson sampling.
 
-    >>> from learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
+    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
     >>> learner = ChoiceNewton().start(WORLD, RNG)
     >>> learner.learn(REQUEST, PREFERS_SECOND)
     >>> learner.score(REQUEST).round(2)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simulator.jit.compiling import compiled, summing_kernel
-from simulator.protocols import Floats
+from regretlab.simulator.jit.compiling import compiled, summing_kernel
+from regretlab.simulator.protocols import Floats
 
 Float32s = NDArray[np.float32]
 

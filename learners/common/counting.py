@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulator.errors import InputError
-from simulator.features import linear_scores
-from simulator.jit.compiling import compiled
-from simulator.name_features import NAME_FEATURES
-from simulator.protocols import Description, Feedback, Floats, Request
+from regretlab.simulator.errors import InputError
+from regretlab.simulator.features import linear_scores
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.name_features import NAME_FEATURES
+from regretlab.simulator.protocols import Description, Feedback, Floats, Request
 
 
 @compiled

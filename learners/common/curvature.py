@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from simulator.errors import InputError
-from simulator.jit.compiling import summing_kernel
-from simulator.protocols import Floats
+from regretlab.simulator.errors import InputError
+from regretlab.simulator.jit.compiling import summing_kernel
+from regretlab.simulator.protocols import Floats
 
 MAX_FEATURES = 2000
 

@@ -1,9 +1,9 @@
 """Δ = φ(ȳ) − φ(y): the direction in which the user's answer improves on what was shown."""
 
-from simulator.features import add_row
-from simulator.jit.compiling import kernel
-from simulator.protocols import Floats, Ints, Request
-from simulator.regret import DISCOUNTS
+from regretlab.simulator.features import add_row
+from regretlab.simulator.jit.compiling import kernel
+from regretlab.simulator.protocols import Floats, Ints, Request
+from regretlab.simulator.regret import DISCOUNTS
 
 
 @kernel

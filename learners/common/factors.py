@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.common.adagrad import (
+from regretlab.learners.common.adagrad import (
     Float32s,
     Vectors,
     Weights,
@@ -14,9 +14,9 @@ from learners.common.adagrad import (
     row_product,
     step_row,
 )
-from learners.common.tiles import Tiles
-from simulator.jit.compiling import compiled
-from simulator.protocols import Floats, Ints
+from regretlab.learners.common.tiles import Tiles
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.protocols import Floats, Ints
 
 
 @compiled

@@ -1,7 +1,7 @@
 """Looking things up on a page, which is short enough to be searched from the top."""
 
-from simulator.jit.compiling import kernel
-from simulator.protocols import Ints
+from regretlab.simulator.jit.compiling import kernel
+from regretlab.simulator.protocols import Ints
 
 
 @kernel

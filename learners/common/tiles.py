@@ -13,10 +13,10 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from learners.common.adagrad import Float32s
-from simulator.jit.cache_lines import aligned_zeros
-from simulator.jit.compiling import compiled, kernel
-from simulator.protocols import Floats, Ints
+from regretlab.learners.common.adagrad import Float32s
+from regretlab.simulator.jit.cache_lines import aligned_zeros
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.protocols import Floats, Ints
 
 Int16s = NDArray[np.int16]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simulator.protocols import Description, Feedback, Request
+from regretlab.simulator.protocols import Description, Feedback, Request
 
 WORLD = Description(k=1, n_features=2, n_users=1, n_items=2, max_candidates=2)
 REQUEST = Request(0, 0.0, 0, np.arange(2), np.arange(0), np.eye(2))

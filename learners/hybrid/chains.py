@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulator.jit.compiling import compiled
-from simulator.protocols import Ints
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.protocols import Ints
 
 NONE = -1
 

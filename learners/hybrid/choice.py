@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.hybrid.linear import WIDTH
-from learners.hybrid.votes import Votes
-from simulator.jit.compiling import compiled
-from simulator.protocols import Floats, Ints
-from simulator.rng import below
+from regretlab.learners.hybrid.linear import WIDTH
+from regretlab.learners.hybrid.votes import Votes
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.protocols import Floats, Ints
+from regretlab.simulator.rng import below
 
 _DRAWS = 10  # from the names with votes, and as many from all names
 

@@ -3,17 +3,17 @@
 import numpy as np
 from pydantic import Field
 
-from learners.bpr_fm.config import BprFm
-from learners.hybrid.choice import choice_buffers
-from learners.hybrid.evidence import no_evidence
-from learners.hybrid.linear import untrained_linear
-from learners.hybrid.memory import empty_memory, no_runs
-from learners.hybrid.reranker import untrained_reranker
-from learners.hybrid.state import SITUATION_SIZE, HybridState
-from simulator.errors import InputError
-from simulator.name_features import NAME_FEATURES
-from simulator.protocols import Config, Description
-from simulator.rng import new_key
+from regretlab.learners.bpr_fm.config import BprFm
+from regretlab.learners.hybrid.choice import choice_buffers
+from regretlab.learners.hybrid.evidence import no_evidence
+from regretlab.learners.hybrid.linear import untrained_linear
+from regretlab.learners.hybrid.memory import empty_memory, no_runs
+from regretlab.learners.hybrid.reranker import untrained_reranker
+from regretlab.learners.hybrid.state import SITUATION_SIZE, HybridState
+from regretlab.simulator.errors import InputError
+from regretlab.simulator.name_features import NAME_FEATURES
+from regretlab.simulator.protocols import Config, Description
+from regretlab.simulator.rng import new_key
 
 
 class Hybrid(Config):

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from learners.hybrid import votes as column
-from learners.hybrid.chains import NONE
-from learners.hybrid.memory import WINDOW, Memory, Situation
-from learners.hybrid.votes import Votes, no_votes
-from simulator.jit.compiling import compiled, kernel
-from simulator.protocols import Floats, Ints, Request
+from regretlab.learners.hybrid import votes as column
+from regretlab.learners.hybrid.chains import NONE
+from regretlab.learners.hybrid.memory import WINDOW, Memory, Situation
+from regretlab.learners.hybrid.votes import Votes, no_votes
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.protocols import Floats, Ints, Request
 
 # How many searches are read: next to the last name, around each cue, and at each of two hops.
 _MANY, _SOME, _FEW = 100, 20, 10

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.common.adagrad import Float32s, clear
-from learners.common.curvature import absorb, inverse_root
-from learners.common.factors import Factors
-from learners.common.tiles import score_buffer
-from learners.hybrid.votes import N_COLUMNS, Votes
-from simulator.features import add_row, add_scaled, dot, linear_scores
-from simulator.jit.compiling import compiled
-from simulator.name_features import COUNT, COUNT_AFTER_LAST, NAME_FEATURES, PRIOR
-from simulator.protocols import Floats, Ints, Request
+from regretlab.learners.common.adagrad import Float32s, clear
+from regretlab.learners.common.curvature import absorb, inverse_root
+from regretlab.learners.common.factors import Factors
+from regretlab.learners.common.tiles import score_buffer
+from regretlab.learners.hybrid.votes import N_COLUMNS, Votes
+from regretlab.simulator.features import add_row, add_scaled, dot, linear_scores
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.name_features import COUNT, COUNT_AFTER_LAST, NAME_FEATURES, PRIOR
+from regretlab.simulator.protocols import Floats, Ints, Request
 
 # A row holds the world's features, then the votes, then the factor score.
 _VOTES = len(NAME_FEATURES)

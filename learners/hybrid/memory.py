@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from learners.hybrid.chains import NONE, Chains, empty_chains
-from simulator.jit.compiling import compiled
-from simulator.protocols import Description, Floats, Ints, Request
+from regretlab.learners.hybrid.chains import NONE, Chains, empty_chains
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.protocols import Description, Floats, Ints, Request
 
 WINDOW = 8  # names of the history that are kept with a search
 _PAUSE = 1800.0  # seconds that end a run

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.common.adagrad import clear
-from simulator.features import add_scaled, dot
-from simulator.jit.compiling import compiled, kernel
-from simulator.protocols import Floats
+from regretlab.learners.common.adagrad import clear
+from regretlab.simulator.features import add_scaled, dot
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.protocols import Floats
 
 # The weights are one matrix: a row w_j for each hidden unit, then the rows a and b.
 UNITS = 32

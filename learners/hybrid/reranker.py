@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.hybrid.linear import WIDTH
-from learners.hybrid.network import UNITS, Network, output, untrained_network
-from learners.hybrid.softmax import to_gradients, to_probabilities
-from simulator.jit.compiling import compiled
-from simulator.protocols import Floats, Request
+from regretlab.learners.hybrid.linear import WIDTH
+from regretlab.learners.hybrid.network import UNITS, Network, output, untrained_network
+from regretlab.learners.hybrid.softmax import to_gradients, to_probabilities
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.protocols import Floats, Request
 
 # The inputs that follow a name's row. All are scaled to be about 1 in size.
 _ONE, _OPENS_RUN, _DEPTH, _SUPPORT, _HISTORY, _PROBABILITY, _LOG_PROBABILITY, _N_INPUTS = range(

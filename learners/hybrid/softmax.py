@@ -2,8 +2,8 @@
 
 import math
 
-from simulator.jit.compiling import kernel
-from simulator.protocols import Floats
+from regretlab.simulator.jit.compiling import kernel
+from regretlab.simulator.protocols import Floats
 
 
 @kernel

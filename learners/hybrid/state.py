@@ -4,17 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.hybrid.choice import Choice
-from learners.hybrid.evidence import Evidence
-from learners.hybrid.linear import Linear
-from learners.hybrid.memory import Runs, Situation
-from learners.hybrid.reranker import Reranker
-from learners.hybrid.softmax import to_gradients
-from simulator.features import add_scaled
-from simulator.jit.compiling import compiled, kernel
-from simulator.protocols import Feedback, Floats, Ints, Request
-from simulator.ranking import select_top
-from simulator.rng import fold_in
+from regretlab.learners.hybrid.choice import Choice
+from regretlab.learners.hybrid.evidence import Evidence
+from regretlab.learners.hybrid.linear import Linear
+from regretlab.learners.hybrid.memory import Runs, Situation
+from regretlab.learners.hybrid.reranker import Reranker
+from regretlab.learners.hybrid.softmax import to_gradients
+from regretlab.simulator.features import add_scaled
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
+from regretlab.simulator.ranking import select_top
+from regretlab.simulator.rng import fold_in
 
 # A memo holds the situation, and then the shortlist.
 _MOMENT, _DEPTH, SITUATION_SIZE = range(3)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulator.jit.compiling import compiled
-from simulator.protocols import Floats, Ints
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.protocols import Floats, Ints
 
 # The columns. Votes come from searches that followed the user's last name:
 AFTER_LAST = 0  # all of them, the latest most

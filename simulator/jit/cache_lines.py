@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from simulator.jit.compiling import kernel
+from regretlab.simulator.jit.compiling import kernel
 
 _CACHE_LINE = 64  # bytes
 

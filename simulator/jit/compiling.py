@@ -12,8 +12,8 @@ from numba.core import event, types
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import lower_builtin, overload
 
-from simulator.jit.caching import KernelCache, is_built_in
-from simulator.jit.pipeline import Pipeline
+from regretlab.simulator.jit.caching import KernelCache, is_built_in
+from regretlab.simulator.jit.pipeline import Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)

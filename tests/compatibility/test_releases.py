@@ -11,8 +11,8 @@ import pytest
 import typer
 
 import experiments
-from experiments.cli import app
-from experiments.config.components import BUILT_IN
+from regretlab.experiments.cli import app
+from regretlab.experiments.config.components import BUILT_IN
 
 RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/pinned.json"))
 EXPERIMENTS = ("queries", "dynamics", "replay", "searchers")

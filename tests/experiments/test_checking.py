@@ -4,12 +4,12 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from environments import Query
-from experiments import check
-from experiments.conformance import learners as checks
-from experiments.conformance.checks import run_checks
-from learners import LEARNERS
-from simulator import Feedback, InputError, compiled
+from regretlab.environments import Query
+from regretlab.experiments import check
+from regretlab.experiments.conformance import learners as checks
+from regretlab.experiments.conformance.checks import run_checks
+from regretlab.learners import LEARNERS
+from regretlab.simulator import Feedback, InputError, compiled
 from tests.experiments.learners_for_checking import (
     BROKEN,
     AvoidsItsLastPage,

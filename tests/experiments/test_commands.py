@@ -4,14 +4,14 @@ import pandas as pd
 import pytest
 from typer.main import get_command
 
-from environments.readers.logs import read_log
-from environments.readers.names import read_name_list
-from experiments import Results, simulate
-from experiments.cli import app
-from experiments.config.components import BUILT_IN
-from experiments.config.definition import Definition
-from experiments.config.grid import expand
-from experiments.config.settings import Settings
+from regretlab.environments.readers.logs import read_log
+from regretlab.environments.readers.names import read_name_list
+from regretlab.experiments import Results, simulate
+from regretlab.experiments.cli import app
+from regretlab.experiments.config.components import BUILT_IN
+from regretlab.experiments.config.definition import Definition
+from regretlab.experiments.config.grid import expand
+from regretlab.experiments.config.settings import Settings
 from tests.experiments.plug_in import SMALL, SMALL_FLAGS, SOURCE, steps_in
 
 LOG = "user,item,time\n1,anna,1\n1,bert,2\n2,Zoë,3\n2,anna,4\n"

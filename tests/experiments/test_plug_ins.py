@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from environments import Query
-from experiments import simulate
-from simulator import Feedback, InputError
+from regretlab.environments import Query
+from regretlab.experiments import simulate
+from regretlab.simulator import Feedback, InputError
 from tests.experiments.plug_in import SMALL, SOURCE
 
 
@@ -78,7 +78,7 @@ def test_an_installed_learner_is_found_by_its_entry_point(tmp_path, monkeypatch,
 COMPILED = """
 from typing import NamedTuple
 import numpy as np
-from simulator import add_row, compiled, linear_scores
+from regretlab.simulator import add_row, compiled, linear_scores
 
 class Fast:
     def start(self, world, rng):

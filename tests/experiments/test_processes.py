@@ -16,10 +16,10 @@ import psutil
 import pytest
 import threadpoolctl
 
-from experiments import replay, simulate
-from experiments.execution import cluster
-from experiments.execution.interrupts import safe_interrupts
-from simulator import InputError, RunError
+from regretlab.experiments import replay, simulate
+from regretlab.experiments.execution import cluster
+from regretlab.experiments.execution.interrupts import safe_interrupts
+from regretlab.simulator import InputError, RunError
 from tests.experiments.plug_in import SMALL, SMALL_FLAGS, SOURCE, stamps, steps_in
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
@@ -213,7 +213,8 @@ def settings():
     return config, repr(matplotlib.rcParams), root.level, [*root.handlers], numpy.geterr()
 
 before = settings()
-import experiments, experiments.cli, environments, simulator
+import regretlab.experiments.cli
+from regretlab import experiments, environments, simulator
 for package in (experiments, environments, simulator):
     for name in package.__all__:
         getattr(package, name)

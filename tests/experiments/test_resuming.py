@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from experiments import Results, run, simulate
-from simulator import InputError, RunError
+from regretlab.experiments import Results, run, simulate
+from regretlab.simulator import InputError, RunError
 from tests.experiments.plug_in import SMALL, SMALL_FLAGS, SOURCE, stamps, steps_in
 
 

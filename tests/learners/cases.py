@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simulator.protocols import Description, Feedback, Request
+from regretlab.simulator.protocols import Description, Feedback, Request
 
 N_FEATURES = 4
 NO_MEMO = np.empty(0)

@@ -3,17 +3,17 @@ import itertools
 import numpy as np
 import pytest
 
-from environments.protocols import EnvironmentConfig
-from environments.users.alpha import Alpha
-from environments.users.clicks import Clicks
-from environments.users.labels import Labels
-from environments.users.logged import Logged
-from learners.bpr_fm.config import BprFm
-from learners.bpr_fm.pairs import Pairs
-from learners.perceptron import Perceptron
-from learners.random import Random
-from simulator.protocols import Arrival, Feedback
-from simulator.simulation import describe
+from regretlab.environments.protocols import EnvironmentConfig
+from regretlab.environments.users.alpha import Alpha
+from regretlab.environments.users.clicks import Clicks
+from regretlab.environments.users.labels import Labels
+from regretlab.environments.users.logged import Logged
+from regretlab.learners.bpr_fm.config import BprFm
+from regretlab.learners.bpr_fm.pairs import Pairs
+from regretlab.learners.perceptron import Perceptron
+from regretlab.learners.random import Random
+from regretlab.simulator.protocols import Arrival, Feedback
+from regretlab.simulator.simulation import describe
 from tests.harness import play, search_log, searchers, simulate, small_queries
 from tests.learners.cases import N_FEATURES, request_of, started
 

@@ -3,11 +3,11 @@ import dataclasses
 import numpy as np
 import pytest
 
-from environments.names.catalogue import build_catalogue
-from experiments.models.fitting import prefixes_of, world_of
-from learners.bpr_fm.offline import OfflineBprFm
-from learners.bpr_fm.offline_ensemble import TABLES, Ensemble
-from learners.bpr_fm.offline_steps import Searches, take_steps
+from regretlab.environments.names.catalogue import build_catalogue
+from regretlab.experiments.models.fitting import prefixes_of, world_of
+from regretlab.learners.bpr_fm.offline import OfflineBprFm
+from regretlab.learners.bpr_fm.offline_ensemble import TABLES, Ensemble
+from regretlab.learners.bpr_fm.offline_steps import Searches, take_steps
 from tests.harness import search_log
 
 NAMES = ["12", "123", "12a", "an", "anna", "annabel", "annabelle", "jan", "jana"]

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
-from learners.choice_newton.learner import ChoiceNewton
-from simulator.errors import InputError
-from simulator.protocols import Feedback
+from regretlab.learners.choice_newton.learner import ChoiceNewton
+from regretlab.simulator.errors import InputError
+from regretlab.simulator.protocols import Feedback
 from tests.learners.cases import (
     NO_MEMO,
     clicks_on,

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from learners.dbgd import Dbgd
+from regretlab.learners.dbgd import Dbgd
 from tests.learners.cases import clicks_on, random_clicks, request_of, requests, started, weights_of
 
 

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from environments.users.logged import Logged
-from learners.hybrid import network
-from learners.hybrid.chains import empty_chains
-from learners.hybrid.config import Hybrid
-from learners.hybrid.softmax import to_gradients
-from learners.markov import Markov
-from simulator.simulation import Conditions
-from simulator.timeline import Delivery
+from regretlab.environments.users.logged import Logged
+from regretlab.learners.hybrid import network
+from regretlab.learners.hybrid.chains import empty_chains
+from regretlab.learners.hybrid.config import Hybrid
+from regretlab.learners.hybrid.softmax import to_gradients
+from regretlab.learners.markov import Markov
+from regretlab.simulator.simulation import Conditions
+from regretlab.simulator.timeline import Delivery
 from tests.harness import play, search_log, searchers
 
 

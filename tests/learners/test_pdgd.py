@@ -4,7 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from learners.pdgd import Pdgd
+from regretlab.learners.pdgd import Pdgd
 from tests.learners.cases import clicks_on, late_and_shuffled, request_of, started, weights_of
 from tests.learners.naive_pdgd import NaivePdgd
 

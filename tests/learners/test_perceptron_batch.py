@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from learners.perceptron import Perceptron
+from regretlab.learners.perceptron import Perceptron
 from tests.learners.cases import N_FEATURES, difference, random_answers, started, weights_of
 
 

@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from learners.perturbed_perceptron import PerturbedPerceptron
+from regretlab.learners.perturbed_perceptron import PerturbedPerceptron
 from tests.learners.cases import (
     N_FEATURES,
     late_and_shuffled,

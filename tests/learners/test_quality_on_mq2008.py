@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from environments.queries.preparing import ridge_fit, scaled
-from environments.queries.world import Queries
-from environments.readers.queries import read_queries
-from environments.users.alpha import Alpha
-from environments.users.clicks import Clicks
-from learners.choice_newton.learner import ChoiceNewton
-from learners.dbgd import Dbgd
-from learners.pdgd import Pdgd
-from learners.perceptron import Perceptron
+from regretlab.environments.queries.preparing import ridge_fit, scaled
+from regretlab.environments.queries.world import Queries
+from regretlab.environments.readers.queries import read_queries
+from regretlab.environments.users.alpha import Alpha
+from regretlab.environments.users.clicks import Clicks
+from regretlab.learners.choice_newton.learner import ChoiceNewton
+from regretlab.learners.dbgd import Dbgd
+from regretlab.learners.pdgd import Pdgd
+from regretlab.learners.perceptron import Perceptron
 from tests.harness import play, simulate
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from learners.ranking_svm import RankingSvm
+from regretlab.learners.ranking_svm import RankingSvm
 from tests.learners.cases import clicks_on, request_of, started, weights_of
 
 pytestmark = pytest.mark.filterwarnings("error")

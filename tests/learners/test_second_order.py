@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from learners.second_order import SecondOrder
-from simulator.errors import InputError
+from regretlab.learners.second_order import SecondOrder
+from regretlab.simulator.errors import InputError
 from tests.learners.cases import (
     N_FEATURES,
     difference,

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from learners.common.tiles import GRAIN, score_buffer, tiles_of
+from regretlab.learners.common.tiles import GRAIN, score_buffer, tiles_of
 
 
 @pytest.mark.parametrize("factors", [1, 5, 64, 1024])

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from environments.users.alpha import Alpha
-from learners.perceptron import Perceptron
-from simulator.features import linear_scores
-from simulator.protocols import Request
+from regretlab.environments.users.alpha import Alpha
+from regretlab.learners.perceptron import Perceptron
+from regretlab.simulator.features import linear_scores
+from regretlab.simulator.protocols import Request
 from tests.harness import play, small_queries
 
 
@@ -30,10 +30,10 @@ def test_a_second_process_does_not_compile_and_a_run_frees_what_it_takes():
 import gc
 from numba.core import event
 from numba.core.runtime import rtsys
-from environments.users.alpha import Alpha
-from learners.perceptron import Perceptron
-from simulator.simulation import Conditions
-from simulator.timeline import Delivery
+from regretlab.environments.users.alpha import Alpha
+from regretlab.learners.perceptron import Perceptron
+from regretlab.simulator.simulation import Conditions
+from regretlab.simulator.timeline import Delivery
 from tests.harness import play, small_queries
 
 with event.install_recorder("numba:run_pass") as recorder:

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from environments.queries.world import Queries
-from environments.readers.datasets import QueryTable
-from environments.users.alpha import Alpha
-from learners.perceptron import Perceptron
-from simulator.errors import RunError
-from simulator.simulation import Conditions
-from simulator.timeline import Delivery
+from regretlab.environments.queries.world import Queries
+from regretlab.environments.readers.datasets import QueryTable
+from regretlab.environments.users.alpha import Alpha
+from regretlab.learners.perceptron import Perceptron
+from regretlab.simulator.errors import RunError
+from regretlab.simulator.simulation import Conditions
+from regretlab.simulator.timeline import Delivery
 from tests.harness import play, simulate, small_queries
 from tests.naive import NaivePerceptron, Spy, alpha_answer, discounts
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from simulator.ranking import Ranking
-from simulator.regret import best_sum, discounted_sum
+from regretlab.simulator.ranking import Ranking
+from regretlab.simulator.regret import best_sum, discounted_sum
 
 
 def ranking_of(scores, ties=1, page=(), depth=5):

@@ -1,7 +1,7 @@
 import numpy as np
 import scipy.stats
 
-from simulator.rng import key_for, normal, uniforms
+from regretlab.simulator.rng import key_for, normal, uniforms
 
 
 def test_draws_follow_their_distributions():

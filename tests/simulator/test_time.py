@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from environments.dynamics.drift import Drift
-from environments.dynamics.population import Population
-from environments.users.alpha import Alpha
-from learners.perceptron import Perceptron
-from simulator.simulation import Conditions
-from simulator.timeline import Arrivals, Delivery, Timeline
+from regretlab.environments.dynamics.drift import Drift
+from regretlab.environments.dynamics.population import Population
+from regretlab.environments.users.alpha import Alpha
+from regretlab.learners.perceptron import Perceptron
+from regretlab.simulator.simulation import Conditions
+from regretlab.simulator.timeline import Arrivals, Delivery, Timeline
 from tests.harness import play, simulate, small_queries
 from tests.naive import Spy
 

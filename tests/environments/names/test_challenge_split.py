@@ -2,14 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from environments.names.challenge_split import (
+from regretlab.environments.names.challenge_split import (
     average_precisions,
     best_names,
     held_out_ranks,
     split_log,
 )
-from environments.readers.datasets import NameList
-from environments.readers.logs import read_log
+from regretlab.environments.readers.datasets import NameList
+from regretlab.environments.readers.logs import read_log
 
 ACTIVITIES = {"": "ENTER_SEARCH", "*": "ADD_FAVORITE", ">": "LINK_SEARCH"}
 LISTED = NameList(list("abcdefgh"), np.zeros(8), [""] * 8)

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 import scipy.special
 
-from environments.dynamics.drift import Drift
-from environments.names.world import skip_to
-from environments.protocols import EnvironmentConfig
-from environments.users.alpha import Alpha
-from learners.perceptron import Perceptron
-from simulator.timeline import Arrivals
+from regretlab.environments.dynamics.drift import Drift
+from regretlab.environments.names.world import skip_to
+from regretlab.environments.protocols import EnvironmentConfig
+from regretlab.environments.users.alpha import Alpha
+from regretlab.learners.perceptron import Perceptron
+from regretlab.simulator.timeline import Arrivals
 from tests.harness import play, searchers
 
 

@@ -3,14 +3,14 @@ import pytest
 import scipy.optimize
 import scipy.special
 
-from environments.names import tally
-from environments.names.catalogue import build_catalogue
-from environments.users.logged import Logged
-from learners.markov import Markov
-from learners.perceptron import Perceptron
-from learners.popularity import Popularity
-from simulator.simulation import Conditions
-from simulator.timeline import Delivery
+from regretlab.environments.names import tally
+from regretlab.environments.names.catalogue import build_catalogue
+from regretlab.environments.users.logged import Logged
+from regretlab.learners.markov import Markov
+from regretlab.learners.perceptron import Perceptron
+from regretlab.learners.popularity import Popularity
+from regretlab.simulator.simulation import Conditions
+from regretlab.simulator.timeline import Delivery
 from tests.harness import play, search_log
 from tests.naive import NaivePerceptron, Spy
 

@@ -3,14 +3,14 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.metrics import ndcg_score
 
-from environments.protocols import EnvironmentConfig
-from environments.queries.preparing import ridge_fit, scaled
-from environments.queries.world import Queries
-from environments.readers.datasets import QueryTable
-from environments.users.alpha import Alpha
-from environments.users.labels import Labels
-from environments.users.logged import Logged
-from learners.perceptron import Perceptron
+from regretlab.environments.protocols import EnvironmentConfig
+from regretlab.environments.queries.preparing import ridge_fit, scaled
+from regretlab.environments.queries.world import Queries
+from regretlab.environments.readers.datasets import QueryTable
+from regretlab.environments.users.alpha import Alpha
+from regretlab.environments.users.labels import Labels
+from regretlab.environments.users.logged import Logged
+from regretlab.learners.perceptron import Perceptron
 from tests.harness import play, simulate, small_queries
 from tests.naive import Spy
 

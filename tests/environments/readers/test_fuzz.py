@@ -10,11 +10,11 @@ import numpy as np
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from environments.readers.inspection import inspect_file
-from environments.readers.logs import read_log
-from environments.readers.names import read_name_list
-from environments.readers.queries import read_queries
-from simulator.errors import InputError
+from regretlab.environments.readers.inspection import inspect_file
+from regretlab.environments.readers.logs import read_log
+from regretlab.environments.readers.names import read_name_list
+from regretlab.environments.readers.queries import read_queries
+from regretlab.simulator.errors import InputError
 
 fuzz = settings(
     max_examples=int(os.environ.get("FUZZ_EXAMPLES", 150)),

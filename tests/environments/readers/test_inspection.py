@@ -1,6 +1,6 @@
 import pytest
 
-from environments.readers.inspection import inspect_file
+from regretlab.environments.readers.inspection import inspect_file
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 import pandas as pd
 import pytest
 
-from environments.readers.logs import read_log
-from environments.readers.names import read_name_list
-from simulator.errors import InputError
+from regretlab.environments.readers.logs import read_log
+from regretlab.environments.readers.names import read_name_list
+from regretlab.simulator.errors import InputError
 
 ROWS = "u1,Zoë,1300000020\nu2,Anna,1300000010\nu1,Bob,1300000030\n"
 CLEAN = "user,item,time\n" + ROWS

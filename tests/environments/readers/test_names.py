@@ -1,7 +1,7 @@
 import pytest
 
-from environments.readers.names import read_name_list
-from simulator.errors import InputError
+from regretlab.environments.readers.names import read_name_list
+from regretlab.simulator.errors import InputError
 
 ROWS = "Zoë,12,w\nKim,1000,m\nKIM ,1200,w\nNan,3,m\n"
 

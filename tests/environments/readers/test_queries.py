@@ -4,11 +4,11 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from environments.readers import cache, svmlight
-from environments.readers.files import file_digest
-from environments.readers.limits import MAX_LINE_LENGTH
-from environments.readers.queries import read_queries
-from simulator.errors import InputError
+from regretlab.environments.readers import cache, svmlight
+from regretlab.environments.readers.files import file_digest
+from regretlab.environments.readers.limits import MAX_LINE_LENGTH
+from regretlab.environments.readers.queries import read_queries
+from regretlab.simulator.errors import InputError
 
 CLEAN = "0 qid:1 1:0.5 2:-3\n2 qid:1 2:1e-2\n1 qid:2 1:7\n"
 

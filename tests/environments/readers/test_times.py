@@ -1,7 +1,7 @@
 import pytest
 
-from environments.readers.logs import read_log
-from simulator.errors import InputError
+from regretlab.environments.readers.logs import read_log
+from regretlab.simulator.errors import InputError
 
 NOON = 1706702400  # 2024-01-31 12:00:00 UTC
 MIDNIGHT = NOON - 12 * 3600

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from environments.users.clicks import Clicks
-from simulator.errors import InputError
-from simulator.protocols import EnvironmentSpec, Request, Truth
-from simulator.ranking import Ranking
+from regretlab.environments.users.clicks import Clicks
+from regretlab.simulator.errors import InputError
+from regretlab.simulator.protocols import EnvironmentSpec, Request, Truth
+from regretlab.simulator.ranking import Ranking
 
 
 def spec(labels):

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import experiments
-from experiments import ChallengeResults, challenge
-from simulator import InputError, RunError
+from regretlab import experiments
+from regretlab.experiments import ChallengeResults, challenge
+from regretlab.simulator import InputError, RunError
 
 # Training leaves these searches: a 4, b 3, c 2, d 1, and none of e, f or =g.
 VISITS = {"ann": "a b c d f", "bob": "a b a e x =g", "cy": "a b c", "di": "d"}

@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from environments.readers.logs import read_log
-from experiments import Model, challenge, replay, train
-from experiments.generating import Order, write_synthetic
-from simulator import InputError
+from regretlab.environments.readers.logs import read_log
+from regretlab.experiments import Model, challenge, replay, train
+from regretlab.experiments.generating import Order, write_synthetic
+from regretlab.simulator import InputError
 
 QUICK = "bpr-fm,factors=8,epochs=2,checkpoints=3"
 

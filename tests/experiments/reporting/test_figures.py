@@ -2,9 +2,9 @@ import matplotlib
 import numpy as np
 import pytest
 
-from experiments.reporting.figures import charts_of
-from experiments.statistics.layout import read_studies
-from simulator.errors import InputError
+from regretlab.experiments.reporting.figures import charts_of
+from regretlab.experiments.statistics.layout import read_studies
+from regretlab.simulator.errors import InputError
 from tests.folders import A_LOG, labelled, made_up
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from experiments.reporting.caveats import caveats
-from experiments.reporting.effects import effects
-from experiments.reporting.findings import rankings
-from experiments.statistics.layout import read_studies
+from regretlab.experiments.reporting.caveats import caveats
+from regretlab.experiments.reporting.effects import effects
+from regretlab.experiments.reporting.findings import rankings
+from regretlab.experiments.statistics.layout import read_studies
 from tests.folders import A_LOG, labelled, made_up
 
 

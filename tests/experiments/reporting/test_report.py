@@ -5,7 +5,7 @@ import sys
 import pandas as pd
 import pytest
 
-import experiments
+from regretlab import experiments
 from tests.folders import labelled, made_up
 
 EXPERIMENT = """

@@ -3,7 +3,12 @@ import csv
 import pandas as pd
 import pytest
 
-from experiments.reporting.table_formats import latex_table, markdown_table, print_table, write_csv
+from regretlab.experiments.reporting.table_formats import (
+    latex_table,
+    markdown_table,
+    print_table,
+    write_csv,
+)
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-x", "@a", "\t=1", " =1"])

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from experiments.statistics.breakdowns import EDGES, breakdown
-from experiments.statistics.curves import curves_of
-from experiments.statistics.layout import read_studies
+from regretlab.experiments.statistics.breakdowns import EDGES, breakdown
+from regretlab.experiments.statistics.curves import curves_of
+from regretlab.experiments.statistics.layout import read_studies
 from tests.folders import A_LOG, made_up
 
 

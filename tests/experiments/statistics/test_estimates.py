@@ -4,8 +4,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from experiments.statistics.bootstrap import resampled_totals, user_degrees_of_freedom, user_error
-from experiments.statistics.estimates import Estimate, Sample, combined, mean_interval
+from regretlab.experiments.statistics.bootstrap import (
+    resampled_totals,
+    user_degrees_of_freedom,
+    user_error,
+)
+from regretlab.experiments.statistics.estimates import Estimate, Sample, combined, mean_interval
 
 
 def test_the_interval_is_students():

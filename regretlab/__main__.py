@@ -1,0 +1,3 @@
+from regretlab.experiments.cli import main
+
+main()
