@@ -24,9 +24,8 @@ def compare(inputs: Inputs) -> Iterator[Cost]:
     command(*simulate, inputs.letor)  # compiles
     long = command(*simulate, inputs.letor, "--steps", 20_000_000)
     yield from _costs("20 million steps", long, gigabytes=1)
-    for turn in ("first", "second"):
-        usage = command(*simulate, inputs.queries(10_000, 120, 136))
-        yield from _costs(f"1.2 million rows × 136 features, {turn} time", usage, gigabytes=3)
+    big = command(*simulate, inputs.queries(10_000, 120, 136))
+    yield from _costs("1.2 million rows × 136 features", big, gigabytes=3)
 
 
 def _costs(

@@ -9,10 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from regretlab.environments.readers.cache import parse_once
 from regretlab.environments.readers.datasets import QueryTable
 from regretlab.environments.readers.files import fold_file, side_file, text_blocks
-from regretlab.environments.readers.svmlight import Documents, check_size, feature_indices, stack
+from regretlab.environments.readers.svmlight import (
+    Documents,
+    check_size,
+    feature_indices,
+    parse,
+    stack,
+)
 from regretlab.environments.readers.text import NUMBER, counted, quoted
 from regretlab.simulator.errors import InputError
 
@@ -40,7 +45,7 @@ def read_queries(
     source = ", ".join(map(str, train_files + test_files))
     tables = []
     try:
-        parts = [[parse_once(file, encoding) for file in of] for of in (train_files, test_files)]
+        parts = [[parse(file, encoding) for file in of] for of in (train_files, test_files)]
         indices = feature_indices(parts[0] + parts[1])
         doubts = _doubts(train_files, test_files, parts) if test else []
         check_size(source, sum(len(part.labels) for part in parts[0] + parts[1]), len(indices))

@@ -1,10 +1,8 @@
-import os
 import tracemalloc
 
 import numpy as np
 import pytest
 
-from regretlab.environments.readers import cache, svmlight
 from regretlab.environments.readers.files import file_digest
 from regretlab.environments.readers.limits import MAX_LINE_LENGTH
 from regretlab.environments.readers.queries import read_queries
@@ -195,50 +193,6 @@ def test_the_digest_follows_content_side_files_and_folds(write):
         write("3", name)
         digests.append(file_digest(path.parent))
     assert len(set(digests)) == 3
-
-
-class TestCache:
-    @pytest.fixture
-    def parsed(self, monkeypatch, tmp_path):
-        paths = []
-        monkeypatch.setattr(cache, "MIN_CACHED_BYTES", 0)
-        monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path / "cache")
-        monkeypatch.setattr(
-            cache, "parse", lambda p, e: paths.append(p.name) or svmlight.parse(p, e)
-        )
-        return paths
-
-    def test_content_is_parsed_once(self, write, parsed):
-        read_queries([write(CLEAN, "a")])
-        table, _ = read_queries([write(CLEAN, "b")])
-        assert content(table) == EXPECTED
-        assert table.top_label_place.endswith("b, line 2")
-        assert read_queries([write(CLEAN.replace("7", "8"), "a")])[0].features[2, 0] == 8
-        assert parsed == ["a", "a"]
-
-    def test_a_damaged_entry_is_replaced(self, write, parsed, tmp_path):
-        read_queries([write(CLEAN)])
-        (entry,) = tmp_path.glob("cache/*/*")
-        good = entry.read_bytes()
-        seven, eight = np.float64(7).tobytes(), np.float64(8).tobytes()
-        for damaged in (b"", good[:100], good.replace(seven, eight)):
-            entry.write_bytes(damaged)
-            assert content(read_queries([write(CLEAN)])[0]) == EXPECTED
-        assert len(parsed) == 4
-
-    def test_an_unwritable_folder_is_harmless(self, write, parsed):
-        write("a file in the way", "cache")
-        assert content(read_queries([write(CLEAN)])[0]) == EXPECTED
-
-    def test_old_entries_make_room(self, write, parsed, tmp_path, monkeypatch):
-        read_queries([write(CLEAN)])
-        (old,) = tmp_path.glob("cache/*/*")
-        os.utime(old, (0, 0))
-        monkeypatch.setattr(cache, "MAX_CACHE_BYTES", old.stat().st_size * 3 // 2)
-        for count in (1, 2):
-            read_queries([write(CLEAN + "\n" * count)])
-        assert not old.exists()
-        assert len(list(tmp_path.glob("cache/*/*"))) == 2
 
 
 @pytest.mark.parametrize("name", ["mq2008/S1.txt", "mslr/sample.txt", "lightgbm/rank.train"])
