@@ -1,49 +1,100 @@
-"""The commands as Python functions. Settings are named as the flags are, with underscores."""
+"""The commands that run experiments, as Python functions."""
 
 import functools
-import shutil
-import tempfile
-import weakref
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from regretlab.experiments import tuning
 from regretlab.experiments.config.definition import Definition, read_definition
-from regretlab.experiments.config.settings import RUN_OPTIONS
-from regretlab.experiments.execution.sweep import RunOptions, run_experiment
+from regretlab.experiments.config.keywords import with_keywords
+from regretlab.experiments.launch import launch, raise_if_any
 from regretlab.experiments.messages import validated
 from regretlab.experiments.results import Results
-from regretlab.simulator.errors import RunError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
+@with_keywords()
 def simulate(**settings: Any) -> Results:
     """Run learners against a simulated user. A list in any setting is swept.
 
-    Besides the settings it takes `out` (a folder to keep and resume; by default a temporary one),
-    `jobs`, `scheduler`, `report` and `progress`. Bad input raises `InputError` before anything
-    runs. If runs fail, the others are finished and stored, and then `RunError` is raised.
+    Bad input raises `InputError` before anything runs. If runs fail, the others are finished and
+    stored, and then `RunError` is raised. Without `out`, the results are in a temporary folder.
+
+    Parameters
+    ----------
+
+    Examples
+    --------
+    >>> import regretlab
+    >>> results = regretlab.simulate(learner="perceptron", alpha=[0.1, 1], steps=200, seeds=2)
+    >>> results.summary["alpha"].tolist()
+    [0.1, 1.0]
     """
     return launch(lambda rest: Definition.of("simulate", rest | {"mode": "simulate"}), settings)
 
 
-def replay(log: Any = None, **settings: Any) -> Results:
-    """Replay a log, given as a path or a DataFrame, or else synthetic searchers. See `simulate`."""
+@with_keywords(without=["data", "test", "scale"])
+def replay(log: "str | Path | pd.DataFrame | None" = None, **settings: Any) -> Results:
+    """Replay a log: at each step rank the whole catalogue, record the regret, and then learn.
+
+    Lists, errors and folders are as in `simulate`.
+
+    Parameters
+    ----------
+    log
+        A file or a DataFrame with a user, an item and a time. Without it, synthetic searchers.
+
+    Examples
+    --------
+    >>> import pandas as pd, regretlab
+    >>> log = pd.DataFrame({"user": ["a", "b", "c"], "item": ["x", "x", "y"], "time": [1, 2, 3]})
+    >>> regretlab.replay(log, learner="popularity").steps["rank"].tolist()[1:]
+    [1, 2]
+    """
     fixed = {"mode": "replay", "log": log}
     return launch(lambda rest: Definition.of("replay", rest | fixed), settings)
 
 
+@with_keywords()
 def run(experiment: str | Path, **settings: Any) -> Results:
-    """Run a bundled experiment or a TOML file, with any settings replaced. See `simulate`."""
+    """Run a bundled experiment or your own. The settings that you give replace its own.
+
+    Lists, errors and folders are as in `simulate`.
+
+    Parameters
+    ----------
+    experiment
+        The name of a bundled experiment, a TOML file, or a result folder.
+
+    Examples
+    --------
+    >>> import regretlab
+    >>> len(regretlab.run("alpha-sweep", alpha=[0.5, 1], steps=100, seeds=2).runs)
+    4
+    """
     return launch(read_definition(experiment).overridden, settings)
 
 
-def tune(source: Any = None, **settings: Any) -> Results:
+@with_keywords(own=tuning.Tuning)
+def tune(source: "str | Path | pd.DataFrame | None" = None, **settings: Any) -> Results:
     """Pick parameters on separate seeds or on the first part of a log, and report on the rest.
 
-    `source` is a log, a TOML file, or None for a simulation. `vary` holds the values to try, by
-    parameter, and `by`, `share` and `tuning_seeds` are as the flags. The results are those of the
-    chosen learners; all that were tried are in `Results(results.folder / "tuning")`.
+    The results are those of the chosen learners. All that were tried are in
+    `Results(results.folder / "tuning")`.
+
+    Parameters
+    ----------
+    source
+        A log or a TOML file. Without it, a simulation.
+
+    Examples
+    --------
+    >>> import regretlab
+    >>> tuned = regretlab.tune(learner="perceptron", vary={"batch": [1, 500]}, steps=200, seeds=2)
+    >>> tuned.summary["learner"].tolist()
+    ['perceptron,batch=1']
     """
     own = {name: settings.pop(name) for name in tuning.Tuning.model_fields if name in settings}
     runner = functools.partial(tuning.tune_and_report, validated(tuning.Tuning, own))
@@ -53,33 +104,5 @@ def tune(source: Any = None, **settings: Any) -> Results:
         fixed = {} if source is None else {"log": source}
         results = launch(lambda rest: Definition.of("tune", rest | fixed), settings, runner)
     trials = Results(results.folder / tuning.FOLDER)
-    _raise_if_any([f"in tuning, {failure}" for failure in trials.failures], results)
+    raise_if_any([f"in tuning, {failure}" for failure in trials.failures], results)
     return results
-
-
-def launch(
-    define: Callable[[dict[str, Any]], Definition],
-    settings: dict[str, Any],
-    runner: Callable[[Definition, RunOptions], Results] = run_experiment,
-) -> Results:
-    options = {name: settings.pop(name) for name in RUN_OPTIONS if name in settings}
-    definition, out = define(settings), options.pop("out", None)
-    folder = Path(out).expanduser() if out else Path(tempfile.mkdtemp(prefix="regretlab-"))
-    options.setdefault("report", bool(out))
-    try:
-        results = runner(definition, RunOptions(folder, **options))
-    except BaseException:
-        if not out:
-            shutil.rmtree(folder, ignore_errors=True)
-        raise
-    if not out:
-        weakref.finalize(results, shutil.rmtree, folder, ignore_errors=True)
-    _raise_if_any(results.failures, results)
-    return results
-
-
-def _raise_if_any(failures: list[str], results: Results) -> None:
-    if failures:
-        error = RunError("\n".join(failures))
-        error.results = results
-        raise error

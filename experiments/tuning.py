@@ -9,8 +9,9 @@ from pydantic import Field
 
 from regretlab.experiments.config.definition import Definition
 from regretlab.experiments.config.grid import Part, expand
+from regretlab.experiments.config.settings import RunOptions
 from regretlab.experiments.config.specs import Spec, read_specs, read_value, split_list, varied
-from regretlab.experiments.execution.sweep import RunOptions, run_experiment
+from regretlab.experiments.execution.sweep import run_experiment
 from regretlab.experiments.results import Results
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.errors import InputError, RunError
@@ -21,10 +22,14 @@ _FIRST_SEED = 1_000_000  # far from the reported seeds, so that adding to those 
 
 
 class Tuning(Config):
-    vary: dict[str, Any] = Field(default_factory=dict)
-    by: Literal["utility_regret", "dcg_regret"] | None = None
-    share: float = Field(0.3, gt=0, lt=1)
-    tuning_seeds: int = Field(3, ge=1, le=10_000)
+    vary: dict[str, Any] = Field({}, description="The values to try, by parameter.")
+    by: Literal["utility_regret", "dcg_regret"] | None = Field(
+        None, description="The measure to choose by; utility_regret, or on a log dcg_regret."
+    )
+    share: float = Field(0.3, gt=0, lt=1, description="The first part of a log, to choose on.")
+    tuning_seeds: int = Field(
+        3, ge=1, le=10_000, description="How many seeds a simulation chooses on."
+    )
 
 
 def tune_and_report(tuning: Tuning, definition: Definition, options: RunOptions) -> Results:
@@ -38,7 +43,7 @@ def tune_and_report(tuning: Tuning, definition: Definition, options: RunOptions)
     trying = {name: _changed(definition.parts[name], one.trying) for name, one in splits.items()}
     trials = run_experiment(
         Definition(f"{definition.name}: tuning", trying),
-        dataclasses.replace(options, out=options.out / FOLDER, report=False),
+        options.model_copy(update={"out": options.out / FOLDER, "report": False}),
     )
     reported, sentences = {}, [definition.description]
     for part in parts:

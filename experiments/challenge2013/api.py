@@ -11,17 +11,17 @@ from rich.progress import Progress, TimeElapsedColumn
 from regretlab.environments.names.challenge_split import FEWEST_NAMES, Split, split_log
 from regretlab.environments.names.hindsight import no_utility
 from regretlab.environments.names.world import Replay
-from regretlab.experiments.api import launch
 from regretlab.experiments.challenge2013.entries import enter
 from regretlab.experiments.challenge2013.folder import HELD_OUT, ChallengeStore
 from regretlab.experiments.challenge2013.plan import define, load, plan
 from regretlab.experiments.challenge2013.results import ChallengeResults
 from regretlab.experiments.config.definition import Definition
 from regretlab.experiments.config.grid import Part, Run
+from regretlab.experiments.config.settings import RunOptions
 from regretlab.experiments.execution import workers
 from regretlab.experiments.execution.running import check_pairing
-from regretlab.experiments.execution.sweep import RunOptions
 from regretlab.experiments.execution.threads import one_thread
+from regretlab.experiments.launch import launch
 from regretlab.experiments.models.fitting import fit
 from regretlab.experiments.models.model import Model
 from regretlab.experiments.models.model_file import Contents

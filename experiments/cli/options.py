@@ -3,14 +3,22 @@
 import inspect
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, TypeVar, get_args
 
 import typer
 from pydantic.fields import FieldInfo
 
-from regretlab.experiments.config.settings import FILES, Settings
+from regretlab.experiments.config.keywords import described
+from regretlab.experiments.config.settings import ARGUMENTS, FILES, Participants, Settings
 
 Command = TypeVar("Command", bound=Callable[..., None])
+# The type and the placeholder of the flags that cannot be repeated.
+_SINGLE = {
+    "seeds": (str, "N"),
+    "out": (Path, "DIR"),
+    "jobs": (int, "N"),
+    "scheduler": (str, "ADDRESS"),
+}
 
 
 def _option(kind: Any, help_text: str, *flags: str, metavar: str | None = None) -> Any:
@@ -18,39 +26,23 @@ def _option(kind: Any, help_text: str, *flags: str, metavar: str | None = None) 
 
 
 def _flag_for(name: str, field: FieldInfo) -> Any:
-    help_text = str(field.description)
+    flag, text = name.replace("_", "-"), str(field.description)
+    if field.annotation is bool and field.default:
+        return _option(bool, f"Do not {text[0].lower()}{text[1:]}", f"--no-{flag}")
     if field.annotation is bool:
-        return _option(bool, help_text, f"--no-{name}")
+        return _option(bool, text, f"--{flag}")
+    text = described(field)
+    if name in _SINGLE:
+        return _option(_SINGLE[name][0], text, f"--{flag}", metavar=_SINGLE[name][1])
     if name in FILES:
-        return _option(list[Path], help_text, metavar="FILE")
+        return _option(list[Path], text, metavar="FILE")
+    if name in Participants.model_fields:
+        return _option(list[str], f"{text} Repeat for more.", metavar="SPEC")
     is_number = {int, float} & {field.annotation, *get_args(field.annotation)}
-    if choices := _choices_of(field.annotation):
-        shown = [f"{one} (the default)" if one == field.default else one for one in choices]
-        help_text = f"{help_text.rstrip('.')}: {', '.join(shown[:-1])} or {shown[-1]}."
-    elif field.default and name != "k":
-        help_text = f"{help_text.rstrip('.')}; {field.default}."
-    return _option(
-        list[str], help_text, f"--{name.replace('_', '-')}", metavar="N,…" if is_number else "TEXT"
-    )
+    return _option(list[str], text, f"--{flag}", metavar="N,…" if is_number else "TEXT")
 
 
-def _choices_of(annotation: Any) -> list[str]:
-    if get_origin(annotation) is Literal:
-        return list(get_args(annotation))
-    return [choice for member in get_args(annotation) for choice in _choices_of(member)]
-
-
-_SPEC = "a name or file.py:Class, with any parameters after commas. Repeat for more."
-_OPTIONS = {
-    "learner": _option(list[str], f"Such as bpr-fm,factors=32: {_SPEC}", metavar="SPEC"),
-    "user": _option(list[str], "alpha, labels, logged, clicks, or a plug-in.", metavar="SPEC"),
-    "world": _option(list[str], "queries, names, or a plug-in.", metavar="SPEC"),
-    "seeds": _option(str, "How many seeds, or a list of them; 10, or 1 in a replay.", metavar="N"),
-    "out": _option(Path, "The result folder; results/NAME.", metavar="DIR"),
-    "jobs": _option(int, "Runs at a time; 1. Use -1 for all cores.", metavar="N"),
-    "scheduler": _option(str, "Run on the Dask cluster at this address.", metavar="ADDRESS"),
-    "report": _option(bool, "Write no figures and no report.", "--no-report"),
-} | {name: _flag_for(name, field) for name, field in Settings.model_fields.items()}
+_OPTIONS = {name: _flag_for(name, field) for name, field in ARGUMENTS.items()}
 
 
 def with_options(
@@ -74,15 +66,15 @@ def with_options(
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
-    """The options that were typed, as settings. Every switch is a --no-…, and so means False."""
+    """The options that were typed, as settings."""
     typed = {name: value for name, value in options.items() if value not in (None, [])}
     return {name: _setting(name, value) for name, value in typed.items()}
 
 
 def _setting(name: str, value: Any) -> Any:
-    """A repeated flag is a list."""
+    """A repeated flag is a list, and a switch turns its default round."""
     if name in FILES:
         return value if name == "data" or len(value) > 1 else value[0]
     if name in Settings.model_fields and isinstance(value, list):
         return ",".join(value)
-    return False if value is True else value
+    return not ARGUMENTS[name].default if value is True else value

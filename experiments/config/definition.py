@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from regretlab.experiments.config.settings import FILES, ROLES, RUN_OPTIONS, Data, Settings
+from regretlab.experiments.config.settings import FILES, ROLES, Data, RunOptions, Settings
 from regretlab.experiments.config.specs import read_specs
 from regretlab.experiments.messages import unknown
 from regretlab.simulator.errors import InputError
@@ -123,7 +123,7 @@ def _anchored(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     """The settings with absolute paths, and with their learners, users and worlds as specs."""
 
     def anchored(name: str, value: Any) -> Any:
-        if name in RUN_OPTIONS:
+        if name in RunOptions.model_fields:
             raise InputError(f"`{name}` is no part of an experiment; give it with the command")
         if name not in _KEYS:
             raise unknown("setting", name, _KEYS)

@@ -6,9 +6,10 @@ The ranges of a user model's settings are in its own config class.
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 MAX_STEPS = 10**10
+MAX_JOBS = 1024
 _YEARS = 1e10  # seconds
 
 
@@ -16,14 +17,31 @@ def _setting(default: Any, description: str, **limits: Any) -> Any:
     return Field(default, description=description, **limits)
 
 
+# A SPEC, a class, an object, a table, or a list of them.
+Specs = str | object
+
+
+class Participants(BaseModel):
+    """Who takes part. The grid reads these itself, since it must find their code."""
+
+    learner: Specs | None = _setting(
+        None, "A name or file.py:Class, with any parameters after commas: bpr-fm,factors=32."
+    )
+    user: Specs | None = _setting(None, "alpha, labels, logged, clicks, or a plug-in.")
+    world: Specs | None = _setting(None, "queries, names, or a plug-in.")
+    seeds: int | list[int] | None = _setting(
+        None, "How many seeds, or a list of them; 10, or 1 in a replay."
+    )
+
+
 class Data(BaseModel):
     """What is loaded, once, for all the runs that share it."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    data: tuple[Path, ...] = _setting((), "A LETOR or SVMlight file; repeat for more.")
+    data: tuple[Path, ...] = _setting((), "One or more LETOR or SVMlight files.")
     test: Path | None = _setting(None, "Held-out queries, for NDCG@10 at checkpoints.")
-    scale: bool = _setting(True, "Do not min–max scale features within each query.")
+    scale: bool = _setting(True, "Min–max scale features within each query.")
     log: Path | None = _setting(None, "A search log, or a table of user, item and time.")
     names: Path | None = _setting(None, "A name list, which becomes the catalogue.")
     titles: Path | None = _setting(None, "A table with the titles of a log's item ids.")
@@ -32,7 +50,7 @@ class Data(BaseModel):
     encoding: str = _setting("utf-8", "The encoding of the data files.")
     names_encoding: str | None = _setting(None, "That of the name list, if it differs.")
     head: int | None = _setting(None, "Cut the log off after this many steps.", ge=1)
-    utility: bool = _setting(True, "Do not fit a utility to the log: DCG regret only.")
+    utility: bool = _setting(True, "Fit a utility to the log, for utility regret.")
     ties: Literal["file", "shuffle"] = _setting("file", "The order of rows of equal time.")
 
 
@@ -42,7 +60,7 @@ class UserSettings(BaseModel):
     alpha: float | None = _setting(None, "How informative she is, in (0, 1]; 0.5.")
     noise: float | None = _setting(None, "Noise on felt utilities, in σ; 0.")
     depth: int | None = _setting(None, "How far the alpha user looks at most.")
-    alpha_spread: float | None = _setting(None, "How far people's α lie from --alpha.")
+    alpha_spread: float | None = _setting(None, "How far people's α lie from the nominal one.")
     noise_spread: float | None = _setting(None, "Likewise for their noise.")
     clicks: str | None = _setting(
         None, "The click model: perfect, navigational, informational or position."
@@ -91,6 +109,27 @@ class Settings(UserSettings, Data):
         return self
 
 
+class RunOptions(BaseModel):
+    """Where and how an experiment runs. None of it changes a result."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    out: Path = _setting(Path(), "The result folder, which is resumed; results/NAME for a command.")
+    jobs: int = _setting(1, "Runs at a time, or -1 for all cores.")
+    scheduler: str | None = _setting(None, "The address of a Dask cluster to run on.")
+    report: bool = _setting(True, "Write the figures and the report.")
+    progress: bool = _setting(True, "Show a progress bar.")
+
+    @field_validator("jobs")
+    @classmethod
+    def _is_a_number_of_cores(cls, jobs: int) -> int:
+        if not (1 <= jobs <= MAX_JOBS or jobs == -1):
+            raise ValueError(f"must be from 1 to {MAX_JOBS}, or −1 for all cores")
+        return jobs
+
+
+# All that a command takes as a flag, and a function as a keyword.
+ARGUMENTS = Participants.model_fields | RunOptions.model_fields | Settings.model_fields
 ROLES = ("world", "user", "learner")
 FILES = ("data", "test", "log", "names", "titles")
 # A list in one of these is a single value. In any other setting it is swept.
@@ -104,5 +143,3 @@ NEEDS = {
     "drift_over": "drift",
     "expects": "patience",
 }
-# Where and how an experiment runs, which changes no result.
-RUN_OPTIONS = ("out", "jobs", "scheduler", "report", "progress")

@@ -20,8 +20,8 @@ from regretlab.experiments.conformance.synthetic_worlds import (
 from regretlab.experiments.conformance.watching import Fault, calling
 from regretlab.experiments.execution.interrupts import safe_interrupts
 from regretlab.experiments.execution.threads import one_thread
-from regretlab.experiments.execution.workers import explain
 from regretlab.experiments.messages import unknown
+from regretlab.experiments.plugins.failures import explain
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.simulation import Conditions, Simulation
 

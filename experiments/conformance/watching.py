@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numba.core.errors import NumbaError
 
-from regretlab.experiments.execution.workers import explain
+from regretlab.experiments.plugins.failures import explain
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.features import feature_matrix
 from regretlab.simulator.jit.compiling import is_compiled

@@ -13,7 +13,8 @@ from regretlab.environments.protocols import Environment
 from regretlab.experiments.config import grid
 from regretlab.experiments.execution.running import execute
 from regretlab.experiments.execution.threads import one_thread
-from regretlab.experiments.execution.workers import Outcome, Task, explain, plug_ins_by_value
+from regretlab.experiments.execution.workers import Outcome, Task, plug_ins_by_value
+from regretlab.experiments.plugins.failures import explain
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.errors import InputError
 

@@ -2,8 +2,6 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from rich.console import Console
@@ -13,34 +11,17 @@ from regretlab.environments.protocols import Environment, EnvironmentConfig
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.definition import Definition
 from regretlab.experiments.config.grid import Part, Run, expand
+from regretlab.experiments.config.settings import RunOptions
 from regretlab.experiments.execution import cluster, workers
 from regretlab.experiments.execution.interrupts import safe_interrupts
 from regretlab.experiments.execution.running import check_pairing, env_config_of
 from regretlab.experiments.execution.workers import Outcome, Task
+from regretlab.experiments.plugins.failures import explain
 from regretlab.experiments.results import Results
 from regretlab.experiments.storage.manifest import manifest_of
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import InputError
-
-MAX_JOBS = 1024
-
-
-@dataclass(frozen=True)
-class RunOptions:
-    """Where and how an experiment runs. None of it changes a result."""
-
-    out: Path
-    jobs: int = 1
-    scheduler: str | None = None
-    report: bool = True
-    progress: bool = True
-
-    def __post_init__(self) -> None:
-        if not (1 <= self.jobs <= MAX_JOBS or self.jobs == -1):
-            raise InputError(
-                f"jobs = {self.jobs}: must be from 1 to {MAX_JOBS}, or −1 for all cores"
-            )
 
 
 @safe_interrupts()
@@ -109,7 +90,7 @@ def _first_episode(
     except Exception as error:
         if not world.code:
             raise
-        raise InputError(f"{world.label} gives no query: {workers.explain(error)}") from error
+        raise InputError(f"{world.label} gives no query: {explain(error)}") from error
 
 
 def _play(

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import os
 import sys
-import traceback
 import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -17,9 +16,8 @@ from regretlab.environments.protocols import Environment
 from regretlab.experiments.config.grid import Run
 from regretlab.experiments.execution.parent_watch import exit_with_parent, parent_pipe
 from regretlab.experiments.execution.running import execute
-from regretlab.experiments.plugins.fingerprint import is_installed_or_ours
+from regretlab.experiments.plugins.failures import explain
 from regretlab.experiments.storage.store import Store
-from regretlab.simulator.errors import RunError
 
 # What plays a run from its source, writes it to a file and tells of its progress, like `execute`.
 Play = Callable[[Run, Any, BinaryIO, Callable[[float], None]], None]
@@ -104,18 +102,6 @@ def plug_ins_by_value(tasks: list[Task]) -> Iterator[None]:
             cloudpickle.register_pickle_by_value(module)
             registrations.callback(cloudpickle.unregister_pickle_by_value, module)
         yield
-
-
-def explain(error: BaseException) -> str:
-    """What went wrong and, if it was in a plug-in, on which line."""
-    message = str(error) if isinstance(error, RunError) else f"{type(error).__name__}: {error}"
-    place = ""
-    for frame, line in traceback.walk_tb((error.__cause__ or error).__traceback__):
-        # Code that was sent to a worker has lost its file name, but its module has not.
-        file = frame.f_globals.get("__file__") or frame.f_code.co_filename
-        if not is_installed_or_ours(Path(file)):
-            place = f" ({file}, line {line})"
-    return message + place
 
 
 def _attempt(

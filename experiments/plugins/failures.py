@@ -1,0 +1,19 @@
+"""Says what went wrong in a plug-in, and where."""
+
+import traceback
+from pathlib import Path
+
+from regretlab.experiments.plugins.fingerprint import is_installed_or_ours
+from regretlab.simulator.errors import RunError
+
+
+def explain(error: BaseException) -> str:
+    """What went wrong and, if it was in a plug-in, on which line."""
+    message = str(error) if isinstance(error, RunError) else f"{type(error).__name__}: {error}"
+    place = ""
+    for frame, line in traceback.walk_tb((error.__cause__ or error).__traceback__):
+        # Code that was sent to a worker has lost its file name, but its module has not.
+        file = frame.f_globals.get("__file__") or frame.f_code.co_filename
+        if not is_installed_or_ours(Path(file)):
+            place = f" ({file}, line {line})"
+    return message + place
