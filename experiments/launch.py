@@ -8,28 +8,47 @@ from pathlib import Path
 from typing import Any
 
 from regretlab.experiments.config.definition import Definition
+from regretlab.experiments.config.grid import expand
 from regretlab.experiments.config.settings import RunOptions
-from regretlab.experiments.execution.sweep import run_experiment
+from regretlab.experiments.execution.sweep import AnyResults, Readable, first_error, sweep
+from regretlab.experiments.execution.tasks import online_tasks
 from regretlab.experiments.messages import validated
 from regretlab.experiments.results import Results
+from regretlab.experiments.storage.manifest import manifest_of
+from regretlab.experiments.storage.store import Store
 from regretlab.simulator.errors import RunError
+
+
+def run_experiment(definition: Definition, options: RunOptions) -> Results:
+    """A failed run leaves the others standing, and is named in the results' `failures`."""
+    parts = expand(definition)
+    return sweep(
+        parts,
+        Store(options.out),
+        options,
+        prepare=lambda missing: (online_tasks(missing), manifest_of(definition, parts)),
+        read=lambda: Results(options.out, parts),
+    )
 
 
 def launch(
     define: Callable[[dict[str, Any]], Definition],
     settings: dict[str, Any],
-    runner: Callable[[Definition, RunOptions], Results] = run_experiment,
-) -> Results:
+    runner: Callable[[Definition, RunOptions], AnyResults] = run_experiment,  # type: ignore[assignment]
+) -> AnyResults:
     options = {name: settings.pop(name) for name in RunOptions.model_fields if name in settings}
     options = {name: value for name, value in options.items() if value is not None}
     definition, out = define(settings), options.pop("out", None)
     folder = Path(out).expanduser() if out else Path(tempfile.mkdtemp(prefix="regretlab-"))
     options.setdefault("report", bool(out))
+    first_error.set(None)
     try:
         results = runner(definition, validated(RunOptions, options | {"out": folder}))
-    except BaseException:
+    except BaseException as error:
         if not out:
             shutil.rmtree(folder, ignore_errors=True)
+        if isinstance(error, RunError) and not error.__cause__:
+            raise error from _taken_error()
         raise
     if not out:
         weakref.finalize(results, shutil.rmtree, folder, ignore_errors=True)
@@ -37,8 +56,15 @@ def launch(
     return results
 
 
-def raise_if_any(failures: list[str], results: Results) -> None:
+def raise_if_any(failures: list[str], results: Readable) -> None:
     if failures:
         error = RunError("\n".join(failures))
         error.results = results
-        raise error
+        raise error from _taken_error()
+
+
+def _taken_error() -> BaseException | None:
+    """It is forgotten here, since its frames hold a whole run."""
+    error = first_error.get()
+    first_error.set(None)
+    return error

@@ -11,7 +11,7 @@ from regretlab.experiments.config.definition import Definition
 from regretlab.experiments.config.grid import Part, expand
 from regretlab.experiments.config.settings import RunOptions
 from regretlab.experiments.config.specs import Spec, read_specs, read_value, split_list, varied
-from regretlab.experiments.execution.sweep import run_experiment
+from regretlab.experiments.launch import run_experiment
 from regretlab.experiments.results import Results
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.errors import InputError, RunError

@@ -1,93 +1,144 @@
 """`challenge` and `train` as Python functions. Settings are named as the flags are."""
 
 import functools
-from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from rich.console import Console
-from rich.progress import Progress, TimeElapsedColumn
 
 from regretlab.environments.names.challenge_split import FEWEST_NAMES, Split, split_log
 from regretlab.environments.names.hindsight import no_utility
+from regretlab.environments.names.search_log import SearchLog, shuffled
 from regretlab.environments.names.world import Replay
+from regretlab.experiments.challenge2013 import LOG_SETTINGS, RUN_OPTIONS
 from regretlab.experiments.challenge2013.entries import enter
-from regretlab.experiments.challenge2013.folder import HELD_OUT, ChallengeStore
-from regretlab.experiments.challenge2013.plan import define, load, plan
 from regretlab.experiments.challenge2013.results import ChallengeResults
+from regretlab.experiments.challenge2013.settings import define, only_part
 from regretlab.experiments.config.definition import Definition
 from regretlab.experiments.config.grid import Part, Run
-from regretlab.experiments.config.settings import RunOptions
-from regretlab.experiments.execution import workers
+from regretlab.experiments.config.keywords import with_keywords
+from regretlab.experiments.config.settings import RunOptions, Specs
+from regretlab.experiments.execution.interrupts import safe_interrupts
+from regretlab.experiments.execution.progress import Bar, count, status_console
 from regretlab.experiments.execution.running import check_pairing
+from regretlab.experiments.execution.sweep import sweep
+from regretlab.experiments.execution.tasks import Task
 from regretlab.experiments.execution.threads import one_thread
 from regretlab.experiments.launch import launch
 from regretlab.experiments.models.fitting import fit
 from regretlab.experiments.models.model import Model
 from regretlab.experiments.models.model_file import Contents
-from regretlab.experiments.reporting.table_formats import write_csv
+from regretlab.experiments.storage.kinds import CHALLENGE, EXPERIMENT
 from regretlab.experiments.storage.manifest import manifest_of
+from regretlab.experiments.storage.store import Store
 from regretlab.learners.bpr_fm.offline import OfflineBprFm
 from regretlab.simulator.errors import InputError
 
 
-def challenge(log: Any, **settings: Any) -> ChallengeResults:
-    """Score learners by the 2013 challenge's MAP@1000 on a log, given as a path or a DataFrame.
+@with_keywords(only=[*RUN_OPTIONS, "progress", *LOG_SETTINGS])
+def challenge(
+    log: str | Path | pd.DataFrame,
+    *,
+    learner: Specs | None = None,
+    seeds: int | list[int] | None = None,
+    **settings: Any,
+) -> ChallengeResults:
+    """Score learners by the 2013 challenge's split and MAP@1000.
 
-    It takes `learner`, `seeds`, `names` and the settings of a log's format; and `out`, `jobs`,
-    `report` and `progress`, as `simulate` does.
+    Errors and folders are as in `simulate`.
+
+    Parameters
+    ----------
+    log
+        A file or a DataFrame with a user, an item and a time.
+    learner
+        Any learners, as in `simulate`; bpr-fm and popularity. Here bpr-fm is trained offline, and
+        also takes `epochs`, `sampling`, `tau` and `checkpoints`.
+    seeds
+        How many seeds, or a list of them; 1. They decide training and ties, never the split.
+
+    Examples
+    --------
+    >>> import pandas as pd, regretlab
+    >>> log = pd.DataFrame({"user": [*"aaaaabbb"], "item": [*"vwxyzyzy"], "time": range(8)})
+    >>> results = regretlab.challenge(log, learner="popularity")
+    >>> results.held_out[["user", "name", "rank"]].to_numpy().tolist()
+    [['a', 'y', 1], ['a', 'z', 2]]
     """
+    settings |= {
+        name: one for name, one in (("learner", learner), ("seeds", seeds)) if one is not None
+    }
     defined = functools.partial(define, "challenge", log, learners="bpr-fm,popularity")
-    return launch(defined, settings, _hold)  # type: ignore[arg-type, return-value]
+    return launch(defined, settings, _run_challenge)
 
 
-def train(log: Any, *, seed: int = 0, progress: bool = True, **settings: Any) -> Model:
+@with_keywords(only=LOG_SETTINGS)
+@safe_interrupts()
+def train(
+    log: str | Path | pd.DataFrame,
+    *,
+    learner: Specs | None = None,
+    seed: int = 0,
+    progress: bool = True,
+    **settings: Any,
+) -> Model:
     """Train BPR-FM on a whole log, as `challenge` does on its training rows.
 
-    It takes a `learner` such as "bpr-fm,factors=64", `names` and the settings of a log's format.
+    Parameters
+    ----------
+    log
+        A file or a DataFrame with a user, an item and a time.
+    learner
+        bpr-fm with any parameters after commas, such as "bpr-fm,factors=64,epochs=5".
+    seed
+        The seed of training.
+    progress
+        Show a progress bar.
+
+    Examples
+    --------
+    >>> import pandas as pd, regretlab
+    >>> log = pd.DataFrame({"user": [*"aabb"], "item": ["ida", "eva"] * 2, "time": range(4)})
+    >>> regretlab.train(log, learner="bpr-fm,epochs=2").names
+    ['eva', 'ida']
     """
     if "seeds" in settings:
         raise InputError("train makes one model: give `seed`, not `seeds`")
-    part = plan(define("train", log, settings | {"seeds": [seed]}, "bpr-fm"))
-    learner, *others = (one.learner.make() for one in part.configurations)
-    if others or not isinstance(learner, OfflineBprFm):
+    settings |= {"seeds": [seed]} | ({} if learner is None else {"learner": learner})
+    part = only_part(define("train", log, settings, "bpr-fm"))
+    config, *others = (one.learner.make() for one in part.configurations)
+    if others or not isinstance(config, OfflineBprFm):
         raise InputError("train takes one learner, and only bpr-fm can be saved")
-    console = _console(progress)
+    console, done = status_console(progress), np.zeros(1)
     with console.status("Loading and checking"):
-        whole = load(part)
+        whole = _load(part)
     for note in whole.log.notes:
         console.print(f"Note: {note}", soft_wrap=True)
-    with _progress(console) as bar, one_thread():
-        advance = functools.partial(bar.advance, bar.add_task("Training", total=1))
-        ensemble, _ = fit(learner, whole.log, whole.catalogue, part.seeds[0], advance)
+    with Bar(console, "Training", done, 1), one_thread():
+        advance = functools.partial(count, done, 0)
+        ensemble, _ = fit(config, whole.log, whole.catalogue, part.seeds[0], advance)
     return Model(Contents.of(ensemble, whole.log))
 
 
-def _hold(definition: Definition, options: RunOptions) -> ChallengeResults:
-    """A failed run leaves the others standing, and is named in the results' `failures`."""
-    if options.scheduler:
-        raise InputError("a challenge runs on this machine: give `jobs`, not `scheduler`")
-    part, store, console = plan(definition), ChallengeStore(options.out), _console(options.progress)
-    store.check_usable()
-    with console.status("Loading and checking"):
-        whole = load(part)
+def _run_challenge(definition: Definition, options: RunOptions) -> ChallengeResults:
+    part = only_part(definition)
+
+    def prepare(missing: list[Run]) -> tuple[list[Task], dict[str, Any]]:
+        whole = _load(part)
         split = split_log(whole.log)
         _check(part, whole, split)
-    manifest, run_ids = _manifest(definition, part, split), [run.id for run in part.runs]
+        return [Task(enter, run, whole, 1) for run in missing], _manifest(definition, part, split)
 
-    with store.opened():
-        store.begin(manifest, run_ids)
-        write_csv(_held_out(split), store.folder / HELD_OUT)
-        missing = [run for run in part.runs if not store.is_finished(run.id)]
-        if len(missing) < len(run_ids):
-            console.print(f"{len(run_ids) - len(missing)} of {len(run_ids)} runs are done already.")
-        manifest["failures"] = dict(_play(missing, whole, store, options.jobs, console))
-        store.write_manifest(manifest)
-        store.feature_model(run_ids)
-        results = ChallengeResults(options.out)
-        with console.status("Summing up"):
-            results.write(report=options.report)
-    return results
+    store = Store(options.out, CHALLENGE)
+    return sweep([part], store, options, prepare, lambda: ChallengeResults(options.out))
+
+
+def _load(part: Part) -> Replay:
+    """The whole log. Tied rows are shuffled once, so that all seeds share one split."""
+    source = part.configurations[0].data_source.load()
+    assert isinstance(source, SearchLog)
+    return shuffled(source.replay, 0) if source.shuffle_ties else source.replay
 
 
 def _check(part: Part, whole: Replay, split: Split) -> None:
@@ -107,46 +158,10 @@ def _check(part: Part, whole: Replay, split: Split) -> None:
 def _manifest(definition: Definition, part: Part, split: Split) -> dict[str, Any]:
     manifest, log = manifest_of(definition, [part]), split.training
     # Under another key, since `regretlab run` would make a replay of it.
-    [settings] = manifest.pop("experiment")["parts"]
+    [settings] = manifest.pop(EXPERIMENT.settings_key)["parts"]
     sizes = {"test_users": len(split.cases), "users": len(log.user_ids), "names": len(log.names)}
     return manifest | {
-        "challenge": settings,
+        CHALLENGE.settings_key: settings,
         "split": sizes | {"training_rows": len(log.items), "notes": log.notes},
         "runs": [run.id for run in part.runs],
     }
-
-
-def _held_out(split: Split) -> pd.DataFrame:
-    users, names = split.training.user_ids, split.training.names
-    pairs = [(users[case.user], names[name]) for case in split.cases for name in case.held_out]
-    return pd.DataFrame(pairs, columns=["user", "name"])
-
-
-def _play(
-    runs: list[Run], whole: Replay, store: ChallengeStore, jobs: int, console: Console
-) -> Iterator[tuple[str, str]]:
-    """Yields the id of each run that fails, with a sentence on why."""
-    tasks, play = [workers.Task(run, whole) for run in runs], functools.partial(enter, store)
-    names = {run.id: f"{run.configuration.learner.label} (seed {run.seed})" for run in runs}
-    if not runs:
-        return
-    with _progress(console) as progress:
-        bar = progress.add_task(f"0/{len(runs)} runs", total=len(runs))
-        if jobs == 1:
-            advance = functools.partial(progress.advance, bar)
-            outcomes = workers.in_this_process(tasks, store, advance, play)
-        else:
-            outcomes = workers.in_parallel(tasks, store, jobs, play)
-        for count, (run_id, failure) in enumerate(outcomes, 1):
-            progress.update(bar, completed=count, description=f"{count}/{len(runs)} runs")
-            if failure:
-                yield run_id, f"{names[run_id]}: {failure}"
-
-
-def _console(shown: bool) -> Console:
-    return Console(stderr=True, quiet=not shown, markup=False, highlight=False, emoji=False)
-
-
-def _progress(console: Console) -> Progress:
-    columns = *Progress.get_default_columns()[:-1], TimeElapsedColumn()
-    return Progress(*columns, console=console, disable=console.quiet)

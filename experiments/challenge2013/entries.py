@@ -3,7 +3,8 @@
 import json
 import time
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,11 +16,11 @@ from regretlab.environments.names.hindsight import no_utility
 from regretlab.environments.names.search_log import SearchLog
 from regretlab.environments.names.world import NameWorld, Replay
 from regretlab.environments.readers.datasets import Log
-from regretlab.experiments.challenge2013.folder import ChallengeStore
 from regretlab.experiments.config.grid import Run
 from regretlab.experiments.execution.running import env_config_of, start
+from regretlab.experiments.execution.tasks import Advance
 from regretlab.experiments.execution.threads import one_thread
-from regretlab.experiments.models.fitting import Advance, case_scores, fit, prefixes_of
+from regretlab.experiments.models.fitting import case_scores, fit, prefixes_of
 from regretlab.experiments.models.model_file import Contents, write_model
 from regretlab.experiments.storage.store import RUN_FACTS
 from regretlab.learners.bpr_fm.offline import OfflineBprFm
@@ -37,8 +38,8 @@ _SCHEMA = pa.schema(
 )
 
 
-def enter(store: ChallengeStore, run: Run, whole: Replay, sink: BinaryIO, advance: Advance) -> None:
-    """Write the run's rankings to `sink`, and its model, if it makes one, to the store.
+def enter(run: Run, whole: Replay, draft: Path, advance: Advance) -> None:
+    """Write the run's rankings and, if it makes one, its model.
 
     Training counts as one half of the progress, and ranking as the other.
     """
@@ -50,25 +51,30 @@ def enter(store: ChallengeStore, run: Run, whole: Replay, sink: BinaryIO, advanc
     def halfway(share: float) -> None:
         advance(share / 2)
 
-    with pq.ParquetWriter(sink, _SCHEMA) as writer:
+    with pq.ParquetWriter(draft / "rankings.parquet", _SCHEMA) as writer:
         began = time.perf_counter()
         with one_thread(), compile_timer() as compiling:
             if isinstance(learner, OfflineBprFm):
                 model, choices = fit(learner, split.training, whole.catalogue, run.seed, halfway)
                 facts["checkpoints"] = [choice._asdict() for choice in choices]
-                with store.writing(store.model_file(run.id)) as file:
+                with (draft / "model.npz").open("wb") as file:
                     write_model(Contents.of(model, split.training), file)
                 scores = case_scores(model, split.cases, prefixes_of(whole.catalogue))
             else:
                 training = Replay.of(split.training, whole.catalogue)
                 scores = _after_a_replay(run, training, split.cases, halfway)
-            facts["held_out"] = []
+            facts["held_out"], scores = [], _counted(scores, halfway, 1 / len(split.cases))
             for first in range(0, len(split.cases), _USERS_AT_ONCE):
                 cases = split.cases[first : first + _USERS_AT_ONCE]
                 facts["held_out"] += _write_rankings(run, split.training, cases, scores, writer)
-                halfway(len(cases) / len(split.cases))
         facts["seconds"] = time.perf_counter() - began - compiling()
         writer.add_key_value_metadata({RUN_FACTS: json.dumps(facts)})
+
+
+def _counted(scores: Iterator[Any], advance: Advance, share: float) -> Iterator[Any]:
+    for one in scores:
+        advance(share)
+        yield one
 
 
 def _after_a_replay(

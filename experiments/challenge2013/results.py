@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,14 @@ import pandas as pd
 from rich.console import Console
 
 from regretlab.environments.names.challenge_split import average_precisions
-from regretlab.experiments.challenge2013.folder import HELD_OUT, MODEL, ChallengeStore
 from regretlab.experiments.models.model import Model
 from regretlab.experiments.reporting.table_formats import print_table, write_csv
 from regretlab.experiments.reporting.wording import counted
 from regretlab.experiments.statistics.estimates import LEVEL, Estimate, combined, estimate_mean
 from regretlab.experiments.statistics.summaries import with_interval
-from regretlab.experiments.storage.store import read_facts
+from regretlab.experiments.storage.atomic import writing
+from regretlab.experiments.storage.kinds import CHALLENGE, HELD_OUT, MODEL
+from regretlab.experiments.storage.store import Store, read_facts
 from regretlab.simulator.errors import InputError
 
 _MAP = ["map_at_1000", "map_at_1000_low", "map_at_1000_high"]
@@ -35,7 +37,7 @@ class ChallengeResults:
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).expanduser()
-        self._store = ChallengeStore(self.folder)
+        self._store = Store(self.folder, CHALLENGE)
         self.manifest = self._store.read_manifest()
 
     @functools.cached_property
@@ -90,17 +92,43 @@ class ChallengeResults:
         """The model that a bpr-fm made from the training rows; by default the first."""
         for run in self._runs_of(learner) if learner else self._runs:
             if run["checkpoints"] and seed in (None, run["seed"]):
-                return Model.load(self._store.model_file(run["run"]))
+                return Model.load(self._store.run_file(run["run"], ".npz"))
         raise InputError(f"{self.folder} holds no such model; only bpr-fm makes one")
 
     def write(self, report: bool = True) -> None:
         """Write the summary and, unless told otherwise, the figures and the report."""
         write_csv(self.summary, self.folder / "summary.csv")
         write_csv(self.comparisons, self.folder / "comparisons.csv")
+        if self._runs:
+            pairs = [row[:2] for row in self._runs[0]["held_out"]]
+            write_csv(pd.DataFrame(pairs, columns=["user", "name"]), self.folder / HELD_OUT)
+        models = (self._store.run_file(run["run"], ".npz") for run in self._runs)
+        if first := next(filter(Path.exists, models), None):  # is put where it is easily found
+            with first.open("rb") as source, writing(self.folder / MODEL) as copy:
+                shutil.copyfileobj(source, copy)
         if report:
-            from regretlab.experiments.challenge2013.report import write_report
+            self._write_report()
 
-            write_report(self, self._setting, self._notes)
+    def _write_report(self) -> None:
+        from regretlab.experiments.challenge2013.charts import charts_of
+        from regretlab.experiments.reporting.page import Section, with_p_values, write_page
+
+        checkpoints = self.checkpoints.astype({"tau": float, "validation_map": float})
+        checkpoints["epochs"] = [
+            ", ".join(f"{x:.3g}" for x in row) for row in checkpoints["epochs"]
+        ]
+        section = Section(
+            setting=self._setting,
+            summary=self.summary,
+            legend="Each test user's last two new names are held out; higher is better.",
+            notes=self._notes,
+            tables={
+                "Paired differences": with_p_values(self.comparisons),
+                "The checkpoints that were averaged": checkpoints,
+            },
+            charts=list(charts_of(self.held_out, self.folder)),
+        )
+        write_page(self.folder, self.manifest, CHALLENGE, [section])
 
     def show(self) -> None:
         """Print the summary, as the command line does."""

@@ -3,6 +3,7 @@
 import gc
 import io
 import sys
+from pathlib import Path
 
 import typer
 
@@ -45,8 +46,17 @@ def main() -> None:
         app(prog_name="regretlab")
     except (InputError, RunError, OSError) as error:
         print(f"regretlab: {error}", file=sys.stderr)
+        if isinstance(error, RunError) and error.results:
+            _point_to_tracebacks(error.results.folder)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except SystemExit as leaving:
         if leaving.code == _INTERRUPTED:
             print("regretlab: interrupted; the same command does what is left", file=sys.stderr)
         raise
+
+
+def _point_to_tracebacks(folder: Path) -> None:
+    from regretlab.experiments.storage.store import FAILURES, Store
+
+    if Store(folder).tracebacks():
+        print(f"regretlab: the whole tracebacks are in {folder / FAILURES}", file=sys.stderr)

@@ -58,10 +58,11 @@ def report(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     Example: regretlab report results/quickstart
     """
     from regretlab.experiments.results import Results
+    from regretlab.experiments.storage.kinds import CHALLENGE, PARQUET
     from regretlab.experiments.storage.store import Store
 
     results: Any
-    if "challenge" in Store(folder.expanduser()).read_any_manifest():
+    if (folder.expanduser() / CHALLENGE.subfolders[PARQUET]).is_dir():
         from regretlab.experiments.challenge2013.results import ChallengeResults
 
         results = ChallengeResults(folder)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from regretlab.experiments.challenge2013 import LOG_SETTINGS
+from regretlab.experiments.challenge2013 import LOG_SETTINGS, RUN_OPTIONS
 from regretlab.experiments.cli.experimenting import _home, _show
 from regretlab.experiments.cli.options import given, with_options
 from regretlab.simulator.errors import InputError
@@ -18,7 +18,7 @@ Log = Annotated[Path, typer.Argument(metavar="LOG", help="A search log, or a tab
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that exists.")]
 
 
-@with_options(only=["learner", "seeds", "out", "jobs", "report", *LOG_SETTINGS])
+@with_options(only=["learner", "seeds", *RUN_OPTIONS, *LOG_SETTINGS])
 def challenge(log: Log, **options: Any) -> None:
     """Score learners by the 2013 challenge's split and MAP@1000; bpr-fm and popularity by default.
 
@@ -28,7 +28,8 @@ def challenge(log: Log, **options: Any) -> None:
     """
     from regretlab.experiments.challenge2013 import api
 
-    _show(lambda: api.challenge(log, **{"out": _home("challenge")} | given(options)))
+    settings: dict[str, Any] = {"out": _home("challenge")} | given(options)
+    _show(lambda: api.challenge(log, **settings))
 
 
 @with_options(only=LOG_SETTINGS)

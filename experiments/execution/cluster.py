@@ -1,25 +1,36 @@
-"""Runs what is missing of a sweep on a Dask cluster. Data go out and results come back as bytes."""
+"""Plays tasks on a Dask cluster. Data go out and files come back in pieces."""
 
 import contextlib
-import io
 import time
+import uuid
 import warnings
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from concurrent.futures import CancelledError
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
-from regretlab.environments.protocols import Environment
-from regretlab.experiments.config import grid
-from regretlab.experiments.execution.running import execute
-from regretlab.experiments.execution.threads import one_thread
-from regretlab.experiments.execution.workers import Outcome, Task, plug_ins_by_value
-from regretlab.experiments.plugins.failures import explain
+from regretlab.experiments.execution import cluster_worker
+from regretlab.experiments.execution.cluster_worker import Files
+from regretlab.experiments.execution.tasks import Outcome, Task, plug_ins_by_value
+from regretlab.experiments.execution.tracebacks import Failure
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.errors import InputError
 
-_CONNECTING = 10.0  # seconds for the scheduler to answer
-_PATIENCE = 60  # seconds without any worker, after which the runs that are left fail
+# In seconds:
+_CONNECTING = 10.0  # for the scheduler to answer at first
+_SILENCE = 30  # for it to answer later, when it may be busy
+_PATIENCE = 60  # without any worker, after which the runs that are left fail
+_BETWEEN_POLLS = 0.05
+_TIDYING = 0.5
+
+_PIECE = 2**22  # bytes
+
+
+class _ClusterLostError(Exception):
+    """No further run can finish."""
 
 
 @contextlib.contextmanager
@@ -34,70 +45,129 @@ def connected(address: str) -> Iterator[Any]:
         client = Client(address, timeout=_CONNECTING, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address}: {error}") from error
-    with client:
+    try:
         yield client
+    finally:
+        with contextlib.suppress(OSError):  # a scheduler that hangs takes no leave
+            client.close(timeout=_TIDYING)
 
 
-def on_cluster(tasks: list[Task], store: Store, client: Any) -> Iterator[Outcome]:
-    from distributed import wait
+def on_cluster(
+    tasks: list[Task], store: Store, done: np.ndarray, client: Any
+) -> Generator[Outcome]:
+    sweep, left = _Sweep(tasks, store, client), set(range(len(tasks)))
 
-    run_ids = _submit(tasks, client)
-    staffed_at = time.monotonic()
-    while run_ids:
-        done = []
-        with contextlib.suppress(TimeoutError), client.as_current():
-            done = wait(list(run_ids), timeout=1, return_when="FIRST_COMPLETED").done
-        for future in done:
-            yield _collect(future, run_ids.pop(future), store)
-        if client.status == "running" and client.nthreads():
-            staffed_at = time.monotonic()
-        elif time.monotonic() - staffed_at > _PATIENCE:
-            failure = f"the cluster has had no worker for {_PATIENCE} s"
-            yield from (Outcome(run_id, failure) for run_id in run_ids.values())
-            return
+    def hear(event: Any) -> None:
+        name, number, amount = event[1]
+        if name == sweep.name and number in left:
+            done[number] = amount
+
+    client.subscribe_topic(cluster_worker.PROGRESS, hear)
+    try:
+        for outcome in sweep.outcomes():
+            left.remove(outcome.number)
+            yield outcome
+    except _ClusterLostError as error:
+        yield from (Outcome(number, Failure(str(error))) for number in sorted(left))
+    finally:
+        if left:
+            sweep.abandon()
 
 
-def _submit(tasks: list[Task], client: Any) -> dict[Any, str]:
-    with plug_ins_by_value(tasks), warnings.catch_warnings():
-        # Scattered data would die with its worker; data in a task can be unpacked again.
-        warnings.filterwarnings("ignore", "Sending large graph")
+class _Sweep:
+    def __init__(self, tasks: list[Task], store: Store, client: Any) -> None:
+        from distributed import as_completed
+
+        self.name = f"regretlab-{uuid.uuid4().hex}"
+        self._tasks, self._store, self._client = tasks, store, client
+        self._address = client.scheduler.address
+        self._finished = as_completed(loop=client.loop)
+        self._numbers: dict[Any, int] = {}  # of the tasks that are out, by future
+        self._repeated: set[int] = set()
         environments = {id(task.environment): task.environment for task in tasks}
-        shipped = {
-            key: client.submit(cloudpickle.loads, cloudpickle.dumps(environment), pure=False)
-            for key, environment in environments.items()
-        }
-        versions = grid.CODE_DIGEST, grid.library_versions()
-        return {
-            client.submit(
-                _play, cloudpickle.dumps(run), shipped[id(environment)], versions, pure=False
-            ): run.id
-            for run, environment in tasks
-        }
+        with plug_ins_by_value(tasks), warnings.catch_warnings():
+            # Scattered data would die with its worker; data in a task can be unpacked again.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            self._shipped = {
+                key: client.submit(cloudpickle.loads, cloudpickle.dumps(environment), pure=False)
+                for key, environment in environments.items()
+            }
+            self._submit(list(range(len(tasks))))
 
+    def outcomes(self) -> Iterator[Outcome]:
+        staffed_at = time.monotonic()
+        while self._numbers:
+            if self._has_workers():
+                staffed_at = time.monotonic()
+            elif time.monotonic() - staffed_at > _PATIENCE:
+                raise _ClusterLostError(f"the cluster has had no worker for {_PATIENCE} s")
+            futures = self._finished.next_batch(block=False)
+            for future in futures:
+                yield from self._collect(future, self._numbers.pop(future))
+            time.sleep(0 if futures else _BETWEEN_POLLS)
 
-def _collect(future: Any, run_id: str, store: Store) -> Outcome:
-    try:
-        result = future.result()
-        if isinstance(result, str):
-            return Outcome(run_id, result)
-        with store.writing(store.run_file(run_id)) as sink:
-            sink.write(result)
-    except Exception as error:
-        return Outcome(run_id, f"{type(error).__name__}: {error}")
-    return Outcome(run_id)
+    def abandon(self) -> None:
+        """Remove from the workers the files that will not be fetched."""
+        if self._client.status == "running":
+            with contextlib.suppress(OSError):
+                self._client.run(
+                    cluster_worker.remove_all,
+                    self.name,
+                    on_error="ignore",
+                    callback_timeout=_TIDYING,
+                )
 
+    def _submit(self, numbers: list[int]) -> None:
+        for number in numbers:
+            task = self._tasks[number]
+            future = self._client.submit(
+                cluster_worker.play,
+                self.name,
+                number,
+                cloudpickle.dumps(task._replace(environment=None)),
+                self._shipped[id(task.environment)],
+                cluster_worker.versions(),
+                pure=False,
+            )
+            self._numbers[future] = number
+            self._finished.add(future)
 
-def _play(
-    packed_run: bytes, environment: Environment, versions: tuple[str, dict[str, str]]
-) -> bytes | str:
-    """The run's file, or why it failed."""
-    own = grid.CODE_DIGEST, grid.library_versions()
-    if own != versions:
-        return f"the worker has other code or libraries, {own}, than this machine, {versions}"
-    sink = io.BytesIO()
-    one_thread()  # for good, or a run that ends would lift the limit of one in another thread
-    try:
-        execute(cloudpickle.loads(packed_run), environment, sink)
-    except (Exception, SystemExit) as error:
-        return explain(error)
-    return sink.getvalue()
+    def _has_workers(self) -> bool:
+        """Raises if the scheduler is gone."""
+        if self._client.status == "running":
+            with contextlib.suppress(OSError, CancelledError):
+                return bool(self._client.nthreads(callback_timeout=_SILENCE))
+        raise _ClusterLostError(
+            f"the Dask scheduler at {self._address} has died or does not answer"
+        )
+
+    def _collect(self, future: Any, number: int) -> Iterator[Outcome]:
+        """The task's outcome, unless it has to be played again."""
+        files = None
+        try:
+            files = future.result()
+            if isinstance(files, Failure):
+                yield Outcome(number, files)
+                return
+            with self._store.adding(self._tasks[number].run.id) as draft:
+                self._fetch(files, draft)
+        except (Exception, CancelledError) as error:
+            self._has_workers()
+            if files and number not in self._repeated:  # its worker may have died with the files
+                self._repeated.add(number)
+                with plug_ins_by_value([self._tasks[number]]):
+                    self._submit([number])
+            else:
+                yield Outcome(number, Failure.of(error))
+        else:
+            yield Outcome(number)
+
+    def _fetch(self, files: Files, draft: Path) -> None:
+        def on_worker(*call: Any) -> Any:
+            return self._client.run(*call, workers=[files.worker])[files.worker]
+
+        for name, size in files.sizes.items():
+            with (draft / Path(name).name).open("wb") as file:
+                for start in range(0, size, _PIECE):
+                    file.write(on_worker(cluster_worker.read, files.folder, name, start, _PIECE))
+        on_worker(cluster_worker.remove, files.folder)

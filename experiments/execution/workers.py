@@ -1,48 +1,40 @@
-"""Runs what is missing of a sweep on this machine: in this process, or in several."""
+"""Plays tasks on this machine: in this process, or in several.
 
-import contextlib
+Each task counts its progress in its own place of the array `done`.
+"""
+
 import functools
 import os
-import sys
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any
 
 import cloudpickle
+import numpy as np
 
 from regretlab.environments.plugin.world import PlainEnvironment
-from regretlab.environments.protocols import Environment
-from regretlab.experiments.config.grid import Run
 from regretlab.experiments.execution.parent_watch import exit_with_parent, parent_pipe
-from regretlab.experiments.execution.running import execute
-from regretlab.experiments.plugins.failures import explain
+from regretlab.experiments.execution.progress import count
+from regretlab.experiments.execution.tasks import Outcome, Task, plug_ins_by_value
+from regretlab.experiments.execution.tracebacks import Failure
 from regretlab.experiments.storage.store import Store
 
-# What plays a run from its source, writes it to a file and tells of its progress, like `execute`.
-Play = Callable[[Run, Any, BinaryIO, Callable[[float], None]], None]
+_COUNTERS = "done.npy"
 
 
-class Task(NamedTuple):
-    run: Run
-    environment: Any
+def in_this_process(tasks: list[Task], store: Store, done: np.ndarray) -> Generator[Outcome]:
+    for number, task in enumerate(tasks):
+        yield _attempt(number, task, store, done)
 
 
-class Outcome(NamedTuple):
-    run_id: str
-    failure: str | None = None
+def shared_counters(store: Store, size: int) -> np.ndarray:
+    """The `done` that `in_parallel` counts in: a file that all processes map."""
+    np.save(store.scratch / _COUNTERS, np.zeros(size))
+    return _counters(store)
 
 
-def in_this_process(
-    tasks: list[Task], store: Store, advance: Callable[[float], None], play: Play = execute
-) -> Iterator[Outcome]:
-    for run, environment in tasks:
-        yield _attempt(run, environment, store, play, advance)
-
-
-def in_parallel(
-    tasks: list[Task], store: Store, jobs: int, play: Play = execute
-) -> Iterator[Outcome]:
+def in_parallel(tasks: list[Task], store: Store, jobs: int) -> Generator[Outcome]:
     import joblib
     from joblib.externals.loky.process_executor import TerminatedWorkerError
 
@@ -58,14 +50,13 @@ def in_parallel(
                 files[id(environment)],
             )
         waiting = {
-            run.id: (cloudpickle.dumps(run), files[id(environment)]) for run, environment in tasks
+            number: cloudpickle.dumps(task._replace(environment=files[id(task.environment)]))
+            for number, task in enumerate(tasks)
         }
 
-    def attempt_all(run_ids: list[str]) -> Iterator[Outcome]:
+    def attempt_all(numbers: list[int]) -> Iterator[Outcome]:
         here = Path.cwd()
-        calls = [
-            joblib.delayed(_attempt_packed)(*waiting[one], store, play, here) for one in run_ids
-        ]
+        calls = [joblib.delayed(_attempt_packed)(one, waiting[one], store, here) for one in numbers]
         parallel = joblib.Parallel(
             jobs,
             backend="loky",
@@ -75,7 +66,7 @@ def in_parallel(
             initargs=parent_pipe()[:1],
         )
         for outcome in parallel(calls):
-            del waiting[outcome.run_id]
+            del waiting[outcome.number]
             yield outcome
 
     while waiting:
@@ -88,48 +79,34 @@ def in_parallel(
                     yield from attempt_all([suspect])
                 except TerminatedWorkerError:
                     del waiting[suspect]
-                    yield Outcome(suspect, "its worker died: it crashed or ran out of memory")
+                    yield Outcome(
+                        suspect, Failure("its worker died: it crashed or ran out of memory")
+                    )
 
 
-@contextlib.contextmanager
-def plug_ins_by_value(tasks: list[Task]) -> Iterator[None]:
-    """Have cloudpickle carry the plug-ins' code along, since a worker cannot import it."""
-    codes = {one.code for run, _ in tasks for one in run.configuration.components.values()}
-    names = {name for code in codes if code for name in code.own_modules}
-    names -= cloudpickle.list_registry_pickle_by_value()
-    with contextlib.ExitStack() as registrations:
-        for module in (sys.modules[name] for name in names if name in sys.modules):
-            cloudpickle.register_pickle_by_value(module)
-            registrations.callback(cloudpickle.unregister_pickle_by_value, module)
-        yield
-
-
-def _attempt(
-    run: Run,
-    environment: Environment,
-    store: Store,
-    play: Play,
-    advance: Callable[[float], None] = lambda steps: None,
-) -> Outcome:
+def _attempt(number: int, task: Task, store: Store, done: np.ndarray) -> Outcome:
+    done[number] = 0  # a worker that died may have begun it
     try:
-        with store.writing(store.run_file(run.id)) as sink:
-            play(run, environment, sink, advance)
+        with store.adding(task.run.id) as draft:
+            task.play(task.run, task.environment, draft, functools.partial(count, done, number))
     except (Exception, SystemExit) as error:
-        return Outcome(run.id, explain(error))
-    return Outcome(run.id)
+        return Outcome(number, Failure.of(error))
+    return Outcome(number)
 
 
-def _attempt_packed(
-    packed_run: bytes, environment_file: Path, store: Store, play: Play, folder: Path
-) -> Outcome:
+def _attempt_packed(number: int, packed_task: bytes, store: Store, folder: Path) -> Outcome:
     os.chdir(folder)  # the worker may be left from a sweep that ran elsewhere
-    return _attempt(
-        cloudpickle.loads(packed_run), _mapped_environment(environment_file), store, play
-    )
+    task = cloudpickle.loads(packed_task)
+    task = task._replace(environment=_mapped_environment(task.environment))
+    return _attempt(number, task, store, _counters(store))
+
+
+def _counters(store: Store) -> np.ndarray:
+    return np.load(store.scratch / _COUNTERS, mmap_mode="r+")
 
 
 @functools.lru_cache(maxsize=4)
-def _mapped_environment(file: Path) -> Environment:
+def _mapped_environment(file: Path) -> Any:
     import joblib
 
     environment = joblib.load(file, mmap_mode="c")  # writable, as the compiled code's types expect

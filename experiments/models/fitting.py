@@ -1,8 +1,9 @@
 """Trains BPR-FM on a log for several epochs, and averages the checkpoints that validate best."""
 
+import contextlib
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from regretlab.environments.names.catalogue import Catalogue
 from regretlab.environments.names.challenge_split import Case, average_precisions, split_log
 from regretlab.environments.names.index import index_log
 from regretlab.environments.readers.datasets import Log
+from regretlab.experiments.execution.tasks import Advance
 from regretlab.learners.bpr_fm.offline import OfflineBprFm
 from regretlab.learners.bpr_fm.offline_ensemble import Ensemble
 from regretlab.learners.bpr_fm.offline_steps import Prefixes, Searches, take_steps
@@ -21,11 +23,11 @@ from regretlab.simulator.name_features import NAME_FEATURES
 from regretlab.simulator.protocols import Description
 from regretlab.simulator.rng import generator, new_key
 
-Advance = Callable[[float], None]  # is told of each share of the work that is done
-
 VALIDATION_USERS = 3000  # as in the paper
 _PATIENCE = 3  # a trial run ends after so many checkpoints in a row that would not be chosen
 _SCORES_AT_ONCE = 2**22
+_PRODUCTS_AT_ONCE = 2**26  # of factors in training, so that progress shows and Ctrl-C is heard
+_KEY_STRIDE = 0x9E3779B97F4A7C15  # by which `fold_in` moves a key for each index
 
 
 class Choice(NamedTuple):
@@ -53,11 +55,10 @@ def fit(
     def members() -> Iterator[Ensemble]:
         searches = searches_of(log)
         for run, places in chosen.items():
-            selected = itertools.islice(
-                course.checkpoints(run, searches), max(places, default=-1) + 1
-            )
-            yield from (model for place, model in enumerate(selected) if place in places)
-            advance(0.5 / len(runs))
+            length = max(places, default=-1) + 1
+            with _portion(advance, 0.5 / len(runs), length) as advance_run:
+                selected = itertools.islice(course.checkpoints(run, searches, advance_run), length)
+                yield from (model for place, model in enumerate(selected) if place in places)
 
     choices = [
         Choice(
@@ -92,19 +93,43 @@ class Course:
     def length(self) -> int:
         return self.per_epoch * self.config.epochs
 
-    def checkpoints(self, run: int, searches: Searches) -> Iterator[Ensemble]:
-        """The model as it stands at each checkpoint."""
+    def checkpoints(
+        self, run: int, searches: Searches, advance: Advance = lambda amount: None
+    ) -> Iterator[Ensemble]:
+        """The model as it stands at each checkpoint. Progress is counted in checkpoints."""
         rng = generator(self.seed, f"offline run {run}")
         trainer = self.config.trainer(world_of(self.log), self.prefixes, self.config.tau[run], rng)
         model = Ensemble.of(trainer.factors, trainer.prefix_weights)
+        size = _PRODUCTS_AT_ONCE // (trainer.few * self.config.negatives * self.config.factors) + 1
         for _ in range(self.config.epochs):
             for part in np.array_split(rng.permutation(len(searches.steps)), self.per_epoch):
-                take_steps(
-                    trainer, searches._replace(steps=searches.steps.take(part, 0)), new_key(rng)
-                )
+                key = new_key(rng)
+                for start in range(0, len(part), size):
+                    steps = searches.steps.take(part[start : start + size], 0)
+                    take_steps(trainer, searches._replace(steps=steps), _skipped(key, start))
+                    advance(len(steps) / len(part))
                 if not np.isfinite(model.candidates).all():
                     raise RunError("training diverged: lower `rate` or `regularisation`")
                 yield model
+
+
+def _skipped(key: int, draws: int) -> int:
+    """The key whose first draw is the one that this key has after so many."""
+    return (key + draws * _KEY_STRIDE + 2**63) % 2**64 - 2**63
+
+
+@contextlib.contextmanager
+def _portion(advance: Advance, share: float, size: int) -> Iterator[Advance]:
+    """Counts work of at most this size as a share of the whole, even if it ends early."""
+    left = share
+
+    def advance_portion(amount: float) -> None:
+        nonlocal left
+        left -= share * amount / size
+        advance(share * amount / size)
+
+    yield advance_portion
+    advance(left)
 
 
 def world_of(log: Log) -> Description:
@@ -146,11 +171,11 @@ def _validation_curves(course: Course, advance: Advance) -> list[list[float]]:
         cases[i] for i in generator(0, "validation").permutation(len(cases))[:VALIDATION_USERS]
     ]
     for run, curve in enumerate(curves):
-        for model in course.checkpoints(run, searches) if cases else ():
-            curve.append(_mean_precision(model, cases, course.prefixes))
-            if _best(curve, course.largest_share)[-1] < len(curve) - _PATIENCE:
-                break
-        advance(1 / len(curves))
+        with _portion(advance, 1 / len(curves), course.length) as advance_run:
+            for model in course.checkpoints(run, searches, advance_run) if cases else ():
+                curve.append(_mean_precision(model, cases, course.prefixes))
+                if _best(curve, course.largest_share)[-1] < len(curve) - _PATIENCE:
+                    break
     return curves
 
 

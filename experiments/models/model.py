@@ -2,7 +2,6 @@
 
 import difflib
 import functools
-import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +13,10 @@ import pandas as pd
 from regretlab.environments.names.catalogue import build_catalogue
 from regretlab.environments.names.challenge_split import best_names
 from regretlab.environments.readers.text import normalise, quoted
-from regretlab.experiments.challenge2013.folder import MODEL
 from regretlab.experiments.models.fitting import prefixes_of
 from regretlab.experiments.models.model_file import Contents, read_model, write_model
+from regretlab.experiments.storage.atomic import writing
+from regretlab.experiments.storage.kinds import MODEL
 from regretlab.learners.bpr_fm.offline_steps import Prefixes
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.protocols import Floats, Ints
@@ -27,32 +27,60 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Model:
-    """Recommends names. Get one from `train`, `Model.load` or the `model` of some results."""
+    """Recommends names. Get one from `train`, `Model.load` or the `model` of some results.
+
+    Examples
+    --------
+    >>> import pandas as pd, regretlab
+    >>> visits = ["ida eva", "ida eva", "tom ben", "tom ben"] * 20
+    >>> rows = [(user, name) for user, visit in enumerate(visits) for name in visit.split()]
+    >>> log = pd.DataFrame(rows, columns=["user", "item"]).assign(time=range(len(rows)))
+    >>> model = regretlab.train(log)
+    >>> model.recommend(["ida"], top=1)["name"].tolist()
+    ['eva']
+    """
 
     _contents: Contents
 
     @classmethod
     def load(cls, path: str | Path) -> "Model":
-        """From a model file, or from the folder of a challenge."""
+        """Read a saved model. This runs no code from the file.
+
+        Parameters
+        ----------
+        path
+            A model file, or the folder of a challenge.
+
+        Examples
+        --------
+        >>> model.save("visits.npz")
+        >>> regretlab.Model.load("visits.npz").names
+        ['ben', 'eva', 'ida', 'tom']
+        """
         path = Path(path).expanduser()
         if path.is_dir() and not (path / MODEL).exists():
             raise InputError(f"{path} holds no {MODEL}; `challenge` and `train` write a model")
         return cls(read_model(path / MODEL if path.is_dir() else path))
 
     def save(self, path: str | Path) -> None:
-        """The file appears whole or not at all, and replaces any other of its name."""
+        """Write the model to a file, which appears whole or not at all.
+
+        Parameters
+        ----------
+        path
+            The file. It replaces any other of its name.
+
+        Examples
+        --------
+        >>> model.save("names.npz")
+        """
         path = Path(path).expanduser()
-        draft = path.parent / f".{uuid.uuid4().hex}"
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("wb") as file:
+            with writing(path) as file:
                 write_model(self._contents, file)
-            draft.replace(path)
         except OSError as error:
             raise InputError(f"{path}: cannot be written: {error.strerror}") from error
-        finally:
-            if draft.exists():
-                draft.unlink()
 
     @property
     def names(self) -> list[str]:
@@ -60,7 +88,18 @@ class Model:
         return list(self._contents.names)
 
     def searches(self, name: str) -> int:
-        """How often the training log searched for a name."""
+        """How often the training log searched for a name.
+
+        Parameters
+        ----------
+        name
+            A name of the catalogue, in any case.
+
+        Examples
+        --------
+        >>> model.searches("Ida")
+        40
+        """
         return int(self._contents.searches[self._find(name)[0]])
 
     @property
@@ -73,23 +112,58 @@ class Model:
     def recommend(
         self, history: str | Iterable[str] = (), top: int = 10, user: str | int | None = None
     ) -> pd.DataFrame:
-        """The best names that are not in `history`, whose latest name comes last.
+        """The best names that are not in the history, as a table of `name` and `score`.
 
-        `user` is an id from the training log, whose own taste is then added.
+        Parameters
+        ----------
+        history
+            A name or several, the latest last. With none, what a newcomer is shown.
+        top
+            How many names to give.
+        user
+            An id from the training log, whose own taste is then added.
+
+        Examples
+        --------
+        >>> model.recommend(["tom"], top=1)["name"].tolist()
+        ['ben']
         """
         items = self._find(history)
         [scores] = self._contents.ensemble.scores([self._find_user(user)], [items], self._prefixes)
         return self._best("score", scores, items, top)
 
     def neighbours(self, name: str, top: int = 10) -> pd.DataFrame:
-        """The names whose factors are nearest to this one's, by cosine."""
+        """The names whose factors are nearest to this one's, as a table of `name` and `similarity`.
+
+        Parameters
+        ----------
+        name
+            A name of the catalogue.
+        top
+            How many names to give, by falling cosine.
+
+        Examples
+        --------
+        >>> len(model.neighbours("ida", top=2))
+        2
+        """
         items, vectors = self._find(name), self._contents.ensemble.candidates
         vectors = vectors - vectors.mean(axis=0)  # what all names share changes no ranking
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)
         return self._best("similarity", vectors @ vectors[items[0]], items, top)
 
     def plot(self, marked: str | Iterable[str] = ()) -> "Figure":
-        """The factors of the most searched names and of those `marked`, and the prefix weights."""
+        """Draw the factors of the most searched names, and the prefix weights.
+
+        Parameters
+        ----------
+        marked
+            A name or several, which are drawn too and stand out.
+
+        Examples
+        --------
+        >>> model.plot(["ida", "tom"]).savefig("names.png")
+        """
         from regretlab.experiments.models.picture import draw_model
 
         return draw_model(self._contents, self._find(marked))

@@ -4,6 +4,8 @@ import base64
 import json
 import math
 import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ import pandas as pd
 
 from regretlab.experiments.reporting import overview
 from regretlab.experiments.reporting.caveats import caveats
+from regretlab.experiments.reporting.charts import Chart
 from regretlab.experiments.reporting.effects import effects
 from regretlab.experiments.reporting.figures import charts_of, file_prefixes, save
 from regretlab.experiments.reporting.findings import rankings
@@ -19,61 +22,106 @@ from regretlab.experiments.reporting.table_formats import readable
 from regretlab.experiments.reporting.wording import title_of
 from regretlab.experiments.statistics.layout import Study
 from regretlab.experiments.statistics.summaries import comparison_table, decay_table
-from regretlab.experiments.storage.store import FIGURES
+from regretlab.experiments.storage.kinds import EXPERIMENT, Kind
+from regretlab.experiments.storage.store import FIGURES, Store
 
-TEMPLATES = jinja2.Environment(
+_TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("regretlab.experiments.reporting", "templates"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.filters["readable"] = readable
+
+
+@dataclass(frozen=True)
+class Section:
+    """What the page says of one part of an experiment, or of a challenge."""
+
+    name: str = ""
+    shortfall: str = ""
+    findings: Sequence[str] = ()  # the first is the headline
+    setting: str = ""
+    intervals: str = ""
+    summary: pd.DataFrame = field(default_factory=pd.DataFrame)
+    legend: str = ""
+    notes: Sequence[str] = ()
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by title
+    charts: Sequence[Chart] = ()
+    file_prefix: str = ""  # of its figures
+    decay: pd.DataFrame = field(default_factory=pd.DataFrame)  # under the log-log figure
+    comparisons: pd.DataFrame = field(default_factory=pd.DataFrame)  # under that of differences
 
 
 def write_report(folder: Path, manifest: dict[str, Any], studies: list[Study]) -> None:
-    experiment = json.dumps({"experiment": manifest["experiment"]}, indent=1, ensure_ascii=False)
+    sections = list(map(_section, studies, file_prefixes(studies)))
+    write_page(folder, manifest, EXPERIMENT, sections)
+
+
+def write_page(folder: Path, manifest: dict[str, Any], kind: Kind, sections: list[Section]) -> None:
+    def saved(chart: Chart, prefix: str) -> tuple[str, str]:
+        png = save(chart.draw(), folder / FIGURES / f"{prefix}{chart.name}")
+        return png.stem, base64.b64encode(png.read_bytes()).decode()
+
+    settings = manifest[kind.settings_key]
+    in_full = json.dumps({kind.settings_key: settings}, indent=1, ensure_ascii=False)
     digests = (one["digests"] for one in manifest["configurations"].values())
-    page = TEMPLATES.get_template("report.html").render(
+    page = _TEMPLATES.get_template("report.html").render(
         manifest=manifest,
-        parts=[_part(*pair, folder / FIGURES) for pair in zip(studies, file_prefixes(studies))],
+        title=settings["name"] or kind.settings_key,
+        description=settings.get("description"),
+        parts=sections,
+        saved=saved,
+        has_tracebacks=bool(Store(folder, kind).tracebacks()),
         folder=shlex.quote(folder.as_posix()),
-        experiment=experiment,
-        from_python="given in Python)" in experiment,
-        digests=sorted({(kind, one) for by in digests for kind in by for one in by[kind]}),
+        is_experiment=kind == EXPERIMENT,
+        in_full=in_full,
+        from_python="given in Python)" in in_full,
+        digests=sorted({(name, one) for by in digests for name in by for one in by[name]}),
     )
     (folder / "report.html").write_text(page, "utf-8")
 
 
-def _part(study: Study, prefix: str, figures: Path) -> dict[str, Any]:
-    part = {"name": study.name, "shortfall": overview.shortfall(study)}
+def _section(study: Study, file_prefix: str) -> Section:
     if not study.entries:
-        return part | {"findings": [], "charts": []}
-    charts = []
-    for chart in charts_of(study):
-        png = save(chart.draw(), figures / f"{prefix}{chart.name}")
-        image = base64.b64encode(png.read_bytes()).decode()
-        charts.append(chart._asdict() | {"image": image, "stem": png.stem})
-    return part | {
-        "setting": overview.setting_of(study),
-        "findings": [
+        return Section(study.name, overview.shortfall(study))
+    comparisons = overview.without_constants(comparison_table([study]), study)
+    return Section(
+        study.name,
+        overview.shortfall(study),
+        findings=[
             one.replace(" ± ", "\u00a0±\u00a0") for one in (*rankings(study), *effects(study))
         ],
-        "summary": readable(overview.brief_summary(study)),
-        "intervals": overview.interval_method(study),
-        "on_names": study.entries[0].on_names,
-        "notes": [*caveats(study), *study.notes],
-        "charts": charts,
-        "decay": readable(overview.without_constants(decay_table([study]), study)),
-        "comparisons": readable(_comparisons(study)),
-    }
+        setting=overview.setting_of(study),
+        intervals=overview.interval_method(study),
+        summary=overview.brief_summary(study),
+        legend=_legend(study),
+        notes=[*caveats(study), *study.notes],
+        charts=charts_of(study),
+        file_prefix=file_prefix,
+        decay=overview.without_constants(decay_table([study]), study),
+        comparisons=with_p_values(comparisons.assign(measure=comparisons["measure"].map(title_of))),
+    )
 
 
-def _comparisons(study: Study) -> pd.DataFrame:
-    table = overview.without_constants(comparison_table([study]), study)
-    return table.assign(
-        measure=table["measure"].map(title_of),
-        p_value=[_p_value(value) for value in table["p_value"]],
-        different=table["different"].map({True: "yes", False: "no"}),
+def _legend(study: Study) -> str:
+    legend = (
+        "Regret is what a ranking loses against the best possible one, per step; lower is better."
+    )
+    if study.entries[0].on_names:
+        legend += (
+            " The hit rate is the share of steps with the searched name in the top k,"
+            " and MRR the mean of 1/rank."
+        )
+    return legend
+
+
+def with_p_values(comparisons: pd.DataFrame) -> pd.DataFrame:
+    """The table with its p-values and verdicts as text."""
+    return comparisons.assign(
+        p_value=[_p_value(value) for value in comparisons["p_value"]],
+        different=comparisons["different"].map({True: "yes", False: "no"}),
     )
 
 

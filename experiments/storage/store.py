@@ -1,81 +1,113 @@
-"""The result folder: a manifest, and a Parquet file for each finished run."""
+"""The result folder: a manifest, and the files of each finished run."""
 
 import contextlib
 import json
-import os
 import shutil
-import uuid
+import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import filelock
-import pyarrow as pa
-import pyarrow.parquet as pq
+from pydantic import BaseModel
 
 from regretlab.experiments.config.definition import MANIFEST
+from regretlab.experiments.storage import integrity
+from regretlab.experiments.storage.atomic import publish, writing
+from regretlab.experiments.storage.integrity import RUN_FACTS as RUN_FACTS
+from regretlab.experiments.storage.kinds import EXPERIMENT, PARQUET, Kind
 from regretlab.simulator.errors import InputError
 
 FORMAT = 1
-RUN_FACTS = b"regretlab"  # the key of a run's own facts in its file's metadata
-# What is made from the runs, and so is out of date once they change.
-DERIVED = ("summary.csv", "summary.md", "summary.tex", "comparisons.csv", "report.html")
 FIGURES = "figures"
 OWN_FIGURES = ".written"  # lists the files there that regretlab wrote; others are the user's
+FAILURES = "failures"
+_RUN_ID = "[0-9a-f]" * 16 + "-*"  # as a glob
+
+
+class DamagedManifestError(InputError):
+    """Of a folder that holds finished runs."""
+
+
+class _Part(BaseModel):
+    name: str
+    swept: list[str]
+    seeds: list[int]
+    configurations: list[str]
+    notes: list[str]
+
+
+class _Manifest(BaseModel):
+    """What every reader of a folder relies on."""
+
+    parts: list[_Part]
+    configurations: dict[str, dict[str, Any]]
+    plug_ins: dict[str, Any]
+    code: Any
+    versions: dict[str, str]
+    failures: dict[str, str]
 
 
 class Store:
-    kind = "an experiment"  # folders of different kinds are never mixed
-    derived: tuple[str, ...] = DERIVED
+    """Folders of different kinds are never mixed."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.steps, self.superseded = folder / "steps", folder / "superseded"
-        self.scratch = folder / ".scratch"
+    def __init__(self, folder: Path, kind: Kind = EXPERIMENT) -> None:
+        self.folder, self.kind = folder, kind
+        self.superseded, self.scratch = folder / "superseded", folder / ".scratch"
 
-    def run_file(self, run_id: str) -> Path:
-        return self.steps / f"{run_id}.parquet"
+    def run_file(self, run_id: str, suffix: str = PARQUET) -> Path:
+        return self.folder / self.kind.subfolders[suffix] / f"{run_id}{suffix}"
 
     def has(self, run_id: str) -> bool:
-        """Whether the run is finished, be it current or superseded."""
-        name = self.run_file(run_id).name
-        return any(read_facts(folder / name) for folder in (self.steps, self.superseded))
+        """Whether the run is finished and all its files are whole, be it current or superseded."""
+        suffixes = {PARQUET, *integrity.recorded_checksums(self.folder, run_id)}
+        files = (self.run_file(run_id, one) for one in self.kind.subfolders.keys() & suffixes)
+        return all(any(map(integrity.is_whole, (one, self.superseded / one.name))) for one in files)
 
     def read_manifest(self) -> dict[str, Any]:
-        manifest = self.read_any_manifest()
-        if (kind := manifest.get("kind", Store.kind)) != self.kind:
-            raise InputError(f"{self.folder} holds the results of {kind}, not of {self.kind}")
-        return manifest
-
-    def read_any_manifest(self) -> dict[str, Any]:
         file = self.folder / MANIFEST
         try:
-            manifest = json.loads(file.read_text("utf-8"))
-            version = manifest["regretlab_format"]
+            manifest = json.loads(file.read_text("utf-8-sig"))
+            version, kind = manifest["regretlab_format"], manifest.get("kind", EXPERIMENT.name)
+            if (version, kind) == (FORMAT, self.kind.name):
+                self._check_shape(manifest)
+                return manifest
         except (OSError, ValueError, LookupError, TypeError) as error:
-            raise InputError(
-                f"{self.folder} is no result folder: it has no usable {MANIFEST}"
+            if not any(map(integrity.facts_in, self._current(PARQUET))):
+                cause = f"it has no usable {MANIFEST}"
+                raise InputError(f"{self.folder} is no result folder: {cause}") from error
+            raise DamagedManifestError(
+                f"{file} is {'damaged' if file.exists() else 'missing'}. No finished run is lost: "
+                "the command that made the folder writes it again, and keeps them."
             ) from error
         if version != FORMAT:
             raise InputError(f"{file} has format {version}, which needs a newer regretlab")
-        return manifest
+        raise InputError(f"{self.folder} holds the results of {kind}, not of {self.kind.name}")
+
+    def _check_shape(self, manifest: dict[str, Any]) -> None:
+        listed = {one for part in _Manifest(**manifest).parts for one in part.configurations}
+        if self.kind.settings_key not in manifest or listed - manifest["configurations"].keys():
+            raise ValueError("some settings are missing")
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
-        with self.writing(self.folder / MANIFEST) as file:
+        with writing(self.folder / MANIFEST, self.scratch) as file:
             file.write(self._as_stored(manifest))
 
     def _as_stored(self, manifest: dict[str, Any]) -> bytes:
-        manifest = {"regretlab_format": FORMAT, "kind": self.kind} | manifest
+        manifest = {"regretlab_format": FORMAT, "kind": self.kind.name} | manifest
         return json.dumps(manifest, indent=1, default=str).encode()
 
-    def check_usable(self) -> None:
-        """Refuse a folder in which somebody else's files would be overwritten."""
-        ours = (MANIFEST, self.steps.name, FIGURES, *self.derived)
+    def check_usable(self) -> list[str]:
+        """Refuse a folder in which somebody else's files would be overwritten. Returns notes."""
+        ours = (MANIFEST, FIGURES, *self.kind.subfolders.values(), *self.kind.derived)
         if any((self.folder / name).exists() for name in ours):
             try:
                 self.read_manifest()
+            except DamagedManifestError:
+                return [f"{self.folder / MANIFEST} is damaged or missing, and is written again."]
             except InputError as error:
                 raise InputError(f"{error}; choose another with --out") from error
+        return []
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[None]:
@@ -96,17 +128,6 @@ class Store:
             shutil.rmtree(self.scratch, ignore_errors=True)
             lock.release()
 
-    def make_current(self, run_ids: Collection[str]) -> None:
-        """Leave only these runs in steps/, fetching back any that were superseded."""
-        self.steps.mkdir(exist_ok=True)
-        for file in list(self.steps.glob("*.parquet")):
-            if file.stem not in run_ids or not read_facts(file):
-                self.superseded.mkdir(exist_ok=True)
-                file.replace(self.superseded / file.name)
-        for file in list(self.superseded.glob("*.parquet")):
-            if file.stem in run_ids and read_facts(file):
-                file.replace(self.steps / file.name)
-
     def begin(self, manifest: dict[str, Any], run_ids: Collection[str]) -> None:
         """Make this the folder's experiment, and remove what was derived from other runs."""
         file = self.folder / MANIFEST
@@ -116,31 +137,60 @@ class Store:
         self.write_manifest(manifest)
         self.make_current(run_ids)
 
+    def make_current(self, run_ids: Collection[str]) -> None:
+        """Leave only the whole files of these runs, fetching back any that were superseded."""
+        for suffix, subfolder in self.kind.subfolders.items():
+            for file in self._current(suffix):
+                if file.stem not in run_ids or not integrity.is_whole(file):
+                    self.superseded.mkdir(exist_ok=True)
+                    file.replace(self.superseded / file.name)
+            for file in list(self.superseded.glob(f"*{suffix}")):
+                if file.stem in run_ids and integrity.is_whole(file):
+                    (self.folder / subfolder).mkdir(exist_ok=True)
+                    file.replace(self.folder / subfolder / file.name)
+        (self.folder / self.kind.subfolders[PARQUET]).mkdir(exist_ok=True)
+
+    @contextlib.contextmanager
+    def adding(self, run_id: str) -> Iterator[Path]:
+        """An empty folder for the files of a run, which then go where their suffixes say."""
+        with tempfile.TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as draft:
+            yield Path(draft)
+            # The Parquet file comes last, since with it the run counts as finished.
+            files = sorted(Path(draft).iterdir(), key=lambda file: file.suffix == PARQUET)
+            integrity.record_checksums(self.folder, run_id, files)
+            for file in files:
+                target = self.run_file(run_id, file.suffix)
+                target.parent.mkdir(exist_ok=True)
+                publish(file, target)
+
+    def keep_traceback(self, run_id: str, text: str) -> None:
+        (self.folder / FAILURES).mkdir(exist_ok=True)
+        (self.folder / FAILURES / f"{run_id}.txt").write_text(text, "utf-8", "backslashreplace")
+
+    def tracebacks(self) -> list[Path]:
+        return sorted((self.folder / FAILURES).glob(f"{_RUN_ID}.txt"))
+
+    def _current(self, suffix: str) -> list[Path]:
+        return list((self.folder / self.kind.subfolders[suffix]).glob(f"*{suffix}"))
+
     def _clear_derived(self) -> None:
-        for name in self.derived:
-            (self.folder / name).unlink(missing_ok=True)
+        for file in [*(self.folder / name for name in self.kind.derived), *self.tracebacks()]:
+            file.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # it is not there, or holds the user's files
+            (self.folder / FAILURES).rmdir()
         listing = self.folder / FIGURES / OWN_FIGURES
         own = {OWN_FIGURES, *listing.read_text("utf-8").split("\n")} if listing.exists() else ()
         for file in [file for file in listing.parent.glob("*") if file.name in own]:
             file.unlink()
 
-    @contextlib.contextmanager
-    def writing(self, target: Path) -> Iterator[BinaryIO]:
-        """A file that appears whole or not at all."""
-        draft = self.scratch / uuid.uuid4().hex
-        try:
-            with draft.open("wb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-
 
 def read_facts(file: Path) -> dict[str, Any] | None:
-    """What a run wrote about itself as it finished; None if the file is missing or damaged."""
-    try:
-        return json.loads(pq.read_metadata(file).metadata[RUN_FACTS])
-    except (OSError, pa.ArrowException, LookupError, TypeError):
+    """What a run wrote about itself as it finished; None if it has not. Damage is refused."""
+    if not file.exists():
         return None
+    if not integrity.is_whole(file):
+        raise InputError(
+            f"{file} is damaged. The command that made the folder plays this run again; "
+            "or remove the file, to read the other runs."
+        )
+    return integrity.facts_in(file)

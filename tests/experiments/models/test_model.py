@@ -1,3 +1,4 @@
+import doctest
 import pickle
 from pathlib import Path
 
@@ -72,6 +73,15 @@ def test_the_saved_model_gives_the_challenges_rankings(folder):
             model.recommend(names[: names.index(first)], 20, user)["name"].tolist() == ranked[:20]
         )
     assert results.checkpoints["tau"].nunique() == 3
+
+
+def test_the_examples_in_the_docstrings(tmp_path, monkeypatch):
+    """Those of the methods use the model that the class's example trains."""
+    monkeypatch.chdir(tmp_path)
+    examples = "\n\n".join(one.docstring for one in doctest.DocTestFinder().find(Model))
+    parsed = doctest.DocTestParser().get_doctest(examples, {}, "Model", None, None)
+    failed, attempted = doctest.DocTestRunner().run(parsed)
+    assert not failed and attempted > 10
 
 
 def test_round_trip(tmp_path):

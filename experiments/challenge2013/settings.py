@@ -1,10 +1,8 @@
-"""Checks the settings of a challenge or a training, and loads its log."""
+"""A challenge or a training is defined as a replay in which `bpr-fm` is its offline kind."""
 
 import dataclasses
 from typing import Any
 
-from regretlab.environments.names.search_log import SearchLog, shuffled
-from regretlab.environments.names.world import Replay
 from regretlab.experiments.challenge2013 import LOG_SETTINGS
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.definition import Definition
@@ -18,7 +16,7 @@ _BPR_FM = "bpr-fm"
 
 
 def define(name: str, log: Any, settings: dict[str, Any], learners: str) -> Definition:
-    """As a replay, except that `bpr-fm` stands for its offline kind."""
+    """`learners` are the default."""
     definition = Definition.of(name, settings)
     given = dict(definition.parts.get("", definition.parts))
     known = ("learner", "seeds", *LOG_SETTINGS)
@@ -30,7 +28,7 @@ def define(name: str, log: Any, settings: dict[str, Any], learners: str) -> Defi
     return Definition.of(name, given | {"mode": "replay", "log": log, "utility": False})
 
 
-def plan(definition: Definition) -> Part:
+def only_part(definition: Definition) -> Part:
     """A configuration for each learner."""
     [part] = expand(definition)
     if part.swept:
@@ -42,13 +40,6 @@ def plan(definition: Definition) -> Part:
             dataclasses.replace(one, learner=_built_in(one.learner)) for one in part.configurations
         ],
     )
-
-
-def load(part: Part) -> Replay:
-    """The whole log. Tied rows are shuffled once, so that all seeds share one split."""
-    source = part.configurations[0].data_source.load()
-    assert isinstance(source, SearchLog)
-    return shuffled(source.replay, 0) if source.shuffle_ties else source.replay
 
 
 def _offline(spec: Spec) -> Spec:

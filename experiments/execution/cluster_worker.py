@@ -1,0 +1,76 @@
+"""What runs on a Dask worker. A run's files stay on its disk until the client has fetched them."""
+
+import shutil
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from regretlab.experiments.config import grid
+from regretlab.experiments.execution.threads import one_thread
+from regretlab.experiments.execution.tracebacks import Failure
+from regretlab.simulator.errors import RunError
+
+PROGRESS = "regretlab-progress"  # the topic of the events (sweep, number of the task, work done)
+_BETWEEN_EVENTS = 0.2  # seconds
+
+
+class Files(NamedTuple):
+    worker: str  # its address
+    folder: str
+    sizes: dict[str, int]  # by name
+
+
+def versions() -> tuple[str, dict[str, str]]:
+    return grid.CODE_DIGEST, grid.library_versions()
+
+
+def play(
+    sweep: str, number: int, packed_task: bytes, environment: Any, expected: Any
+) -> Files | Failure:
+    from distributed import get_worker
+
+    if versions() != expected:
+        return Failure(
+            f"the worker has other code or libraries, {versions()}, than this machine, {expected}"
+        )
+    worker = get_worker()
+    key, done, told_at = worker.get_current_task(), 0.0, 0.0
+
+    def advance(amount: float) -> None:
+        nonlocal done, told_at
+        # Dask cannot stop a thread, so a task has to notice that its client has gone.
+        if worker.state.tasks[key].state == "cancelled" or worker.status.name.startswith("clos"):
+            raise RunError("it was cancelled")
+        done += amount
+        if time.monotonic() - told_at > _BETWEEN_EVENTS:
+            worker.log_event(PROGRESS, (sweep, number, float(done)))
+            told_at = time.monotonic()
+
+    draft = Path(tempfile.mkdtemp(prefix=sweep, dir=worker.local_directory))
+    one_thread()  # for good, or a run that ends would lift the limit of one in another thread
+    try:
+        task = cloudpickle.loads(packed_task)
+        task.play(task.run, environment, draft, advance)
+        sizes = {file.name: file.stat().st_size for file in draft.iterdir()}
+    except (Exception, SystemExit) as error:
+        shutil.rmtree(draft, ignore_errors=True)
+        return Failure.of(error)
+    return Files(worker.address, str(draft), sizes)
+
+
+def read(folder: str, name: str, start: int, size: int) -> bytes:
+    with Path(folder, name).open("rb") as file:
+        file.seek(start)
+        return file.read(size)
+
+
+def remove(folder: str) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def remove_all(sweep: str, dask_worker: Any) -> None:
+    for folder in Path(dask_worker.local_directory).glob(f"{sweep}*"):
+        remove(str(folder))

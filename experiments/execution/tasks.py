@@ -1,0 +1,92 @@
+"""A run with all that it needs to be played, here or elsewhere."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from regretlab.environments.protocols import Environment, EnvironmentConfig
+from regretlab.experiments.config.components import Component
+from regretlab.experiments.config.grid import Run
+from regretlab.experiments.execution.running import check_pairing, env_config_of, execute
+from regretlab.experiments.execution.tracebacks import Failure
+from regretlab.experiments.plugins.failures import explain
+from regretlab.simulator.episode import Episode
+from regretlab.simulator.errors import InputError
+
+Advance = Callable[[float], None]  # is told of each further piece of work that is done
+# Plays a run in its environment, and writes its files into an empty folder. The folder's `Kind`
+# says where each suffix then goes.
+Play = Callable[[Run, Any, Path, Advance], None]
+
+
+class Task(NamedTuple):
+    play: Play
+    run: Run
+    environment: Any
+    size: float  # what `play` tells its `Advance` in all
+
+
+class Outcome(NamedTuple):
+    number: int  # of the task
+    failure: Failure | None = None
+
+
+def play_steps(run: Run, environment: Environment, draft: Path, advance: Advance) -> None:
+    with (draft / "steps.parquet").open("wb") as sink:
+        execute(run, environment, sink, advance)
+
+
+def online_tasks(runs: list[Run]) -> list[Task]:
+    """Load each source once, and refuse what cannot run."""
+    environments: dict[int, Environment] = {}
+    described: dict[tuple[int, EnvironmentConfig], Any] = {}
+    requests: dict[str, int] = {}
+    for run in runs:
+        configuration, data_source = run.configuration, id(run.configuration.data_source)
+        if configuration.id in requests:
+            continue
+        if data_source not in environments:
+            environments[data_source] = configuration.data_source.load()
+        key = data_source, env_config_of(run)
+        if key not in described:
+            episode = _first_episode(
+                environments[data_source], key[1], configuration.data_source.world
+            )
+            described[key] = episode.spec, episode.n_requests
+        spec, requests[configuration.id] = described[key]
+        if configuration.settings.warm_up >= requests[configuration.id]:
+            raise InputError(f"the warm-up leaves none of the {requests[configuration.id]} steps")
+        check_pairing(configuration, spec)
+    return [
+        Task(play_steps, run, environments[id(one.data_source)], requests[one.id])
+        for run in runs
+        for one in [run.configuration]
+    ]
+
+
+def _first_episode(
+    environment: Environment, env_config: EnvironmentConfig, world: Component
+) -> Episode:
+    try:
+        return environment.new_episode(env_config)
+    except Exception as error:
+        if not world.code:
+            raise
+        raise InputError(f"{world.label} gives no query: {explain(error)}") from error
+
+
+@contextlib.contextmanager
+def plug_ins_by_value(tasks: list[Task]) -> Iterator[None]:
+    """Have cloudpickle carry the plug-ins' code along, since a worker cannot import it."""
+    codes = {one.code for task in tasks for one in task.run.configuration.components.values()}
+    names = {name for code in codes if code for name in code.own_modules}
+    names -= cloudpickle.list_registry_pickle_by_value()
+    with contextlib.ExitStack() as registrations:
+        for module in (sys.modules[name] for name in names if name in sys.modules):
+            cloudpickle.register_pickle_by_value(module)
+            registrations.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield
