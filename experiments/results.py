@@ -5,41 +5,62 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from regretlab.experiments.messages import unknown
 from regretlab.experiments.reporting.documents import as_latex, as_markdown
 from regretlab.experiments.reporting.table_formats import write_csv
+from regretlab.experiments.statistics.comparisons import comparison_table
 from regretlab.experiments.statistics.layout import Study, read_studies
-from regretlab.experiments.statistics.summaries import comparison_table, decay_table, summary_table
+from regretlab.experiments.statistics.old_folders import upgraded_manifest
+from regretlab.experiments.statistics.summaries import decay_table, run_table, summary_table
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from regretlab.experiments.config.grid import Part
+    from regretlab.experiments.config.grid import Part, Run
     from regretlab.experiments.models.model import Model
 
 
 class Results:
-    """What an experiment measured, as DataFrames and figures."""
+    """What an experiment measured, as DataFrames and figures.
+
+    `simulate`, `replay`, `run` and `tune` return one.
+
+    Parameters
+    ----------
+    folder
+        A result folder.
+
+    Examples
+    --------
+    >>> import regretlab
+    >>> results = regretlab.simulate(learner="perceptron", steps=100, seeds=2)
+    >>> len(regretlab.Results(results.folder).steps)
+    200
+    """
 
     def __init__(self, folder: str | Path, _parts: "list[Part] | None" = None) -> None:
         self.folder = Path(folder).expanduser()
-        self.manifest = Store(self.folder).read_manifest()
+        self.manifest = upgraded_manifest(Store(self.folder).read_manifest())
         self._parts = _parts
 
     @functools.cached_property
     def runs(self) -> pd.DataFrame:
         """A row for each finished run: its settings, its means and its seconds."""
-        runs = pd.DataFrame([run for study in self._studies for run in study.runs])
-        return runs.drop(columns="file", errors="ignore")
+        return run_table(self._studies)
 
     @functools.cached_property
     def steps(self) -> pd.DataFrame:
         """A row for each step of each run."""
         files = [run["file"] for study in self._studies for run in study.runs]
-        return pd.read_parquet(files) if files else pd.DataFrame()
+        if not files:
+            return pd.DataFrame()
+        # One part may be traced and another not.
+        return pd.read_parquet(files, schema=pa.unify_schemas(list(map(pq.read_schema, files))))
 
     @functools.cached_property
     def summary(self) -> pd.DataFrame:
@@ -53,31 +74,65 @@ class Results:
 
     @functools.cached_property
     def decay(self) -> pd.DataFrame:
-        """For each configuration, the fitted r of mean regret ∝ T^−r."""
+        """For each configuration, the fitted r of each measure's mean ∝ T^−r."""
         return decay_table(self._studies)
 
-    def plot(self, figure: str = "mean-regret", **only: Any) -> "Figure":
-        """One of the report's figures, such as `plot("log-log", alpha=[0.1, 1], noise=0)`.
+    def plot(
+        self,
+        figure: str = "mean-regret",
+        *,
+        measure: str | list[str] | None = None,
+        **settings: Any,
+    ) -> "Figure":
+        """One of the report's figures, of the first part that has the configurations asked for.
 
-        Settings pick the configurations to draw. It is of the first part that has any such.
+        Parameters
+        ----------
+        figure
+            Its name, such as "log-log" or "differences".
+        measure
+            The measures to draw; all by default.
+        **settings
+            Draw only the configurations with this `part`, `learner`, `alpha` or any other setting.
+            A list allows any of its values.
+
+        Examples
+        --------
+        >>> import regretlab
+        >>> results = regretlab.simulate(learner="perceptron", alpha=[0.1, 1], steps=100, seeds=2)
+        >>> figure = results.plot("log-log", measure="dcg_regret", alpha=1)
+        >>> [axes.get_ylabel() for axes in figure.axes]
+        ['mean DCG regret']
         """
         from regretlab.experiments.reporting.figures import charts_of
 
-        settings = next(iter(self.manifest["configurations"].values()))
-        for name in only.keys() - settings.keys():
-            raise unknown("setting", name, settings)
+        columns = next(iter(self.manifest["configurations"].values()))
+        for name in settings.keys() - columns.keys():
+            raise unknown("setting", name, columns)
+        recorded = self.manifest["measures"]
+        measures = [measure] if isinstance(measure, str) else list(measure or recorded)
+        for name in set(measures) - recorded.keys():
+            raise unknown("measure", name, recorded)
         known: list[str] = []
         for study in self._studies:
-            for chart in charts_of(study.only(only)):
+            for chart in charts_of(study.only(settings).only_measures(measures)):
                 if chart.name == figure:
                     return chart.draw()
                 known.append(chart.name)
         if not known:
-            raise InputError(f"no finished run has {only}" if only else "no run has finished")
+            asked = settings | ({"measure": measure} if measure else {})
+            raise InputError(f"no finished run has {asked}" if asked else "no run has finished")
         raise unknown("figure", figure, dict.fromkeys(known))
 
     def figures(self) -> "dict[str, Figure]":
-        """All the report's figures, by the names of their files."""
+        """All the report's figures, by the names of their files.
+
+        Examples
+        --------
+        >>> import regretlab
+        >>> list(regretlab.simulate(learner="perceptron", steps=100, seeds=2).figures())[:2]
+        ['mean-regret', 'recent-regret']
+        """
         from regretlab.experiments.reporting.figures import charts_of, file_prefixes
 
         return {
@@ -91,25 +146,70 @@ class Results:
         """A sentence for each run that failed."""
         return list(self.manifest["failures"].values())
 
-    def trained(self, **which: Any) -> Any:
-        """The learner as one run left it, such as `trained(learner="perceptron", seed=3)`.
+    def trained(
+        self, *, learner: str | None = None, seed: int | None = None, **settings: Any
+    ) -> Any:
+        """The learner as one run left it. The run is played again, which gives the same numbers.
 
-        The run is played again, which gives the same numbers. The seed defaults to the first.
+        Parameters
+        ----------
+        learner
+            Its label, if there are several.
+        seed
+            The run's seed; the first by default.
+        **settings
+            Enough others, such as `alpha` or `part`, to leave exactly one run.
+
+        Examples
+        --------
+        >>> import regretlab
+        >>> results = regretlab.simulate(learner="perceptron", steps=100, seeds=2)
+        >>> results.trained(seed=1).weights.shape
+        (30,)
         """
-        from regretlab.experiments.training import find_run, train_again
+        from regretlab.experiments.training import train_again
 
-        run = find_run(self.folder, self.manifest, self._parts, which)
+        run = self._run(learner, seed, settings)
         return train_again(run, run.configuration.data_source.load())
 
-    def model(self, **which: Any) -> "Model":
-        """The `trained` bpr-fm of a run on names, as a model that recommends and can be saved."""
-        from regretlab.experiments.training import find_run, model_of
+    def model(
+        self, *, learner: str | None = None, seed: int | None = None, **settings: Any
+    ) -> "Model":
+        """The `trained` bpr-fm of a run on names, as a model that recommends and can be saved.
 
-        run = find_run(self.folder, self.manifest, self._parts, which)
+        Parameters
+        ----------
+        learner, seed, **settings
+            Pick one run, as in `trained`.
+
+        Examples
+        --------
+        >>> import regretlab
+        >>> model = regretlab.replay(learner="bpr-fm", steps=100, utility=False).model()
+        >>> len(model.recommend(model.names[:1], top=3))
+        3
+        """
+        from regretlab.experiments.training import model_of
+
+        run = self._run(learner, seed, settings)
         return model_of(run, run.configuration.data_source.load())
 
     def write(self, report: bool = True) -> None:
-        """Write the summary and, unless told otherwise, the figures and the report."""
+        """Write the summary and the comparisons into the folder again.
+
+        Parameters
+        ----------
+        report
+            Also write the figures and the report.
+
+        Examples
+        --------
+        >>> import regretlab
+        >>> results = regretlab.simulate(learner="perceptron", steps=100, seeds=2)
+        >>> results.write(report=False)
+        >>> (results.folder / "summary.tex").exists()
+        True
+        """
         write_csv(self.summary, self.folder / "summary.csv")
         write_csv(self.comparisons, self.folder / "comparisons.csv")
         (self.folder / "summary.md").write_text(as_markdown(self._studies), "utf-8")
@@ -120,10 +220,25 @@ class Results:
             write_report(self.folder, self.manifest, self._studies)
 
     def show(self) -> None:
-        """Print the summary, as the command line does."""
+        """Print the summary, as the command line does.
+
+        Examples
+        --------
+        >>> import regretlab
+        >>> results = regretlab.simulate(learner="perceptron", steps=100, seeds=2)
+        >>> results.show()  # doctest: +ELLIPSIS
+        Synthetic queries; the alpha user; ...
+        """
         from regretlab.experiments.reporting.terminal import print_results
 
         print_results(self._studies, self.folder)
+
+    def _run(self, learner: str | None, seed: int | None, settings: dict[str, Any]) -> "Run":
+        from regretlab.experiments.training import find_run
+
+        named = {"learner": learner, "seed": seed}
+        which = {name: value for name, value in named.items() if value is not None} | settings
+        return find_run(self.folder, self.manifest, self._parts, which)
 
     @functools.cached_property
     def _studies(self) -> list[Study]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import defaultdict
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -12,7 +12,10 @@ from regretlab.experiments.config.grid import Part, expand
 from regretlab.experiments.config.settings import RunOptions
 from regretlab.experiments.config.specs import Spec, read_specs, read_value, split_list, varied
 from regretlab.experiments.launch import run_experiment
+from regretlab.experiments.messages import unknown
 from regretlab.experiments.results import Results
+from regretlab.experiments.statistics.old_folders import upgraded_manifest
+from regretlab.experiments.storage.manifest import manifest_of
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.protocols import Config
@@ -23,8 +26,10 @@ _FIRST_SEED = 1_000_000  # far from the reported seeds, so that adding to those 
 
 class Tuning(Config):
     vary: dict[str, Any] = Field({}, description="The values to try, by parameter.")
-    by: Literal["utility_regret", "dcg_regret"] | None = Field(
-        None, description="The measure to choose by; utility_regret, or on a log dcg_regret."
+    by: str | None = Field(
+        None,
+        description="The measure to choose by, also a plug-in's; utility_regret, or on a log"
+        " dcg_regret.",
     )
     share: float = Field(0.3, gt=0, lt=1, description="The first part of a log, to choose on.")
     tuning_seeds: int = Field(
@@ -38,6 +43,9 @@ def tune_and_report(tuning: Tuning, definition: Definition, options: RunOptions)
     parts = expand(definition)
     if all(len(family) == 1 for part in parts for family in _families(part).values()):
         raise InputError("there is nothing to choose from: list values, as in --vary rate=0.1,1")
+    measures = upgraded_manifest(manifest_of(definition, parts))["measures"]
+    if tuning.by is not None and tuning.by not in measures:
+        raise unknown("measure", tuning.by, measures)
     Store(options.out).check_usable()
     splits = {part.name: _split(part, tuning) for part in parts}
     trying = {name: _changed(definition.parts[name], one.trying) for name, one in splits.items()}
@@ -72,26 +80,23 @@ class _Split:
 
 
 def _split(part: Part, tuning: Tuning) -> _Split:
-    kinds = {one.data_source.kind for one in part.configurations}
+    has_log = any(
+        one.settings.log or one.data_source.frame is not None for one in part.configurations
+    )
     has_utility = all(one.settings.utility for one in part.configurations)
     if tuning.by == "utility_regret" and not has_utility:
         raise InputError("without a utility, parameters cannot be chosen by utility_regret")
-    measure = tuning.by or (
-        "utility_regret" if has_utility and "log" not in kinds else "dcg_regret"
-    )
-    idle = "tuning_seeds" if "log" in kinds else "share"
+    measure = tuning.by or ("utility_regret" if has_utility and not has_log else "dcg_regret")
+    idle = "tuning_seeds" if has_log else "share"
     if idle in tuning.model_fields_set:
-        raise InputError(
-            f"`{idle}` does not apply to {'a log' if 'log' in kinds else 'a simulation'}"
-        )
-    if "log" in kinds:
+        raise InputError(f"`{idle}` does not apply to {'a log' if has_log else 'a simulation'}")
+    if has_log:
         head = _steps_to_try_on(part, tuning.share)
         trying = {"head": head, "steps": None, "warm_up": None}
         return _Split(trying, {"warm_up": head}, measure, f"the log's first {head:,} steps")
     if part.configurations[0].settings.test:
-        part.configurations[
-            0
-        ].data_source.load()  # so that a bad test file is refused before the trials
+        # A bad test file is refused before the trials.
+        part.configurations[0].data_source.load()
     first = max(_FIRST_SEED, part.seeds[-1] + 1)
     seeds = list(range(first, first + tuning.tuning_seeds))
     return _Split({"seeds": seeds, "test": None}, {}, measure, f"{len(seeds)} separate seeds")
@@ -152,16 +157,17 @@ def _choose(part: Part, trials: Results, measure: str) -> dict[str, int]:
     planned = next(one for one in trials.manifest["parts"] if one["name"] == part.name)
     n_runs = len(planned["configurations"]) * len(planned["seeds"])
     runs_each = n_runs // sum(map(len, _families(part).values()))
-    regrets = defaultdict(list)
+    sign = -1 if trials.manifest["measures"][measure]["better"] == "higher" else 1
+    losses = defaultdict(list)
     for run in trials.runs.to_dict("records"):
         if run["part"] == part.name:
-            regrets[run["learner"]].append(run[measure])
+            losses[run["learner"]].append(sign * run[measure])
     chosen = {}
     for family in _families(part).values():
         # A mean over the runs that happened to finish would flatter a candidate.
-        finished = [label for label in family if len(regrets[label]) == runs_each]
+        finished = [label for label in family if len(losses[label]) == runs_each]
         if finished:
-            chosen[min(finished, key=lambda label: np.mean(regrets[label]))] = len(family)
+            chosen[min(finished, key=lambda label: np.mean(losses[label]))] = len(family)
     if not chosen:
         raise RunError("\n".join(["no candidate finished its runs:", *trials.failures]))
     return chosen

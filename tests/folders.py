@@ -22,28 +22,36 @@ def labelled(*labels):
     return [{"name": "perceptron", "label": label} for label in labels]
 
 
-def made_up(folder, steps_of, facts=None, **settings):
-    """`steps_of` gets a run's settings and seed, and gives its columns, or None if it failed."""
+def made_up(folder, steps_of, facts=None, better=None, **settings):
+    """`steps_of` gets a run's settings and seed, and gives its columns, or None if it failed.
+
+    `better` names the plug-in measures among those columns, each with "lower" or "higher".
+    """
     definition = Definition.of("made up", {"learner": labelled("a", "b")} | settings)
     parts, store = expand(definition), Store(folder)
+    better = {"utility_regret": "lower", "dcg_regret": "lower"} | (better or {})
+    measures = {name: {"better": way} for name, way in better.items()}
     with store.opened():
-        store.write_manifest(manifest_of(definition, parts))
+        store.write_manifest(manifest_of(definition, parts) | {"measures": measures})
         store.make_current([])
     for run in (run for part in parts for run in part.runs):
         known = run.configuration.columns | {"seed": run.seed, "run": run.id}
         if (columns := steps_of(known)) is not None:
-            _write(store.run_file(run.id), pd.DataFrame(DEFAULTS | columns), known, facts or {})
+            _write(
+                store.run_file(run.id), pd.DataFrame(DEFAULTS | columns), known, facts or {}, better
+            )
     return Results(folder)
 
 
-def _write(file, steps, known, facts):
+def _write(file, steps, known, facts, measures):
     steps["time"] = np.arange(1.0, len(steps) + 1)
-    means = steps[["utility_regret", "dcg_regret", "feedback_gain"]].mean().to_dict()
+    means = steps[[*measures, "feedback_gain"]].mean().to_dict()
     usual = {"steps": len(steps), "requests": known["steps"] or len(steps), "seconds": 2.0}
     usual |= {"test_curve": [], "bound_scale": None, "drift_seconds": None, "notes": []}
+    usual |= {"means": means, "is_random": False}
     facts = facts(known) if callable(facts) else facts
     table = pa.Table.from_pandas(steps).replace_schema_metadata(
-        {RUN_FACTS: json.dumps(known | means | usual | facts)}
+        {RUN_FACTS: json.dumps(known | usual | facts)}
     )
     # Small row groups, so that every reader has to carry its sums across them.
     pq.write_table(table, file, row_group_size=max(2, len(steps) // 3 - 1))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from regretlab.experiments.cli import experimenting, files, names, plug_ins, tuning
+from regretlab.experiments.cli import experimenting, files, names, plug_ins, tune
 from regretlab.experiments.execution.interrupts import safe_interrupts
 from regretlab.simulator.errors import InputError, RunError
 
@@ -29,7 +29,7 @@ app.command()(experimenting.replay)
 app.command()(names.challenge)
 app.command()(names.train)
 app.command()(names.recommend)
-app.command()(tuning.tune)
+app.command()(tune.tune)
 app.command()(experimenting.report)
 app.command()(plug_ins.check)
 app.command("list")(plug_ins.list_all)

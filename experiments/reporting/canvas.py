@@ -24,6 +24,7 @@ DPI = 200
 SMALL, NORMAL = 7.5, 8.5  # points
 INK, FAINT = "#333333", "#e6e6e6"
 _TEXT_LINE = 0.15
+_LETTERS_AN_INCH = 15
 _BELOW, _LEFT, _RIGHT = 0.48, 0.68, 0.16
 
 Key = tuple[str, dict[str, Any]]  # an entry of a legend: its label, and the style of its line
@@ -76,7 +77,7 @@ def panels(
     for row, column in itertools.product(range(rows), range(columns)):
         x, y = left + column * (width + gap), (rows - 1 - row) * row_height + _BELOW
         axes = figure.add_axes((x / WIDTH, y / total, width / WIDTH, height / total))
-        grid[row].append(_dressed(axes))
+        grid[row].append(_styled(axes))
     if keys:
         handles = [Line2D([], [], **style) for _, style in keys]
         style = {"frameon": False, "fontsize": SMALL, "handlelength": 3, "labelspacing": 0.35}
@@ -86,7 +87,21 @@ def panels(
     return figure, grid
 
 
-def _dressed(axes: Axes) -> Axes:
+def wrapped(count: int) -> tuple[int, int]:
+    """The rows and columns for that many panels, with at most three side by side."""
+    rows = math.ceil(count / 3)
+    return rows, math.ceil(count / rows)
+
+
+def first_axes(grid: list[list[Axes]], count: int) -> list[Axes]:
+    """That many of these axes, in reading order. The others are removed."""
+    flat = [axes for row in grid for axes in row]
+    for axes in flat[count:]:
+        axes.remove()
+    return flat[:count]
+
+
+def _styled(axes: Axes) -> Axes:
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set(color=INK, linewidth=0.6)
     axes.tick_params(labelsize=SMALL, colors=INK, width=0.6, length=2.5)
@@ -107,8 +122,11 @@ def _round_ticks() -> ticker.Locator:
 
 
 def name_axes(axes: Axes, x: str, y: str = "", title: str = "") -> None:
-    axes.set_xlabel(x, fontsize=NORMAL, color=INK)
-    axes.set_ylabel(y, fontsize=NORMAL, color=INK)
+    inches = np.array(axes.bbox.size) / axes.figure.dpi
+    for axis, text, length in zip((axes.xaxis, axes.yaxis), (x, y), inches):
+        label = label_of(text, int(_LETTERS_AN_INCH * (length + 0.3)))
+        size = SMALL if "\n" in label else NORMAL
+        axis.set_label_text(label, fontsize=size, color=INK, linespacing=1)
     axes.set_title(label_of(title, 90), loc="left", fontsize=NORMAL, y=1, pad=4)
 
 
@@ -118,6 +136,13 @@ def short(value: float, place: Any = None) -> str:
         if abs(value) >= size:
             return f"{value / size:.4g}{suffix}".replace("-", "−")
     return f"{round(value, 12):z.4g}".replace("-", "−")
+
+
+def widen_if_constant(axes: Axes) -> None:
+    """Or else the rounding errors of a constant would fill the axes."""
+    bottom, top = axes.get_ylim()
+    if math.isclose(bottom, top):
+        axes.set_ylim(top - 0.1 * abs(top), top + 0.1 * abs(top))
 
 
 def logarithmic(axis: Axis, limits: tuple[float, float] | None = None) -> None:

@@ -10,20 +10,20 @@ def caveats(study: Study) -> list[str]:
 
 
 def _caveats(entry: Entry) -> Iterator[str]:
-    settings, kind = entry.settings, entry.settings["kind"]
-    if kind.startswith("synthetic"):
+    settings = entry.settings
+    if entry.is_synthetic:
         yield "The data are synthetic: they show how learners behave, not how real people do."
-    if kind == "query file":
+    if entry.offers("fitted_utility") and not entry.offers("logged_choices"):
         yield (
             "Utility is a linear fit to the file's labels, and the user is simulated. DCG regret"
             " is measured on the labels, so it levels off above zero."
         )
-    if kind == "log":
+    if entry.offers("fixed_requests") and entry.offers("logged_choices"):
         yield (
             "A replay measures how well the logged searches are predicted. The logged users never"
             " saw the learner's list, and might have searched otherwise if they had."
         )
-        if settings["utility"]:
+        if entry.offers("fitted_utility"):
             yield (
                 "A log has no true utility. Utility regret rests on a model that was fitted to the"
                 " log in hindsight; DCG regret needs no model, and so comes first."

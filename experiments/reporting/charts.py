@@ -7,7 +7,14 @@ from typing import NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from regretlab.experiments.reporting.canvas import Key, name_axes, panels
+from regretlab.experiments.reporting.canvas import (
+    Key,
+    first_axes,
+    name_axes,
+    panels,
+    widen_if_constant,
+    wrapped,
+)
 from regretlab.experiments.reporting.lines import Arrangement, Line
 from regretlab.experiments.reporting.wording import counted
 
@@ -35,12 +42,16 @@ class Panel(NamedTuple):
 def line_chart(
     words: tuple[str, str, str],
     arrangement: Arrangement,
-    columns: Sequence[Panel],
+    block: Sequence[Panel],
     keys: Sequence[Key] = (),
+    shape: tuple[int, int] | None = None,
 ) -> Chart:
-    """`words` are its name, title and caption; `keys` are added to its legend."""
+    """`words` are its name, title and caption; `keys` are added to its legend.
+
+    Each of the arrangement's rows gets all the panels, as a block of this `shape`.
+    """
     name, title, caption = words
-    draw = functools.partial(_draw, arrangement, columns, keys)
+    draw = functools.partial(_draw, arrangement, block, keys, shape or wrapped(len(block)))
     return Chart(name, title, caption + left_off(arrangement.left_off, "line"), draw)
 
 
@@ -50,12 +61,16 @@ def left_off(count: int, noun: str) -> str:
     return f" Left off for lack of room: {counted(count, noun)}; Results.plot draws any selection."
 
 
-def _draw(arrangement: Arrangement, columns: Sequence[Panel], keys: Sequence[Key]) -> Figure:
-    shape = len(arrangement.rows), len(columns)
-    titled = any(title for title, _ in arrangement.rows)
-    figure, grid = panels(shape, [*arrangement.keys, *keys], titled=titled)
-    for (title, lines), row in zip(arrangement.rows, grid):
-        for axes, panel in zip(row, columns):
+def _draw(
+    arrangement: Arrangement, block: Sequence[Panel], keys: Sequence[Key], shape: tuple[int, int]
+) -> Figure:
+    (down, across), titled = shape, any(title for title, _ in arrangement.rows)
+    keys = [*arrangement.keys, *keys]
+    figure, grid = panels((down * len(arrangement.rows), across), keys, titled=titled)
+    for row, (title, lines) in enumerate(arrangement.rows):
+        own = first_axes(grid[row * down : (row + 1) * down], len(block))
+        for axes, panel in zip(own, block):
             panel.paint(axes, lines)
-            name_axes(axes, panel.x, panel.y, title if axes is row[0] else "")
+            widen_if_constant(axes)
+            name_axes(axes, panel.x, panel.y, title if axes is own[0] else "")
     return figure

@@ -1,5 +1,6 @@
 """The summary as Markdown and as LaTeX: a table for each part, under what was run."""
 
+from regretlab.experiments.reporting.findings import rankings
 from regretlab.experiments.reporting.overview import (
     brief_summary,
     interval_method,
@@ -15,7 +16,11 @@ def as_markdown(studies: list[Study]) -> str:
     for study in studies:
         blocks += [f"## {markdown_text(study.name)}\n"] if study.name else []
         blocks.append(f"{markdown_text(_legend(study))}\n")
-        blocks += [markdown_table(brief_summary(study))] if study.entries else []
+        if study.entries:
+            blocks.append(markdown_table(brief_summary(study)))
+            blocks += [
+                f"{markdown_text(one)}\n" for one in rankings(study, study.headline_measures)
+            ]
     return "\n".join(blocks)
 
 

@@ -8,14 +8,28 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from regretlab.experiments.reporting.canvas import INK, label_of, logarithmic, name_axes, panels
+from regretlab.experiments.reporting.canvas import (
+    INK,
+    first_axes,
+    label_of,
+    logarithmic,
+    name_axes,
+    panels,
+    wrapped,
+)
 from regretlab.experiments.reporting.charts import REALISED_ALPHA, Chart, left_off
 from regretlab.experiments.reporting.lines import style_of
-from regretlab.experiments.reporting.wording import condition_of, counted, title_of
+from regretlab.experiments.reporting.wording import (
+    axis_title,
+    condition_of,
+    counted,
+    subject_of,
+    title_of,
+)
+from regretlab.experiments.statistics.comparisons import difference, differences
 from regretlab.experiments.statistics.layout import Entry, Study, grouped
 from regretlab.experiments.statistics.samples import realised_alpha, samples_of
-from regretlab.experiments.statistics.summaries import differences
-from regretlab.experiments.statistics.winners import verdicts
+from regretlab.experiments.statistics.winners import best_first, verdicts
 
 _MOST_ROWS = 40
 
@@ -34,38 +48,39 @@ class Row(NamedTuple):
 
 def final_charts(study: Study) -> Iterator[Chart]:
     """Where no setting can go on an axis."""
-    samples, lead, impatient = samples_of(study), study.regrets[0], "served" in study.compared
+    samples, lead, impatient = samples_of(study), study.measures[0], "served" in study.compared
     if any(map(study.is_numeric, study.swept)) or (len(study.entries) < 3 and not impatient):
         return
-    measures = {name: f"mean {title_of(name)}" for name in study.regrets}
+    measures = {name: axis_title(study, "mean", name) for name in study.measures}
     if impatient:
         measures["served"] = "share of requests served"
     rows = []
     for rivals in study.conditions:
-        for entry in sorted(rivals, key=lambda entry: samples[entry][lead].estimate().mean):
+        for entry in best_first(study, rivals, lead):
             estimates = {x: samples[entry][name].estimate() for name, x in measures.items()}
             dots = {x: [Dot(one.mean, one.margin())] for x, one in estimates.items()}
             rows.append(_row(study, entry, entry.learner, dots))
-    caption = "Means over the whole run, the best first."
+    caption = f"Means over the whole run, the best in {title_of(lead)} first."
     caption += " Bars are 95% intervals." if study.has_intervals else ""
-    yield _chart(("final-regret", "Final regret", caption), rows)
+    yield _chart(("final-regret", f"Final {subject_of(study)}", caption), rows)
 
 
 def difference_charts(study: Study) -> Iterator[Chart]:
     rows = []
-    for verdict in verdicts(study, study.regrets[0]):
+    for verdict in verdicts(study, study.measures[0]):
         for rival in verdict.rivals:
             dots = {}
-            for regret in study.regrets:
-                found = [verdict.difference(rival, regret)] if rival.has(regret) else []
-                dots[f"extra {title_of(regret)}"] = [
-                    Dot(one.estimate.mean, one.estimate.margin(one.family), one.is_clear)
-                    for one in found
+            for name in study.measures:
+                tests = [difference(study, rival, verdict.best, name)] if rival.has(name) else []
+                dots[axis_title(study, "extra", name)] = [
+                    Dot(test.estimate.mean, test.margin, test.is_clear) for test in tests
                 ]
             rows.append(_row(study, rival, f"{rival.learner} − {verdict.best.learner}", dots))
     if rows:
         family = counted(len(differences(study)), "comparison")
-        caption = "Each learner minus the best, on the same requests."
+        caption = (
+            f"Each learner minus the best in {title_of(study.measures[0])}, on the same requests."
+        )
         if study.has_intervals:
             caption += f" Bars are 95% intervals, widened to hold for {family} at once;"
             caption += " a filled dot differs from zero."
@@ -108,11 +123,12 @@ def _chart(words: tuple[str, str, str], rows: list[Row], **scale: Any) -> Chart:
 def _draw(rows: list[Row], line_at: float | None = None, logs: bool = False) -> Figure:
     names, titles = [label_of(row.label, 48) for row in rows], list(rows[0].dots)
     pitch = 0.08 + 0.12 * max(name.count("\n") + 1 for name in names)
-    figure, [spaces] = panels((1, len(titles)), height=pitch * (len(rows) + 0.4), names=names)
-    for axes, title in zip(spaces, titles):
+    figure, grid = panels(wrapped(len(titles)), height=pitch * (len(rows) + 0.4), names=names)
+    leftmost = [row[0] for row in grid]
+    for axes, title in zip(first_axes(grid, len(titles)), titles):
         for place, row in enumerate(rows):
             _paint(axes, place, row.dots[title], style_of(row.learner))
-        axes.set_yticks(range(len(rows)), names if axes is spaces[0] else [""] * len(rows))
+        axes.set_yticks(range(len(rows)), names if axes in leftmost else [""] * len(rows))
         axes.set_ylim(len(rows) - 0.3, -0.7)
         axes.margins(x=0.08)
         if line_at is not None:

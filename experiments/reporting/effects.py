@@ -1,5 +1,6 @@
 """Says what the swept settings, drift and impatience did, and how the learners' speeds compare."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -14,8 +15,9 @@ from regretlab.experiments.reporting.wording import (
     title_of,
     value_of,
 )
+from regretlab.experiments.statistics.comparisons import PairedTest, paired_test, seed_warning
 from regretlab.experiments.statistics.curves import curves_of
-from regretlab.experiments.statistics.estimates import LEVEL, estimate_mean
+from regretlab.experiments.statistics.estimates import estimate_mean
 from regretlab.experiments.statistics.layout import Entry, Study, grouped
 from regretlab.experiments.statistics.samples import realised_alpha, samples_of
 
@@ -45,8 +47,7 @@ def _first_of_each_learner(entries: list[Entry]) -> list[Entry]:
 
 def _trends(study: Study) -> Iterator[str]:
     """From the least to the greatest value of each setting, with the others at their first."""
-    samples, regret = samples_of(study), study.regrets[0]
-    spans = []
+    samples, spans = samples_of(study), []
     for setting in filter(study.is_numeric, study.swept):
         entries = [entry for entry in study.entries if entry.settings[setting] is not None]
         for first in _first_of_each_learner(entries):
@@ -54,17 +55,25 @@ def _trends(study: Study) -> Iterator[str]:
             line = [one for one in own if _where(one, setting) == _where(first, setting)]
             line.sort(key=lambda entry: entry.settings[setting])
             spans += [(setting, line[0], line[-1])] if len(line) > 1 else []
-    for setting, low, high in spans:
-        before, after = samples[low][regret], samples[high][regret]
-        change = (after - before).estimate()
-        is_clear = change.p_value(len(spans)) < 1 - LEVEL
-        verb = ("rises" if change.mean > 0 else "falls") if is_clear else "goes"
+    trends = [
+        (measure, setting, low, high)
+        for measure, (setting, low, high) in itertools.product(study.headline_measures, spans)
+        if low.has(measure) and high.has(measure)
+    ]
+    for measure, setting, low, high in trends:
+        before, after = (stated(samples[entry][measure].estimate()) for entry in (low, high))
+        change = paired_test(study, high, low, measure, len(trends))
+        verb = ("rises" if change.estimate.mean > 0 else "falls") if change.is_clear else "goes"
+        doubt = f". {seed_warning([change], study.command)}" if change.is_clear else _doubt(change)
         ends = (value_of(entry.settings[setting]) for entry in (low, high))
         yield (
             f"As {title_of(setting)} goes from {' to '.join(ends)}{_where(low, setting)},"
-            f" {low.learner}'s {title_of(regret)} {verb} from {stated(before.estimate())}"
-            f" to {stated(after.estimate())}{'' if is_clear else ', which may be chance'}."
-        )
+            f" {low.learner}'s {title_of(measure)} {verb} from {before} to {after}{doubt}"
+        ).strip()
+
+
+def _doubt(change: PairedTest) -> str:
+    return "." if change.estimate.mean == 0 else ", which may be chance."
 
 
 def _overshoot(study: Study) -> Iterator[str]:
@@ -87,18 +96,20 @@ def _floor(study: Study) -> Iterator[str]:
 
 
 def _drift(study: Study) -> Iterator[str]:
-    regret = study.regrets[0]
     drifting = [entry for entry in study.entries if curves_of(entry).drift_steps()]
-    for entry in _first_of_each_learner(drifting):
+    for measure, entry in itertools.product(
+        study.headline_measures, _first_of_each_learner(drifting)
+    ):
         curves = curves_of(entry)
-        steps, means = curves.drift_steps(), curves.windowed(regret).mean
+        steps, means = curves.drift_steps(), curves.windowed(measure).mean
         ends = curves.windows[1:] + entry.settings["warm_up"]
         if steps is None or not ends[0] < steps[0] < ends[-2]:
             continue
         before, after = means[ends < steps[0]], means[ends >= steps[0]]
+        worst = after.min() if study.is_higher_better(measure) else after.max()
         yield (
-            f"{entry.learner}'s recent {title_of(regret)}{_where(entry)} is {number(before[-1])}"
-            f" before the drift, {number(after.max())} at its worst after it,"
+            f"{entry.learner}'s recent {title_of(measure)}{_where(entry)} is {number(before[-1])}"
+            f" before the drift, {number(worst)} at its worst after it,"
             f" and {number(after[-1])} at the end."
         )
 

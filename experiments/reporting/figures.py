@@ -39,7 +39,7 @@ _KINDS = (
 
 
 def charts_of(study: Study) -> list[Chart]:
-    return [chart for kind in _KINDS for chart in kind(study)] if study.entries else []
+    return [chart for kind in _KINDS for chart in kind(study)] if study.measures else []
 
 
 def file_prefixes(studies: list[Study]) -> list[str]:

@@ -1,6 +1,5 @@
 """Says who wins, by how much and how surely. No sentence pools different conditions."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 
@@ -12,49 +11,55 @@ from regretlab.experiments.reporting.wording import (
     stated,
     title_of,
 )
-from regretlab.experiments.statistics.layout import REGRETS, Study
+from regretlab.experiments.statistics.comparisons import seed_warning
+from regretlab.experiments.statistics.layout import Study
 from regretlab.experiments.statistics.winners import Verdict, verdicts
 
-_UNTESTED = "but without more seeds or users that may be chance"
 
-
-def rankings(study: Study) -> Iterator[str]:
-    """A sentence or two for each measure, the leading one first."""
-    for measure in study.compared:
+def rankings(study: Study, measures: list[str] | None = None) -> Iterator[str]:
+    """A verdict on each of these measures; by default on all, the leading one first."""
+    for measure in measures or study.compared:
         found = verdicts(study, measure)
         contests = [verdict for verdict in found if verdict.rivals]
-        if len(found) == 1:
-            yield _single(found[0])
-        elif contests:
-            yield _tally(contests)
+        tests = [test for verdict in contests for test in verdict.rivals.values()]
+        if len(found) == 1 or contests:
+            text = _single(found[0]) if len(found) == 1 else _across_conditions(contests)
+            yield f"{text} {seed_warning(tests, study.command)}".strip()
         elif found and not any(map(study.is_numeric, study.swept)):
             yield _span(found)
 
 
-def _best(measure: str) -> str:
-    return f"the {'least' if measure in REGRETS else 'highest'} {title_of(measure)}"
+def _best(verdict: Verdict) -> str:
+    is_higher_better = verdict.study.is_higher_better(verdict.measure)
+    return f"the {'highest' if is_higher_better else 'least'} {title_of(verdict.measure)}"
+
+
+def _why_untested(contests: list[Verdict]) -> str:
+    if all(test.lacks_spread for verdict in contests for test in verdict.rivals.values()):
+        return "but the lead never varies, which leaves no spread to test it against"
+    return "but without more seeds or users that may be chance"
 
 
 def _single(verdict: Verdict) -> str:
     best, value = verdict.best.learner, stated(verdict.estimate)
     if not verdict.rivals:
         return f"{best} has a mean {title_of(verdict.measure)} of {value}."
-    claim = f"{best} has {_best(verdict.measure)}, {value}"
-    if verdict.level:
-        tied = listed([best, *(rival.learner for rival in verdict.level)])
-        return f"No clear winner: {tied} tie for {_best(verdict.measure)}, {value}."
+    claim = f"{best} has {_best(verdict)}, {value}"
+    if verdict.tied:
+        tied = listed([best, *(rival.learner for rival in verdict.tied)])
+        return f"No clear winner: {tied} tie for {_best(verdict)}, {value}."
     if not verdict.is_testable:
-        return f"{claim}, {_UNTESTED}."
+        return f"{claim}, {_why_untested([verdict])}."
     if verdict.unbeaten:
         names = [rival.learner for rival in verdict.unbeaten]
         others = listed(names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} others"])
         return f"No clear winner: {claim}, but cannot be told apart from {others}."
-    runner_up = verdict.difference(verdict.rivals[0])
-    lead = number(abs(runner_up.estimate.mean), runner_up.estimate.margin(runner_up.family))
-    rival = runner_up.first.learner
+    test, rival = verdict.rivals[verdict.runner_up], verdict.runner_up.learner
     rival = f"the runner-up, {rival}," if len(verdict.rivals) > 1 else rival
-    surely = _p(runner_up.estimate.p_value(runner_up.family))
-    return f"{claim}. It leads {rival} by {lead} ({_percent(_lead(verdict))}; {surely})."
+    details = [_percent(share)] if (share := _relative_lead(verdict)) else []
+    details.append(_p(test.p_value))
+    lead = number(_lead(verdict), test.margin)
+    return f"{claim}. It leads {rival} by {lead} ({'; '.join(details)})."
 
 
 def _span(found: list[Verdict]) -> str:
@@ -67,39 +72,50 @@ def _span(found: list[Verdict]) -> str:
     return f"The mean {title_of(found[0].measure)} ranges from {low} to {high}."
 
 
-def _tally(contests: list[Verdict]) -> str:
-    best, total = _best(contests[0].measure), len(contests)
+def _across_conditions(contests: list[Verdict]) -> str:
+    best, total = _best(contests[0]), len(contests)
     if not any(verdict.is_testable for verdict in contests):
         firsts = Counter(
-            "a tie" if one.level else one.best.learner for one in contests
+            "a tie" if one.tied else one.best.learner for one in contests
         ).most_common()
         counts = listed(f"{learner} in {count}" for learner, count in firsts)
-        return f"Of {total} conditions, {best} goes to {counts}, {_UNTESTED}."
+        return f"Of {total} conditions, {best} goes to {counts}, {_why_untested(contests)}."
     won = [verdict for verdict in contests if not verdict.unbeaten]
     if not won:
         return f"No learner clearly has {best} in any of the {total} conditions."
     clauses: list[str] = []
     for learner, count in Counter(verdict.best.learner for verdict in won).most_common():
         own = [verdict for verdict in won if verdict.best.learner == learner]
-        leads = sorted(map(_lead, own))
-        by = " to ".join(dict.fromkeys(map(_percent, (leads[0], leads[-1]))))
         where = (
             f"in all {total} conditions" if count == total else f"in {count} of {total} conditions"
         )
         if count <= 2 and count < total:
             where = "at " + " and at ".join(condition_of(one.best.condition) for one in own)
         claim = "does" if clauses else f"clearly has {best}"
-        clauses.append(f"{learner} {claim} {where}, by {by}")
+        clauses.append(f"{learner} {claim} {where}, by {_range_of_leads(own)}")
     if len(won) < total:
         clauses.append(f"there is no clear winner in {counted(total - len(won), 'condition')}")
     return f"{'; '.join(clauses)}."
 
 
+def _range_of_leads(won: list[Verdict]) -> str:
+    shares = [share for share in map(_relative_lead, won) if share]
+    if len(shares) == len(won):
+        ends = [_percent(pick(shares)) for pick in (min, max)]
+    else:
+        ends = [number(pick(map(_lead, won))) for pick in (min, max)]
+    return " to ".join(dict.fromkeys(ends))
+
+
 def _lead(verdict: Verdict) -> float:
-    """Over the runner-up, as a share of the runner-up's value."""
-    gap = verdict.difference(verdict.rivals[0]).estimate.mean
-    theirs = verdict.estimate.mean + gap
-    return abs(gap / theirs) if theirs else math.inf
+    return abs(verdict.rivals[verdict.runner_up].estimate.mean)
+
+
+def _relative_lead(verdict: Verdict) -> float | None:
+    """As a share of the runner-up's value, which means nothing at or below zero."""
+    ours = verdict.estimate.mean
+    theirs = ours + verdict.rivals[verdict.runner_up].estimate.mean
+    return _lead(verdict) / theirs if theirs > 0 and ours >= 0 else None
 
 
 def _percent(share: float) -> str:

@@ -6,20 +6,27 @@ import numpy as np
 import pandas as pd
 
 from regretlab.experiments.config.settings import FILES, Settings
-from regretlab.experiments.reporting.wording import condition_of, counted, listed
+from regretlab.experiments.reporting.wording import (
+    capitalised,
+    condition_of,
+    counted,
+    listed,
+    title_of,
+)
+from regretlab.experiments.statistics.columns import DERIVED_MEASURES, with_ends
 from regretlab.experiments.statistics.layout import Entry, Study
-from regretlab.experiments.statistics.summaries import summary_table
+from regretlab.experiments.statistics.summaries import decay_table, summary_table
 
 _SAID_ELSEWHERE = (*FILES, "steps", "encoding", "columns", "dates", "utility", "names_encoding")
 
 
 def data_of(entry: Entry) -> str:
     settings = entry.settings
-    if settings["kind"] == "query file":
+    if settings["data"]:
         return "the queries of " + listed(PurePath(file).name for file in settings["data"])
-    if settings["kind"] == "log":
+    if entry.offers("fixed_requests"):
         return f"the log {PurePath(settings['log']).name}" if settings["log"] else "a log"
-    if settings["kind"] == "plug-in world":
+    if not entry.is_synthetic:
         return f"the world {settings['world']}"
     _, _, parameters = settings["world"].partition(",")
     return f"{settings['kind']} ({parameters})" if parameters else settings["kind"]
@@ -40,12 +47,16 @@ def setting_of(study: Study) -> str:
     lengths = {run["steps"] for run in study.runs}
     steps = [counted(min(lengths), "step")] if len(lengths) == 1 else []
     text = "; ".join([data, *user, condition_of(fixed), *steps, counted(first.planned, "seed")])
-    return f"{text[0].upper()}{text[1:]}."
+    return f"{capitalised(text)}."
 
 
 def interval_method(study: Study) -> str:
-    methods = map(_interval_method, study.entries)
-    return " ".join(dict.fromkeys(methods))
+    """How to read the summary: which way the plug-in measures point, and what ± is."""
+    sentences = []
+    for better in ("higher", "lower"):
+        if names := [name for name in study.plug_in_measures if study.better[name] == better]:
+            sentences.append(f"{better.title()} is better for {listed(map(title_of, names))}.")
+    return " ".join([*sentences, *dict.fromkeys(map(_interval_method, study.entries))])
 
 
 def _interval_method(entry: Entry) -> str:
@@ -79,6 +90,14 @@ def brief_summary(study: Study) -> pd.DataFrame:
         keys.append("steps")
     if shortfall(study):
         keys.append("seeds")
-    regrets = [name for regret in study.regrets for name in table if name.startswith(regret)]
-    extras = table.columns[table.columns.get_loc("seconds") + 1 :]
-    return table[list(dict.fromkeys([*keys, *regrets, *extras, "seconds"]))]
+    measures = with_ends(*study.measures, *(name for name in DERIVED_MEASURES if name in table))
+    return table[list(dict.fromkeys([*keys, *measures, "seconds"]))]
+
+
+def brief_decay(study: Study) -> pd.DataFrame:
+    titles = {
+        old: new
+        for name in study.measures
+        for old, new in zip(with_ends(f"{name}_rate"), with_ends(f"r of {title_of(name)}"))
+    }
+    return without_constants(decay_table([study]), study).rename(columns=titles)

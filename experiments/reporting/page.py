@@ -20,8 +20,8 @@ from regretlab.experiments.reporting.figures import charts_of, file_prefixes, sa
 from regretlab.experiments.reporting.findings import rankings
 from regretlab.experiments.reporting.table_formats import readable
 from regretlab.experiments.reporting.wording import title_of
+from regretlab.experiments.statistics.comparisons import comparison_table
 from regretlab.experiments.statistics.layout import Study
-from regretlab.experiments.statistics.summaries import comparison_table, decay_table
 from regretlab.experiments.storage.kinds import EXPERIMENT, Kind
 from regretlab.experiments.storage.store import FIGURES, Store
 
@@ -100,7 +100,7 @@ def _section(study: Study, file_prefix: str) -> Section:
         notes=[*caveats(study), *study.notes],
         charts=charts_of(study),
         file_prefix=file_prefix,
-        decay=overview.without_constants(decay_table([study]), study),
+        decay=overview.brief_decay(study),
         comparisons=with_p_values(comparisons.assign(measure=comparisons["measure"].map(title_of))),
     )
 
@@ -109,9 +109,9 @@ def _legend(study: Study) -> str:
     legend = (
         "Regret is what a ranking loses against the best possible one, per step; lower is better."
     )
-    if study.entries[0].on_names:
+    if any(entry.offers("catalogue") for entry in study.entries):
         legend += (
-            " The hit rate is the share of steps with the searched name in the top k,"
+            " The hit rate is the share of steps with the searched item in the top k,"
             " and MRR the mean of 1/rank."
         )
     return legend

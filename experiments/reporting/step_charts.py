@@ -1,6 +1,7 @@
 """Figures with the steps of a run along the x axis."""
 
 import functools
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -9,13 +10,13 @@ from matplotlib.axes import Axes
 from regretlab.experiments.reporting.canvas import INK, Key, logarithmic
 from regretlab.experiments.reporting.charts import Chart, Panel, line_chart
 from regretlab.experiments.reporting.lines import THEORY, Line, arrange, draw_curves
-from regretlab.experiments.reporting.wording import title_of
+from regretlab.experiments.reporting.wording import axis_title, capitalised, subject_of, title_of
 from regretlab.experiments.statistics.curves import Band, Curves, curves_of
 from regretlab.experiments.statistics.layout import Study
 
 BOUND_KEY: Key = ("the perceptron's bound", THEORY | {"color": INK})
 _DRIFT = "#d9d2c0"
-_WIDE = 15  # regrets that stay further apart than this factor get a logarithmic axis
+_WIDE = 15  # values that stay further apart than this factor get a logarithmic axis
 _SETTLING = 0.02  # the share of a run whose means may leave the axes
 
 
@@ -24,32 +25,38 @@ def step_charts(study: Study) -> Iterator[Chart]:
     shown = [curves_of(line.entries[0]) for line in arrangement.lines]
     drift: list[Key] = [("tastes drift", {"color": _DRIFT, "linewidth": 6})]
     drift = drift if any(one.drift_steps() for one in shown) else []
-    bound = [BOUND_KEY] if any(one.is_bounded for one in shown) else []
+    is_bounded = "utility_regret" in study.measures and any(one.is_bounded for one in shown)
+    bound = [BOUND_KEY] if is_bounded else []
     bands = " Bands are 95% intervals." if study.has_intervals else ""
     if any(len(set(entry.each("steps"))) > 1 for entry in study.entries):
         bands += " Each line ends with its shortest run."
 
     def chart(
-        words: tuple[str, str, str], y: str, paint: Callable[..., None], keys: list[Key]
+        words: tuple[str, str, str], prefix: str, paint: Callable[..., None], keys: list[Key]
     ) -> Chart:
-        columns = [
-            Panel("step", y.format(title_of(regret)), functools.partial(paint, regret))
-            for regret in study.regrets
+        block = [
+            Panel("step", axis_title(study, prefix, name), functools.partial(paint, name))
+            for name in study.measures
         ]
-        return line_chart((*words[:2], words[2] + bands), arrangement, columns, keys)
+        return line_chart((*words[:2], words[2] + bands), arrangement, block, keys)
 
-    words = "mean-regret", "Mean regret", "Regret averaged over all steps so far."
-    mean = chart(words, "mean {}", _paint_mean, drift)
-    caption = "Regret averaged over short stretches of steps: how good the rankings are just then."
-    recent = chart(("recent-regret", "Recent regret", caption), "recent {}", _paint_recent, drift)
+    subject = subject_of(study)
+    caption = f"{capitalised(subject)} averaged over all steps so far."
+    mean = chart(("mean-regret", f"Mean {subject}", caption), "mean", _paint_mean, drift)
+    caption = f"{capitalised(subject)} averaged over short stretches of steps:"
+    words = "recent-regret", f"Recent {subject}", f"{caption} how good the rankings are just then."
+    recent = chart(words, "recent", _paint_recent, drift)
     yield from (recent, mean) if drift else (mean, recent)
-    caption = "Regret summed over all steps so far. It flattens once a learner stops erring."
-    words = "cumulative-regret", "Cumulative regret", caption
-    yield chart(words, "cumulative {}", _paint_cumulative, drift)
-    caption = "Mean regret on logarithmic axes, where a power law is a straight line."
+    caption = f"{capitalised(subject)} summed over all steps so far."
+    caption += " Regret flattens once a learner stops erring."
+    words = "cumulative-regret", f"Cumulative {subject}", caption
+    yield chart(words, "cumulative", _paint_cumulative, drift)
+    caption = f"Mean {subject} on logarithmic axes, where a power law is a straight line."
+    if study.plug_in_measures:
+        caption += " A measure that falls below zero keeps a linear axis."
     if bound:
         caption += " Dotted: the perceptron's bound, Σξ/(αT) + 2R‖w*‖/(α√T)."
-    yield chart(("log-log", "Rate of decay", caption), "mean {}", _paint_logs, bound)
+    yield chart(("log-log", "Rate of decay", caption), "mean", _paint_logs, bound)
     if all(run["test_curve"] for run in study.runs):
         caption = "NDCG@10 on queries that the learner never learns from; higher is better."
         panel = Panel("step", title_of("test_ndcg"), _paint_held_out)
@@ -68,44 +75,56 @@ def _paint(axes: Axes, lines: list[Line], band_of: Callable[[Curves], Band]) -> 
 
 
 def _fit(axes: Axes, bands: list[Band]) -> None:
-    """Scale the y axis to what follows the first steps, whose regret would flatten the rest."""
+    """Scale the y axis to what follows the first steps, whose values would flatten the rest."""
     settled = [band.mean[band.x - band.x[0] >= _SETTLING * np.ptp(band.x)] for band in bands]
     values = np.concatenate(settled)
     values = values[np.isfinite(values)]
     later = np.concatenate([band.mean[band.x >= band.x[-1] / 4] for band in bands])
-    if len(values) and values.min() > 0 and np.nanmax(later) > _WIDE * np.nanmin(later):
-        logarithmic(axes.yaxis, (values.min() / 1.3, values.max() * 1.3))
-    elif len(values) and np.ptp(values) > 1e-9:
-        margin = 0.1 * np.ptp(values)
-        axes.set_ylim(max(0, values.min() - margin), values.max() + margin)
+    if not len(values):
+        return
+    low, high = values.min(), values.max()
+    if low > 0 and np.nanmax(later) > _WIDE * np.nanmin(later):
+        logarithmic(axes.yaxis, (low / 1.3, high * 1.3))
+    elif not math.isclose(low, high):
+        bottom, top = low - 0.1 * (high - low), high + 0.1 * (high - low)
+        axes.set_ylim(max(0, bottom) if low >= 0 else bottom, top)
 
 
-def _paint_mean(regret: str, axes: Axes, lines: list[Line]) -> None:
-    _fit(axes, _paint(axes, lines, lambda curves: curves.running(regret)))
+def _paint_mean(measure: str, axes: Axes, lines: list[Line]) -> None:
+    _fit(axes, _paint(axes, lines, lambda curves: curves.running(measure)))
 
 
-def _paint_recent(regret: str, axes: Axes, lines: list[Line]) -> None:
-    _fit(axes, _paint(axes, lines, lambda curves: curves.windowed(regret)))
+def _paint_recent(measure: str, axes: Axes, lines: list[Line]) -> None:
+    _fit(axes, _paint(axes, lines, lambda curves: curves.windowed(measure)))
 
 
-def _paint_cumulative(regret: str, axes: Axes, lines: list[Line]) -> None:
-    _paint(axes, lines, lambda curves: curves.cumulative(regret))
-    axes.set_ylim(bottom=0)
+def _paint_cumulative(measure: str, axes: Axes, lines: list[Line]) -> None:
+    bands = _paint(axes, lines, lambda curves: curves.cumulative(measure))
+    if _is_positive(bands):
+        axes.set_ylim(bottom=0)
 
 
-def _paint_logs(regret: str, axes: Axes, lines: list[Line]) -> None:
-    bands = []
-    for line in lines:
-        curves = curves_of(line.entries[0])
-        band = curves.running(regret)
+def _is_positive(bands: list[Band]) -> bool:
+    """Never below zero, and somewhere above it."""
+    means = np.concatenate([band.mean for band in bands])
+    return bool((means > 0).any() and not (means < 0).any())
+
+
+def _paint_logs(measure: str, axes: Axes, lines: list[Line]) -> None:
+    all_curves = [curves_of(line.entries[0]) for line in lines]
+    whole, bands = [curves.running(measure) for curves in all_curves], []
+    is_positive = _is_positive(whole)
+    for line, curves, band in zip(lines, all_curves, whole):
         # The first steps are mostly chance, and zero has no logarithm.
-        kept = (curves.marks >= min(10, curves.marks[-1] / 10)) & (band.mean > 0)
+        kept = curves.marks >= min(10, curves.marks[-1] / 10)
+        kept &= band.mean > 0 if is_positive else True
         bands.append(Band(*(values[kept] for values in band)))
-        if regret == "utility_regret" and curves.is_bounded:
+        if measure == "utility_regret" and curves.is_bounded:
             axes.plot(band.x[kept], curves.bound().mean(axis=0)[kept], **line.style | THEORY)
     draw_curves(axes, bands, lines, log_x=True)
     logarithmic(axes.xaxis)
-    logarithmic(axes.yaxis)
+    if is_positive:
+        logarithmic(axes.yaxis)
 
 
 def _paint_held_out(axes: Axes, lines: list[Line]) -> None:

@@ -10,8 +10,8 @@ from regretlab.experiments.reporting.canvas import INK, logarithmic, short
 from regretlab.experiments.reporting.charts import REALISED_ALPHA, Chart, Panel, line_chart
 from regretlab.experiments.reporting.lines import THEORY, Line, arrange, draw_curves, draw_points
 from regretlab.experiments.reporting.step_charts import BOUND_KEY
-from regretlab.experiments.reporting.wording import title_of
-from regretlab.experiments.statistics.breakdowns import EDGES, breakdown
+from regretlab.experiments.reporting.wording import axis_title, capitalised, subject_of, title_of
+from regretlab.experiments.statistics.breakdowns import EDGES, breakdowns, grouping_columns
 from regretlab.experiments.statistics.curves import Band, curves_of
 from regretlab.experiments.statistics.estimates import Estimate, estimate_mean
 from regretlab.experiments.statistics.layout import Entry, Study
@@ -19,6 +19,10 @@ from regretlab.experiments.statistics.samples import realised_alpha, samples_of
 
 _UNITS = dict.fromkeys(("delay", "refresh", "think", "drift_at", "drift_over"), " (seconds)")
 _UNITS["noise"] = " (σ)"
+_GROUPS = {
+    "history_length": ("items in the user's history", "new users against long-standing ones"),
+    "name_count": ("searches for the item in the whole log", "rare items against popular ones"),
+}
 
 Measure = Callable[[Entry], Estimate]
 
@@ -61,37 +65,40 @@ def sweep_charts(study: Study) -> Iterator[Chart]:
 
 def _against(study: Study, setting: str) -> Chart:
     sweep, samples = _Sweep(study, setting), samples_of(study)
-    bounded = any(run["bound_scale"] is not None for run in study.runs)
+    has_utility, subject = "utility_regret" in study.measures, subject_of(study)
+    bounded = has_utility and any(run["bound_scale"] is not None for run in study.runs)
 
     def mean(measure: str) -> Measure:
         return lambda entry: samples[entry][measure].estimate()
 
-    columns = {name: sweep.panel(f"mean {title_of(name)}", mean(name)) for name in study.regrets}
-    caption, keys = "Mean regret over the whole run.", []
+    columns = [
+        sweep.panel(
+            axis_title(study, "mean", name),
+            mean(name),
+            _bound if (setting, name) == ("alpha", "utility_regret") and bounded else None,
+        )
+        for name in study.measures
+    ]
+    caption, keys = f"Mean {subject} over the whole run.", []
     if setting == "alpha" and bounded:
-        columns["utility_regret"] = sweep.panel(
-            "mean utility regret", mean("utility_regret"), _bound
-        )
-        caption, keys = (
-            f"{caption} Dotted: the perceptron's bound after the last step.",
-            [BOUND_KEY],
-        )
-    if setting == "noise":
-        floor = sweep.panel("late utility regret", _late, _slack_term)
-        columns = {"floor": floor} | columns
-        caption = f"Left: the floor, taken as the last quarter's regret. Others: {caption.lower()}"
+        caption += " Dotted: the perceptron's bound after the last step."
+        keys = [BOUND_KEY]
+    if setting == "noise" and has_utility:
+        columns.insert(0, sweep.panel("late utility regret", _late, _slack_term))
+        caption = f"First: the floor, taken as the last quarter's regret. Others: {caption.lower()}"
         if bounded:
             keys = [("the bound's slack term, Σξ/(αT)", THEORY | {"color": INK})]
     if any("served" in one for one in samples.values()):
         everyone = Estimate(1.0)
-        columns["served"] = sweep.panel(
+        served = sweep.panel(
             "share of requests served",
             lambda entry: mean("served")(entry) if "served" in samples[entry] else everyone,
         )
-    name, title = setting.replace("_", "-"), f"Regret against {title_of(setting)}"
+        columns.append(served)
+    name, title = setting.replace("_", "-"), f"{capitalised(subject)} against {title_of(setting)}"
     caption += " Bars are 95% intervals." if study.has_intervals else ""
     words = f"against-{name}", title, caption
-    return line_chart(words, arrange(study, setting), list(columns.values()), keys)
+    return line_chart(words, arrange(study, setting), columns, keys)
 
 
 def _at_the_end(entry: Entry, term: Callable[..., np.ndarray]) -> Estimate:
@@ -134,26 +141,28 @@ def alpha_charts(study: Study) -> Iterator[Chart]:
 
 
 def breakdown_charts(study: Study) -> Iterator[Chart]:
-    if not all(entry.on_names for entry in study.entries):
+    columns = min(map(grouping_columns, study.entries), key=len)
+    if not columns:
         return
-    columns = [
-        Panel(x, "mean DCG regret", functools.partial(_paint_groups, column))
-        for column, x in (
-            ("history_length", "names in the user's history"),
-            ("name_count", "searches for the name in the whole log"),
+    block = [
+        Panel(
+            _GROUPS[column][0],
+            axis_title(study, "mean", name),
+            functools.partial(_paint_groups, column, name),
         )
+        for name in study.measures
+        for column in columns
     ]
-    caption = (
-        "Steps in groups: each reaches from its tick up to the next. Left: new users against"
-        " long-standing ones. Right: rare names against popular ones."
-    )
-    words = "breakdown", "Regret by history and by popularity", caption
-    yield line_chart(words, arrange(study), columns)
+    shown = ", and ".join(_GROUPS[column][1] for column in columns)
+    caption = f"Steps in groups, each from its tick up to the next: {shown}."
+    words = "breakdown", f"{capitalised(subject_of(study))} by group of steps", caption
+    shape = (len(study.measures), len(columns)) if len(columns) > 1 else None
+    yield line_chart(words, arrange(study), block, shape=shape)
 
 
-def _paint_groups(column: str, axes: Axes, lines: list[Line]) -> None:
-    bands = [breakdown(line.entries[0], column) for line in lines]
+def _paint_groups(column: str, measure: str, axes: Axes, lines: list[Line]) -> None:
+    bands = [breakdowns(line.entries[0])[column, measure] for line in lines]
     draw_curves(axes, bands, lines)
     groups = np.unique(np.concatenate([band.x for band in bands])).astype(int)
     axes.set_xticks(groups, map(short, EDGES[groups]))
-    axes.set_ylim(-0.03, 1.03)
+    axes.margins(y=0.15)

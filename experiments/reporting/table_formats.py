@@ -20,8 +20,9 @@ from regretlab.experiments.reporting.wording import (
     title_of,
     value_of,
 )
+from regretlab.experiments.statistics.columns import INTERVAL_ENDS
 
-_DECIMALS = {"seconds": 3, "utility_regret_rate": 2, "dcg_regret_rate": 2, "served": 3}
+_DECIMALS = {"seconds": 3, "served": 3}
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]|~$]")
 _LATEX = str.maketrans(
@@ -51,27 +52,27 @@ def _defused(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
-def readable(frame: pd.DataFrame) -> list[Column]:
+def readable(frame: pd.DataFrame, most_decimals: int = MOST_DECIMALS) -> list[Column]:
     """The columns that hold anything, rounded; `x`, `x_low` and `x_high` become one, with a ±."""
-    ends = {name + end for name in frame for end in ("_low", "_high")}
-    return [_column(frame, name) for name in frame if name not in ends and frame[name].count()]
+    ends = {name + end for name in frame for end in INTERVAL_ENDS}
+    columns = (_column(frame, name, most_decimals) for name in frame if name not in ends)
+    return [column for column in columns if any(column.cells)]
 
 
-def _column(frame: pd.DataFrame, name: str) -> Column:
-    is_number = pd.api.types.is_numeric_dtype(frame[name])
-    is_key = not is_number or name in Settings.model_fields
-    return Column(title_of(name), _cells(frame, name), is_number, is_key)
-
-
-def _cells(frame: pd.DataFrame, name: str) -> list[str]:
+def _column(frame: pd.DataFrame, name: str, most_decimals: int) -> Column:
     values = frame[name]
+    is_number = pd.api.types.is_numeric_dtype(values)
+    # A measure may have the name of a setting, but only the measure has an interval.
+    is_setting = name in Settings.model_fields and f"{name}_high" not in frame
     if name == "steps":
-        return [number(value, decimals=0) for value in values]
-    if name in Settings.model_fields or not pd.api.types.is_float_dtype(values):
-        return [value_of(value) for value in values]
-    margins = frame.get(f"{name}_high", math.nan) - values
-    decimals = min(decimals_for(values), _DECIMALS.get(name, MOST_DECIMALS))
-    return [number(value, margin, decimals) for value, margin in zip(values, margins)]
+        cells = [number(value, decimals=0) for value in values]
+    elif is_setting or not pd.api.types.is_float_dtype(values):
+        cells = [value_of(value) for value in values]
+    else:
+        margins = frame.get(f"{name}_high", math.nan) - values
+        decimals = min(decimals_for(values), _DECIMALS.get(name, most_decimals))
+        cells = [number(value, margin, decimals) for value, margin in zip(values, margins)]
+    return Column(title_of(name), cells, is_number, is_setting or not is_number)
 
 
 def rows_of(columns: list[Column]) -> list[tuple[str, ...]]:

@@ -1,6 +1,5 @@
 """Sums an experiment up in the terminal."""
 
-import itertools
 from pathlib import Path
 
 from rich.console import Console
@@ -25,7 +24,7 @@ def print_results(studies: list[Study], folder: Path) -> None:
             console.print(setting_of(study), end="\n\n", soft_wrap=True)
             print_table(brief_summary(study), console)
             console.print(f"\n{interval_method(study)}")
-            for finding in itertools.islice(rankings(study), 1):
+            for finding in rankings(study, study.headline_measures):
                 console.print(finding, style="bold", soft_wrap=True)
         for note in study.notes:
             console.print(f"Note: {note}", soft_wrap=True)

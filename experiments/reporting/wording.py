@@ -5,14 +5,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from regretlab.experiments.statistics.estimates import Estimate
+from regretlab.experiments.statistics.layout import Study
 
 _TITLES = {
     "utility_regret": "utility regret",
     "dcg_regret": "DCG regret",
     "test_ndcg": "held-out NDCG@10",
     "map_at_1000": "MAP@1000",
-    "utility_regret_rate": "r of utility regret",
-    "dcg_regret_rate": "r of DCG regret",
     "p_value": "p",
     "served": "share served",
     "mrr": "MRR",
@@ -25,6 +24,21 @@ MOST_DECIMALS = 8
 
 def title_of(column: str) -> str:
     return _TITLES.get(column, column.replace("_", " "))
+
+
+def axis_title(study: Study, prefix: str, measure: str) -> str:
+    direction = " (higher is better)" if study.is_higher_better(measure) else ""
+    return f"{prefix} {title_of(measure)}{direction}"
+
+
+def subject_of(study: Study) -> str:
+    """What a figure with a panel for each measure shows: "regret", or "regret and exposure"."""
+    own = study.plug_in_measures
+    return listed(["regret"] * (own != study.measures) + list(map(title_of, own)))
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def value_of(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""Regret along a run, boiled down to a few hundred points however long the run is."""
+"""The measures along a run, reduced to a few hundred points however long the run is."""
 
 import math
 from dataclasses import dataclass
@@ -8,8 +8,8 @@ import numpy as np
 
 from regretlab.experiments.statistics.bootstrap import user_degrees_of_freedom, user_error
 from regretlab.experiments.statistics.estimates import Estimate, estimate_mean, t_quantile
-from regretlab.experiments.statistics.layout import REGRETS, Entry, Facts, remembered
-from regretlab.experiments.statistics.reading import Users, padded, read_steps
+from regretlab.experiments.statistics.layout import Entry, Facts, cached
+from regretlab.experiments.statistics.row_groups import Users, padded, read_steps
 from regretlab.simulator.protocols import Floats, Ints
 
 _LOG_MARKS = 80
@@ -45,7 +45,8 @@ class Curves:
     facts: list[Facts]
     marks: Ints  # counts of recorded steps
     windows: Ints  # those of the marks, and 0, that cut the run into equal stretches
-    sums: dict[str, Floats]  # of each regret and of the slack, up to each mark
+    sums: dict[str, Floats]  # of each measure, up to each mark
+    slack: Floats  # likewise
     times: Floats
     running_margins: dict[str, Floats]  # from users, where they are resampled
     window_margins: dict[str, Floats]
@@ -54,30 +55,30 @@ class Curves:
     def steps(self) -> Ints:
         return self.marks + self.facts[0]["warm_up"]
 
-    def running(self, regret: str) -> Band:
-        means = self.sums[regret] / self.marks
-        return Band.over_runs(self.steps, means, self.running_margins.get(regret))
+    def running(self, measure: str) -> Band:
+        means = self.sums[measure] / self.marks
+        return Band.over_runs(self.steps, means, self.running_margins.get(measure))
 
-    def cumulative(self, regret: str) -> Band:
-        steps, mean, margin = self.running(regret)
+    def cumulative(self, measure: str) -> Band:
+        steps, mean, margin = self.running(measure)
         return Band(steps, mean * self.marks, margin * self.marks)
 
-    def windowed(self, regret: str) -> Band:
-        means = np.diff(self._sums_at(regret, self.windows)) / np.diff(self.windows)
+    def windowed(self, measure: str) -> Band:
+        means = np.diff(self._sums_at(measure, self.windows)) / np.diff(self.windows)
         middles = (self.windows[:-1] + 1 + self.windows[1:]) / 2 + self.facts[0]["warm_up"]
-        return Band.over_runs(middles, means, self.window_margins.get(regret))
+        return Band.over_runs(middles, means, self.window_margins.get(measure))
 
-    def late(self, regret: str) -> Estimate:
+    def late(self, measure: str) -> Estimate:
         """The mean over the last quarter, where a floor shows."""
         ends = self.windows[[(len(self.windows) - 1) * 3 // 4, -1]]
-        return estimate_mean(np.diff(self._sums_at(regret, ends))[:, 0] / np.diff(ends))
+        return estimate_mean(np.diff(self._sums_at(measure, ends))[:, 0] / np.diff(ends))
 
-    def decay(self, regret: str) -> Estimate:
-        """r in mean regret ∝ T^−r, by least squares on log–log axes over the last nine tenths."""
+    def decay(self, measure: str) -> Estimate:
+        """r in mean ∝ T^−r, by least squares on log–log axes over the last nine tenths."""
         if self.marks[-1] < _SHORTEST_FIT:
             return Estimate(math.nan)
         at = np.geomspace(self.marks[-1] / 10, self.marks[-1], 20).round()
-        means = self._sums_at(regret, at) / at
+        means = self._sums_at(measure, at) / at
         if not (means > 0).all():
             return Estimate(math.nan)
         return estimate_mean(-np.polyfit(np.log(at), np.log(means).T, 1)[0])
@@ -88,7 +89,7 @@ class Curves:
 
     def slack_term(self) -> Floats:
         """Σξ/(αT)."""
-        return self.sums["slack"] / (self.facts[0]["alpha"] * self.marks)
+        return self.slack / (self.facts[0]["alpha"] * self.marks)
 
     def bound(self) -> Floats:
         scales, alpha = np.array([run["bound_scale"] for run in self.facts]), self.facts[0]["alpha"]
@@ -107,47 +108,51 @@ class Curves:
         return np.array([np.interp(counts, marks, np.r_[0, row]) for row in self.sums[name]])
 
 
-@remembered
+@cached
 def curves_of(entry: Entry) -> Curves:
     length = int(min(entry.each("steps")))
     count = _WINDOWS_IN_A_DRIFT if entry.settings["drift"] else _WINDOWS
     windows = np.unique(np.linspace(0, length, count + 1).round().astype(int))
     marks = np.union1d(windows[1:], np.geomspace(1, length, _LOG_MARKS).round().astype(int))
-    traced = [_trace(run, marks) for run in entry.runs]
-    sums = {name: np.array([one[name] for one in traced]) for name in traced[0]}
+    totals = np.array([_totals_at(run, entry.measures, marks) for run in entry.runs])
+    times, slack, *sums = totals.transpose(1, 0, 2)
     margins: tuple[dict[str, Floats], ...] = ({}, {})
     if entry.resamples_users:
-        by_run = [_user_margins(run, marks, windows) for run in entry.runs]
-        margins = tuple(dict(zip(REGRETS, np.transpose(kind, (2, 0, 1)))) for kind in zip(*by_run))
-    return Curves(entry.runs, marks, windows, sums, sums.pop("time"), *margins)
+        by_run = [_user_margins(run, entry.measures, marks, windows) for run in entry.runs]
+        margins = tuple(
+            dict(zip(entry.measures, np.transpose(kind, (2, 0, 1)))) for kind in zip(*by_run)
+        )
+    by_measure = dict(zip(entry.measures, sums))
+    return Curves(entry.runs, marks, windows, by_measure, slack, times, *margins)
 
 
-def _trace(run: Facts, marks: Ints) -> dict[str, Floats]:
-    """At each mark: the time, and the sums so far."""
-    summed = dict.fromkeys((*REGRETS, "slack"), 0.0)
-    trace, done = {name: np.empty(len(marks)) for name in (*summed, "time")}, 0
-    for steps in read_steps(run["file"], ["time", *REGRETS, "feedback_gain"]):
+def _totals_at(run: Facts, measures: list[str], marks: Ints) -> Floats:
+    """A column for each mark: the time, the slack so far, and each measure's sum so far."""
+    totals, before, done = np.empty((2 + len(measures), len(marks))), np.zeros(1 + len(measures)), 0
+    for steps in read_steps(run["file"], ["time", *measures, "feedback_gain"]):
         target = (run["alpha"] or math.nan) * steps["utility_regret"]
-        steps["slack"] = np.maximum(0, target - steps["feedback_gain"])
-        here = (marks > done) & (marks <= done + len(target))
+        slack = np.maximum(0, target - steps["feedback_gain"])
+        here = (marks > done) & (marks <= done + len(slack))
         rows = marks[here] - done - 1
-        trace["time"][here] = steps["time"][rows]
-        for name in summed:
-            running = summed[name] + np.cumsum(steps[name])
-            trace[name][here], summed[name] = running[rows], running[-1]
-        done += len(target)
-    return trace
+        totals[0, here] = steps["time"][rows]
+        for place, values in enumerate([slack, *(steps[name] for name in measures)]):
+            running = before[place] + np.cumsum(values)
+            totals[1 + place, here], before[place] = running[rows], running[-1]
+        done += len(slack)
+    return totals
 
 
-def _user_margins(run: Facts, marks: Ints, windows: Ints) -> tuple[list[Floats], list[Floats]]:
-    """Of each regret's mean up to each mark, and within each window."""
+def _user_margins(
+    run: Facts, measures: list[str], marks: Ints, windows: Ints
+) -> tuple[list[Floats], list[Floats]]:
+    """Of each measure's mean up to each mark, and within each window."""
     users, done = Users(), 0
-    totals = before_window = np.zeros((1 + len(REGRETS), 0))
+    totals = before_window = np.zeros((1 + len(measures), 0))
     running, windowed = [], []
-    for steps in read_steps(run["file"], REGRETS, users):
+    for steps in read_steps(run["file"], measures, users):
         length = len(steps["user"])
         totals, before_window = padded(totals, len(users)), padded(before_window, len(users))
-        rows = np.array([np.ones(length), *(steps[name] for name in REGRETS)])
+        rows = np.array([np.ones(length), *(steps[name] for name in measures)])
         ends = np.union1d(marks[(marks > done) & (marks < done + length)] - done, length)
         for start, end in zip(np.r_[0, ends], ends):
             who = steps["user"][start:end]

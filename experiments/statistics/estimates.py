@@ -11,20 +11,39 @@ from scipy import special
 from regretlab.simulator.protocols import Floats
 
 LEVEL = 0.95
+_ROUNDING = 1e-11  # relative to a mean: what adding in another order can change
+_LEAST_P = 1e-100
 
 
-def t_quantile(degrees_of_freedom: Any, comparisons: int = 1) -> Any:
-    """Standard errors to each side, for that many intervals to hold together (Bonferroni)."""
-    return -special.stdtrit(degrees_of_freedom, (1 - LEVEL) / 2 / comparisons)
+def t_quantile(degrees_of_freedom: Any, p: float = 1 - LEVEL) -> Any:
+    """How many standard errors to each side leave `p` outside."""
+    return -special.stdtrit(degrees_of_freedom, p / 2)
+
+
+class Source(NamedTuple):
+    """One source of an estimate's error, such as the seeds or the users."""
+
+    error: float
+    degrees_of_freedom: float
 
 
 class Estimate(NamedTuple):
     mean: float
-    error: float = math.nan  # the standard error; NaN where nothing was repeated
-    degrees_of_freedom: float = math.nan
+    sources: tuple[Source, ...] = ()  # independent of each other; none if nothing was repeated
+
+    @classmethod
+    def of(cls, mean: float, error: float, degrees_of_freedom: float) -> "Estimate":
+        error = 0.0 if error <= _ROUNDING * abs(mean) else error
+        return cls(float(mean), (Source(float(error), degrees_of_freedom),))
+
+    @property
+    def error(self) -> float:
+        """The standard error."""
+        return math.hypot(*(one.error for one in self.sources)) if self.sources else math.nan
 
     def margin(self, comparisons: int = 1) -> float:
-        return float(self.error * t_quantile(self.degrees_of_freedom, comparisons))
+        """Half the width of an interval, of which that many hold together (Bonferroni)."""
+        return self._margin_at((1 - LEVEL) / comparisons) if self.sources else math.nan
 
     def interval(self, comparisons: int = 1) -> tuple[float, float, float]:
         """The mean, and the low and high end."""
@@ -32,11 +51,24 @@ class Estimate(NamedTuple):
         return self.mean, self.mean - margin, self.mean + margin
 
     def p_value(self, comparisons: int = 1) -> float:
-        """Two-sided, against a true mean of zero."""
-        if self.error == 0:
-            return float(self.mean == 0)
-        tail = special.stdtr(self.degrees_of_freedom, -abs(self.mean) / self.error)
-        return float(np.minimum(1.0, 2 * tail * comparisons))
+        """Two-sided, against a true mean of zero. Values that are all equal are no evidence."""
+        if not self.error > 0:
+            return 1.0 if self.error == 0 == self.mean else math.nan
+        # The level at which the interval reaches zero lies between those of the sources' t tests.
+        t = abs(self.mean) / self.error
+        tails = [special.stdtr(one.degrees_of_freedom, -t) for one in self.sources]
+        low, high = (max(2 * float(pick(tails)), _LEAST_P) for pick in (min, max))
+        while high > low * (1 + 1e-9):
+            middle = math.sqrt(low * high)
+            low, high = (
+                (middle, high) if self._margin_at(middle) > abs(self.mean) else (low, middle)
+            )
+        return min(1.0, high * comparisons)
+
+    def _margin_at(self, p: float) -> float:
+        # Each source keeps its own t (Banerjee). Welch's pooled degrees of freedom would trust a
+        # few seeds that happen to agree as much as they trust a thousand users.
+        return math.hypot(*(error * t_quantile(df, p) for error, df in self.sources))
 
 
 def estimate_mean(values: Sequence[float] | Floats) -> Estimate:
@@ -45,25 +77,12 @@ def estimate_mean(values: Sequence[float] | Floats) -> Estimate:
     if len(values) < 2:
         return Estimate(float(values[0]) if len(values) else math.nan)
     error = values.std(ddof=1) / math.sqrt(len(values))
-    return Estimate(float(values.mean()), float(error), len(values) - 1)
-
-
-def mean_interval(values: Sequence[float] | Floats) -> tuple[float, float, float]:
-    """The mean, and the ends of Student's 95% interval; these are NaN for a single value."""
-    return estimate_mean(values).interval()
+    return Estimate.of(values.mean(), error, len(values) - 1)
 
 
 def combined(first: Estimate, second: Estimate) -> Estimate:
-    """One mean with two independent sources of error (Welch–Satterthwaite)."""
-    if not second.error > 0:
-        return second if math.isnan(first.error) else first
-    if not first.error > 0:
-        return second
-    variance = first.error**2 + second.error**2
-    degrees_of_freedom = variance**2 / (
-        first.error**4 / first.degrees_of_freedom + second.error**4 / second.degrees_of_freedom
-    )
-    return Estimate(first.mean, math.sqrt(variance), degrees_of_freedom)
+    """One mean, with the sources of error of both."""
+    return Estimate(first.mean, first.sources + second.sources)
 
 
 @dataclass(frozen=True)
@@ -75,20 +94,27 @@ class Sample:
     resampled: dict[int, Floats] = field(default_factory=dict)
     user_degrees_of_freedom: float = math.nan
 
+    def over_seeds(self) -> Estimate:
+        return estimate_mean(list(self.means.values()))
+
     def estimate(self) -> Estimate:
-        over_seeds = estimate_mean(list(self.means.values()))
+        over_seeds = self.over_seeds()
         if not self.resampled:
             return over_seeds
         error = np.mean(list(self.resampled.values()), axis=0).std(ddof=1)
-        return combined(
-            over_seeds, Estimate(over_seeds.mean, float(error), self.user_degrees_of_freedom)
-        )
+        over_users = Estimate.of(over_seeds.mean, error, self.user_degrees_of_freedom)
+        return combined(over_seeds, over_users)
 
     def __sub__(self, other: "Sample") -> "Sample":
         """Paired by seed and by resample. A seed that only one of them finished is left out."""
         seeds = [seed for seed in self.means if seed in other.means]
+        resampled = seeds if self.resampled and other.resampled else []
         return Sample(
-            {seed: self.means[seed] - other.means[seed] for seed in seeds},
-            {s: self.resampled[s] - other.resampled[s] for s in seeds if self.resampled},
+            {seed: _minus(self.means[seed], other.means[seed]) for seed in seeds},
+            {seed: self.resampled[seed] - other.resampled[seed] for seed in resampled},
             self.user_degrees_of_freedom,
         )
+
+
+def _minus(first: float, second: float) -> float:
+    return 0.0 if math.isclose(first, second, rel_tol=_ROUNDING) else first - second

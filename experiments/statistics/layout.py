@@ -2,19 +2,22 @@
 
 import functools
 import itertools
+import json
 import math
+import shlex
 import weakref
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 from typing import Any, TypeVar
 
 from regretlab.experiments.config.settings import FILES, Settings
+from regretlab.experiments.statistics.columns import DERIVED_MEASURES, REGRETS
+from regretlab.experiments.statistics.old_folders import upgraded_facts
 from regretlab.experiments.storage.store import Store, read_facts
 
 Facts = dict[str, Any]  # what a run wrote about itself, and its `file`
-REGRETS = ("utility_regret", "dcg_regret")
 Owner = TypeVar("Owner")
 Value = TypeVar("Value")
 
@@ -27,19 +30,30 @@ class Entry:
     condition: tuple[tuple[str, Any], ...]  # the swept settings, with their values
     runs: list[Facts]
     planned: int  # how many runs there should be
+    measures: list[str]  # those that were recorded at each step, and are reported
 
     @property
     def learner(self) -> str:
         return self.settings["learner"]
 
+    def offers(self, what: str) -> bool:
+        """Whether its world does."""
+        return what in self.runs[0]["offers"]
+
     @property
-    def on_names(self) -> bool:
-        return self.settings["kind"] in ("log", "synthetic searchers")
+    def is_synthetic(self) -> bool:
+        """Whether its data are described as such."""
+        return self.settings["kind"].startswith("synthetic")
+
+    @property
+    def is_random(self) -> bool:
+        """Whether its learner drew random numbers."""
+        return any(self.each("is_random"))
 
     @property
     def resamples_users(self) -> bool:
-        """Each seed draws a new synthetic log, whereas a real log is the same for all."""
-        return self.settings["kind"] == "log" or (self.on_names and self.planned == 1)
+        """Where each seed draws other users, several seeds already show how much they matter."""
+        return self.offers("catalogue") and (self.offers("fixed_requests") or self.planned == 1)
 
     @property
     def speed(self) -> float:
@@ -48,7 +62,7 @@ class Entry:
 
     def has(self, measure: str) -> bool:
         """A log that is replayed without a fitted utility has no utility regret."""
-        return not math.isnan(self.runs[0].get(measure, 0))
+        return not math.isnan(self.runs[0]["means"].get(measure, 0))
 
     def each(self, value: str | Callable[[Facts], float]) -> list[float]:
         return [run[value] if isinstance(value, str) else value(run) for run in self.runs]
@@ -63,6 +77,8 @@ class Study:
     entries: list[Entry]  # those with a finished run
     planned: int
     notes: list[str]
+    better: dict[str, str]  # "lower" or "higher", for each measure of the steps that it reports
+    command: str | None  # that repeats the experiment, unless only Python code can
 
     @property
     def runs(self) -> list[Facts]:
@@ -78,21 +94,37 @@ class Study:
         return grouped(self.entries, lambda entry: entry.condition)
 
     @property
-    def regrets(self) -> list[str]:
-        """Those that were measured, the leading one first. A log leads with DCG regret."""
+    def measures(self) -> list[str]:
+        """Those of the steps that have values, the leading one first: on a log, DCG regret."""
         logged = any(
-            entry.settings["kind"] == "log" or entry.settings["user"] == "logged"
+            entry.offers("fixed_requests") or entry.settings["user"] == "logged"
             for entry in self.entries
         )
-        ordered = REGRETS[::-1] if logged else REGRETS
+        ordered = sorted(self.better, key=lambda name: not (logged and name == "dcg_regret"))
         return [name for name in ordered if any(entry.has(name) for entry in self.entries)]
+
+    @property
+    def plug_in_measures(self) -> list[str]:
+        return [name for name in self.measures if name not in REGRETS]
+
+    @property
+    def headline_measures(self) -> list[str]:
+        """For where there is no space for all: the leading one, and those that were asked for."""
+        return list(dict.fromkeys([*self.measures[:1], *self.plug_in_measures]))
+
+    def is_higher_better(self, measure: str) -> bool:
+        return measure in DERIVED_MEASURES or self.better[measure] == "higher"
+
+    def sign(self, measure: str) -> int:
+        """The factor that makes the measure a loss."""
+        return -1 if self.is_higher_better(measure) else 1
 
     @property
     def compared(self) -> list[str]:
         """The measures on which learners are set against each other."""
         tested = ["test_ndcg"] if all(run["test_curve"] for run in self.runs) else []
         served = ["served"] if all(run["patience"] for run in self.runs) else []
-        return self.regrets + tested + served
+        return self.measures + tested + served
 
     @property
     def has_intervals(self) -> bool:
@@ -112,24 +144,27 @@ class Study:
             if all(entry.settings[name] in values for name, values in lists.items())
         ]
         swept = [name for name in self.swept if len({one.settings[name] for one in kept}) > 1]
-        return Study(self.name, swept, kept, sum(entry.planned for entry in kept), self.notes)
+        return replace(self, swept=swept, entries=kept, planned=sum(one.planned for one in kept))
+
+    def only_measures(self, names: list[str]) -> "Study":
+        return replace(self, better={name: self.better[name] for name in names})
 
     def values(self, setting: str) -> list[Any]:
         values = (entry.settings[setting] for entry in self.entries)
         return list(dict.fromkeys(value for value in values if value is not None))
 
 
-def remembered(compute: Callable[[Owner], Value]) -> Callable[[Owner], Value]:
+def cached(compute: Callable[[Owner], Value]) -> Callable[[Owner], Value]:
     """Keeps what was computed from a study or an entry for as long as that lives."""
     known: weakref.WeakKeyDictionary[Owner, Value] = weakref.WeakKeyDictionary()
 
     @functools.wraps(compute)
-    def recall(owner: Owner) -> Value:
+    def lookup(owner: Owner) -> Value:
         if owner not in known:
             known[owner] = compute(owner)
         return known[owner]
 
-    return recall
+    return lookup
 
 
 def grouped(entries: list[Entry], key: Callable[[Entry], Any]) -> list[list[Entry]]:
@@ -140,7 +175,11 @@ def grouped(entries: list[Entry], key: Callable[[Entry], Any]) -> list[list[Entr
 
 
 def read_studies(folder: Path, manifest: dict[str, Any]) -> list[Study]:
-    return [_study(Store(folder), part, manifest["configurations"]) for part in manifest["parts"]]
+    given = manifest["experiment"]["parts"]
+    return [
+        _study(folder, manifest, part, table["learner"])
+        for part, table in zip(manifest["parts"], given)
+    ]
 
 
 def _shortened(paths: set[str]) -> dict[str, str]:
@@ -152,7 +191,16 @@ def _shortened(paths: set[str]) -> dict[str, str]:
     return short
 
 
-def _study(store: Store, part: dict[str, Any], configurations: dict[str, Any]) -> Study:
+def _command(folder: Path, manifest: dict[str, Any]) -> str | None:
+    from_python = "given in Python)" in json.dumps(manifest["experiment"])
+    return None if from_python else f"regretlab run {shlex.quote(folder.as_posix())}"
+
+
+def _study(
+    folder: Path, manifest: dict[str, Any], part: dict[str, Any], learners: list[dict[str, Any]]
+) -> Study:
+    store, configurations = Store(folder), manifest["configurations"]
+    better = {name: measure["better"] for name, measure in manifest["measures"].items()}
     entries, notes = [], list(part["notes"])
     # A folder that is older than a setting does not mention it.
     defaults = Settings().model_dump(mode="json")
@@ -162,12 +210,15 @@ def _study(store: Store, part: dict[str, Any], configurations: dict[str, Any]) -
     for configuration, given in zip(part["configurations"], own):
         files = [store.run_file(f"{configuration}-{seed}") for seed in part["seeds"]]
         runs: list[Facts] = [
-            facts | {"file": file} for file in files if (facts := read_facts(file))
+            upgraded_facts(facts, learners) | {"file": file}
+            for file in files
+            if (facts := read_facts(file))
         ]
         settings = given | {name: short[given[name]] for name in files_swept}
         condition = tuple((name, settings[name]) for name in part["swept"])
         notes += [note for run in runs for note in run["notes"]]
         if runs:
-            entries.append(Entry(settings, condition, runs, len(files)))
+            entries.append(Entry(settings, condition, runs, len(files), list(better)))
     planned = len(part["configurations"]) * len(part["seeds"])
-    return Study(part["name"], part["swept"], entries, planned, list(dict.fromkeys(notes)))
+    notes, command = list(dict.fromkeys(notes)), _command(folder, manifest)
+    return Study(part["name"], part["swept"], entries, planned, notes, better, command)

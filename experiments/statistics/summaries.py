@@ -1,60 +1,19 @@
-"""The summary, and the paired differences between learners."""
+"""The tables with a row for each run or configuration."""
 
-import itertools
-import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from regretlab.experiments.statistics.columns import DERIVED_MEASURES, with_ends
 from regretlab.experiments.statistics.curves import curves_of
-from regretlab.experiments.statistics.estimates import LEVEL, Estimate
-from regretlab.experiments.statistics.layout import REGRETS, Entry, Study, remembered
-from regretlab.experiments.statistics.samples import RANK_MEASURES, samples_of
-
-MEASURES = (*REGRETS, "test_ndcg", *RANK_MEASURES, "served")
-_ENDS = ("", "_low", "_high")
-_COMPARISON = ("measure", "seeds", "difference", "difference_low", "difference_high")
+from regretlab.experiments.statistics.estimates import Estimate
+from regretlab.experiments.statistics.layout import Entry, Facts, Study
+from regretlab.experiments.statistics.samples import samples_of
 
 
-class Difference(NamedTuple):
-    """The first learner's mean minus the second's, under one condition."""
-
-    first: Entry
-    second: Entry
-    measure: str
-    estimate: Estimate
-    seeds: int
-    family: int  # how many comparisons it is corrected for
-
-    @property
-    def is_clear(self) -> bool:
-        return self.estimate.p_value(self.family) < 1 - LEVEL
-
-    def turned(self) -> "Difference":
-        estimate = self.estimate._replace(mean=-self.estimate.mean)
-        return self._replace(first=self.second, second=self.first, estimate=estimate)
-
-
-@remembered
-def differences(study: Study) -> list[Difference]:
-    """Every pair of learners under each condition. All of a part's are corrected together."""
-    samples, measures = samples_of(study), study.compared
-    paired = [
-        (first, second, measure, samples[first][measure] - samples[second][measure])
-        for rivals in study.conditions
-        for first, second in itertools.combinations(rivals, 2)
-        for measure in measures
-        if first.has(measure)
-    ]
-    return [
-        Difference(first, second, measure, sample.estimate(), len(sample.means), len(paired))
-        for first, second, measure, sample in paired
-    ]
-
-
-def with_interval(name: str, estimate: Estimate, comparisons: int = 1) -> dict[str, float]:
-    return dict(zip((name + end for end in _ENDS), estimate.interval(comparisons)))
+def with_interval(name: str, estimate: Estimate) -> dict[str, float]:
+    return dict(zip(with_ends(name), estimate.interval()))
 
 
 def setting_columns(studies: list[Study]) -> list[str]:
@@ -69,12 +28,23 @@ def table_of(rows: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
     return table.astype({"alpha": float, "noise": float})
 
 
+def run_table(studies: list[Study]) -> pd.DataFrame:
+    return pd.DataFrame([_run_row(run) for study in studies for run in study.runs])
+
+
+def _run_row(run: Facts) -> dict[str, Any]:
+    """A measure has its own name in every table, also if it is that of a setting, like `clicks`."""
+    means = run["means"]
+    others = {name: value for name, value in run.items() if name not in ("means", "file")}
+    return {name + "_setting" * (name in means): value for name, value in others.items()} | means
+
+
 def summary_table(studies: list[Study]) -> pd.DataFrame:
     rows = [_summary_row(study, entry) for study in studies for entry in study.entries]
-    extras = [name for name in MEASURES[len(REGRETS) :] if any(name in row for row in rows)]
     settings = [name for name in setting_columns(studies) if name != "steps"]
-    regrets, others = ([name + end for name in some for end in _ENDS] for some in (REGRETS, extras))
-    return table_of(rows, [*settings, "seeds", "steps", *regrets, "seconds", *others])
+    derived = with_ends(*(name for name in DERIVED_MEASURES if any(name in row for row in rows)))
+    measures = with_ends(*studies[0].better)
+    return table_of(rows, [*settings, "seeds", "steps", *measures, "seconds", *derived])
 
 
 def _summary_row(study: Study, entry: Entry) -> dict[str, Any]:
@@ -90,27 +60,11 @@ def _summary_row(study: Study, entry: Entry) -> dict[str, Any]:
 
 
 def decay_table(studies: list[Study]) -> pd.DataFrame:
-    rows = []
+    rows, rates = [], {name: f"{name}_rate" for name in studies[0].better}
     for study in studies:
         for entry in study.entries:
             row = dict(entry.settings)
-            for regret in REGRETS:
-                row |= with_interval(f"{regret}_rate", curves_of(entry).decay(regret))
+            for measure, rate in rates.items():
+                row |= with_interval(rate, curves_of(entry).decay(measure))
             rows.append(row)
-    rates = [f"{regret}_rate{end}" for regret in REGRETS for end in _ENDS]
-    return table_of(rows, [*setting_columns(studies), *rates])
-
-
-def comparison_table(studies: list[Study]) -> pd.DataFrame:
-    rows = [
-        one.first.settings
-        | {"versus": one.second.learner, "measure": one.measure, "seeds": one.seeds}
-        | with_interval("difference", one.estimate, one.family)
-        | {"p_value": one.estimate.p_value(one.family), "different": one.is_clear}
-        for study in studies
-        for one in differences(study)
-        if not math.isnan(one.estimate.mean)
-    ]
-    columns = setting_columns(studies)
-    columns.insert(columns.index("learner") + 1, "versus")
-    return table_of(rows, [*columns, *_COMPARISON, "p_value", "different"])
+    return table_of(rows, [*setting_columns(studies), *with_ends(*rates.values())])

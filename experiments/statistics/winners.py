@@ -3,55 +3,55 @@
 import math
 from dataclasses import dataclass
 
+from regretlab.experiments.statistics.comparisons import PairedTest, difference
 from regretlab.experiments.statistics.estimates import Estimate
-from regretlab.experiments.statistics.layout import REGRETS, Entry, Study
+from regretlab.experiments.statistics.layout import Entry, Study
 from regretlab.experiments.statistics.samples import samples_of
-from regretlab.experiments.statistics.summaries import Difference, differences
 
 
 @dataclass(frozen=True)
 class Verdict:
+    study: Study
     measure: str
     best: Entry
     estimate: Estimate  # the best's
-    rivals: list[Entry]  # the runner-up first
-    _differences: dict[tuple[Entry, Entry, str], Difference]
+    rivals: dict[Entry, PairedTest]  # each minus the best, the runner-up first
 
-    def difference(self, rival: Entry, measure: str | None = None) -> Difference:
-        """The rival's minus the best's."""
-        return self._differences[rival, self.best, measure or self.measure]
+    @property
+    def runner_up(self) -> Entry:
+        return next(iter(self.rivals))
 
     @property
     def unbeaten(self) -> list[Entry]:
         """The rivals that are not clearly worse."""
-        return [rival for rival in self.rivals if not self._beats(rival)]
+        # Where runs are missing, the shared seeds can point the other way than all seeds do.
+        return [
+            rival
+            for rival, test in self.rivals.items()
+            if not (test.is_clear and self.study.sign(self.measure) * test.estimate.mean > 0)
+        ]
 
     @property
-    def level(self) -> list[Entry]:
+    def tied(self) -> list[Entry]:
         """The rivals that are exactly as good."""
-        return [rival for rival in self.rivals if self.difference(rival).estimate.mean == 0]
+        return [rival for rival, test in self.rivals.items() if test.estimate.mean == 0]
 
     @property
     def is_testable(self) -> bool:
-        return not all(math.isnan(self.difference(one).estimate.error) for one in self.rivals)
+        return not all(math.isnan(test.p_value) for test in self.rivals.values())
 
-    def _beats(self, rival: Entry) -> bool:
-        # Where runs are missing, the shared seeds can point the other way than all seeds do.
-        difference = self.difference(rival)
-        return difference.is_clear and _badness(self.measure, difference.estimate) > 0
+
+def best_first(study: Study, rivals: list[Entry], measure: str) -> list[Entry]:
+    samples, sign = samples_of(study), study.sign(measure)
+    return sorted(rivals, key=lambda entry: sign * samples[entry][measure].over_seeds().mean)
 
 
 def verdicts(study: Study, measure: str) -> list[Verdict]:
-    samples, found = samples_of(study), []
-    both_ways = [way for one in differences(study) for way in (one, one.turned())]
-    paired = {(one.first, one.second, one.measure): one for one in both_ways}
+    found = []
     for rivals in study.conditions:
-        estimates = {entry: samples[entry][measure].estimate() for entry in rivals}
-        best, *others = sorted(rivals, key=lambda entry: _badness(measure, estimates[entry]))
-        if not math.isnan(estimates[best].mean):
-            found.append(Verdict(measure, best, estimates[best], others, paired))
+        best, *others = best_first(study, rivals, measure)
+        if best.has(measure):
+            tests = {rival: difference(study, rival, best, measure) for rival in others}
+            estimate = samples_of(study)[best][measure].estimate()
+            found.append(Verdict(study, measure, best, estimate, tests))
     return found
-
-
-def _badness(measure: str, estimate: Estimate) -> float:
-    return estimate.mean if measure in REGRETS else -estimate.mean

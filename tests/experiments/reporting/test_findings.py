@@ -48,7 +48,8 @@ def test_one_seed_proves_nothing(study):
 
 def test_each_condition_has_its_own_winner(study):
     def regret(run):
-        return {0: 1.0, 1: 4.0, 2: 2.0}[run["noise"]] if run["learner"] == "a" else 2.0
+        jitter = (run["seed"] - 1) / 1024
+        return {0: 1, 1: 4, 2: 2}[run["noise"]] + jitter if run["learner"] == "a" else 2.0
 
     assert next(rankings(study(regret, noise=[0, 1, 2]))) == (
         "a clearly has the least utility regret at noise = 0, by 50%; b does at noise = 1, by 50%;"
@@ -65,10 +66,13 @@ def test_a_lone_learner_has_a_finding_under_any_sweep(study):
 
 
 def test_a_trend_holds_the_other_settings_fixed(study):
-    made = study(lambda run: run["delay"] + 1 / run["alpha"], delay=[5, 0], alpha=[1, 0.5])
+    def regret(run):
+        return run["delay"] * (1 + (run["seed"] - 1) / 500) + 1 / run["alpha"]
+
+    made = study(regret, delay=[5, 0], alpha=[1, 0.5])
     assert next(effects(made)) == (
         "As delay goes from 0 to 5 (α = 1),"
-        " a's utility regret rises from 1.00 ± 0.00 to 6.00 ± 0.00."
+        " a's utility regret rises from 1.00 ± 0.00 to 6.00 ± 0.02."
     )
 
 

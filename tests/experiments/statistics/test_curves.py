@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from regretlab.experiments.statistics.breakdowns import EDGES, breakdown
+from regretlab.experiments.statistics.breakdowns import EDGES, breakdowns
 from regretlab.experiments.statistics.curves import curves_of
 from regretlab.experiments.statistics.layout import read_studies
 from tests.folders import A_LOG, made_up
@@ -70,7 +70,7 @@ def test_the_breakdown_equals_a_group_by(tmp_path):
     )
     steps["query"] = rng.integers(60, size=500).astype(str)
     results = made_up(tmp_path, lambda run: steps.to_dict("list"), log=A_LOG)
-    band = breakdown(first_entry(results), "history_length")
+    band = breakdowns(first_entry(results))["history_length", "dcg_regret"]
     groups = pd.cut(steps["history_length"], [0, 1, 3, 10, 30, 100], right=False)
     assert EDGES[band.x].tolist() == [0, 1, 3, 10, 30]
     assert band.mean == pytest.approx(

@@ -9,7 +9,11 @@ from regretlab.experiments.statistics.bootstrap import (
     user_degrees_of_freedom,
     user_error,
 )
-from regretlab.experiments.statistics.estimates import Estimate, Sample, combined, mean_interval
+from regretlab.experiments.statistics.estimates import Estimate, Sample, combined, estimate_mean
+
+
+def mean_interval(values):
+    return estimate_mean(values).interval()
 
 
 def test_the_interval_is_students():
@@ -36,12 +40,19 @@ def test_a_difference_is_a_paired_t_test_on_the_seeds_that_both_finished():
     assert difference.interval(4)[1:] == pytest.approx(test.confidence_interval(1 - 0.05 / 4))
 
 
-def test_two_sources_of_error_combine_as_in_welchs_test():
-    first, second = [1.0, 2.0, 6.0], [2.0, 2.5, 3.0, 4.0, 4.5]
-    both = combined(*(Estimate(0, stats.sem(one), len(one) - 1) for one in (first, second)))
-    test = stats.ttest_ind(first, second, equal_var=False)
-    assert both.degrees_of_freedom == pytest.approx(test.df)
-    assert both.error == pytest.approx((np.mean(first) - np.mean(second)) / test.statistic)
+def test_each_source_of_error_keeps_its_own_t():
+    both = combined(Estimate.of(9, 0.5, 1), Estimate.of(9, 2, 400))
+
+    def margin(p):
+        return math.hypot(0.5 * stats.t.isf(p / 2, 1), 2 * stats.t.isf(p / 2, 400))
+
+    assert both.margin(3) == pytest.approx(margin(0.05 / 3))
+    assert margin(both.p_value()) == pytest.approx(9)
+
+
+@pytest.mark.parametrize("values", [[1, 1], [0.1 + 0.2, 0.3, 0.3]])
+def test_equal_values_are_no_evidence(values):
+    assert math.isnan(estimate_mean(values).p_value())
 
 
 def test_the_closed_form_of_the_bands_is_what_the_bootstrap_tends_to():

@@ -21,7 +21,10 @@ def tune(
     ] = None,
     by: Annotated[
         str | None,
-        typer.Option(metavar="MEASURE", help="utility_regret, or on a log dcg_regret."),
+        typer.Option(
+            metavar="MEASURE",
+            help="Any measure; utility_regret, or on a log dcg_regret.",
+        ),
     ] = None,
     share: Annotated[
         float | None, typer.Option(metavar="N", help="The first part of a log, to choose on; 0.3.")

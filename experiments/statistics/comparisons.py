@@ -1,0 +1,125 @@
+"""The paired differences between learners, and how far each can be trusted."""
+
+import itertools
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from regretlab.experiments.statistics.columns import with_ends
+from regretlab.experiments.statistics.estimates import LEVEL, Estimate, estimate_mean
+from regretlab.experiments.statistics.layout import Entry, Study, cached
+from regretlab.experiments.statistics.samples import samples_of
+from regretlab.experiments.statistics.summaries import setting_columns, table_of
+
+TEST_COLUMNS = (*with_ends("difference"), "p_value", "different", "warning")
+_NO_SPREAD = "The differences are all equal, which leaves no spread to test them against."
+# Fewer seeds than this agree too often by chance: a sign test gives them p > 0.05.
+_ENOUGH_EQUAL_SEEDS = 6
+
+
+class PairedTest(NamedTuple):
+    """Of one mean minus another, against zero."""
+
+    estimate: Estimate
+    family: int  # how many comparisons it is corrected for
+    seeds: int
+    unmeasured: list[str]  # the learners whose own randomness these seeds do not show
+
+    @classmethod
+    def of(
+        cls, estimate: Estimate, by_seed: dict[int, float], family: int, random: Iterable[str]
+    ) -> "PairedTest":
+        """`by_seed` has each seed's difference. `random` are the learners that draw numbers."""
+        seeds = len(by_seed)
+        is_measured = estimate_mean([*by_seed.values()]).error > 0 or seeds >= _ENOUGH_EQUAL_SEEDS
+        return cls(estimate, family, seeds, [] if is_measured else list(random))
+
+    @property
+    def p_value(self) -> float:
+        """NaN where there is nothing to test the difference against."""
+        return self.estimate.p_value(self.family)
+
+    @property
+    def is_clear(self) -> bool:
+        return self.p_value < 1 - LEVEL
+
+    @property
+    def margin(self) -> float:
+        return math.nan if self.lacks_spread else self.estimate.margin(self.family)
+
+    @property
+    def lacks_spread(self) -> bool:
+        return self.estimate.error == 0 and self.estimate.mean != 0
+
+    def columns(self, command: str | None) -> dict[str, Any]:
+        """Its `TEST_COLUMNS`. `command` is as in `seed_warning`."""
+        mean, margin = self.estimate.mean, self.margin
+        warning = f"{_NO_SPREAD * self.lacks_spread} {seed_warning([self], command)}".strip()
+        values = mean, mean - margin, mean + margin, self.p_value, self.is_clear, warning
+        return dict(zip(TEST_COLUMNS, values))
+
+
+def seed_warning(tests: Iterable[PairedTest], command: str | None) -> str:
+    """What must be said beside a verdict that rests on these tests, if anything.
+
+    `command` repeats the experiment. It is None if only Python code can.
+    """
+    tests = [test for test in tests if test.unmeasured and test.seeds]
+    if not tests:
+        return ""
+    learners = list(dict.fromkeys(learner for test in tests for learner in test.unmeasured))
+    who = " and ".join(learners) if len(learners) <= 2 else f"{len(learners)} of the learners"
+    seeds = min(test.seeds for test in tests)
+    which = "one seed" if seeds == 1 else f"these {seeds} seeds"
+    more = max(5, 2 * seeds)
+    return (
+        f"This holds for {which} alone, since {who} draw{'s' * (len(learners) == 1)} random"
+        f" numbers. To add seeds: {f'{command} --seeds {more}' if command else f'seeds={more}'}"
+    )
+
+
+def paired_test(study: Study, first: Entry, second: Entry, measure: str, family: int) -> PairedTest:
+    """Of the first's mean minus the second's."""
+    paired = samples_of(study)[first][measure] - samples_of(study)[second][measure]
+    random = (entry.learner for entry in (first, second) if entry.is_random)
+    return PairedTest.of(paired.estimate(), paired.means, family, random)
+
+
+@cached
+def differences(study: Study) -> dict[tuple[Entry, Entry, str], PairedTest]:
+    """By two learners of one condition and a measure. All of a part's are corrected together."""
+    measures = study.compared
+    keys = [
+        (first, second, measure)
+        for rivals in study.conditions
+        for first, second in itertools.combinations(rivals, 2)
+        for measure in measures
+        if first.has(measure)
+    ]
+    return {key: paired_test(study, *key, len(keys)) for key in keys}
+
+
+def difference(study: Study, first: Entry, second: Entry, measure: str) -> PairedTest:
+    """One of the study's `differences`, in either order."""
+    tests = differences(study)
+    if (first, second, measure) in tests:
+        return tests[first, second, measure]
+    test = tests[second, first, measure]
+    return test._replace(estimate=test.estimate._replace(mean=-test.estimate.mean))
+
+
+def comparison_table(studies: list[Study]) -> pd.DataFrame:
+    # Without the folder's path, so that the same runs give the same table anywhere.
+    rows = [
+        first.settings
+        | {"versus": second.learner, "measure": measure, "seeds": test.seeds}
+        | test.columns(study.command and "regretlab run DIR")
+        for study in studies
+        for (first, second, measure), test in differences(study).items()
+        if not math.isnan(test.estimate.mean)
+    ]
+    columns = setting_columns(studies)
+    columns.insert(columns.index("learner") + 1, "versus")
+    return table_of(rows, [*columns, "measure", "seeds", *TEST_COLUMNS])

@@ -1,0 +1,33 @@
+"""Fills in what the folders of the first release do not say."""
+
+from typing import Any
+
+from regretlab.experiments.statistics.columns import REGRETS
+
+_CATALOGUE = ["labels", "items", "catalogue", "histories", "counts", "logged_choices"]
+_OFFERS = {
+    "query file": ["utility", "labels", "drift", "fitted_utility"],
+    "synthetic queries": ["utility", "labels", "drift"],
+    "log": ["utility", *_CATALOGUE, "fixed_requests", "fitted_utility"],
+    "synthetic searchers": ["utility", *_CATALOGUE, "drift"],
+    "plug-in world": ["utility", "labels"],
+}
+_NOT_RANDOM = ("perceptron", "second-order", "popularity", "markov")
+
+
+def upgraded_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
+    return {"measures": {name: {"better": "lower"} for name in REGRETS}} | manifest
+
+
+def upgraded_facts(facts: dict[str, Any], learners: list[dict[str, Any]]) -> dict[str, Any]:
+    """`learners` are those of the run's part, as the manifest lists them."""
+    facts = dict(facts)
+    if "means" not in facts:
+        facts["means"] = {name: facts.pop(name) for name in (*REGRETS, "feedback_gain")}
+    if "offers" not in facts:
+        offers = _OFFERS[facts["kind"]]
+        facts["offers"] = [one for one in offers if facts["utility"] or "utility" not in one]
+    if "is_random" not in facts:
+        names = {learner["label"]: learner["name"] for learner in learners}
+        facts["is_random"] = names[facts["learner"]] not in _NOT_RANDOM
+    return facts

@@ -1,0 +1,137 @@
+"""Learners that are equal by construction, but whose own draws make each run better or worse."""
+
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from regretlab import Results
+from regretlab.experiments.statistics.comparisons import PairedTest
+from regretlab.experiments.statistics.estimates import Sample
+from tests.folders import A_LOG, labelled, made_up
+
+USERS = 200
+DRAWS_ONCE = """
+class DrawsOnce:
+    def __init__(self, skip=0):
+        self.skip = skip
+
+    def start(self, world, rng):
+        self.scores = rng.random((self.skip + 1, len(world.names)))[-1]
+
+    def score(self, request):
+        return self.scores
+
+    def learn(self, request, feedback):
+        pass
+"""
+
+
+def unwarned_winners(seeds, luck, gap=0.0, replays=1000):
+    """Their share. `luck` draws what a run gains by chance, in units of the users' error."""
+    rng, wins = np.random.default_rng(seeds), 0
+    resamples = rng.normal(size=USERS)
+    resamples /= resamples.std(ddof=1)
+    for _ in range(replays):
+        differences = gap + rng.normal() + luck(rng, seeds) - luck(rng, seeds)
+        sample = Sample(dict(enumerate(differences)), dict.fromkeys(range(seeds), resamples), USERS)
+        row = PairedTest.of(sample.estimate(), sample.means, 1, ["a", "b"]).columns(None)
+        wins += row["different"] and not row["warning"]
+    return wins / replays
+
+
+def normal(spread):
+    return lambda rng, seeds: rng.normal(0, spread, seeds)
+
+
+def coin(rng, seeds):
+    return 20.0 * rng.integers(2, size=seeds)
+
+
+@pytest.mark.parametrize("seeds", [1, 2, 3])
+@pytest.mark.parametrize("luck", [normal(0.3), normal(10), coin], ids=["little", "much", "coin"])
+def test_equal_learners_have_a_winner_at_most_5_times_in_100(seeds, luck):
+    assert unwarned_winners(seeds, luck) <= 0.05 + 0.014  # two standard errors of the share
+
+
+def test_a_real_difference_is_found_with_three_seeds():
+    assert unwarned_winners(3, normal(1), gap=8, replays=200) > 0.9
+
+
+def replayed(folder, random, seeds, jitter=0.0):
+    rng = np.random.default_rng(0)
+    steps = {"query": rng.integers(50, size=300).astype(str), "utility_regret": np.nan}
+    regrets = {"a": rng.random(300), "b": 1 + rng.random(300)}
+    return made_up(
+        folder,
+        lambda run: steps | {"dcg_regret": regrets[run["learner"]] + rng.normal(0, jitter)},
+        lambda run: {"is_random": run["learner"] in random},
+        log=A_LOG,
+        seeds=seeds,
+    )
+
+
+@pytest.mark.parametrize(
+    ("random", "seeds", "jitter", "warning"),
+    [
+        ("", 1, 0, ""),
+        ("", 2, 0, ""),
+        ("b", 1, 0, "This holds for one seed alone, since b draws random numbers"),
+        ("ab", 2, 0, "This holds for these 2 seeds alone, since a and b draw random numbers"),
+        ("ab", 3, 0.01, ""),
+        ("ab", 6, 0, ""),
+    ],
+)
+def test_a_warning_stands_until_the_seeds_show_the_learners_randomness(
+    tmp_path, random, seeds, jitter, warning
+):
+    [row] = replayed(tmp_path, random, seeds, jitter).comparisons.itertuples()
+    assert row.different and row.warning.partition(".")[0] == warning
+
+
+def test_a_single_shared_seed_is_one_seed(tmp_path):
+    def steps(run):
+        return None if (run["learner"], run["seed"]) == ("a", 0) else {"dcg_regret": [1.0]}
+
+    table = made_up(tmp_path, steps, {"is_random": True}, seeds=2).comparisons
+    assert table["warning"].str.contains("one seed alone").all()
+
+
+def test_equal_differences_name_no_winner(tmp_path, capsys):
+    def steps(run):
+        return {"utility_regret": [run["seed"] / 10 + (run["learner"] == "b")]}
+
+    results = made_up(tmp_path, steps, learner=labelled("a", "b"), seeds=2)
+    row = results.comparisons.iloc[0]
+    assert not row["different"] and "all equal" in row["warning"]
+    assert row[["p_value", "difference_low", "difference_high"]].isna().all()
+    results.show()
+    assert "no spread to test it against" in capsys.readouterr().out
+
+
+def test_the_warning_is_in_every_verdict_and_its_command_removes_it(regretlab, monkeypatch):
+    monkeypatch.setattr("regretlab.experiments.reporting.page.charts_of", lambda study: [])
+    Path("once.py").write_text(DRAWS_ONCE)
+    items = np.random.default_rng(0).zipf(1.5, 400) % 20
+    log = pd.DataFrame({"user": np.arange(400) % 80, "item": items, "time": np.arange(400)})
+    log.to_csv("log.csv", index=False)
+    twins = ["--learner", "once.py:DrawsOnce", "--learner", "once.py:DrawsOnce,skip=1"]
+    out = regretlab("replay", "log.csv", *twins, "--no-utility", "--out", "my runs").out
+    folder, command = Path("my runs"), "regretlab run 'my runs' --seeds 5"
+    assert "It leads" in out and "holds for one seed alone" in out and command in out
+    for file in ("report.html", "summary.md", "comparisons.csv"):
+        text = (folder / file).read_text("utf-8")
+        assert "holds for one seed alone" in text and "--seeds 5" in text
+    out = regretlab(*shlex.split(command)[1:]).out
+    assert "No clear winner" in out and "seed alone" not in out
+
+
+@pytest.mark.parametrize(("name", "is_random"), [("markov", False), ("bpr-fm", True)])
+def test_in_a_folder_of_the_first_release_a_learner_is_known_by_its_name(name, is_random):
+    folder = Path(__file__).parents[2] / "compatibility" / "b287c29" / "searchers"
+    results = Results(folder)
+    results.manifest["experiment"]["parts"][0]["learner"][0]["name"] = name
+    by_learner = results.runs.groupby("learner")["is_random"].all()
+    assert by_learner.to_dict() == {"popularity": is_random, "markov": False}
