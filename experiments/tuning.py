@@ -14,6 +14,7 @@ from regretlab.experiments.config.specs import Spec, read_specs, read_value, spl
 from regretlab.experiments.launch import run_experiment
 from regretlab.experiments.messages import unknown
 from regretlab.experiments.results import Results
+from regretlab.experiments.statistics.columns import REGRETS
 from regretlab.experiments.statistics.old_folders import upgraded_manifest
 from regretlab.experiments.storage.manifest import manifest_of
 from regretlab.experiments.storage.store import Store
@@ -56,11 +57,12 @@ def tune_and_report(tuning: Tuning, definition: Definition, options: RunOptions)
     reported, sentences = {}, [definition.description]
     for part in parts:
         split, given = splits[part.name], definition.parts[part.name]
-        chosen = _choose(part, trials, split.measure)
+        measure = _measure(part, trials, split.measures)
+        chosen = _choose(part, trials, measure)
         learners = [spec for spec in given["learner"] if spec.label in chosen]
         reported[part.name] = _changed(given, split.reporting | {"learner": learners})
         sentences += [
-            f"Chose {label} out of {count} by {split.measure} on {split.evidence}."
+            f"Chose {label} out of {count} by {measure} on {split.evidence}."
             for label, count in chosen.items()
             if count > 1
         ]
@@ -75,7 +77,7 @@ class _Split:
 
     trying: dict[str, Any]
     reporting: dict[str, Any]
-    measure: str
+    measures: list[str]  # it chooses by the first that has values
     evidence: str
 
 
@@ -86,20 +88,20 @@ def _split(part: Part, tuning: Tuning) -> _Split:
     has_utility = all(one.settings.utility for one in part.configurations)
     if tuning.by == "utility_regret" and not has_utility:
         raise InputError("without a utility, parameters cannot be chosen by utility_regret")
-    measure = tuning.by or ("utility_regret" if has_utility and not has_log else "dcg_regret")
+    measures = [tuning.by] if tuning.by else ["dcg_regret"] if has_log else list(REGRETS)
     idle = "tuning_seeds" if has_log else "share"
     if idle in tuning.model_fields_set:
         raise InputError(f"`{idle}` does not apply to {'a log' if has_log else 'a simulation'}")
     if has_log:
         head = _steps_to_try_on(part, tuning.share)
         trying = {"head": head, "steps": None, "warm_up": None}
-        return _Split(trying, {"warm_up": head}, measure, f"the log's first {head:,} steps")
+        return _Split(trying, {"warm_up": head}, measures, f"the log's first {head:,} steps")
     if part.configurations[0].settings.test:
         # A bad test file is refused before the trials.
         part.configurations[0].data_source.load()
     first = max(_FIRST_SEED, part.seeds[-1] + 1)
     seeds = list(range(first, first + tuning.tuning_seeds))
-    return _Split({"seeds": seeds, "test": None}, {}, measure, f"{len(seeds)} separate seeds")
+    return _Split({"seeds": seeds, "test": None}, {}, measures, f"{len(seeds)} separate seeds")
 
 
 def _steps_to_try_on(part: Part, share: float) -> int:
@@ -152,6 +154,18 @@ def _families(part: Part) -> dict[Any, list[str]]:
     return families
 
 
+def _runs_of(part: Part, trials: Results) -> list[dict[Any, Any]]:
+    return [run for run in trials.runs.to_dict("records") if run["part"] == part.name]
+
+
+def _measure(part: Part, trials: Results, measures: list[str]) -> str:
+    runs = _runs_of(part, trials)
+    for name in measures:
+        if not any(np.isnan(run[name]) for run in runs):
+            return name
+    raise InputError(f"cannot choose by {' or '.join(measures)}, which some runs do not measure")
+
+
 def _choose(part: Part, trials: Results, measure: str) -> dict[str, int]:
     """The label of each family's best, and among how many it was."""
     planned = next(one for one in trials.manifest["parts"] if one["name"] == part.name)
@@ -159,9 +173,8 @@ def _choose(part: Part, trials: Results, measure: str) -> dict[str, int]:
     runs_each = n_runs // sum(map(len, _families(part).values()))
     sign = -1 if trials.manifest["measures"][measure]["better"] == "higher" else 1
     losses = defaultdict(list)
-    for run in trials.runs.to_dict("records"):
-        if run["part"] == part.name:
-            losses[run["learner"]].append(sign * run[measure])
+    for run in _runs_of(part, trials):
+        losses[run["learner"]].append(sign * run[measure])
     chosen = {}
     for family in _families(part).values():
         # A mean over the runs that happened to finish would flatter a candidate.

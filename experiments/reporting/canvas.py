@@ -6,6 +6,7 @@ Margins are worked out here, in inches: a layout engine would double the time th
 import io
 import itertools
 import math
+import re
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -124,7 +125,9 @@ def _round_ticks() -> ticker.Locator:
 def name_axes(axes: Axes, x: str, y: str = "", title: str = "") -> None:
     inches = np.array(axes.bbox.size) / axes.figure.dpi
     for axis, text, length in zip((axes.xaxis, axes.yaxis), (x, y), inches):
-        label = label_of(text, int(_LETTERS_AN_INCH * (length + 0.3)))
+        width = int(_LETTERS_AN_INCH * (length + 0.3))
+        pieces = re.split(r" (?=\()", text) if len(text) > width else [text]
+        label = "\n".join(label_of(piece, width) for piece in pieces)
         size = SMALL if "\n" in label else NORMAL
         axis.set_label_text(label, fontsize=size, color=INK, linespacing=1)
     axes.set_title(label_of(title, 90), loc="left", fontsize=NORMAL, y=1, pad=4)

@@ -63,6 +63,8 @@ def _trends(study: Study) -> Iterator[str]:
     for measure, setting, low, high in trends:
         before, after = (stated(samples[entry][measure].estimate()) for entry in (low, high))
         change = paired_test(study, high, low, measure, len(trends))
+        if not (change.is_clear or measure == study.measures[0]):
+            continue  # or the findings would be mostly of what did not change
         verb = ("rises" if change.estimate.mean > 0 else "falls") if change.is_clear else "goes"
         doubt = f". {seed_warning([change], study.command)}" if change.is_clear else _doubt(change)
         ends = (value_of(entry.settings[setting]) for entry in (low, high))

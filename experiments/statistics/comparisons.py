@@ -53,6 +53,11 @@ class PairedTest(NamedTuple):
     def lacks_spread(self) -> bool:
         return self.estimate.error == 0 and self.estimate.mean != 0
 
+    @property
+    def needs_seeds(self) -> bool:
+        """Seeds that agree need no warning unless they claim a difference."""
+        return bool(self.unmeasured) and (self.seeds == 1 or self.is_clear)
+
     def columns(self, command: str | None) -> dict[str, Any]:
         """Its `TEST_COLUMNS`. `command` is as in `seed_warning`."""
         mean, margin = self.estimate.mean, self.margin
@@ -66,7 +71,7 @@ def seed_warning(tests: Iterable[PairedTest], command: str | None) -> str:
 
     `command` repeats the experiment. It is None if only Python code can.
     """
-    tests = [test for test in tests if test.unmeasured and test.seeds]
+    tests = [test for test in tests if test.needs_seeds]
     if not tests:
         return ""
     learners = list(dict.fromkeys(learner for test in tests for learner in test.unmeasured))
@@ -74,10 +79,9 @@ def seed_warning(tests: Iterable[PairedTest], command: str | None) -> str:
     seeds = min(test.seeds for test in tests)
     which = "one seed" if seeds == 1 else f"these {seeds} seeds"
     more = max(5, 2 * seeds)
-    return (
-        f"This holds for {which} alone, since {who} draw{'s' * (len(learners) == 1)} random"
-        f" numbers. To add seeds: {f'{command} --seeds {more}' if command else f'seeds={more}'}"
-    )
+    how = f": {command} --seeds {more}" if command else f", run it again with seeds={more}."
+    draw = "draws" if len(learners) == 1 else "draw"
+    return f"This holds for {which} alone, since {who} {draw} random numbers. To add seeds{how}"
 
 
 def paired_test(study: Study, first: Entry, second: Entry, measure: str, family: int) -> PairedTest:

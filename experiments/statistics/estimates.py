@@ -110,11 +110,12 @@ class Sample:
         seeds = [seed for seed in self.means if seed in other.means]
         resampled = seeds if self.resampled and other.resampled else []
         return Sample(
-            {seed: _minus(self.means[seed], other.means[seed]) for seed in seeds},
-            {seed: self.resampled[seed] - other.resampled[seed] for seed in resampled},
+            {seed: float(_minus(self.means[seed], other.means[seed])) for seed in seeds},
+            {seed: _minus(self.resampled[seed], other.resampled[seed]) for seed in resampled},
             self.user_degrees_of_freedom,
         )
 
 
-def _minus(first: float, second: float) -> float:
-    return 0.0 if math.isclose(first, second, rel_tol=_ROUNDING) else first - second
+def _minus(first: float | Floats, second: float | Floats) -> Floats:
+    """Exactly zero where they differ by rounding alone."""
+    return np.where(np.isclose(first, second, rtol=_ROUNDING, atol=0), 0.0, first - second)

@@ -4,13 +4,13 @@ from typing import Any
 
 from regretlab.experiments.statistics.columns import REGRETS
 
-_CATALOGUE = ["labels", "items", "catalogue", "histories", "counts", "logged_choices"]
+_CATALOGUE = ["items", "catalogue", "users", "histories", "logged_choices"]
 _OFFERS = {
-    "query file": ["utility", "labels", "drift", "fitted_utility"],
-    "synthetic queries": ["utility", "labels", "drift"],
+    "query file": ["utility", "drift", "fitted_utility"],
+    "synthetic queries": ["utility", "drift"],
     "log": ["utility", *_CATALOGUE, "fixed_requests", "fitted_utility"],
     "synthetic searchers": ["utility", *_CATALOGUE, "drift"],
-    "plug-in world": ["utility", "labels"],
+    "plug-in world": ["utility"],
 }
 _NOT_RANDOM = ("perceptron", "second-order", "popularity", "markov")
 
@@ -25,8 +25,10 @@ def upgraded_facts(facts: dict[str, Any], learners: list[dict[str, Any]]) -> dic
     if "means" not in facts:
         facts["means"] = {name: facts.pop(name) for name in (*REGRETS, "feedback_gain")}
     if "offers" not in facts:
-        offers = _OFFERS[facts["kind"]]
-        facts["offers"] = [one for one in offers if facts["utility"] or "utility" not in one]
+        offers = {*_OFFERS[facts["kind"]], *(["users"] if facts["people"] else [])}
+        facts["offers"] = [
+            one for one in sorted(offers) if facts["utility"] or "utility" not in one
+        ]
     if "is_random" not in facts:
         names = {learner["label"]: learner["name"] for learner in learners}
         facts["is_random"] = names[facts["learner"]] not in _NOT_RANDOM

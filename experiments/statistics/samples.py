@@ -36,8 +36,7 @@ def _from_facts(entry: Entry) -> Samples:
     if entry.runs[0]["test_curve"]:
         values["test_ndcg"] = entry.each(lambda run: run["test_curve"][-1][1])
     if entry.settings["patience"]:
-        asked = entry.runs[0]["requests"] - entry.settings["warm_up"]
-        values["served"] = entry.each(lambda run: run["steps"] / asked)
+        values["served"] = entry.each(lambda run: run["steps"] / (run["requests"] - run["warm_up"]))
     seeds = [run["seed"] for run in entry.runs]
     return {name: Sample(dict(zip(seeds, each))) for name, each in values.items()}
 
@@ -80,7 +79,7 @@ def _totals_by_user(run: Facts, measures: list[str], users: Users | None) -> Flo
     """Rows of steps, the measures and `RANK_MEASURES`; a column for each user, or one for all."""
     totals = np.zeros((1 + len(measures) + len(RANK_MEASURES), 1))
     for steps in read_steps(run["file"], [*measures, "rank"], users):
-        rank = steps["rank"]
+        rank = np.where(steps["rank"] > 0, steps["rank"], np.inf)  # no rank is a miss
         values = [None, *(steps[name] for name in measures), rank <= run["k"], 1 / rank]
         who = steps.get("user", np.zeros(len(rank), np.int64))
         totals = padded(totals, len(users) if users else 1)

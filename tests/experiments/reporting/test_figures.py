@@ -101,6 +101,16 @@ def test_the_held_out_curve_is_the_mean_over_seeds(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("offers", "panels"), [(["catalogue"], 1), (["catalogue", "logged_choices"], 2)]
+)
+def test_the_breakdown_goes_by_what_the_world_offers(tmp_path, offers, panels):
+    steps = {"dcg_regret": [1.0, 0], "history_length": [0, 5], "name_count": np.nan}
+    results = made_up(tmp_path, lambda run: steps, {"offers": offers}, seeds=2)
+    figure = results.plot("breakdown", measure="dcg_regret", learner="a")
+    assert list(map(points, figure.axes)) == [[[1, 0]], [[]]][:panels]
+
+
 def test_a_log_of_one_step_without_utility_is_drawn(tmp_path):
     results = made_up(tmp_path, lambda run: {"utility_regret": [np.nan]}, log=A_LOG, utility=False)
     figures = results.figures()

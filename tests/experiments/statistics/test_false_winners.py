@@ -111,6 +111,16 @@ def test_equal_differences_name_no_winner(tmp_path, capsys):
     assert "no spread to test it against" in capsys.readouterr().out
 
 
+def test_a_constant_does_not_differ_by_its_rounding_errors(tmp_path):
+    rng = np.random.default_rng(0)
+
+    def steps(run):
+        return {"dcg_regret": 0.1, "query": rng.integers(9, size=500).astype(str)}
+
+    row = made_up(tmp_path, steps, {"is_random": True}, log=A_LOG, seeds=3).comparisons.iloc[0]
+    assert row["difference":].tolist() == [0, 0, 0, 1, False, ""]
+
+
 def test_the_warning_is_in_every_verdict_and_its_command_removes_it(regretlab, monkeypatch):
     monkeypatch.setattr("regretlab.experiments.reporting.page.charts_of", lambda study: [])
     Path("once.py").write_text(DRAWS_ONCE)

@@ -27,6 +27,11 @@ def test_hit_rate_and_mrr_by_hand(tmp_path):
     assert row["mrr"] == pytest.approx((1 + 1 / 2 + 1 / 3 + 1 / 10) / 4)
 
 
+def test_a_step_without_a_rank_is_a_miss(tmp_path):
+    row = made_up(tmp_path, lambda run: {"rank": [1, None, None, 2]}, log=A_LOG).summary.iloc[0]
+    assert (row["hit_rate"], row["mrr"]) == (0.5, 0.375)
+
+
 def test_held_out_ndcg_is_the_last_and_the_share_served_is_of_all_requests(tmp_path):
     def facts(run):
         return {"test_curve": [[1, 0.1], [2, 0.5 + run["seed"] / 10]]}
