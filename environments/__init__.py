@@ -6,10 +6,12 @@ from regretlab.old_names import forward
 from regretlab.simulator.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from regretlab.environments.plugin.world import Query
+    from regretlab.environments.plugin.declarations import Query, WorldInfo
 
-__all__ = ["Query"]
+__all__ = ["Query", "WorldInfo"]
 
-__getattr__ = lazy_exports(__name__, {"Query": "regretlab.environments.plugin.world"})
+__getattr__ = lazy_exports(
+    __name__, dict.fromkeys(__all__, "regretlab.environments.plugin.declarations")
+)
 
 forward(__name__)

@@ -25,6 +25,18 @@ class EnvironmentConfig:
     def n_users(self) -> int:
         return self.population.people if self.population else 1
 
+    @property
+    def offers(self) -> set[str]:
+        """What it adds to those of any world."""
+        return {"users"} if self.population else set()
+
+    @property
+    def halfway(self) -> float:
+        """The second at which half of the requests have been made."""
+        if self.population:
+            return float(_laid_out(self.population, self.seed, self.steps).time[self.steps // 2])
+        return self.steps / 2
+
     def arrivals(self) -> Iterable[Arrivals]:
         if self.population:
             return _laid_out(self.population, self.seed, self.steps).chunks()

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from regretlab.experiments.challenge2013.results import ChallengeResults
     from regretlab.experiments.conformance.checks import check
     from regretlab.experiments.models.model import Model
+    from regretlab.experiments.parts import start_learner, start_user
     from regretlab.experiments.results import Results
 
 __all__ = [
@@ -22,6 +23,8 @@ __all__ = [
     "replay",
     "run",
     "simulate",
+    "start_learner",
+    "start_user",
     "train",
     "tune",
 ]
@@ -37,6 +40,8 @@ __getattr__ = lazy_exports(
         "replay": "regretlab.experiments.api",
         "run": "regretlab.experiments.api",
         "simulate": "regretlab.experiments.api",
+        "start_learner": "regretlab.experiments.parts",
+        "start_user": "regretlab.experiments.parts",
         "train": "regretlab.experiments.challenge2013.api",
         "tune": "regretlab.experiments.api",
     },

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from regretlab.learners.common.counting import FixedWeights, rank_by_counts
-from regretlab.simulator.name_features import COUNT, COUNT_AFTER_LAST
+from regretlab.learners.common.counting import Counting, rank_by_counts
 from regretlab.simulator.protocols import Config, Description
 
 # Too small to outweigh one more transition, as long as a count stays below 50 million.
@@ -13,5 +12,5 @@ _TIE_BREAK = 1e-9
 class Markov(Config):
     """Ranks names by how often they followed the user's last name, ties by popularity."""
 
-    def start(self, world: Description, rng: np.random.Generator) -> FixedWeights:
-        return rank_by_counts(world, {COUNT_AFTER_LAST: 1.0, COUNT: _TIE_BREAK})
+    def start(self, world: Description, rng: np.random.Generator) -> Counting:
+        return rank_by_counts(world, count=_TIE_BREAK, count_after_last=1.0)

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from regretlab.learners.common.counting import FixedWeights, rank_by_counts
-from regretlab.simulator.name_features import COUNT
+from regretlab.learners.common.counting import Counting, rank_by_counts
 from regretlab.simulator.protocols import Config, Description
 
 
 class Popularity(Config):
     """Ranks names by how often they have been searched so far."""
 
-    def start(self, world: Description, rng: np.random.Generator) -> FixedWeights:
-        return rank_by_counts(world, {COUNT: 1.0})
+    def start(self, world: Description, rng: np.random.Generator) -> Counting:
+        return rank_by_counts(world, count=1.0)

@@ -1,6 +1,6 @@
 """A world made ready for one run."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,7 +25,9 @@ class Episode:
     n_requests: int
     # Result columns that the world knows from the request ids alone; `query` is one of them.
     columns: Callable[[Ints], dict[str, Any]]
-    processes: Sequence[Process] = ()
+    start_time: float = 0.0
+    process: Process | None = None  # the world's own
+    drift: Process | None = None
     held_out: HeldOut | None = None
     # R·‖w*‖ of the perceptron's bound, where u is a fixed w*·x and R is known.
     bound_scale: float | None = None

@@ -12,7 +12,7 @@ from regretlab.simulator.rng import fold_in
 DEPTH = 10
 
 
-def checkpoints(n_requests: int) -> list[int]:
+def test_steps(n_requests: int) -> list[int]:
     """The requests after which to test: 1, 2 and 5 times each power of ten, and each tenth."""
     round_numbers = {digit * 10**power for digit in (1, 2, 5) for power in range(1, 10)}
     tenths = {n_requests * tenth // 10 for tenth in range(1, 10)}

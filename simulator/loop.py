@@ -3,45 +3,42 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import typed, typeof
 
-from regretlab.simulator.jit.compiling import choosing, flat_kernel, kernel, shared
+from regretlab.simulator.clock import Clock, advance
+from regretlab.simulator.jit.compiling import flat_kernel, kernel, shared
+from regretlab.simulator.jit.dispatch import measure_each, optional_method
+from regretlab.simulator.measures import Step
 from regretlab.simulator.patience import Patience
+from regretlab.simulator.pending import Pending
 from regretlab.simulator.protocols import (
     Arrival,
     Feedback,
     Floats,
     Ints,
     Learner,
+    Measure,
     Request,
     User,
     World,
 )
 from regretlab.simulator.ranking import Ranking
-from regretlab.simulator.regret import discounted_sum
 from regretlab.simulator.rng import fold_in
 from regretlab.simulator.timeline import EventBatch
 
-# One row per step. `rank` is that of the candidate she came for, or 0.
-STEP = np.dtype(
-    [
-        ("request", np.int64),
-        ("time", np.float64),
-        ("utility_regret", np.float64),
-        ("dcg_regret", np.float64),
-        ("feedback_gain", np.float64),
-        ("rank", np.int64),
-    ]
-)
-
+# A step's row holds these, and then the value of each measure.
+REQUEST, TIME, RANK, FIRST_MEASURE = range(4)
 # The slots of `LoopState.counts`.
 SERVED, DELIVERED = 0, 1
+# The values of `LoopState.active`. That of the first measure is followed by those of the others.
+WORLD, USER, LEARNER, MEASURE = range(4)
 
 
 class Components(NamedTuple):
     world: World
     user: User
     learner: Learner
+    measures: tuple[Measure, ...]
+    measured: Any  # the learner as measures see it; None spares compiling them for each learner
 
 
 class LoopState(NamedTuple):
@@ -52,44 +49,55 @@ class LoopState(NamedTuple):
     records_rank: bool
     ranking: Ranking  # its arrays serve every request, and its key gives theirs
     patience: Patience
+    pending: Pending
+    clock: Clock
     counts: Ints
-    pending: Any  # request id → (arrival, feedback)
+    active: Ints  # its one entry tells which component to blame for an exception
 
 
 @shared
-def play(components: Components, state: LoopState, batch: EventBatch, steps: Any) -> None:
-    """Serve a batch of requests and deliver its feedback, writing a row of `steps` for each."""
+def play(components: Components, state: LoopState, batch: EventBatch, rows: Floats) -> None:
+    """Serve a batch of requests and deliver its feedback, writing a row for each step."""
     served_before, delivered = state.counts[SERVED], 0
     for i in range(len(batch.time) + 1):
         while delivered < batch.delivered_before[i]:
+            advance(state.clock, batch.delivery_times[delivered])
             _deliver_late(components, state, batch.deliveries[delivered])
             delivered += 1
         if i == len(batch.time) or state.patience.has_left(batch.user[i]):
             continue
         time = batch.time[i]
+        advance(state.clock, time)
         arrival = Arrival(batch.first + i, time, batch.user[i], state.counts[DELIVERED])
+        state.active[0] = WORLD
         request = components.world.request(arrival)
-        feedback = _serve(components, state, request, steps[state.counts[SERVED] - served_before])
+        feedback = _serve(components, state, request, rows[state.counts[SERVED] - served_before])
         if batch.due[i] == time:
             _deliver(components, state, request, feedback)
         elif batch.due[i] < np.inf:
-            _hold(state.pending, arrival, feedback)
+            state.pending.hold(arrival, feedback)
+        else:
+            _discard(components.learner, arrival.id)
+            _discard(components.world, arrival.id)
         state.counts[SERVED] += 1
 
 
 @kernel
-def play_compiled(components: Components, state: LoopState, batch: EventBatch, steps: Any) -> None:
-    play(components, state, batch, steps)
+def play_compiled(
+    components: Components, state: LoopState, batch: EventBatch, rows: Floats
+) -> None:
+    play(components, state, batch, rows)
 
 
 @flat_kernel
-def play_flat(components: Components, state: LoopState, batch: EventBatch, steps: Any) -> None:
-    """For short steps, a third of which calls would take. On names it only slows compiling."""
-    play(components, state, batch, steps)
+def play_flat(components: Components, state: LoopState, batch: EventBatch, rows: Floats) -> None:
+    """For short steps, a third of which calls would take. Elsewhere it only slows compiling."""
+    play(components, state, batch, rows)
 
 
 @shared
-def _serve(components: Components, state: LoopState, request: Request, step: Any) -> Feedback:
+def _serve(components: Components, state: LoopState, request: Request, row: Floats) -> Feedback:
+    state.active[0] = LEARNER
     scores = components.learner.score(request)
     check_scores(scores, len(request.candidates))
     blank = state.ranking
@@ -98,15 +106,20 @@ def _serve(components: Components, state: LoopState, request: Request, step: Any
     ranking.start(page, state.depth)
     top = ranking.top(state.k)
 
+    state.active[0] = WORLD
     truth = components.world.truth(request)
+    state.active[0] = USER
     answer = components.user.answer(request, ranking, truth)
-    utility, dcg = discounted_sum(truth.utilities, top), discounted_sum(truth.gains, top)
-    step["request"], step["time"] = request.id, request.time
-    step["utility_regret"] = truth.best_utility - utility
-    step["dcg_regret"] = truth.best_dcg - dcg
-    step["feedback_gain"] = discounted_sum(truth.utilities, answer.improved) - utility
-    step["rank"] = ranking.rank_of(truth.wanted) if state.records_rank and truth.wanted >= 0 else 0
-    state.patience.judge(request.user, dcg, truth.best_dcg)
+
+    rank = ranking.rank_of(truth.wanted) if state.records_rank and truth.wanted >= 0 else 0
+    row[REQUEST], row[TIME], row[RANK] = request.id, request.time, rank
+    state.active[0] = MEASURE
+    step = Step(request, scores, top, answer, truth, components.measured, rank)
+    measure_each(components.measures, step, row[FIRST_MEASURE:], state.active)
+    if state.patience.limit > 0:
+        state.patience.judge(request.user, truth.dcg(top), truth.best_dcg)
+    state.active[0] = WORLD
+    _tell_answer(components.world, answer)
     return Feedback(answer.shown, answer.improved, answer.clicked, memo)
 
 
@@ -114,23 +127,19 @@ def _serve(components: Components, state: LoopState, request: Request, step: Any
 def _deliver(
     components: Components, state: LoopState, request: Request, feedback: Feedback
 ) -> None:
+    state.active[0] = LEARNER
     components.learner.learn(request, feedback)
+    state.active[0] = WORLD
     components.world.settle(request)
     state.counts[DELIVERED] += 1
 
 
 @shared
 def _deliver_late(components: Components, state: LoopState, request_id: int) -> None:
-    if request_id in state.pending:  # it is not if its user had left before asking
-        arrival, feedback = state.pending.pop(request_id)
+    start = state.pending.find(request_id)
+    if start >= 0:  # there is no answer if its user had left before asking
+        arrival, feedback = state.pending.read(request_id, start)
         _deliver(components, state, components.world.request(arrival), feedback)
-
-
-@shared
-def _hold(pending: Any, arrival: Arrival, feedback: Feedback) -> None:
-    shown, improved, clicked, memo = feedback
-    kept = Feedback(shown.copy(), improved.copy(), clicked.copy(), memo.copy())
-    pending[arrival.id] = (arrival, kept)
 
 
 @kernel
@@ -147,29 +156,25 @@ def check_scores(scores: Floats, n_candidates: int) -> None:
 _Shown = tuple[Ints, Floats]  # a page, and its memo
 
 
-def _explore(learner: Any, request: Request, scores: Floats, nothing: _Shown) -> _Shown:
-    return learner.present(request, scores)
-
-
-def _exploit(learner: Any, request: Request, scores: Floats, nothing: _Shown) -> _Shown:
+def _rank_by_score(learner: Any, request: Request, scores: Floats, nothing: _Shown) -> _Shown:
     return nothing
 
 
+def _ignore(component: Any, news: Any) -> None:
+    pass
+
+
+@optional_method("present", _rank_by_score)
 def _present(learner: Any, request: Request, scores: Floats, nothing: _Shown) -> _Shown:
-    way = _explore if hasattr(learner, "present") else _exploit
-    return way(learner, request, scores, nothing)
+    return learner.present(request, scores)
 
 
-@choosing(_present)
-def _choose_present(learner: Any, *arguments: Any) -> Any:
-    return _explore if hasattr(learner.instance_class, "present") else _exploit
+@optional_method("hear", _ignore)
+def _tell_answer(world: Any, answer: Feedback) -> None:
+    world.hear(answer)
 
 
-_NO_INTS = np.empty(0, np.int64)
-_REQUEST_ID = typeof(0)
-_PENDING = typeof((Arrival(0, 0.0, 0, 0), Feedback(_NO_INTS, _NO_INTS, _NO_INTS, np.empty(0))))
-
-
-@kernel
-def compiled_pending() -> Any:
-    return typed.Dict.empty(_REQUEST_ID, _PENDING)
+@optional_method("_discard", _ignore)
+def _discard(component: Any, request_id: int) -> None:
+    """The request's feedback is lost, so nothing need be kept for it."""
+    component._discard(request_id)

@@ -18,6 +18,5 @@ class Patience(NamedTuple):
         return self.limit > 0 and self.poor_in_a_row[user] >= self.limit
 
     def judge(self, user: int, dcg: float, best_dcg: float) -> None:
-        if self.limit > 0:
-            is_poor = dcg < self.expects * best_dcg
-            self.poor_in_a_row[user] = self.poor_in_a_row[user] + 1 if is_poor else 0
+        is_poor = dcg < self.expects * best_dcg
+        self.poor_in_a_row[user] = self.poor_in_a_row[user] + 1 if is_poor else 0

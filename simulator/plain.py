@@ -1,19 +1,35 @@
-"""Fits plain Python learners and users to the loop: simple arrays in, checked answers out."""
+"""Fits plain Python components to the loop: simple arrays in, checked answers out."""
 
 import functools
+import numbers
+import reprlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from regretlab.simulator.features import feature_matrix
-from regretlab.simulator.protocols import Feedback, Floats, Ints, Request, Truth
+from regretlab.simulator.jit.caching import is_built_in
+from regretlab.simulator.jit.dispatch import python_function
+from regretlab.simulator.measures import Step
+from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
 from regretlab.simulator.ranking import Ranking
+from regretlab.simulator.truth import Truth
 
 
-def read_only(array: np.ndarray) -> np.ndarray:
-    view = array.view()
-    view.flags.writeable = False
-    return view
+def read_only(thing: Any) -> Any:
+    """An array, or a named tuple with all its arrays, as a view that cannot be written to."""
+    if isinstance(thing, np.ndarray):
+        view = thing.view()
+        view.flags.writeable = False
+        return view
+    if not hasattr(thing, "_fields"):
+        return thing
+    frozen = thing._make(map(read_only, thing))
+    if hasattr(thing, "__dict__"):
+        vars(frozen).update(vars(thing))
+    return frozen
 
 
 class PlainRequest:
@@ -23,16 +39,29 @@ class PlainRequest:
         self.id, self.time, self.user = request.id, request.time, request.user
         self.candidates, self.history = read_only(request.candidates), read_only(request.history)
         self._request = request
+        # For the learners that a plug-in holds as parts: their memos, which so last as long as the
+        # request, and their calls of `present` that the plug-in has not made itself.
+        self._memos: dict[int, Any] = {}
+        self._deferred: dict[int, Callable[[], Any]] = {}
 
     @functools.cached_property
     def features(self) -> Floats:
         return read_only(feature_matrix(self._request))
 
+    def _replace(self, *, features: ArrayLike) -> "PlainRequest":
+        """The same request with other features, for a learner that is a part of another."""
+        matrix = np.array(features, np.float64, order="C")
+        if matrix.ndim != 2 or len(matrix) != len(self.candidates):
+            raise ValueError(f"features need a row per candidate, not the shape {matrix.shape}")
+        changed = PlainRequest(self._request._replace(features=matrix))
+        changed._memos, changed._deferred = self._memos, self._deferred
+        return changed
+
 
 class PlainLearner:
     def __init__(self, learner: Any) -> None:
         self._learner = learner
-        self._memos: dict[int, Any] = {}
+        self._memos: dict[int, tuple[Any, dict[int, Any]]] = {}  # its own, and its parts'
         self._latest: PlainRequest | None = None
 
     def score(self, request: Request) -> Floats:
@@ -48,16 +77,25 @@ class PlainLearner:
         return scores
 
     def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
-        page = ()
+        plain, page, memo = self._plain(request), (), None
         if hasattr(self._learner, "present"):
-            answer = self._learner.present(self._plain(request), read_only(scores))
-            page, self._memos[request.id] = answer
-        return _positions(page, "the page", len(scores)), scores[:0]
+            answer = self._learner.present(plain, read_only(scores))
+            if not (isinstance(answer, tuple | list) and len(answer) == 2):
+                raise ValueError("`present` must return a page and a memo")
+            page, memo = answer
+        while plain._deferred:
+            plain._deferred.popitem()[1]()
+        if memo is not None or plain._memos:
+            self._memos[request.id] = memo, plain._memos
+        return positions(page, "the page", len(scores)), scores[:0]
 
     def learn(self, request: Request, feedback: Feedback) -> None:
-        shown, improved, clicked = (read_only(array.copy()) for array in feedback[:3])
-        memo = self._memos.pop(request.id, None)
-        self._learner.learn(self._plain(request), Feedback(shown, improved, clicked, memo))
+        plain = self._plain(request)
+        memo, plain._memos = self._memos.pop(request.id, (None, plain._memos))
+        self._learner.learn(plain, plain_feedback(feedback, memo))
+
+    def _discard(self, request_id: int) -> None:
+        self._memos.pop(request_id, None)
 
     def _plain(self, request: Request) -> PlainRequest:
         if self._latest is None or self._latest._request is not request:
@@ -72,12 +110,8 @@ class PlainUser:
     def answer(self, request: Request, ranking: Ranking, truth: Truth) -> Feedback:
         size = len(request.candidates)
         order = read_only(ranking.top(size).copy())
-        utilities, labels, gains = (read_only(array) for array in truth[:3])
-        truth = truth._replace(utilities=utilities, labels=labels, gains=gains)
-        answer = self._user.answer(PlainRequest(request), order, truth)
-        shown, improved, clicked = (
-            _positions(getattr(answer, field), f"`{field}`", size) for field in Feedback._fields[:3]
-        )
+        answer = self._user.answer(PlainRequest(request), order, read_only(truth))
+        shown, improved, clicked, _ = checked_feedback(answer, size)
         k = min(self._k, size)
         if len(shown) < k or not np.array_equal(shown, order[: len(shown)]):
             raise ValueError(f"`shown` must be the top of the ranking, at least {k} long")
@@ -86,7 +120,49 @@ class PlainUser:
         return Feedback(shown, improved, clicked)
 
 
-def _positions(given: Any, what: str, n_candidates: int) -> Ints:
+class PlainMeasure:
+    def __init__(self, measure: Any) -> None:
+        self._measure = measure
+
+    def measure(self, step: Step) -> float:
+        # The arrays are copied, since the loop reuses them and a measure may keep them.
+        scores, page = read_only(step.scores.astype(np.float64)), read_only(step.page.copy())
+        request, feedback = PlainRequest(step.request), plain_feedback(step.feedback)
+        seen = Step(request, scores, page, feedback, read_only(step.truth), *step[5:])  # type: ignore[arg-type]
+        return _number(self._measure.measure(seen))
+
+
+class InterpretedMeasure:
+    """A compiled measure's source, for a loop that runs in Python."""
+
+    def __init__(self, measure: Any) -> None:
+        self._measure = python_function(type(measure).measure).__get__(measure)
+        self._is_built_in = is_built_in(type(measure))
+
+    def measure(self, step: Step) -> float:
+        return self._measure(step) if self._is_built_in else _number(self._measure(read_only(step)))
+
+
+def _number(value: Any) -> float:
+    if not (isinstance(value, numbers.Real | np.bool_) or getattr(value, "shape", None) == ()):
+        raise ValueError(f"`measure` must return one number, not {reprlib.repr(value)}")
+    return float(value)
+
+
+def plain_feedback(feedback: Feedback, memo: Any = None) -> Feedback:
+    shown, improved, clicked = (read_only(array.copy()) for array in feedback[:3])
+    return Feedback(shown, improved, clicked, memo)
+
+
+def checked_feedback(feedback: Any, n_candidates: int) -> Feedback:
+    """A plug-in's feedback with arrays that compiled code can trust."""
+    names = Feedback._fields[:3]
+    if not all(hasattr(feedback, name) for name in names):
+        raise ValueError(f"an answer must be a `Feedback`, not {reprlib.repr(feedback)}")
+    return Feedback(*(positions(getattr(feedback, n), f"`{n}`", n_candidates) for n in names))
+
+
+def positions(given: Any, what: str, n_candidates: int) -> Ints:
     array = np.asarray(given)
     if array.size and not (
         array.ndim == 1

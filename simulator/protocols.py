@@ -1,17 +1,36 @@
 """What worlds, users and learners hand one another, and what each of them must do."""
 
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
+
+from regretlab.simulator.errors import InputError
+
+if TYPE_CHECKING:
+    from regretlab.simulator.truth import Truth
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 # "ranking": she reorders what she saw. "search": she names an item, seen or not. "clicks".
 FeedbackKind = Literal["ranking", "search", "clicks"]
+
+# What a world may offer, each with the words for a refusal.
+OFFERS = {
+    "utility": "a utility, which --no-utility takes away",
+    "page_utility": "a utility of the whole page",
+    "fitted_utility": "a utility that was fitted to data",
+    "items": "item ids that mean the same in every request",
+    "catalogue": "a catalogue that every request ranks whole",
+    "users": "users who can be told apart",
+    "histories": "the users' histories",
+    "drift": "tastes that can drift",
+    "logged_choices": "choices that no ranking changes",
+    "fixed_requests": "the same requests for every seed",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,21 +42,34 @@ class Description:
     n_users: int
     n_items: int
     max_candidates: int
-    names: tuple[str, ...] = ()  # the catalogue by item id; empty where candidates vary
+    names: tuple[str, ...] = ()  # by item id; empty where items have none
     feature_names: tuple[str, ...] = ()
     feedback: FeedbackKind = "ranking"
+    offers: frozenset[str] = frozenset()  # of `OFFERS`
 
     @property
     def page_size(self) -> int:
         return max(self.k, 10)
 
+    def require(self, *offers: str, features: tuple[str, ...] = ()) -> None:
+        """Refuse this world unless it has these offers, and features of these names."""
+        for offer in set(offers) - OFFERS.keys():
+            raise ValueError(f"no world offers {offer!r}; choose from {', '.join(OFFERS)}")
+        lacking = [f"`{one}` ({OFFERS[one]})" for one in offers if one not in self.offers]
+        if unnamed := [name for name in features if name not in self.feature_names]:
+            lacking.append(f"the features {', '.join(unnamed)}")
+        if lacking:
+            raise InputError(f"the world does not offer {' or '.join(lacking)}")
+
 
 @dataclass(frozen=True, kw_only=True)
 class EnvironmentSpec(Description):
-    """What a simulated user is told: the description, and the scales of what is hidden."""
+    """What a simulated user and a measure are told: the description, and what is hidden."""
 
     utility_spread: float  # of u about its request's mean; NaN in a world without utility
     grades: tuple[float, ...]  # the labels that occur
+    # w* as it stands, which a drift changes in place; empty where the world tells none.
+    true_weights: Floats = field(default_factory=lambda: np.empty(0), compare=False)
 
 
 class Arrival(NamedTuple):
@@ -60,17 +92,6 @@ class Request(NamedTuple):
     features: Any  # a row per candidate; compiled code reads it through simulator.features
 
 
-class Truth(NamedTuple):
-    """What is hidden from the learner. The arrays have an entry per candidate."""
-
-    utilities: Floats  # empty in a world without utility
-    labels: Floats
-    gains: Floats  # what each label is worth in DCG
-    best_utility: float
-    best_dcg: float
-    wanted: int  # the position of what she came for, or −1
-
-
 class Feedback(NamedTuple):
     """A user's answer, as positions in the request's candidates."""
 
@@ -81,17 +102,19 @@ class Feedback(NamedTuple):
 
 
 class World(Protocol):
+    """One that answers change adds `hear(answer)`, which is about its latest request."""
+
     def request(self, arrival: Arrival) -> Request:
         """The request as it stood at the arrival, however much later this is called."""
 
-    def truth(self, request: Request) -> Truth: ...
+    def truth(self, request: Request) -> "Truth": ...
 
     def settle(self, request: Request) -> None:
         """Take note that the request's feedback has been delivered."""
 
 
 class User(Protocol):
-    def answer(self, request: Request, ranking: Any, truth: Truth) -> Feedback: ...
+    def answer(self, request: Request, ranking: Any, truth: "Truth") -> Feedback: ...
 
 
 class Learner(Protocol):
@@ -103,7 +126,12 @@ class Learner(Protocol):
     def learn(self, request: Request, feedback: Feedback) -> None: ...
 
 
+class Measure(Protocol):
+    def measure(self, step: Any) -> float:
+        """The number to record for a `measures.Step`."""
+
+
 class Config(BaseModel):
-    """Validated settings. Those of a learner or user have a `start` that returns its state."""
+    """Validated settings. Those of a component have a `start` that returns its state."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)

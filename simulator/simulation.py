@@ -1,28 +1,33 @@
-"""One run: an episode, a user and a learner under the clock."""
+"""One run: an episode, a user, a learner and the measures, played batch by batch."""
 
 import contextlib
 import dataclasses
+import pickle
+import random
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from regretlab.simulator import loop
-from regretlab.simulator.clock import run_clock
+from regretlab.simulator.clock import Scheduler, process_of
+from regretlab.simulator.components import describe, fit_learner, fitted, started
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import RunError
-from regretlab.simulator.held_out import checkpoints, held_out_ndcg
-from regretlab.simulator.jit.compiling import compile_timer, is_compiled
+from regretlab.simulator.held_out import held_out_ndcg, test_steps
+from regretlab.simulator.jit.compiling import compile_timer
+from regretlab.simulator.measures import MEASURES
 from regretlab.simulator.patience import Patience
-from regretlab.simulator.plain import PlainLearner, PlainUser
-from regretlab.simulator.protocols import Description, EnvironmentSpec
+from regretlab.simulator.pending import PendingStore
+from regretlab.simulator.protocols import Description
 from regretlab.simulator.ranking import Ranking
 from regretlab.simulator.rng import generator, key_for
-from regretlab.simulator.timeline import CHUNK, Delivery, EventBatch, Timeline
+from regretlab.simulator.timeline import CHUNK, Arrivals, Delivery, EventBatch, Timeline
 
-# A batch ranks about this many candidates, so that progress shows and Ctrl-C is heard.
-_CANDIDATES_PER_BATCH = 2**25
+# A batch takes about this long, so that progress shows and Ctrl-C is heard.
+_SECONDS_PER_BATCH = 0.2
+_FIRST_BATCH, _FASTEST_GROWTH = 8, 8
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,82 +39,134 @@ class Conditions:
     longest_batch: int = CHUNK  # 1 runs event by event, with the same results
 
 
-def start_learner(config: Any, description: Description, seed: int) -> Any:
-    """The learner, ready to score: what `start` returns or, if it returns nothing, its owner."""
-    state = config.start(description, generator(seed, "learner"))
-    return config if state is None else state
-
-
-def describe(spec: EnvironmentSpec, user: Any) -> Description:
-    """The part of a spec that a learner may know, and the kind of feedback that it will get."""
-    known = {field.name: getattr(spec, field.name) for field in dataclasses.fields(Description)}
-    known["feedback"] = getattr(user, "feedback", "ranking")
-    return Description(**known)
-
-
 class Simulation:
-    """Starts a user and a learner in an episode. `run` then plays it through, once."""
+    """Starts the components in an episode. `run` then plays it through, once."""
 
-    def __init__(self, episode: Episode, user: Any, learner: Any, conditions: Conditions) -> None:
+    def __init__(
+        self,
+        episode: Episode,
+        user: Any,
+        learner: Any,
+        conditions: Conditions,
+        measures: Mapping[str, Any] | None = None,
+        fit: Callable[[Any], Any] = fit_learner,
+    ) -> None:
+        """`measures` come by column, on top of the built-in ones. `fit` wraps the learner."""
         self._episode, self._conditions = episode, conditions
-        self._counts = np.zeros(2, np.int64)
+        self._counts, self._active = np.zeros(2, np.int64), np.zeros(1, np.int64)
+        self._scheduler, self._store = Scheduler(episode.start_time), PendingStore()
+        self.timeline = Timeline(conditions.delivery, conditions.seed)
         self.test_ndcg: dict[int, float] = {}  # by step
         self.seconds = 0.0
-        description = describe(episode.spec, user)
-        with _failing_at(lambda: "at its start"):
-            state = user.start(episode.spec, generator(conditions.seed, "user"))
-            user = user if state is None else state
-            self.learner = start_learner(learner, description, conditions.seed)
-        self._components = loop.Components(
-            episode.world,
-            user if is_compiled(user) else PlainUser(user, description.k),
-            self.learner if is_compiled(self.learner) else PlainLearner(self.learner),
+        self._limit = min(_FIRST_BATCH, conditions.longest_batch)
+
+        self._added = dict(measures or {})
+        measures = {column: cls() for column, cls in MEASURES.items()} | self._added
+        self._roles = ["world", "user", "learner", *(f"measure {column}" for column in measures)]
+        self._row = np.dtype(
+            [("request", np.int64), ("time", np.float64), ("rank", np.int64)]
+            + [(column, np.float64) for column in measures]
         )
-        self._compiled = all(map(is_compiled, self._components))
-        compiled_loop = loop.play_compiled if description.names else loop.play_flat
-        self._loop = compiled_loop if self._compiled else loop.play
+        self._processes = {"drift": episode.drift, "world's process": episode.process}
+        self.generators: dict[str, np.random.Generator] = {}  # by role
+        self._unused = _random_state(generator(conditions.seed, "learner"))
+        user_state = self._start("user", user, episode.spec)
+        description = describe(episode.spec, user)
+        self.learner = self._start("learner", learner, description)
+        spec = dataclasses.replace(episode.spec, feedback=description.feedback)
+        states = [self._start(f"measure {name}", one, spec) for name, one in measures.items()]
+        self._components, can_compile = fitted(
+            episode.world, user_state, fit(self.learner), states, self.learner, description.k
+        )
         self._state = self._initial_state(description)
-
-    def run(self, record: Callable[[np.ndarray], None]) -> None:
-        """Hand `record` the steps as they are played, in arrays of `loop.STEP`."""
-        episode, conditions = self._episode, self._conditions
-        timeline = Timeline(conditions.delivery, conditions.seed)
-        tests = checkpoints(episode.n_requests) if episode.held_out else []
-        longest = _CANDIDATES_PER_BATCH // episode.spec.max_candidates
-        longest = min(longest, conditions.longest_batch)
-
-        def batch_limit(issued: int) -> int:
-            return min([longest] + [test - issued for test in tests if test > issued])
-
-        def play(batch: EventBatch) -> None:
-            steps = self._play(batch)
-            if len(steps):
-                record(steps)
-            if episode.held_out and (timeline.issued in tests or len(batch.time) == 0):
-                ties = key_for(conditions.seed, "test ties")
-                with _failing_at(lambda: f"on the held-out queries after step {self.served}"):
-                    ndcg = held_out_ndcg(episode.held_out, self._components.learner, ties)
-                self.test_ndcg[self.served] = ndcg
-
-        with _failing_at(lambda: "at its start"):  # an empty batch loads the code, untimed
-            self._loop(self._components, self._state, timeline.rest(), np.empty(0, loop.STEP))
-        began = time.perf_counter()
-        with compile_timer() as compiling:
-            run_clock(episode.arrivals, timeline, play, batch_limit, episode.processes)
-        self.seconds = time.perf_counter() - began - compiling()
+        compiled_loop = loop.play_compiled if self._state.records_rank else loop.play_flat
+        self._loop = compiled_loop if can_compile else loop.play
+        with self._failing("at its start"):
+            self._scheduler.start({owner: one for owner, one in self._processes.items() if one})
 
     @property
     def served(self) -> int:
         return int(self._counts[loop.SERVED])
 
-    def _play(self, batch: EventBatch) -> np.ndarray:
-        steps, before = np.empty(len(batch.time), loop.STEP), self.served
-        in_step = len(batch.time) > 0
-        with _failing_at(
-            lambda: f"at step {self.served + 1}" if in_step else f"after step {before}"
-        ):
-            self._loop(self._components, self._state, batch, steps)
-        return steps[: self.served - before]
+    @property
+    def is_random(self) -> bool:
+        """Whether the learner has drawn from its generator, or anybody from a global one."""
+        return _random_state(self.generators["learner"]) != self._unused
+
+    def run(self, record: Callable[[np.ndarray], None]) -> None:
+        """Hand `record` the steps as they are played, in arrays with a field for each column."""
+        tests = test_steps(self._episode.n_requests) if self._episode.held_out else []
+        self.play(self.timeline.deliveries(0))  # loads the code, untimed
+        began = time.perf_counter()
+        with compile_timer() as compiling:
+            for batch in self._batches(tests):
+                record(self._paced(batch))
+                self._store.keep_only(self.timeline.waiting)
+                if len(batch.time) and self.timeline.issued in tests:
+                    self._test()
+            if self._episode.held_out:
+                self._test()
+        self.seconds += time.perf_counter() - began - compiling()
+
+    def play(self, batch: EventBatch) -> np.ndarray:
+        """The steps of one batch."""
+        steps, before = np.empty(len(batch.time), self._row), self.served
+        rows = steps.view(np.float64).reshape(len(steps), self._row.itemsize // 8)
+        self._active[0] = -1  # until the loop has been compiled, and calls somebody
+        with self._failing(None if len(steps) else f"after step {before}"):
+            self._loop(self._components, self._state, batch, rows)
+        steps, rows = steps[: self.served - before], rows[: self.served - before]
+        steps["request"], steps["rank"] = rows[:, loop.REQUEST], rows[:, loop.RANK]
+        for column in self._added:
+            for faulty in np.flatnonzero(~np.isfinite(steps[column]))[:1]:
+                raise RunError(
+                    f"the measure {column} failed at step {before + faulty + 1}: "
+                    f"it returned {steps[column][faulty]}, and not a finite number"
+                )
+        return steps
+
+    def _batches(self, tests: list[int]) -> Iterator[EventBatch]:
+        """All requests, and then the feedback that is still on its way."""
+        timeline, arrivals = self.timeline, iter(self._episode.arrivals)
+        while True:
+            self._active[0] = loop.WORLD
+            with self._failing():
+                times, users = next(arrivals, (None, None))
+            if times is None or users is None:
+                break
+            while len(times):
+                ahead = [test - timeline.issued for test in tests if test > timeline.issued]
+                count = min(ahead, default=len(times))
+                batch = timeline.batch(Arrivals(times[:count], users[:count]), self._limit)
+                yield batch
+                times, users = times[len(batch.time) :], users[len(batch.time) :]
+        self._scheduler.stop()
+        while len(timeline.waiting):
+            yield timeline.deliveries(self._limit)
+
+    def _paced(self, batch: EventBatch) -> np.ndarray:
+        """Play a batch, and size the next by the time that it took."""
+        began = time.perf_counter()
+        steps = self.play(batch)
+        rate = (len(batch.time) + len(batch.deliveries)) / (time.perf_counter() - began)
+        longest = min(self._limit * _FASTEST_GROWTH, self._conditions.longest_batch)
+        self._limit = max(1, min(longest, int(rate * _SECONDS_PER_BATCH)))
+        return steps
+
+    def _test(self) -> None:
+        assert self._episode.held_out
+        ties, self._active[0] = key_for(self._conditions.seed, "test ties"), loop.LEARNER
+        with self._failing(f"on the held-out queries after step {self.served}"):
+            ndcg = held_out_ndcg(self._episode.held_out, self._components.learner, ties)
+        self.test_ndcg[self.served] = ndcg
+
+    def _start(self, role: str, config: Any, world: Description) -> Any:
+        self._active[0] = self._roles.index(role)
+        rng = self.generators[role] = generator(self._conditions.seed, role)
+        with self._failing("at its start"):
+            state = started(config, world, rng)
+        self._processes[f"{role}'s process"] = process_of(state) or process_of(config)
+        return state
 
     def _initial_state(self, description: Description) -> loop.LoopState:
         conditions = self._conditions
@@ -119,17 +176,31 @@ class Simulation:
         return loop.LoopState(
             k=description.k,
             depth=description.k if description.feedback == "ranking" else description.page_size,
-            records_rank=bool(description.names),
+            records_rank="catalogue" in description.offers,
             ranking=Ranking(np.empty(0), ties, order, heap, np.zeros(2, np.int64)),
             patience=Patience(conditions.patience, float(conditions.expects), poor_in_a_row),
+            pending=self._store.pending,
+            clock=self._scheduler.clock,
             counts=self._counts,
-            pending=loop.compiled_pending() if self._compiled else {},
+            active=self._active,
         )
 
+    @contextlib.contextmanager
+    def _failing(self, place: str | None = None) -> Iterator[None]:
+        """Say who failed, and where: by default, at the step that is being served."""
+        try:
+            yield
+        except Exception as error:
+            role = self._roles[self._active[0]] if self._active[0] >= 0 else "run"
+            if self._scheduler.active:
+                role = self._scheduler.active
+                place = (
+                    place or f"at second {self._scheduler.now:.12g}, before step {self.served + 1}"
+                )
+            place = place or (f"at step {self.served + 1}")
+            place = "at its start" if role == "run" else place
+            raise RunError(f"the {role} failed {place}: {type(error).__name__}: {error}") from error
 
-@contextlib.contextmanager
-def _failing_at(place: Callable[[], str]) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        raise RunError(f"failed {place()}: {type(error).__name__}: {error}") from error
+
+def _random_state(rng: np.random.Generator) -> bytes:
+    return pickle.dumps((rng, np.random.get_state(), random.getstate()))  # noqa: NPY002

@@ -33,6 +33,7 @@ class EventBatch(NamedTuple):
     user: Ints
     due: Floats  # when each request's feedback is delivered; infinite if it is lost
     deliveries: Ints  # request ids, in the order of delivery
+    delivery_times: Floats
     delivered_before: Ints  # how many deliveries precede each request, and then how many in all
 
 
@@ -87,36 +88,48 @@ class Timeline:
     def __init__(self, delivery: Delivery, seed: int) -> None:
         self._delivery, self._seed = delivery, seed
         self.issued = 0
-        self._waiting_ids, self._waiting_due = np.empty(0, np.int64), np.empty(0)
+        # The requests whose feedback is on its way, in the order in which it falls due.
+        self.waiting, self._waiting_due = np.empty(0, np.int64), np.empty(0)
 
-    def batch(self, arrivals: Arrivals) -> EventBatch:
-        """The next requests, with the feedback that is due by the last of them."""
-        first, times = self.issued, arrivals.time
+    def batch(self, arrivals: Arrivals, limit: int = CHUNK) -> EventBatch:
+        """The next requests, with the feedback that is due by the last of them.
+
+        It takes as many as make up `limit` events with the earlier requests' feedback: maybe none.
+        """
+        times = arrivals.time[:limit]
+        if len(self.waiting):
+            events = np.arange(len(times)) + self._due_by(times)
+            times = times[: np.searchsorted(events, limit)]
+        if len(times) == 0:
+            return self.deliveries(limit)
+        first, users = self.issued, arrivals.user[: len(times)]
         self.issued += len(times)
         ids = np.arange(first, self.issued)
         due = self._delivery.due(self._seed, ids, times)
         self._wait(ids, due, (due > times) & (due < np.inf))
-        # Feedback that is due precedes a request at the same instant.
-        before = np.searchsorted(self._waiting_due, times, side="right")
-        deliveries = self._release(before[-1])
+        before = self._due_by(times)
+        released = self._release(before[-1])
+        return EventBatch(first, times, users, due, *released, np.append(before, before[-1]))
+
+    def deliveries(self, limit: int) -> EventBatch:
+        """No request, and the next feedback that is on its way."""
+        ids, times = self._release(limit)
         return EventBatch(
-            first, times, arrivals.user, due, deliveries, np.append(before, before[-1])
+            self.issued, times[:0], ids[:0], times[:0], ids, times, np.array([len(ids)])
         )
 
-    def rest(self) -> EventBatch:
-        """No more requests, and all the feedback that is still on its way."""
-        deliveries = self._release(len(self._waiting_ids))
-        no_times, total = np.empty(0), np.array([len(deliveries)])
-        return EventBatch(self.issued, no_times, deliveries[:0], no_times, deliveries, total)
+    def _due_by(self, times: Floats) -> Ints:
+        """Feedback that is due precedes a request at the same instant."""
+        return np.searchsorted(self._waiting_due, times, side="right")
 
     def _wait(self, ids: Ints, due: Floats, is_late: np.ndarray) -> None:
         if is_late.any():
-            all_due = np.concatenate([self._waiting_due, due[is_late]])
-            order = np.argsort(all_due, kind="stable")
-            self._waiting_ids = np.concatenate([self._waiting_ids, ids[is_late]])[order]
-            self._waiting_due = all_due[order]
+            order = np.flatnonzero(is_late)[np.argsort(due[is_late], kind="stable")]
+            places = self._due_by(due[order])
+            self.waiting = np.insert(self.waiting, places, ids[order])
+            self._waiting_due = np.insert(self._waiting_due, places, due[order])
 
-    def _release(self, count: int) -> Ints:
-        released = self._waiting_ids[:count]
-        self._waiting_ids, self._waiting_due = self._waiting_ids[count:], self._waiting_due[count:]
+    def _release(self, count: int) -> tuple[Ints, Floats]:
+        released = self.waiting[:count], self._waiting_due[:count]
+        self.waiting, self._waiting_due = self.waiting[count:], self._waiting_due[count:]
         return released

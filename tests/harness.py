@@ -13,7 +13,7 @@ from regretlab.environments.readers.datasets import Log
 from regretlab.simulator.simulation import Conditions, Simulation
 
 
-def simulate(environment, user, learner, conditions=None, **env_config):
+def simulate(environment, user, learner, conditions=None, measures=None, **env_config):
     """The finished simulation, and its steps."""
     env_config, parts = EnvironmentConfig(**env_config), []
     simulation = Simulation(
@@ -21,13 +21,14 @@ def simulate(environment, user, learner, conditions=None, **env_config):
         user,
         learner,
         conditions or Conditions(seed=env_config.seed),
+        measures,
     )
     simulation.run(parts.append)
     return simulation, np.concatenate(parts)
 
 
 def play(*arguments, **env_config):
-    """The steps of a run, as an array of `simulator.loop.STEP`."""
+    """The steps of a run, as an array with a field for each column."""
     return simulate(*arguments, **env_config)[1]
 
 

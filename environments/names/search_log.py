@@ -42,7 +42,8 @@ class SearchLog:
     def new_episode(self, env_config: EnvironmentConfig) -> Episode:
         replay = shuffled(self.replay, env_config.seed) if self.shuffle_ties else self.replay
         world = replay.open(self.utility, env_config.k)
-        return replay.episode(world, self.utility_spread, env_config.steps, [])
+        offers = ["fixed_requests", *(["fitted_utility"] if len(self.utility.weights) else [])]
+        return replay.episode(world, self.utility_spread, env_config.steps, offers)
 
 
 def head_of(log: Log, steps: int, keep_catalogue: bool) -> Log:

@@ -52,9 +52,9 @@ class Searchers:
         )
         replay, spread = self._latest.get(env_config) or self._prepare(env_config, utility)
         turn_to = functools.partial(self._turn, utility.tastes, env_config.seed)
-        processes = [env_config.drift.process(turn_to)] if env_config.drift else []
+        world, drift = replay.open(utility, env_config.k), env_config.drift
         return replay.episode(
-            replay.open(utility, env_config.k), spread, env_config.steps, processes
+            world, spread, env_config.steps, ["drift"], drift.process(turn_to) if drift else None
         )
 
     def log(self, env_config: EnvironmentConfig) -> Log:

@@ -1,6 +1,7 @@
 """Replays a log: each step ranks the whole catalogue, and the logged name is the relevant one."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,11 +18,13 @@ from regretlab.simulator.clock import Process
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.name_features import LAGS, NAME_FEATURES, PRIOR
-from regretlab.simulator.protocols import Arrival, EnvironmentSpec, Floats, Ints, Request, Truth
+from regretlab.simulator.protocols import Arrival, EnvironmentSpec, Floats, Ints, Request
 from regretlab.simulator.regret import best_sum
 from regretlab.simulator.timeline import Arrivals
+from regretlab.simulator.truth import Truth
 
 _SPREAD_SAMPLE = 200  # requests from which σ is taken
+_OFFERS = ("items", "catalogue", "users", "histories", "logged_choices")
 
 
 class Utility(NamedTuple):
@@ -138,8 +141,16 @@ class Replay:
         return math.sqrt(_mean_variance(world, self.steps, sample))
 
     def episode(
-        self, world: NameWorld, spread: float, steps: int, processes: list[Process]
+        self,
+        world: NameWorld,
+        spread: float,
+        steps: int,
+        offers: Iterable[str],
+        drift: Process | None = None,
     ) -> Episode:
+        """`offers` come on top of those of any log."""
+        weights = world.utility.weights
+        offers = {*_OFFERS, *offers, *(["utility"] if len(weights) else [])}
         played = Arrivals(self.steps.time[:steps], self.steps.user[:steps])
         spec = EnvironmentSpec(
             k=len(world.best),
@@ -151,6 +162,8 @@ class Replay:
             feature_names=NAME_FEATURES,
             utility_spread=spread,
             grades=(0.0, 1.0),
+            true_weights=weights,
+            offers=frozenset(offers),
         )
         return Episode(
             spec=spec,
@@ -158,7 +171,10 @@ class Replay:
             arrivals=played.chunks(),
             n_requests=len(played.time),
             columns=self._columns,
-            processes=processes,
+            start_time=float(played.time[0])
+            if len(played.time) and "fixed_requests" in offers
+            else 0.0,
+            drift=drift,
         )
 
     def _columns(self, request_ids: Ints) -> dict[str, Any]:

@@ -1,109 +1,146 @@
 """Runs a world that is written as a plain class."""
 
+import array
+import collections
 import copy
+import itertools
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+import operator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import ArrayLike
 
+from regretlab.environments.plugin.declarations import Query, WorldInfo
+from regretlab.environments.plugin.reading import arrays_of, as_query, item_ids, truth_of
 from regretlab.environments.protocols import EnvironmentConfig
-from regretlab.simulator.episode import Episode
-from regretlab.simulator.protocols import Arrival, EnvironmentSpec, Request, Truth
-from regretlab.simulator.regret import best_sum, gains_of
+from regretlab.simulator.plain import PlainRequest, plain_feedback
+from regretlab.simulator.protocols import Arrival, Feedback, Ints, Request
 from regretlab.simulator.rng import generator, key_for
-
-MAX_CANDIDATES = 100_000
-_SAMPLE = 200  # requests from which σ and the grades are taken
-
-
-class Query(NamedTuple):
-    """What a plug-in world's `query` returns: a row or an entry for each candidate."""
-
-    features: ArrayLike
-    utilities: ArrayLike
-    labels: ArrayLike
+from regretlab.simulator.timeline import Arrivals
+from regretlab.simulator.truth import Truth
 
 
 class PlainWorld:
-    def __init__(self, world: Any, env_config: EnvironmentConfig, n_features: int = 0) -> None:
-        self._world, self._env_config = copy.deepcopy(world), env_config
-        self._world.start(generator(env_config.seed, "world"))
+    def __init__(self, world: Any, env_config: EnvironmentConfig) -> None:
+        self.own, self._env_config = copy.deepcopy(world), env_config
+        info = self.own.start(generator(env_config.seed, "world"))
+        self.info = info if isinstance(info, WorldInfo) else WorldInfo()
+        self.n_users = int(self.info.n_users) or env_config.n_users
+        # The first query settles these for all.
+        self.n_features, self.traits = 0, dict[str, bool]()
         self._key = key_for(env_config.seed, "queries")
-        self._unsettled: dict[int, tuple[Request, Truth]] = {}
-        self._n_features = n_features
+        self._latest: tuple[Request, Truth]
+        self._unsettled: dict[int, tuple[Request, Feedback]] = {}
+        self._clicked = collections.defaultdict[int, array.array](_no_items)  # by user
+        self._unrecorded: dict[int, tuple[str, int]] = {}  # the query, and the history's length
+
+    def has(self, method: str) -> bool:
+        return callable(getattr(self.own, method, None))
+
+    def arrivals(self) -> Iterable[Arrivals]:
+        if self.has("arrivals"):
+            return itertools.islice(self._own_arrivals(), self._env_config.steps)
+        usual = self._env_config.arrivals()
+        if self._env_config.population or not self.info.n_users:
+            return usual
+        rng = generator(self._env_config.seed, "users")
+        return (Arrivals(time, rng.integers(self.n_users, size=len(time))) for time, _ in usual)
 
     def request(self, arrival: Arrival) -> Request:
-        if arrival.id not in self._unsettled:
-            self._unsettled[arrival.id] = self.draw(arrival)
-        return self._unsettled[arrival.id][0]
+        if arrival.id in self._unsettled:
+            return self._unsettled[arrival.id][0]
+        given, rng = self._env_config, np.random.default_rng([self._key, arrival.id])
+        query = as_query(self.own.query(arrival.time, arrival.user, rng))
+        features, utilities, labels = arrays_of(query)
+        self._check_like_the_first(query, features.shape[1])
+        items, history = self._items(query, len(labels)), self._history(query, arrival.user)
+        request = Request(arrival.id, arrival.time, arrival.user, items, history, features)
+        self._latest = request, truth_of(query, utilities, labels, given.k, given.gain, rng)
+        usual_name = arrival.user if self.is_catalogue else arrival.id
+        self._unrecorded[arrival.id] = (
+            str(usual_name if query.id is None else query.id),
+            len(history),
+        )
+        return request
 
     def truth(self, request: Request) -> Truth:
-        return self._unsettled[request.id][1]
+        return self._latest[1]
+
+    def hear(self, answer: Feedback) -> None:
+        request, feedback = self._latest[0], plain_feedback(answer)
+        self._unsettled[request.id] = request, feedback
+        if self.info.n_items:
+            self._clicked[request.user].extend(request.candidates[feedback.clicked].tolist())
+        if self.has("answered"):
+            self.own.answered(PlainRequest(request), feedback)
 
     def settle(self, request: Request) -> None:
-        del self._unsettled[request.id]
+        _, feedback = self._unsettled.pop(request.id)
+        if self.has("delivered"):
+            self.own.delivered(PlainRequest(request), feedback)
 
-    def draw(self, arrival: Arrival) -> tuple[Request, Truth]:
-        rng = np.random.default_rng([self._key, arrival.id])
-        query = self._world.query(arrival.time, arrival.user, rng)
-        features, utilities, labels = (np.array(part, np.float64, order="C") for part in query)
-        self._check(features, utilities, labels)
-        candidates, gains = np.arange(len(labels)), gains_of(labels, self._env_config.gain)
-        buffer = np.empty(self._env_config.k, np.int64)
-        target = int(rng.choice(np.flatnonzero(labels == labels.max()))) if labels.any() else -1
-        return (
-            Request(arrival.id, arrival.time, arrival.user, candidates, candidates[:0], features),
-            Truth(
-                utilities,
-                labels,
-                gains,
-                best_sum(utilities, buffer),
-                best_sum(gains, buffer),
-                target,
-            ),
-        )
+    def _discard(self, request_id: int) -> None:
+        del self._unsettled[request_id]
 
-    def _check(self, features: np.ndarray, utilities: np.ndarray, labels: np.ndarray) -> None:
-        if features.ndim != 2 or not features.shape[:1] == utilities.shape == labels.shape:
-            raise ValueError("a query needs a row of features, a utility and a label per candidate")
-        if not 1 <= len(labels) <= MAX_CANDIDATES:
-            raise ValueError(f"a query needs from 1 to {MAX_CANDIDATES:,} candidates")
-        if not all(np.isfinite(part).all() for part in (features, utilities, labels)):
-            raise ValueError("a query holds a value that is not finite")
-        if labels.min() < 0:
-            raise ValueError("a query holds a negative label")
-        self._n_features = self._n_features or features.shape[1]
-        if features.shape[1] != self._n_features:
-            raise ValueError(f"every query needs the first one's {self._n_features} features")
+    @property
+    def is_catalogue(self) -> bool:
+        return bool(self.info.n_items) and not self.traits["items"]
+
+    def columns(self, request_ids: Ints) -> dict[str, Any]:
+        """Each request can be asked about once, and in order."""
+        rows = [self._unrecorded[request_id] for request_id in request_ids.tolist()]
+        last = request_ids.max(initial=-1)
+        self._unrecorded = {key: row for key, row in self._unrecorded.items() if key > last}
+        columns = {"query": pa.array([row[0] for row in rows], pa.string()).dictionary_encode()}
+        if self.info.n_items:
+            columns["history_length"] = np.array([row[1] for row in rows], np.int64)
+        return columns
+
+    def _own_arrivals(self) -> Iterator[Arrivals]:
+        """One at a time, so that each can depend on all that went before."""
+        before = 0.0
+        for arrival in self.own.arrivals(generator(self._env_config.seed, "arrivals")):
+            if np.shape(arrival) != (2,):
+                raise ValueError(f"`arrivals` must yield a time and a user, not {arrival!r}")
+            time, user = float(arrival[0]), operator.index(arrival[1])
+            if not before <= time < math.inf:
+                raise ValueError(f"`arrivals` goes from second {before:g} to second {time:g}")
+            if not 0 <= user < self.n_users:
+                raise ValueError(
+                    f"`arrivals` yields user {user}, but users go from 0 to {self.n_users - 1}; "
+                    "have `start` return WorldInfo(n_users=…)"
+                )
+            before = time
+            yield Arrivals(np.array([time]), np.array([user]))
+
+    def _check_like_the_first(self, query: Query, n_features: int) -> None:
+        self.n_features = self.n_features or n_features
+        if n_features != self.n_features:
+            raise ValueError(f"every query needs the first one's {self.n_features} features")
+        for name in ("utilities", "page_utility", "items"):
+            is_given = getattr(query, name) is not None
+            if self.traits.setdefault(name, is_given) != is_given:
+                raise ValueError(f"either every query has `{name}`, or none")
+
+    def _items(self, query: Query, size: int) -> Ints:
+        if query.items is None:
+            if self.info.n_items not in (0, size):
+                raise ValueError(
+                    f"a query of {size} of the {self.info.n_items} items needs `items`"
+                )
+            return np.arange(size)
+        items = item_ids(query.items, "items", self.info.n_items)
+        if not len(items) == len(set(items.tolist())) == size:
+            raise ValueError("`items` needs a different id for each candidate")
+        return items
+
+    def _history(self, query: Query, user: int) -> Ints:
+        if query.history is not None:
+            return item_ids(query.history, "history", self.info.n_items)
+        return np.array(self._clicked.get(user, ()), np.int64)
 
 
-@dataclass(frozen=True)
-class PlainEnvironment:
-    world: Any
-    notes: tuple[str, ...] = ()
-
-    def new_episode(self, env_config: EnvironmentConfig) -> Episode:
-        rehearsal = PlainWorld(self.world, env_config)
-        sample = [rehearsal.draw(Arrival(i, float(i), 0, i)) for i in range(_SAMPLE)]
-        deviations = np.concatenate(
-            [truth.utilities - truth.utilities.mean() for _, truth in sample]
-        )
-        spec = EnvironmentSpec(
-            k=env_config.k,
-            n_features=sample[0][0].features.shape[1],
-            n_users=env_config.n_users,
-            n_items=MAX_CANDIDATES,
-            max_candidates=MAX_CANDIDATES,
-            utility_spread=math.sqrt(np.mean(deviations**2)),
-            grades=tuple(sorted({label for _, truth in sample for label in truth.labels.tolist()})),
-        )
-        return Episode(
-            spec=spec,
-            world=PlainWorld(self.world, env_config, spec.n_features),
-            arrivals=env_config.arrivals(),
-            n_requests=env_config.steps,
-            columns=lambda ids: {"query": pa.array(ids).cast(pa.string()).dictionary_encode()},
-        )
+def _no_items() -> array.array:
+    return array.array("q")

@@ -13,9 +13,10 @@ from regretlab.environments.readers.datasets import QueryTable
 from regretlab.simulator.episode import Episode, HeldOut
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.jit.compiling import compiled, kernel
-from regretlab.simulator.protocols import Arrival, EnvironmentSpec, Floats, Ints, Request, Truth
+from regretlab.simulator.protocols import Arrival, EnvironmentSpec, Floats, Ints, Request
 from regretlab.simulator.regret import MAX_EXPONENTIAL_LABEL, best_sums, gains_of
 from regretlab.simulator.rng import below, generator, key_for
+from regretlab.simulator.truth import Truth
 
 
 @compiled
@@ -65,6 +66,7 @@ class Queries:
     table: QueryTable
     true_weights: Floats
     test: QueryTable | None = None
+    is_fitted: bool = False  # whether w* was fitted to the labels, and not drawn
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -75,7 +77,7 @@ class Queries:
         return (*self.table.notes, *self.test.notes, f"{note}, which have no relevant document.")
 
     def new_episode(self, env_config: EnvironmentConfig) -> Episode:
-        table = self.table
+        table, drift = self.table, env_config.drift
         if env_config.gain == "exponential":
             _check_exponential(table)
         world = QueryWorld(
@@ -85,6 +87,7 @@ class Queries:
             table.features,
             *self._hidden(self._utilities, table.labels, env_config),
         )
+        weights, offers = self.true_weights.copy(), {"utility", "drift"} | env_config.offers
         return Episode(
             spec=EnvironmentSpec(
                 k=env_config.k,
@@ -94,16 +97,16 @@ class Queries:
                 max_candidates=max(_largest_query(part) for part in (table, self.test or table)),
                 utility_spread=float(centred(self._utilities, table.starts).std()),
                 grades=tuple(np.unique(table.labels).tolist()),
+                true_weights=weights,
+                offers=frozenset(offers | ({"fitted_utility"} if self.is_fitted else set())),
             ),
             world=world,
             arrivals=env_config.arrivals(),
             n_requests=env_config.steps,
             columns=functools.partial(self._columns, world.key),
-            processes=[env_config.drift.process(self._turner(world, env_config))]
-            if env_config.drift
-            else [],
+            drift=drift.process(self._turner(world, weights, env_config)) if drift else None,
             held_out=self._held_out if self.test else None,
-            bound_scale=None if env_config.drift else self._bound_scale(env_config.k),
+            bound_scale=None if drift else self._bound_scale(env_config.k),
         )
 
     @functools.cached_property
@@ -131,10 +134,13 @@ class Queries:
         targets = _pick_targets(labels, starts, key_for(env_config.seed, "wanted"))
         return utilities.copy(), labels.copy(), gains.copy(), best_utility, best_dcg, targets
 
-    def _turner(self, world: QueryWorld, env_config: EnvironmentConfig) -> Any:
+    def _turner(self, world: QueryWorld, weights: Floats, env_config: EnvironmentConfig) -> Any:
         table, old = self.table, self._utilities
         direction = generator(env_config.seed, "drift").standard_normal(len(self.true_weights))
-        new = _unrelated(np.einsum("ij,j->i", table.features, direction), old, table.starts)
+        drawn = np.einsum("ij,j->i", table.features, direction)
+        overlap, scale = _unrelated(drawn, old, table.starts)
+        new = (drawn - overlap * old) * scale
+        new_weights = (direction - overlap * self.true_weights) * scale
         queries = group_of_rows(table.starts)
         labels_by_rank = table.labels[np.lexsort((old, queries))]
 
@@ -142,6 +148,7 @@ class Queries:
             # A label stays with its rank by utility, so labels fit the taste as well as before.
             utilities, labels = np.cos(angle) * old + np.sin(angle) * new, np.empty_like(old)
             labels[np.lexsort((utilities, queries))] = labels_by_rank
+            weights[:] = np.cos(angle) * self.true_weights + np.sin(angle) * new_weights
             hidden = self._hidden(utilities, labels, env_config)
             for field, values in zip(world[-len(hidden) :], hidden):
                 field[:] = values  # type: ignore[index]
@@ -181,16 +188,16 @@ def _check_exponential(table: QueryTable) -> None:
         )
 
 
-def _unrelated(new: Floats, old: Floats, starts: Ints) -> Floats:
-    """`new`, made uncorrelated with `old` within queries, and as widely spread."""
+def _unrelated(new: Floats, old: Floats, starts: Ints) -> tuple[float, float]:
+    """a and b, so that (new − a·old)·b is uncorrelated with `old` within queries, and as spread."""
     old_part = centred(old, starts)
     if not old_part.any():
         raise InputError("tastes cannot drift: all documents of a query have the same utility")
-    new = new - old * (centred(new, starts) * old_part).sum() / (old_part**2).sum()
-    spread = centred(new, starts).std()
+    overlap = (centred(new, starts) * old_part).sum() / (old_part**2).sum()
+    spread = centred(new - overlap * old, starts).std()
     if spread < 1e-9 * old_part.std():
         raise InputError("tastes cannot drift: that needs two features that vary independently")
-    return new * old_part.std() / spread
+    return overlap, old_part.std() / spread
 
 
 @kernel

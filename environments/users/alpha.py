@@ -1,6 +1,5 @@
 """The strictly α-informative user (Shivaswamy and Joachims 2011), with or without noise."""
 
-import math
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -16,11 +15,11 @@ from regretlab.simulator.protocols import (
     Floats,
     Ints,
     Request,
-    Truth,
 )
 from regretlab.simulator.ranking import Ranking
 from regretlab.simulator.regret import best_sum, discounted_sum
 from regretlab.simulator.rng import fold_in, new_key, normal, uniform
+from regretlab.simulator.truth import PageTruth, Truth, greedy_page
 
 _ROUNDING = 1e-12
 
@@ -40,12 +39,13 @@ class Alpha(Config):
     alpha_spread: float = Field(0.0, ge=0)
     noise_spread: float = Field(0.0, ge=0)
 
-    def start(self, world: EnvironmentSpec, rng: np.random.Generator) -> "AlphaState":
-        if math.isnan(world.utility_spread):
-            raise InputError("the alpha user answers by utility, so it cannot go with --no-utility")
+    def start(
+        self, world: EnvironmentSpec, rng: np.random.Generator
+    ) -> "AlphaState | AlphaOnPages":
+        world.require("utility")
         if self.depth is not None and self.depth < world.k:
             raise InputError(f"depth {self.depth} is less than k = {world.k}")
-        return AlphaState(
+        state = AlphaState(
             alpha=Trait(
                 self.alpha, min(self.alpha_spread, self.alpha, 1 - self.alpha), new_key(rng)
             ),
@@ -57,6 +57,7 @@ class Alpha(Config):
             best=np.empty(world.k, np.int64),
             moved_up=np.empty(world.k, np.int64),
         )
+        return AlphaOnPages(state) if "page_utility" in world.offers else state
 
 
 @compiled
@@ -86,12 +87,10 @@ class AlphaState(NamedTuple):
         felt, ideal = truth.utilities, truth.best_utility
         best = self.best[: len(felt)]
         if self.noise.centre > 0:
-            felt = self.feel(request, truth.utilities)
+            felt = self.feel(request.id, request.user, truth.utilities)
             ideal = best_sum(felt, best)
         shown = ranking.top(len(best))
-        given = discounted_sum(felt, shown)
-        enough = given + self.alpha.of(request.user) * (ideal - given)
-        enough -= _ROUNDING * (abs(ideal) + abs(given))
+        enough = self.enough(request.user, discounted_sum(felt, shown), ideal)
 
         for seen in range(len(best)):
             admit(best, seen, shown[seen], felt)
@@ -103,9 +102,40 @@ class AlphaState(NamedTuple):
             seen += 1
         return reordered(ranking.top(seen), best, self.moved_up)
 
-    def feel(self, request: Request, utilities: Floats) -> Floats:
-        felt, key = self.felt[: len(utilities)], fold_in(self.key, request.id)
-        scale = self.noise.of(request.user) * self.utility_spread
+    def enough(self, user: int, given: float, ideal: float) -> float:
+        """The utility that she is content with."""
+        enough = given + self.alpha.of(user) * (ideal - given)
+        return enough - _ROUNDING * (abs(ideal) + abs(given))
+
+    def feel(self, request_id: int, user: int, utilities: Floats) -> Floats:
+        felt, key = self.felt[: len(utilities)], fold_in(self.key, request_id)
+        scale = self.noise.of(user) * self.utility_spread
         for candidate in range(len(felt)):
             felt[candidate] = utilities[candidate] + scale * normal(key, candidate)
         return felt
+
+
+class AlphaOnPages:
+    """The same user where utility is of the whole page. Her best k so far are picked greedily."""
+
+    def __init__(self, state: AlphaState) -> None:
+        self._state = state
+
+    def answer(self, request: Request, ranking: Ints, truth: PageTruth) -> Feedback:
+        state, order = self._state, ranking.tolist()
+        k, felt, ideal = min(len(state.best), len(order)), truth.page_utility, truth.best_page
+        if state.noise.centre > 0:
+            noise = state.feel(request.id, request.user, np.zeros(len(order)))
+
+            def felt(page: tuple[int, ...]) -> float:
+                return truth.page_utility(page) + discounted_sum(noise, np.array(page))
+
+            ideal = greedy_page(felt, order, k)
+        best = tuple(order[:k])
+        enough = state.enough(request.user, felt(best), felt(ideal))
+        for seen in range(k, min(max(k, state.depth), len(order)) + 1):
+            pages = [best, greedy_page(felt, order[:seen], k)]
+            best = max(pages + [ideal] * set(ideal).issubset(order[:seen]), key=felt)
+            if felt(best) >= enough:
+                break
+        return reordered(np.array(order[:seen]), np.array(best), state.moved_up)

@@ -20,11 +20,11 @@ from regretlab.simulator.protocols import (
     Floats,
     Ints,
     Request,
-    Truth,
 )
 from regretlab.simulator.ranking import Ranking
 from regretlab.simulator.regret import MAX_EXPONENTIAL_LABEL
 from regretlab.simulator.rng import fold_in, new_key, uniform
+from regretlab.simulator.truth import Truth
 
 Probabilities = Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], Field(min_length=2)]
 _MAX_GRADES = MAX_EXPONENTIAL_LABEL + 1

@@ -6,8 +6,9 @@ import numpy as np
 
 from regretlab.environments.users.reordering import admit, reordered
 from regretlab.simulator.jit.compiling import compiled
-from regretlab.simulator.protocols import Config, EnvironmentSpec, Feedback, Ints, Request, Truth
+from regretlab.simulator.protocols import Config, EnvironmentSpec, Feedback, Ints, Request
 from regretlab.simulator.ranking import Ranking
+from regretlab.simulator.truth import Truth
 
 
 class Labels(Config):

@@ -5,8 +5,9 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from regretlab.simulator.jit.compiling import compiled
-from regretlab.simulator.protocols import Config, EnvironmentSpec, Feedback, Ints, Request, Truth
+from regretlab.simulator.protocols import Config, EnvironmentSpec, Feedback, Ints, Request
 from regretlab.simulator.ranking import Ranking
+from regretlab.simulator.truth import Truth
 
 
 class Logged(Config):

@@ -1,4 +1,4 @@
-"""The commands about learners, users and worlds."""
+"""The commands about learners, users, worlds and measures."""
 
 import inspect
 from typing import Annotated
@@ -10,8 +10,13 @@ from regretlab.experiments.config.definition import bundled_experiments
 
 def check(
     spec: Annotated[str, typer.Argument(help="FILE.py:Class or a name, with any parameters.")],
-    role: Annotated[str, typer.Option(help="learner, user or world.")] = "learner",
-    world: Annotated[str | None, typer.Option(help="Check on queries or names only.")] = None,
+    role: Annotated[str, typer.Option(help="learner, user, world or measure.")] = "learner",
+    world: Annotated[
+        str | None, typer.Option(help="Check only in this one: queries, names or a plug-in.")
+    ] = None,
+    learner: Annotated[
+        str, typer.Option(help="What a user, world or measure is tried with.")
+    ] = "perceptron",
 ) -> None:
     """Run the conformance checks on a plug-in. The status is 1 if one fails.
 
@@ -19,7 +24,7 @@ def check(
     """
     from regretlab.experiments.conformance.checks import lines, run_checks
 
-    results = list(run_checks(spec, role, world))
+    results = list(run_checks(spec, role, world, learner))
     print(*lines(results), sep="\n")
     outcomes = [result.outcome for result in results]
     print(f"{spec}: {outcomes.count('passed')} passed, {outcomes.count('failed')} failed")
@@ -28,7 +33,7 @@ def check(
 
 
 def list_all() -> None:
-    """List the learners, users and worlds, with their parameters, and the bundled experiments.
+    """List the built-in and installed components with their parameters, and the experiments.
 
     Example: regretlab list
     """

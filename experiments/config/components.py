@@ -1,4 +1,4 @@
-"""Finds learners, users and worlds: built in, in a file, behind an entry point, or as objects."""
+"""Finds the components of a run: built in, in a file, behind an entry point, or as objects."""
 
 import copy
 import importlib.metadata
@@ -14,19 +14,25 @@ from pydantic import BaseModel
 from regretlab.environments.readers.files import file_digest
 from regretlab.environments.users import USERS
 from regretlab.environments.worlds import WORLDS
-from regretlab.experiments.config.specs import Spec
+from regretlab.experiments.config.specs import Spec, read_specs
 from regretlab.experiments.messages import unknown, validated
 from regretlab.experiments.plugins import loading
 from regretlab.experiments.plugins.fingerprint import Fingerprint, fingerprint
 from regretlab.learners import LEARNERS
 from regretlab.simulator.errors import InputError
+from regretlab.simulator.measures import MEASURES
 
-BUILT_IN: dict[str, dict[str, Any]] = {"learner": LEARNERS, "user": USERS, "world": WORLDS}
+BUILT_IN: dict[str, dict[str, Any]] = {
+    "learner": LEARNERS,
+    "user": USERS,
+    "world": WORLDS,
+    "measure": {column.replace("_", "-"): cls for column, cls in MEASURES.items()},
+}
 
 
 @dataclass(frozen=True)
 class Component:
-    """A recipe for a fresh learner, user or world."""
+    """A recipe for a fresh learner, user, world or measure."""
 
     label: str
     name: str | None  # by which it can be found again; None for a Python object
@@ -72,12 +78,20 @@ def find(role: str, spec: Spec) -> Component:
         if name in BUILT_IN[role]:
             return Component(label, name, BUILT_IN[role][name], parameters, None)
         name, maker = maker, _entry_point(role, maker)
-    if not hasattr(maker, "start"):
-        raise InputError(f"{label} is no {role}: it has no `start` method")
+    if not hasattr(maker, "start") and not (role == "measure" and hasattr(maker, "measure")):
+        lacking = "measure" if role == "measure" else "start"
+        raise InputError(f"{label} is no {role}: it has no `{lacking}` method")
     if parameters and not isinstance(maker, type):
         raise InputError(f"{label} is an object already, and takes no parameters; give its class")
     source += "".join(map(file_digest, _files_among(parameters))).encode()
     return Component(label, name, maker, parameters, fingerprint(maker, parameters, source))
+
+
+def find_one(role: str, given: Any) -> Component:
+    specs = read_specs(given)
+    if len(specs) != 1:
+        raise InputError(f"give one {role} here, not {len(specs)}")
+    return find(role, specs[0])
 
 
 def _files_among(parameters: dict[str, Any]) -> list[Path]:
@@ -105,6 +119,8 @@ def _class_in(path: Path, name: str) -> tuple[Any, bytes]:
     module, _, sources = loading.load(path)
     members = vars(module)
     if name not in members:
-        classes = [key for key, member in members.items() if hasattr(member, "start")]
+        classes = [
+            key for key, one in members.items() if hasattr(one, "start") or hasattr(one, "measure")
+        ]
         raise InputError(f"{path}: {unknown('class', name, classes)}")
     return members[name], b"".join(sources[file] for file in sorted(sources))

@@ -8,7 +8,7 @@ from typing import Any
 from regretlab.environments.names.given_names import GivenNames
 from regretlab.environments.names.search_log import SearchLog, head_of
 from regretlab.environments.names.searchers import Searchers
-from regretlab.environments.plugin.world import PlainEnvironment
+from regretlab.environments.plugin.environment import PlainEnvironment
 from regretlab.environments.protocols import Environment
 from regretlab.environments.queries.preparing import ridge_fit, scaled
 from regretlab.environments.queries.world import Queries
@@ -33,7 +33,7 @@ _UNUSABLE = {
     "synthetic queries": ("log", "names", "utility", "test", "scale", *_LOG_FORMAT),
     "log": ("data", "test", "scale", "people", "drift"),
     "synthetic searchers": ("test", "scale", *_LOG_FORMAT),
-    "plug-in world": (*Data.model_fields, "drift"),
+    "plug-in world": tuple(Data.model_fields),
 }
 
 
@@ -62,10 +62,6 @@ class DataSource:
         if settings.names_encoding and not settings.names:
             raise InputError("the setting `names_encoding` needs a name list: give `names` too")
         self.world.make()
-        has_people = settings.people or self.world.name == "names"
-        for name in ("patience", "alpha_spread", "noise_spread"):
-            if getattr(settings, name) and not has_people:
-                raise InputError(f"the setting `{name}` needs a population: give `people` too")
 
     @functools.cached_property
     def digests(self) -> dict[str, list[str]]:
@@ -103,7 +99,7 @@ class DataSource:
                 table, test = read_queries(data.data, data.test, data.encoding)
                 if data.scale:
                     table, test = scaled(table), test and scaled(test)
-                return Queries(table, ridge_fit(table), test)
+                return Queries(table, ridge_fit(table), test, is_fitted=True)
             case "log":
                 log = self.read_log(listed)
                 counts = listed.counts if listed else None

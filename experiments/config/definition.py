@@ -8,15 +8,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from regretlab.experiments.config.settings import FILES, ROLES, Data, RunOptions, Settings
+from regretlab.experiments.config.settings import (
+    FILES,
+    ROLES,
+    Data,
+    Participants,
+    RunOptions,
+    Settings,
+)
 from regretlab.experiments.config.specs import read_specs
 from regretlab.experiments.messages import unknown
 from regretlab.simulator.errors import InputError
 
 MANIFEST = "manifest.json"
 _BUNDLED = importlib.resources.files("regretlab.experiments") / "bundled"
-_KEYS = (*Settings.model_fields, *ROLES, "seeds", "mode")
-_ALIASES = {f"{role}s": role for role in ROLES} | {"part": "parts"}
+_KEYS = (*Settings.model_fields, *Participants.model_fields, "mode")
+_SPECS = (*ROLES, "measure")
+_ALIASES = {f"{role}s": role for role in _SPECS} | {"part": "parts"}
 _FOR_QUERIES = ("data", "test", "scale")
 _FOR_NAMES = tuple(name for name in Data.model_fields if name not in (*_FOR_QUERIES, "encoding"))
 
@@ -127,7 +135,7 @@ def _anchored(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
             raise InputError(f"`{name}` is no part of an experiment; give it with the command")
         if name not in _KEYS:
             raise unknown("setting", name, _KEYS)
-        if name in ROLES:
+        if name in _SPECS:
             return [spec.anchored(folder) for spec in read_specs(value)]
         if name in FILES and isinstance(value, list | tuple):
             return [anchored(name, one) for one in value]

@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import importlib.metadata
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -15,12 +14,15 @@ from regretlab.environments.users import USERS
 from regretlab.experiments.config.components import Component, find
 from regretlab.experiments.config.data_sources import DataSource
 from regretlab.experiments.config.definition import Definition, is_about_names
+from regretlab.experiments.config.identity import code_digest, library_versions
+from regretlab.experiments.config.measures import find_measures
 from regretlab.experiments.config.settings import (
     FILES,
     NEEDS,
     ROLES,
     UNSWEPT,
     Data,
+    Participants,
     Settings,
     UserSettings,
 )
@@ -42,13 +44,6 @@ _DEFAULT_LEARNERS = {
 }
 
 
-@functools.cache
-def library_versions() -> dict[str, str]:
-    """Of the libraries that can change a result."""
-    names = ("numpy", "numba", "scipy", "scikit-learn", "simpy", "faker")
-    return {name: importlib.metadata.version(name) for name in names}
-
-
 @dataclass(frozen=True)
 class Configuration:
     part: str
@@ -56,6 +51,8 @@ class Configuration:
     user: Component
     learner: Component
     settings: Settings
+    measures: tuple[Component, ...] = ()  # the plug-ins, each labelled by its column
+    trace: bool = False
 
     def make_user(self) -> Any:
         return self.user.make(
@@ -64,12 +61,14 @@ class Configuration:
 
     @property
     def components(self) -> dict[str, Component]:
-        return {"world": self.data_source.world, "user": self.user, "learner": self.learner}
+        """By role."""
+        measures = {f"measure {one.label}": one for one in self.measures}
+        return dict(zip(ROLES, (self.data_source.world, self.user, self.learner))) | measures
 
     @property
     def columns(self) -> dict[str, Any]:
         """All that describes it, as results show it."""
-        labels = {role: component.label for role, component in self.components.items()}
+        labels = {role: self.components[role].label for role in ROLES}
         return (
             {"part": self.part, "kind": self.data_source.kind}
             | labels
@@ -79,12 +78,10 @@ class Configuration:
     @functools.cached_property
     def id(self) -> str:
         """Changes with anything that could change a result; a file counts by its content."""
-        recipes = [
-            one.code.digest if one.code else (one.name, one.parameters)
-            for one in self.components.values()
-        ]
+        recipes = {role: _recipe(one) for role, one in self.components.items()}
         columns = {name: value for name, value in self.columns.items() if name not in FILES}
-        identity = (columns, recipes, self.data_source.digests, CODE_DIGEST, library_versions())
+        code = code_digest(self.components.values()), library_versions()
+        identity = (columns, recipes, self.trace, self.data_source.digests, code)
         text = json.dumps(identity, sort_keys=True, default=repr)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
@@ -122,14 +119,28 @@ class Part:
 
 def expand(definition: Definition) -> list[Part]:
     data_sources: dict[Any, DataSource] = {}
-    parts = [
-        _expand_part(name, dict(given), data_sources) for name, given in definition.parts.items()
-    ]
+    tables = {name: dict(given) for name, given in definition.parts.items()}
+    # All parts record the same, so that the folder's steps read as one table.
+    measures = find_measures([one for given in tables.values() for one in given.pop("measure", ())])
+    traces = [validated(Participants, {"trace": t.pop("trace", False)}) for t in tables.values()]
+    recorded = measures, any(one.trace for one in traces)
+    parts = [_expand_part(name, given, data_sources, recorded) for name, given in tables.items()]
     check_grid_size(sum(len(part.configurations) * len(part.seeds) for part in parts))
+    for column in {one.label for one in measures} & {s for part in parts for s in part.swept}:
+        raise InputError(f"the measure {column} is named like a swept setting; give it a `label`")
     return parts
 
 
-def _expand_part(name: str, given: dict[str, Any], data_sources: dict[Any, DataSource]) -> Part:
+def _recipe(component: Component) -> Any:
+    return component.code.digest if component.code else (component.name, component.parameters)
+
+
+def _expand_part(
+    name: str,
+    given: dict[str, Any],
+    data_sources: dict[Any, DataSource],
+    recorded: tuple[tuple[Component, ...], bool],
+) -> Part:
     given = _with_defaults(given)
     seeds = _seeds(given.pop("seeds"))
     frame = given.pop("log") if hasattr(given.get("log"), "columns") else None
@@ -144,7 +155,7 @@ def _expand_part(name: str, given: dict[str, Any], data_sources: dict[Any, DataS
         key = (repr((world.label, world.parameters)), world.code, data, id(frame))
         data_source = data_sources.setdefault(key, DataSource(world, data, frame))
         data_source.check(settings)
-        configuration = Configuration(name, data_source, user, learner, settings)
+        configuration = Configuration(name, data_source, user, learner, settings, *recorded)
         configuration.make_user()
         configurations[configuration.id] = configuration
     for learner in choices["learner"]:
@@ -180,8 +191,7 @@ def _choices(name: str, value: Any) -> list[Any]:
         components = [find(name, spec) for spec in read_specs(value)]
         recipes: dict[str, Any] = {}
         for one in components:
-            recipe = one.code.digest if one.code else (one.name, one.parameters)
-            if recipes.setdefault(one.label, recipe) != recipe:
+            if recipes.setdefault(one.label, _recipe(one)) != _recipe(one):
                 raise InputError(
                     f"two different {name}s are called {one.label}; give each a `label`"
                 )

@@ -22,13 +22,15 @@ Specs = str | object
 
 
 class Participants(BaseModel):
-    """Who takes part. The grid reads these itself, since it must find their code."""
+    """Who takes part, and what is recorded. The grid reads these itself."""
 
     learner: Specs | None = _setting(
         None, "A name or file.py:Class, with any parameters after commas: bpr-fm,factors=32."
     )
     user: Specs | None = _setting(None, "alpha, labels, logged, clicks, or a plug-in.")
     world: Specs | None = _setting(None, "queries, names, or a plug-in.")
+    measure: Specs | None = _setting(None, "A plug-in that gives a number to record at each step.")
+    trace: bool = _setting(False, "Record the items that each step showed and the user picked.")
     seeds: int | list[int] | None = _setting(
         None, "How many seeds, or a list of them; 10, or 1 in a replay."
     )

@@ -41,7 +41,8 @@ def read_specs(given: Any) -> list[Spec]:
         return _from_text(given)
     if isinstance(given, Mapping):
         return _from_table(dict(given))
-    return [Spec(given.__name__ if isinstance(given, type) else type(given).__name__, given, {})]
+    named = given if hasattr(given, "__qualname__") else type(given)
+    return [Spec(named.__qualname__.rpartition(".")[2], given, {})]
 
 
 def combinations(choices: Mapping[str, list[Any]]) -> list[dict[str, Any]]:

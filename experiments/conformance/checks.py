@@ -1,29 +1,27 @@
-"""Runs the checks of a learner, user or world, and says how each came out."""
+"""Runs the checks of a learner, user, world or measure, and says how each came out."""
 
-import contextlib
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from regretlab.environments.plugin.world import PlainEnvironment
-from regretlab.environments.protocols import EnvironmentConfig
-from regretlab.experiments.config.components import BUILT_IN, Component, find
-from regretlab.experiments.config.specs import read_specs
+from regretlab.experiments.config.components import BUILT_IN, Component, find_one
+from regretlab.experiments.config.measures import direction_of
 from regretlab.experiments.conformance import learners
 from regretlab.experiments.conformance.synthetic_worlds import (
-    STEPS,
     SyntheticWorld,
     synthetic_worlds,
 )
-from regretlab.experiments.conformance.watching import Fault, calling
+from regretlab.experiments.conformance.watching import Fault
 from regretlab.experiments.execution.interrupts import safe_interrupts
 from regretlab.experiments.execution.threads import one_thread
 from regretlab.experiments.messages import unknown
 from regretlab.experiments.plugins.failures import explain
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.simulation import Conditions, Simulation
+
+_VALID = {"user": "valid answers", "world": "valid queries", "measure": "valid values"}
 
 
 class CheckResult(NamedTuple):
@@ -34,38 +32,58 @@ class CheckResult(NamedTuple):
 
 
 @safe_interrupts()
-def check(plug_in: Any, *, role: str = "learner", world: str | None = None) -> list[CheckResult]:
-    """Run the conformance checks on a SPEC, a class or an object, as `regretlab check` does.
+def check(
+    plug_in: Any, *, role: str = "learner", world: Any = None, learner: Any = "perceptron"
+) -> list[CheckResult]:
+    """Run the conformance checks, as `regretlab check` does.
 
-    Raises `AssertionError` if one fails, so that the call is a whole test for pytest. `role` is
-    "learner", "user" or "world", and `world` keeps the checks to "queries" or to "names".
+    It raises `AssertionError` if one fails, so that the call is a whole test for pytest.
+
+    Parameters
+    ----------
+    plug_in
+        A SPEC, a class or an object.
+    role
+        "learner", "user", "world" or "measure".
+    world
+        The one world to check in: "queries", "names" or a plug-in. By default, both built-in ones.
+    learner
+        The learner that a user, a world or a measure is tried with.
+
+    Examples
+    --------
+    >>> import regretlab
+    >>> {result.outcome for result in regretlab.check("perceptron", world="queries")}
+    {'passed'}
     """
-    results = list(run_checks(plug_in, role, world))
+    results = list(run_checks(plug_in, role, world, learner))
     if any(result.outcome == "failed" for result in results):
         raise AssertionError("\n".join(lines(results)))
     return results
 
 
-def run_checks(plug_in: Any, role: str, world: str | None) -> Iterator[CheckResult]:
+def run_checks(
+    plug_in: Any, role: str, world: Any, learner: Any = "perceptron"
+) -> Iterator[CheckResult]:
     if role not in BUILT_IN:
         raise unknown("role", role, BUILT_IN)
-    if world not in (None, *BUILT_IN["world"]):
-        raise unknown("world", str(world), BUILT_IN["world"])
-    specs = read_specs(plug_in)
-    if len(specs) != 1:
-        raise InputError(f"check one {role} at a time, not {len(specs)}")
-    component = find(role, specs[0])
+    component, partner = find_one(role, plug_in), find_one("learner", learner)
     component.make()
     if role == "world" and not component.code:
         raise InputError(f"{component.label} is built in; only a plug-in world can be checked")
-    places = synthetic_worlds("queries" if role == "world" else world)
-    if role != "learner":
+    if role == "measure" and component.code:
+        direction_of(component)
+    places = synthetic_worlds(component if role == "world" else world and find_one("world", world))
+    if role == "user":
         places.pop("queries with clicks", None)
     refusals = []
     with one_thread():
         for title, synthetic in places.items():
             try:
-                found = list(_CHECKS[role](component, synthetic))
+                if role == "learner":
+                    found = list(_of_learner(component, synthetic))
+                else:
+                    found = list(_played_twice(role, component, partner, synthetic))
             except InputError as refusal:
                 refusals.append(refusal)
                 found = [("all checks", "skipped", f"it refuses this world: {refusal}")]
@@ -73,7 +91,9 @@ def run_checks(plug_in: Any, role: str, world: str | None) -> Iterator[CheckResu
                 CheckResult("its own queries" if role == "world" else title, *f) for f in found
             )
     if len(refusals) == len(places):
-        raise InputError(f"nothing was checked: {component.label} refuses every world")
+        raise InputError(
+            f"nothing was checked: {component.label} refuses every world ({refusals[-1]})"
+        )
 
 
 def lines(results: list[CheckResult]) -> Iterator[str]:
@@ -105,40 +125,24 @@ def _of_learner(learner: Component, synthetic: SyntheticWorld) -> Iterator[Any]:
                 return
 
 
-def _of_user(user: Component, synthetic: SyntheticWorld) -> Iterator[Any]:
-    with contextlib.suppress(Fault), calling("start"):  # lets only a refusal through
-        user.make().start(
-            synthetic.environment.new_episode(synthetic.env_config).spec, np.random.default_rng(0)
-        )
-    yield from _played_twice("valid answers", lambda: synthetic._replace(user=user.make()))
-
-
-def _of_world(world: Component, synthetic: SyntheticWorld) -> Iterator[Any]:
-    own = synthetic._replace(
-        environment=PlainEnvironment(world.make()), env_config=EnvironmentConfig(steps=STEPS)
-    )
-    yield from _played_twice("valid queries", lambda: own)
-
-
-def _played_twice(name: str, fresh: Callable[[], SyntheticWorld]) -> Iterator[Any]:
-    """The loop itself watches users and worlds, so they play the perceptron in it."""
-    steps: list[np.ndarray] = []
+def _played_twice(
+    role: str, component: Component, learner: Component, synthetic: SyntheticWorld
+) -> Iterator[Any]:
+    """The loop itself watches users, worlds and measures."""
+    runs: list[list[np.ndarray]] = [[], []]
     try:
-        for synthetic in (fresh(), fresh()):
-            episode, learner = (
-                synthetic.environment.new_episode(synthetic.env_config),
-                BUILT_IN["learner"]["perceptron"](),
-            )
-            Simulation(episode, synthetic.user, learner, Conditions()).run(steps.append)
+        for steps in runs:
+            user = component.make() if role == "user" else synthetic.user
+            measures = {component.label: component.make()} if role == "measure" else {}
+            episode = synthetic.environment.new_episode(synthetic.env_config)
+            Simulation(episode, user, learner.make(), Conditions(), measures).run(steps.append)
     except Exception as error:
-        yield name, "failed", explain(error)
+        if isinstance(error.__cause__, InputError) and not runs[0]:
+            raise error.__cause__ from None
+        yield _VALID[role], "failed", explain(error)
         return
-    yield name, "passed"
-    first, second = np.split(np.concatenate(steps), 2)
-    if first.tobytes() == second.tobytes():
+    yield _VALID[role], "passed"
+    if np.concatenate(runs[0]).tobytes() == np.concatenate(runs[1]).tobytes():
         yield learners.SAME_SEED, "passed"
     else:
         yield learners.SAME_SEED, "failed", "two runs of one seed differ. Draw only from the `rng`"
-
-
-_CHECKS = {"learner": _of_learner, "user": _of_user, "world": _of_world}

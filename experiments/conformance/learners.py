@@ -6,7 +6,7 @@ import numpy as np
 
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.conformance.synthetic_worlds import STEPS, SyntheticWorld
-from regretlab.experiments.conformance.trial import Served, Trial
+from regretlab.experiments.conformance.trial import Trial
 from regretlab.experiments.conformance.watching import FINITE, INPUTS, PAGE, RUNS, SHAPE, Fault
 
 SAME_SEED, SCORE_ONLY = "same seed, same result", "score changes nothing"
@@ -48,8 +48,9 @@ def same_seed(learner: Component, synthetic: SyntheticWorld) -> None:
 def score_changes_nothing(learner: Component, synthetic: SyntheticWorld) -> None:
     """Held-out queries are scored in between. Drawing from its own generator is allowed."""
     alone, asked = _rewinding(learner, synthetic), _rewinding(learner, synthetic)
+    source = Trial(learner, synthetic)  # asking a world for a request may change it
     for step in range(_SHORT):
-        asked.score(asked.request(step + _SHORT))
+        asked.score(source.request(step + _SHORT))
         if not _alike(alone.step(step), asked.step(step)):
             raise Fault(SCORE_ONLY, f"scoring another request changed step {step + 1}")
 
@@ -60,9 +61,9 @@ def late_feedback(learner: Component, synthetic: SyntheticWorld) -> None:
     late, prompt = _rewinding(learner, synthetic), _rewinding(learner, synthetic)
     for step in range(0, _SHORT, 2):
         served, again = _serve_pair(late, step, True), _serve_pair(prompt, step, False)
-        if not _alike(served.outcome, again.outcome):
+        if not _alike(served, again):
             return  # its pages depend on what it showed before, so the two cannot be compared
-        if not _alike(_learn_and_score(late, served), _learn_and_score(prompt, again)):
+        if not _alike(_learn_and_score(late, step), _learn_and_score(prompt, step)):
             if _alike(*(_before_learning(learner, synthetic, step, way) for way in (True, False))):
                 raise Fault(
                     LATE,
@@ -84,7 +85,7 @@ def _is_due_to_the_user(fault: Fault, again: Trial, step: int) -> bool:
         if request.user in again.known_users and len(request.history) > 1:
             return False
         known = min(again.known_users, default=request.user)
-        again.teach(again.serve(request._replace(user=known, history=request.candidates[:2])))
+        again.step(step, user=known, history=request.candidates[:2])
     except Fault:
         return False
     return True
@@ -92,26 +93,27 @@ def _is_due_to_the_user(fault: Fault, again: Trial, step: int) -> bool:
 
 def _answer_out_of_order(trial: Trial) -> None:
     for first in range(0, _SHORT, 8):
-        waiting = [trial.serve(trial.request(step)) for step in range(first, first + 8)]
-        for served in waiting[:0:-1]:  # the first answer is lost
-            trial.deliver(served)
+        for step in range(first, first + 8):
+            trial.serve(step)
+        for step in range(first + 7, first, -1):  # the first answer is lost
+            trial.deliver(step)
 
 
-def _serve_pair(trial: Trial, step: int, is_late: bool) -> Served:
+def _serve_pair(trial: Trial, step: int, is_late: bool) -> np.ndarray:
     """Serve a request, and after or before it another one that is never answered."""
-    request = trial.request(step)
-    other = trial.request(step + 1)._replace(time=request.time, user=request.user)
+    time, user = (column[step].item() for column in trial.arrivals)
     if not is_late:
-        trial.serve(other)
-    served = trial.serve(request)
+        trial.serve(step + 1, np.inf, time=time, user=user)
+    outcome = trial.serve(step)
     if is_late:
-        trial.serve(other)
-    return served
+        trial.serve(step + 1, np.inf, time=time, user=user)
+    return outcome
 
 
-def _learn_and_score(trial: Trial, served: Served) -> np.ndarray:
-    trial.deliver(served)
-    return trial.score(served.request)
+def _learn_and_score(trial: Trial, step: int) -> np.ndarray:
+    request = trial.request(step)
+    trial.deliver(step)
+    return trial.score(request)
 
 
 def _before_learning(
@@ -120,8 +122,10 @@ def _before_learning(
     """The scores just before the answer to step `last`. Asking in the first run would meddle."""
     trial = _rewinding(learner, synthetic)
     for step in range(0, last, 2):
-        _learn_and_score(trial, _serve_pair(trial, step, is_late))
-    return trial.score(_serve_pair(trial, last, is_late).request)
+        _serve_pair(trial, step, is_late)
+        _learn_and_score(trial, step)
+    _serve_pair(trial, last, is_late)
+    return trial.score(trial.request(last))
 
 
 def _rewinding(learner: Component, synthetic: SyntheticWorld) -> Trial:

@@ -9,12 +9,14 @@ import numpy as np
 from regretlab.environments.dynamics.population import Population
 from regretlab.environments.names.given_names import GivenNames
 from regretlab.environments.names.searchers import Searchers, SyntheticSearchers
+from regretlab.environments.plugin.environment import PlainEnvironment
 from regretlab.environments.protocols import Environment, EnvironmentConfig
 from regretlab.environments.queries.preparing import scaled
 from regretlab.environments.queries.synthetic import SyntheticQueries
 from regretlab.environments.queries.world import Queries
 from regretlab.environments.readers.datasets import QueryTable
 from regretlab.environments.users import USERS
+from regretlab.experiments.config.components import Component
 
 STEPS = 200
 _USERS = 25
@@ -27,15 +29,18 @@ class SyntheticWorld(NamedTuple):
     env_config: EnvironmentConfig
 
 
-def synthetic_worlds(world: str | None) -> dict[str, SyntheticWorld]:
-    """By title; all of them, or those of one world."""
+def synthetic_worlds(world: Component | None) -> dict[str, SyntheticWorld]:
+    """By title: all the built-in ones, or those of one world."""
+    if world and world.code:
+        own, env_config = PlainEnvironment(world.make()), EnvironmentConfig(steps=STEPS)
+        return {world.label: SyntheticWorld(own, own, USERS["labels"](), env_config)}
     found = {}
-    if world != "names":
+    if not world or world.name == "queries":
         environments = _queries(range(11, 31)), _queries([1, 1, 2, 3, 12])
         env_config = EnvironmentConfig(steps=STEPS, population=Population(_USERS, 5.0, 10.0))
         found["queries"] = SyntheticWorld(*environments, USERS["alpha"](), env_config)
         found["queries with clicks"] = SyntheticWorld(*environments, USERS["clicks"](), env_config)
-    if world != "queries":
+    if not world or world.name == "names":
         env_config = EnvironmentConfig(steps=STEPS, k=10)
         found["names"] = SyntheticWorld(
             _searchers(60), _searchers(1), USERS["logged"](), env_config

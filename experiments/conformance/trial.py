@@ -1,102 +1,117 @@
-"""A fresh learner in a fresh world, stepped by hand."""
+"""A fresh learner in a fresh world, sent through the step loop one chosen event at a time."""
 
 import contextlib
 import random
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.conformance.synthetic_worlds import SyntheticWorld
-from regretlab.experiments.conformance.watching import Fault, Watched, calling
+from regretlab.experiments.conformance.watching import RUNS, Fault, Watched
+from regretlab.experiments.plugins.failures import explain
+from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.jit.compiling import is_compiled
-from regretlab.simulator.protocols import Arrival, Feedback, Floats, Request
-from regretlab.simulator.ranking import Ranking
-from regretlab.simulator.rng import generator
-from regretlab.simulator.simulation import describe
-from regretlab.simulator.timeline import Arrivals
+from regretlab.simulator.measures import Step
+from regretlab.simulator.protocols import Arrival, Feedback, Floats, Ints, Request
+from regretlab.simulator.simulation import Conditions, Simulation
+from regretlab.simulator.timeline import Arrivals, EventBatch
 
-
-class Served(NamedTuple):
-    request: Request
-    scores: Floats
-    feedback: Feedback
-
-    @property
-    def outcome(self) -> np.ndarray:
-        return np.concatenate([self.scores, self.feedback.shown])
+_LATER = np.finfo(np.float64).max
 
 
 class Trial:
+    """To the loop it is the learner, which it stands in front of, and a measure."""
+
     def __init__(
         self, learner: Component, synthetic: SyntheticWorld, seconds: float | None = None
     ) -> None:
-        episode = synthetic.environment.new_episode(synthetic.env_config)
-        self.description = describe(episode.spec, synthetic.user)
-        self._world, self._user = (
-            episode.world,
-            synthetic.user.start(episode.spec, generator(0, "user")),
-        )
-        self._arrivals = Arrivals(*map(np.concatenate, zip(*episode.arrivals)))
-        self._rng, config = generator(0, "learner"), learner.make()
-        with calling("start"):
-            state = config.start(self.description, self._rng)
-        self.state = config if state is None else state
-        self._learner = Watched(self.state, seconds)
-        self._delivered = 0
+        self._episode = synthetic.environment.new_episode(synthetic.env_config)
+        self.arrivals = Arrivals(*map(np.concatenate, zip(*self._episode.arrivals)))
+        self._changes: dict[int, dict[str, Any]] = {}  # to requests, by step
+        self._outcome, self._now, self._delivered = np.empty(0), 0.0, 0
         self.known_users: set[int] = set()  # those from whom it has learnt
         # Whether a draw from its generators depends on the request alone, and not on earlier draws.
         self.rewinds = False
 
+        def stand_in(state: Any) -> Trial:
+            self._learner = Watched(state, seconds)
+            return self
+
+        with _as_faults(is_start=True):
+            self._simulation = Simulation(
+                self._episode, synthetic.user, learner.make(), Conditions(), {"it": self}, stand_in
+            )
+
     def request(self, step: int) -> Request:
-        time, user = float(self._arrivals.time[step]), int(self._arrivals.user[step])
-        return self._world.request(Arrival(step, time, user, self._delivered))
+        time, user = float(self.arrivals.time[step]), int(self.arrivals.user[step])
+        return self._episode.world.request(Arrival(step, time, user, self._delivered))
+
+    def serve(self, step: int, due: float = _LATER, **changes: Any) -> Floats:
+        """The scores and the ranking shown. The learner sees the request with these changes."""
+        self._changes[step] = changes
+        time, user = self.arrivals.time[step : step + 1], self.arrivals.user[step : step + 1]
+        self._now, none = time[0], np.zeros(2, np.int64)
+        self._play(EventBatch(step, time, user, np.array([due]), none[:0], time[:0], none))
+        return self._outcome
+
+    def deliver(self, step: int) -> None:
+        ids, times = np.array([step]), np.array([self._now])
+        self._play(EventBatch(0, times[:0], ids[:0], times[:0], ids, times, np.ones(1, np.int64)))
+
+    def step(self, step: int, **changes: Any) -> Floats:
+        """Serve a request and deliver its feedback at once."""
+        return self.serve(step, self.arrivals.time[step], **changes)
 
     def score(self, request: Request) -> Floats:
-        with self._at(request):
-            return self._learner.score(request).copy()
+        with self._at(request) as changed:
+            return self._learner.score(changed).copy()
 
-    def serve(self, request: Request) -> Served:
-        scores = self.score(request)
-        with self._at(request):
-            page, memo = self._learner.present(request, scores)
-        order, heap = np.empty((2, len(scores)), np.int64)
-        ranking = Ranking(scores, request.id, order, heap, np.zeros(2, np.int64))
-        ranking.start(page, self.description.page_size)
-        answer = self._user.answer(request, ranking, self._world.truth(request))
-        shown, improved, clicked = (array.copy() for array in answer[:3])
-        return Served(request, scores, Feedback(shown, improved, clicked, memo))
+    def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
+        with self._at(request) as changed:
+            return self._learner.present(changed, scores)
 
-    def teach(self, served: Served) -> None:
-        with self._at(served.request):
-            self._learner.learn(served.request, served.feedback)
-
-    def deliver(self, served: Served) -> None:
-        self.teach(served)
-        self._world.settle(served.request)
+    def learn(self, request: Request, feedback: Feedback) -> None:
+        with self._at(request) as changed:
+            self._learner.learn(changed, feedback)
         self._delivered += 1
-        self.known_users.add(served.request.user)
+        self.known_users.add(request.user)
 
-    def step(self, step: int) -> np.ndarray:
-        """Serve a request and deliver its feedback at once."""
-        served = self.serve(self.request(step))
-        self.deliver(served)
-        return served.outcome
+    def measure(self, step: Step) -> float:
+        self._outcome = np.concatenate([step.scores, step.feedback.shown])
+        return 0.0
+
+    def _play(self, batch: EventBatch) -> None:
+        with _as_faults():
+            self._simulation.play(batch)
 
     @contextlib.contextmanager
-    def _at(self, request: Request) -> Iterator[None]:
-        """Say of any fault in which circumstances it came."""
+    def _at(self, request: Request) -> Iterator[Request]:
+        """The request as the learner is to see it. A fault gets the circumstances added."""
         if self.rewinds:
-            attributes = {} if is_compiled(self.state) else getattr(self.state, "__dict__", {})
-            for member in (self._rng, *attributes.values()):
+            state = self._simulation.learner
+            attributes = {} if is_compiled(state) else getattr(state, "__dict__", {})
+            for member in (self._simulation.generators["learner"], *attributes.values()):
                 _reseed(member, request.id)
+        changes = self._changes.get(request.id)
         try:
-            yield
+            yield request._replace(**changes) if changes else request
         except Fault as fault:
             sizes = f"history {len(request.history)}, candidates {len(request.candidates)}"
             place = f"at step {request.id + 1} (user {request.user}, {sizes})"
             raise Fault(fault.check, f"{place}: {fault}") from fault.__cause__
+
+
+@contextlib.contextmanager
+def _as_faults(is_start: bool = False) -> Iterator[None]:
+    try:
+        yield
+    except RunError as error:
+        cause = error.__cause__
+        if isinstance(cause, Fault) or (is_start and isinstance(cause, InputError)):
+            raise cause from cause.__cause__
+        raise Fault(RUNS, explain(error)) from cause
 
 
 def _reseed(member: Any, seed: int) -> None:

@@ -9,12 +9,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numba.core.errors import NumbaError
 
 from regretlab.experiments.plugins.failures import explain
-from regretlab.simulator.errors import InputError
 from regretlab.simulator.features import feature_matrix
 from regretlab.simulator.jit.compiling import is_compiled
+from regretlab.simulator.jit.dispatch import CompileError
 from regretlab.simulator.plain import PlainLearner
 from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
 
@@ -36,14 +35,10 @@ class Fault(Exception):
 
 
 @contextlib.contextmanager
-def calling(method: str) -> Iterator[None]:
+def _calling(method: str) -> Iterator[None]:
     try:
         yield
-    except InputError as error:
-        if method == "start":  # a refusal, and no fault
-            raise
-        raise Fault(RUNS, f"`{method}` raised {explain(error)}") from error
-    except NumbaError as error:
+    except CompileError as error:
         raise Fault(RUNS, f"`{method}` does not compile: {error}") from error
     except (Exception, SystemExit) as error:
         check = INPUTS if "read-only" in str(error) else RUNS
@@ -83,7 +78,7 @@ class _Guard:
 
         def guarded(*arguments: Any) -> Any:
             before = copy.deepcopy(_arrays_in(*arguments))
-            with calling(name), _time_limit(self._seconds, type(self._learner).__module__):
+            with _calling(name), _time_limit(self._seconds, type(self._learner).__module__):
                 answer = method(*arguments)
             for label, array in _arrays_in(*arguments).items():
                 if not np.array_equal(array, before[label]):

@@ -74,7 +74,7 @@ def _first_episode(
     try:
         return environment.new_episode(env_config)
     except Exception as error:
-        if not world.code:
+        if not world.code or isinstance(error, InputError):
             raise
         raise InputError(f"{world.label} gives no query: {explain(error)}") from error
 

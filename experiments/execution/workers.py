@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from regretlab.environments.plugin.world import PlainEnvironment
+from regretlab.environments.plugin.environment import PlainEnvironment
 from regretlab.experiments.execution.parent_watch import exit_with_parent, parent_pipe
 from regretlab.experiments.execution.progress import count
 from regretlab.experiments.execution.tasks import Outcome, Task, plug_ins_by_value

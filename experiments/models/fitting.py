@@ -141,6 +141,7 @@ def world_of(log: Log) -> Description:
         max_candidates=len(log.names),
         feature_names=NAME_FEATURES,
         feedback="search",
+        offers=frozenset({"catalogue"}),
     )
 
 

@@ -16,12 +16,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from joblib.hashing import NumpyHasher
-from numba.extending import is_jitted
 from pydantic import BaseModel
 
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.jit.caching import is_ours
-from regretlab.simulator.jit.compiling import Kernel
+from regretlab.simulator.jit.dispatch import python_function
 
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 # Bookkeeping that Python and pydantic put on a class, and that says nothing of its behaviour.
@@ -76,10 +75,7 @@ class _CodeHasher(NumpyHasher):
         self.late_imports: set[str] = set()
 
     def save(self, thing: Any) -> None:
-        if isinstance(thing, Kernel):
-            thing = thing.function
-        elif is_jitted(thing):
-            thing = thing.py_func
+        thing = python_function(thing)
         if isinstance(thing, types.ModuleType):
             thing = self._module_state(thing.__name__)
         elif isinstance(thing, types.CodeType):

@@ -6,12 +6,17 @@ from typing import Any
 
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.definition import Definition
-from regretlab.experiments.config.grid import CODE_DIGEST, Part, library_versions
+from regretlab.experiments.config.grid import CODE_DIGEST, Part
+from regretlab.experiments.config.identity import library_versions
+from regretlab.experiments.config.measures import direction_of
 from regretlab.experiments.config.settings import ROLES, UNSWEPT
+from regretlab.simulator.measures import MEASURES
 
 
 def manifest_of(definition: Definition, parts: list[Part]) -> dict[str, Any]:
     everything = [configuration for part in parts for configuration in part.configurations]
+    directions = {column: cls.better for column, cls in MEASURES.items()}
+    directions |= {one.label: direction_of(one) for one in everything[0].measures}
     return {
         "experiment": {
             "name": definition.name,
@@ -31,6 +36,7 @@ def manifest_of(definition: Definition, parts: list[Part]) -> dict[str, Any]:
         "configurations": {
             one.id: one.columns | {"digests": one.data_source.digests} for one in everything
         },
+        "measures": {column: {"better": way} for column, way in directions.items() if way},
         "plug_ins": {
             component.label: component.code.digest
             for one in everything
@@ -55,7 +61,12 @@ def _resolved(part: Part) -> dict[str, Any]:
             table[name] = [_table(component) for component in values]
         else:
             table[name] = values[0] if len(values) == 1 or name in UNSWEPT else values
-    if part.configurations[0].data_source.frame is not None:
+    first = part.configurations[0]
+    if first.measures:
+        table["measure"] = list(map(_table, first.measures))
+    if first.trace:
+        table["trace"] = True
+    if first.data_source.frame is not None:
         table["log"] = "(a DataFrame, given in Python)"
     return table
 

@@ -7,11 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from regretlab.experiments.config.grid import Run
+from regretlab.experiments.config.grid import Configuration, Run
 from regretlab.experiments.storage.store import RUN_FACTS
 from regretlab.simulator.episode import Episode
+from regretlab.simulator.errors import InputError
+from regretlab.simulator.measures import MEASURES
+from regretlab.simulator.trace import TRACED, Trace
 
-MEASURES = ("utility_regret", "dcg_regret", "feedback_gain")
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 # The same in every file, so that a folder reads as one table.
 _CONSTANTS = {
@@ -24,66 +26,89 @@ _CONSTANTS = {
     "noise": pa.float64(),
     "delay": pa.float64(),
 }
-_ON_NAMES = ("rank", "history_length", "name_count")
+_ON_ITEMS = ("rank", "history_length", "name_count")
 _COLUMNS = (
     _CONSTANTS
     | {"step": pa.int64(), "time": pa.float64(), "query": _TEXT}
     | dict.fromkeys(MEASURES, pa.float64())
-    | dict.fromkeys(_ON_NAMES, pa.int64())
+    | dict.fromkeys(_ON_ITEMS, pa.int64())
 )
-# A column that cannot be empty is written faster.
-_SCHEMA = pa.schema(
-    pa.field(name, kind, nullable=name in ("alpha", "noise", *_ON_NAMES))
-    for name, kind in _COLUMNS.items()
+_TRACED_NAMES = [f"{name}_names" for name in TRACED]
+_TRACE = dict.fromkeys(TRACED, pa.list_(pa.int64())) | dict.fromkeys(
+    _TRACED_NAMES, pa.list_(pa.string())
 )
+TRACE_FIELD = "trace"  # of the simulation's steps
 _ROW_GROUP = 2**16
+_TRACED_AT_MOST = 2**22  # item ids in a row group
+
+
+def schema_of(configuration: Configuration) -> pa.Schema:
+    own = [measure.label for measure in configuration.measures]
+    for name in {*own} & {*_COLUMNS, *_TRACE, "request", TRACE_FIELD}:
+        raise InputError(f"steps have a column {name} already; give the measure another `label`")
+    columns = _COLUMNS | dict.fromkeys(own, pa.float64()) | (_TRACE if configuration.trace else {})
+    # A column that cannot be empty is written faster.
+    optional = ("alpha", "noise", *_ON_ITEMS, *_TRACED_NAMES)
+    return pa.schema(pa.field(name, kind, name in optional) for name, kind in columns.items())
 
 
 class Recorder:
-    def __init__(self, run: Run, episode: Episode, sink: BinaryIO) -> None:
+    def __init__(self, run: Run, episode: Episode, sink: BinaryIO, trace: Trace | None) -> None:
+        self._trace, self._schema = trace, schema_of(run.configuration)
         self._episode = episode
         self._constants = run.configuration.columns | {"run": run.id, "seed": run.seed}
         self._warm_up = run.configuration.settings.warm_up
         self._played = self.recorded = 0
         self._waiting: list[np.ndarray] = []
         self._filled: dict[str, pa.Array] = {}
-        self.sums = dict.fromkeys(MEASURES, 0.0)
+        self.sums = dict.fromkeys(
+            [*MEASURES, *(one.label for one in run.configuration.measures)], 0.0
+        )
         self.last_time = 0.0
-        episode.columns(np.zeros(1, np.int64))  # loads its code before the run is timed
+        episode.columns(np.zeros(0, np.int64))  # loads its code before the run is timed
         self._writer = pq.ParquetWriter(
             sink,
-            _SCHEMA,
+            self._schema,
             store_schema=False,  # so that text reads back as text, not as categories
             write_statistics=False,
             compression="none",
-            use_dictionary=[*_CONSTANTS, "query", *_ON_NAMES],
+            use_dictionary=[
+                *_CONSTANTS,
+                "query",
+                *_ON_ITEMS,
+                *(f"{name}.list.element" for name in _TRACE),
+            ],
             column_encoding={"step": "DELTA_BINARY_PACKED"},
         )
 
     def record(self, steps: np.ndarray) -> None:
         self._waiting.append(steps[max(0, self._warm_up - self._played) :])
         self._played += len(steps)
-        if self._played - self._warm_up - self.recorded >= _ROW_GROUP:
+        is_full = self._trace and len(self._trace.buffer.values) > _TRACED_AT_MOST
+        if is_full or self._played - self._warm_up - self.recorded >= _ROW_GROUP:
             self.flush()
 
     def flush(self) -> None:
         waiting, self._waiting = self._waiting, []
-        if not any(map(len, waiting)):
+        if not waiting:
             return
         steps = waiting[0] if len(waiting) == 1 else np.concatenate(waiting)
+        traced = self._traced(steps)
+        if len(steps) == 0:
+            return
         first = self._warm_up + self.recorded + 1
-        columns = {name: np.ascontiguousarray(steps[name]) for name in ("time", *MEASURES)}
-        for name in MEASURES:
+        columns = {name: np.ascontiguousarray(steps[name]) for name in ("time", *self.sums)}
+        for name in self.sums:
             self.sums[name] += float(columns[name].sum())
-        columns |= self._episode.columns(np.ascontiguousarray(steps["request"]))
+        columns |= traced | self._episode.columns(np.ascontiguousarray(steps["request"]))
         columns["step"] = np.arange(first, first + len(steps))
-        if self._episode.spec.names:
+        if "catalogue" in self._episode.spec.offers:
             columns["rank"] = steps["rank"]
         arrays = [
             columns[field.name] if field.name in columns else self._constant(field, len(steps))
-            for field in _SCHEMA
+            for field in self._schema
         ]
-        self._writer.write_batch(pa.record_batch(arrays, schema=_SCHEMA))
+        self._writer.write_batch(pa.record_batch(arrays, schema=self._schema))
         self.recorded += len(steps)
         self.last_time = float(steps["time"][-1])
 
@@ -92,6 +117,16 @@ class Recorder:
 
     def close(self) -> None:
         self._writer.close()
+
+    def _traced(self, steps: np.ndarray) -> dict[str, pa.Array]:
+        columns, names = {}, self._episode.spec.names
+        lists = self._trace.take(steps[TRACE_FIELD]) if self._trace else {}
+        for name, (offsets, items) in lists.items():
+            columns[name] = pa.ListArray.from_arrays(offsets, items)
+            if names:
+                named = pa.array(names, pa.string()).take(items)
+                columns[f"{name}_names"] = pa.ListArray.from_arrays(offsets, named)
+        return columns
 
     def _constant(self, field: pa.Field, length: int) -> pa.Array:
         """The longest so far is kept, and cut to size."""

@@ -42,11 +42,12 @@ class BprFm(Config):
     """BPR-FM: a factorization machine that learns to score what was preferred above the rest.
 
     On names, score(n) = w_n + ⟨v_n, v_user + v_last + mean v_history⟩, plus a weight for each
-    prefix that n shares with the last two names. On queries, score(x) = w·x + Σ ⟨v_i, v_j⟩·x_i·x_j
-    over i < j. Each answer gives one AdaGrad step up Σ ln σ(score(preferred) − score(other)) −
-    λ‖Θ‖², in the parameters that it touches. A searched name is preferred to `negatives` others,
-    drawn by their rank; what was put first or clicked, to what was placed lower. Bayer and Rendle,
-    Factor Models for Recommending Given Names, 2013.
+    prefix that n shares with the last two names. Any other catalogue's features take the place of
+    the prefixes. Without a catalogue, score(x) = w·x + Σ ⟨v_i, v_j⟩·x_i·x_j over i < j. Each answer
+    gives one AdaGrad step up Σ ln σ(score(preferred) − score(other)) − λ‖Θ‖², in the parameters
+    that it touches. A searched name is preferred to `negatives` others, drawn by their rank; what
+    was put first or clicked, to what was placed lower. Bayer and Rendle, Factor Models for
+    Recommending Given Names, 2013.
 
     >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
     >>> learner = BprFm().start(WORLD, RNG)
@@ -66,14 +67,17 @@ class BprFm(Config):
 
     def start(self, world: Description, rng: np.random.Generator) -> NameMachine | QueryMachine:
         pairing = pairing_for(world, self.negatives, new_key(rng))
-        if world.feature_names == NAME_FEATURES:
+        if "catalogue" in world.offers:
             return self._on_names(world, pairing, rng)
         return self._on_queries(world, pairing, rng)
 
     def _on_names(
         self, world: Description, pairing: Pairing, rng: np.random.Generator
     ) -> NameMachine:
-        prefixes = self._weights(world.n_features, "prefix")
+        has_prefixes = world.feature_names == NAME_FEATURES
+        if isinstance(self.prefix, tuple):
+            world.require(features=NAME_FEATURES)
+        prefixes = self._weights(world.n_features, "prefix" if has_prefixes else "feature")
         if self.prefix is not True:
             prefixes = prefixes._replace(rate=0.0)
         if isinstance(self.prefix, tuple):
@@ -85,7 +89,7 @@ class BprFm(Config):
             bool(self.prefix),
             pairing,
             score_buffer(world.n_items),
-            np.empty((slots, N_PREFIX_FEATURES)),
+            np.empty((slots, N_PREFIX_FEATURES if has_prefixes else world.n_features)),
             *np.empty((2, slots)),
         )
 

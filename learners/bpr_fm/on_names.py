@@ -7,14 +7,13 @@ from regretlab.learners.common.adagrad import Float32s, Weights, clear
 from regretlab.learners.common.factors import Factors
 from regretlab.simulator.features import add_row, dot, linear_scores
 from regretlab.simulator.jit.compiling import compiled
-from regretlab.simulator.name_features import N_PREFIX_FEATURES
 from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
 
 
 @compiled
 class NameMachine(NamedTuple):
     factors: Factors
-    prefixes: Weights  # a weight per feature, of which all but the prefixes' stay zero
+    prefixes: Weights  # a weight per feature; those past the width of `rows` stay zero
     reads_prefixes: bool
     pairing: Pairing
     scores: Float32s  # in whole tiles
@@ -50,7 +49,7 @@ class NameMachine(NamedTuple):
                 self.item_scores[i] += dot(rows[i], self.prefixes.values)
         pair_gradients(pairs, self.item_scores, gradients)
         self.factors.step(request.user, request.history, names, gradients)
-        for feature in range(N_PREFIX_FEATURES if self.reads_prefixes else 0):
+        for feature in range(rows.shape[1] if self.reads_prefixes else 0):
             gradient = 0.0
             for i in range(len(names)):
                 gradient += gradients[i] * rows[i, feature]

@@ -10,7 +10,6 @@ from regretlab.learners.hybrid.linear import untrained_linear
 from regretlab.learners.hybrid.memory import empty_memory, no_runs
 from regretlab.learners.hybrid.reranker import untrained_reranker
 from regretlab.learners.hybrid.state import SITUATION_SIZE, HybridState
-from regretlab.simulator.errors import InputError
 from regretlab.simulator.name_features import NAME_FEATURES
 from regretlab.simulator.protocols import Config, Description
 from regretlab.simulator.rng import new_key
@@ -32,8 +31,7 @@ class Hybrid(Config):
     memory: int = Field(1_000_000, ge=1, le=20_000_000, description="latest searches that it keeps")
 
     def start(self, world: Description, rng: np.random.Generator) -> HybridState:
-        if world.feature_names != NAME_FEATURES:
-            raise InputError("it follows searches for names, so it needs a log or --world names")
+        world.require("catalogue", "histories", features=NAME_FEATURES)
         evidence = no_evidence(empty_memory(world, self.memory), world.n_items)
         factors = BprFm(factors=self.factors).untrained_factors(world, rng)
         shortlist = min(self.shortlist, world.n_items)

@@ -120,6 +120,8 @@ class Kernel:
             function = context.typing_context.resolve_value_type(method)
             call = context.get_function(function, signature)
             context.add_linking_libs(getattr(call, "libs", ()))
+            if len(arguments) < len(signature.args):  # numba leaves out an owner without fields
+                arguments = [context.get_constant_undef(signature.args[0]), *arguments]
             return call(builder, arguments)
 
         return Call

@@ -91,7 +91,7 @@ def test_the_function_fails_a_test_with_the_step_and_the_line():
 def test_a_refused_world_is_skipped_with_the_reason(regretlab):
     status, out, _ = regretlab("check", "markov")
     assert status == 0
-    assert "skipped  all checks: it refuses this world: it counts searches" in out
+    assert "skipped  all checks: it refuses this world: the world does not offer `items`" in out
     with pytest.raises(InputError, match="nothing was checked"):
         check("markov", world="queries")
 

@@ -12,8 +12,8 @@ from regretlab.learners.bpr_fm.config import BprFm
 from regretlab.learners.bpr_fm.pairs import Pairs
 from regretlab.learners.perceptron import Perceptron
 from regretlab.learners.random import Random
+from regretlab.simulator.components import describe
 from regretlab.simulator.protocols import Arrival, Feedback
-from regretlab.simulator.simulation import describe
 from tests.harness import play, search_log, searchers, simulate, small_queries
 from tests.learners.cases import N_FEATURES, request_of, started
 

@@ -109,7 +109,7 @@ def test_a_learner_is_told_nothing_hidden():
     seen = []
     spy = Spy(lambda request: seen.extend(vars(request)) or np.zeros(15))
     simulate(small_queries(), Alpha(), spy, steps=1)
-    assert not {"utility_spread", "grades"} & set(vars(spy.world))
+    assert not {"utility_spread", "grades", "true_weights"} & set(vars(spy.world))
     assert {name for name in seen if name[0] != "_"} == {
         *("id", "time", "user", "candidates", "history", "features")
     }

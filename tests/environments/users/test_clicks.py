@@ -4,8 +4,9 @@ from pydantic import ValidationError
 
 from regretlab.environments.users.clicks import Clicks
 from regretlab.simulator.errors import InputError
-from regretlab.simulator.protocols import EnvironmentSpec, Request, Truth
+from regretlab.simulator.protocols import EnvironmentSpec, Request
 from regretlab.simulator.ranking import Ranking
+from regretlab.simulator.truth import Truth
 
 
 def spec(labels):

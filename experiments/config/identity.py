@@ -1,0 +1,78 @@
+"""A digest of those parts of regretlab that can change a run's numbers.
+
+Statistics, reports and commands are left out, and so are the learners and users that the run does
+not have. Within a file, comments, layout, docstrings and the wording of errors do not count.
+"""
+
+import ast
+import functools
+import hashlib
+import importlib.metadata
+from collections.abc import Iterable
+from pathlib import Path
+
+from regretlab.experiments.config.components import Component
+
+_ROOT = Path(__file__).parents[2]
+_OPTIONAL = ("learners", "environments/users")
+_PLAYING = (
+    "simulator",
+    "environments",
+    "experiments/config/data_sources.py",
+    "experiments/execution/running.py",
+    "experiments/storage/recording.py",
+    "experiments/parts.py",
+)
+
+
+@functools.cache
+def library_versions() -> dict[str, str]:
+    """Of the libraries that can change a result."""
+    names = ("numpy", "numba", "scipy", "scikit-learn", "simpy", "faker")
+    return {name: importlib.metadata.version(name) for name in names}
+
+
+def code_digest(components: Iterable[Component]) -> str:
+    """A plug-in may start any built-in as a part, so with one all of them count."""
+    return _digest(frozenset(None if one.code else one.maker.__module__ for one in components))
+
+
+@functools.cache
+def _digest(modules: frozenset[str | None]) -> str:
+    files = _files_in(_PLAYING) - _files_in(_OPTIONAL)
+    waiting = _files_in(_OPTIONAL) if None in modules else set(map(_file_of, modules))
+    while waiting:
+        files.add(file := waiting.pop())
+        waiting |= (_read(file)[1] & _files_in(_OPTIONAL)) - files
+    return hashlib.sha256("".join(_read(file)[0] for file in sorted(files)).encode()).hexdigest()
+
+
+@functools.cache
+def _files_in(places: tuple[str, ...]) -> set[str]:
+    paths = [path for place in places for path in (_ROOT / place, *(_ROOT / place).rglob("*.*"))]
+    files = [path for path in paths if path.is_file() and "__pycache__" not in path.parts]
+    return {file.relative_to(_ROOT).as_posix() for file in files if file.name != "__init__.py"}
+
+
+def _file_of(module: str | None) -> str:
+    return f"{str(module).removeprefix('regretlab.').replace('.', '/')}.py"
+
+
+@functools.cache
+def _read(file: str) -> tuple[str, set[str]]:
+    """What of a file counts, and the files that it imports."""
+    text = (_ROOT / file).read_text("utf-8")
+    if not file.endswith(".py"):
+        return text, set()
+    tree, imported = ast.parse(text), set()
+    for node in ast.walk(tree):
+        match node:
+            case ast.ImportFrom(module, names):
+                imported |= {_file_of(module), *(_file_of(f"{module}.{n.name}") for n in names)}
+            case ast.Raise(ast.Call() as error):
+                error.args = []
+            case ast.keyword("description"):
+                node.value = ast.Constant(None)
+            case ast.Module() | ast.ClassDef() | ast.FunctionDef() if ast.get_docstring(node):
+                del node.body[0]
+    return ast.dump(tree), imported

@@ -1,0 +1,56 @@
+"""Calls that depend on what a component is, resolved when compiling and so free in the loop."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, cast
+
+from numba.core.errors import NumbaError
+from numba.extending import is_jitted
+
+from regretlab.simulator.jit.compiling import Function, Kernel, choosing
+from regretlab.simulator.protocols import Floats, Ints
+
+CompileError = NumbaError
+
+
+def optional_method(name: str, otherwise: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Decorates a function that calls a method of its first argument, which may not have it."""
+
+    def decorate(function: Function) -> Function:
+        @functools.wraps(function)
+        def either(owner: Any, *arguments: Any) -> Any:
+            return (function if hasattr(owner, name) else otherwise)(owner, *arguments)
+
+        @choosing(either)
+        def choose(owner: Any, *arguments: Any) -> Any:
+            return function if hasattr(owner.instance_class, name) else otherwise
+
+        return cast(Function, either)
+
+    return decorate
+
+
+def measure_each(measures: Sequence[Any], step: Any, out: Floats, active: Ints) -> None:
+    """Write each measure's value to `out`, counting `active[0]` up from one to the next."""
+    for index, measure in enumerate(measures):
+        out[index] = measure.measure(step)
+        active[0] += 1
+
+
+@choosing(measure_each)
+def _unrolled(measures: Any, *arguments: Any) -> Any:
+    """numba cannot loop over things of different types."""
+    lines = ["def unrolled(measures, step, out, active):", "pass"]
+    lines += [
+        f"out[{i}] = measures[{i}].measure(step); active[0] += 1" for i in range(len(measures))
+    ]
+    namespace = {"__name__": __name__}
+    exec("\n    ".join(lines), namespace)
+    return namespace["unrolled"]
+
+
+def python_function(function: Any) -> Any:
+    """The function as it was written, if it has been marked for compiling."""
+    if isinstance(function, Kernel):
+        return function.function
+    return function.py_func if is_jitted(function) else function

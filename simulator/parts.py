@@ -1,0 +1,98 @@
+"""Started learners and users, compiled or not, in the form in which plain plug-ins call them."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regretlab.simulator.jit.compiling import is_compiled
+from regretlab.simulator.plain import PlainRequest, checked_feedback, plain_feedback, positions
+from regretlab.simulator.protocols import Description, Feedback, Floats, Ints
+from regretlab.simulator.ranking import Ranking
+from regretlab.simulator.truth import Truth
+
+_SERIALS = itertools.count()
+_NO_PAGE = np.empty(0, np.int64)
+
+
+class LearnerPart:
+    """A learner inside another one. It keeps its own memos, whatever the outer one returns."""
+
+    def __init__(self, state: Any, label: str, world: Description) -> None:
+        self.state = state
+        self._label, self._world, self._serial = label, world, next(_SERIALS)
+        self._score_type: Any = np.float64
+
+    def score(self, request: PlainRequest) -> Floats:
+        scores = np.array(self.state.score(self._own(request)))
+        self._score_type = scores.dtype
+        if hasattr(self.state, "present") and self._serial not in request._memos:
+            # Some learners take notes as a request is served, even if they show no page.
+            request._deferred[self._serial] = lambda: self._present(request, scores, False)
+        return scores.astype(np.float64)
+
+    def present(self, request: PlainRequest, scores: ArrayLike) -> tuple[Ints, Any]:
+        """Its page and its memo. An empty page stands for the ranking by score."""
+        if not hasattr(self.state, "present"):
+            return _NO_PAGE, None
+        own = np.array(scores, self._score_type)
+        if own.shape != request.candidates.shape or not np.isfinite(own).all():
+            raise ValueError(f"{self._label} needs one finite score per candidate")
+        return self._present(request, own, True)
+
+    def learn(self, request: PlainRequest, feedback: Feedback) -> None:
+        size = len(request.candidates)
+        shown, improved, clicked, _ = checked_feedback(feedback, size)
+        if not len(improved) == min(self._world.k, size) <= len(shown):
+            raise ValueError(f"{self._label} needs k positions in `improved`, and k or more shown")
+        memo = np.empty(0) if is_compiled(self.state) else None
+        if hasattr(self.state, "present"):
+            if self._serial not in request._memos:
+                self._present(request, self.score(request).astype(self._score_type), False)
+            page, memo = request._memos.pop(self._serial)
+            if np.any(page[: len(shown)] != shown[: len(page)]):
+                raise ValueError(
+                    f"{self._label} explores, and learns only from a page of its own: "
+                    "call its `present` in yours, and return that page"
+                )
+        self.state.learn(self._own(request), Feedback(shown, improved, clicked, memo))
+
+    def _present(self, request: PlainRequest, scores: Floats, is_asked: bool) -> tuple[Ints, Any]:
+        request._deferred.pop(self._serial, None)
+        page, memo = self.state.present(self._own(request), scores)
+        page, memo = np.array(page, np.int64), memo.copy() if is_compiled(self.state) else memo
+        # A memo about a page that nobody asked for holds only if that page is shown by chance.
+        is_about_page = not is_asked and memo is not None and np.shape(memo) != (0,)
+        request._memos[self._serial] = page if is_about_page else _NO_PAGE, memo
+        return page, memo
+
+    def _own(self, request: PlainRequest) -> Any:
+        if not isinstance(request, PlainRequest):
+            raise TypeError(f"{self._label} needs the request that your own method was given")
+        features = request._request.features
+        if isinstance(features, np.ndarray) and features.shape[1] != self._world.n_features:
+            raise ValueError(f"{self._label} was started with {self._world.n_features} features")
+        return request._request if is_compiled(self.state) else request
+
+
+class UserPart:
+    """A user inside another one."""
+
+    def __init__(self, state: Any, feedback: str) -> None:
+        self.state, self.feedback = state, feedback
+
+    def answer(self, request: PlainRequest, ranking: ArrayLike, truth: Truth) -> Feedback:
+        if not is_compiled(self.state):
+            return self.state.answer(request, np.asarray(ranking), truth)
+        size = len(request.candidates)
+        order = positions(ranking, "the ranking", size)
+        if {len(order), len(truth.labels), len(truth.gains), len(truth.utilities) or size} != {
+            size
+        }:
+            raise ValueError("the ranking and the truth need an entry for each candidate")
+        utilities, labels, gains = (np.array(array, np.float64) for array in truth[:3])
+        [wanted] = positions([truth.wanted], "`wanted`", size) if truth.wanted != -1 else [-1]
+        own = Truth(utilities, labels, gains, float(truth[3]), float(truth[4]), wanted)
+        placed = Ranking(np.zeros(size), 0, order, order[:0], np.array([size, 0]))
+        return plain_feedback(self.state.answer(request._request, placed, own))

@@ -1,0 +1,68 @@
+"""Runs the command in each example's docstring, and checks what the example claims."""
+
+import ast
+import shlex
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from regretlab import check, replay, simulate
+
+ROOT = Path(__file__).parent.parent
+EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
+QUIET = {"seeds": 1, "progress": False}
+
+
+def spec(name):
+    return f"{ROOT}/examples/{name}"
+
+
+@pytest.mark.parametrize("file", EXAMPLES, ids=lambda file: file.stem)
+def test_an_example_is_short_public_and_runs(file, regretlab):
+    text = file.read_text("utf-8")
+    tree = ast.parse(text)
+    imported = {n.module for n in ast.walk(tree) if isinstance(n, ast.ImportFrom)}
+    imported |= {a.name for n in ast.walk(tree) if isinstance(n, ast.Import) for a in n.names}
+    assert text.count("\n") < 60 and imported <= {"regretlab", "numpy", *sys.stdlib_module_names}
+    command = ast.get_docstring(tree).splitlines()[-1].replace("examples/", spec(""))
+    finished = regretlab(*shlex.split(command)[1:], "--seeds", 1, "--no-report")
+    assert finished.status == 0, finished.err
+
+
+def test_a_varied_page_is_worth_more_and_the_alpha_user_stays_informative():
+    worlds = [spec(f"diversity_world.py:News,boredom={boredom}") for boredom in (0, 0.9)]
+    steps = simulate(world=worlds[1], learner="perceptron", steps=200, **QUIET).steps
+    assert (steps["feedback_gain"] >= 0.5 * steps["utility_regret"] - 1e-9).all()
+    additive = simulate(world=worlds[0], learner="perceptron", steps=200, **QUIET).steps
+    assert steps["utility_regret"][100:].mean() > 5 * additive["utility_regret"][100:].mean()
+
+
+def test_the_gini_of_exposure_is_that_of_its_definition():
+    measure, settings = spec("exposure_measure.py:ExposureGini"), {"steps": 80, "trace": True}
+    steps = replay(world="names,names=40", learner="popularity", measure=measure, **settings).steps
+    exposure = np.zeros(40)
+    for shown in steps["shown"]:
+        exposure[shown] += 1 / np.log2(np.arange(10) + 2)
+    gini = abs(exposure[:, None] - exposure).mean() / (2 * exposure.mean())
+    assert steps["exposure_gini"].iloc[-1] == pytest.approx(gini)
+
+
+def test_the_old_model_serves_until_training_ends():
+    nightly = spec("nightly_retrain.py:Nightly,day=200,training=100")
+    steps = simulate(learner=[nightly, "random"], steps=500, **QUIET).steps
+    ours, untrained = (
+        steps[steps["learner"] == name].reset_index() for name in (nightly, "random")
+    )
+    is_served = ours["time"] > 300
+    assert ours["utility_regret"][~is_served].equals(untrained["utility_regret"][~is_served])
+    assert ours["utility_regret"][is_served].mean() < untrained["utility_regret"].mean() / 4
+
+
+def test_the_wrapper_conforms_and_without_exploring_is_its_inner_learner():
+    check(spec("wrapper.py:EpsilonGreedy"), world="queries")
+    learners = [spec(f"wrapper.py:EpsilonGreedy,epsilon={e}") for e in (0, 1)] + ["perceptron"]
+    summary = simulate(learner=learners, steps=300, **QUIET).summary.set_index("learner")
+    never, always, inner = summary["utility_regret"][learners]
+    assert never == inner < always
