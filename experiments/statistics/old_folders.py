@@ -29,7 +29,10 @@ def upgraded_facts(facts: dict[str, Any], learners: list[dict[str, Any]]) -> dic
         facts["offers"] = [
             one for one in sorted(offers) if facts["utility"] or "utility" not in one
         ]
-    if "is_random" not in facts:
-        names = {learner["label"]: learner["name"] for learner in learners}
-        facts["is_random"] = names[facts["learner"]] not in _NOT_RANDOM
-    return facts
+    return facts | {"is_random": is_random(facts, learners)}
+
+
+def is_random(facts: dict[str, Any], learners: list[dict[str, Any]]) -> bool:
+    """Where the run does not say, its learner is, unless it is a built-in that draws nothing."""
+    names = {learner["label"]: learner["name"] for learner in learners}
+    return facts.get("is_random", names.get(facts["learner"]) not in _NOT_RANDOM)

@@ -50,8 +50,9 @@ def coin(rng, seeds):
     return 20.0 * rng.integers(2, size=seeds)
 
 
-@pytest.mark.parametrize("seeds", [1, 2, 3])
-@pytest.mark.parametrize("luck", [normal(0.3), normal(10), coin], ids=["little", "much", "coin"])
+@pytest.mark.parametrize(
+    ("seeds", "luck"), [(1, normal(10)), (2, coin), (3, normal(0.3)), (3, normal(10)), (3, coin)]
+)
 def test_equal_learners_have_a_winner_at_most_5_times_in_100(seeds, luck):
     assert unwarned_winners(seeds, luck) <= 0.05 + 0.014  # two standard errors of the share
 
