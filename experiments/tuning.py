@@ -15,7 +15,6 @@ from regretlab.experiments.launch import run_experiment
 from regretlab.experiments.messages import unknown
 from regretlab.experiments.results import Results
 from regretlab.experiments.statistics.columns import REGRETS
-from regretlab.experiments.statistics.old_folders import upgraded_manifest
 from regretlab.experiments.storage.manifest import manifest_of
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.errors import InputError, RunError
@@ -44,7 +43,7 @@ def tune_and_report(tuning: Tuning, definition: Definition, options: RunOptions)
     parts = expand(definition)
     if all(len(family) == 1 for part in parts for family in _families(part).values()):
         raise InputError("there is nothing to choose from: list values, as in --vary rate=0.1,1")
-    measures = upgraded_manifest(manifest_of(definition, parts))["measures"]
+    measures = manifest_of(definition, parts)["measures"]
     if tuning.by is not None and tuning.by not in measures:
         raise unknown("measure", tuning.by, measures)
     Store(options.out).check_usable()

@@ -165,4 +165,9 @@ def _paint_groups(column: str, measure: str, axes: Axes, lines: list[Line]) -> N
     draw_curves(axes, bands, lines)
     groups = np.unique(np.concatenate([band.x for band in bands])).astype(int)
     axes.set_xticks(groups, map(short, EDGES[groups]))
-    axes.margins(y=0.15)
+    # A measure's panels share one scale, so that a flat one looks flat.
+    for line in lines:
+        for (_, name), band in breakdowns(line.entries[0]).items():
+            if name == measure:
+                axes.update_datalim(np.c_[band.x, band.mean], updatex=False)
+    axes.margins(y=0.1)

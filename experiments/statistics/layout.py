@@ -53,7 +53,8 @@ class Entry:
     @property
     def resamples_users(self) -> bool:
         """Where each seed draws other users, several seeds already show how much they matter."""
-        return self.offers("catalogue") and (self.offers("fixed_requests") or self.planned == 1)
+        records_users = self.offers("catalogue") and self.offers("users")
+        return records_users and (self.offers("fixed_requests") or self.planned == 1)
 
     @property
     def speed(self) -> float:

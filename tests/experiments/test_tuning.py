@@ -103,6 +103,7 @@ def test_a_failing_candidate_is_named_and_not_chosen():
         ({}, "nothing to choose from"),
         ({"vary": {"bach": [1, 2]}}, "none of the learners has a parameter 'bach'"),
         ({"vary": {"batch": [1, 0]}}, "batch = 0"),
+        ({"vary": {"batch": [1, 2]}, "by": "dcg"}, "unknown measure 'dcg'"),
         ({"vary": {"batch": [1, 2]}, "share": 1}, "share = 1"),
         ({"vary": {"batch": [1, 2]}, "share": 0.5}, "`share` does not apply"),
         ({"vary": {"batch": [1, 2]}, "learner": "perceptron,batch=3"}, "both varied and given"),

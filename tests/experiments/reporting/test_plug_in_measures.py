@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
-from regretlab import InputError
+from regretlab import InputError, simulate, tune
 from regretlab.experiments.reporting.effects import effects
 from regretlab.experiments.reporting.findings import rankings
 from regretlab.experiments.statistics.columns import is_reserved
@@ -144,6 +145,38 @@ def test_every_column_of_the_summary_is_reserved(tmp_path):
     summary = made_up(tmp_path, lambda run: {"rank": [1]}, facts, log=A_LOG, **settings).summary
     assert {"part", "served", "mrr", "test_ndcg"} <= set(summary)
     assert all(map(is_reserved, summary)) and not is_reserved("click_rate")
+
+
+class TopLabel:
+    better = "higher"
+
+    def measure(self, step):
+        return step.truth.labels[step.page[0]]
+
+
+REAL_RUNS = {"measure": TopLabel, "steps": 200, "seeds": 3, "progress": False}
+
+
+def test_a_plain_measure_from_end_to_end(tmp_path, monkeypatch):
+    monkeypatch.setattr("regretlab.experiments.reporting.page.charts_of", lambda study: [])
+    results = simulate(learner=["perceptron,batch=500", "perceptron"], out=tmp_path, **REAL_RUNS)
+    means = pd.read_parquet(tmp_path / "steps").groupby(["learner", "seed"])["top_label"].mean()
+    quick, idle = means["perceptron"], means["perceptron,batch=500"]
+    row = pd.read_csv(tmp_path / "summary.csv").iloc[1]
+    interval = stats.ttest_1samp(quick, 0).confidence_interval()
+    assert row[["top_label_low", "top_label_high"]].tolist() == pytest.approx(interval)
+    compared = pd.read_csv(tmp_path / "comparisons.csv").set_index("measure").loc["top_label"]
+    assert compared["p_value"] == pytest.approx(3 * stats.ttest_rel(idle, quick).pvalue)
+    for file in ("report.html", "summary.md"):
+        assert "perceptron has the highest top label" in (tmp_path / file).read_text("utf-8")
+    assert drawn(results.plot().axes[2])[1][-1] == pytest.approx(quick.mean())
+
+
+@pytest.mark.parametrize(("better", "batch"), [("higher", 1), ("lower", 500)])
+def test_tuning_goes_the_measures_way(better, batch):
+    settings = REAL_RUNS | {"measure": type("TopLabel", (TopLabel,), {"better": better})}
+    tuned = tune(learner="perceptron", vary={"batch": [1, 500]}, by="top_label", **settings)
+    assert tuned.summary["learner"].tolist() == [f"perceptron,batch={batch}"]
 
 
 def test_steps_show_the_trace_of_any_run_that_has_one(tmp_path):
