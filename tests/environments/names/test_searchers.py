@@ -1,8 +1,12 @@
+import hashlib
+import sys
+
 import numpy as np
 import pytest
 import scipy.special
 
 from regretlab.environments.dynamics.drift import Drift
+from regretlab.environments.names import given_names
 from regretlab.environments.names.world import skip_to
 from regretlab.environments.protocols import EnvironmentConfig
 from regretlab.environments.users.alpha import Alpha
@@ -45,3 +49,13 @@ def test_regret_jumps_when_tastes_in_names_drift():
     regret, at = steps["utility_regret"], np.searchsorted(steps["time"], 2000)
     assert regret[at : at + 50].mean() > 10 * regret[at - 200 : at].mean()
     assert regret[-200:].mean() < regret[at : at + 50].mean()
+
+
+def test_the_given_names_are_those_of_the_first_release_without_faker(monkeypatch):
+    monkeypatch.setitem(sys.modules, "faker.providers", None)
+    given_names._known_names.cache_clear()
+    given = given_names.GivenNames.most_common(30_000)
+    text = repr(
+        (given.names, given.counts.tolist(), given.genders.tolist(), given.origins.tolist())
+    )
+    assert hashlib.sha256(text.encode()).hexdigest()[:16] == "a6521096b8a6d012"
