@@ -15,7 +15,7 @@ from regretlab.simulator.rng import below, fold_in, new_key, normal
 
 # What a request's key is used for.
 _TIES, _DIRECTION, _COINS = range(3)
-_HOLDER, _CHALLENGER = 0, 1
+_NOBODY, _HOLDER, _CHALLENGER = -1, 0, 1
 
 
 class Dbgd(Config):
@@ -23,8 +23,9 @@ class Dbgd(Config):
 
     It draws v uniformly from the unit sphere, and shows the team-draft interleaving of the
     rankings by w and by w + radius·v. If the second team gets strictly more clicks,
-    w += rate·v. Clicks off the page count for neither. Yue and Joachims, Interactively
-    Optimizing Information Retrieval Systems as a Dueling Bandits Problem, 2009.
+    w += rate·v. Clicks on the top that both rankings share, or off the page, count for neither.
+    Yue and Joachims, Interactively Optimizing Information Retrieval Systems as a Dueling Bandits
+    Problem, 2009.
 
     >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
     >>> learner = Dbgd().start(WORLD, RNG)
@@ -87,7 +88,7 @@ class DbgdState(NamedTuple):
         teams, lead = feedback.memo, 0
         for place in range(min(len(teams), len(feedback.shown))):
             if holds(feedback.clicked, feedback.shown[place]):
-                lead += 1 if teams[place] == _CHALLENGER else -1
+                lead += int(teams[place] == _CHALLENGER) - int(teams[place] == _HOLDER)
         if lead > 0:
             # The request's key gives the same direction again, however late it is.
             _draw_direction(fold_in(self.key, request.id), self.rate, self.direction)
@@ -106,10 +107,15 @@ def _draw_direction(request_key: int, length: float, direction: Floats) -> None:
 
 @kernel
 def _team_draft(rankings: Ints, coins: int, page: Ints, teams: Floats) -> None:
-    """In each round a coin says who goes first, and each team picks its best that is left."""
-    for place in range(len(page)):
-        team = (below(coins, place // 2, 2) + place) % 2
-        best = place // 2  # each of its earlier picks has used up at least one
+    """Below the shared top, a coin says who goes first in each round, and each picks its best."""
+    shared = 0
+    while shared < len(page) and rankings[_HOLDER, shared] == rankings[_CHALLENGER, shared]:
+        page[shared], teams[shared] = rankings[_HOLDER, shared], _NOBODY
+        shared += 1
+    for place in range(shared, len(page)):
+        pick = place - shared
+        team = (below(coins, pick // 2, 2) + pick) % 2
+        best = shared + pick // 2  # each of its earlier picks has used up at least one
         while holds(page[:place], rankings[team, best]):
             best += 1
         page[place], teams[place] = rankings[team, best], team
