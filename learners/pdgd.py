@@ -155,4 +155,4 @@ def _pair_weight(places: np.ndarray, upper: int, lower: int) -> float:
     for place in range(lower - 1, upper, -1):
         growth *= 1 - places[place]["probability"]
         shown_over_swapped *= 1 + growth
-    return odds / ((1 + odds) ** 2 * (1 + shown_over_swapped))
+    return odds / ((1 + odds) * (1 + odds) * (1 + shown_over_swapped))

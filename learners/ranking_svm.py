@@ -59,7 +59,8 @@ class RankingSvmState:
 
     def learn(self, request: Request, feedback: Feedback) -> None:
         k, features = len(feedback.improved), request.features
-        difference = DISCOUNTS[:k] @ (features[feedback.improved] - features[feedback.shown[:k]])
+        gaps = features[feedback.improved] - features[feedback.shown[:k]]
+        difference = np.einsum("i,ij->j", DISCOUNTS[:k], gaps)
         if not difference.any():
             return
         self._differences.append(difference)

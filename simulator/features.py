@@ -1,24 +1,21 @@
 """The two operations that a linear learner needs from a request's features: `X·w`, and one row.
 
 Features are a matrix, or a compiled tuple that answers both without building one, through its
-methods `project(weights, scores)` and `add_row(position, scale, total)`.
+methods `shape()`, `project(weights, scores)` and `add_row(position, scale, total)`.
 """
 
 from typing import Any
 
 import numpy as np
-from numba.core import types
 
-from regretlab.simulator.jit.compiling import choosing, kernel, summing_kernel
+from regretlab.simulator.jit.compiling import array_or_tuple, kernel
+from regretlab.simulator.jit.sums import summed
 from regretlab.simulator.protocols import Floats, Request
 
 
-@summing_kernel
-def dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for i in range(len(left)):
-        total += left[i] * right[i]
-    return total
+@summed
+def dot(left: Any, right: Any) -> Any:
+    return left * right
 
 
 @kernel
@@ -30,7 +27,12 @@ def add_scaled(source: np.ndarray, scale: float, total: Floats) -> None:
 @kernel
 def linear_scores(request: Request, weights: Floats, out: np.ndarray) -> Floats:
     """`X·w`, written to the start of `out`, which needs room for `world.max_candidates`."""
-    scores = out[: len(request.candidates)]
+    rows, columns = _shape(request.features)
+    if len(weights) != columns:
+        raise ValueError("`linear_scores` needs one weight per feature: `world.n_features`")
+    if len(out) < rows:
+        raise ValueError("`linear_scores` needs room for all scores: `world.max_candidates`")
+    scores = out[:rows]
     _project(request.features, weights, scores)
     return scores
 
@@ -38,6 +40,16 @@ def linear_scores(request: Request, weights: Floats, out: np.ndarray) -> Floats:
 @kernel
 def add_row(request: Request, position: int, scale: float, total: Floats) -> None:
     """Add `scale` times the features of one candidate to `total`."""
+    if len(total) != _shape(request.features)[1]:
+        raise ValueError("`add_row` needs a total with one entry per feature: `world.n_features`")
+    add_row_start(request, position, scale, total)
+
+
+@kernel
+def add_row_start(request: Request, position: int, scale: float, total: Floats) -> None:
+    """`add_row` for the first features only: on names, either all or just the prefixes."""
+    if not 0 <= position < _shape(request.features)[0]:
+        raise IndexError("`add_row` was given a position that is no candidate's")
     _add_row(request.features, position, scale, total)
 
 
@@ -46,25 +58,9 @@ def feature_matrix(request: Request) -> Floats:
     return features if isinstance(features, np.ndarray) else features.matrix()
 
 
-def _project(features: Any, weights: Floats, scores: Floats) -> None:
-    features.project(weights, scores)
-
-
-def _add_row(features: Any, position: int, scale: float, total: Floats) -> None:
-    features.add_row(position, scale, total)
-
-
 def _project_matrix(features: Floats, weights: Floats, scores: Floats) -> None:
-    _multiply(features, weights, scores)
-
-
-@summing_kernel
-def _multiply(features: Floats, weights: Floats, scores: Floats) -> None:
     for row in range(len(scores)):
-        total = 0.0
-        for column in range(len(weights)):
-            total += features[row, column] * weights[column]
-        scores[row] = total
+        scores[row] = dot(features[row], weights)
 
 
 def _add_matrix_row(features: Floats, position: int, scale: float, total: Floats) -> None:
@@ -72,11 +68,14 @@ def _add_matrix_row(features: Floats, position: int, scale: float, total: Floats
         total[column] += scale * features[position, column]
 
 
-@choosing(_project)
-def _choose_project(features: Any, *arguments: Any) -> Any:
-    return _project_matrix if isinstance(features, types.Array) else _project
+def _project_tuple(features: Any, weights: Floats, scores: Floats) -> None:
+    features.project(weights, scores)
 
 
-@choosing(_add_row)
-def _choose_add_row(features: Any, *arguments: Any) -> Any:
-    return _add_matrix_row if isinstance(features, types.Array) else _add_row
+def _add_tuple_row(features: Any, position: int, scale: float, total: Floats) -> None:
+    features.add_row(position, scale, total)
+
+
+_shape = array_or_tuple(lambda matrix: matrix.shape, lambda features: features.shape())
+_project = array_or_tuple(_project_matrix, _project_tuple)
+_add_row = array_or_tuple(_add_matrix_row, _add_tuple_row)

@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from numba.cpython.unsafe.numbers import trailing_zeros
-
-from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.jit.compiling import compiled, kernel, writing_kernel
+from regretlab.simulator.jit.primitives import trailing_zeros
 from regretlab.simulator.protocols import Floats, Ints
 from regretlab.simulator.rng import fold_in
 
@@ -78,19 +77,23 @@ class Ranking(NamedTuple):
 
     def top(self, depth: int) -> Ints:
         """The first `depth` positions, or all if there are fewer."""
-        depth = min(depth, len(self.scores))
+        depth = max(0, min(depth, len(self.scores)))
         if depth > self.sizes[_PLACED]:
             _place_more(self, depth)
         return self.order[:depth]
 
     def at(self, place: int) -> int:
         """The position of the candidate at a place, counting from 0."""
+        if not 0 <= place < len(self.scores):
+            raise IndexError("`ranking.at` was given a place that is not in the ranking")
         if place >= self.sizes[_PLACED]:
             _place_more(self, place + 1)
         return self.order[place]
 
     def rank_of(self, candidate: int) -> int:
         """Where a candidate stands, counting from 1."""
+        if not 0 <= candidate < len(self.scores):
+            raise IndexError("`ranking.rank_of` was given a position that is no candidate's")
         rank = self.sizes[_PLACED] + 1
         for place in range(self.sizes[_PLACED]):
             if self.order[place] == candidate:
@@ -123,7 +126,7 @@ def _count_ahead(scores: Floats, ties: int, candidate: int) -> int:
     return ahead
 
 
-@kernel
+@writing_kernel
 def _place_more(ranking: Ranking, depth: int) -> None:
     heap, sizes = ranking.heap, ranking.sizes
     if sizes[_WAITING] == 0:

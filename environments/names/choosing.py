@@ -4,6 +4,7 @@ The prefix bonus is constant between the ends of the 12 prefix ranges, so a name
 popularity and prefix from a running sum. The personal taste then accepts or rejects it.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,7 @@ def choose_names(chooser: Chooser, first: int, users: Ints, names: Ints) -> None
             start, end = edges[segment], edges[segment + 1]
             appeal = chooser.appeal_below[end] - chooser.appeal_below[start]
             bonus = _prefix_bonus(chooser, last_names, start)
-            mass_below[segment + 1] = mass_below[segment] + appeal * np.exp(bonus)
+            mass_below[segment + 1] = mass_below[segment] + appeal * math.exp(bonus)
         names[row] = _draw(
             chooser, users[row], edges, mass_below, fold_in(chooser.key, first + row)
         )
@@ -81,6 +82,6 @@ def _draw(chooser: Chooser, user: int, edges: Ints, mass_below: Floats, key: int
         start, end = edges[segment], edges[segment + 1]
         point = appeal[start] + uniform(key, 1) * (appeal[end] - appeal[start])
         name = start + count_below(appeal, start + 1, end, point)
-        if uniform(key, 2) < np.exp(chooser.tastes.personal(liking, name) - ceiling):
+        if uniform(key, 2) < math.exp(chooser.tastes.personal(liking, name) - ceiling):
             return name
         key = fold_in(key, 3)

@@ -1,5 +1,6 @@
 """The features of all names for one request, from the past only, without a matrix."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,9 @@ class NameFeatures(NamedTuple):
     user: int
     history: Ints
 
+    def shape(self) -> tuple[int, int]:
+        return len(self.records.catalogue.prior), _N_FEATURES
+
     def project(self, weights: Floats, scores: Floats) -> None:
         _project_popularity(self, weights, scores)
         self.add_history_terms(weights, scores)
@@ -78,7 +82,7 @@ class NameFeatures(NamedTuple):
         for lag in range(min(LAGS, len(self.history))):
             slot = records.transitions.slot_of(self.owner(lag), name)
             if slot >= 0:
-                count = np.log1p(records.transition_tally.count_at(slot, self.moment))
+                count = math.log1p(records.transition_tally.count_at(slot, self.moment))
                 total[COUNT_AFTER_LAST + lag] += scale * count
         slot = records.seen.slot_of(self.user, name)
         if slot >= 0 and records.first_seen[slot] < len(self.history):
@@ -169,7 +173,7 @@ def _add_transitions(features: NameFeatures, lag: int, weight: float, scores: Fl
             scores[pairs.names[slot]] += weight * tally.log_counts[slot]
     else:
         for slot in range(pairs.starts[owner], pairs.starts[owner + 1]):
-            scores[pairs.names[slot]] += weight * np.log1p(tally.count_at(slot, features.moment))
+            scores[pairs.names[slot]] += weight * math.log1p(tally.count_at(slot, features.moment))
 
 
 @kernel

@@ -4,15 +4,18 @@ Newton's method, with the exact loss and gradient. The Hessian only steers, so i
 few names drawn for each request, not from the whole catalogue.
 """
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from regretlab.environments.names.features import mean_row
 from regretlab.environments.names.tastes import no_tastes
 from regretlab.environments.names.world import NameWorld, Replay, Utility, skip_to
-from regretlab.simulator.jit.compiling import kernel, summing_kernel
+from regretlab.simulator.arithmetic import gram, solve
+from regretlab.simulator.features import dot
+from regretlab.simulator.jit.compiling import kernel
+from regretlab.simulator.jit.sums import summed
 from regretlab.simulator.name_features import NAME_FEATURES
 from regretlab.simulator.protocols import Floats, Ints
 from regretlab.simulator.rng import uniform
@@ -21,6 +24,7 @@ from regretlab.simulator.timeline import Arrivals
 SAMPLE = 5000
 _DRAWS = 32
 _BLOCK = 64  # names that a draw can skip at once
+_SERIES = tuple(1 / math.factorial(power) for power in range(9, -1, -1))  # of exp
 
 
 class Terms(NamedTuple):
@@ -37,18 +41,17 @@ def no_utility() -> Utility:
 
 def fit_utility(replay: Replay) -> Utility:
     weights, sample = np.zeros(len(NAME_FEATURES)), replay.evenly_spaced(SAMPLE)
-    with threadpool_limits(1):  # more threads would round differently
-        # The first tenth gets close cheaply, and leaves few Newton steps for the whole.
-        weights = _minimise(replay, sample[: SAMPLE // 10], weights, tolerance=3.0)
-        return Utility(_minimise(replay, sample, weights, tolerance=0.01), no_tastes())
+    # The first tenth gets close cheaply, and leaves few Newton steps for the whole.
+    weights = _minimise(replay, sample[: SAMPLE // 10], weights, tolerance=3.0)
+    return Utility(_minimise(replay, sample, weights, tolerance=0.01), no_tastes())
 
 
 def _minimise(replay: Replay, sample: Ints, weights: Floats, tolerance: float) -> Floats:
     """Steps are halved until they help. The last is under √`tolerance` standard errors long."""
     loss, gradient, hessian = _objective(replay, sample, weights)
     while True:
-        step = np.linalg.solve(hessian, gradient)
-        if gradient @ step < tolerance:
+        step = solve(hessian, gradient)
+        if dot(gradient, step) < tolerance:
             return weights - step
         while (trial := _objective(replay, sample, weights - step))[0] > loss:
             step /= 2
@@ -63,9 +66,9 @@ def _objective(replay: Replay, sample: Ints, weights: Floats) -> tuple[float, Fl
     _fill(terms, replay.open(Utility(weights, no_tastes()), 1), replay.steps, sample)
     deviations = terms.deviations.reshape(-1, width)
     return (
-        float(terms.losses.sum() + weights @ weights / 2),
+        float(terms.losses.sum() + dot(weights, weights) / 2),
         terms.gradients.sum(axis=0) + weights,
-        deviations.T @ deviations / _DRAWS + np.eye(width),
+        gram(deviations) / _DRAWS + np.eye(width),
     )
 
 
@@ -89,33 +92,36 @@ def _fill(terms: Terms, world: NameWorld, steps: Arrivals, sample: Ints) -> None
         features.add_row(logged, -1.0, gradient)
 
 
-@summing_kernel
+@summed
+def _sum(values: Any) -> Any:
+    return values
+
+
+@kernel
 def _softmax(values: Floats) -> float:
     """Turn utilities into probabilities, and return ln Σ exp(utility)."""
-    highest, total = values[0], 0.0
+    highest = values[0]
     for value in values:
         highest = max(highest, value)
     for i in range(len(values)):
         # exp(x) as exp(x / 256)^256 with a short series, since calls to exp are not vectorised.
-        x, odds = max(values[i] - highest, -64.0) / 256, 1.0
-        for power in range(9, 0, -1):
-            odds = 1 + x * (1 / power) * odds
+        x, odds = max(values[i] - highest, -64.0) / 256, _SERIES[0]
+        for power in range(1, len(_SERIES)):
+            odds = odds * x + _SERIES[power]
         for _ in range(8):
             odds *= odds
         values[i] = odds
-        total += odds
+    total = _sum(values)
     for i in range(len(values)):
         values[i] *= 1 / total
-    return highest + np.log(total)
+    return highest + math.log(total)
 
 
-@summing_kernel
+@kernel
 def _advance(probabilities: Floats, name: int, passed: float, point: float) -> tuple[int, float]:
     """Go on to the name at `point` of the running sum. `passed` is the sum before the name."""
     while name + _BLOCK < len(probabilities):
-        block, within = probabilities[name:], 0.0
-        for i in range(_BLOCK):
-            within += block[i]
+        within = _sum(probabilities[name : name + _BLOCK])
         if passed + within > point:
             break
         name, passed = name + _BLOCK, passed + within

@@ -4,6 +4,7 @@ Late feedback must be learned from with the features of its request. Remembering
 went up makes every row recoverable, so a pending request need keep none.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,7 @@ class Tally(NamedTuple):
     def add(self, slot: int, moment: int) -> None:
         self.moments[self.starts[slot] + self.counts[slot]] = moment
         self.counts[slot] += 1
-        self.log_counts[slot] = np.log1p(self.counts[slot])
+        self.log_counts[slot] = math.log1p(self.counts[slot])
 
     def count_at(self, slot: int, moment: int) -> int:
         start = self.starts[slot]
@@ -75,14 +76,14 @@ class Popularity(NamedTuple):
 
     def change_recent(self, name: int, change: int) -> None:
         self.recent_counts[name] += change
-        self.log_recent[name] = np.log1p(self.recent_counts[name])
+        self.log_recent[name] = math.log1p(self.recent_counts[name])
 
     def logs_at(self, name: int, moment: int) -> tuple[float, float]:
         """The log counts overall and lately."""
         if moment == self.clock[0]:
             return self.overall.log_counts[name], self.log_recent[name]
         count = self.overall.count_at(name, moment)
-        return np.log1p(count), np.log1p(count - self.overall.count_at(name, moment - LATELY))
+        return math.log1p(count), math.log1p(count - self.overall.count_at(name, moment - LATELY))
 
 
 def empty_popularity(capacities: Ints) -> Popularity:

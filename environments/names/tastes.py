@@ -1,5 +1,6 @@
 """The part of a synthetic searcher's utility that the features do not show."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ class Tastes(NamedTuple):
 
     def liking_of(self, user: int) -> Liking:
         key, origins = fold_in(self.key, user), self.traits[ORIGIN]
-        old, new = self.strength * np.cos(self.angle[0]), self.strength * np.sin(self.angle[0])
+        old, new = self.strength * math.cos(self.angle[0]), self.strength * math.sin(self.angle[0])
         return Liking(
             old * normal(key, 0) + new * normal(key, 1),
             old * normal(key, 2) + new * normal(key, 3),

@@ -3,9 +3,9 @@
 import dataclasses
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from regretlab.environments.readers.datasets import QueryTable
+from regretlab.simulator.arithmetic import gram, solve
 from regretlab.simulator.protocols import Floats, Ints
 
 _BLOCK = 2**16  # rows centred at a time, so that a big table is never held twice
@@ -35,10 +35,9 @@ def scaled(table: QueryTable) -> QueryTable:
 def ridge_fit(table: QueryTable, penalty: float = 1.0) -> Floats:
     """w* of the centred ridge regression of labels on features."""
     means, labels = table.features.mean(axis=0), table.labels - table.labels.mean()
-    gram, moments = penalty * np.eye(len(means)), np.zeros(len(means))
-    with threadpool_limits(1):  # more threads would round differently
-        for start in range(0, len(labels), _BLOCK):
-            block = table.features[start : start + _BLOCK] - means
-            gram += block.T @ block
-            moments += block.T @ labels[start : start + _BLOCK]
-        return np.linalg.solve(gram, moments).astype(np.float64)
+    products, moments = penalty * np.eye(len(means)), np.zeros(len(means))
+    for start in range(0, len(labels), _BLOCK):
+        block = table.features[start : start + _BLOCK] - means
+        products += gram(block)
+        moments += np.einsum("ij,i->j", block, labels[start : start + _BLOCK])
+    return solve(products, moments)

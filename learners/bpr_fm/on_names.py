@@ -5,7 +5,7 @@ from typing import NamedTuple
 from regretlab.learners.bpr_fm.pairs import Pairing, Pairs, pair_gradients
 from regretlab.learners.common.adagrad import Float32s, Weights, clear
 from regretlab.learners.common.factors import Factors
-from regretlab.simulator.features import add_row, dot, linear_scores
+from regretlab.simulator.features import add_row_start, dot, linear_scores
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
 
@@ -45,7 +45,7 @@ class NameMachine(NamedTuple):
             self.item_scores[i] = self.factors.score_one(names[i])
             if self.reads_prefixes:
                 clear(rows[i])
-                add_row(request, names[i], 1.0, rows[i])
+                add_row_start(request, names[i], 1.0, rows[i])
                 self.item_scores[i] += dot(rows[i], self.prefixes.values)
         pair_gradients(pairs, self.item_scores, gradients)
         self.factors.step(request.user, request.history, names, gradients)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretlab.learners.common.curvature import absorb, inverse_root
+from regretlab.simulator.arithmetic import log
 from regretlab.simulator.features import add_row, add_scaled, dot, linear_scores
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Description, Floats, Ints, Request
@@ -18,7 +19,7 @@ EXACT_OPTIONS = 128
 def place_features(n_places: int) -> Floats:
     """For each place among the options: whether it is the first, and −ln(rank)."""
     ranks = np.arange(1.0, n_places + 1)
-    return np.column_stack([ranks == 1, -np.log(ranks)])
+    return np.column_stack([ranks == 1, -log(ranks)])
 
 
 def start_model(world: Description, ridge: float, rate: float, key: int) -> "ChoiceModel":

@@ -1,11 +1,13 @@
 """Parameters that follow a gradient in AdaGrad steps (Duchi, Hazan and Singer 2011)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from regretlab.simulator.jit.compiling import compiled, summing_kernel
+from regretlab.simulator.features import dot
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.jit.sums import summed
 from regretlab.simulator.protocols import Floats
 
 Float32s = NDArray[np.float32]
@@ -35,35 +37,34 @@ class Vectors(NamedTuple):
     regularisation: float
 
 
-@summing_kernel
+@summed
+def _squared_gradient(direction: Any, along: Any, values: Any, back: Any) -> Any:
+    regularised = along * direction - back * values
+    return regularised * regularised
+
+
+@kernel
 def step_row(vectors: Vectors, row: int, scale: float, direction: Float32s) -> None:
     """Step one vector, in which the likelihood has the gradient `scale` × `direction`."""
     values, along, back = vectors.values, np.float32(scale), np.float32(2 * vectors.regularisation)
-    square = np.float32(0)
-    for factor in range(len(direction)):
-        regularised = along * direction[factor] - back * values[row, factor]
-        square += regularised * regularised
-    vectors.squares[row] += square
+    vectors.squares[row] += _squared_gradient(direction, along, values[row], back)
     size = np.float32(vectors.rate / np.sqrt(vectors.squares[row]))
     for factor in range(len(direction)):
         values[row, factor] += size * (along * direction[factor] - back * values[row, factor])
 
 
-@summing_kernel
+@kernel
 def row_product(table: Float32s, row: int, vector: Float32s) -> float:
-    total = np.float32(0)
-    for factor in range(len(vector)):
-        total += table[row, factor] * vector[factor]
-    return total  # type: ignore[return-value]
+    return dot(vector, table[row])
 
 
-@summing_kernel
+@kernel
 def add_vector(table: Float32s, row: int, scale: float, total: Float32s) -> None:
     for factor in range(len(total)):
         total[factor] += np.float32(scale) * table[row, factor]
 
 
-@summing_kernel
+@kernel
 def clear(array: np.ndarray) -> None:
     for i in range(len(array)):
         array[i] = 0

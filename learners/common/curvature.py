@@ -9,7 +9,8 @@ import math
 import numpy as np
 
 from regretlab.simulator.errors import InputError
-from regretlab.simulator.jit.compiling import summing_kernel
+from regretlab.simulator.features import dot
+from regretlab.simulator.jit.compiling import kernel
 from regretlab.simulator.protocols import Floats
 
 MAX_FEATURES = 2000
@@ -27,7 +28,7 @@ def check_width(n_features: int) -> None:
         )
 
 
-@summing_kernel
+@kernel
 def absorb(root: Floats, vector: Floats, solved: Floats, buffer: Floats) -> None:
     """Add vvᵀ to A, and write the new A⁻¹v to `solved`. All vectors have the same length."""
     size = len(vector)
@@ -38,14 +39,10 @@ def absorb(root: Floats, vector: Floats, solved: Floats, buffer: Floats) -> None
         if entry != 0:
             for column in range(size):
                 buffer[column] += entry * root[row, column]
-    growth = 1.0
-    for column in range(size):
-        growth += buffer[column] * buffer[column]
+    growth = 1 + dot(buffer, buffer)
     shrinking, damping = 1 / (growth + math.sqrt(growth)), 1 / growth
     for row in range(size):
-        total = 0.0
-        for column in range(size):
-            total += root[row, column] * buffer[column]
+        total = dot(buffer, root[row])
         solved[row] = total * damping
         total *= shrinking
         for column in range(size):

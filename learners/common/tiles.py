@@ -5,24 +5,21 @@ multiply fastest. Publishing a vector rounds the original too, so the two always
 side is split into a coarse and a fine 16-bit part, which together are as precise as a float32 sum.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils, types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from regretlab.learners.common.adagrad import Float32s
 from regretlab.simulator.jit.cache_lines import aligned_zeros
 from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.jit.primitives import TILE, multiply_tile
 from regretlab.simulator.protocols import Floats, Ints
 
 Int16s = NDArray[np.int16]
 
 GRAIN = 2.0**-12
 _MOST = 2**15 - 1  # of a 16-bit number
-_TILE = 64  # names
 
 
 @compiled
@@ -36,7 +33,7 @@ class Tiles(NamedTuple):
         """Round these names' vectors, and copy them and their biases."""
         for name in names:
             self.biases[name] = biases[name]
-            tile, lane = name // _TILE, name % _TILE
+            tile, lane = name // TILE, name % TILE
             for factor in range(vectors.shape[1]):
                 grains = min(max(np.rint(vectors[name, factor] / GRAIN), -_MOST), _MOST)
                 vectors[name, factor] = grains * GRAIN
@@ -51,9 +48,9 @@ class Tiles(NamedTuple):
         coarse, fine = np.float32(GRAIN * units[0]), np.float32(GRAIN * units[1])
         for i in range(len(self.grains)):
             tile = len(self.grains) - 1 - i if turn % 2 else i
-            _multiply(self.grains[tile], self.parts, self.sums)
-            own_biases, own_scores = self.biases[tile * _TILE :], scores[tile * _TILE :]
-            for lane in range(_TILE):
+            multiply_tile(self.grains[tile], self.parts, self.sums)
+            own_biases, own_scores = self.biases[tile * TILE :], scores[tile * TILE :]
+            for lane in range(TILE):
                 high, low = np.float32(self.sums[0, lane]), np.float32(self.sums[1, lane])
                 own_scores[lane] += own_biases[lane] + (coarse * high + fine * low)
 
@@ -62,10 +59,10 @@ def tiles_of(vectors: Float32s, biases: Floats) -> Tiles:
     names, factors = vectors.shape
     pairs = -(-factors // 2)
     tiles = Tiles(
-        grains=aligned_zeros((-(-names // _TILE), pairs, _TILE, 2), np.int16),
+        grains=aligned_zeros((-(-names // TILE), pairs, TILE, 2), np.int16),
         biases=score_buffer(names),
         parts=np.zeros((2, 2 * pairs), np.int16),
-        sums=aligned_zeros((2, _TILE), np.int32),
+        sums=aligned_zeros((2, TILE), np.int32),
     )
     tiles.publish(vectors, biases, np.arange(names))
     return tiles
@@ -73,7 +70,7 @@ def tiles_of(vectors: Float32s, biases: Floats) -> Tiles:
 
 def score_buffer(names: int) -> Float32s:
     """Zeros for whole tiles."""
-    return aligned_zeros((names + -names % _TILE,), np.float32)
+    return aligned_zeros((names + -names % TILE,), np.float32)
 
 
 @kernel
@@ -82,45 +79,12 @@ def _split(vector: Float32s, parts: Int16s) -> tuple[float, float]:
 
     The entries of a part add up to less than 2^16 in size, so no sum of products passes 2^31.
     """
-    size = 0.0
+    size = np.float64(0)
     for factor in range(len(vector)):
         size += abs(vector[factor])
-    coarse = size / _MOST if size else 1.0
+    coarse = size / _MOST if size else np.float64(1)
     fine = coarse * len(vector) / (2 * _MOST)
     for factor in range(len(vector)):
         parts[0, factor] = np.rint(vector[factor] / coarse)
         parts[1, factor] = np.rint((vector[factor] - coarse * parts[0, factor]) / fine)
     return coarse, fine
-
-
-@intrinsic
-def _multiply(typing: Any, tile: Any, parts: Any, sums: Any) -> Any:
-    """sums[p, n] = Σ parts[p, f] · tile[f // 2, n, f % 2], spelled out to stay in registers."""
-    word = ir.IntType(32)
-    words, row = ir.VectorType(word, _TILE), ir.VectorType(ir.IntType(16), 2 * _TILE)
-    wide = ir.VectorType(word, 2 * _TILE)
-    evens, odds = (words(list(range(first, 2 * _TILE, 2))) for first in (0, 1))
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        def entry(array: Any, kind: ir.Type, index: ir.Value) -> ir.Value:
-            return builder.gep(builder.bitcast(array.data, kind.as_pointer()), [index])
-
-        tile, parts, sums = (
-            context.make_array(kind)(context, builder, array)
-            for kind, array in zip(signature.args, arguments)
-        )
-        pairs = builder.extract_value(tile.shape, 0)
-        totals = [cgutils.alloca_once_value(builder, words(None)) for _ in range(2)]
-        with cgutils.for_range(builder, pairs) as loop:
-            grains = builder.sext(builder.load(entry(tile, row, loop.index), align=2), wide)
-            for total, index in zip(totals, (loop.index, builder.add(loop.index, pairs))):
-                pair = builder.load(entry(parts, word, index), align=2)
-                first = builder.insert_element(words(None), pair, word(0))
-                repeated = builder.bitcast(builder.shuffle_vector(first, first, words(None)), row)
-                terms = builder.mul(grains, builder.sext(repeated, wide))
-                halves = (builder.shuffle_vector(terms, terms, half) for half in (evens, odds))
-                builder.store(builder.add(builder.load(total), builder.add(*halves)), total)
-        for part, total in enumerate(totals):
-            builder.store(builder.load(total), entry(sums, words, word(part)), align=4)
-
-    return types.void(tile, parts, sums), emit

@@ -105,9 +105,9 @@ def _followers(evidence: Evidence, name: int, moment: int, into: int, buffer: In
 
 @kernel
 def _around_cues(evidence: Evidence, history: Ints, situation: Situation) -> None:
-    memory, all_alike = evidence.memory, 0.0
+    memory, all_alike, cue = evidence.memory, 0.0, 1.0
     for lag in range(min(_CUES, len(history))):
-        weight = _BY_CUE**lag * _nearness(lag, situation.depth)
+        weight, cue = cue * _nearness(lag, situation.depth), cue * _BY_CUE
         for slot in memory.searches_after(
             history[-1 - lag], situation.moment, evidence.buffer[:_SOME]
         ):
@@ -166,7 +166,7 @@ def _likeness(search: Any, in_history: Floats) -> float:
     for lag in range(1, WINDOW):
         if search.earlier[lag] != NONE:
             overlap += in_history[search.earlier[lag]] * _nearness(lag, search.depth)
-    return (1 + overlap) ** 2
+    return (1 + overlap) * (1 + overlap)
 
 
 @kernel

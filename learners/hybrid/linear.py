@@ -67,7 +67,7 @@ class Linear(NamedTuple):
 
     def score(self, request: Request) -> Floats:
         weights, votes = self.newton.weights, self.votes
-        scores = linear_scores(request, weights, self.scores)
+        scores = linear_scores(request, weights[:_VOTES], self.scores)
         clear(self.factor_scores)
         self.factors.add_scores(self.factor_scores, request.id)
         add_scaled(self.factor_scores, weights[_FACTOR_SCORE], scores)
@@ -80,7 +80,7 @@ class Linear(NamedTuple):
         for i, name in enumerate(names):
             row = rows[i]
             clear(row)
-            add_row(request, name, 1.0, row)
+            add_row(request, name, 1.0, row[:_VOTES])
             if self.votes.rows[name] >= 0:
                 add_scaled(self.votes.table[self.votes.rows[name]], 1.0, row[_VOTES:_FACTOR_SCORE])
             row[_FACTOR_SCORE] = self.factors.score_one(name)

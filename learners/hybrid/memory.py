@@ -90,7 +90,7 @@ class Memory(NamedTuple):
 
 def empty_memory(world: Description, capacity: int) -> Memory:
     return Memory(
-        np.zeros(capacity, _SEARCH),
+        np.zeros(capacity, (np.record, _SEARCH)),
         empty_chains(world.n_items, capacity),
         empty_chains(world.n_items, capacity),
         np.full(world.n_users, NONE),

@@ -51,7 +51,7 @@ class Network(NamedTuple):
             weights, averaged = self.weights[row], self.averaged[row]
             squares, gradient = self.squares[row], self.gradient[row]
             for i in range(len(weights)):
-                squares[i] += gradient[i] ** 2
+                squares[i] += gradient[i] * gradient[i]
                 weights[i] += _RATE * gradient[i] / math.sqrt(squares[i])
                 averaged[i] += (weights[i] - averaged[i]) * (1 / _AVERAGED_OVER)
             clear(gradient)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic
 
 from regretlab.simulator.jit.compiling import kernel
+from regretlab.simulator.jit.primitives import primitive
 
 _CACHE_LINE = 64  # bytes
 
@@ -29,14 +29,16 @@ def prefetch_row(array: np.ndarray, row: int) -> None:
     _prefetch(array, start + size - 1)  # a row need not begin where a line does
 
 
-@intrinsic
-def _prefetch(typing: Any, array: types.Array, offset: types.Integer) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = cgutils.pointer_add(builder, data, arguments[1], cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-        for_reading, every_cache, of_data = map(cgutils.int32_t, (0, 3, 1))
-        builder.call(function, [address, for_reading, every_cache, of_data])
+def _emit_prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    address = cgutils.pointer_add(builder, data, arguments[1], cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+    function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+    for_reading, every_cache, of_data = map(cgutils.int32_t, (0, 3, 1))
+    builder.call(function, [address, for_reading, every_cache, of_data])
+    return context.get_dummy_value()
 
-    return types.void(array, types.int64), generate
+
+@primitive(lambda array, offset: types.void, _emit_prefetch)
+def _prefetch(array: np.ndarray, offset: int) -> None:
+    """Start to load the byte at this offset. Python has no way to."""

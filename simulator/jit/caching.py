@@ -24,6 +24,8 @@ from numba.core.compiler import CompileResult
 
 COMPILED_PACKAGES = ("simulator", "learners", "environments")
 PACKAGES = (*COMPILED_PACKAGES, "experiments")
+_SOURCE_SUFFIXES = (".py", ".tsv")
+_CHECKSUM_SIZE = hashlib.sha256().digest_size
 
 
 def is_built_in(definition: Any) -> bool:
@@ -33,16 +35,22 @@ def is_built_in(definition: Any) -> bool:
 
 
 def is_ours(file: Path, packages: tuple[str, ...] = PACKAGES) -> bool:
-    return any(file.is_relative_to(_root() / package) for package in packages)
+    """Whether a file lies in one of these packages, or directly in regretlab/."""
+    if not file.is_absolute():  # such as "<stdin>", which must not count as in the working folder
+        return False
+    file = _real(file)  # in a checkout, the packages under regretlab/ are links
+    top = _real(Path(sys.modules["regretlab"].__path__[0]))
+    return file.parent == top or any(file.is_relative_to(_real(_root() / one)) for one in packages)
 
 
 @functools.cache
 def source_digest(packages: tuple[str, ...] = COMPILED_PACKAGES) -> str:
-    """A digest of the Python sources of some of regretlab's packages."""
+    """A digest of the sources of some of regretlab's packages, the same on every platform."""
     digest = hashlib.sha256()
     for package in packages:
-        for file in sorted((_root() / package).rglob("*.py")):
-            digest.update(file.read_bytes())
+        files = (file for file in (_root() / package).rglob("*") if file.suffix in _SOURCE_SUFFIXES)
+        for file in sorted(files, key=Path.as_posix):
+            digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()[:16]
 
 
@@ -53,25 +61,30 @@ def cache_folder() -> Path:
 class KernelCache(NullCache):
     """The disk cache of one built-in function. Signatures that hold a plug-in's type stay out."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = f"{function.__module__}.{function.__qualname__}"
+    def __init__(self, function: Callable[..., Any], safe: bool) -> None:
+        self._name = f"{function.__module__}.{function.__qualname__}{'-safe' if safe else ''}"
 
     def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
         context.refresh()
         file = self._file(signature, context.codegen())
         if file is None or not file.exists():
             return None
-        return CompileResult._rebuild(context, *pickle.loads(file.read_bytes()))
+        entry = file.read_bytes()
+        checksum, code = entry[:_CHECKSUM_SIZE], entry[_CHECKSUM_SIZE:]
+        if hashlib.sha256(code).digest() != checksum:  # damaged, so it is compiled and saved again
+            return None
+        return CompileResult._rebuild(context, *pickle.loads(code))
 
     def save_overload(self, signature: Any, result: CompileResult) -> None:
         file = self._file(signature, result.codegen)
         if file is None or result.library.has_dynamic_globals:
             return
+        code = serialize.dumps(result._reduce())
         draft = file.with_suffix(f".{uuid.uuid4().hex}")
         # Without a writable folder every process compiles: slower, but still right.
         with contextlib.suppress(OSError):
             file.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(serialize.dumps(result._reduce()))
+            draft.write_bytes(hashlib.sha256(code).digest() + code)
             draft.replace(file)
 
     def _file(self, signature: Any, codegen: Any) -> Path | None:
@@ -88,6 +101,11 @@ def _classes_in(numba_type: types.Type) -> list[type]:
         return []
     own = [numba_type.instance_class] if isinstance(numba_type, types.BaseNamedTuple) else []
     return own + [cls for member in numba_type for cls in _classes_in(member)]
+
+
+@functools.cache
+def _real(path: Path) -> Path:
+    return path.resolve()
 
 
 def _root() -> Path:

@@ -2,41 +2,39 @@
 
 import contextlib
 import functools
+import sys
 import uuid
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from types import FunctionType, MethodType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event, types
-from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
-from numba.extending import lower_builtin, overload
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
 
-from regretlab.simulator.jit.caching import KernelCache, is_built_in
-from regretlab.simulator.jit.pipeline import Pipeline
+from regretlab.simulator.jit.caching import KernelCache, is_built_in, is_ours
+from regretlab.simulator.jit.calls import Access, Callee
+from regretlab.simulator.jit.modes import is_safe
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
-# Division by zero gives inf or NaN, which the loop reports, and costs no branch.
-_EXACT: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False}
-_SUMMING = _EXACT | {"fastmath": {"reassoc", "contract"}}
-_BUILT_IN = {"pipeline_class": Pipeline}
-
 
 def kernel(function: Function) -> Function:
     """Compile a function, for callers in Python and in compiled code. Arguments go by position."""
-    return cast(Function, Kernel(function, _EXACT))
-
-
-def summing_kernel(function: Function) -> Function:
-    """A kernel whose sums the compiler may reorder to use vector instructions."""
-    return cast(Function, Kernel(function, _SUMMING))
+    return cast(Function, Kernel(function))
 
 
 def flat_kernel(function: Function) -> Function:
     """A kernel with all that it calls inlined, for a tight loop whose calls pass large tuples."""
-    return cast(Function, Kernel(function, _EXACT | {"forceinline": True}))
+    return cast(Function, Kernel(function, flat=True))
+
+
+def writing_kernel(function: Function) -> Function:
+    """A kernel that may write to its arguments, even where a plug-in holds them as read-only."""
+    return cast(Function, Kernel(function, access="writes"))
 
 
 def shared(function: Function) -> Function:
@@ -47,17 +45,36 @@ def shared(function: Function) -> Function:
 
 def choosing(function: Callable[..., Any]) -> Callable[[Function], Function]:
     """Decorates what picks, from the argument types, the code that compiled callers get."""
-    return overload(function, strict=False, jit_options=_EXACT | _BUILT_IN)
+
+    def register(choose: Function) -> Function:
+        Callee(function, choose, is_built_in(function))
+        return choose
+
+    return register
+
+
+def array_or_tuple(for_array: Function, for_tuple: Function) -> Function:
+    """A `shared` function that has two sources, and picks one by its first argument."""
+
+    def either(*arguments: Any) -> Any:
+        return choose(*arguments)(*arguments)
+
+    @choosing(either)
+    def choose(first: Any, *others: Any) -> Any:
+        return for_array if isinstance(first, np.ndarray | types.Array) else for_tuple
+
+    return cast(Function, either)
 
 
 def compiled(cls: Class) -> Class:
     """Compile the methods of a `NamedTuple`, so that the step loop calls them at full speed."""
+    access: Access = "as given" if is_built_in(cls) else "reads"
     if not is_built_in(cls):
         # numba tells tuples apart by name, so a class defined twice would run its first code.
         cls.__name__ = f"{cls.__name__}_{uuid.uuid4().hex[:8]}"
     for name, member in list(vars(cls).items()):
         if isinstance(member, FunctionType) and not name.startswith("_"):
-            setattr(cls, name, kernel(member))
+            setattr(cls, name, Kernel(member, access=access))
     cls._is_compiled = True  # type: ignore[attr-defined]
     return cls
 
@@ -77,14 +94,18 @@ def compile_timer() -> Iterator[Callable[[], float]]:
 class Kernel:
     """Compiled callers get a copy of their own, without the costly code that unpacks arguments."""
 
-    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+    def __init__(
+        self, function: Callable[..., Any], flat: bool = False, access: Access = "as given"
+    ) -> None:
         functools.update_wrapper(self, function)
-        self.function, self._options = function, options
-        if is_built_in(function):
-            self._options = options | _BUILT_IN
-        overload(self, strict=False, jit_options=self._options)(lambda *arguments: function)
+        self.function, self._flat, self._access = function, flat, access
+        self.callee = Callee(self, lambda *arguments: function, is_built_in(function), access)
+        self._dispatchers: dict[bool, Any] = {}
 
     def __call__(self, *arguments: Any) -> Any:
+        if self._access != "as given":
+            by_us = _is_our_file(sys._getframe(1).f_code.co_filename)
+            arguments = self.callee.given(arguments, by_us)
         return self.dispatcher(*arguments)
 
     def __get__(self, owner: object, cls: type) -> Any:
@@ -93,38 +114,28 @@ class Kernel:
     def __reduce__(self) -> Any:
         if is_built_in(self.function):
             return self.function.__qualname__
-        return Kernel, (self.function, self._options)  # a worker must register it anew
+        return Kernel, (self.function, self._flat, self._access)  # a worker must register it anew
 
-    @functools.cached_property
+    @property
     def dispatcher(self) -> Any:
-        dispatcher = numba.njit(nogil=True, **self._options)(self.function)
+        """What Python callers run in the present mode."""
+        safe = is_safe()
+        if safe not in self._dispatchers:
+            self._dispatchers[safe] = self._new_dispatcher(safe)
+        return self._dispatchers[safe]
+
+    def _new_dispatcher(self, safe: bool) -> Any:
+        if numba.config.DISABLE_JIT:  # compiled code overflows and divides without a warning
+            return np.errstate(all="ignore")(self.function)
+        dispatcher = self.callee.jit(self.function, self._flat, nogil=True)
         if is_built_in(self.function):
-            dispatcher._cache = KernelCache(self.function)
+            dispatcher._cache = KernelCache(self.function, safe)
         return dispatcher
 
-    @functools.cached_property
-    def method_template(self) -> type:
-        """Teaches numba that `owner.method(...)` is `method(owner, ...)`."""
-        method = self
 
-        class Call(AbstractTemplate):
-            key, kernel = object(), method
-
-            def generic(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-                function = self.context.resolve_value_type(method)
-                arguments = (self.this, *arguments)
-                return function.get_call_type(self.context, arguments, keywords).as_method()
-
-        @lower_builtin(Call.key, types.VarArg(types.Any))
-        def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            function = context.typing_context.resolve_value_type(method)
-            call = context.get_function(function, signature)
-            context.add_linking_libs(getattr(call, "libs", ()))
-            if len(arguments) < len(signature.args):  # numba leaves out an owner without fields
-                arguments = [context.get_constant_undef(signature.args[0]), *arguments]
-            return call(builder, arguments)
-
-        return Call
+@functools.cache
+def _is_our_file(name: str) -> bool:
+    return is_ours(Path(name))
 
 
 @infer_getattr
@@ -136,5 +147,5 @@ class _CompiledMethods(AttributeTemplate):
     def generic_resolve(self, owner: types.BaseNamedTuple, name: str) -> Any:
         method = getattr(owner.instance_class, name, None)
         if isinstance(method, Kernel):
-            return types.BoundFunction(method.method_template, owner)
+            return types.BoundFunction(method.callee.method_template, owner)
         return None

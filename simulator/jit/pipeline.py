@@ -7,23 +7,32 @@ them alive. It counts what it returns, as any other does, so callers need not kn
 
 from typing import Any
 
+import numba
 from numba.core import compiler, ir, lowering, typed_passes, types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_machinery import register_pass
 
 _LOOKING = {"getattr", "cast", "build_tuple", "exhaust_iter", "getiter", "iternext", "pair_first"}
-_BORROWERS: set[Any] = set()  # the entry points of the functions that were compiled without counts
+_TRIED_WITH = {(0, 68)}  # the versions of numba; any other keeps its stock pipeline
 
 
 class Pipeline(compiler.CompilerBase):
     def define_pipelines(self) -> list[Any]:
-        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        passes.passes = [
-            (_Lowering if step is typed_passes.NativeLowering else step, description)
-            for step, description in passes.passes
-        ]
-        passes.finalize()
-        return [passes]
+        return [stock_passes(self.state, _Lowering)]
+
+
+FAST = {"pipeline_class": Pipeline} if numba.version_info.short in _TRIED_WITH else {}
+
+
+def stock_passes(state: Any, own_lowering: type) -> Any:
+    """numba's own passes, with another one for lowering."""
+    passes = compiler.DefaultPassBuilder.define_nopython_pipeline(state)
+    passes.passes = [
+        (own_lowering if step is typed_passes.NativeLowering else step, description)
+        for step, description in passes.passes
+    ]
+    passes.finalize()
+    return passes
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
@@ -37,14 +46,11 @@ class _Lowering(typed_passes.NativeLowering):
     def run_pass(self, state: Any) -> bool:
         context = state.targetctx
         if state.flags.no_cpython_wrapper:
-            library = _Ingredient if state.flags.fastmath.flags == set() else _SummingIngredient
-            state.library = library(context.codegen(), state.func_id.func_qualname)
+            state.library = _Ingredient(context.codegen(), state.func_id.func_qualname)
             state.targetctx = context.subtarget(get_executable=_stand_in)
-        state.metadata["borrows"] = borrows = _only_borrows(state)
+        state.metadata["borrows"] = _only_borrows(state)
         super().run_pass(state)
         state.targetctx = context
-        if borrows:
-            _BORROWERS.add(state.cr.cfunc)
         return True
 
 
@@ -53,16 +59,12 @@ def _stand_in(*arguments: Any) -> Any:
     return object().__sizeof__
 
 
-class _SummingIngredient(JITCodeLibrary):
-    """Code that only compiled callers use. They make its machine code, along with their own."""
+class _Ingredient(JITCodeLibrary):
+    """Code that only compiled callers use. They optimise it and make its machine code."""
 
     def _finalize_final_module(self) -> None:
         self._finalize_dynamic_globals()
         self._finalized = True
-
-
-class _Ingredient(_SummingIngredient):
-    """Its callers optimise it too. Sums are left out: each caller might order them differently."""
 
     def _optimize_final_module(self) -> None:
         pass
@@ -108,7 +110,7 @@ def _only_borrows(state: Any) -> bool:
 def _is_borrowed(expression: ir.Expr, state: Any) -> bool:
     if expression.op == "call":
         function = state.typemap[expression.func.name]
-        return _builds_tuple(function) or _entry_point(function, expression, state) in _BORROWERS
+        return _builds_tuple(function) or _borrows(function, state.calltypes[expression])
     if expression.op in ("getitem", "static_getitem"):
         owner, signature = state.typemap[expression.value.name], state.calltypes[expression]
         if isinstance(owner, types.Array) and signature:
@@ -123,9 +125,8 @@ def _builds_tuple(function: types.Type) -> bool:
     return isinstance(function, types.NamedTupleClass)
 
 
-def _entry_point(function: Any, call: ir.Expr, state: Any) -> Any:
-    signature = state.calltypes[call]
-    if isinstance(function, types.BoundFunction) and hasattr(function.template, "kernel"):
-        function = state.typingctx.resolve_value_type(function.template.kernel)
-        signature = signature.as_function()
-    return function.get_impl_key(signature) if isinstance(function, types.Function) else None
+def _borrows(function: Any, signature: Any) -> bool:
+    """Whether a call goes to a kernel that was compiled without counts."""
+    template = getattr(function, "template", None) or getattr(function, "templates", [None])[0]
+    callee = getattr(template, "callee", None)
+    return callee is not None and callee.result_for(signature).metadata.get("borrows", False)

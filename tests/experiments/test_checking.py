@@ -78,7 +78,7 @@ def test_a_compiled_learner_that_edits_its_input_is_caught():
         def start(self, world, rng):
             return State(np.zeros(world.max_candidates))
 
-    assert next(failures(Edits)).reason.endswith("`score` changed request.features")
+    assert "it writes to a read-only array" in next(failures(Edits)).reason
 
 
 def test_the_function_fails_a_test_with_the_step_and_the_line():

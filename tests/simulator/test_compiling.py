@@ -1,4 +1,5 @@
 import gc
+import hashlib
 import os
 import subprocess
 import sys
@@ -6,11 +7,18 @@ import weakref
 from pathlib import Path
 
 import numpy as np
+import pytest
 
+import regretlab
 from regretlab.environments.users.alpha import Alpha
 from regretlab.learners.perceptron import Perceptron
 from regretlab.simulator.features import linear_scores
+from regretlab.simulator.jit import caching
+from regretlab.simulator.jit.compiling import kernel
+from regretlab.simulator.jit.modes import safe_mode
 from regretlab.simulator.protocols import Request
+from regretlab.simulator.regret import discounted_sum
+from regretlab.simulator.rng import fold_in
 from tests.harness import play, small_queries
 
 
@@ -49,3 +57,61 @@ print(len(recorder.buffer), counts.mi_alloc - counts.mi_free, counts.mi_alloc > 
         env=os.environ | {"NUMBA_NRT_STATS": "1"},
     )
     assert output.split() == [b"0", b"0", b"True"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda entry: b"", lambda entry: entry[:-99], lambda entry: entry[:900] + b"?" + entry[901:]],
+)
+def test_a_damaged_cache_entry_is_compiled_again(damage, tmp_path, monkeypatch):
+    def loads():
+        fresh = kernel(fold_in.function)
+        assert fresh(0, 0) == 0xE220A8397B1DCDAF >> 1  # SplitMix64's first number
+        return bool(fresh.dispatcher.stats.cache_hits)
+
+    monkeypatch.setenv("REGRETLAB_CACHE", str(tmp_path))
+    assert not loads()
+    [file] = tmp_path.rglob("*.pickle")
+    file.write_bytes(damage(file.read_bytes()))
+    assert [loads(), loads()] == [False, True]
+
+
+def test_the_source_digest_is_the_same_on_windows(tmp_path, monkeypatch):
+    monkeypatch.setattr(caching, "_root", lambda: tmp_path)
+    (tmp_path / "a").mkdir()
+    for name in ("B.py", "a.py", "a/z.py"):  # Windows would sort B last
+        (tmp_path / name).write_bytes(f"{name}\r\n".encode())
+    expected = hashlib.sha256(b"B.py\na.py\na/z.py\n").hexdigest()[:16]
+    assert caching.source_digest((".",)) == expected
+
+
+def test_our_files_are_known_by_any_path(monkeypatch):
+    ours = [Path(regretlab.__file__), Path(caching.__file__), Path(caching.__file__).resolve()]
+    assert all(map(caching.is_ours, ours))
+    monkeypatch.chdir(ours[-1].parent)
+    assert not any(map(caching.is_ours, [Path(__file__), Path("<stdin>"), Path()]))
+
+
+def test_safe_mode_checks_our_own_code_and_then_ends():
+    values, past_the_end = np.arange(4.0)[:2], np.array([3])
+    assert discounted_sum(values, past_the_end) == 3
+    with safe_mode(), pytest.raises(IndexError):
+        discounted_sum(values, past_the_end)
+    assert discounted_sum(values, past_the_end) == 3
+
+
+def test_safe_mode_and_plain_python_give_the_same_numbers():
+    script = """
+import sys
+from tests.simulator.test_compiling import *
+sys.stdout.buffer.write(play(small_queries(), Alpha(noise=1), Perceptron(), steps=200).tobytes())
+"""
+    fast = play(small_queries(), Alpha(noise=1), Perceptron(), steps=200)
+    with safe_mode():
+        safe = play(small_queries(), Alpha(noise=1), Perceptron(), steps=200)
+    plain = subprocess.check_output(
+        [sys.executable, "-W", "error::RuntimeWarning", "-c", script],
+        cwd=Path(__file__).parents[2],
+        env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
+    )
+    assert fast.tobytes() == safe.tobytes() == plain

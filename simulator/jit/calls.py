@@ -1,0 +1,118 @@
+"""Types and lowers the calls from compiled code to a kernel.
+
+numba's `overload` fixes the compiler's options once. Here they follow the mode, and a call from
+our code into a plug-in's method makes its inputs read-only.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numba
+from numba.core import targetconfig, types
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
+
+from regretlab.simulator.jit.modes import is_safe
+from regretlab.simulator.jit.pipeline import FAST
+from regretlab.simulator.jit.plug_in_pipeline import CHECKED
+from regretlab.simulator.jit.plug_in_typing import PlugInContext
+from regretlab.simulator.jit.read_only import with_access
+
+Access = Literal["as given", "reads", "writes"]
+
+# Division by zero gives inf or NaN, which the loop reports, and costs no branch.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False}
+
+
+class Callee:
+    """What `key` stands for in compiled code. `choose` picks its source by the argument types.
+
+    With the access "reads" it is a method whose other arguments are read-only when we call it.
+    With "writes" it may write even to arrays that its caller holds as read-only.
+    """
+
+    def __init__(
+        self, key: Any, choose: Callable[..., Any], built_in: bool, access: Access = "as given"
+    ) -> None:
+        self._key, self._choose, self._built_in, self._access = (
+            key,
+            functools.cache(choose),
+            built_in,
+            access,
+        )
+        self.__name__ = key.__name__  # for numba's messages
+        self._by_source: dict[Any, Any] = {}
+        self._by_types: dict[Any, Any] = {}
+        callee = self
+
+        class Call(AbstractTemplate):
+            def generic(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+                return callee._resolve(self.context, arguments, keywords)
+
+        Call.key, Call.callee = self, self
+        infer_global(key, types.Function(Call))
+        lower_builtin(self, types.VarArg(types.Any))(self._lower)
+
+    def jit(self, function: Callable[..., Any], flat: bool, **options: Any) -> Any:
+        """A new dispatcher, for the present mode."""
+        built_in = {"boundscheck": True} if is_safe() else FAST
+        options |= _OPTIONS | (built_in if self._built_in else CHECKED)
+        return numba.njit(forceinline=flat and not is_safe(), **options)(function)
+
+    def given(self, arguments: tuple[Any, ...], by_us: bool) -> tuple[Any, ...]:
+        """The values or types of a call's arguments, as the function gets them."""
+        if self._access == "writes":
+            return tuple(with_access(argument, True) for argument in arguments)
+        if self._access == "reads" and by_us:
+            return (arguments[0], *(with_access(argument, False) for argument in arguments[1:]))
+        return arguments
+
+    def result_for(self, signature: Any) -> Any:
+        """What a call in the function that is being compiled was resolved to."""
+        arguments = signature.as_function().args
+        return self._by_types[arguments, _variant()].overloads[arguments]
+
+    @functools.cached_property
+    def method_template(self) -> type:
+        """Teaches numba that `owner.method(...)` is `method(owner, ...)`."""
+        method = self._key
+
+        class Call(AbstractTemplate):
+            def generic(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+                function = self.context.resolve_value_type(method)
+                arguments = (self.this, *arguments)
+                return function.get_call_type(self.context, arguments, keywords).as_method()
+
+        Call.key, Call.callee = self, self
+        return Call
+
+    def _resolve(self, context: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
+        by_us = not isinstance(context, PlugInContext)
+        arguments, variant = self.given(arguments, by_us), _variant()
+        function = self._choose(*arguments)
+        if function is None:
+            return None
+        if (function, variant) not in self._by_source:
+            inner = self.jit(function, flat=variant[1], no_cpython_wrapper=True)
+            self._by_source[function, variant] = inner
+        dispatcher = self._by_source[function, variant]
+        signature = types.Dispatcher(dispatcher).get_call_type(context, arguments, keywords)
+        self._by_types[signature.args, variant] = dispatcher
+        if self._access == "reads" and by_us:  # it may hand parts of its inputs back
+            return signature.replace(return_type=with_access(signature.return_type, True))
+        return signature
+
+    def _lower(self, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result = self.result_for(signature)
+        if len(arguments) < len(signature.args):  # numba leaves out an owner without fields
+            arguments = [context.get_constant_undef(signature.args[0]), *arguments]
+        context.add_linking_libs([result.library])
+        value = context.get_function(result.entry_point, result.signature)(builder, arguments)
+        return context.cast(builder, value, result.signature.return_type, signature.return_type)
+
+
+def _variant() -> tuple[bool, bool]:
+    """Whether the mode is safe, and whether the caller has all that it calls inlined."""
+    flags = targetconfig.ConfigStack.top_or_none()
+    return is_safe(), bool(flags and flags.forceinline)

@@ -1,0 +1,31 @@
+"""Safe mode, and the processor that code is compiled for."""
+
+import contextlib
+import contextvars
+import platform
+from collections.abc import Iterator
+
+import numba
+from llvmlite import binding
+
+_SAFE = contextvars.ContextVar("safe", default=False)
+
+
+@contextlib.contextmanager
+def safe_mode(on: bool = True) -> Iterator[None]:
+    """If `on`, run this thread's kernels on numba's stock pipeline, with bounds checks."""
+    token = _SAFE.set(on or is_safe())
+    try:
+        yield
+    finally:
+        _SAFE.reset(token)
+
+
+def is_safe() -> bool:
+    return _SAFE.get()
+
+
+def processor() -> str:
+    """Such as "x86_64 znver4", or "x86_64 znver4, compiled for haswell"."""
+    host, target = f"{platform.machine()} {binding.get_host_cpu_name()}", numba.config.CPU_NAME
+    return f"{host}, compiled for {target}" if target else host
