@@ -19,7 +19,7 @@ lint: .venv/installed-dev
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# Builds the wheel, and runs it from a new environment outside the checkout.
+# Installs regretlab into a new environment outside the checkout, and tries it there.
 wheel: .venv/installed-dev
 	$(BIN)/python .ci/try_wheel.py
 
