@@ -1,6 +1,6 @@
 """What a run asks of an environment, and what every environment must do."""
 
-import functools
+import collections
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
@@ -33,14 +33,14 @@ class EnvironmentConfig:
     @property
     def halfway(self) -> float:
         """The second at which half of the requests have been made."""
-        if self.population:
-            return float(_laid_out(self.population, self.seed, self.steps).time[self.steps // 2])
-        return self.steps / 2
+        if not self.population:
+            return self.steps / 2
+        [last] = collections.deque(self.population.arrivals(self.seed, self.steps // 2 + 1), 1)
+        return float(last.time[-1])
 
     def arrivals(self) -> Iterable[Arrivals]:
-        if self.population:
-            return _laid_out(self.population, self.seed, self.steps).chunks()
-        return poisson_arrivals(self.seed, self.steps)
+        lay_out = self.population.arrivals if self.population else poisson_arrivals
+        return lay_out(self.seed, self.steps)
 
 
 class Environment(Protocol):
@@ -51,7 +51,3 @@ class Environment(Protocol):
         """What was skipped or assumed in reading it."""
 
     def new_episode(self, env_config: EnvironmentConfig) -> Episode: ...
-
-
-# The runs of one seed follow each other, and share its traffic.
-_laid_out = functools.lru_cache(maxsize=1)(Population.arrivals)

@@ -14,19 +14,25 @@ from regretlab.experiments.execution.sweep import AnyResults, Readable, first_er
 from regretlab.experiments.execution.tasks import online_tasks
 from regretlab.experiments.messages import validated
 from regretlab.experiments.results import Results
+from regretlab.experiments.statistics.columns import is_reserved
 from regretlab.experiments.storage.manifest import manifest_of
 from regretlab.experiments.storage.store import Store
-from regretlab.simulator.errors import RunError
+from regretlab.simulator.errors import InputError, RunError
 
 
 def run_experiment(definition: Definition, options: RunOptions) -> Results:
     """A failed run leaves the others standing, and is named in the results' `failures`."""
-    parts = expand(definition)
+    parts, store = expand(definition), Store(options.out)
+    for name in filter(is_reserved, (one.label for one in parts[0].configurations[0].measures)):
+        raise InputError(f"the summary needs the name {name}; give the measure another `label`")
     return sweep(
         parts,
-        Store(options.out),
+        store,
         options,
-        prepare=lambda missing: (online_tasks(missing), manifest_of(definition, parts)),
+        prepare=lambda missing: (
+            online_tasks(missing, None if options.scheduler else store),
+            manifest_of(definition, parts),
+        ),
         read=lambda: Results(options.out, parts),
     )
 

@@ -10,10 +10,13 @@ from regretlab.experiments.config.definition import read_definition
 from regretlab.experiments.config.grid import Part, Run, expand
 from regretlab.experiments.execution.interrupts import safe_interrupts
 from regretlab.experiments.execution.running import env_config_of, start
+from regretlab.experiments.execution.scope import scope_of
 from regretlab.experiments.execution.threads import one_thread
 from regretlab.experiments.messages import unknown
 from regretlab.experiments.models.model import Model
 from regretlab.experiments.models.model_file import Contents
+from regretlab.experiments.plugins.opened_files import have_changed
+from regretlab.experiments.storage.store import Store
 from regretlab.learners.bpr_fm.config import BprFm
 from regretlab.learners.bpr_fm.offline_ensemble import Ensemble
 from regretlab.simulator.errors import InputError
@@ -34,17 +37,20 @@ def find_run(
     if len(matches) != 1:
         raise InputError(f"{len(matches)} runs match {which}; name the settings of exactly one")
     [run] = matches
-    if run.configuration.id not in manifest["configurations"]:
+    is_stale = have_changed(Store(folder).facts(run.id).get("inputs", {}))
+    if run.configuration.id not in manifest["configurations"] or is_stale:
         raise InputError(f"the data or the code have changed since {folder} was written")
     return run
 
 
 @safe_interrupts()
 def train_again(run: Run, environment: Environment) -> Any:
-    with one_thread():
-        simulation = start(run, environment.new_episode(env_config_of(run)))
-    with one_thread():
-        simulation.run(lambda steps: None)
+    with scope_of(run.configuration) as scope:
+        with one_thread():
+            simulation = start(run, environment.new_episode(env_config_of(run)))
+        with one_thread():
+            simulation.run(lambda steps: None)
+        scope.shared.hand_to(simulation.learner)
     return simulation.learner
 
 

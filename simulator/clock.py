@@ -86,9 +86,15 @@ class Scheduler:
     def now(self) -> float:
         return float(self._times[_NOW])
 
-    def start(self, processes: Mapping[str, Process]) -> None:
+    @now.setter
+    def now(self, time: float) -> None:
+        self._times[_NOW] = time
+
+    def start(self, processes: Mapping[str, Process | None]) -> None:
         """Run each owner's process up to its first `yield`."""
         for owner, process in processes.items():
+            if process is None:
+                continue
             self.active = owner
             environment = self._environments[owner] = _Environment(self._times)
             events = process(environment)

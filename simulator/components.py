@@ -34,8 +34,8 @@ def describe(spec: EnvironmentSpec, user: Any) -> Description:
     return Description(**known)
 
 
-def fit_learner(learner: Any) -> Any:
-    return learner if is_compiled(learner) else PlainLearner(learner)
+def fit_learner(learner: Any, world: Description) -> Any:
+    return learner if is_compiled(learner) else PlainLearner(learner, world.names)
 
 
 def fitted(

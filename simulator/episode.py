@@ -25,6 +25,7 @@ class Episode:
     n_requests: int
     # Result columns that the world knows from the request ids alone; `query` is one of them.
     columns: Callable[[Ints], dict[str, Any]]
+    has_live_arrivals: bool = False  # whether they depend on the run so far
     start_time: float = 0.0
     process: Process | None = None  # the world's own
     drift: Process | None = None

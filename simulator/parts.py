@@ -1,18 +1,23 @@
 """Started learners and users, compiled or not, in the form in which plain plug-ins call them."""
 
-import itertools
+import uuid
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from regretlab.simulator.jit.compiling import is_compiled
-from regretlab.simulator.plain import PlainRequest, checked_feedback, plain_feedback, positions
+from regretlab.simulator.plain import (
+    PlainRequest,
+    checked_feedback,
+    checked_scores,
+    plain_feedback,
+    positions,
+)
 from regretlab.simulator.protocols import Description, Feedback, Floats, Ints
 from regretlab.simulator.ranking import Ranking
 from regretlab.simulator.truth import Truth
 
-_SERIALS = itertools.count()
 _NO_PAGE = np.empty(0, np.int64)
 
 
@@ -21,11 +26,15 @@ class LearnerPart:
 
     def __init__(self, state: Any, label: str, world: Description) -> None:
         self.state = state
-        self._label, self._world, self._serial = label, world, next(_SERIALS)
+        self._label, self._world, self._serial = label, world, uuid.uuid4().int
         self._score_type: Any = np.float64
 
     def score(self, request: PlainRequest) -> Floats:
-        scores = np.array(self.state.score(self._own(request)))
+        scores = self.state.score(self._own(request))
+        names = self._world.names
+        scores = (
+            scores.copy() if is_compiled(self.state) else checked_scores(scores, request, names)
+        )
         self._score_type = scores.dtype
         if hasattr(self.state, "present") and self._serial not in request._memos:
             # Some learners take notes as a request is served, even if they show no page.

@@ -3,12 +3,13 @@
 import functools
 import numbers
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from regretlab.simulator.alignment import has_index, in_candidate_order
 from regretlab.simulator.features import feature_matrix
 from regretlab.simulator.jit.caching import is_built_in
 from regretlab.simulator.jit.dispatch import python_function
@@ -59,22 +60,13 @@ class PlainRequest:
 
 
 class PlainLearner:
-    def __init__(self, learner: Any) -> None:
-        self._learner = learner
+    def __init__(self, learner: Any, names: Sequence[str] = ()) -> None:
+        self._learner, self._names = learner, names
         self._memos: dict[int, tuple[Any, dict[int, Any]]] = {}  # its own, and its parts'
         self._latest: PlainRequest | None = None
 
     def score(self, request: Request) -> Floats:
-        returned = self._learner.score(self._plain(request))
-        if returned is None:
-            raise ValueError("`score` returned nothing")
-        scores = np.array(returned, dtype=np.float64)
-        if scores.shape != request.candidates.shape:
-            expected = request.candidates.shape
-            raise ValueError(
-                f"`score` must return one score per candidate: {expected}, not {scores.shape}"
-            )
-        return scores
+        return checked_scores(self._learner.score(self._plain(request)), request, self._names)
 
     def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
         plain, page, memo = self._plain(request), (), None
@@ -139,8 +131,24 @@ class InterpretedMeasure:
         self._measure = python_function(type(measure).measure).__get__(measure)
         self._is_built_in = is_built_in(type(measure))
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {}  # all that changes is in the measure's arrays
+
     def measure(self, step: Step) -> float:
         return self._measure(step) if self._is_built_in else _number(self._measure(read_only(step)))
+
+
+def checked_scores(returned: Any, request: Any, names: Sequence[str]) -> Floats:
+    if returned is None:
+        raise ValueError("`score` returned nothing")
+    scores, expected = np.array(returned, dtype=np.float64), request.candidates.shape
+    if scores.shape != expected:
+        raise ValueError(
+            f"`score` must return one score per candidate: {expected}, not {scores.shape}"
+        )
+    if has_index(returned):
+        return np.array(in_candidate_order(returned, request.candidates, names))
+    return scores
 
 
 def _number(value: Any) -> float:

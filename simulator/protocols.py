@@ -20,7 +20,7 @@ FeedbackKind = Literal["ranking", "search", "clicks"]
 
 # What a world may offer, each with the words for a refusal.
 OFFERS = {
-    "utility": "a utility, which --no-utility takes away",
+    "utility": "a hidden utility, which cannot go with --no-utility",
     "page_utility": "a utility of the whole page",
     "fitted_utility": "a utility that was fitted to data",
     "items": "item ids that mean the same in every request",

@@ -5,7 +5,7 @@ import dataclasses
 import pickle
 import random
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,13 +16,15 @@ from regretlab.simulator.components import describe, fit_learner, fitted, starte
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import RunError
 from regretlab.simulator.held_out import held_out_ndcg, test_steps
-from regretlab.simulator.jit.compiling import compile_timer
+from regretlab.simulator.jit.compiling import compile_timer, is_compiled
+from regretlab.simulator.jit.failures import in_one_line
 from regretlab.simulator.measures import MEASURES
 from regretlab.simulator.patience import Patience
 from regretlab.simulator.pending import PendingStore
-from regretlab.simulator.protocols import Description
+from regretlab.simulator.protocols import Description, World
 from regretlab.simulator.ranking import Ranking
 from regretlab.simulator.rng import generator, key_for
+from regretlab.simulator.snapshot import Snapshots
 from regretlab.simulator.timeline import CHUNK, Arrivals, Delivery, EventBatch, Timeline
 
 # A batch takes about this long, so that progress shows and Ctrl-C is heard.
@@ -49,7 +51,7 @@ class Simulation:
         learner: Any,
         conditions: Conditions,
         measures: Mapping[str, Any] | None = None,
-        fit: Callable[[Any], Any] = fit_learner,
+        fit: Callable[[Any, Description], Any] = fit_learner,
     ) -> None:
         """`measures` come by column, on top of the built-in ones. `fit` wraps the learner."""
         self._episode, self._conditions = episode, conditions
@@ -57,7 +59,7 @@ class Simulation:
         self._scheduler, self._store = Scheduler(episode.start_time), PendingStore()
         self.timeline = Timeline(conditions.delivery, conditions.seed)
         self.test_ndcg: dict[int, float] = {}  # by step
-        self.seconds = 0.0
+        self.seconds = 0.0  # in playing and recording, and not in compiling
         self._limit = min(_FIRST_BATCH, conditions.longest_batch)
 
         self._added = dict(measures or {})
@@ -67,7 +69,7 @@ class Simulation:
             [("request", np.int64), ("time", np.float64), ("rank", np.int64)]
             + [(column, np.float64) for column in measures]
         )
-        self._processes = {"drift": episode.drift, "world's process": episode.process}
+        self._processes = {"world's process": episode.process}
         self.generators: dict[str, np.random.Generator] = {}  # by role
         self._unused = _random_state(generator(conditions.seed, "learner"))
         user_state = self._start("user", user, episode.spec)
@@ -76,13 +78,21 @@ class Simulation:
         spec = dataclasses.replace(episode.spec, feedback=description.feedback)
         states = [self._start(f"measure {name}", one, spec) for name, one in measures.items()]
         self._components, can_compile = fitted(
-            episode.world, user_state, fit(self.learner), states, self.learner, description.k
+            episode.world,
+            user_state,
+            fit(self.learner, description),
+            states,
+            self.learner,
+            description.k,
         )
         self._state = self._initial_state(description)
         compiled_loop = loop.play_compiled if self._state.records_rank else loop.play_flat
         self._loop = compiled_loop if can_compile else loop.play
+        self._compiled = tuple(
+            filter(is_compiled, (episode.world, user_state, self.learner, *states))
+        )
         with self._failing("at its start"):
-            self._scheduler.start({owner: one for owner, one in self._processes.items() if one})
+            self._scheduler.start(self._processes)
 
     @property
     def served(self) -> int:
@@ -94,19 +104,70 @@ class Simulation:
         return _random_state(self.generators["learner"]) != self._unused
 
     def run(self, record: Callable[[np.ndarray], None]) -> None:
-        """Hand `record` the steps as they are played, in arrays with a field for each column."""
+        """Hand `record` the steps as they are played, in arrays with a field for each column.
+
+        It may `save` the simulation.
+        """
         tests = test_steps(self._episode.n_requests) if self._episode.held_out else []
         self.play(self.timeline.deliveries(0))  # loads the code, untimed
-        began = time.perf_counter()
+        with self._failing("at its start"):
+            self._scheduler.start({"drift": self._episode.drift})
+        began = time.perf_counter() - self.seconds
         with compile_timer() as compiling:
             for batch in self._batches(tests):
-                record(self._paced(batch))
+                steps = self._paced(batch)
                 self._store.keep_only(self.timeline.waiting)
                 if len(batch.time) and self.timeline.issued in tests:
                     self._test()
+                self.seconds = time.perf_counter() - began
+                record(steps)
             if self._episode.held_out:
                 self._test()
-        self.seconds += time.perf_counter() - began - compiling()
+        self.seconds = time.perf_counter() - began - compiling()
+
+    def snapshots(self, named: Sequence[Any], other_world: World | None) -> Snapshots:
+        """For its `state`. `other_world` is of another episode, and shares only the data."""
+        held_out = self._episode.held_out.requests if self._episode.held_out else ()
+        own = (self._state, self._episode.spec.true_weights, *self.generators.values())
+        constant = (other_world, *held_out)
+        return Snapshots((*self._compiled, *own, *held_out), [*self._plain, *named], constant)
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """All that changes in a run, apart from the arrays of compiled components."""
+        live = [owner for owner, process in self._processes.items() if process]
+        live += ["world's arrivals"] * self._episode.has_live_arrivals
+        if live:
+            raise TypeError(f"the {live[0]} is a running generator")
+        return {
+            "plain": [one.__getstate__() or {} for one in self._plain],
+            "measured": self._components.measured,
+            "pending": [buffer.values for buffer in self._store.buffers],
+            "now": self._scheduler.now,
+            "global generators": (np.random.get_state(), random.getstate()),  # noqa: NPY002
+            "is_random": self.is_random,
+            "own": {
+                name: vars(self)[name] for name in ("learner", "timeline", "test_ndcg", "seconds")
+            },
+        }
+
+    @state.setter
+    def state(self, state: dict[str, Any]) -> None:
+        for one, attributes in zip(self._plain, state["plain"]):
+            vars(one).update(attributes)
+        self._components = self._components._replace(measured=state["measured"])
+        for buffer, values in zip(self._store.buffers, state["pending"]):
+            buffer.values = values
+        self._scheduler.now = state["now"]
+        np.random.set_state(state["global generators"][0])  # noqa: NPY002
+        random.setstate(state["global generators"][1])
+        self._unused = b"" if state["is_random"] else _random_state(self.generators["learner"])
+        vars(self).update(state["own"])
+
+    @property
+    def _plain(self) -> list[Any]:
+        world, user, learner, measures, _ = self._components
+        return [one for one in (world, user, learner, *measures) if not is_compiled(one)]
 
     def play(self, batch: EventBatch) -> np.ndarray:
         """The steps of one batch."""
@@ -120,20 +181,22 @@ class Simulation:
         for column in self._added:
             for faulty in np.flatnonzero(~np.isfinite(steps[column]))[:1]:
                 raise RunError(
-                    f"the measure {column} failed at step {before + faulty + 1}: "
-                    f"it returned {steps[column][faulty]}, and not a finite number"
+                    f"failed at step {before + faulty + 1}: "
+                    f"the measure {column} returned {steps[column][faulty]}, which is not finite"
                 )
         return steps
 
     def _batches(self, tests: list[int]) -> Iterator[EventBatch]:
         """All requests, and then the feedback that is still on its way."""
         timeline, arrivals = self.timeline, iter(self._episode.arrivals)
+        played = timeline.issued  # before it was saved
         while True:
             self._active[0] = loop.WORLD
             with self._failing():
                 times, users = next(arrivals, (None, None))
             if times is None or users is None:
                 break
+            times, users, played = times[played:], users[played:], max(0, played - len(times))
             while len(times):
                 ahead = [test - timeline.issued for test in tests if test > timeline.issued]
                 count = min(ahead, default=len(times))
@@ -191,15 +254,18 @@ class Simulation:
         try:
             yield
         except Exception as error:
-            role = self._roles[self._active[0]] if self._active[0] >= 0 else "run"
-            if self._scheduler.active:
-                role = self._scheduler.active
-                place = (
-                    place or f"at second {self._scheduler.now:.12g}, before step {self.served + 1}"
-                )
-            place = place or (f"at step {self.served + 1}")
-            place = "at its start" if role == "run" else place
-            raise RunError(f"the {role} failed {place}: {type(error).__name__}: {error}") from error
+            active, step = self._active[0], f"step {self.served + 1}"
+            role = self._scheduler.active or (self._roles[active] if active >= 0 else None)
+            when = (
+                f"second {self._scheduler.now:.12g}, before {step}"
+                if self._scheduler.active
+                else step
+            )
+            place = (place or f"at {when}") if role else "at its start"
+            cause = in_one_line(error)
+            raise RunError(
+                f"failed {place}: {f'the {role} raised ' if role else ''}{cause}"
+            ) from error
 
 
 def _random_state(rng: np.random.Generator) -> bytes:

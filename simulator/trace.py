@@ -21,15 +21,19 @@ class Trace:
     def start(self, world: EnvironmentSpec, rng: np.random.Generator) -> "TraceState":
         return TraceState(self.buffer.appender)
 
-    def take(self, starts: Floats) -> dict[str, tuple[Ints, Ints]]:
-        """For these steps, each list's offsets and item ids. All steps so far are then dropped."""
-        values, place, lists = self.buffer.values.astype(np.int64), starts.astype(np.int64), {}
+    def take(self, starts: Floats, end: int) -> dict[str, tuple[Ints, Ints]]:
+        """For these steps, each list's offsets and item ids. All before `end` is then dropped."""
+        values, place, lists = (
+            self.buffer.values[:end].astype(np.int64),
+            starts.astype(np.int64),
+            {},
+        )
         for name in TRACED:
             lengths = values[place]
             offsets = np.append(0, np.cumsum(lengths))
             entries = np.repeat(place + 1 - offsets[:-1], lengths) + np.arange(offsets[-1])
             lists[name], place = (offsets, values[entries]), place + 1 + lengths
-        self.buffer.values = np.empty(0)
+        self.buffer.values = self.buffer.values[end:]
         return lists
 
 

@@ -27,7 +27,8 @@ class Drift:
 
     def process(self, turn_to: Callable[[float], None]) -> Process:
         def drifting(environment: simpy.Environment) -> Events:
-            for moment, angle in self.shifts():
+            # A run that goes on from a checkpoint has the earlier ones behind it.
+            for moment, angle in [one for one in self.shifts() if one[0] >= environment.now]:
                 yield environment.timeout(max(0.0, moment - environment.now))
                 turn_to(angle)
 

@@ -1,13 +1,16 @@
-"""People who come in visits, each of them a simpy process."""
+"""People who come in visits."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import simpy
 
-from regretlab.simulator.clock import Events
+from regretlab.simulator.jit.compiling import kernel
 from regretlab.simulator.rng import generator
-from regretlab.simulator.timeline import Arrivals
+from regretlab.simulator.timeline import CHUNK, Arrivals
+
+# A person's next request. `turn` keeps those of equal time in the order in which they were planned.
+_PLANNED = np.dtype([("time", "f8"), ("turn", "i8"), ("user", "i4"), ("left", "i4")])
 
 
 @dataclass(frozen=True)
@@ -22,22 +25,43 @@ class Population:
     visit: float = 5.0  # mean requests in a visit (geometric)
     think: float = 10.0  # mean seconds between them
 
-    def arrivals(self, seed: int, steps: int) -> Arrivals:
-        environment, rng = simpy.Environment(), generator(seed, "population")
-        arrivals = Arrivals(np.empty(steps), np.empty(steps, np.int64))
-        made = 0
+    def arrivals(self, seed: int, steps: int) -> Iterator[Arrivals]:
+        rng, heap = generator(seed, "population"), np.zeros(self.people, _PLANNED)
+        visit, think = float(self.visit), float(self.think)
+        _plan_first_visits(heap, rng, visit)
+        heap = heap[np.argsort(heap["time"], kind="stable")]
+        for first in range(0, steps, CHUNK):
+            size = min(CHUNK, steps - first)
+            arrivals = Arrivals(np.empty(size), np.empty(size, np.int64))
+            _make_requests(heap, rng, visit, think, self.people + first, arrivals)
+            yield arrivals
 
-        def person(user: int) -> Events:
-            nonlocal made
-            while True:
-                wait = self.people * self.visit
-                for _ in range(rng.geometric(1 / self.visit)):
-                    yield environment.timeout(rng.exponential(wait))
-                    arrivals.time[made], arrivals.user[made] = environment.now, user
-                    made, wait = made + 1, self.think
 
-        for user in range(self.people):
-            environment.process(person(user))
-        while made < steps:
-            environment.step()
-        return arrivals
+@kernel
+def _plan_first_visits(heap: np.ndarray, rng: np.random.Generator, visit: float) -> None:
+    for user in range(len(heap)):
+        person = heap[user]
+        person["user"], person["turn"], person["left"] = user, user, rng.geometric(1 / visit)
+        person["time"] = rng.exponential(len(heap) * visit)
+
+
+@kernel
+def _make_requests(
+    heap: np.ndarray, rng: np.random.Generator, visit: float, think: float, turn: int, out: Arrivals
+) -> None:
+    for i in range(len(out.time)):
+        time, user, left, wait = heap[0]["time"], heap[0]["user"], heap[0]["left"] - 1, think
+        out.time[i], out.user[i] = time, user
+        if left == 0:
+            left, wait = rng.geometric(1 / visit), len(heap) * visit
+        time, node = time + rng.exponential(wait), 0
+        while 2 * node + 1 < len(heap):
+            child = 2 * node + 1
+            if child + 1 < len(heap):
+                first, second = heap[child], heap[child + 1]
+                child += (second["time"], second["turn"]) < (first["time"], first["turn"])
+            if time < heap[child]["time"]:
+                break
+            heap[node], node = heap[child], child
+        person = heap[node]
+        person["time"], person["turn"], person["user"], person["left"] = time, turn + i, user, left

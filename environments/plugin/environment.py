@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ _SAMPLE = 200  # requests from which σ and the grades are taken
 @dataclass(frozen=True)
 class PlainEnvironment:
     world: Any
+    inputs: dict[str, str | None] = field(default_factory=dict)  # what creating it has read
     notes: tuple[str, ...] = ()
 
     def new_episode(self, env_config: EnvironmentConfig) -> Episode:
@@ -63,14 +64,14 @@ class PlainEnvironment:
             n_requests=env_config.steps,
             columns=world.columns,
             process=process_of(world.own),
-            drift=drift.process(world.own.drift) if drift else None,
+            drift=drift.process(lambda angle: world.own.drift(angle)) if drift else None,
+            has_live_arrivals=world.has("arrivals"),
         )
 
 
 def _first_truths(world: PlainWorld) -> list[Truth]:
     """Of a copy of the world that gets no answers, and whose process takes its first step only."""
-    if process := process_of(world.own):
-        Scheduler(0.0).start({"world": process})
+    Scheduler(0.0).start({"world": process_of(world.own)})
     moments = [(float(i), i % (world.info.n_users or 1)) for i in range(_SAMPLE)]
     if world.has("arrivals"):
         own = itertools.islice(world.arrivals(), _SAMPLE)

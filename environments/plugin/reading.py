@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from regretlab.environments.plugin.declarations import Query
+from regretlab.simulator.alignment import has_index
 from regretlab.simulator.plain import positions
 from regretlab.simulator.protocols import Floats, Ints
 from regretlab.simulator.regret import Gain, best_sum, gains_of
@@ -26,6 +27,10 @@ def as_query(returned: Any) -> Query:
 
 def arrays_of(query: Query) -> tuple[Floats, Floats, Floats]:
     """Copies of its features, utilities and labels. Utilities that it lacks are empty."""
+    parts: list[Any] = [*query, query.items]
+    indexes = [part.index for part in parts if has_index(part)]
+    if not all(index.equals(indexes[0]) for index in indexes):
+        raise ValueError("the pandas objects of a query have different indexes; align them first")
     features, labels = (np.array(a, np.float64, order="C") for a in (query.features, query.labels))
     utilities = np.array([] if query.utilities is None else query.utilities, np.float64)
     shapes = {

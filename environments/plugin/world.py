@@ -91,8 +91,8 @@ class PlainWorld:
     def columns(self, request_ids: Ints) -> dict[str, Any]:
         """Each request can be asked about once, and in order."""
         rows = [self._unrecorded[request_id] for request_id in request_ids.tolist()]
-        last = request_ids.max(initial=-1)
-        self._unrecorded = {key: row for key, row in self._unrecorded.items() if key > last}
+        if last := request_ids.max(initial=0):
+            self._unrecorded = {key: row for key, row in self._unrecorded.items() if key > last}
         columns = {"query": pa.array([row[0] for row in rows], pa.string()).dictionary_encode()}
         if self.info.n_items:
             columns["history_length"] = np.array([row[1] for row in rows], np.int64)

@@ -20,8 +20,8 @@ from regretlab.experiments.config.grid import Part, Run
 from regretlab.experiments.config.keywords import with_keywords
 from regretlab.experiments.config.settings import RunOptions, Specs
 from regretlab.experiments.execution.interrupts import safe_interrupts
+from regretlab.experiments.execution.pairing import check_pairing
 from regretlab.experiments.execution.progress import Bar, count, status_console
-from regretlab.experiments.execution.running import check_pairing
 from regretlab.experiments.execution.sweep import sweep
 from regretlab.experiments.execution.tasks import Task
 from regretlab.experiments.execution.threads import one_thread

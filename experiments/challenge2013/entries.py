@@ -18,18 +18,22 @@ from regretlab.environments.names.world import NameWorld, Replay
 from regretlab.environments.readers.datasets import Log
 from regretlab.experiments.config.grid import Run
 from regretlab.experiments.execution.running import env_config_of, start
+from regretlab.experiments.execution.scope import Scope, scope_of
 from regretlab.experiments.execution.tasks import Advance
 from regretlab.experiments.execution.threads import one_thread
 from regretlab.experiments.models.fitting import case_scores, fit, prefixes_of
 from regretlab.experiments.models.model_file import Contents, write_model
 from regretlab.experiments.storage.store import RUN_FACTS
 from regretlab.learners.bpr_fm.offline import OfflineBprFm
+from regretlab.simulator.components import fit_learner
+from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import RunError
-from regretlab.simulator.jit.compiling import compile_timer, is_compiled
+from regretlab.simulator.jit.compiling import compile_timer
+from regretlab.simulator.jit.failures import in_one_line
 from regretlab.simulator.loop import check_scores
-from regretlab.simulator.plain import PlainLearner
 from regretlab.simulator.protocols import Floats, Ints, Request
 from regretlab.simulator.rng import fold_in, key_for
+from regretlab.simulator.simulation import Simulation
 
 _USERS_AT_ONCE = 1000
 _TEXT = pa.dictionary(pa.int32(), pa.string())
@@ -43,10 +47,16 @@ def enter(run: Run, whole: Replay, draft: Path, advance: Advance) -> None:
 
     Training counts as one half of the progress, and ranking as the other.
     """
+    with scope_of(run.configuration) as scope:
+        _enter(run, whole, draft, advance, scope)
+
+
+def _enter(run: Run, whole: Replay, draft: Path, advance: Advance, scope: Scope) -> None:
     split, learner = split_log(whole.log), run.configuration.learner.make()
     facts: dict[str, Any] = {"run": run.id, "learner": run.configuration.learner.label}
     facts |= {"seed": run.seed, "checkpoints": []}
     scores: Iterator[Any]
+    has_drawn = True
 
     def halfway(share: float) -> None:
         advance(share / 2)
@@ -62,13 +72,15 @@ def enter(run: Run, whole: Replay, draft: Path, advance: Advance) -> None:
                 scores = case_scores(model, split.cases, prefixes_of(whole.catalogue))
             else:
                 training = Replay.of(split.training, whole.catalogue)
-                scores = _after_a_replay(run, training, split.cases, halfway)
+                episode, simulation = _replayed(run, training, halfway)
+                scores = _scores_after(training, episode, simulation, split.cases)
+                has_drawn = simulation.is_random
             facts["held_out"], scores = [], _counted(scores, halfway, 1 / len(split.cases))
             for first in range(0, len(split.cases), _USERS_AT_ONCE):
                 cases = split.cases[first : first + _USERS_AT_ONCE]
                 facts["held_out"] += _write_rankings(run, split.training, cases, scores, writer)
         facts["seconds"] = time.perf_counter() - began - compiling()
-        writer.add_key_value_metadata({RUN_FACTS: json.dumps(facts)})
+        writer.add_key_value_metadata({RUN_FACTS: json.dumps(facts | scope.facts(has_drawn))})
 
 
 def _counted(scores: Iterator[Any], advance: Advance, share: float) -> Iterator[Any]:
@@ -77,16 +89,19 @@ def _counted(scores: Iterator[Any], advance: Advance, share: float) -> Iterator[
         yield one
 
 
-def _after_a_replay(
-    run: Run, replay: Replay, cases: list[Case], advance: Advance
-) -> Iterator[Floats]:
-    """An online learner's scores for each case, asked for when the replay has ended."""
+def _replayed(run: Run, replay: Replay, advance: Advance) -> tuple[Episode, Simulation]:
     episode = SearchLog(replay, no_utility(), np.nan, False).new_episode(env_config_of(run))
-    simulation, world = start(run, episode), episode.world
+    simulation = start(run, episode)
     with one_thread():  # once more, for the libraries that `start` has imported
         simulation.run(lambda steps: advance(len(steps) / episode.n_requests))
-    learner = simulation.learner
-    learner = learner if is_compiled(learner) else PlainLearner(learner)
+    return episode, simulation
+
+
+def _scores_after(
+    replay: Replay, episode: Episode, simulation: Simulation, cases: list[Case]
+) -> Iterator[Floats]:
+    """An online learner's scores for each case, asked for when the replay has ended."""
+    learner, world = fit_learner(simulation.learner, episode.spec), episode.world
     now = float(replay.log.times.max(initial=0))
     assert isinstance(world, NameWorld)
     for number, (user, history, *_) in enumerate(cases, episode.n_requests):
@@ -96,7 +111,7 @@ def _after_a_replay(
             check_scores(scores, len(world.everything))
         except Exception as error:
             place = f"for the test user {replay.log.user_ids[user]}"
-            raise RunError(f"failed {place}: {type(error).__name__}: {error}") from error
+            raise RunError(f"failed {place}: the learner raised {in_one_line(error)}") from error
         yield scores
 
 

@@ -14,7 +14,9 @@ from regretlab.environments.names.challenge_split import average_precisions
 from regretlab.experiments.models.model import Model
 from regretlab.experiments.reporting.table_formats import print_table, write_csv
 from regretlab.experiments.reporting.wording import counted
-from regretlab.experiments.statistics.estimates import LEVEL, Estimate, combined, estimate_mean
+from regretlab.experiments.statistics.comparisons import TEST_COLUMNS, PairedTest, seed_warning
+from regretlab.experiments.statistics.estimates import Estimate, combined, estimate_mean
+from regretlab.experiments.statistics.old_folders import is_random
 from regretlab.experiments.statistics.summaries import with_interval
 from regretlab.experiments.storage.atomic import writing
 from regretlab.experiments.storage.kinds import CHALLENGE, HELD_OUT, MODEL
@@ -22,7 +24,7 @@ from regretlab.experiments.storage.store import Store, read_facts
 from regretlab.simulator.errors import InputError
 
 _MAP = ["map_at_1000", "map_at_1000_low", "map_at_1000_high"]
-_DIFFERENCE = ["difference", "difference_low", "difference_high", "p_value", "different"]
+_ADD_SEEDS = "repeat the command with"
 _FILES = {
     "Held out": HELD_OUT,
     "Rankings": "rankings",
@@ -54,14 +56,11 @@ class ChallengeResults:
     @functools.cached_property
     def comparisons(self) -> pd.DataFrame:
         """Each two learners' difference, paired by user and corrected for multiple comparisons."""
-        pairs, rows = list(itertools.combinations(self._precisions, 2)), []
-        for first, second in pairs:
-            paired = (self._precisions[first] - self._precisions[second]).dropna(axis="columns")
-            estimate = _estimate(paired)
-            p_value = estimate.p_value(len(pairs))
-            difference = estimate.interval(len(pairs))
-            rows.append((first, second, *difference, p_value, p_value < 1 - LEVEL))
-        return pd.DataFrame(rows, columns=["learner", "versus", *_DIFFERENCE])
+        rows = [
+            {"learner": first, "versus": second} | test.columns(_ADD_SEEDS)
+            for (first, second), test in self._tests.items()
+        ]
+        return pd.DataFrame(rows, columns=["learner", "versus", *TEST_COLUMNS])
 
     @functools.cached_property
     def held_out(self) -> pd.DataFrame:
@@ -164,7 +163,20 @@ class ChallengeResults:
             notes.append("Nobody is left to validate on, so bpr-fm averages its last checkpoints.")
         if unfinished := len(self.manifest["runs"]) - len(self._runs):
             notes.append(f"{unfinished} of {len(self.manifest['runs'])} runs did not finish.")
+        if warning := seed_warning(self._tests.values(), _ADD_SEEDS):
+            notes.append(warning)
         return notes
+
+    @functools.cached_property
+    def _tests(self) -> dict[tuple[str, str], PairedTest]:
+        pairs, tests = list(itertools.combinations(self._precisions, 2)), {}
+        learners = self.manifest["challenge"]["learner"]
+        random = {run["learner"] for run in self._runs if is_random(run, learners)}
+        for pair in pairs:
+            paired = (self._precisions[pair[0]] - self._precisions[pair[1]]).dropna(axis="columns")
+            own = [learner for learner in pair if learner in random]
+            tests[pair] = PairedTest.of(_estimate(paired), paired.mean().to_dict(), len(pairs), own)
+        return tests
 
     @functools.cached_property
     def _runs(self) -> list[dict[str, Any]]:

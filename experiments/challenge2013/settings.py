@@ -12,6 +12,7 @@ from regretlab.experiments.messages import unknown
 from regretlab.learners.bpr_fm.offline import OfflineBprFm
 from regretlab.simulator.errors import InputError
 
+_CODE = ("experiments/challenge2013/entries.py", "experiments/models/fitting.py")
 _BPR_FM = "bpr-fm"
 
 
@@ -37,7 +38,8 @@ def only_part(definition: Definition) -> Part:
         part,
         choices=part.choices | {"learner": list(map(_built_in, part.choices["learner"]))},
         configurations=[
-            dataclasses.replace(one, learner=_built_in(one.learner)) for one in part.configurations
+            dataclasses.replace(one, learner=_built_in(one.learner), further_code=_CODE)
+            for one in part.configurations
         ],
     )
 

@@ -17,6 +17,7 @@ _SINGLE = {
     "seeds": (str, "N"),
     "out": (Path, "DIR"),
     "jobs": (int, "N"),
+    "checkpoint": (float, "SECONDS"),
     "scheduler": (str, "ADDRESS"),
 }
 

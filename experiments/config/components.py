@@ -115,12 +115,13 @@ def _entry_point(role: str, name: str) -> Any:
 
 
 def _class_in(path: Path, name: str) -> tuple[Any, bytes]:
-    """The class, and the source of its file and of that file's neighbours."""
-    module, _, sources = loading.load(path)
+    """The class, and the source of its file, of its neighbours and of what they read."""
+    module, _, sources, inputs = loading.load(path)
     members = vars(module)
     if name not in members:
         classes = [
             key for key, one in members.items() if hasattr(one, "start") or hasattr(one, "measure")
         ]
         raise InputError(f"{path}: {unknown('class', name, classes)}")
-    return members[name], b"".join(sources[file] for file in sorted(sources))
+    read = "".join(sorted(map(str, inputs.values()))).encode()
+    return members[name], b"".join(sources[file] for file in sorted(sources)) + read

@@ -20,6 +20,7 @@ from regretlab.environments.readers.names import read_name_list
 from regretlab.environments.readers.queries import read_queries
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.settings import FILES, Data, Settings
+from regretlab.experiments.plugins.opened_files import OpenedFiles
 from regretlab.simulator.errors import InputError
 
 _LOG_FORMAT = ("titles", "columns", "dates", "ties", "head")
@@ -112,7 +113,9 @@ class DataSource:
                     GivenNames.from_list(listed) if listed else GivenNames.most_common(config.names)
                 )
                 return Searchers(config, given, data.utility, listed.notes if listed else ())
-        return PlainEnvironment(self.world.make())
+        with OpenedFiles().watching() as opened:
+            world = self.world.make()
+        return PlainEnvironment(world, opened.digests)
 
     def read_names(self) -> NameList | None:
         file, encoding = self.data.names, self.data.names_encoding or self.data.encoding

@@ -13,6 +13,7 @@ from regretlab.experiments.config.settings import (
     ROLES,
     Data,
     Participants,
+    Playing,
     RunOptions,
     Settings,
 )
@@ -22,7 +23,7 @@ from regretlab.simulator.errors import InputError
 
 MANIFEST = "manifest.json"
 _BUNDLED = importlib.resources.files("regretlab.experiments") / "bundled"
-_KEYS = (*Settings.model_fields, *Participants.model_fields, "mode")
+_KEYS = (*Settings.model_fields, *Participants.model_fields, *Playing.model_fields, "mode")
 _SPECS = (*ROLES, "measure")
 _ALIASES = {f"{role}s": role for role in _SPECS} | {"part": "parts"}
 _FOR_QUERIES = ("data", "test", "scale")

@@ -22,11 +22,17 @@ from regretlab.experiments.config.settings import (
     ROLES,
     UNSWEPT,
     Data,
-    Participants,
+    Playing,
     Settings,
     UserSettings,
 )
-from regretlab.experiments.config.specs import check_grid_size, combinations, read_specs, split_list
+from regretlab.experiments.config.specs import (
+    check_grid_size,
+    combinations,
+    listed,
+    read_specs,
+    split_list,
+)
 from regretlab.experiments.messages import unknown, validated
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.jit.caching import PACKAGES, source_digest
@@ -52,7 +58,8 @@ class Configuration:
     learner: Component
     settings: Settings
     measures: tuple[Component, ...] = ()  # the plug-ins, each labelled by its column
-    trace: bool = False
+    playing: Playing = Playing()  # noqa: RUF009
+    further_code: tuple[str, ...] = ()  # our files that play it, besides the usual ones
 
     def make_user(self) -> Any:
         return self.user.make(
@@ -64,6 +71,12 @@ class Configuration:
         """By role."""
         measures = {f"measure {one.label}": one for one in self.measures}
         return dict(zip(ROLES, (self.data_source.world, self.user, self.learner))) | measures
+
+    @property
+    def plug_in_definitions(self) -> list[Any]:
+        """The classes and functions of all its plug-ins, in the same order in every process."""
+        codes = (one.code for one in self.components.values() if one.code)
+        return list(dict.fromkeys(one for code in codes for one in code.definitions))
 
     @property
     def columns(self) -> dict[str, Any]:
@@ -80,8 +93,8 @@ class Configuration:
         """Changes with anything that could change a result; a file counts by its content."""
         recipes = {role: _recipe(one) for role, one in self.components.items()}
         columns = {name: value for name, value in self.columns.items() if name not in FILES}
-        code = code_digest(self.components.values()), library_versions()
-        identity = (columns, recipes, self.trace, self.data_source.digests, code)
+        code = code_digest(self.components.values(), self.further_code), library_versions()
+        identity = (columns, recipes, self.playing.trace, self.data_source.digests, code)
         text = json.dumps(identity, sort_keys=True, default=repr)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
@@ -122,9 +135,17 @@ def expand(definition: Definition) -> list[Part]:
     tables = {name: dict(given) for name, given in definition.parts.items()}
     # All parts record the same, so that the folder's steps read as one table.
     measures = find_measures([one for given in tables.values() for one in given.pop("measure", ())])
-    traces = [validated(Participants, {"trace": t.pop("trace", False)}) for t in tables.values()]
-    recorded = measures, any(one.trace for one in traces)
-    parts = [_expand_part(name, given, data_sources, recorded) for name, given in tables.items()]
+    playing = {
+        name: validated(
+            Playing, {key: given.pop(key) for key in given.keys() & Playing.model_fields}
+        )
+        for name, given in tables.items()
+    }
+    trace = {"trace": any(one.trace for one in playing.values())}
+    parts = [
+        _expand_part(name, given, data_sources, measures, playing[name].model_copy(update=trace))
+        for name, given in tables.items()
+    ]
     check_grid_size(sum(len(part.configurations) * len(part.seeds) for part in parts))
     for column in {one.label for one in measures} & {s for part in parts for s in part.swept}:
         raise InputError(f"the measure {column} is named like a swept setting; give it a `label`")
@@ -139,7 +160,8 @@ def _expand_part(
     name: str,
     given: dict[str, Any],
     data_sources: dict[Any, DataSource],
-    recorded: tuple[tuple[Component, ...], bool],
+    measures: tuple[Component, ...],
+    playing: Playing,
 ) -> Part:
     given = _with_defaults(given)
     seeds = _seeds(given.pop("seeds"))
@@ -155,7 +177,7 @@ def _expand_part(
         key = (repr((world.label, world.parameters)), world.code, data, id(frame))
         data_source = data_sources.setdefault(key, DataSource(world, data, frame))
         data_source.check(settings)
-        configuration = Configuration(name, data_source, user, learner, settings, *recorded)
+        configuration = Configuration(name, data_source, user, learner, settings, measures, playing)
         configuration.make_user()
         configurations[configuration.id] = configuration
     for learner in choices["learner"]:
@@ -197,15 +219,15 @@ def _choices(name: str, value: Any) -> list[Any]:
                 )
         return components
     if isinstance(value, str) and name not in ("columns", *FILES):
-        value = _listed(name, value.lower())
+        value = _values_in(name, value.lower())
     elif hasattr(value, "tolist"):
         value = value.tolist()
-    values = list(value) if isinstance(value, list | tuple | range) else [value]
+    values = listed(value) if isinstance(value, list | tuple | range) else [value]
     values = [one.lower() if isinstance(one, str) and name != "columns" else one for one in values]
     return [values] if name in UNSWEPT else values
 
 
-def _listed(name: str, text: str) -> list[Any]:
+def _values_in(name: str, text: str) -> list[Any]:
     if re.search(r"\d,0\d\d(,|$)", text):
         raise InputError(f"{name} = {text}: a comma separates values, so write 1000, not 1,000")
     return [float(one) if re.fullmatch(r"\d+e\d\d?", one) else one for one in split_list(text)]
@@ -241,13 +263,13 @@ def _seeds(given: Any) -> list[int]:
     if isinstance(given, str):
         pieces = split_list(given)
         given = pieces if len(pieces) > 1 else pieces[0]
-    listed = isinstance(given, Iterable) and not isinstance(given, str)
-    texts = [str(one) for one in (given if listed else [given])]
-    if not texts or not all(text.isdecimal() for text in texts) or (not listed and not int(given)):
+    is_list = isinstance(given, Iterable) and not isinstance(given, str)
+    texts = [str(one) for one in (listed(given) if is_list else [given])]
+    if not texts or not all(text.isdecimal() for text in texts) or (not is_list and not int(given)):
         raise InputError(f"seeds = {given}: must be a number from 1, or a list of seeds from 0")
     if any(len(text) > _SEED_DIGITS for text in texts):
         raise InputError(f"seeds = {given}: a seed has at most {_SEED_DIGITS} digits")
-    if listed:
+    if is_list:
         return sorted(set(map(int, texts)))
     check_grid_size(int(given))
     return list(range(int(given)))

@@ -22,25 +22,27 @@ _PLAYING = (
     "experiments/execution/running.py",
     "experiments/storage/recording.py",
     "experiments/parts.py",
+    "experiments/plugins/isolation.py",
 )
 
 
 @functools.cache
 def library_versions() -> dict[str, str]:
     """Of the libraries that can change a result."""
-    names = ("numpy", "numba", "scipy", "scikit-learn", "simpy", "faker")
+    names = ("numpy", "numba", "scipy", "scikit-learn", "simpy")
     return {name: importlib.metadata.version(name) for name in names}
 
 
-def code_digest(components: Iterable[Component]) -> str:
+def code_digest(components: Iterable[Component], further: tuple[str, ...]) -> str:
     """A plug-in may start any built-in as a part, so with one all of them count."""
-    return _digest(frozenset(None if one.code else one.maker.__module__ for one in components))
+    modules = frozenset(None if one.code else one.maker.__module__ for one in components)
+    return _digest(modules, further)
 
 
 @functools.cache
-def _digest(modules: frozenset[str | None]) -> str:
+def _digest(modules: frozenset[str | None], further: tuple[str, ...]) -> str:
     files = _files_in(_PLAYING) - _files_in(_OPTIONAL)
-    waiting = _files_in(_OPTIONAL) if None in modules else set(map(_file_of, modules))
+    waiting = {*further, *(_files_in(_OPTIONAL) if None in modules else map(_file_of, modules))}
     while waiting:
         files.add(file := waiting.pop())
         waiting |= (_read(file)[1] & _files_in(_OPTIONAL)) - files

@@ -22,7 +22,7 @@ Specs = str | object
 
 
 class Participants(BaseModel):
-    """Who takes part, and what is recorded. The grid reads these itself."""
+    """Who takes part. The grid reads these itself."""
 
     learner: Specs | None = _setting(
         None, "A name or file.py:Class, with any parameters after commas: bpr-fm,factors=32."
@@ -30,10 +30,19 @@ class Participants(BaseModel):
     user: Specs | None = _setting(None, "alpha, labels, logged, clicks, or a plug-in.")
     world: Specs | None = _setting(None, "queries, names, or a plug-in.")
     measure: Specs | None = _setting(None, "A plug-in that gives a number to record at each step.")
-    trace: bool = _setting(False, "Record the items that each step showed and the user picked.")
     seeds: int | list[int] | None = _setting(
         None, "How many seeds, or a list of them; 10, or 1 in a replay."
     )
+
+
+class Playing(BaseModel):
+    """How each run is played and kept. These are never swept, and are no columns of the results."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    trace: bool = _setting(False, "Record the items that each step showed and the user picked.")
+    safe: bool = _setting(False, "Check every index, and compile with numba's stock pipeline.")
+    checkpoint: float = _setting(60, "Seconds between saves of a run's state, or 0 for none.", ge=0)
 
 
 class Data(BaseModel):
@@ -131,7 +140,11 @@ class RunOptions(BaseModel):
 
 
 # All that a command takes as a flag, and a function as a keyword.
-ARGUMENTS = Participants.model_fields | RunOptions.model_fields | Settings.model_fields
+ARGUMENTS = {
+    name: field
+    for model in (Participants, Playing, RunOptions, Settings)
+    for name, field in model.model_fields.items()
+}
 ROLES = ("world", "user", "learner")
 FILES = ("data", "test", "log", "names", "titles")
 # A list in one of these is a single value. In any other setting it is swept.

@@ -5,7 +5,7 @@ import itertools
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -57,6 +57,13 @@ def combinations(choices: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
 def check_grid_size(runs: int) -> None:
     if runs > MAX_RUNS:
         raise InputError(f"the grid has at least {runs:,} runs; the limit is {MAX_RUNS:,}")
+
+
+def listed(values: Iterable[Any]) -> list[Any]:
+    """Values to sweep. Too many are refused before they have filled the memory."""
+    first = list(itertools.islice(values, MAX_RUNS + 1))
+    check_grid_size(len(first))
+    return first
 
 
 def split_list(text: str) -> list[str]:

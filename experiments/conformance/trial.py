@@ -14,7 +14,7 @@ from regretlab.experiments.plugins.failures import explain
 from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.jit.compiling import is_compiled
 from regretlab.simulator.measures import Step
-from regretlab.simulator.protocols import Arrival, Feedback, Floats, Ints, Request
+from regretlab.simulator.protocols import Arrival, Description, Feedback, Floats, Ints, Request
 from regretlab.simulator.simulation import Conditions, Simulation
 from regretlab.simulator.timeline import Arrivals, EventBatch
 
@@ -35,8 +35,8 @@ class Trial:
         # Whether a draw from its generators depends on the request alone, and not on earlier draws.
         self.rewinds = False
 
-        def stand_in(state: Any) -> Trial:
-            self._learner = Watched(state, seconds)
+        def stand_in(state: Any, world: Description) -> Trial:
+            self._learner = Watched(state, world.names, seconds)
             return self
 
         with _as_faults(is_start=True):

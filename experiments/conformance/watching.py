@@ -13,7 +13,6 @@ import numpy as np
 from regretlab.experiments.plugins.failures import explain
 from regretlab.simulator.features import feature_matrix
 from regretlab.simulator.jit.compiling import is_compiled
-from regretlab.simulator.jit.dispatch import CompileError
 from regretlab.simulator.plain import PlainLearner
 from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
 
@@ -38,10 +37,8 @@ class Fault(Exception):
 def _calling(method: str) -> Iterator[None]:
     try:
         yield
-    except CompileError as error:
-        raise Fault(RUNS, f"`{method}` does not compile: {error}") from error
     except (Exception, SystemExit) as error:
-        check = INPUTS if "read-only" in str(error) else RUNS
+        check = INPUTS if "read-only" in explain(error) else RUNS
         raise Fault(check, f"`{method}` raised {explain(error)}") from error
 
 
@@ -102,7 +99,7 @@ def _arrays_in(request: Any, second: Any = None) -> dict[str, Any]:
 class Watched:
     """A started learner, plain or compiled, that is called as the step loop would call it."""
 
-    def __init__(self, learner: Any, seconds: float | None = None) -> None:
+    def __init__(self, learner: Any, names: tuple[str, ...], seconds: float | None) -> None:
         """`seconds` limits each call of a plain learner."""
         for method in ("score", "learn"):
             if not callable(getattr(learner, method, None)):
@@ -111,7 +108,7 @@ class Watched:
         self._learner: Any = (
             _Guard(learner, None)
             if is_compiled(learner)
-            else PlainLearner(_Guard(learner, seconds))
+            else PlainLearner(_Guard(learner, seconds), names)
         )
 
     def score(self, request: Request) -> Floats:

@@ -2,9 +2,10 @@
 
 import contextlib
 import dataclasses
+import functools
 import time
 from collections.abc import Callable
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -14,19 +15,19 @@ from regretlab.environments.protocols import Environment, EnvironmentConfig
 from regretlab.environments.users.alpha import Alpha
 from regretlab.experiments.config.grid import Configuration, Run
 from regretlab.experiments.config.settings import MAX_STEPS
+from regretlab.experiments.execution.checkpoints import Checkpoints
+from regretlab.experiments.execution.scope import scope_of
 from regretlab.experiments.execution.threads import one_thread
-from regretlab.experiments.storage.recording import TRACE_FIELD, Recorder, schema_of
+from regretlab.experiments.storage.recording import TRACE_FIELD, Recorder
+from regretlab.experiments.storage.store import Store
 from regretlab.learners.perceptron import Perceptron
-from regretlab.simulator.components import describe, started
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import InputError, RunError
-from regretlab.simulator.protocols import EnvironmentSpec
-from regretlab.simulator.rng import generator
+from regretlab.simulator.jit.compiling import is_compiled
 from regretlab.simulator.simulation import Conditions, Simulation
+from regretlab.simulator.snapshot import Snapshots
 from regretlab.simulator.timeline import Delivery
 from regretlab.simulator.trace import Trace
-
-_METHODS = {"user": ("answer",), "learner": ("score", "learn"), "measure": ("measure",)}
 
 
 def env_config_of(run: Run) -> EnvironmentConfig:
@@ -58,31 +59,6 @@ def start(run: Run, episode: Episode, trace: Trace | None = None) -> Simulation:
     return Simulation(episode, user, learner, conditions, measures)
 
 
-def check_pairing(configuration: Configuration, spec: EnvironmentSpec) -> None:
-    """Let the settings and the components refuse a world before anything runs."""
-    schema_of(configuration)
-    for name in ("patience", "alpha_spread", "noise_spread"):
-        if getattr(configuration.settings, name) and "users" not in spec.offers:
-            raise InputError(f"the setting `{name}` needs a population: give `people` too")
-    user = configuration.make_user()
-    for title, component in configuration.components.items():
-        role = title.split()[0]
-        if role == "world":
-            continue
-        config = user if role == "user" else component.make()
-        try:
-            state = started(
-                config, describe(spec, user) if role == "learner" else spec, generator(0, title)
-            )
-        except InputError as error:
-            raise InputError(f"{component.label} cannot run here: {error}") from error
-        except Exception:  # any other fault is for its own runs to report
-            continue
-        for method in _METHODS[role]:
-            if not hasattr(state, method):
-                raise InputError(f"{component.label} is no {role}: it has no `{method}` method")
-
-
 def _is_bounded(configuration: Configuration) -> bool:
     """The perceptron's bound needs one α, an update after each step, and all steps recorded."""
     given, learner = configuration.settings, configuration.learner
@@ -99,17 +75,35 @@ def execute(
     environment: Environment,
     sink: BinaryIO,
     advance: Callable[[int], None] = lambda steps: None,
+    store: Store | None = None,
 ) -> None:
-    """Write the run to `sink`, telling `advance` of the steps as they are played."""
-    trace = Trace() if run.configuration.trace else None
-    with one_thread():
-        episode = environment.new_episode(env_config_of(run))
-        simulation = start(run, episode, trace)
-    # Once more, for the libraries that `start` has imported.
-    with one_thread(), contextlib.closing(Recorder(run, episode, sink, trace)) as recorder:
+    """Write the run to `sink`, telling `advance` of the steps as they are played.
+
+    Its checkpoints go to `store`, if there is one.
+    """
+    trace = Trace() if run.configuration.playing.trace else None
+    env_config = env_config_of(run)
+    with scope_of(run.configuration) as scope, contextlib.ExitStack() as held:
+        scope.opened.update(getattr(environment, "inputs", {}))
+        with one_thread():
+            episode = environment.new_episode(env_config)
+            simulation = start(run, episode, trace)
+        held.enter_context(one_thread())  # once more, for the libraries that `start` has imported
+        recorder = held.enter_context(contextlib.closing(Recorder(run, episode, sink, trace)))
+
+        @functools.cache
+        def snapshots() -> Snapshots:
+            has_data = is_compiled(episode.world)
+            other_world = environment.new_episode(env_config).world if has_data else None
+            return simulation.snapshots(run.configuration.plug_in_definitions, other_world)
+
+        checkpoints = Checkpoints(store, run, simulation, recorder, scope, snapshots)
+        checkpoints.resume()
+        advance(simulation.served)
 
         def record(steps: np.ndarray) -> None:
             recorder.record(steps)
+            checkpoints.after_batch(simulation.timeline.issued / episode.n_requests)
             advance(len(steps))
 
         simulation.run(record)
@@ -117,22 +111,27 @@ def execute(
         recorder.flush()
         if not recorder.recorded:
             raise RunError("every user gave up, or the arrivals ended, during the warm-up")
-        user, drift = run.configuration.make_user(), env_config_of(run).drift
-        notes = [*environment.notes, *(user.notes(episode.spec) if hasattr(user, "notes") else ())]
-        if drift and drift.at > recorder.last_time:
-            notes.append(f"A run ended before tastes began to drift, at second {drift.at:g}.")
-        recorder.finish(
-            {
-                "means": {name: total / recorder.recorded for name, total in recorder.sums.items()},
-                "offers": sorted(episode.spec.offers),
-                "is_random": simulation.is_random,
-                "configuration": run.configuration.id,
-                "requests": simulation.timeline.issued,
-                "steps": recorder.recorded,
-                "seconds": simulation.seconds + time.perf_counter() - began,
-                "test_curve": list(simulation.test_ndcg.items()),
-                "bound_scale": episode.bound_scale if _is_bounded(run.configuration) else None,
-                "drift_seconds": drift and [drift.at, drift.at + drift.over],
-                "notes": notes,
-            }
-        )
+        facts = _facts(run, environment, episode, env_config.drift, recorder) | {
+            "requests": simulation.timeline.issued,
+            "seconds": simulation.seconds + time.perf_counter() - began,
+            "test_curve": list(simulation.test_ndcg.items()),
+        }
+        recorder.finish(facts | scope.facts(simulation.is_random))
+
+
+def _facts(
+    run: Run, environment: Environment, episode: Episode, drift: Drift | None, recorder: Recorder
+) -> dict[str, Any]:
+    user = run.configuration.make_user()
+    notes = [*environment.notes, *(user.notes(episode.spec) if hasattr(user, "notes") else ())]
+    if drift and drift.at > recorder.last_time:
+        notes.append(f"A run ended before tastes began to drift, at second {drift.at:g}.")
+    return {
+        "configuration": run.configuration.id,
+        "means": {name: total / recorder.recorded for name, total in recorder.sums.items()},
+        "offers": sorted(episode.spec.offers),
+        "steps": recorder.recorded,
+        "bound_scale": episode.bound_scale if _is_bounded(run.configuration) else None,
+        "drift_seconds": drift and [drift.at, drift.at + drift.over],
+        "notes": notes,
+    }

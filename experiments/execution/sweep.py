@@ -1,5 +1,6 @@
 """Carries out an experiment or a challenge: checks it, plays what is missing, and sums it up."""
 
+import collections
 import contextlib
 import contextvars
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ from regretlab.experiments.config.settings import RunOptions
 from regretlab.experiments.execution import cluster, workers
 from regretlab.experiments.execution.interrupts import safe_interrupts
 from regretlab.experiments.execution.progress import Bar, status_console
+from regretlab.experiments.execution.scope import why_outdated
 from regretlab.experiments.execution.tasks import Task
 from regretlab.experiments.execution.tracebacks import Failure
 from regretlab.experiments.storage.store import Store
@@ -50,16 +52,29 @@ def sweep(
     console, notes = status_console(options.progress), store.check_usable()
     runs = [run for part in parts for run in part.runs]
     with console.status("Loading and checking"):
-        missing = [run for run in runs if not store.has(run.id)]
+        causes = {
+            run.id: why_outdated(run.configuration, store.facts(run.id))
+            for run in runs
+            if store.has(run.id)
+        }
+        missing = [run for run in runs if run.id not in causes or causes[run.id]]
         tasks, manifest = prepare(missing)
-    damaged = (file for run in missing if (file := store.run_file(run.id)).exists())
+    damaged = (
+        file
+        for run in missing
+        if run.id not in causes and (file := store.run_file(run.id)).exists()
+    )
     notes += [f"{file} is damaged or incomplete, so its run is played again." for file in damaged]
+    for cause, count in collections.Counter(filter(None, causes.values())).items():
+        notes.append(f"{count} of {len(runs)} runs are played again, since {cause}.")
     if len(missing) < len(runs):
         notes.append(f"{len(runs) - len(missing)} of {len(runs)} runs are done already.")
 
     with contextlib.ExitStack() as held:
         client = options.scheduler and held.enter_context(cluster.connected(options.scheduler))
         held.enter_context(store.opened())
+        for run_id in filter(causes.get, causes):
+            store.retire(run_id)
         store.begin(manifest, {run.id for run in runs})
         for note in notes:
             console.print(note, soft_wrap=True)

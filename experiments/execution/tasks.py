@@ -1,6 +1,7 @@
 """A run with all that it needs to be played, here or elsewhere."""
 
 import contextlib
+import functools
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -11,9 +12,12 @@ import cloudpickle
 from regretlab.environments.protocols import Environment, EnvironmentConfig
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.grid import Run
-from regretlab.experiments.execution.running import check_pairing, env_config_of, execute
+from regretlab.experiments.execution.pairing import check_memory, check_pairing
+from regretlab.experiments.execution.running import env_config_of, execute
+from regretlab.experiments.execution.scope import scope_of
 from regretlab.experiments.execution.tracebacks import Failure
 from regretlab.experiments.plugins.failures import explain
+from regretlab.experiments.storage.store import Store
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import InputError
 
@@ -35,13 +39,15 @@ class Outcome(NamedTuple):
     failure: Failure | None = None
 
 
-def play_steps(run: Run, environment: Environment, draft: Path, advance: Advance) -> None:
+def play_steps(
+    store: Store | None, run: Run, environment: Environment, draft: Path, advance: Advance
+) -> None:
     with (draft / "steps.parquet").open("wb") as sink:
-        execute(run, environment, sink, advance)
+        execute(run, environment, sink, advance, store)
 
 
-def online_tasks(runs: list[Run]) -> list[Task]:
-    """Load each source once, and refuse what cannot run."""
+def online_tasks(runs: list[Run], store: Store | None) -> list[Task]:
+    """Load each source once, and refuse what cannot run. `store` is for checkpoints."""
     environments: dict[int, Environment] = {}
     described: dict[tuple[int, EnvironmentConfig], Any] = {}
     requests: dict[str, int] = {}
@@ -53,16 +59,23 @@ def online_tasks(runs: list[Run]) -> list[Task]:
             environments[data_source] = configuration.data_source.load()
         key = data_source, env_config_of(run)
         if key not in described:
-            episode = _first_episode(
-                environments[data_source], key[1], configuration.data_source.world
-            )
+            with scope_of(configuration):
+                episode = _first_episode(
+                    environments[data_source], key[1], configuration.data_source.world
+                )
             described[key] = episode.spec, episode.n_requests
         spec, requests[configuration.id] = described[key]
         if configuration.settings.warm_up >= requests[configuration.id]:
             raise InputError(f"the warm-up leaves none of the {requests[configuration.id]} steps")
+        check_memory(configuration.settings, spec, requests[configuration.id])
         check_pairing(configuration, spec)
     return [
-        Task(play_steps, run, environments[id(one.data_source)], requests[one.id])
+        Task(
+            functools.partial(play_steps, store),
+            run,
+            environments[id(one.data_source)],
+            requests[one.id],
+        )
         for run in runs
         for one in [run.configuration]
     ]

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from regretlab.experiments.plugins.fingerprint import is_installed_or_ours
 from regretlab.simulator.errors import RunError
+from regretlab.simulator.jit.failures import in_one_line
 
 
 def explain(error: BaseException) -> str:
     """What went wrong and, if it was in a plug-in, on which line."""
-    message = str(error) if isinstance(error, RunError) else f"{type(error).__name__}: {error}"
+    message = str(error) if isinstance(error, RunError) else in_one_line(error)
     place = ""
     for frame, line in traceback.walk_tb((error.__cause__ or error).__traceback__):
         # Code that was sent to a worker has lost its file name, but its module has not.

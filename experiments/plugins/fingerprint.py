@@ -8,6 +8,7 @@ import ast
 import contextlib
 import dis
 import importlib.util
+import re
 import sys
 import sysconfig
 import types
@@ -25,12 +26,14 @@ from regretlab.simulator.jit.dispatch import python_function
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 # Bookkeeping that Python and pydantic put on a class, and that says nothing of its behaviour.
 _BOOKKEEPING = ("__pydantic", "_abc_", "__dataclass", "__firstlineno__", "__signature__", "__slotn")
+_RANDOM = re.compile(r"u?random|default_rng|Random(State)?|rand(n|int|perm)?|manual_seed")
 
 
 class Fingerprint(NamedTuple):
     digest: str
     own_modules: frozenset[str]  # those that a worker cannot be expected to import
     late_imports: tuple[types.ModuleType, ...]  # those of them that a function imports when called
+    definitions: tuple[Any, ...]  # its own classes and functions, in the same order everywhere
 
 
 def fingerprint(maker: Any, parameters: dict[str, Any], source: bytes) -> Fingerprint:
@@ -43,7 +46,15 @@ def fingerprint(maker: Any, parameters: dict[str, Any], source: bytes) -> Finger
             f"{name} holds something that cannot be copied to a run; create it in `start`: {error}"
         ) from error
     late = sorted(hasher.late_imports & hasher.own_modules & sys.modules.keys())
-    return Fingerprint(digest, frozenset(hasher.own_modules), tuple(sys.modules[n] for n in late))
+    modules, definitions = (sys.modules[name] for name in late), (d for _, d in hasher.met.values())
+    return Fingerprint(digest, frozenset(hasher.own_modules), tuple(modules), tuple(definitions))
+
+
+def mentions_randomness(code: Fingerprint) -> bool:
+    """A generator that a plug-in makes for itself cannot be watched, but its code names it."""
+    functions = (one for one in code.definitions if isinstance(one, types.FunctionType))
+    names = (n for one in functions for part in nested_codes(one.__code__) for n in part.co_names)
+    return any(_RANDOM.fullmatch(name) for name in names)
 
 
 def is_installed_or_ours(file: Path) -> bool:
@@ -70,7 +81,7 @@ class _CodeHasher(NumpyHasher):
     def __init__(self, package: str) -> None:
         super().__init__(hash_name="sha1")
         self._package = package  # the plug-in's, whose code is followed even if it is installed
-        self._met: dict[int, tuple[int, Any]] = {}
+        self.met: dict[int, tuple[int, Any]] = {}
         self.own_modules: set[str] = set()
         self.late_imports: set[str] = set()
 
@@ -95,9 +106,9 @@ class _CodeHasher(NumpyHasher):
     def _definition_state(self, definition: Any) -> Any:
         if not self._is_own(definition.__module__):
             return definition.__qualname__, self._version(definition.__module__)
-        if id(definition) in self._met:
-            return self._met[id(definition)][0]
-        self._met[id(definition)] = len(self._met), definition
+        if id(definition) in self.met:
+            return self.met[id(definition)][0]
+        self.met[id(definition)] = len(self.met), definition
         return (
             _class_state(definition)
             if isinstance(definition, type)
@@ -105,7 +116,7 @@ class _CodeHasher(NumpyHasher):
         )
 
     def _function_state(self, function: types.FunctionType) -> Any:
-        codes = _nested_codes(function.__code__)
+        codes = nested_codes(function.__code__)
         names = sorted({name for code in codes for name in code.co_names})
         used = {name: function.__globals__[name] for name in names if name in function.__globals__}
         instructions = (one for code in codes for one in dis.get_instructions(code))
@@ -153,12 +164,17 @@ class _CodeHasher(NumpyHasher):
         return module_name, str(getattr(package, "__version__", ""))
 
 
-def _class_state(cls: type) -> Any:
-    members = {
+def members_of(cls: type) -> dict[str, Any]:
+    """What its author put into the class."""
+    return {
         name: member
         for name, member in vars(cls).items()
         if not name.startswith(_BOOKKEEPING) and _shapes_behaviour(cls, name, member)
     }
+
+
+def _class_state(cls: type) -> Any:
+    members = members_of(cls)
     if issubclass(cls, BaseModel):
         members["fields"] = {name: field.default for name, field in cls.model_fields.items()}
     return cls.__qualname__, cls.__bases__, members
@@ -170,9 +186,9 @@ def _shapes_behaviour(cls: type, name: str, member: Any) -> bool:
     return not name.startswith("__") and not isinstance(member, types.MemberDescriptorType)
 
 
-def _nested_codes(code: types.CodeType) -> list[types.CodeType]:
+def nested_codes(code: types.CodeType) -> list[types.CodeType]:
     inner = [constant for constant in code.co_consts if isinstance(constant, types.CodeType)]
-    return [code, *(nested for one in inner for nested in _nested_codes(one))]
+    return [code, *(nested for one in inner for nested in nested_codes(one))]
 
 
 def _file_of(module_name: str) -> Path | None:

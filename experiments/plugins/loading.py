@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from regretlab.experiments.plugins.fingerprint import imports_in, is_installed_or_ours
+from regretlab.experiments.plugins.opened_files import Digests, OpenedFiles, have_changed
 from regretlab.old_names import forget_forwarders
 from regretlab.simulator.errors import InputError
 
@@ -19,6 +20,7 @@ class Loaded(NamedTuple):
     module: types.ModuleType
     neighbours: dict[str, types.ModuleType]  # what it imported from its own folder
     sources: dict[Path, bytes]  # of all these
+    inputs: Digests  # of the other files that they read as they were imported
 
 
 _loaded: dict[Path, Loaded] = {}  # kept, so that a compiled plug-in is compiled once
@@ -31,7 +33,8 @@ def load(path: Path) -> Loaded:
             if sys.modules.get(name) is module:
                 del sys.modules[name]
     known = _loaded.get(path)
-    if not known or any(_read(file) != source for file, source in known.sources.items()):
+    is_edited = known and any(_read(file) != source for file, source in known.sources.items())
+    if not known or is_edited or have_changed(known.inputs):
         known = _loaded[path] = _execute(path)
     sys.modules.update(known.neighbours)
     return known
@@ -50,7 +53,7 @@ def _execute(path: Path) -> Loaded:
     module = types.ModuleType(f"regretlab_plugin_{hashlib.sha256(source).hexdigest()[:12]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    with _importing_from(path.parent) as neighbours:
+    with _importing_from(path.parent) as neighbours, OpenedFiles().watching() as opened:
         try:
             exec(compile(source, path, "exec"), vars(module))
             _import_neighbours(module, path.parent, set())
@@ -60,7 +63,8 @@ def _execute(path: Path) -> Loaded:
             line = lines[-1] if lines else getattr(error, "lineno", 1)
             raise InputError(f"{path}, line {line}: {type(error).__name__}: {error}") from error
     files = [Path(str(one.__file__)) for one in neighbours.values()]
-    return Loaded(module, neighbours, {path: source} | {file: file.read_bytes() for file in files})
+    sources = {path: source} | {file: file.read_bytes() for file in files}
+    return Loaded(module, neighbours, sources, opened.digests)
 
 
 def _import_neighbours(module: types.ModuleType, folder: Path, met: set[str]) -> None:

@@ -16,7 +16,8 @@ _NOT_RANDOM = ("perceptron", "second-order", "popularity", "markov")
 
 
 def upgraded_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
-    return {"measures": {name: {"better": "lower"} for name in REGRETS}} | manifest
+    regrets = {name: {"better": "lower"} for name in REGRETS}
+    return manifest | {"measures": manifest.get("measures", regrets)}
 
 
 def upgraded_facts(facts: dict[str, Any], learners: list[dict[str, Any]]) -> dict[str, Any]:

@@ -64,8 +64,7 @@ def _resolved(part: Part) -> dict[str, Any]:
     first = part.configurations[0]
     if first.measures:
         table["measure"] = list(map(_table, first.measures))
-    if first.trace:
-        table["trace"] = True
+    table |= first.playing.model_dump(exclude_defaults=True)
     if first.data_source.frame is not None:
         table["log"] = "(a DataFrame, given in Python)"
     return table

@@ -1,6 +1,7 @@
 """Streams the steps of one run into a Parquet file."""
 
 import json
+from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -39,14 +40,20 @@ _TRACE = dict.fromkeys(TRACED, pa.list_(pa.int64())) | dict.fromkeys(
 )
 TRACE_FIELD = "trace"  # of the simulation's steps
 _ROW_GROUP = 2**16
-_TRACED_AT_MOST = 2**22  # item ids in a row group
+_TRACED_CANDIDATES = 2**26  # in a row group, if the user looks at them all
+
+Columns = dict[str, Any]  # those of a row group that differ from step to step
 
 
 def schema_of(configuration: Configuration) -> pa.Schema:
     own = [measure.label for measure in configuration.measures]
     for name in {*own} & {*_COLUMNS, *_TRACE, "request", TRACE_FIELD}:
         raise InputError(f"steps have a column {name} already; give the measure another `label`")
-    columns = _COLUMNS | dict.fromkeys(own, pa.float64()) | (_TRACE if configuration.trace else {})
+    columns = (
+        _COLUMNS
+        | dict.fromkeys(own, pa.float64())
+        | (_TRACE if configuration.playing.trace else {})
+    )
     # A column that cannot be empty is written faster.
     optional = ("alpha", "noise", *_ON_ITEMS, *_TRACED_NAMES)
     return pa.schema(pa.field(name, kind, name in optional) for name, kind in columns.items())
@@ -59,6 +66,10 @@ class Recorder:
         self._constants = run.configuration.columns | {"run": run.id, "seed": run.seed}
         self._warm_up = run.configuration.settings.warm_up
         self._played = self.recorded = 0
+        traced = max(1, _TRACED_CANDIDATES // episode.spec.max_candidates)
+        # Of one size, however the steps come, so that the sums are always taken in the same order.
+        self._group_size = min(_ROW_GROUP, traced) if trace else _ROW_GROUP
+        self.on_group: Callable[[Columns], None] = lambda columns: None
         self._waiting: list[np.ndarray] = []
         self._filled: dict[str, pa.Array] = {}
         self.sums = dict.fromkeys(
@@ -84,33 +95,49 @@ class Recorder:
     def record(self, steps: np.ndarray) -> None:
         self._waiting.append(steps[max(0, self._warm_up - self._played) :])
         self._played += len(steps)
-        is_full = self._trace and len(self._trace.buffer.values) > _TRACED_AT_MOST
-        if is_full or self._played - self._warm_up - self.recorded >= _ROW_GROUP:
+        if self._played <= self._warm_up:
             self.flush()
+        elif self._played - self._warm_up - self.recorded >= self._group_size:
+            self.flush(is_last=False)
 
-    def flush(self) -> None:
-        waiting, self._waiting = self._waiting, []
-        if not waiting:
+    def flush(self, is_last: bool = True) -> None:
+        """Write the steps that fill whole row groups or, at last, all."""
+        if not self._waiting:
             return
-        steps = waiting[0] if len(waiting) == 1 else np.concatenate(waiting)
-        traced = self._traced(steps)
-        if len(steps) == 0:
-            return
-        first = self._warm_up + self.recorded + 1
-        columns = {name: np.ascontiguousarray(steps[name]) for name in ("time", *self.sums)}
-        for name in self.sums:
-            self.sums[name] += float(columns[name].sum())
-        columns |= traced | self._episode.columns(np.ascontiguousarray(steps["request"]))
-        columns["step"] = np.arange(first, first + len(steps))
-        if "catalogue" in self._episode.spec.offers:
-            columns["rank"] = steps["rank"]
+        # As bytes, which numpy copies many times as fast as rows with fields.
+        joined = np.concatenate([one.view(np.uint8) for one in self._waiting])
+        steps = joined.view(self._waiting[0].dtype)
+        while is_last or len(steps) >= self._group_size:
+            group, steps = steps[: self._group_size], steps[self._group_size :]
+            columns = self._traced(group, steps) | self._columns(group)
+            if len(group):
+                self.on_group(columns)
+                self.write(columns)
+            if len(steps) == 0:
+                break
+        self._waiting = [steps]
+
+    def write(self, columns: Columns) -> None:
+        length, first = len(columns["time"]), self._warm_up + self.recorded + 1
+        columns = columns | {"step": np.arange(first, first + length)}
         arrays = [
-            columns[field.name] if field.name in columns else self._constant(field, len(steps))
+            columns[field.name] if field.name in columns else self._constant(field, length)
             for field in self._schema
         ]
         self._writer.write_batch(pa.record_batch(arrays, schema=self._schema))
-        self.recorded += len(steps)
-        self.last_time = float(steps["time"][-1])
+        for name in self.sums:
+            self.sums[name] += float(columns[name].sum())
+        self.recorded, self.last_time = self.recorded + length, float(columns["time"][-1])
+
+    @property
+    def unwritten(self) -> tuple[Any, ...]:
+        return self._played, self._waiting, self._trace and self._trace.buffer.values
+
+    @unwritten.setter
+    def unwritten(self, unwritten: tuple[Any, ...]) -> None:
+        self._played, self._waiting, traced = unwritten
+        if self._trace:
+            self._trace.buffer.values = traced
 
     def finish(self, facts: dict[str, Any]) -> None:
         self._writer.add_key_value_metadata({RUN_FACTS: json.dumps(self._constants | facts)})
@@ -118,9 +145,21 @@ class Recorder:
     def close(self) -> None:
         self._writer.close()
 
-    def _traced(self, steps: np.ndarray) -> dict[str, pa.Array]:
-        columns, names = {}, self._episode.spec.names
-        lists = self._trace.take(steps[TRACE_FIELD]) if self._trace else {}
+    def _columns(self, steps: np.ndarray) -> Columns:
+        names = ["time", *self.sums, *(["rank"] * ("catalogue" in self._episode.spec.offers))]
+        columns = {name: np.ascontiguousarray(steps[name]) for name in names}
+        return columns | self._episode.columns(np.ascontiguousarray(steps["request"]))
+
+    def _traced(self, steps: np.ndarray, later: np.ndarray) -> Columns:
+        if not self._trace:
+            return {}
+        end = int(later[TRACE_FIELD][0]) if len(later) else len(self._trace.buffer.values)
+        lists, names, columns = (
+            self._trace.take(steps[TRACE_FIELD], end),
+            self._episode.spec.names,
+            {},
+        )
+        later[TRACE_FIELD] -= end
         for name, (offsets, items) in lists.items():
             columns[name] = pa.ListArray.from_arrays(offsets, items)
             if names:

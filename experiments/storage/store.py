@@ -4,6 +4,7 @@ import contextlib
 import json
 import shutil
 import tempfile
+import uuid
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ FORMAT = 1
 FIGURES = "figures"
 OWN_FIGURES = ".written"  # lists the files there that regretlab wrote; others are the user's
 FAILURES = "failures"
+CHECKPOINTS = "checkpoints"
 _RUN_ID = "[0-9a-f]" * 16 + "-*"  # as a glob
 
 
@@ -57,6 +59,27 @@ class Store:
 
     def run_file(self, run_id: str, suffix: str = PARQUET) -> Path:
         return self.folder / self.kind.subfolders[suffix] / f"{run_id}{suffix}"
+
+    def checkpoint_files(self, run_id: str) -> tuple[Path, Path]:
+        """An unfinished run's state, and its steps so far."""
+        state = self.folder / CHECKPOINTS / f"{run_id}.state"
+        return state, state.with_suffix(".steps")
+
+    def facts(self, run_id: str) -> dict[str, Any]:
+        """Of a run that it has."""
+        file = self.run_file(run_id)
+        return (
+            integrity.facts_in(file if integrity.is_whole(file) else self.superseded / file.name)
+            or {}
+        )
+
+    def retire(self, run_id: str) -> None:
+        """Keep a run that no longer holds under a name that no experiment asks for."""
+        mark = uuid.uuid4().hex[:8]
+        self.superseded.mkdir(exist_ok=True)
+        for current in (self.run_file(run_id, suffix) for suffix in self.kind.subfolders):
+            for file in filter(Path.exists, (self.superseded / current.name, current)):
+                file.replace(self.superseded / f"{run_id}-outdated-{mark}{file.suffix}")
 
     def has(self, run_id: str) -> bool:
         """Whether the run is finished and all its files are whole, be it current or superseded."""
@@ -126,6 +149,8 @@ class Store:
             yield
         finally:
             shutil.rmtree(self.scratch, ignore_errors=True)
+            with contextlib.suppress(OSError):  # it is not there, or some run is unfinished
+                (self.folder / CHECKPOINTS).rmdir()
             lock.release()
 
     def begin(self, manifest: dict[str, Any], run_ids: Collection[str]) -> None:
@@ -162,6 +187,8 @@ class Store:
                 target = self.run_file(run_id, file.suffix)
                 target.parent.mkdir(exist_ok=True)
                 publish(file, target)
+        for file in self.checkpoint_files(run_id):
+            file.unlink(missing_ok=True)
 
     def keep_traceback(self, run_id: str, text: str) -> None:
         (self.folder / FAILURES).mkdir(exist_ok=True)

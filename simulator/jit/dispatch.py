@@ -4,13 +4,10 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
-from numba.core.errors import NumbaError
 from numba.extending import is_jitted
 
 from regretlab.simulator.jit.compiling import Function, Kernel, choosing
 from regretlab.simulator.protocols import Floats, Ints
-
-CompileError = NumbaError
 
 
 def optional_method(name: str, otherwise: Callable[..., Any]) -> Callable[[Function], Function]:

@@ -32,6 +32,14 @@ def compile_failure(error: BaseException) -> CompileFailure | None:
     return CompileFailure(_reason(text), None, None)
 
 
+def in_one_line(error: BaseException) -> str:
+    failure = compile_failure(error)
+    if failure is None:
+        return f"{type(error).__name__}: {error}"
+    place = f" ({failure.file}, line {failure.line})" if failure.file else ""
+    return f"an error in compiling: {failure.message}{place}"
+
+
 def placed(error: Exception, file: str, line: int) -> Exception:
     """An error that names the innermost place. Each caller keeps only the text of it."""
     failure = compile_failure(error) or CompileFailure(_reason(str(error)), None, None)

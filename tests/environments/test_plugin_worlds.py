@@ -191,5 +191,5 @@ def test_a_faulty_query_fails_with_the_role_and_the_step(changes, cause):
             query = super().query(time, user, rng)
             return query._replace(**changes) if next(self.count) == 210 else query
 
-    with pytest.raises(RunError, match=f"the world failed at step 211: .*{cause}"):
+    with pytest.raises(RunError, match=f"failed at step 211: the world raised .*{cause}"):
         harness.play(PlainEnvironment(Faulty()), Logged(), Spy(), steps=220)

@@ -91,6 +91,7 @@ def test_measures_get_columns_and_the_folder_repeats_them(regretlab, tmp_path):
     ("measure", "cause"),
     [
         ({"name": TopLabel, "label": "rank"}, "steps have a column rank already"),
+        ({"name": TopLabel, "label": "seconds"}, "the summary needs the name seconds"),
         ({"name": TopLabel, "label": "k"}, "named like a swept setting"),
         (type("Odd", (TopLabel,), {"better": "more"}), '`better` must be "lower" or "higher"'),
         (dict, "is no measure: it has no `measure` method"),
@@ -104,7 +105,7 @@ def test_an_unusable_measure_is_refused_before_anything_runs(measure, cause):
 @pytest.mark.parametrize(
     ("value", "cause"),
     [
-        (lambda step: np.nan, "it returned nan"),
+        (lambda step: np.nan, "returned nan"),
         (lambda step: None, "one number, not None"),
         (lambda step: step.page, "one number, not array"),
         (lambda step: 1 / 0, r"ZeroDivisionError.*test_measures.py, line"),
@@ -113,7 +114,7 @@ def test_an_unusable_measure_is_refused_before_anything_runs(measure, cause):
     ],
 )
 def test_a_faulty_measure_fails_by_name_and_step(value, cause):
-    with pytest.raises(RunError, match=f"the measure returning failed at step 3: .*{cause}"):
+    with pytest.raises(RunError, match=f"failed at step 3: the measure returning .*{cause}"):
         simulate(measure=[TopLabel, Returning(value)], **SMALL)
 
 

@@ -129,7 +129,7 @@ def spins(self, env):
 @pytest.mark.parametrize(
     ("process", "cause"),
     [
-        (fails, r"at second 10.5, before step \d+: KeyError"),
+        (fails, r"at second 10.5, before step \d+: the learner's process raised KeyError"),
         (spins, "at second 0, before step 1: .*lets no time pass"),
         (lambda self, env: None, "at its start: .*must be a generator"),
         (lambda self, env: (yield 5), "at its start: .*Invalid yield"),
@@ -137,5 +137,5 @@ def spins(self, env):
 )
 def test_a_faulty_process_is_named(process, cause, monkeypatch):
     monkeypatch.setattr(clock, "MAX_EVENTS_AT_ONCE", 100)
-    with pytest.raises(RunError, match=f"(?s)the learner's process failed {cause}"):
+    with pytest.raises(RunError, match=f"(?s)failed {cause}"):
         play(small_queries(), Alpha(), type("Faulty", (Spy,), {"process": process})(), steps=50)

@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
+import simpy
 
 from regretlab.environments.dynamics.drift import Drift
 from regretlab.environments.dynamics.population import Population
+from regretlab.environments.protocols import EnvironmentConfig
 from regretlab.environments.users.alpha import Alpha
 from regretlab.learners.perceptron import Perceptron
-from regretlab.simulator.simulation import Conditions
-from regretlab.simulator.timeline import Arrivals, Delivery, Timeline
+from regretlab.simulator.rng import generator
+from regretlab.simulator.simulation import Conditions, Simulation
+from regretlab.simulator.timeline import Arrivals, Delivery, Timeline, poisson_arrivals
 from tests.harness import play, simulate, small_queries
 from tests.naive import Spy
 
@@ -85,7 +88,7 @@ def test_a_gradual_drift_has_no_jump():
     assert gradual.max() < sudden.max() / 3
 
 
-def test_event_by_event_equals_stretches():
+def test_event_by_event_equals_batches():
     user = Alpha(noise=0.5, alpha_spread=0.3, noise_spread=0.3)
     env_config = {"steps": 600, "population": Population(30), "drift": Drift(1, 200, 100)}
     one, few, many = (
@@ -99,11 +102,48 @@ def test_event_by_event_equals_stretches():
 
 
 def test_people_come_in_visits_with_think_times():
-    time, user = Population(people=200, visit=4, think=2).arrivals(seed=0, steps=20_000)
+    time, user = next(Population(people=200, visit=4, think=2).arrivals(seed=0, steps=20_000))
     assert (np.diff(time) >= 0).all() and time[-1] == pytest.approx(20_000, rel=0.06)
     gaps = np.concatenate([np.diff(time[user == person]) for person in range(200)])
     assert (gaps < 20).mean() == pytest.approx(3 / 4, abs=0.02)
     assert np.median(gaps[gaps < 20]) == pytest.approx(2 * np.log(2), rel=0.1)
+
+
+@pytest.mark.parametrize(("people", "visit", "think"), [(1, 1, 3), (40, 5, 10), (7, 2, 0)])
+def test_a_population_is_a_simpy_process_for_each_person(people, visit, think, monkeypatch):
+    env, rng, expected = simpy.Environment(), generator(3, "population"), []
+
+    def person(user):
+        while True:
+            for request in range(rng.geometric(1 / visit)):
+                yield env.timeout(rng.exponential(think if request else people * visit))
+                expected.append((env.now, user))
+
+    for user in range(people):
+        env.process(person(user))
+    while len(expected) < 1000:
+        env.step()
+    monkeypatch.setattr("regretlab.environments.dynamics.population.CHUNK", 300)
+    chunks = Population(people, visit, think).arrivals(3, 1000)
+    assert [one for chunk in chunks for one in zip(*chunk)] == expected
+
+
+def test_late_feedback_survives_the_dropping_of_delivered_records():
+    conditions = Conditions(delivery=Delivery(50), longest_batch=500)
+    simulation, steps = simulate(small_queries(), Alpha(), Perceptron(), conditions, steps=5000)
+    assert len(simulation._store.buffers[0].values) < 2000
+    simulation = Simulation(
+        small_queries().new_episode(EnvironmentConfig()), Alpha(), Perceptron(), conditions
+    )
+    at_once = simulation.timeline.batch(next(poisson_arrivals(0, 5000)))
+    assert np.array_equal(steps, simulation.play(at_once))
+
+
+def test_a_burst_of_feedback_is_delivered_in_short_batches():
+    timeline, users = Timeline(Delivery(refresh=100), 0), np.zeros(50, np.int64)
+    timeline.batch(Arrivals(np.arange(1.0, 51), users))
+    batches = [timeline.batch(Arrivals(np.arange(101.0, 151), users), 20) for _ in range(3)]
+    assert [(len(one.deliveries), len(one.time)) for one in batches] == [(20, 0), (20, 0), (10, 10)]
 
 
 def test_alpha_differs_between_people_and_holds_for_each():
@@ -112,7 +152,7 @@ def test_alpha_differs_between_people_and_holds_for_each():
     user = Alpha(alpha=0.6, alpha_spread=0.4)
     steps = perceptron(never_learning, user, steps=8000, population=population)
     realised = steps["feedback_gain"] / steps["utility_regret"]
-    users = population.arrivals(0, 8000).user
+    users = next(population.arrivals(0, 8000)).user
     least = np.array([np.nanmin(realised[users == person]) for person in range(8)])
     assert least.min() >= 0.2 and np.ptp(least) > 0.3
 
@@ -124,7 +164,7 @@ def test_a_user_leaves_after_so_many_poor_results_in_a_row():
     everything = play(small_queries(), Alpha(), spy, **env_config)
     simulation, served = simulate(small_queries(), Alpha(), spy, conditions, **env_config)
     world, poor, expected = simulation._episode.world, np.zeros(10), []
-    for step, user in zip(everything, Population(10).arrivals(0, 400).user):
+    for step, user in zip(everything, next(Population(10).arrivals(0, 400)).user):
         best = world.best_dcg[world.query_of(step["request"])]
         if poor[user] < 2:
             expected.append(step["request"])

@@ -1,0 +1,139 @@
+"""Saves a run now and then, so that one that is killed can go on from there.
+
+A Parquet file is of no use until it is closed, so the row groups are also kept in a journal.
+"""
+
+import contextlib
+import os
+import pickle
+import sys
+import time
+import zlib
+from collections.abc import Callable
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from regretlab.experiments.config.grid import Run
+from regretlab.experiments.execution.scope import Scope
+from regretlab.experiments.plugins.opened_files import have_changed, unwatched
+from regretlab.experiments.storage.atomic import writing
+from regretlab.experiments.storage.recording import Columns, Recorder
+from regretlab.experiments.storage.store import Store
+from regretlab.simulator.simulation import Simulation
+from regretlab.simulator.snapshot import Snapshots
+
+_GROUPS_IN_MEMORY = 8
+
+
+class Checkpoints:
+    """Of one run, for as long as it is played. Without a store there are none."""
+
+    def __init__(
+        self,
+        store: Store | None,
+        run: Run,
+        simulation: Simulation,
+        recorder: Recorder,
+        scope: Scope,
+        snapshots: Callable[[], Snapshots],
+    ) -> None:
+        self._simulation, self._recorder, self._scope = simulation, recorder, scope
+        self._snapshots, self._seconds = snapshots, run.configuration.playing.checkpoint
+        self._groups: list[Columns] = []  # not yet in the journal
+        self._entries: list[tuple[int, int]] = []  # the size and the checksum of those that are
+        self._is_on, self._due = bool(store and self._seconds), self._seconds
+        if store:
+            self._file, self._journal = store.checkpoint_files(run.id)
+            self._scratch = store.scratch
+        recorder.on_group = lambda columns: self._groups.append(columns) if self._is_on else None
+
+    def resume(self) -> None:
+        """Go on from the last checkpoint, if there is one that is whole and still holds."""
+        if not (self._is_on and self._file.exists() and self._journal.exists()):
+            return
+        with unwatched(), self._file.open("rb") as file, self._journal.open("rb") as journal:
+            if not _is_whole(file):
+                return
+            entries, inputs = pickle.load(file)
+            if have_changed(inputs) or any(_sum_of(journal.read(n)) != s for n, s in entries):
+                return
+            state = self._snapshots().restore(file)
+            journal.seek(0)
+            for size, _ in entries:
+                self._recorder.write(pickle.loads(journal.read(size)))
+        self._simulation.state, self._recorder.unwritten, self._scope.shared.values = state
+        self._scope.opened.update(inputs)
+        self._entries, self._due = entries, self._simulation.seconds + self._seconds
+
+    def after_batch(self, share_played: float) -> None:
+        seconds = self._simulation.seconds
+        try:
+            if self._is_on and seconds >= self._due:
+                began = time.perf_counter()
+                self._save()
+                # A state that takes over a second to save is saved less often.
+                taken = time.perf_counter() - began
+                self._due = seconds + taken + self._seconds * max(1.0, taken)
+            elif len(self._groups) >= _GROUPS_IN_MEMORY:
+                if self._entries or seconds / share_played > self._seconds / 2:
+                    self._extend_journal()
+                else:  # it will be over long before
+                    self._is_on, self._groups = False, []
+        except Exception as error:
+            self._is_on, self._groups = False, []
+            self._say_once(error)
+
+    def _save(self) -> None:
+        state = self._simulation.state, self._recorder.unwritten, self._scope.shared.values
+        self._extend_journal(to_disk=True)
+        with unwatched(), writing(self._file, self._scratch) as file:
+            summing = _Summing(file)
+            pickle.dump((self._entries, self._scope.opened.digests), summing)
+            self._snapshots().save(state, summing)
+            file.write(summing.checksum.to_bytes(4))
+
+    def _extend_journal(self, to_disk: bool = False) -> None:
+        self._journal.parent.mkdir(exist_ok=True)
+        with unwatched(), self._journal.open("ab") as journal:
+            journal.truncate(sum(size for size, _ in self._entries))
+            for group in (pickle.dumps(one, pickle.HIGHEST_PROTOCOL) for one in self._groups):
+                journal.write(group)
+                self._entries.append((len(group), _sum_of(group)))
+            if to_disk:
+                journal.flush()
+                os.fsync(journal.fileno())
+        self._groups = []
+
+    def _say_once(self, error: Exception) -> None:
+        """Once for all the runs and workers of a command."""
+        message = f"A run goes on without checkpoints, since its state cannot be saved: {error}"
+        with unwatched(), contextlib.suppress(OSError):
+            (self._scratch / f"said {type(error).__name__}").touch(exist_ok=False)
+            print(message, file=sys.stderr)
+
+
+def _sum_of(data: bytes) -> int:
+    """A checksum that keeps up with the fastest runs, which a CRC does not."""
+    return int(np.frombuffer(data, np.uint64, len(data) // 8).sum()) + sum(data[-8:])
+
+
+class _Summing:
+    """A file that takes the CRC of what is written to it."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self.checksum = file, 0
+
+    def write(self, data: Any) -> None:
+        data = pickle.PickleBuffer(data).raw()
+        self._file.write(data)
+        self.checksum = zlib.crc32(data, self.checksum)
+
+
+def _is_whole(file: BinaryIO) -> bool:
+    end, checksum = max(0, os.fstat(file.fileno()).st_size - 4), 0
+    while piece := file.read(min(2**20, end - file.tell())):
+        checksum = zlib.crc32(piece, checksum)
+    is_whole = file.read() == checksum.to_bytes(4) and end > 0
+    file.seek(0)
+    return is_whole

@@ -1,0 +1,49 @@
+"""What holds for as long as a run's components are at work."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from regretlab.experiments.config.grid import Configuration
+from regretlab.experiments.plugins.fingerprint import mentions_randomness
+from regretlab.experiments.plugins.isolation import SharedState
+from regretlab.experiments.plugins.opened_files import OpenedFiles, have_changed
+from regretlab.simulator.jit.modes import is_safe, processor, safe_mode
+
+
+class Scope:
+    def __init__(self, configuration: Configuration) -> None:
+        self.configuration = configuration
+        self.shared, self.opened = SharedState(configuration.plug_in_definitions), OpenedFiles()
+
+    def facts(self, has_drawn: bool) -> dict[str, Any]:
+        """What a run records of it. `has_drawn` is whether its learner was seen to draw numbers."""
+        code = self.configuration.learner.code
+        return {
+            "inputs": self.opened.digests,
+            "safe": is_safe(),
+            "processor": processor(),
+            "is_random": has_drawn or bool(code and mentions_randomness(code)),
+        }
+
+
+@contextlib.contextmanager
+def scope_of(configuration: Configuration) -> Iterator[Scope]:
+    """The run's compiling mode is set, and its plug-ins are isolated and their files noted."""
+    scope = Scope(configuration)
+    plug_ins = [one for one in configuration.components.values() if one.code]
+    with safe_mode(configuration.playing.safe), contextlib.ExitStack() as held:
+        if plug_ins:
+            held.enter_context(scope.shared.isolated())
+            held.enter_context(scope.opened.watching())
+            scope.opened.note_paths_in([one.defaults | one.parameters for one in plug_ins])
+        yield scope
+
+
+def why_outdated(configuration: Configuration, facts: dict[str, Any]) -> str | None:
+    """Why a finished run with these facts must be played again, if it must."""
+    if have_changed(facts.get("inputs", {})):
+        return "a file that a plug-in read has changed"
+    if configuration.playing.safe and not facts.get("safe"):
+        return "they were not played with --safe"
+    return None

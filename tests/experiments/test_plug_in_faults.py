@@ -1,0 +1,212 @@
+"""Ways in which a plug-in could give wrong numbers without a word."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from regretlab import InputError, RunError, replay, simulate
+from regretlab.experiments.config import identity
+from tests.experiments.plug_in import SMALL, stamps
+
+LEARNER = """
+import functools, glob, pathlib
+import numpy as np, pyarrow.parquet as pq
+{top}
+
+class Mine:
+    {body}
+
+    def __init__(self, {parameters}):
+        self.given = locals()
+
+    def start(self, world, rng{defaults}):
+        global W
+        {start}
+
+    def score(self, request):
+        return request.features @ {w}
+
+    def learn(self, request, feedback):
+        w = {w}
+        w += request.features[feedback.improved[0]] - request.features[feedback.shown[0]]
+"""
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def write_learner(**pieces):
+    blank = {
+        "top": "",
+        "body": "",
+        "parameters": "",
+        "defaults": "",
+        "start": "pass",
+        "w": "self.w",
+    }
+    text = LEARNER.format(**blank | pieces)
+    Path("mine.py").write_text(text.replace("locals()", "dict(locals(), self=None)"))
+
+
+def regrets(learner="mine.py:Mine", **settings):
+    return simulate(learner=learner, **SMALL | settings).runs["utility_regret"].tolist()
+
+
+def save_weights(seed):
+    Path("model").mkdir(exist_ok=True)
+    weights = 100 * np.random.default_rng(seed).normal(size=30)
+    np.save("model/w.npy", weights)
+    pd.DataFrame({"w": weights}).to_parquet("model/w.parquet")
+
+
+UNSEEN = "self.w = np.array(pq.read_table({})['w']) + 0"  # which Python does not see being opened
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        {"parameters": "path='model/w.npy'", "start": "self.w = np.load(self.given['path'])"},
+        {"start": "self.w = np.load('/'.join(['model', 'w.npy']))"},
+        {"top": "W = np.load('model/w.npy')", "start": "self.w = W.copy()"},
+        {
+            "top": "load = functools.cache(lambda: np.load('model/w.npy'))",
+            "start": "self.w = load() + 0",
+        },
+        {"parameters": "at='model'", "start": UNSEEN.format("self.given['at'] + '/w.parquet'")},
+        {"parameters": "at=['model/w.parquet']", "start": UNSEEN.format("self.given['at'][0]")},
+    ],
+)
+def test_a_run_is_played_again_when_a_file_that_it_read_changes(pieces):
+    write_learner(**pieces)
+    save_weights(0)
+    first, before = regrets(out="out"), stamps("out")
+    assert regrets(out="out") == first and stamps("out") == before
+    save_weights(1)
+    assert regrets(out="out") == regrets(out="fresh") != first
+    assert len(stamps("out", "superseded")) == 2
+
+
+def test_a_new_file_in_a_folder_that_it_lists_counts_and_its_own_log_does_not():
+    start = "self.w = sum(map(np.load, glob.glob('model/*.npy')))"
+    start += "; open(self.given['log'], 'a').write('.')"
+    write_learner(parameters="log='log.txt'", start=start)
+    save_weights(0)
+    first, before = regrets(out="out"), stamps("out")
+    assert regrets(out="out") == first and stamps("out") == before
+    np.save("model/more.npy", np.arange(30) * 100.0)
+    assert regrets(out="out") != first
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        {"body": "w = np.zeros(30)"},
+        {"body": "all = {}", "w": "self.all.setdefault('w', np.zeros(30))"},
+        {"top": "W = np.zeros(30)", "w": "W"},
+        {"top": "W = None", "start": "W = np.zeros(30) if W is None else W", "w": "W"},
+        {"top": "W = []", "start": "W.append(np.zeros(30))", "w": "W[0]"},
+        {"defaults": ", w=np.zeros(30)", "start": "self.w = w"},
+        {"parameters": "w=np.zeros(30)", "w": "self.given['w']"},
+        {"start": "type(self).w = getattr(self, 'w', np.zeros(30))"},
+        {"top": "import shared", "w": "shared.W"},
+    ],
+)
+def test_state_outside_the_object_does_not_reach_the_next_run(pieces):
+    write_learner(start="self.w = np.zeros(30)")
+    expected = regrets(seeds=3)
+    Path("shared.py").write_text("import numpy\nW = numpy.zeros(30)")
+    write_learner(**pieces)
+    assert regrets(seeds=3) == expected == regrets(seeds=3)
+
+
+def test_a_trained_learner_keeps_the_state_that_it_had_in_its_class():
+    write_learner(body="w = np.zeros(30)")
+    learner = simulate(learner="mine.py:Mine", **SMALL).trained()
+    assert learner.w.any() and not type(learner).w.any()
+
+
+class Labelled:
+    def __init__(self, index):
+        self.index = index
+
+    def start(self, world, rng):
+        self.names = np.array(world.names)
+
+    def score(self, request):
+        scores = np.sin(request.candidates * 1.0)
+        if not self.index:
+            return scores
+        return pd.Series(scores, self.index(self, request)).sort_values()
+
+    def learn(self, request, feedback):
+        pass
+
+
+def test_a_sorted_series_is_read_by_its_index():
+    for index in (lambda self, request: None, lambda self, request: request.candidates):
+        assert regrets(Labelled(index)) == regrets(Labelled(None))
+    by_name, plain = (
+        replay(learner=Labelled(index), world="names,names=50", steps=30).steps["rank"]
+        for index in (lambda self, request: self.names, None)
+    )
+    assert by_name.equals(plain)
+    with pytest.raises(RunError, match="index does not tell whose each score is"):
+        regrets(Labelled(lambda self, request: request.candidates + 0.5))
+
+
+def test_a_learner_with_a_generator_of_its_own_is_known_to_be_random():
+    write_learner(start="self.w = np.random.default_rng().normal(size=world.n_features)")
+    results = replay(learner=["mine.py:Mine", "popularity"], world="names,names=50", steps=100)
+    assert results.comparisons["warning"].str.contains("seed").all()
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"seeds": range(10**9)}, "the limit is 100,000"),
+        ({"delay": range(10**30)}, "the limit is 100,000"),
+        ({"delay": 1e10, "steps": 10**10}, "answers would be on their way at once"),
+    ],
+)
+def test_what_cannot_fit_into_memory_is_refused_at_once(settings, cause):
+    with pytest.raises(InputError, match=cause):
+        simulate(**settings)
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "counts"),
+    [
+        ("experiments/reporting/wording.py", '"""', 'X = 1\n"""', False),
+        ("learners/dbgd.py", '"""', 'X = 1\n"""', False),
+        ("learners/perceptron.py", "The preference perceptron.", "Reworded.", False),
+        ("simulator/loop.py", "one score per candidate", "a score each", False),
+        ("learners/perceptron.py", "+= 1", "+= 2", True),
+        ("learners/common/difference.py", '"""', 'X = 1\n"""', True),
+        ("environments/users/reordering.py", "<=", "<", True),
+        ("simulator/regret.py", "log2", "log", True),
+    ],
+)
+def test_only_code_that_can_change_a_runs_numbers_is_in_its_identity(
+    file, old, new, counts, tmp_path, monkeypatch
+):
+    modules = frozenset({"regretlab.learners.perceptron", "regretlab.environments.users.alpha"})
+    before = identity._digest(modules, ())
+    copy = tmp_path / "copy"
+    shutil.copytree(identity._ROOT, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    text = (copy / file).read_text("utf-8")
+    assert old in text
+    (copy / file).write_text(text.replace(old, new, 1), "utf-8")
+    monkeypatch.setattr(identity, "_ROOT", copy)
+    monkeypatch.setattr(identity, "_read", identity._read.__wrapped__)
+    assert (identity._digest.__wrapped__(modules, ()) != before) == counts
+
+
+def test_safe_mode_plays_finished_runs_again_to_the_same_steps():
+    fast, before = simulate(learner="perceptron", out="out", **SMALL).steps, stamps("out")
+    assert simulate(learner="perceptron", out="out", safe=True, **SMALL).steps.equals(fast)
+    assert not stamps("out").items() & before.items()
