@@ -1,5 +1,6 @@
 """The commands that run experiments and report on them."""
 
+import contextlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,8 +25,11 @@ def run(
     Example: regretlab run alpha-sweep --data train.txt --seeds 20
     """
     from regretlab.experiments import api
+    from regretlab.experiments.storage.store import NoResultFolderError, Store
 
     folder = Path(experiment)
+    with contextlib.suppress(NoResultFolderError):
+        Store(folder.expanduser()).read_manifest()  # names any damage
     defaults = {"out": folder if (folder / "manifest.json").is_file() else _home(folder.stem)}
     _show(lambda: api.run(experiment, **defaults | given(options)))
 

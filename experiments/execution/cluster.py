@@ -1,6 +1,7 @@
 """Plays tasks on a Dask cluster. Data go out and files come back in pieces."""
 
 import contextlib
+import logging
 import time
 import uuid
 import warnings
@@ -45,11 +46,19 @@ def connected(address: str) -> Iterator[Any]:
         client = Client(address, timeout=_CONNECTING, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address}: {error}") from error
+
+    def is_connected(record: logging.LogRecord) -> bool:
+        return client.status == "running"
+
+    # A lost scheduler is named among the failures; Dask would add pages on trying to reconnect.
+    logger = logging.getLogger("distributed.client")
+    logger.addFilter(is_connected)
     try:
         yield client
     finally:
         with contextlib.suppress(OSError):  # a scheduler that hangs takes no leave
             client.close(timeout=_TIDYING)
+        logger.removeFilter(is_connected)
 
 
 def on_cluster(

@@ -27,6 +27,10 @@ CHECKPOINTS = "checkpoints"
 _RUN_ID = "[0-9a-f]" * 16 + "-*"  # as a glob
 
 
+class NoResultFolderError(InputError):
+    """It has neither a manifest nor a finished run."""
+
+
 class DamagedManifestError(InputError):
     """Of a folder that holds finished runs."""
 
@@ -98,7 +102,7 @@ class Store:
         except (OSError, ValueError, LookupError, TypeError) as error:
             if not any(map(integrity.facts_in, self._current(PARQUET))):
                 cause = f"it has no usable {MANIFEST}"
-                raise InputError(f"{self.folder} is no result folder: {cause}") from error
+                raise NoResultFolderError(f"{self.folder} is no result folder: {cause}") from error
             raise DamagedManifestError(
                 f"{file} is {'damaged' if file.exists() else 'missing'}. No finished run is lost: "
                 "the command that made the folder writes it again, and keeps them."

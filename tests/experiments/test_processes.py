@@ -1,5 +1,6 @@
 """Sweeps over real processes: workers, a Dask cluster on loopback, signals."""
 
+import _thread
 import contextlib
 import json
 import os
@@ -8,7 +9,9 @@ import socket
 import subprocess
 import sys
 import sysconfig
+import threading
 import time
+import traceback
 from pathlib import Path
 
 import pandas as pd
@@ -16,9 +19,10 @@ import psutil
 import pytest
 import threadpoolctl
 
-from regretlab.experiments import replay, simulate
+from regretlab.experiments import challenge, replay, simulate
 from regretlab.experiments.execution import cluster
 from regretlab.experiments.execution.interrupts import safe_interrupts
+from regretlab.experiments.execution.progress import Bar
 from regretlab.simulator import InputError, RunError
 from tests.experiments.plug_in import SMALL, SMALL_FLAGS, SOURCE, stamps, steps_in
 
@@ -66,23 +70,37 @@ def started(command, **options):
                         one.kill()
 
 
-@pytest.fixture(scope="module")
-def scheduler(tmp_path_factory):
+@contextlib.contextmanager
+def dask_cluster(home):
+    """Gives the scheduler's address and its process."""
     pytest.importorskip("distributed")
-    home = tmp_path_factory.mktemp("cluster")
     file, dask = home / "scheduler.json", SCRIPTS / "dask"
     options = {"cwd": home, "stderr": subprocess.DEVNULL}
     shared = [*LOOPBACK, "--scheduler-file", file]
+    worker = ["worker", "--nthreads", "2", "--no-nanny", "--local-directory", home]
     with (
-        started([dask, "scheduler", "--port", "0", *shared], **options),
-        started([dask, "worker", "--nthreads", "2", "--no-nanny", *shared], **options),
+        started([dask, "scheduler", "--port", "0", *shared], **options) as process,
+        started([dask, *worker, *shared], **options),
     ):
         wait_for(lambda: file.exists() and file.read_text().endswith("}"))
-        yield json.loads(file.read_text())["address"]
+        yield json.loads(file.read_text())["address"], process
+
+
+@pytest.fixture(scope="module")
+def cluster_home(tmp_path_factory):
+    return tmp_path_factory.mktemp("cluster")
+
+
+@pytest.fixture(scope="module")
+def scheduler(cluster_home):
+    with dask_cluster(cluster_home) as (address, _):
+        yield address
 
 
 @pytest.fixture(params=["jobs", "scheduler"])
 def elsewhere(request):
+    if not request.param:
+        return {}
     return {request.param: 2 if request.param == "jobs" else request.getfixturevalue("scheduler")}
 
 
@@ -116,10 +134,94 @@ def test_workers_run_plug_in_worlds_and_users(elsewhere):
     assert_same_steps(simulate, elsewhere, learner="perceptron", **settings)
 
 
-def test_a_failure_on_a_worker_is_named(elsewhere):
+def test_workers_give_the_same_challenge(elsewhere):
+    log = Path(__file__).parents[1] / "compatibility" / "b287c29" / "log.tsv"
+    settings = {"learner": ["bpr-fm,factors=2,epochs=2", "markov"], "report": False}
+    here, there = challenge(log, **settings), challenge(log, **settings, **elsewhere)
+    pd.testing.assert_frame_equal(here.rankings, there.rankings)
+    assert (here.folder / "model.npz").read_bytes() == (there.folder / "model.npz").read_bytes()
+
+
+@pytest.mark.parametrize("elsewhere", [None, "jobs", "scheduler"], indirect=True)
+def test_a_failure_is_named_and_its_traceback_is_kept_and_chained(elsewhere):
+    learners = ["perceptron", "learners.py:Mine,fault=raise"]
     with pytest.raises(RunError, match=r"step 7.*as asked.*learners.py, line") as failure:
-        simulate(learner=["perceptron", "learners.py:Mine,fault=raise"], **SMALL, **elsewhere)
+        simulate(learner=learners, out="out", **SMALL, **elsewhere)
     assert failure.value.results.runs["learner"].tolist() == ["perceptron"] * 2
+    assert isinstance(failure.value.__cause__, ZeroDivisionError)
+    source = '        raise ZeroDivisionError("as asked")'
+    line = SOURCE.splitlines().index(f"    {source}") + 1
+    frame = f'learners.py", line {line}, in score\n    {source.strip()}'
+    assert frame in "".join(traceback.format_exception(failure.value))
+    assert [frame in file.read_text() for file in Path("out/failures").iterdir()] == [True] * 2
+    simulate(learner="perceptron", out="out", **SMALL)
+    assert not Path("out/failures").exists()
+
+
+def test_an_error_that_cannot_be_pickled_still_brings_its_traceback(elsewhere):
+    odd = 'raise ValueError("odd", (one for one in ()))'
+    Path("odd.py").write_text(SOURCE.replace('raise ZeroDivisionError("as asked")', odd))
+    with pytest.raises(RunError, match=r"step 7.*odd") as failure:
+        simulate(learner="odd.py:Mine,fault=raise", **SMALL, **elsewhere)
+    assert odd in str(failure.value.__cause__)
+
+
+ENDLESS = SMALL | {"learner": "perceptron", "steps": 10**8}
+
+
+@pytest.fixture
+def once_under_way(monkeypatch):
+    """Does something as soon as the progress bar has moved in every run."""
+
+    def arrange(action):
+        def watched(console, title, done, total):
+            threading.Thread(target=lambda: wait_for(done.all) or action(), daemon=True).start()
+            return Bar(console, title, done, total)
+
+        monkeypatch.setattr("regretlab.experiments.execution.sweep.Bar", watched)
+
+    return arrange
+
+
+def test_progress_comes_from_inside_runs_and_ctrl_c_ends_them(
+    elsewhere, once_under_way, cluster_home
+):
+    once_under_way(_thread.interrupt_main)
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            simulate(**ENDLESS, **elsewhere)
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+    if "scheduler" in elsewhere:
+        with cluster.connected(elsewhere["scheduler"]) as client:
+            busy = lambda dask_worker: len(dask_worker.active_threads)  # noqa: E731
+            wait_for(lambda: not any(client.run(busy).values()))
+        assert not list(cluster_home.rglob("regretlab-*"))
+
+
+def test_a_run_comes_back_from_a_cluster_in_pieces(scheduler, monkeypatch):
+    from distributed import Client
+
+    sizes, run = [], Client.run
+
+    def measured(*arguments, **options):
+        answers = run(*arguments, **options)
+        sizes.extend(len(answer or b"") for answer in answers.values())
+        return answers
+
+    monkeypatch.setattr(Client, "run", measured)
+    monkeypatch.setattr(cluster, "_PIECE", 1000)
+    assert_same_steps(simulate, {"scheduler": scheduler}, learner="perceptron", **SMALL)
+    assert max(sizes) == 1000
+    assert sum(sizes) == sum(file.stat().st_size for file in Path("there/steps").iterdir())
+
+
+def test_a_scheduler_that_dies_is_named(tmp_path, once_under_way):
+    with dask_cluster(tmp_path) as (address, process):
+        once_under_way(process.kill)
+        with pytest.raises(RunError, match=f"seed 1.*scheduler at {address} has died"):
+            simulate(**ENDLESS, scheduler=address)
 
 
 def test_a_scheduler_that_does_not_answer_is_bad_input(monkeypatch):

@@ -142,6 +142,7 @@ def test_a_failed_run_is_named_and_the_others_stand(regretlab, fault, cause):
     assert status == 1
     assert f"mine.py:Mine,fault={fault} (seed 1): failed at step 7" in err
     assert cause in err and "Traceback" not in err
+    assert f"tracebacks are in {Path('out/failures')}" in err
     assert "perceptron" in out
     assert steps_in("out").groupby("learner").size().to_dict() == {"perceptron": 60}
 

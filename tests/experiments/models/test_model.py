@@ -9,6 +9,7 @@ import pytest
 from regretlab.environments.readers.logs import read_log
 from regretlab.experiments import Model, challenge, replay, train
 from regretlab.experiments.generating import Order, write_synthetic
+from regretlab.experiments.models import fitting
 from regretlab.simulator import InputError
 
 QUICK = "bpr-fm,factors=8,epochs=2,checkpoints=3"
@@ -82,6 +83,18 @@ def test_the_examples_in_the_docstrings(tmp_path, monkeypatch):
     parsed = doctest.DocTestParser().get_doctest(examples, {}, "Model", None, None)
     failed, attempted = doctest.DocTestRunner().run(parsed)
     assert not failed and attempted > 10
+
+
+def test_training_in_small_batches_gives_the_same_model_and_counts_up_to_one(folder, monkeypatch):
+    train(folder / "short.tsv", learner=QUICK).save(folder / "at once.npz")
+    shares = []
+    monkeypatch.setattr(fitting, "_PRODUCTS_AT_ONCE", 10_000)
+    monkeypatch.setattr(
+        "regretlab.experiments.challenge2013.api.count", lambda *told: shares.append(told[-1])
+    )
+    train(folder / "short.tsv", learner=QUICK).save(folder / "in batches.npz")
+    assert (folder / "in batches.npz").read_bytes() == (folder / "at once.npz").read_bytes()
+    assert len(shares) > 100 and sum(shares) == pytest.approx(1)
 
 
 def test_round_trip(tmp_path):
