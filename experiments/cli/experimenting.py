@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from regretlab.experiments.cli.options import given, with_options
-from regretlab.simulator.errors import RunError
+from regretlab.simulator.errors import InputError, RunError
 
 LogArgument = Annotated[
     Path | None, typer.Argument(metavar="[LOG]", help="Without it, synthetic searchers.")
@@ -62,11 +62,10 @@ def report(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     Example: regretlab report results/quickstart
     """
     from regretlab.experiments.results import Results
-    from regretlab.experiments.storage.kinds import CHALLENGE, PARQUET
     from regretlab.experiments.storage.store import Store
 
     results: Any
-    if (folder.expanduser() / CHALLENGE.subfolders[PARQUET]).is_dir():
+    if _holds_a_challenge(folder.expanduser()):
         from regretlab.experiments.challenge2013.results import ChallengeResults
 
         results = ChallengeResults(folder)
@@ -77,6 +76,17 @@ def report(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     results.show()
     for failure in results.failures:
         print(f"Failed: {failure}")
+
+
+def _holds_a_challenge(folder: Path) -> bool:
+    from regretlab.experiments.storage.kinds import CHALLENGE
+    from regretlab.experiments.storage.store import DamagedManifestError, Store
+
+    try:
+        Store(folder, CHALLENGE).read_manifest()
+    except InputError as error:
+        return isinstance(error, DamagedManifestError)
+    return True
 
 
 def _home(name: str) -> Path:

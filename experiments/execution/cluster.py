@@ -79,8 +79,7 @@ def on_cluster(
     except _ClusterLostError as error:
         yield from (Outcome(number, Failure(str(error))) for number in sorted(left))
     finally:
-        if left:
-            sweep.abandon()
+        sweep.tidy_up()
 
 
 class _Sweep:
@@ -115,7 +114,7 @@ class _Sweep:
                 yield from self._collect(future, self._numbers.pop(future))
             time.sleep(0 if futures else _BETWEEN_POLLS)
 
-    def abandon(self) -> None:
+    def tidy_up(self) -> None:
         """Remove from the workers the files that will not be fetched."""
         if self._client.status == "running":
             with contextlib.suppress(OSError):
@@ -154,7 +153,7 @@ class _Sweep:
         """The task's outcome, unless it has to be played again."""
         files = None
         try:
-            files = future.result()
+            files = future.result(_PATIENCE)  # it waits only if the worker has since died
             if isinstance(files, Failure):
                 yield Outcome(number, files)
                 return

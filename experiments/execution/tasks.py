@@ -73,11 +73,10 @@ def online_tasks(runs: list[Run], store: Store | None) -> list[Task]:
         Task(
             functools.partial(play_steps, store),
             run,
-            environments[id(one.data_source)],
-            requests[one.id],
+            environments[id(run.configuration.data_source)],
+            requests[run.configuration.id],
         )
         for run in runs
-        for one in [run.configuration]
     ]
 
 

@@ -91,9 +91,16 @@ def _agrees_with(facts: dict[str, Any], file: Path) -> bool:
                 if (np.diff(values, prepend=latest[name]) < 0).any():
                     return False
                 latest[name] = values[-1]
-            if "rank" in names and (batch["rank"].to_numpy(zero_copy_only=False) < 1).any():
+            if "rank" in names and not _are_searches(batch):
                 return False
         return rows == source.metadata.num_rows and all(
             np.isclose(total, facts[name] * rows, rtol=1e-9, atol=1e-9, equal_nan=True)
             for name, total in sums.items()
         )
+
+
+def _are_searches(batch: pa.RecordBatch) -> bool:
+    """A row with a rank has one from 1, and a user whose id is not blank."""
+    ranked = batch.filter(batch["rank"].is_valid())
+    users = ranked["query"].unique().to_pylist() if "query" in batch.schema.names else []
+    return (ranked["rank"].to_numpy() >= 1).all() and all(one and "\0" not in one for one in users)

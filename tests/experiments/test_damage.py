@@ -48,7 +48,9 @@ def test_a_folder_without_its_checksums_keeps_its_runs(regretlab):
     assert stamps("out") == before
 
 
-@pytest.mark.parametrize("column", ["step", "time", "utility_regret", "dcg_regret", "rank"])
+@pytest.mark.parametrize(
+    "column", ["step", "time", "utility_regret", "dcg_regret", "rank", "query"]
+)
 def test_damage_is_found_in_a_released_file_that_has_no_checksum(tmp_path, column):
     folder = shutil.copytree(RELEASED / "replay", tmp_path / "replay")
     file = min((folder / "steps").iterdir())
@@ -106,10 +108,9 @@ def test_a_damaged_manifest_is_named_and_costs_no_run(regretlab, way):
     assert (stamps("out"), file.read_text()) == (before, whole)
 
 
-def test_a_challenge_with_a_damaged_manifest_is_not_taken_for_an_experiment(tmp_path):
+def test_a_challenge_with_a_damaged_manifest_is_not_taken_for_an_experiment(tmp_path, regretlab):
     folder = shutil.copytree(RELEASED / "challenge", tmp_path / "challenge")
     (folder / "manifest.json").write_text("{")
-    with pytest.raises(InputError, match="is damaged"):
-        ChallengeResults(folder)
+    assert "manifest.json is damaged" in regretlab("report", folder).err
     with pytest.raises(InputError, match="choose another"):
         simulate(learner="perceptron", out=folder, **SMALL)

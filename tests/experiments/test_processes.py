@@ -217,6 +217,21 @@ def test_a_run_comes_back_from_a_cluster_in_pieces(scheduler, monkeypatch):
     assert sum(sizes) == sum(file.stat().st_size for file in Path("there/steps").iterdir())
 
 
+def test_a_run_whose_files_cannot_be_fetched_is_played_again(scheduler, cluster_home, monkeypatch):
+    from distributed import Client
+
+    run = Client.run
+
+    def broken_once(*arguments, **options):
+        monkeypatch.setattr(Client, "run", run)
+        raise OSError("the worker is gone")
+
+    monkeypatch.setattr(Client, "run", broken_once)
+    assert_same_steps(simulate, {"scheduler": scheduler}, learner="perceptron", **SMALL)
+    assert Client.run is run
+    assert not list(cluster_home.rglob("regretlab-*"))
+
+
 def test_a_scheduler_that_dies_is_named(tmp_path, once_under_way):
     with dask_cluster(tmp_path) as (address, process):
         once_under_way(process.kill)
