@@ -36,7 +36,7 @@ def simulate(**settings: Any) -> Results:
 
 
 @with_keywords(without=["data", "test", "scale"])
-def replay(log: "str | Path | pd.DataFrame | None" = None, **settings: Any) -> Results:
+def replay(log: "str | Path | pd.DataFrame | list[Any] | None" = None, **settings: Any) -> Results:
     """Replay a log: at each step rank the whole catalogue, record the regret, and then learn.
 
     Lists, errors and folders are as in `simulate`.
@@ -44,7 +44,8 @@ def replay(log: "str | Path | pd.DataFrame | None" = None, **settings: Any) -> R
     Parameters
     ----------
     log
-        A file or a DataFrame with a user, an item and a time. Without it, synthetic searchers.
+        A file, a folder or a DataFrame with a user, an item and a time. A list is swept, and a list
+        in a list, `[["may.csv", "june.csv"]]`, is one log. Without any, synthetic searchers.
 
     Examples
     --------

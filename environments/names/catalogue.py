@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regretlab.environments.readers.text import normalise
 from regretlab.simulator.name_features import PREFIX_LENGTHS
 from regretlab.simulator.protocols import Floats, Ints
 
@@ -21,6 +22,7 @@ class Catalogue(NamedTuple):
 
 
 def build_catalogue(names: Sequence[str], counts: Floats) -> Catalogue:
+    names = [normalise(name) for name in names]  # ids keep their case, but their prefixes do not
     lettered = np.array([not _BARE_NUMBER.fullmatch(name) for name in names])
     lengths = np.array([len(name) for name in names])
     ranges = np.zeros((len(names), PREFIX_LENGTHS, 2), np.int64)

@@ -38,11 +38,8 @@ def split_log(log: Log) -> Split:
     ends = np.full(len(log.user_ids), len(log.users))
     ends[test_users] = rows[:, 0]
     kept = np.arange(len(log.users)) < ends[log.users]
-    columns = ("users", "items", "times", "is_step", "is_favourite")
     # The whole log's `names_per_user` knows the future, which a further split must not.
-    training = dataclasses.replace(
-        log, names_per_user=None, **{column: getattr(log, column)[kept] for column in columns}
-    )
+    training = dataclasses.replace(log.take(kept), names_per_user=None)
     return Split(training, list(_cases(training, test_users, log.items[rows].astype(np.int64))))
 
 

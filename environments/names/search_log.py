@@ -14,8 +14,6 @@ from regretlab.simulator.episode import Episode
 from regretlab.simulator.protocols import Floats
 from regretlab.simulator.rng import key_for, uniforms
 
-_ROW_FIELDS = ("users", "items", "is_step", "is_favourite")
-
 
 @dataclass(frozen=True)
 class SearchLog:
@@ -49,18 +47,14 @@ class SearchLog:
 def head_of(log: Log, steps: int, keep_catalogue: bool) -> Log:
     """The log as if it ended after so many steps: later rows add no user, and no name."""
     end = int(np.searchsorted(np.cumsum(log.is_step), steps)) + 1
-    rows = {name: getattr(log, name)[:end].copy() for name in (*_ROW_FIELDS, "times")}
-    names = log.names
-    if not keep_catalogue:
-        present, items = np.unique(rows["items"], return_inverse=True)
-        names, rows["items"] = [names[item] for item in present], items.astype(np.int32)
-    user_ids = log.user_ids[: rows["users"].max() + 1]
-    return Log(**rows, user_ids=user_ids, names=names, notes=log.notes)
+    log = log.take(np.arange(min(end, len(log.times))))
+    log = log if keep_catalogue else log.with_items(np.unique(log.items).astype(np.int64))
+    user_ids = log.user_ids[: log.users.max() + 1]
+    return dataclasses.replace(log, user_ids=user_ids, names_per_user=None)
 
 
 def shuffled(replay: Replay, seed: int) -> Replay:
     """The log with its rows of equal time in random order."""
     log = replay.log
     order = np.lexsort((uniforms(key_for(seed, "tied rows"), np.arange(len(log.times))), log.times))
-    rows = {name: getattr(log, name)[order] for name in _ROW_FIELDS}
-    return Replay.of(dataclasses.replace(log, **rows), replay.catalogue)
+    return Replay.of(log.take(order), replay.catalogue)

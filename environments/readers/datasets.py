@@ -1,6 +1,7 @@
 """What the readers hand to the worlds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,29 @@ class QueryTable:
     layout: tuple[tuple[str, str], ...] = ()  # how the file was understood, as (label, value)
 
 
+class Column(NamedTuple):
+    """A column of a log, as its different texts and each row's position among them."""
+
+    values: list[str]
+    codes: NDArray[np.int32]
+
+
+class Attribute(NamedTuple):
+    kind: Literal["category", "list", "number", "text"]
+    values: list[Any]  # by row of its table: text, a tuple of texts, a number, or None
+
+
+@dataclass(frozen=True)
+class ItemTable:
+    """What is known about items, also about those that a log never names."""
+
+    positions: dict[str, int]  # each id's row
+    titles: dict[str, str]  # by id
+    attributes: dict[str, Attribute]  # by heading
+    available: NDArray[np.float64] | None  # seconds; NaN where a row does not say
+    notes: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Log:
     """The rows of a log that hold a name, in time order, ties in file order."""
@@ -29,10 +53,41 @@ class Log:
     is_step: NDArray[np.bool_]
     is_favourite: NDArray[np.bool_]
     user_ids: list[str]
-    names: list[str]  # normalised and sorted; ids that share a title each have an entry
+    names: list[str]  # normalised, or ids as written; ids that share a title each have an entry
     notes: tuple[str, ...] = ()
     names_per_user: NDArray[np.int64] | None = None  # different names, listed or not
     layout: tuple[tuple[str, str], ...] = ()
+    noun: str = "name"  # or "item"
+    ids: list[str] = field(default_factory=list)  # the log's own, if they are not `names`
+    titles: list[str] = field(default_factory=list)  # as written, if a table gives any
+    item_table: ItemTable | None = None
+    context: dict[str, Column] = field(default_factory=dict)  # the columns of --features
+    segments: dict[str, Column] = field(default_factory=dict)
+
+    @property
+    def item_ids(self) -> list[str]:
+        return self.ids or self.names
+
+    def take(self, rows: NDArray[Any]) -> "Log":
+        """These rows, with all the users and items."""
+        taken: dict[str, Any] = {
+            name: getattr(self, name)[rows]
+            for name in ("users", "items", "times", "is_step", "is_favourite")
+        }
+        for kind in ("context", "segments"):
+            columns = getattr(self, kind).items()
+            taken[kind] = {name: Column(one.values, one.codes[rows]) for name, one in columns}
+        return replace(self, **taken)
+
+    def with_items(self, kept: NDArray[np.int64]) -> "Log":
+        """With these items in this order. They include all that its rows hold."""
+        positions = np.zeros(len(self.names), np.int32)
+        positions[kept] = np.arange(len(kept))
+        names, ids, titles = (
+            [texts[item] for item in kept.tolist()] if texts else []
+            for texts in (self.names, self.ids, self.titles)
+        )
+        return replace(self, items=positions[self.items], names=names, ids=ids, titles=titles)
 
 
 @dataclass(frozen=True)

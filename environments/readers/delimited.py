@@ -53,15 +53,15 @@ class DelimitedSource:
         cells = (_plain(row[position]) for row in self.rows if len(row) > position)
         return list(filter(None, cells))
 
-    def read(self, positions: dict[str, int], keep_short_rows: bool = False) -> Rows:
+    def read(self, positions: dict[str, int], least_cells: int) -> Rows:
         above = enumerate(islice(self._lines(), self.first_line - 1), 1)
         skipped = defaultdict(list, {"above the table": [n for n, line in above if line.strip()]})
         chunks: dict[str, list[Any]] = {role: [] for role in positions}
-        numbers, spanning = [], []
+        numbers, spanning, short = [], [], 0
         for lines, batch in batches(self.path, self.encoding, self.separator, self.first_line):
-            is_kept = self._are_usual(batch) & (lines != self.header_line)
+            is_kept = self._are_usual(batch, least_cells) & (lines != self.header_line)
             for row in np.flatnonzero(~is_kept & (lines != self.header_line)):
-                flaw = self._flaw(batch[row].as_py(), keep_short_rows)
+                flaw = self._flaw(batch[row].as_py(), least_cells)
                 is_kept[row] = flaw is None
                 if flaw:
                     skipped[flaw].append(lines[row])
@@ -75,6 +75,7 @@ class DelimitedSource:
                 raise InputError(f"{self.path}: has more than {MAX_ROWS:,} rows.")
             offsets = batch.offsets.to_numpy()
             starts, stops = offsets[:-1][is_kept], offsets[1:][is_kept]
+            short += int(np.count_nonzero(stops - starts < self.width))
             for role, at in positions.items():
                 cells = batch.values.take(pa.array(starts + at, mask=starts + at >= stops))
                 chunks[role].append(self._unquoted(cells.fill_null("")))
@@ -82,6 +83,8 @@ class DelimitedSource:
         rows = Rows(self.source, "line", np.concatenate(numbers), columns)
         for reason, skipped_lines in skipped.items():
             rows.note_skipped(skipped_lines, reason)
+        if short and least_cells > 1:
+            rows.note(f"{counted(short, 'row')} ended early, and the last cells counted as empty.")
         self._note_doubts(rows, spanning)
         return rows
 
@@ -101,18 +104,18 @@ class DelimitedSource:
                 "header above it."
             )
 
-    def _are_usual(self, batch: Any) -> NDArray[np.bool_]:
+    def _are_usual(self, batch: Any, least_cells: int) -> NDArray[np.bool_]:
         """A quick test that spares nearly every row the closer look of `_flaw`."""
         offsets = batch.offsets.to_numpy()
         starts, stops = offsets[:-1], offsets[1:]
         text_before = np.append(0, np.cumsum(pc.binary_length(batch.values).to_numpy()))
         has_surplus = text_before[stops] > text_before[np.minimum(starts + self.width, stops)]
-        is_full = (stops - starts >= self.width) & ~has_surplus
+        is_full = (stops - starts >= max(2, least_cells)) & ~has_surplus
         first = pc.utf8_trim_whitespace(batch.values.take(starts))
         is_odd = np.asarray(pc.is_in(first, pa.array(["", *self.header[:1]])))
         return is_full & ~is_odd & (self.width > 1)
 
-    def _flaw(self, row: list[str], keep_short_rows: bool) -> str | None:
+    def _flaw(self, row: list[str], least_cells: int) -> str | None:
         """Why a row is skipped: "" for a blank one, and None if it is not skipped."""
         text = "".join(row).strip()
         if not text:
@@ -121,8 +124,8 @@ class DelimitedSource:
             return "repeating the header"
         if not "".join(row[1:]).strip() and _NO_DATA.match(text):
             return "holding only a comment or a mark"
-        if len(row) < self.width and not keep_short_rows:
-            return f"with fewer than {self.width} cells"
+        if len(row) < least_cells:
+            return f"with fewer than {least_cells} cells"
         if "".join(row[self.width :]).strip():
             return f"with more than {counted(self.width, 'cell')}"
         return None

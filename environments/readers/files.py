@@ -4,16 +4,21 @@ import gzip
 import hashlib
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from regretlab.environments.readers.limits import MAX_LINE_LENGTH
+from regretlab.environments.readers.limits import MAX_FILES, MAX_LINE_LENGTH
 from regretlab.simulator.errors import InputError
 
 _FOLD_FILE = r"(.*\.)?{part}(set|ingset)?(\.txt)?(\.gz)?"
+_PARQUET = (".parquet", ".pq")
+_TEXT_TABLE = re.compile(r".*\.(csv|tsv|jsonl?|ndjson)(\.gz)?", re.IGNORECASE)
 _PACKED = {".xlsx", ".xls", ".ods", ".zip", ".rar", ".7z", ".tar", ".tgz", ".bz2", ".xz"}
 _NAME_THE_ENCODING = (
     "Give its encoding with --encoding, such as utf-16 or windows-1252 "
@@ -76,12 +81,12 @@ def fold_file(path: Path, part: str) -> Path:
 def side_file(path: Path) -> Path | None:
     """The file of group sizes that belongs to a ranking file, if there is one."""
     unpacked = path.with_suffix("") if path.suffix.lower() == ".gz" else path
-    candidates = (Path(f"{stem}.query") for stem in (path, unpacked))
+    candidates = (Path(f"{stem}.{end}") for end in ("query", "group") for stem in (path, unpacked))
     return next((file for file in candidates if file.is_file()), None)
 
 
 def file_digest(path: Path) -> str:
-    """A digest of the content of a file or a fold, with any `.query` side files."""
+    """A digest of the content of a file or a fold, with any side files of group sizes."""
     files = _fold_files(path, "(train|test)") if path.is_dir() else []
     digest = hashlib.sha256()
     for file in files or [fold_file(path, "train")]:
@@ -89,6 +94,55 @@ def file_digest(path: Path) -> str:
             with reading(part), part.open("rb") as content:
                 digest.update(hashlib.file_digest(content, "sha256").digest())
     return digest.hexdigest()
+
+
+def is_fold(path: Path) -> bool:
+    return path.is_dir() and bool(_fold_files(path, "(train|test)"))
+
+
+def parquet_files(path: Path) -> list[Path]:
+    """Those of a folder, or the path itself if it is one."""
+    files = _files_below(path) if path.is_dir() else [path]
+    return [file for file in files if file.suffix.lower() in _PARQUET]
+
+
+def log_sources(given: Any) -> list[Path]:
+    """The tables that a path or a list of them stands for. A folder of Parquet files is one."""
+    sources = []
+    for path in map(Path, given if isinstance(given, list | tuple) else [given]):
+        if not path.is_dir() or parquet_files(path):
+            sources.append(path)
+        elif files := [file for file in _files_below(path) if _TEXT_TABLE.fullmatch(file.name)]:
+            sources += files
+        else:
+            raise InputError(f"{path}: holds no Parquet, CSV, TSV or JSON Lines files.")
+    if not 0 < len(sources) <= MAX_FILES:
+        raise InputError(f"A log is made of 1 to {MAX_FILES:,} files, not {len(sources):,}.")
+    for path, count in Counter(source.resolve() for source in sources).items():
+        if count > 1:
+            raise InputError(f"{path}: is given twice.")
+    return sources
+
+
+def log_digests(given: Any) -> list[str]:
+    """One for each of `log_sources`. The names of a Parquet folder's subfolders are data too."""
+    digests = []
+    for path in log_sources(given):
+        files = parquet_files(path) if path.is_dir() else []
+        listing = repr([(file.relative_to(path).parts, file_digest(file)) for file in files])
+        digests.append(hashlib.sha256(listing.encode()).hexdigest() if files else file_digest(path))
+    return digests
+
+
+def _files_below(folder: Path) -> list[Path]:
+    """In the order of their names. Those that start with . or _ are a program's own."""
+    own = (
+        f for f in folder.rglob("*") if all(p[0] not in "._" for p in f.relative_to(folder).parts)
+    )
+    files = list(islice(filter(Path.is_file, own), MAX_FILES + 1))
+    if len(files) > MAX_FILES:
+        raise InputError(f"{folder}: holds more than {MAX_FILES:,} files.")
+    return sorted(files)
 
 
 def _fold_files(folder: Path, part: str) -> list[Path]:

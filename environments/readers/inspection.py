@@ -5,19 +5,20 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from regretlab.environments.readers import columns as roles
-from regretlab.environments.readers.datasets import Log, NameList, QueryTable
-from regretlab.environments.readers.files import text_blocks
+from regretlab.environments.readers.datasets import ItemTable, Log, NameList, QueryTable
+from regretlab.environments.readers.files import is_fold, parquet_files, text_blocks
 from regretlab.environments.readers.log_columns import holds_timestamps, log_columns
+from regretlab.environments.readers.log_rows import LogOptions
 from regretlab.environments.readers.logs import read_log
 from regretlab.environments.readers.names import holds_genders, read_name_list, read_titles
 from regretlab.environments.readers.queries import read_queries
-from regretlab.environments.readers.table_sources import PARQUET_SUFFIXES, TableSource, open_table
+from regretlab.environments.readers.table_sources import TableSource, open_table
 from regretlab.environments.readers.text import NUMBER, first_few, quoted
-from regretlab.environments.readers.times import DateOrder
 from regretlab.simulator.errors import InputError
 
 Facts = list[tuple[str, str]]
@@ -26,25 +27,24 @@ _RANKING_LINE = re.compile(rf"\s*{NUMBER}\s+(qid:|[0-9]+:[^\s:]+(\s+(qid|[0-9]+)
 
 
 def inspect_file(
-    path: Path,
-    *,
-    names: NameList | None = None,
-    titles: Path | None = None,
-    columns: str | None = None,
-    dates: DateOrder | None = None,
-    encoding: str = "utf-8",
+    path: Path | list[Path], *, names: NameList | None = None, **settings: Any
 ) -> Facts:
-    """Read a file of any kind, and describe it as (label, value) rows."""
+    """Read a file of any kind, or several that are one log, and describe it as (label, value) rows.
+
+    The settings are those of `LogOptions`.
+    """
+    options = LogOptions(**settings)
+    encoding = options.encoding
+    if isinstance(path, list):
+        return _log_facts(read_log(path, names=names, **settings))
     path = Path(path)
     if _is_ranking_data(path, encoding):
         return _query_facts(read_queries([path], None, encoding)[0])
+    if names or options != LogOptions(encoding=encoding) or path.is_dir():
+        return _log_facts(read_log(path, names=names, **settings))
     table_source = open_table(path, encoding, _HEADINGS)
-    if names or titles or columns or dates or _is_log(table_source):
-        return _log_facts(
-            read_log(
-                path, names=names, titles=titles, columns=columns, dates=dates, encoding=encoding
-            )
-        )
+    if _is_log(table_source):
+        return _log_facts(read_log(path, **settings))
     if _is_titles(table_source):
         table = read_titles(path, encoding)
         counts = [("ids", f"{len(table.titles):,}")]
@@ -67,8 +67,8 @@ def evident_setting(path: Path, encoding: str) -> str | None:
 
 def _is_ranking_data(path: Path, encoding: str) -> bool:
     if path.is_dir():
-        return True
-    if path.suffix.lower() in PARQUET_SUFFIXES:
+        return is_fold(path) or any(map(is_fold, path.iterdir()))
+    if parquet_files(path):
         return False
     _, block = next(text_blocks(path, encoding), (1, b""))
     return any(_RANKING_LINE.match(line[:200]) for line in block.decode().split("\n")[:200])
@@ -121,16 +121,25 @@ def _query_facts(table: QueryTable) -> Facts:
 def _log_facts(log: Log) -> Facts:
     epoch = datetime(1970, 1, 1, tzinfo=UTC)
     first, last = (epoch + timedelta(seconds=time) for time in log.times[[0, -1]])
+    shown = log.titles or log.names
     return [
         ("kind", "log"),
         *log.layout,
         ("rows", f"{len(log.times):,}"),
         ("steps", f"{log.is_step.sum():,}"),
         ("users", f"{len(log.user_ids):,}"),
-        ("names", f"{len(log.names):,} ({first_few([*map(quoted, log.names[:4])])})"),
+        (f"{log.noun}s", f"{len(log.names):,} ({first_few([*map(quoted, shown[:4])])})"),
+        *_attribute_facts(log.item_table),
         ("time span", f"{first:%Y-%m-%d %H:%M:%S} to {last:%Y-%m-%d %H:%M:%S} UTC"),
         *_notes(log.notes),
     ]
+
+
+def _attribute_facts(table: ItemTable | None) -> Facts:
+    if not table:
+        return []
+    kinds = [f"{name} ({one.kind})" for name, one in table.attributes.items()]
+    return [("attributes", ", ".join(kinds + ["available (time)"] * (table.available is not None)))]
 
 
 def _name_list_facts(names: NameList) -> Facts:

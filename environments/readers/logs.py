@@ -1,8 +1,8 @@
-"""Read a search log: Nameling's format, or any table of users, items and times."""
+"""Read a log: Nameling's format, or any table of users, items and times."""
 
+import dataclasses
 import unicodedata
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,144 +10,140 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from regretlab.environments.readers.columns import LOG, heading_key, known_keys, parse_columns
-from regretlab.environments.readers.datasets import Log, NameList
-from regretlab.environments.readers.log_columns import (
-    ACTIVITIES,
-    CATEGORY,
-    FAVOURITE,
-    STEP,
-    log_columns,
+from regretlab.environments.readers.columns import heading_key
+from regretlab.environments.readers.datasets import Column, Log, NameList
+from regretlab.environments.readers.limits import MAX_NAMED_COLUMNS, MAX_SEGMENTS
+from regretlab.environments.readers.log_columns import STEP
+from regretlab.environments.readers.log_doubts import ANONYMOUS, note_doubts
+from regretlab.environments.readers.log_items import merged, noun_of, read_log_items
+from regretlab.environments.readers.log_rows import LogOptions, LogRows, read_rows
+from regretlab.environments.readers.log_steps import (
+    is_nameling,
+    repeated,
+    skip_non_choices,
+    steps_and_favourites,
 )
-from regretlab.environments.readers.names import read_titles
-from regretlab.environments.readers.rows import Rows
-from regretlab.environments.readers.table_sources import describe, open_table
-from regretlab.environments.readers.text import counted, first_few, normalise, quoted
-from regretlab.environments.readers.times import SECOND, DateOrder, read_times
+from regretlab.environments.readers.rows import Rows, matches, value_role
+from regretlab.environments.readers.text import composed, counted, quoted
+from regretlab.environments.readers.times import SECOND, read_times
 from regretlab.simulator.errors import InputError
 
 
-def read_log(
-    source: Any,
-    *,
-    names: NameList | None = None,
-    titles: Path | None = None,
-    columns: str | None = None,
-    dates: DateOrder | None = None,
-    encoding: str = "utf-8",
-) -> Log:
-    """Read a log from a path or a pandas DataFrame.
+def read_log(source: Any, *, names: NameList | None = None, **settings: Any) -> Log:
+    """Read a log from a file, a folder, a list of them, or a pandas DataFrame.
 
-    `names` sets the catalogue, and `titles` is a table that names the items' ids. `columns` says
-    which column is which, as in "user=uid,item=3,time=ts", and `dates` how to read 01/02/2024.
+    `names` sets the catalogue, and the settings are those of `LogOptions`.
     """
-    chosen = parse_columns(columns)
-    headings = known_keys(LOG) | {heading_key(column) for column in chosen.values()}
-    table_source = open_table(source, encoding, headings - {"", "none"})
-    positions = log_columns(table_source, chosen)
-    rows = table_source.read(positions)
-    if not table_source.header and not chosen:
-        rows.note("no header, so the user was taken to come before the item (see --columns).")
-    _skip_unusable(rows)
-    times, time_kind = _times(rows, dates)
-    is_step, is_favourite = _activities(rows)
+    options = LogOptions(**settings)
+    if max(len(options.features), len(options.segment)) > MAX_NAMED_COLUMNS:
+        raise InputError(f"--features and --segment take at most {MAX_NAMED_COLUMNS} columns each.")
+    table = read_rows(source, options)
+    rows, noun = table.rows, noun_of(table, names)
+    _skip_unusable(table, noun)
+    times, time_kind = _times(table, options)
+    is_step, is_favourite = steps_and_favourites(table, options)
     user_ids, users = _users(rows)
-    catalogue, items = _items(rows, titles, encoding)
-    names_per_user = _different_items(users, items, len(user_ids))
-    rows.cells.clear()
-
-    order = np.argsort(times, kind="stable")
-    if names is not None:
-        catalogue, items = list(names.names), _listed(rows, catalogue, items, names)
-        order = order[items[order] >= 0]
-    if not is_step[order].any():
-        cause = f"holds no {'listed name' if not len(order) else STEP + ' row'} to replay."
-        raise InputError(" ".join([f"{rows.source}: {cause}", *rows.notes]))
-    times = times[order]
-    _note_ties(rows, times)
-    arrivals = pa.array(users[order]).dictionary_encode()  # numbers by first appearance
-    arrived = arrivals.dictionary.to_numpy()
-    return Log(
-        users=arrivals.indices.to_numpy().copy(),
-        items=items[order],
+    items = read_log_items(table, options, names)
+    names_per_user = _different_items(users, items.before_listing, len(user_ids))
+    log = Log(
+        users=users,
+        items=items.of_row,
         times=times // SECOND + times % SECOND / SECOND,
-        is_step=is_step[order],
-        is_favourite=is_favourite[order],
-        user_ids=[user_ids[user] for user in arrived],
-        names=catalogue,
-        notes=(*(names.notes if names else ()), *rows.notes),
-        names_per_user=names_per_user[arrived],
-        layout=(*describe(table_source, positions), ("times", time_kind)),
+        is_step=is_step,
+        is_favourite=is_favourite,
+        user_ids=user_ids,
+        names=items.names,
+        layout=(*table.layout, ("times", time_kind)),
+        noun=noun,
+        ids=items.ids,
+        titles=items.titles,
+        item_table=items.table,
+        context=_context(table, options.features),
+        segments=_segments(rows, options.segment),
     )
+    order = _in_order(rows, log, times, options)
+    rows.cells.clear()
+    log = log.take(order)
+    if not log.is_step.any():
+        wanted = "row that meets --steps-where" if table.steps_where else f"{STEP} row"
+        cause = f"holds no {wanted if len(order) else 'listed name'} to replay."
+        raise InputError(" ".join([f"{rows.source}: {cause}", *rows.notes]))
+    arrivals = pa.array(log.users).dictionary_encode()  # numbers by first appearance
+    arrived = arrivals.dictionary.to_numpy()
+    log = dataclasses.replace(
+        log,
+        users=arrivals.indices.to_numpy().copy(),
+        user_ids=[user_ids[user] for user in arrived.tolist()],
+        names_per_user=names_per_user[arrived],
+    )
+    note_doubts(rows, log, times[order])
+    return dataclasses.replace(log, notes=(*(names.notes if names else ()), *rows.notes))
 
 
-def _skip_unusable(rows: Rows) -> None:
-    rows.skip_empty("item", "with no name")
-    rows.skip_empty("user", "with no user")
-    for role in ("date", "time"):
+def _skip_unusable(table: LogRows, noun: str) -> None:
+    rows = table.rows
+    rows.skip_empty("item", f"with no {noun}")
+    if "session" in rows.cells and "user" in rows.cells:
+        _go_by_session(rows)
+    for role in ("user", "year", "month", "date", "time"):
         if role in rows.cells:
-            rows.skip_empty(role, f"with no {role}")
-    if "activity" in rows.cells:
-        rows.cells["activity"] = pc.ascii_upper(rows.cells["activity"])
-        rows.skip(pc.equal(rows.cells["activity"], CATEGORY), "with a category for a name")
+            is_open = role == "user" and "session" not in rows.cells
+            remedy = "--columns session=... names a column to go by instead." * is_open
+            rows.skip_empty(role, f"with no {role}", remedy)
+    skip_non_choices(table)
 
 
-def _times(rows: Rows, dates: DateOrder | None) -> tuple[NDArray[np.int64], str]:
+def _go_by_session(rows: Rows) -> None:
+    users, sessions = (rows.cells[role].cast(pa.string()) for role in ("user", "session"))
+    no_user, no_session = (
+        np.asarray(pc.is_in(pc.ascii_lower(cells), pa.array(ANONYMOUS)))
+        for cells in (users, sessions)
+    )
+    if count := int(np.count_nonzero(by_session := no_user & ~no_session)):
+        named = pc.binary_join_element_wise("session", sessions, " ")
+        rows.cells["user"] = pc.if_else(by_session, named, users)
+        rows.note(
+            f"{counted(count, 'row')} without a user went by the session, each session being one "
+            "person. --columns session=none turns that off."
+        )
+
+
+def _times(table: LogRows, options: LogOptions) -> tuple[NDArray[np.int64], str]:
+    rows = table.rows
     if "time" not in rows.cells:
         return np.arange(len(rows)) * SECOND, "none: a row a second, in file order"
-    if "date" in rows.cells:
+    day = "date" if "date" in rows.cells else "time"
+    if "year" in rows.cells:
+        rows.cells[day] = _whole_dates(rows, day)
+    if day == "date":
         parts = (rows.cells[role].cast(pa.string()) for role in ("date", "time"))
         rows.cells["time"] = pc.binary_join_element_wise(*parts, " ")
-    return read_times(rows, dates)
+    times, kind = read_times(rows, options.times)
+    heading = table.heading("time")
+    if kind == "seconds" and heading_key(heading) in ("day", "date") and times.max() < 1e8 * SECOND:
+        rows.note(f"the numbers under {quoted(heading)} were read as seconds, not as days.")
+    return times, kind
 
 
-def _activities(rows: Rows) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Which rows are steps, and which add a favourite."""
-    if "activity" not in rows.cells:
-        return np.ones(len(rows), bool), np.zeros(len(rows), bool)
-    activities, of_row = rows.distinct("activity")
-    is_unknown = np.array([activity not in ACTIVITIES for activity in activities])[of_row]
-    if is_unknown.all():
-        remedy = "To make every row a step, use --columns activity=none"
-        raise rows.error("activity", 0, f"is not one of Nameling's, such as {STEP}. {remedy}")
-    if is_unknown.any():
-        unknown = first_few([quoted(name) for name in activities if name not in ACTIVITIES])
-        count = counted(int(is_unknown.sum()), "row")
-        rows.note(f"{count} with an unknown activity ({unknown}) only entered the history.")
-    column = rows.cells["activity"]
-    return np.asarray(pc.equal(column, STEP)), np.asarray(pc.equal(column, FAVOURITE))
+def _whole_dates(rows: Rows, day: str) -> Any:
+    years, months, days = (
+        pc.replace_substring_regex(rows.cells[role].cast(pa.string()), r"\.0$", "")
+        for role in ("year", "month", day)
+    )
+    rows.refuse("year", ~matches(years, r"^\d{4}$"), "does not have four digits")
+    with_number = pc.binary_join_element_wise(years, months, days, "-")
+    with_word = pc.binary_join_element_wise(days, months, years, " ")
+    return pc.if_else(pc.ascii_is_decimal(months), with_number, with_word)
 
 
 def _users(rows: Rows) -> tuple[list[str], NDArray[np.int32]]:
-    texts, of_row = rows.distinct("user")
+    role = "user" if "user" in rows.cells else "session"
+    if role not in rows.cells:
+        return ["1"], np.zeros(len(rows), np.int32)
+    texts, of_row = rows.distinct(role)
     if all(unicodedata.is_normalized("NFC", text) for text in texts):
         return texts, of_row
-    return _merge(texts, of_row, lambda text: unicodedata.normalize("NFC", text))
-
-
-def _merge(
-    texts: list[str], of_row: NDArray[np.int32], key: Callable[[str], Any]
-) -> tuple[list[Any], NDArray[np.int32]]:
-    """The different keys of some texts, sorted, and each row's position among them."""
-    keys = [key(text) for text in texts]
-    positions = {key: at for at, key in enumerate(sorted(set(keys)))}
-    return list(positions), np.array([positions[key] for key in keys], np.int32)[of_row]
-
-
-def _items(rows: Rows, titles: Path | None, encoding: str) -> tuple[list[str], NDArray[np.int32]]:
-    texts, of_row = rows.distinct("item")
-    if titles is None:
-        return _merge(texts, of_row, normalise)
-    table = read_titles(Path(titles), encoding)
-    rows.notes += table.notes
-    untitled = [quoted(text) for text in texts if text not in table.titles]
-    if len(untitled) == len(texts):
-        raise InputError(f"{titles}: has none of the ids of {rows.source}: {first_few(untitled)}.")
-    if untitled:
-        count = counted(len(untitled), "id")
-        rows.note(f"{count} without a title kept the id as the name ({first_few(untitled)}).")
-    keys, items = _merge(texts, of_row, lambda id_: (normalise(table.titles.get(id_, id_)), id_))
-    return [title for title, _ in keys], items
+    return merged(texts, of_row, composed)
 
 
 def _different_items(
@@ -157,23 +153,39 @@ def _different_items(
     return np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] >> 32, minlength=n_users)
 
 
-def _listed(
-    rows: Rows, logged: list[str], items: NDArray[np.int32], names: NameList
-) -> NDArray[np.int32]:
-    """Each row's position in the name list, or -1."""
-    positions = {name: at for at, name in enumerate(names.names)}
-    found = [positions[name] for name in logged if name in positions]
-    if merged := len(found) - len(set(found)):
-        rows.note(f"{counted(merged, 'id')} joined another of the same title in the name list.")
-    listed = np.array([positions.get(name, -1) for name in logged], np.int32)[items]
-    rows.note_skipped(rows.numbers[listed < 0], "whose name is not in the name list")
-    return listed
+def _in_order(
+    rows: Rows, log: Log, times: NDArray[np.int64], options: LogOptions
+) -> NDArray[np.int64]:
+    """The rows that are played."""
+    order = np.argsort(times, kind="stable")
+    if log.items.min() < 0:
+        order = order[log.items[order] >= 0]
+    if options.repeats == "keep" or (is_nameling(rows) and not options.repeats) or not len(order):
+        return order
+    activities = [rows.distinct("activity")[1]] if "activity" in rows.cells else []
+    is_repeat = repeated(times, order, [log.users, log.items, log.is_step, *activities])
+    reason = f"repeating an earlier row's user, {log.noun} and time"
+    rows.note_skipped(np.sort(rows.numbers[order[is_repeat]]), reason, "--repeats keep keeps them.")
+    return order[~is_repeat]
 
 
-def _note_ties(rows: Rows, times: NDArray[np.int64]) -> None:
-    is_repeat = np.diff(times) == 0
-    if tied := int(np.count_nonzero(np.append(is_repeat, False) | np.append(False, is_repeat))):
-        rows.note(
-            f"{tied:,} rows ({tied / len(times):.1%}) share their time with another. "
-            "They keep the file's order unless --ties shuffle is given."
-        )
+def _context(table: LogRows, names: Iterable[str]) -> dict[str, Column]:
+    for name in names:
+        for role in ("item", "click"):
+            if table.positions[value_role(name)] == table.positions.get(role):
+                raise InputError(
+                    f"--features: {quoted(name)} holds the {role}, which gives the answer away."
+                )
+    return {name: Column(*table.rows.distinct(value_role(name))) for name in names}
+
+
+def _segments(rows: Rows, names: Iterable[str]) -> dict[str, Column]:
+    """Those that are columns. The others are periods."""
+    found = {n: Column(*rows.distinct(value_role(n))) for n in names if value_role(n) in rows.cells}
+    for name, column in found.items():
+        if len(column.values) > MAX_SEGMENTS:
+            raise InputError(
+                f"--segment: {quoted(name)} has {len(column.values):,} different values; "
+                f"the limit is {MAX_SEGMENTS:,}."
+            )
+    return found

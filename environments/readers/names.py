@@ -1,7 +1,5 @@
 """Read the tables that describe items: a name list, and the titles of ids."""
 
-import re
-import unicodedata
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
@@ -19,11 +17,10 @@ from regretlab.environments.readers.datasets import NameList
 from regretlab.environments.readers.delimited import SAMPLE_ROWS
 from regretlab.environments.readers.limits import MAX_COUNT
 from regretlab.environments.readers.log_columns import mostly
+from regretlab.environments.readers.numbers import read_numbers
 from regretlab.environments.readers.rows import Rows
 from regretlab.environments.readers.table_sources import TableSource, describe, open_table
 from regretlab.environments.readers.text import (
-    NO_VALUE,
-    NUMBER,
     counted,
     first_few,
     normalise,
@@ -48,7 +45,7 @@ def read_name_list(path: Path, encoding: str = "utf-8") -> NameList:
     """Read a file with a name a line, or a table of names with counts or genders."""
     table_source = open_table(path, encoding, known_keys(NAME_LIST))
     positions = _name_list_columns(table_source)
-    rows = table_source.read(positions, keep_short_rows=True)
+    rows = table_source.read(positions, least_cells=1)
     rows.skip_empty("name", "with no name")
     if table_source.width == 1 and not table_source.header and _opens_with_a_title(rows):
         rows.note(
@@ -82,15 +79,15 @@ def read_name_list(path: Path, encoding: str = "utf-8") -> NameList:
 def read_titles(path: Path, encoding: str) -> Titles:
     table_source = open_table(path, encoding, known_keys(TITLES))
     remedy = "Head the two columns id and title."
-    positions = by_heading(table_source.source, table_source.header, TITLES, remedy)
+    positions = by_heading(table_source, TITLES, remedy)
     if (not table_source.header and table_source.width > 1) or (
         not positions and table_source.width == 2
     ):
         positions = {"id": 0, "title": 1}
     if len(positions) < 2:
-        table = listing(table_source.header, table_source.width)
+        table = listing(table_source)
         raise InputError(f"{path}: cannot tell the ids and titles in {table}. {remedy}")
-    rows = table_source.read(positions, keep_short_rows=True)
+    rows = table_source.read(positions, least_cells=1)
     rows.skip_empty("id", "with no id")
     rows.skip_empty("title", "with no title")
     titles: dict[str, str] = {}
@@ -117,7 +114,7 @@ def _opens_with_a_title(rows: Rows) -> bool:
 
 def _name_list_columns(table_source: TableSource) -> dict[str, int]:
     remedy = "Head the columns name, count and gender."
-    positions = by_heading(table_source.source, table_source.header, NAME_LIST, remedy)
+    positions = by_heading(table_source, NAME_LIST, remedy)
     if table_source.width == 1:
         return {"name": 0}
     kinds = defaultdict(list)
@@ -135,40 +132,18 @@ def _name_list_columns(table_source: TableSource) -> dict[str, int]:
         or is_count_open
         or (not table_source.header and len(kinds["count"]) > 1)
     ):
-        table = listing(table_source.header, table_source.width)
+        table = listing(table_source)
         raise InputError(f"{table_source.source}: cannot tell what is what in {table}. {remedy}")
     return positions
 
 
 def _counts(rows: Rows) -> list[float]:
-    cells = [unicodedata.normalize("NFKC", cell) for cell in rows.cells["count"].to_pylist()]
-    is_missing = [cell.lower() in NO_VALUE for cell in cells]
-    if any(is_missing):
-        rows.note(f"{counted(sum(is_missing), 'row')} without a count counted as 0.")
-    cells = [
-        "0" if missing else re.sub("[ ']", "", cell) for cell, missing in zip(cells, is_missing)
-    ]
-    for mark in ",.":
-        cells = _without_thousands(rows, cells, mark)
-    cells = [cell.replace(",", ".") for cell in cells]
-    counts = [float(cell) if re.fullmatch(NUMBER, cell) else -1 for cell in cells]
-    is_bad = [not 0 <= count <= MAX_COUNT for count in counts]
+    counts = read_numbers(rows, "count", are_whole=True)
+    if missing := int(np.isnan(counts).sum()):
+        rows.note(f"{counted(missing, 'row')} without a count counted as 0.")
+    is_bad = (counts < 0) | (counts > MAX_COUNT)
     rows.refuse("count", is_bad, f"is not a number from 0 to {MAX_COUNT:g}")
-    return counts
-
-
-def _without_thousands(rows: Rows, cells: list[str], mark: str) -> list[str]:
-    """A mark divides thousands if it stands wherever, and only where, such a mark would."""
-    grouped = re.compile(rf"(0|[1-9][0-9]{{0,2}}(\{mark}[0-9]{{3}})*)([^0-9{mark}][0-9]+)?")
-    marked = [cell for cell in cells if mark in cell]
-    if not marked or not all(map(grouped.fullmatch, marked)):
-        return cells
-    is_consistent = all(map(grouped.fullmatch, cells))
-    if not is_consistent or all(cell.count(mark) == 1 for cell in cells):
-        cause = "could hold thousands or decimals. Save the counts without thousands marks"
-        rows.refuse("count", [mark in cell for cell in cells], cause)
-    rows.note(f"counts such as {quoted(marked[0])} were read as thousands.")
-    return [cell.replace(mark, "") for cell in cells]
+    return np.nan_to_num(counts).tolist()
 
 
 def _genders(rows: Rows) -> list[str]:

@@ -78,7 +78,9 @@ def _group(path: Path, qids: list[str], lines: NDArray[np.int64], encoding: str)
         ids = [str(number) for number in range(1, len(sizes) + 1)]
         return _Grouping(path, ids, np.repeat(np.arange(len(sizes)), sizes), side)
     if not all(qids):
-        remedy = "" if any(qids) else f", and there is no {path.name}.query with group sizes"
+        remedy = (
+            "" if any(qids) else f", and there is no {path.name}.query or .group with group sizes"
+        )
         raise InputError(f"{path}, line {lines[qids.index('')]}: this row has no qid{remedy}.")
     positions = {qid: position for position, qid in enumerate(dict.fromkeys(qids))}
     return _Grouping(path, list(positions), np.array([positions[qid] for qid in qids]), None)
@@ -122,7 +124,10 @@ def _table(documents: Documents, groupings: list[_Grouping]) -> QueryTable:
     sizes = np.bincount(queries)
     starts = np.concatenate([[0], np.cumsum(sizes)])
     if nulls := _replace_nulls(features, starts):
-        notes.append(f"{counted(nulls, 'NULL value')} took the feature's minimum in the query.")
+        notes.append(
+            f"{counted(nulls, 'NULL value')} took the feature's minimum in the query. "
+            "The largest float counts as NULL."
+        )
     if unjudged := np.count_nonzero(labels < 0):
         notes.append(f"{counted(int(unjudged), 'negative label')} (unjudged) counted as 0.")
     if labels.max() <= 0:

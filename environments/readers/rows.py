@@ -1,15 +1,18 @@
 """The cells that a reader asked for, with what it takes to say where a bad one is."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from regretlab.environments.readers.text import counted, first_few, quoted
 from regretlab.simulator.errors import InputError
+
+_PER_FILE = 2**40  # in a table of several files, a row's number also tells its file
 
 
 @dataclass
@@ -19,31 +22,50 @@ class Rows:
     numbers: NDArray[np.int64]
     cells: dict[str, Any]  # by role, an Arrow column of stripped text
     notes: list[str] = field(default_factory=list)
+    files: list[tuple[str, str]] = field(default_factory=list)  # if several: source and unit
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def note(self, sentence: str) -> None:
-        self.notes.append(f"{PurePath(self.source).name}: {sentence}")
+        name = self.source if self.files else PurePath(self.source).name
+        if (note := f"{name}: {sentence}") not in self.notes:
+            self.notes.append(note)
 
-    def note_skipped(self, numbers: Any, reason: str) -> None:
+    def note_skipped(self, numbers: Any, reason: str, remedy: str = "") -> None:
         if len(numbers):
             places = f"{self.unit}{'s' * (len(numbers) > 1)} {first_few(numbers)}"
-            self.note(f"skipped {counted(len(numbers), 'row')} {reason} ({places}).")
+            if self.files:
+                places = f"first in {self._place(numbers[0])}"
+            self.note(
+                f"skipped {counted(len(numbers), 'row')} {reason} ({places}). {remedy}".strip()
+            )
 
-    def skip(self, is_skipped: Any, reason: str) -> None:
+    def skip(self, is_skipped: Any, reason: str, remedy: str = "") -> None:
         """Leave some rows out, and say so. Leaving out the last is an error."""
         is_skipped = np.asarray(is_skipped)
         if is_skipped.any():
-            self.note_skipped(self.numbers[is_skipped], reason)
+            self.note_skipped(self.numbers[is_skipped], reason, remedy)
             self.numbers = self.numbers[~is_skipped]
             for role in self.cells:
                 self.cells[role] = self.cells[role].filter(~is_skipped)
+        self.check_any()
+
+    def check_any(self) -> None:
         if not len(self):
             raise InputError(" ".join([f"{self.source}: holds no usable rows.", *self.notes]))
 
-    def skip_empty(self, role: str, reason: str) -> None:
-        self.skip(pc.equal(self.cells[role], ""), reason)
+    def skip_empty(self, role: str, reason: str, remedy: str = "") -> None:
+        self.skip(pc.equal(self.cells[role], ""), reason, remedy)
+
+    def take(self, rows: NDArray[np.int64]) -> None:
+        self.numbers = self.numbers[rows]
+        self.cells = {role: cells.take(rows) for role, cells in self.cells.items()}
+
+    def only(self, role: str, is_kept: NDArray[np.bool_]) -> "Rows":
+        """Some cells of one column. Notes on them are added to these rows' own."""
+        cells = {role: self.cells[role].filter(is_kept)}
+        return replace(self, numbers=self.numbers[is_kept], cells=cells)
 
     def refuse(self, role: str, is_bad: Any, cause: str) -> None:
         """Stop at the first bad cell of a column, if there is one."""
@@ -53,13 +75,51 @@ class Rows:
 
     def error(self, role: str, row: int, cause: str) -> InputError:
         cell = quoted(self.cells[role][row].as_py())
-        place = f"{self.source}, {self.unit} {self.numbers[row]}"
-        return InputError(f"{place}: the {role} {cell} {cause}.")
+        return InputError(f"{self._place(self.numbers[row])}: the {role} {cell} {cause}.")
 
     def distinct(self, role: str) -> tuple[list[str], NDArray[np.int32]]:
         """The different texts of a column, and each row's position among them."""
         encoded = pc.dictionary_encode(self.cells[role]).combine_chunks()
         return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+
+    def commonest(self, role: str, most: int = 12) -> str:
+        """The usual texts of a column with their counts, for a message."""
+        texts, of_row = self.distinct(role)
+        counts = np.bincount(of_row)
+        order = np.argsort(-counts, kind="stable")
+        listed = ", ".join(f"{quoted(texts[at])} ({counts[at]:,})" for at in order[:most])
+        return listed + (", ..." if len(order) > most else "")
+
+    def _place(self, number: int) -> str:
+        file, number = divmod(int(number), _PER_FILE)
+        source, unit = self.files[file] if self.files else (self.source, self.unit)
+        return f"{source}, {unit} {number}"
+
+
+def joined(parts: list[Rows]) -> Rows:
+    """The rows of several files with the same roles, one after the other."""
+    if len(parts) == 1:
+        return parts[0]
+    cells = {
+        role: pa.chunked_array(
+            [chunk for part in parts for chunk in part.cells[role].cast(pa.large_string()).chunks],
+            pa.large_string(),
+        )
+        for role in parts[0].cells
+    }
+    return Rows(
+        f"{PurePath(parts[0].source).name} and {counted(len(parts) - 1, 'more file')}",
+        parts[0].unit,
+        np.concatenate([part.numbers + file * _PER_FILE for file, part in enumerate(parts)]),
+        cells,
+        [note for part in parts for note in part.notes],
+        [(part.source, part.unit) for part in parts],
+    )
+
+
+def value_role(column: str) -> str:
+    """The role of a column that the user named."""
+    return f"{column} value"
 
 
 def matches(cells: Any, pattern: str) -> NDArray[np.bool_]:

@@ -22,6 +22,7 @@ from regretlab.simulator.jit.compiling import kernel
 _LABEL, _QID, _MALFORMED = -1, -2, -3  # the keys of words that are not features
 _NEWLINE, _SPACE, _HASH, _MINUS, _POINT, _ZERO, _NINE, _COLON, _Q, _I, _D = b"\n #-.09:qid"
 _EXACT_DIGITS = 15  # such a whole number and its power of ten are exact, so their quotient is right
+_LARGEST_FLOAT = 1.797e308  # however many digits are written; Istella's mark for a missing value
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(_EXACT_DIGITS + 1)])
 
 
@@ -153,9 +154,10 @@ class _Block:
             self._refuse(words[pc.index(is_number, False).as_py()], "does not hold a number")
         for word in words[~np.isfinite(numbers)]:
             self._refuse(word, "does not hold a finite number")
-        for word in words[np.abs(numbers) > MAX_VALUE]:
+        is_null = np.asarray(is_null) | (np.abs(numbers) >= _LARGEST_FLOAT)
+        for word in words[(np.abs(numbers) > MAX_VALUE) & ~is_null]:
             self._refuse(word, f"is too large: values go up to {MAX_VALUE:g}")
-        self.words.values[words] = np.where(np.asarray(is_null), np.nan, numbers)
+        self.words.values[words] = np.where(is_null, np.nan, numbers)
 
     def _refuse_any(self, is_bad: NDArray[np.bool_], cause: str) -> None:
         if is_bad.any():

@@ -1,4 +1,4 @@
-"""Open a table, be it delimited text, Parquet or a DataFrame."""
+"""Open a table, be it delimited text, JSON Lines, Parquet or a DataFrame."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -10,34 +10,34 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from regretlab.environments.readers.columns import Headed
 from regretlab.environments.readers.delimited import SAMPLE_ROWS, DelimitedSource
-from regretlab.environments.readers.files import reading
+from regretlab.environments.readers.files import parquet_files, reading
+from regretlab.environments.readers.json_lines import JsonLinesSource, holds_json
 from regretlab.environments.readers.limits import MAX_ROWS
 from regretlab.environments.readers.rows import Rows
+from regretlab.environments.readers.text import counted
 from regretlab.simulator.errors import InputError
 
-PARQUET_SUFFIXES = (".parquet", ".pq")
 
-
-class TableSource(Protocol):
-    source: str
+class TableSource(Headed, Protocol):
     format: str
-    header: list[str]  # empty where there is none
-    width: int
 
     def sample(self, position: int) -> list[str]:
         """The first few cells of a column that are not empty."""
 
-    def read(self, positions: dict[str, int], keep_short_rows: bool = False) -> Rows:
-        """The columns at these positions, by role."""
+    def read(self, positions: dict[str, int], least_cells: int) -> Rows:
+        """The columns at these positions, by role. A line with fewer cells is skipped."""
 
 
 def open_table(source: Any, encoding: str, headings: Iterable[str]) -> TableSource:
     """`headings` are the keys by which a header is known among the first lines of a text."""
     if not isinstance(source, str | os.PathLike):
         return FrameSource(source)
-    if Path(source).suffix.lower() in PARQUET_SUFFIXES:
-        return ParquetSource(Path(source))
+    if files := parquet_files(Path(source)):
+        return ParquetSource(Path(source), files)
+    if holds_json(Path(source), encoding):
+        return JsonLinesSource(Path(source), encoding)
     return DelimitedSource(Path(source), encoding, set(headings))
 
 
@@ -70,10 +70,10 @@ class _TypedSource:
     def sample(self, position: int) -> list[str]:
         try:
             return list(filter(None, self._text(position, SAMPLE_ROWS).to_pylist()))
-        except InputError:  # a column of lists, say, does no harm unless it is read
+        except InputError:  # a column of records, say, does no harm unless it is read
             return []
 
-    def read(self, positions: dict[str, int], keep_short_rows: bool = False) -> Rows:
+    def read(self, positions: dict[str, int], least_cells: int) -> Rows:
         cells = {role: self._text(at, self.height) for role, at in positions.items()}
         return Rows(self.source, "row", np.arange(1, self.height + 1), cells)
 
@@ -86,6 +86,8 @@ class _TypedSource:
                     column = column.cast(pa.int64())
             elif pa.types.is_timestamp(column.type) or pa.types.is_duration(column.type):
                 column = column.cast(pa.int64()).cast(pa.timestamp(column.type.unit))  # in UTC
+            elif pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
+                column = pc.binary_join(column.cast(pa.list_(pa.string())), "|")
             text = pc.utf8_trim_whitespace(column.cast(pa.large_string()).fill_null(""))
             return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
 
@@ -108,23 +110,28 @@ class FrameSource(_TypedSource):
 
 
 class ParquetSource(_TypedSource):
-    format = "Parquet"
+    """One file, or those of a folder. A subfolder such as `country=de` adds a column."""
 
-    def __init__(self, path: Path) -> None:
-        import pyarrow.parquet as pq
+    def __init__(self, path: Path, files: list[Path]) -> None:
+        import pyarrow.dataset as ds
 
-        with reading(path), _converting(str(path)), pq.ParquetFile(path) as file:
-            self.path, self.fields = path, file.schema_arrow.names
-            super().__init__(str(path), self.fields, file.metadata.num_rows)
+        self.path, names = path, list(map(str, files))
+        self.format = f"Parquet, {counted(len(files), 'file')}" if path.is_dir() else "Parquet"
+        folders = {"partitioning": "hive", "partition_base_dir": str(path)} if path.is_dir() else {}
+        with reading(files[0]), _converting(str(path)):
+            first = ds.dataset(names, format="parquet", **folders)
+            schemas = [first.schema, *(one.physical_schema for one in first.get_fragments())]
+            schema = pa.unify_schemas(schemas, promote_options="permissive")
+            self.dataset = ds.dataset(names, schema, format="parquet", **folders)
+            self.files = files
+            super().__init__(str(path), schema.names, self.dataset.count_rows())
 
     def column(self, position: int, height: int) -> Any:
-        import pyarrow.parquet as pq
-
-        field = self.fields[position]
-        with reading(self.path), pq.ParquetFile(self.path) as file:
+        field = [self.dataset.schema.names[position]]
+        with reading(self.files[0]):
             if height < self.height:
-                return next(file.iter_batches(height, columns=[field])).column(0)
-            return file.read([field]).column(0)
+                return self.dataset.head(height, columns=field, use_threads=False).column(0)
+            return self.dataset.to_table(columns=field).column(0)
 
 
 @contextmanager

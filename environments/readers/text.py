@@ -15,6 +15,11 @@ def normalise(name: str) -> str:
     return unicodedata.normalize("NFC", unicodedata.normalize("NFD", name).casefold()).strip()
 
 
+def composed(id_: str) -> str:
+    """The form in which ids are compared: NFC, with their case."""
+    return unicodedata.normalize("NFC", id_)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

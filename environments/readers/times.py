@@ -1,7 +1,8 @@
 """Read a column of times as whole nanoseconds, so that none loses its place in the order."""
 
+import re
 from itertools import product
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from regretlab.environments.readers.rows import Rows, matches
-from regretlab.environments.readers.text import NUMBER
+from regretlab.environments.readers.text import NUMBER, quoted
 from regretlab.simulator.errors import InputError
 
 DateOrder = Literal["day-first", "month-first"]
@@ -34,27 +35,87 @@ _ZONE = r":\d\d(\.\d+)? ?(Z|[+-]\d\d(:?\d\d)?)$"
 _DAYS = ["%Y-%m-%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%Y", "%d-%b-%y"]
 _CLOCKS = [" %H:%M:%S", "", " %H:%M", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p"]
 _FORMATS = ["".join(parts) for parts in product(_DAYS, _CLOCKS, ["", "%z", " %z"])]
-_UNREADABLE = "is not a number or a date like 2024-01-31 12:00:00, in the years 1679 to 2260"
+_FORMATS += ["%a %b %d %H:%M:%S %z %Y", "%a %b %d %H:%M:%S %Y", "%d/%b/%Y:%H:%M:%S %z"]
+_FORMATS += ["%a %d %b %Y %H:%M:%S %z", "%a %d %b %Y %H:%M:%S%z"]
+_UNREADABLE = (
+    "is not a number or a date like 2024-01-31 12:00:00, in the years 1679 to 2260. "
+    "--time-format takes any other form, as a strptime pattern"
+)
+# Dates without marks that could also be numbers, and the digits that each field allows.
+_COMPACT_FORMS = ("%Y%m%d%H%M", "%y%m%d%H%M%S", "%Y%m%d%H", "%y%m%d%H%M", "%y%m%d%H", "%y%m%d")
+_FIELDS = {"Y": r"(19|20)\d\d", "y": r"\d\d", "m": "(0[1-9]|1[012])", "d": r"(0[1-9]|[12]\d|3[01])"}
+_FIELDS |= {"H": r"([01]\d|2[0-3])", "M": r"[0-5]\d", "S": r"[0-5]\d"}
+PERIODS = ("day", "week", "month", "year")  # into which results can be divided
 
 
-def read_times(rows: Rows, dates: DateOrder | None) -> tuple[NDArray[np.int64], str]:
+class TimeFormat(NamedTuple):
+    dates: DateOrder | None = None
+    pattern: str | None = None  # as for strptime
+
+
+def read_times(rows: Rows, form: TimeFormat, role: str = "time") -> tuple[NDArray[np.int64], str]:
     """Nanoseconds since 1970, and what the column was taken to hold."""
+    dates, cells = form.dates, rows.cells[role]
     if dates not in (None, "day-first", "month-first"):
         raise InputError(f"--dates is day-first or month-first, not {dates!r}.")
-    cells = rows.cells["time"]
+    if form.pattern:
+        return _from_pattern(rows, role, form.pattern), f"dates like {form.pattern}"
     if _all_match(cells, _COMPACT_DATE + r"(([01]\d|2[0-3])[0-5]\d[0-5]\d)?$"):
         cells = pc.replace_substring_regex(cells, _COMPACT_DATE, r"\1-\2-\3")
         cells = pc.replace_substring_regex(cells, r"(\d\d)(\d\d)(\d\d)$", r" \1:\2:\3")
     elif matches(_without_marks(cells[:200]), f"^{NUMBER}$").mean() > 0.5:
-        return _from_numbers(rows)
+        times, unit = _from_numbers(rows, role)
+        _note_compact_form(rows, cells, unit)
+        return times, unit
     elif matches(cells, _DAY_AND_MONTH).any():
-        dates = dates or _only_possible_order(rows)
-        return _from_dates(rows, _year_first(cells, dates)), f"dates, {dates}"
-    return _from_dates(rows, cells), "dates"
+        dates = dates or _only_possible_order(rows, role)
+        return _from_dates(rows, role, _year_first(cells, dates)), f"dates, {dates}"
+    return _from_dates(rows, role, cells), "dates"
+
+
+def _from_pattern(rows: Rows, role: str, pattern: str) -> NDArray[np.int64]:
+    texts = pc.dictionary_encode(rows.cells[role]).combine_chunks()
+    try:
+        if "%" not in pattern:
+            raise ValueError("it has no field")
+        read = _parsed(texts.dictionary.to_pandas(), pattern)
+    except (ValueError, re.error) as error:
+        raise InputError(
+            f"--time-format {quoted(pattern)} is no strptime pattern such as "
+            f"'%d.%m.%Y %H:%M': {error}."
+        ) from None
+    times, is_read = (
+        np.zeros(len(texts.dictionary), np.int64),
+        np.zeros(len(texts.dictionary), bool),
+    )
+    times[read.index], is_read[read.index] = read, True
+    of_row = texts.indices.to_numpy()
+    rows.refuse(role, ~is_read[of_row], f"does not fit --time-format {quoted(pattern)}")
+    return times[of_row]
+
+
+def _parsed(texts: Any, pattern: str) -> Any:
+    """The nanoseconds of those texts of a Series that fit a pattern."""
+    import pandas as pd
+
+    earliest, latest = pd.to_datetime([-int(_LATEST), int(_LATEST)], utc=True)
+    texts = texts[~texts.isin(["now", "today"])]  # which pandas would take for dates
+    dates = pd.to_datetime(texts, format=pattern, errors="coerce", utc=True)
+    return dates[dates.between(earliest, latest)].dt.as_unit("ns").astype("int64")
+
+
+def _note_compact_form(rows: Rows, cells: Any, unit: str) -> None:
+    for form in _COMPACT_FORMS:
+        if _all_match(cells, f"^{''.join(_FIELDS[field] for field in form[1::2])}$"):
+            rows.note(
+                f"times were read as {unit}, but every value also reads as a date. "
+                f"If they are dates, give --time-format {form}."
+            )
+            return
 
 
 def _all_match(cells: Any, pattern: str) -> bool:
-    return bool(matches(cells[:1], pattern).all() and matches(cells, pattern).all())
+    return bool(matches(cells[:200], pattern).all() and matches(cells, pattern).all())
 
 
 def _without_marks(cells: Any) -> Any:
@@ -64,8 +125,8 @@ def _without_marks(cells: Any) -> Any:
     return pc.replace_substring_regex(cells, r"^(\d+),(\d{1,2}|\d{4,})$|^(\d{4,}),", r"\1\3.\2")
 
 
-def _from_numbers(rows: Rows) -> tuple[NDArray[np.int64], str]:
-    whole, fraction = _whole_and_fraction(rows)
+def _from_numbers(rows: Rows, role: str) -> tuple[NDArray[np.int64], str]:
+    whole, fraction = _whole_and_fraction(rows, role)
     if _within(whole, _RECENT_SPREADSHEET_DAYS):
         if np.any(fraction):
             rows.note(
@@ -80,7 +141,7 @@ def _from_numbers(rows: Rows) -> tuple[NDArray[np.int64], str]:
     # Units may be mixed only where each gives a recent date; a counter has one unit throughout.
     if not _within(whole * (unit / SECOND), _RECENT):
         unit = units[np.searchsorted(_UNIT_STARTS, [np.median(sizes)], "right")]
-    rows.refuse("time", sizes * unit > _LATEST, "is far larger than the other times")
+    rows.refuse(role, sizes * unit > _LATEST, "is far larger than the other times")
     meaning = " and ".join(name for size, name in _UNITS.items() if size in unit)
     return whole * unit + np.rint(fraction * unit).astype(np.int64), meaning
 
@@ -89,15 +150,15 @@ def _within(values: NDArray[Any], bounds: tuple[int, int]) -> bool:
     return bool(bounds[0] <= values.min() and values.max() < bounds[1])
 
 
-def _whole_and_fraction(rows: Rows) -> tuple[NDArray[np.int64], Any]:
+def _whole_and_fraction(rows: Rows, role: str) -> tuple[NDArray[np.int64], Any]:
     """In two parts, as a float cannot hold ten digits of seconds and nine of a second."""
-    cells = rows.cells["time"]
+    cells = rows.cells[role]
     is_digits = pc.all(pc.ascii_is_decimal(cells)).as_py()
     if not is_digits and not _all_match(cells, f"^{NUMBER}$"):
         cells = _without_marks(cells)
-        rows.refuse("time", ~matches(cells, f"^{NUMBER}$"), "is not a number, as other times are")
+        rows.refuse(role, ~matches(cells, f"^{NUMBER}$"), "is not a number, as other times are")
     values = cells.cast(pa.float64()).to_numpy()
-    rows.refuse("time", np.abs(values) > _LATEST, "is too large to be a time")
+    rows.refuse(role, np.abs(values) > _LATEST, "is too large to be a time")
     if not is_digits and matches(cells, r"^\d\.\d{1,5}E\+(09|1\d)$").all():
         rows.note("times such as 1.29705E+09 have lost digits, as a spreadsheet shows them.")
     if is_digits:
@@ -111,18 +172,18 @@ def _whole_and_fraction(rows: Rows) -> tuple[NDArray[np.int64], Any]:
     return whole.to_numpy(), fraction.to_numpy()
 
 
-def _only_possible_order(rows: Rows) -> DateOrder:
-    parts = pc.extract_regex(rows.cells["time"], _DAY_AND_MONTH)
+def _only_possible_order(rows: Rows, role: str) -> DateOrder:
+    parts = pc.extract_regex(rows.cells[role], _DAY_AND_MONTH)
     first, second, year = (
         pc.struct_field(parts, at).cast(pa.int64()).fill_null(100).to_numpy() for at in range(3)
     )
     remedy = "Settle it with --dates day-first or --dates month-first"
-    rows.refuse("time", year < 100, f"has a year of two digits, so its order is open. {remedy}")
+    rows.refuse(role, year < 100, f"has a year of two digits, so its order is open. {remedy}")
     has_parts = np.asarray(parts.is_valid())
     if (first[has_parts] > 12).any():
         return "day-first"
     if not (second[has_parts] > 12).any():
-        rows.refuse("time", first != second, f"could start with the day or the month. {remedy}")
+        rows.refuse(role, first != second, f"could start with the day or the month. {remedy}")
     return "month-first"
 
 
@@ -136,7 +197,7 @@ def _year_first(cells: Any, dates: DateOrder) -> Any:
     return _rewrite(cells, rewrites)
 
 
-def _from_dates(rows: Rows, cells: Any) -> NDArray[np.int64]:
+def _from_dates(rows: Rows, role: str, cells: Any) -> NDArray[np.int64]:
     has_zone = matches(cells, _ZONE)
     if has_zone.any() and not has_zone.all():
         rows.note("only some times have a zone. The others were read as UTC.")
@@ -144,15 +205,12 @@ def _from_dates(rows: Rows, cells: Any) -> NDArray[np.int64]:
     try:
         return cells.cast(kind).cast(pa.int64()).to_numpy()
     except pa.ArrowInvalid:
-        return _from_other_dates(rows, cells)
+        return _from_other_dates(rows, role, cells)
 
 
-def _from_other_dates(rows: Rows, cells: Any) -> NDArray[np.int64]:
+def _from_other_dates(rows: Rows, role: str, cells: Any) -> NDArray[np.int64]:
     """Read all that share the format of the first unread date, until none is left."""
-    import pandas as pd
-
     rewrites = [
-        (r"^\D*$", ""),  # pandas would take "now" for a date
         (r"^(\d{4})[/.](\d\d?)[/.]", r"\1-\2-"),
         (r"(\d)T(\d)|,?[ \x{a0}\x{202f}]+", r"\1 \2"),
         (r" ?(UTC|GMT)$", "Z"),
@@ -161,18 +219,12 @@ def _from_other_dates(rows: Rows, cells: Any) -> NDArray[np.int64]:
     ]
     times = np.zeros(len(rows), np.int64)
     unread = _rewrite(cells, rewrites).to_pandas()
-    earliest, latest = pd.to_datetime([-int(_LATEST), int(_LATEST)], utc=True)
-
-    def parse(texts: Any, form: str) -> Any:
-        dates = pd.to_datetime(texts, format=form, errors="coerce", utc=True)
-        return dates[dates.between(earliest, latest)]
-
     while len(unread):
-        form = next((form for form in _FORMATS if len(parse(unread.iloc[:1], form))), None)
+        form = next((form for form in _FORMATS if len(_parsed(unread.iloc[:1], form))), None)
         if form is None:
-            raise rows.error("time", unread.index[0], _UNREADABLE)
-        read = parse(unread, form)
-        times[read.index] = read.dt.as_unit("ns").astype("int64")
+            raise rows.error(role, unread.index[0], _UNREADABLE)
+        read = _parsed(unread, form)
+        times[read.index] = read
         unread = unread.drop(read.index)
     return times
 

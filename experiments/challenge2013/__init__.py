@@ -1,5 +1,7 @@
 """Learning from a whole log at once: the 2013 challenge, and training a model as it does."""
 
+from regretlab.experiments.config.settings import LOG_FORMAT
+
 # The settings that say how a log is read.
-LOG_SETTINGS = ("names", "names_encoding", "titles", "columns", "dates", "encoding", "ties")
+LOG_SETTINGS = ("names", "names_encoding", *LOG_FORMAT, "encoding", "ties")
 RUN_OPTIONS = ("out", "jobs", "scheduler", "report")

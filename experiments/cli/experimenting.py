@@ -11,7 +11,10 @@ from regretlab.experiments.cli.options import given, with_options
 from regretlab.simulator.errors import InputError, RunError
 
 LogArgument = Annotated[
-    Path | None, typer.Argument(metavar="[LOG]", help="Without it, synthetic searchers.")
+    list[Path] | None,
+    typer.Argument(
+        metavar="[LOG]...", help="Files or folders, read as one. Without any, synthetic searchers."
+    ),
 ]
 
 
@@ -47,13 +50,14 @@ def simulate(**options: Any) -> None:
 
 @with_options(without=["log", "data", "test", "scale"])
 def replay(log: LogArgument = None, **options: Any) -> None:
-    """Replay a search log: rank the whole catalogue, record, then learn.
+    """Replay a log: rank the whole catalogue, record, then learn.
 
     Example: regretlab replay searches.tsv --learner bpr-fm --learner markov
     """
     from regretlab.experiments import api
 
-    _show(lambda: api.replay(log, **{"out": _home("replay")} | given(options)))
+    one: Any = (log[0] if len(log) == 1 else [log]) if log else None
+    _show(lambda: api.replay(one, **{"out": _home("replay")} | given(options)))
 
 
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:

@@ -6,11 +6,17 @@ from typing import Annotated, Any
 import typer
 
 from regretlab.experiments.cli.options import given, with_options
+from regretlab.experiments.config.settings import LOG_FORMAT, Data
 
 
-@with_options(only=["names", "titles", "columns", "dates", "encoding", "names_encoding"])
+@with_options(only=["names", *LOG_FORMAT, "encoding", "names_encoding"])
 def inspect(
-    file: Annotated[Path, typer.Argument(help="Ranking data, a log, a name list or titles.")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="FILE...", help="Ranking data, a name list, titles, or the files of a log."
+        ),
+    ],
     **options: Any,
 ) -> None:
     """Show what is understood of a file: format, columns, counts, and what is skipped and why.
@@ -19,16 +25,15 @@ def inspect(
     """
     from regretlab.environments.readers.inspection import inspect_file
     from regretlab.environments.readers.names import read_name_list
-    from regretlab.experiments.config.settings import Data
     from regretlab.experiments.messages import validated
 
     data = validated(Data, given(options))
     own_encoding = data.names_encoding or data.encoding
     facts = inspect_file(
-        file,
+        files if len(files) > 1 else files[0],
         names=read_name_list(data.names, own_encoding) if data.names else None,
         encoding=data.encoding if data.names else own_encoding,
-        **data.model_dump(include={"titles", "columns", "dates"}),
+        **data.model_dump(include=set(LOG_FORMAT)),
     )
     width = max(len(label) for label, _ in facts)
     for label, value in facts:

@@ -9,7 +9,14 @@ import typer
 from pydantic.fields import FieldInfo
 
 from regretlab.experiments.config.keywords import described
-from regretlab.experiments.config.settings import ARGUMENTS, FILES, Participants, Settings
+from regretlab.experiments.config.settings import (
+    ARGUMENTS,
+    FILES,
+    UNSWEPT,
+    VERBATIM,
+    Participants,
+    Settings,
+)
 
 Command = TypeVar("Command", bound=Callable[..., None])
 # The type and the placeholder of the flags that cannot be repeated.
@@ -39,6 +46,8 @@ def _flag_for(name: str, field: FieldInfo) -> Any:
         return _option(list[Path], text, metavar="FILE")
     if name in Participants.model_fields:
         return _option(list[str], f"{text} Repeat for more.", metavar="SPEC")
+    if name in VERBATIM and name in UNSWEPT:
+        return _option(list[str], f"{text} Repeat for more.", metavar="COND")
     is_number = {int, float} & {field.annotation, *get_args(field.annotation)}
     return _option(list[str], text, f"--{flag}", metavar="N,…" if is_number else "TEXT")
 
@@ -76,6 +85,8 @@ def _setting(name: str, value: Any) -> Any:
     """A repeated flag is a list, and a switch turns its default round."""
     if name in FILES:
         return value if name == "data" or len(value) > 1 else value[0]
+    if name in VERBATIM and name in UNSWEPT:
+        return value
     if name in Settings.model_fields and isinstance(value, list):
-        return ",".join(value)
+        return ", ".join(value)
     return not ARGUMENTS[name].default if value is True else value

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from regretlab.environments.names.given_names import GivenNames
@@ -13,17 +14,17 @@ from regretlab.environments.protocols import Environment
 from regretlab.environments.queries.preparing import ridge_fit, scaled
 from regretlab.environments.queries.world import Queries
 from regretlab.environments.readers.datasets import Log, NameList
-from regretlab.environments.readers.files import file_digest
+from regretlab.environments.readers.files import file_digest, log_digests
 from regretlab.environments.readers.inspection import evident_setting
 from regretlab.environments.readers.logs import read_log
 from regretlab.environments.readers.names import read_name_list
 from regretlab.environments.readers.queries import read_queries
 from regretlab.experiments.config.components import Component
-from regretlab.experiments.config.settings import FILES, Data, Settings
+from regretlab.experiments.config.settings import FILES, LOG_FORMAT, Data, Settings
 from regretlab.experiments.plugins.opened_files import OpenedFiles
 from regretlab.simulator.errors import InputError
 
-_LOG_FORMAT = ("titles", "columns", "dates", "ties", "head")
+_LOG_FORMAT = (*LOG_FORMAT, "ties", "head")
 _USES = {
     "data": "ranking data, which goes to `simulate --data`",
     "log": "a log, which goes to `replay`",
@@ -68,11 +69,7 @@ class DataSource:
     def digests(self) -> dict[str, list[str]]:
         """Of the content of its files, by setting."""
         files = {name: getattr(self.data, name) for name in FILES}
-        digests = {
-            name: list(map(file_digest, paths if name == "data" else [paths]))
-            for name, paths in files.items()
-            if paths
-        }
+        digests = {name: _digests(name, paths) for name, paths in files.items() if paths}
         if self.frame is not None:
             digests["log"] = [hashlib.sha256(self.frame.to_csv().encode()).hexdigest()]
         return digests
@@ -85,7 +82,8 @@ class DataSource:
         try:
             return self._load()
         except InputError as error:
-            given = [("log", self.data.log), *(("data", file) for file in self.data.data)]
+            log = self.data.log if isinstance(self.data.log, Path) else None
+            given = [("log", log), *(("data", file) for file in self.data.data)]
             for setting, file in given:
                 evident = file and evident_setting(file, self.data.encoding)
                 if file and evident and evident != setting:
@@ -122,10 +120,19 @@ class DataSource:
         return read_name_list(file, encoding) if file else None
 
     def read_log(self, listed: NameList | None) -> Log:
-        form = self.data.model_dump(include={"titles", "columns", "dates", "encoding"})
+        form = self.data.model_dump(include={*LOG_FORMAT, "encoding"})
         log = read_log(self.data.log or self.frame, names=listed, **form)
         return head_of(log, self.data.head, listed is not None) if self.data.head else log
 
     @property
     def _kind_in_words(self) -> str:
         return self.kind if self.kind.startswith("synthetic") else f"a {self.kind}"
+
+
+def _digests(setting: str, given: Any) -> list[str]:
+    paths = given if isinstance(given, tuple) else [given]
+    for path in paths:
+        if "," in path.name and not path.exists() and Path(str(path).partition(",")[0]).exists():
+            advice = "name each after `replay`" if setting == "log" else f"repeat --{setting}"
+            raise InputError(f"{path}: no such file. For several files, {advice}.")
+    return log_digests(paths) if setting == "log" else list(map(file_digest, paths))

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,7 @@ from regretlab.experiments.config.settings import (
     NEEDS,
     ROLES,
     UNSWEPT,
+    VERBATIM,
     Data,
     Playing,
     Settings,
@@ -40,6 +41,7 @@ from regretlab.simulator.jit.caching import PACKAGES, source_digest
 CODE_DIGEST = source_digest(PACKAGES)
 SYNTHETIC_STEPS = 10_000
 _SEED_DIGITS = 18
+_COUNTS = ("steps", "head", "warm_up")  # in which 1,500 is likelier one number than two
 _MODES: dict[str, dict[str, Any]] = {
     "simulate": {"user": "alpha", "k": 5, "seeds": 10},
     "replay": {"user": "logged", "k": 10, "seeds": 1},
@@ -183,12 +185,14 @@ def _expand_part(
     for learner in choices["learner"]:
         learner.make()
     unique = list(configurations.values())
-    return Part(name, unique, seeds, choices, list(_without_effect(given, unique)))
+    return Part(name, unique, seeds, choices, list(_doubts(given, unique)))
 
 
-def _without_effect(given: Collection[str], configurations: list[Configuration]) -> Iterator[str]:
+def _doubts(given: dict[str, Any], configurations: list[Configuration]) -> Iterator[str]:
     users = [one.user for one in configurations]
-    for name in given:
+    for name, value in given.items():
+        if name in _COUNTS and isinstance(value, str) and re.fullmatch(r"[1-9]\d,\d00", value):
+            yield f"`{name}` = {value} is two values. For one, write {value.replace(',', '')}."
         if name in UserSettings.model_fields and not any(name in user.defaults for user in users):
             yield f"`{name}` has no effect on the {users[0].label} user."
         if name in NEEDS and not any(getattr(one.settings, NEEDS[name]) for one in configurations):
@@ -218,18 +222,24 @@ def _choices(name: str, value: Any) -> list[Any]:
                     f"two different {name}s are called {one.label}; give each a `label`"
                 )
         return components
-    if isinstance(value, str) and name not in ("columns", *FILES):
+    if isinstance(value, str) and name not in (*VERBATIM, *FILES):
         value = _values_in(name, value.lower())
     elif hasattr(value, "tolist"):
         value = value.tolist()
     values = listed(value) if isinstance(value, list | tuple | range) else [value]
-    values = [one.lower() if isinstance(one, str) and name != "columns" else one for one in values]
+    if name not in VERBATIM:
+        values = [one.lower() if isinstance(one, str) else one for one in values]
     return [values] if name in UNSWEPT else values
 
 
 def _values_in(name: str, text: str) -> list[Any]:
     if re.search(r"\d,0\d\d(,|$)", text):
         raise InputError(f"{name} = {text}: a comma separates values, so write 1000, not 1,000")
+    if name in _COUNTS and re.fullmatch(r"[1-9](,\d{3})+", text):
+        raise InputError(
+            f"{name} = {text}: for one number write {text.replace(',', '')}. For several, put a "
+            f"space after the comma, or repeat --{name.replace('_', '-')}"
+        )
     return [float(one) if re.fullmatch(r"\d+e\d\d?", one) else one for one in split_list(text)]
 
 

@@ -71,4 +71,6 @@ def _type_of(name: str, field: FieldInfo) -> Any:
     members = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
     kind = functools.reduce(operator.or_, [one for one in members if one is not NoneType])
     is_swept = name in Settings.model_fields and name not in UNSWEPT
+    if kind == tuple[str, ...]:
+        return str | list[str] | None
     return kind | list[kind] | None if is_swept or name in FILES else kind | None

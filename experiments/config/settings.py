@@ -53,11 +53,22 @@ class Data(BaseModel):
     data: tuple[Path, ...] = _setting((), "One or more LETOR or SVMlight files.")
     test: Path | None = _setting(None, "Held-out queries, for NDCG@10 at checkpoints.")
     scale: bool = _setting(True, "Min–max scale features within each query.")
-    log: Path | None = _setting(None, "A search log, or a table of user, item and time.")
+    log: Path | tuple[Path, ...] | None = _setting(
+        None, "A table of user, item and time, or a folder of such tables."
+    )
     names: Path | None = _setting(None, "A name list, which becomes the catalogue.")
     titles: Path | None = _setting(None, "A table with the titles of a log's item ids.")
     columns: str | None = _setting(None, "A log's columns, as user=uid,item=3,time=ts.")
     dates: Literal["day-first", "month-first"] | None = _setting(None, "How to read 01/02/2024.")
+    time_format: str | None = _setting(None, "A strptime pattern for a log's times: %d.%m.%y.")
+    where: tuple[str, ...] = _setting((), "Keep only the rows with rating>=4, or event=buy,cart.")
+    steps_where: tuple[str, ...] = _setting((), "Only these rows are steps; all enter the history.")
+    repeats: Literal["merge", "keep"] | None = _setting(
+        None, "Rows of the same user, item, time and activity, which only Nameling's format keeps."
+    )
+    case: Literal["fold", "keep"] | None = _setting(
+        None, "The case of a log's items, which by default ids keep and names do not."
+    )
     encoding: str = _setting("utf-8", "The encoding of the data files.")
     names_encoding: str | None = _setting(None, "That of the name list, if it differs.")
     head: int | None = _setting(None, "Cut the log off after this many steps.", ge=1)
@@ -148,7 +159,11 @@ ARGUMENTS = {
 ROLES = ("world", "user", "learner")
 FILES = ("data", "test", "log", "names", "titles")
 # A list in one of these is a single value. In any other setting it is swept.
-UNSWEPT = ("data", "click", "stop")
+UNSWEPT = ("data", "click", "stop", "where", "steps_where")
+# Their text keeps its case, and a comma in it starts no other value.
+VERBATIM = ("columns", "time_format", "where", "steps_where")
+# Those that say how to read the rows of a log.
+LOG_FORMAT = ("titles", *VERBATIM, "dates", "repeats", "case")
 # Settings that only shape the effect of another.
 NEEDS = {
     "delay_shape": "delay",

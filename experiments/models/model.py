@@ -173,7 +173,8 @@ class Model:
         return f"<Model of {names:,} names with {factors} factors>"
 
     def _find(self, names: str | Iterable[str]) -> Ints:
-        selected = [normalise(str(name)) for name in ([names] if isinstance(names, str) else names)]
+        given = map(str, [names] if isinstance(names, str) else names)
+        selected = [name if name in self._items else normalise(name) for name in given]
         if missing := [name for name in dict.fromkeys(selected) if name not in self._items]:
             raise InputError(f"the model does not know {', '.join(map(self._with_hint, missing))}")
         return np.array([self._items[name] for name in selected], np.int64)
@@ -199,7 +200,8 @@ class Model:
     def _items(self) -> dict[str, int]:
         """Of ids that share a title, the most searched stands for it."""
         order = np.argsort(self._contents.searches, kind="stable").tolist()
-        return {self._contents.names[item]: item for item in order}
+        names = self._contents.names
+        return {form(names[item]): item for form in (normalise, str) for item in order}
 
     @functools.cached_property
     def _prefixes(self) -> Prefixes:

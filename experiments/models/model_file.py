@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from regretlab.environments.readers.datasets import Log
 from regretlab.environments.readers.files import reading
+from regretlab.environments.readers.text import normalise
 from regretlab.learners.bpr_fm.offline_ensemble import TABLES, Ensemble
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.name_features import LAGS, PREFIX_LENGTHS
@@ -77,7 +78,7 @@ def _contents(arrays: Mapping[str, np.ndarray]) -> Contents:
     for name, array in found.items():
         if (array.shape, array.dtype.kind) != expected[name] or not np.isfinite(array).all():
             raise ValueError(f"{name} must be finite, with the shape and kind {expected[name]}")
-    if header.names != sorted(header.names):
+    if header.names != sorted(header.names, key=normalise):
         raise ValueError("the names must be sorted")
     searches = found.pop("searches")
     return Contents(Ensemble(**found, span=header.history), header.names, header.user_ids, searches)

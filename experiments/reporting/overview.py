@@ -14,10 +14,11 @@ from regretlab.experiments.reporting.wording import (
     title_of,
 )
 from regretlab.experiments.statistics.columns import DERIVED_MEASURES, with_ends
-from regretlab.experiments.statistics.layout import Entry, Study
+from regretlab.experiments.statistics.layout import Entry, Study, files_in
 from regretlab.experiments.statistics.summaries import decay_table, summary_table
 
-_SAID_ELSEWHERE = (*FILES, "steps", "encoding", "columns", "dates", "utility", "names_encoding")
+_READING = ("encoding", "names_encoding", "columns", "dates", "time_format")
+_SAID_ELSEWHERE = (*FILES, *_READING, "steps", "utility")
 
 
 def data_of(entry: Entry) -> str:
@@ -25,7 +26,9 @@ def data_of(entry: Entry) -> str:
     if settings["data"]:
         return "the queries of " + listed(PurePath(file).name for file in settings["data"])
     if entry.offers("fixed_requests"):
-        return f"the log {PurePath(settings['log']).name}" if settings["log"] else "a log"
+        first, *others = files_in(settings["log"] or "")
+        more = f" and {counted(len(others), 'more file')}" if others else ""
+        return f"the log {PurePath(first).name}{more}" if first else "a log"
     if not entry.is_synthetic:
         return f"the world {settings['world']}"
     _, _, parameters = settings["world"].partition(",")

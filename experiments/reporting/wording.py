@@ -44,6 +44,8 @@ def capitalised(text: str) -> str:
 def value_of(value: Any) -> str:
     if value is None or value != value:
         return ""
+    if isinstance(value, list) and all(isinstance(one, str) for one in value):
+        return " and ".join(value)
     return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 

@@ -183,6 +183,11 @@ def read_studies(folder: Path, manifest: dict[str, Any]) -> list[Study]:
     ]
 
 
+def files_in(setting: str | list[str]) -> list[str]:
+    """A log may be made of several."""
+    return setting if isinstance(setting, list) else [setting]
+
+
 def _shortened(paths: set[str]) -> dict[str, str]:
     """Each path with as few of its folders as keep them all apart."""
     for kept in itertools.count(1):
@@ -207,7 +212,9 @@ def _study(
     defaults = Settings().model_dump(mode="json")
     own = [defaults | configurations[configuration] for configuration in part["configurations"]]
     files_swept = [name for name in part["swept"] if name in FILES]
-    short = _shortened({settings[name] for settings in own for name in files_swept})
+    short = _shortened(
+        {file for one in own for name in files_swept for file in files_in(one[name])}
+    )
     for configuration, given in zip(part["configurations"], own):
         files = [store.run_file(f"{configuration}-{seed}") for seed in part["seeds"]]
         runs: list[Facts] = [
@@ -215,7 +222,9 @@ def _study(
             for file in files
             if (facts := read_facts(file))
         ]
-        settings = given | {name: short[given[name]] for name in files_swept}
+        settings = given | {
+            name: " + ".join(short[file] for file in files_in(given[name])) for name in files_swept
+        }
         condition = tuple((name, settings[name]) for name in part["swept"])
         notes += [note for run in runs for note in run["notes"]]
         if runs:

@@ -60,7 +60,8 @@ def _resolved(part: Part) -> dict[str, Any]:
         if name in ROLES:
             table[name] = [_table(component) for component in values]
         else:
-            table[name] = values[0] if len(values) == 1 or name in UNSWEPT else values
+            is_single = len(values) == 1 and not isinstance(values[0], list)
+            table[name] = values[0] if is_single or name in UNSWEPT else values
     first = part.configurations[0]
     if first.measures:
         table["measure"] = list(map(_table, first.measures))

@@ -32,10 +32,15 @@ def test_a_log(write):
         ("rows", "2"),
         ("steps", "2"),
         ("users", "1"),
-        ("names", "2 ('a', 'b')"),
+        ("items", "2 ('a', 'b')"),
         ("time span", "2024-01-31 12:00:00 to 2024-01-31 12:01:00 UTC"),
         ("note", "log.csv: skipped 1 row above the table (line 1)."),
-        ("note", "log.csv: skipped 1 row with no name (line 5)."),
+        (
+            "note",
+            "log.csv: did not use 1 column ('rating'). "
+            "If one says which rows count, give --where or --steps-where.",
+        ),
+        ("note", "log.csv: skipped 1 row with no item (line 5)."),
     ]
 
 

@@ -33,8 +33,8 @@ def each_row(form, text=CLEAN):
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", ",\n") + ",,,\n\n  \n",
         CLEAN.replace(",", ", "),
-        "user_id,movieId,timestamp\n" + ROWS,
-        "user_id:token,item_id:token,timestamp:float\n" + ROWS,
+        "user_id,movie,timestamp\n" + ROWS,
+        "user_id:token,item:token,timestamp:float\n" + ROWS,
         "User ID, Name ,POSIX_time\n" + ROWS,
         "Searches, all users\n\n" + CLEAN,
         "Searches\n" + ROWS,
@@ -87,7 +87,7 @@ def test_missing_values_in_a_dataframe_are_counted():
     frame = pd.DataFrame({"user": [7, None, 7], "item": [5, "a", None], "time": [1, 2, 3]})
     log = read_log(frame)
     assert events(log) == [("7", "5", 1)]
-    assert "with no name (row 3)" in log.notes[0]
+    assert "with no item (row 3)" in log.notes[0]
     assert "with no user (row 2)" in log.notes[1]
 
 
@@ -154,7 +154,7 @@ def test_activities(write):
         ("A title\nwho,what,when\n" + ROWS, "user=who, item=2, time=WHEN"),
         ("user,thing,time\n" + ROWS, "item=thing"),
         ("user,item_id,name,time\n" + each_row("{0},9,{1},{2}", ROWS), "name=name"),
-        ("user,item,activity,time\n" + each_row("{0},{1},view,{2}", ROWS), "activity=none"),
+        ("user,item,activity,time\n" + each_row("{0},{1},{0},{2}", ROWS), "activity=none"),
     ],
 )
 def test_columns_settles_what_is_ambiguous(write, text, columns):
@@ -213,6 +213,7 @@ def test_titles_name_the_ids(write, header):
     assert log.names == ["4", "emma", "emma", "up, up"]
     assert log.items.tolist() == [2, 3, 1, 0, 2]
     assert "1 id without a title" in log.notes[0]
+    assert (log.ids, log.titles) == (["4", "2", "3", "1"], ["4", "Emma", "EMMA", "Up, Up"])
 
 
 @pytest.mark.parametrize(
@@ -239,7 +240,7 @@ def test_a_user_who_has_seen_every_name(write):
         ("", "is empty"),
         ("\ufeff\n \n", "is empty"),
         ("user,item,time\n", "no usable rows"),
-        ("user,item,time\n1,,5\n", "no usable rows.*no name"),
+        ("user,item,time\n1,,5\n", "no usable rows.*no item"),
         (nameling("1\tLINK_SEARCH\ta"), "no ENTER_SEARCH row"),
         ("user,item,time" + ",x" * 1000, "1,000 columns"),
     ],

@@ -1,0 +1,109 @@
+"""Conditions on a table's rows, such as `rating>=4` or `event=buy,cart`. They are only data."""
+
+import csv
+import operator
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from regretlab.environments.readers.columns import holds_ids
+from regretlab.environments.readers.limits import MAX_CONDITION_LENGTH, MAX_CONDITIONS
+from regretlab.environments.readers.numbers import read_numbers
+from regretlab.environments.readers.rows import Rows, value_role
+from regretlab.environments.readers.text import NO_VALUE, NUMBER, quoted
+from regretlab.environments.readers.times import TimeFormat, read_times
+from regretlab.simulator.errors import InputError
+
+_ORDERINGS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+_CONDITION = re.compile(r"([^<>=!]+)(>=|<=|!=|==|=|>|<)(?![<>=])(.*)", re.DOTALL)
+
+
+class Condition(NamedTuple):
+    flag: str
+    text: str
+    column: str
+    comparison: str
+    values: list[str]
+
+    @property
+    def role(self) -> str:
+        return value_role(self.column)
+
+    def holds(self, rows: Rows, time_format: TimeFormat) -> NDArray[np.bool_]:
+        """For each row. An empty cell is neither above nor below anything."""
+        if self.comparison not in _ORDERINGS:
+            return self._is_listed(rows) != (self.comparison == "!=")
+        compare, [bound] = _ORDERINGS[self.comparison], self.values
+        if re.fullmatch(NUMBER, bound):
+            return compare(read_numbers(rows, self.role), float(bound))
+        is_filled = ~np.asarray(pc.is_in(pc.utf8_lower(rows.cells[self.role]), pa.array(NO_VALUE)))
+        moment, holds = self._moment(time_format), np.zeros(len(rows), bool)
+        if is_filled.any():
+            times, _ = read_times(rows.only(self.role, is_filled), time_format, self.role)
+            holds[is_filled] = compare(times, moment)
+        return holds
+
+    def _moment(self, time_format: TimeFormat) -> int:
+        bound = Rows(self.flag, "row", np.ones(1, np.int64), {"time": pa.array(self.values)})
+        try:
+            return int(read_times(bound, TimeFormat(time_format.dates))[0][0])
+        except InputError:
+            raise InputError(
+                f"{self.flag} {quoted(self.text)}: {self.comparison} needs a number, or a date "
+                "such as 2024-01-31. For several conditions, repeat the flag."
+            ) from None
+
+    def _is_listed(self, rows: Rows) -> NDArray[np.bool_]:
+        encoded = pc.dictionary_encode(rows.cells[self.role]).combine_chunks()
+        cells, values = self._comparable(encoded.dictionary), self._comparable(self.values)
+        for value, is_met in zip(self.values, pc.is_in(values, cells).to_pylist()):
+            if value and not is_met:
+                rows.note(
+                    f"no row has {self.column} = {quoted(value)}. "
+                    f"It holds {rows.commonest(self.role)}."
+                )
+        return np.asarray(pc.is_in(cells, values))[encoded.indices.to_numpy()]
+
+    def _comparable(self, texts: Any) -> Any:
+        """4.0 is 4, and only ids keep their case."""
+        texts = pc.utf8_normalize(pa.array(texts, pa.large_string()), "NFC")
+        texts = pc.replace_substring_regex(texts, r"^(-?\d+)[.,]0+$|^(-?\d+\.\d*?)0+$", r"\1\2")
+        return texts if holds_ids(self.column) else pc.utf8_lower(texts)
+
+
+def parse_conditions(flag: str, texts: str | Iterable[str]) -> list[Condition]:
+    texts = [texts] if isinstance(texts, str) else list(texts)
+    if len(texts) > MAX_CONDITIONS or any(len(text) > MAX_CONDITION_LENGTH for text in texts):
+        raise InputError(
+            f"{flag} takes at most {MAX_CONDITIONS} conditions, "
+            f"of {MAX_CONDITION_LENGTH:,} characters each."
+        )
+    return [_parse(flag, text) for text in texts]
+
+
+def all_hold(conditions: list[Condition], rows: Rows, form: TimeFormat) -> NDArray[np.bool_]:
+    return np.logical_and.reduce([one.holds(rows, form) for one in conditions])
+
+
+def _parse(flag: str, text: str) -> Condition:
+    parts = _CONDITION.fullmatch(text.strip())
+    if not parts or "\n" in text or "\r" in text:
+        raise InputError(
+            f"{flag} {quoted(text)}: give a column, one of = != < <= > >=, and values, as in "
+            "'rating>=4' or event=buy,cart. In a shell, put quotes around < and >."
+        )
+    column, comparison, listed = map(str.strip, parts.groups())
+    values = [value.strip() for value in next(csv.reader([listed], skipinitialspace=True))] or [""]
+    if comparison in _ORDERINGS and len(values) > 1:
+        raise InputError(
+            f"{flag} {quoted(text)}: {comparison} takes one value, written like 1000.5. "
+            "For several conditions, repeat the flag."
+        )
+    if re.search(r"(,|&| and | or )\s*\w+\s*(!=|[<>=])", listed, re.I) and '"' not in listed:
+        raise InputError(f"{flag} {quoted(text)}: for several conditions, repeat the flag.")
+    return Condition(flag, text, column, comparison, values)

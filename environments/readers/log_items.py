@@ -1,0 +1,138 @@
+"""Tell a log's items apart, and give each its id, its name and its title."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regretlab.environments.readers.columns import holds_ids, holds_names, holds_words
+from regretlab.environments.readers.datasets import ItemTable, NameList
+from regretlab.environments.readers.item_tables import read_items
+from regretlab.environments.readers.log_columns import mostly
+from regretlab.environments.readers.log_rows import LogOptions, LogRows
+from regretlab.environments.readers.log_steps import is_nameling
+from regretlab.environments.readers.names import read_titles
+from regretlab.environments.readers.rows import Rows
+from regretlab.environments.readers.text import composed, counted, first_few, normalise, quoted
+from regretlab.simulator.errors import InputError
+
+_CODE = r"[\w.:/=+-]*\d[\w.:/=+-]*$"  # one word with a digit in it
+
+
+class Items(NamedTuple):
+    of_row: NDArray[np.int32]  # −1 for a name that is not in the name list
+    before_listing: NDArray[np.int32]  # each row's position among all that the log holds
+    names: list[str]
+    ids: list[str]
+    titles: list[str]  # empty if no table gives any
+    table: ItemTable | None
+
+
+def noun_of(table: LogRows, names: NameList | None) -> str:
+    are_names = names or holds_names(table.heading("item")) or is_nameling(table.rows)
+    return "name" if are_names else "item"
+
+
+def read_log_items(table: LogRows, options: LogOptions, names: NameList | None) -> Items:
+    rows = table.rows
+    texts, of_row = rows.distinct("item")
+    folds = options.case == "fold" or not (options.case or _are_ids(table, options, names))
+    key = normalise if folds else composed
+    described = None
+    if options.items:
+        heading = table.heading("item")
+        described = read_items(Path(options.items), options.encoding, heading, key, options.dates)
+    titles = _titles(rows, options, described, key, texts)
+
+    def name_of(id_: str) -> str:
+        return normalise(titles[id_]) if id_ in titles else id_
+
+    keys, items = merged(texts, of_row, lambda text: (normalise(name_of(key(text))), key(text)))
+    ids = [id_ for _, id_ in keys]
+    if folds and (spellings := len(set(map(composed, texts))) - len(ids)):
+        rows.note(
+            f"merged {counted(spellings, 'spelling')} with another that differs only in case. "
+            "--case keep tells them apart."
+        )
+    if not folds and (twins := len(ids) - len(set(map(normalise, ids)))):
+        rows.note(
+            f"kept {counted(twins, 'id')} apart from another that differs only in case. "
+            "--case fold merges them."
+        )
+    if described:
+        _note_coverage(rows, Path(str(options.items)), ids, described.positions, "attributes")
+    listed = items
+    if names is not None:
+        logged = [name for name, _ in keys]
+        id_of = dict(zip(logged, ids))
+        listed, ids = _listed(rows, logged, items, names), [id_of.get(n, n) for n in names.names]
+    catalogue = list(names.names) if names is not None else list(map(name_of, ids))
+    shown = [titles.get(id_, id_) for id_ in ids] if titles else []
+    return Items(listed, items, catalogue, ids, shown, described)
+
+
+def merged(
+    texts: list[str], of_row: NDArray[np.int32], key: Callable[[str], Any]
+) -> tuple[list[Any], NDArray[np.int32]]:
+    """The different keys of some texts, sorted, and each row's position among them."""
+    keys = [key(text) for text in texts]
+    positions = {key: at for at, key in enumerate(sorted(set(keys)))}
+    return list(positions), np.array([positions[key] for key in keys], np.int32)[of_row]
+
+
+def _are_ids(table: LogRows, options: LogOptions, names: NameList | None) -> bool:
+    """By the heading or, where that does not say, by the first cells."""
+    heading = table.heading("item")
+    if options.titles:
+        return True
+    if names or is_nameling(table.rows) or holds_words(heading):
+        return False
+    cells = table.table_source.sample(table.positions["item"])
+    are_mixed = mostly(cells, r"\S*[a-z]\S*[A-Z]\S*$") and not any(" " in cell for cell in cells)
+    return holds_ids(heading) or mostly(cells, _CODE) or are_mixed
+
+
+def _titles(
+    rows: Rows,
+    options: LogOptions,
+    described: ItemTable | None,
+    key: Callable[[str], str],
+    texts: list[str],
+) -> dict[str, str]:
+    """By id."""
+    if described:
+        rows.notes += described.notes
+    if not options.titles:
+        return described.titles if described else {}
+    table = read_titles(Path(options.titles), options.encoding)
+    rows.notes += table.notes
+    titles = {key(id_): title for id_, title in table.titles.items()}
+    _note_coverage(rows, Path(options.titles), list(map(key, texts)), titles, "a title")
+    return titles
+
+
+def _note_coverage(rows: Rows, path: Path, ids: list[str], known: Any, what: str) -> None:
+    absent = [quoted(id_) for id_ in ids if id_ not in known]
+    if len(absent) == len(ids):
+        raise InputError(
+            f"{path}: has none of the ids of {rows.source}: {first_few(absent)}. "
+            f"Its own are {first_few([*map(quoted, list(known)[:4])])}."
+        )
+    if absent:
+        count = counted(len(absent), "id")
+        rows.note(f"{count} without {what} in {path.name} stayed as such ({first_few(absent)}).")
+
+
+def _listed(
+    rows: Rows, logged: list[str], items: NDArray[np.int32], names: NameList
+) -> NDArray[np.int32]:
+    """Each row's position in the name list, or -1."""
+    positions = {name: at for at, name in enumerate(names.names)}
+    found = [positions[name] for name in logged if name in positions]
+    if joined := len(found) - len(set(found)):
+        rows.note(f"{counted(joined, 'id')} joined another of the same title in the name list.")
+    listed = np.array([positions.get(name, -1) for name in logged], np.int32)[items]
+    rows.note_skipped(rows.numbers[listed < 0], "whose name is not in the name list")
+    return listed
