@@ -17,7 +17,7 @@ from regretlab.simulator.jit import caching
 from regretlab.simulator.jit.compiling import kernel
 from regretlab.simulator.jit.modes import safe_mode
 from regretlab.simulator.protocols import Request
-from regretlab.simulator.regret import discounted_sum
+from regretlab.simulator.ranking import precedes
 from regretlab.simulator.rng import fold_in
 from tests.harness import play, small_queries
 
@@ -93,11 +93,11 @@ def test_our_files_are_known_by_any_path(monkeypatch):
 
 
 def test_safe_mode_checks_our_own_code_and_then_ends():
-    values, past_the_end = np.arange(4.0)[:2], np.array([3])
-    assert discounted_sum(values, past_the_end) == 3
+    scores = np.arange(4.0)[:2]  # what lies past its end is known
+    assert precedes(scores, 0, 3, 0)
     with safe_mode(), pytest.raises(IndexError):
-        discounted_sum(values, past_the_end)
-    assert discounted_sum(values, past_the_end) == 3
+        precedes(scores, 0, 3, 0)
+    assert precedes(scores, 0, 3, 0)
 
 
 def test_safe_mode_and_plain_python_give_the_same_numbers():
