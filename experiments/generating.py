@@ -11,11 +11,13 @@ import numpy as np
 
 from regretlab.environments.names.given_names import GivenNames
 from regretlab.environments.names.searchers import Searchers
+from regretlab.environments.names.shop import MAX_ROWS, SyntheticShop, draw_shop
 from regretlab.environments.protocols import EnvironmentConfig
 from regretlab.environments.readers.datasets import Log, QueryTable
 from regretlab.environments.readers.names import read_name_list
 from regretlab.experiments.config.components import find
 from regretlab.experiments.config.specs import read_specs
+from regretlab.experiments.messages import validated
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.timeline import CHUNK
 
@@ -31,14 +33,20 @@ class Order(NamedTuple):
     name_list: Path | None
     force: bool
     names: Path | None = None  # a name list to choose from
+    items: Path | None = None  # where a shop's products go
 
 
 def write_synthetic(order: Order) -> str:
     """Returns a sentence on what was written."""
-    for path in (order.file, order.name_list):
+    for path in (order.file, order.name_list, order.items):
         if path and path.exists() and not order.force:
             raise InputError(f"{path} exists; --force replaces it")
-    world = find("world", read_specs(order.world)[0])
+    spec = read_specs(order.world)[0]
+    if spec.target == "shop":
+        return _write_shop(order, validated(SyntheticShop, spec.parameters | order.sizes, "shop"))
+    if order.items:
+        raise InputError("--items needs the world `shop`")
+    world = find("world", spec)
     if order.names and world.name != "names":
         raise InputError("a name list needs the world `names`")
     if world.name == "queries":
@@ -46,7 +54,7 @@ def write_synthetic(order: Order) -> str:
         _write_queries(table, order.file)
         return f"Wrote {len(table.ids):,} synthetic queries to {order.file}."
     if world.name != "names":
-        raise InputError("only the worlds `names` and `queries` can be written to a file")
+        raise InputError("only the worlds `names`, `queries` and `shop` can be written to a file")
     config = world.make(**order.sizes)
     if (config.users or 0) > order.rows:
         raise InputError(f"{config.users:,} users need at least as many rows, not {order.rows:,}")
@@ -72,6 +80,19 @@ def _opened(path: Path) -> Iterator[TextIO]:
             yield file
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+
+
+def _write_shop(order: Order, config: SyntheticShop) -> str:
+    if order.names or order.name_list:
+        raise InputError("a name list needs the world `names`")
+    if order.rows > MAX_ROWS:
+        raise InputError(f"a synthetic shop may have at most {MAX_ROWS:,} rows")
+    for table, path in zip(draw_shop(config, order.rows, order.seed), (order.file, order.items)):
+        if path:
+            with _opened(path) as file:
+                table.to_csv(file, index=False, lineterminator="\n", float_format="%.2f")
+    products = f", and its {config.products:,} products to {order.items}" if order.items else ""
+    return f"Wrote {order.rows:,} events of a synthetic shop to {order.file}{products}."
 
 
 def _write_log(log: Log, path: Path) -> None:

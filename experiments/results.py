@@ -14,6 +14,7 @@ from regretlab.experiments.reporting.table_formats import write_csv
 from regretlab.experiments.statistics.comparisons import comparison_table
 from regretlab.experiments.statistics.layout import Study, read_studies
 from regretlab.experiments.statistics.old_folders import upgraded_manifest
+from regretlab.experiments.statistics.segments import segment_table
 from regretlab.experiments.statistics.summaries import decay_table, run_table, summary_table
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.errors import InputError
@@ -71,6 +72,11 @@ class Results:
     def comparisons(self) -> pd.DataFrame:
         """The paired difference of each two learners, corrected for multiple comparisons."""
         return comparison_table(self._studies)
+
+    @functools.cached_property
+    def segments(self) -> pd.DataFrame:
+        """On a catalogue, the means for new users, new items, each period and each `segment`."""
+        return segment_table(self._studies)
 
     @functools.cached_property
     def decay(self) -> pd.DataFrame:
@@ -212,6 +218,8 @@ class Results:
         """
         write_csv(self.summary, self.folder / "summary.csv")
         write_csv(self.comparisons, self.folder / "comparisons.csv")
+        if len(self.segments):
+            write_csv(self.segments, self.folder / "segments.csv")
         (self.folder / "summary.md").write_text(as_markdown(self._studies), "utf-8")
         (self.folder / "summary.tex").write_text(as_latex(self._studies), "utf-8")
         if report:

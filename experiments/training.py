@@ -63,5 +63,10 @@ def model_of(run: Run, environment: Environment) -> Model:
         if isinstance(environment, SearchLog)
         else environment.log(env_config_of(run))
     )
+    if log.item_table or log.context:
+        raise InputError(
+            "a model holds neither `items`, `features` nor a growing catalogue; "
+            "`trained` gives the learner with them"
+        )
     learner = train_again(run, environment)
     return Model(Contents.of(Ensemble.of(learner.factors, learner.prefixes), log))

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from regretlab.learners.common.pages import depth_read, holds
-from regretlab.simulator.features import add_row, linear_scores
+from regretlab.simulator.features import add_row, linear_scores, rule_out
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
 from regretlab.simulator.ranking import select_top
@@ -91,7 +91,7 @@ class PdgdState(NamedTuple):
         if len(feedback.clicked) == 0:
             return
         places = _considered(feedback.shown[: len(self.page)], feedback.clicked, self.places)
-        _fill_probabilities(places, linear_scores(request, feedback.memo, self.buffer))
+        _fill_probabilities(request, places, linear_scores(request, feedback.memo, self.buffer))
         _fill_coefficients(places)
         for place in places:
             add_row(request, place["candidate"], self.rate * place["coefficient"], self.weights)
@@ -112,11 +112,12 @@ def _considered(page: Ints, clicked: Ints, places: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _fill_probabilities(places: np.ndarray, scores: Floats) -> None:
+def _fill_probabilities(request: Request, places: np.ndarray, scores: Floats) -> None:
     """Work upwards with Σe^s of all that is left held as mass·e^peak. Spoils `scores`."""
     for place in places:
         place["score"], place["coefficient"] = scores[place["candidate"]], 0.0
         scores[place["candidate"]] = -np.inf
+    rule_out(request, scores)
     peak, mass = places[-1]["score"], 0.0
     for score in scores:
         peak = max(peak, score)

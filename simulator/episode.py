@@ -8,6 +8,8 @@ from regretlab.simulator.clock import Process
 from regretlab.simulator.protocols import EnvironmentSpec, Floats, Ints, Request, World
 from regretlab.simulator.timeline import Arrivals
 
+SEGMENT = "segment_"  # starts the name of a result column by which results are divided
+
 
 @dataclass(frozen=True)
 class HeldOut:

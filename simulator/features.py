@@ -1,7 +1,8 @@
 """The two operations that a linear learner needs from a request's features: `X·w`, and one row.
 
 Features are a matrix, or a compiled tuple that answers both without building one, through its
-methods `shape()`, `project(weights, scores)` and `add_row(position, scale, total)`.
+methods `shape()`, `project(weights, scores)` and `add_row(position, scale, total)`. The tuple may
+also know what may be shown, through `n_so_far()`, `has_rules()` and `rule_out(scores)`.
 """
 
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from regretlab.simulator.jit.compiling import array_or_tuple, kernel
+from regretlab.simulator.jit.dispatch import optional_method
 from regretlab.simulator.jit.sums import summed
 from regretlab.simulator.protocols import Floats, Request
 
@@ -53,6 +55,24 @@ def add_row_start(request: Request, position: int, scale: float, total: Floats) 
     _add_row(request.features, position, scale, total)
 
 
+@kernel
+def n_so_far(request: Request) -> int:
+    """How many of the candidates a growing catalogue holds yet. They are the first."""
+    return _n_so_far(request.features, len(request.candidates))
+
+
+@kernel
+def has_rules(request: Request) -> bool:
+    """Whether some candidates might not be shown."""
+    return _has_rules(request.features)
+
+
+@kernel
+def rule_out(request: Request, scores: Floats) -> int:
+    """Give −∞ to the candidates that may not be shown, and return how many are left."""
+    return _rule_out(request.features, scores)
+
+
 def feature_matrix(request: Request) -> Floats:
     features = request.features
     return features if isinstance(features, np.ndarray) else features.matrix()
@@ -74,6 +94,21 @@ def _project_tuple(features: Any, weights: Floats, scores: Floats) -> None:
 
 def _add_tuple_row(features: Any, position: int, scale: float, total: Floats) -> None:
     features.add_row(position, scale, total)
+
+
+@optional_method("n_so_far", lambda features, size: size)
+def _n_so_far(features: Any, size: int) -> int:
+    return features.n_so_far()
+
+
+@optional_method("has_rules", lambda features: False)
+def _has_rules(features: Any) -> bool:
+    return features.has_rules()
+
+
+@optional_method("rule_out", lambda features, scores: len(scores))
+def _rule_out(features: Any, scores: Floats) -> int:
+    return features.rule_out(scores)
 
 
 _shape = array_or_tuple(lambda matrix: matrix.shape, lambda features: features.shape())

@@ -1,5 +1,6 @@
 """What worlds, users and learners hand one another, and what each of them must do."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
@@ -25,6 +26,7 @@ OFFERS = {
     "fitted_utility": "a utility that was fitted to data",
     "items": "item ids that mean the same in every request",
     "catalogue": "a catalogue that every request ranks whole",
+    "growing_catalogue": "items that are numbered as they join the catalogue",
     "users": "users who can be told apart",
     "histories": "the users' histories",
     "drift": "tastes that can drift",
@@ -46,6 +48,19 @@ class Description:
     feature_names: tuple[str, ...] = ()
     feedback: FeedbackKind = "ranking"
     offers: frozenset[str] = frozenset()  # of `OFFERS`
+    # As a log and its table of items write them, by item id or by user. Empty in other worlds.
+    item_ids: tuple[str, ...] = field(default=(), repr=False)
+    titles: tuple[str, ...] = field(default=(), repr=False)
+    user_ids: tuple[str, ...] = field(default=(), repr=False)
+    attributes: Mapping[str, tuple[Any, ...]] = field(
+        default_factory=dict, compare=False, repr=False
+    )
+    # By column: its different texts, and each request's position among them.
+    contexts: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+
+    def context(self, request: Any) -> dict[str, str]:
+        """The cells of the request's row in the columns of --features."""
+        return {name: texts[codes[request.id]] for name, (texts, codes) in self.contexts.items()}
 
     @property
     def page_size(self) -> int:

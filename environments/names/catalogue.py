@@ -1,4 +1,4 @@
-"""A sorted list of names, in which those that share a prefix are one range."""
+"""A list of names. Sorted, those that share a prefix are one range."""
 
 import re
 from collections.abc import Sequence
@@ -16,13 +16,16 @@ _BARE_NUMBER = re.compile(r"[+-]?\d+(\.\d*)?")
 
 class Catalogue(NamedTuple):
     prior: Floats  # log(1 + count)
-    # Names from prefix_ranges[n, m − 1, 0] up to [n, m − 1, 1] share their first m letters with n.
+    # The sorted names from [n, m − 1, 0] up to [n, m − 1, 1] share their first m letters with n.
     prefix_ranges: Ints
     lettered: Floats  # 0 for a bare number, which has no prefixes; otherwise 1
+    sorted_ids: Ints  # empty if the ids are in sorted order themselves
 
 
 def build_catalogue(names: Sequence[str], counts: Floats) -> Catalogue:
     names = [normalise(name) for name in names]  # ids keep their case, but their prefixes do not
+    sorted_ids = np.array(sorted(range(len(names)), key=names.__getitem__), np.int64)
+    names = sorted(names)
     lettered = np.array([not _BARE_NUMBER.fullmatch(name) for name in names])
     lengths = np.array([len(name) for name in names])
     ranges = np.zeros((len(names), PREFIX_LENGTHS, 2), np.int64)
@@ -32,4 +35,6 @@ def build_catalogue(names: Sequence[str], counts: Floats) -> Catalogue:
         has_prefix = lettered & (lengths >= m)
         ranges[has_prefix, m - 1, 0] = np.searchsorted(groups, groups[has_prefix], "left")
         ranges[has_prefix, m - 1, 1] = np.searchsorted(groups, groups[has_prefix], "right")
-    return Catalogue(np.log1p(counts), ranges, lettered.astype(np.float64))
+    places = np.argsort(sorted_ids)
+    unsorted = sorted_ids if (np.diff(sorted_ids) < 0).any() else sorted_ids[:0]
+    return Catalogue(np.log1p(counts), ranges[places], lettered[places].astype(float), unsorted)

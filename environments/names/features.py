@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regretlab.environments.names.attributes import Attributes
 from regretlab.environments.names.catalogue import Catalogue
 from regretlab.environments.names.index import Pairs
 from regretlab.environments.names.tally import Popularity, Tally
@@ -23,7 +24,8 @@ from regretlab.simulator.name_features import (
 )
 from regretlab.simulator.protocols import Floats, Ints
 
-_N_FEATURES = len(NAME_FEATURES)
+# A count for each column of --features follows the usual features, and then those of `Attributes`.
+_CONTEXTS = len(NAME_FEATURES)
 
 
 class Records(NamedTuple):
@@ -35,6 +37,7 @@ class Records(NamedTuple):
     transition_tally: Tally
     seen: Pairs
     first_seen: Ints
+    attributes: Attributes
 
 
 @compiled
@@ -43,35 +46,64 @@ class NameFeatures(NamedTuple):
     moment: int  # counts are read as they stood after this many deliveries
     user: int
     history: Ints
+    time: float
+    contexts: Ints  # for each column of --features, the owner of the counts in this step's group
+    n_joined: int  # the names from this one on are not in the catalogue yet
+    excludes_seen: bool
 
     def shape(self) -> tuple[int, int]:
-        return len(self.records.catalogue.prior), _N_FEATURES
+        width = _CONTEXTS + len(self.contexts) + self.records.attributes.n_features
+        return len(self.records.catalogue.prior), width
+
+    def n_so_far(self) -> int:
+        return self.n_joined
+
+    def has_rules(self) -> bool:
+        return self.excludes_seen or self.n_joined < len(self.records.catalogue.prior)
+
+    def rule_out(self, scores: Floats) -> int:
+        for name in range(self.n_joined, len(scores)):
+            scores[name] = -np.inf
+        left, seen = self.n_joined, self.records.seen
+        if self.excludes_seen:
+            for slot in range(seen.starts[self.user], seen.starts[self.user + 1]):
+                if self.records.first_seen[slot] < len(self.history):
+                    scores[seen.names[slot]] = -np.inf
+                    left -= 1
+        return left
 
     def project(self, weights: Floats, scores: Floats) -> None:
         _project_popularity(self, weights, scores)
         self.add_history_terms(weights, scores)
 
     def add_history_terms(self, weights: Floats, scores: Floats) -> None:
-        """Add the terms of `X·w` that depend on her history."""
+        """Add the terms of `X·w` that depend on more than a name's popularity."""
         for lag in range(min(LAGS, len(self.history))):
             earlier, first = self.history[-1 - lag], lag * PREFIX_LENGTHS
             _add_prefixes(self.records.catalogue, earlier, weights[first:], scores)
             if weights[COUNT_AFTER_LAST + lag] != 0:
-                _add_transitions(self, lag, weights[COUNT_AFTER_LAST + lag], scores)
+                _add_transitions(self, self.owner(lag), weights[COUNT_AFTER_LAST + lag], scores)
         if weights[SEEN] != 0:
             _add_seen(self, weights[SEEN], scores)
+        for column in range(len(self.contexts)):
+            _add_transitions(self, self.contexts[column], weights[_CONTEXTS + column], scores)
+        if self.records.attributes.n_features:
+            own = weights[_CONTEXTS + len(self.contexts) :]
+            self.records.attributes.add_scores(self.history, self.time, own, scores)
 
     def add_row(self, name: int, scale: float, total: Floats) -> None:
         """A `total` with room for the prefixes only spares the search for the counts."""
-        catalogue = self.records.catalogue
-        ranges, lettered = catalogue.prefix_ranges, catalogue.lettered[name]
+        ranges = self.records.catalogue.prefix_ranges
         for lag in range(min(LAGS, len(self.history))):
             earlier = self.history[-1 - lag]
             for m in range(PREFIX_LENGTHS):
-                if ranges[earlier, m, 0] <= name < ranges[earlier, m, 1]:
-                    total[lag * PREFIX_LENGTHS + m] += scale * lettered
+                if 0 < ranges[name, m, 1] == ranges[earlier, m, 1]:
+                    total[lag * PREFIX_LENGTHS + m] += scale
         if len(total) > N_PREFIX_FEATURES:
             self.add_counts(name, scale, total)
+            if self.records.attributes.n_features:
+                own = total[_CONTEXTS + len(self.contexts) :]
+                self.records.attributes.add_row(self.history, self.time, name, scale, own)
 
     def add_counts(self, name: int, scale: float, total: Floats) -> None:
         records = self.records
@@ -80,10 +112,9 @@ class NameFeatures(NamedTuple):
         total[COUNT] += scale * count
         total[COUNT_LATELY] += scale * count_lately
         for lag in range(min(LAGS, len(self.history))):
-            slot = records.transitions.slot_of(self.owner(lag), name)
-            if slot >= 0:
-                count = math.log1p(records.transition_tally.count_at(slot, self.moment))
-                total[COUNT_AFTER_LAST + lag] += scale * count
+            total[COUNT_AFTER_LAST + lag] += scale * _log_count(self, self.owner(lag), name)
+        for column in range(len(self.contexts)):
+            total[_CONTEXTS + column] += scale * _log_count(self, self.contexts[column], name)
         slot = records.seen.slot_of(self.user, name)
         if slot >= 0 and records.first_seen[slot] < len(self.history):
             total[SEEN] += scale
@@ -93,9 +124,9 @@ class NameFeatures(NamedTuple):
         return lag * len(self.records.catalogue.prior) + self.history[-1 - lag]
 
     def matrix(self) -> Floats:
-        columns = np.empty((_N_FEATURES, len(self.records.catalogue.prior)))
-        unit = np.zeros(_N_FEATURES)
-        for feature in range(_N_FEATURES):
+        height, width = self.shape()
+        columns, unit = np.empty((width, height)), np.zeros(width)
+        for feature in range(width):
             unit[feature] = 1.0
             self.project(unit, columns[feature])
             unit[feature] = 0.0
@@ -106,22 +137,42 @@ class NameFeatures(NamedTuple):
 def mean_row(features: NameFeatures, probabilities: Floats, mean: Floats) -> None:
     """Add `probabilities @ X` to `mean`, for a request whose counts are the present ones."""
     records, history = features.records, features.history
-    catalogue, transitions, seen = records.catalogue, records.transitions, records.seen
+    catalogue, seen = records.catalogue, records.seen
     mean[PRIOR] += dot(probabilities, catalogue.prior)
     mean[COUNT] += dot(probabilities, records.popularity.overall.log_counts)
     mean[COUNT_LATELY] += dot(probabilities, records.popularity.log_recent)
     for lag in range(min(LAGS, len(history))):
-        ranges, owner = catalogue.prefix_ranges[history[-1 - lag]], features.owner(lag)
+        ranges = catalogue.prefix_ranges[history[-1 - lag]]
         for m in range(PREFIX_LENGTHS):
-            sharing = slice(ranges[m, 0], ranges[m, 1])
-            mean[lag * PREFIX_LENGTHS + m] += dot(
-                probabilities[sharing], catalogue.lettered[sharing]
-            )
-        for slot in range(transitions.starts[owner], transitions.starts[owner + 1]):
-            count = records.transition_tally.log_counts[slot]
-            mean[COUNT_AFTER_LAST + lag] += probabilities[transitions.names[slot]] * count
+            sharing, feature = slice(ranges[m, 0], ranges[m, 1]), lag * PREFIX_LENGTHS + m
+            if len(catalogue.sorted_ids):
+                for name in catalogue.sorted_ids[sharing]:
+                    mean[feature] += probabilities[name] * catalogue.lettered[name]
+            else:
+                mean[feature] += dot(probabilities[sharing], catalogue.lettered[sharing])
+        _add_mean_count(records, features.owner(lag), probabilities, mean[COUNT_AFTER_LAST + lag :])
     for slot in range(seen.starts[features.user], seen.starts[features.user + 1]):
         mean[SEEN] += probabilities[seen.names[slot]] * (records.first_seen[slot] < len(history))
+    for column, owner in enumerate(features.contexts):
+        _add_mean_count(records, owner, probabilities, mean[_CONTEXTS + column :])
+    if records.attributes.n_features:
+        own = mean[_CONTEXTS + len(features.contexts) :]
+        records.attributes.add_mean_row(history, features.time, probabilities, own)
+
+
+@kernel
+def _add_mean_count(records: Records, owner: int, probabilities: Floats, mean: Floats) -> None:
+    pairs = records.transitions
+    for slot in range(pairs.starts[owner], pairs.starts[owner + 1]):
+        mean[0] += probabilities[pairs.names[slot]] * records.transition_tally.log_counts[slot]
+
+
+@kernel
+def _log_count(features: NameFeatures, owner: int, name: int) -> float:
+    slot = features.records.transitions.slot_of(owner, name)
+    if slot < 0:
+        return 0.0
+    return math.log1p(features.records.transition_tally.count_at(slot, features.moment))
 
 
 @kernel
@@ -159,15 +210,18 @@ def _add_prefixes(catalogue: Catalogue, earlier: int, weights: Floats, scores: F
                 catalogue.prefix_ranges[earlier, m, 0],
                 catalogue.prefix_ranges[earlier, m, 1],
             )
-            sharing, lettered = scores[start:end], catalogue.lettered[start:end]
-            for i in range(len(sharing)):
-                sharing[i] += weight * lettered[i]
+            if len(catalogue.sorted_ids):
+                for name in catalogue.sorted_ids[start:end]:
+                    scores[name] += weight * catalogue.lettered[name]
+            else:
+                sharing, lettered = scores[start:end], catalogue.lettered[start:end]
+                for i in range(len(sharing)):
+                    sharing[i] += weight * lettered[i]
 
 
 @kernel
-def _add_transitions(features: NameFeatures, lag: int, weight: float, scores: Floats) -> None:
+def _add_transitions(features: NameFeatures, owner: int, weight: float, scores: Floats) -> None:
     pairs, tally = features.records.transitions, features.records.transition_tally
-    owner = features.owner(lag)
     if features.moment == features.records.popularity.clock[0]:
         for slot in range(pairs.starts[owner], pairs.starts[owner + 1]):
             scores[pairs.names[slot]] += weight * tally.log_counts[slot]

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regretlab.environments.names.features import mean_row
+from regretlab.environments.names.replay import Replay
 from regretlab.environments.names.tastes import no_tastes
-from regretlab.environments.names.world import NameWorld, Replay, Utility, skip_to
+from regretlab.environments.names.world import NameWorld, Utility, skip_to
 from regretlab.simulator.arithmetic import gram, solve
 from regretlab.simulator.features import dot
 from regretlab.simulator.jit.compiling import kernel
 from regretlab.simulator.jit.sums import summed
-from regretlab.simulator.name_features import NAME_FEATURES
 from regretlab.simulator.protocols import Floats, Ints
 from regretlab.simulator.rng import uniform
 from regretlab.simulator.timeline import Arrivals
@@ -40,7 +40,7 @@ def no_utility() -> Utility:
 
 
 def fit_utility(replay: Replay) -> Utility:
-    weights, sample = np.zeros(len(NAME_FEATURES)), replay.evenly_spaced(SAMPLE)
+    weights, sample = np.zeros(len(replay.feature_names)), replay.evenly_spaced(SAMPLE)
     # The first tenth gets close cheaply, and leaves few Newton steps for the whole.
     weights = _minimise(replay, sample[: SAMPLE // 10], weights, tolerance=3.0)
     return Utility(_minimise(replay, sample, weights, tolerance=0.01), no_tastes())

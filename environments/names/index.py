@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regretlab.environments.names.contexts import step_groups
 from regretlab.environments.names.tally import count_below
 from regretlab.environments.readers.datasets import Log
 from regretlab.simulator.jit.compiling import compiled
@@ -38,9 +39,12 @@ class Histories(NamedTuple):
 class LogIndex(NamedTuple):
     histories: Histories
     # The owner of a transition is lag × n_names + the name that came lag + 1 rows earlier.
+    # The groups of --features own the counts after those.
     transitions: Pairs
     transition_totals: Ints  # by slot, over the whole log: the room that its counter needs
     name_totals: Ints
+    past_steps: Ints  # by step: how many earlier ones have its name
+    contexts: Ints  # the owner of each step's counts, for each column of --features
 
 
 def index_log(log: Log) -> LogIndex:
@@ -60,9 +64,16 @@ def index_log(log: Log) -> LogIndex:
     for lag in range(LAGS):
         followers = step_rows[lengths > lag]
         codes.append((lag * n_names + names[followers - lag - 1]) * n_names + names[followers])
+    groups, n_groups = step_groups(log)
+    contexts = LAGS * n_names + groups
+    codes.append((contexts * n_names + names[step_rows, None]).ravel())
     transitions, totals = np.unique(np.concatenate(codes), return_counts=True)
     name_totals = np.bincount(names[step_rows], minlength=n_names)
-    return LogIndex(histories, _pairs(transitions, LAGS * n_names, n_names), totals, name_totals)
+    past_steps = np.empty_like(step_rows)
+    firsts = np.repeat(np.cumsum(name_totals) - name_totals, name_totals)
+    past_steps[np.argsort(names[step_rows], kind="stable")] = np.arange(len(step_rows)) - firsts
+    pairs = _pairs(transitions, LAGS * n_names + n_groups, n_names)
+    return LogIndex(histories, pairs, totals, name_totals, past_steps, contexts)
 
 
 def _pairs(codes: Ints, n_owners: int, n_names: int) -> Pairs:

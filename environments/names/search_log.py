@@ -1,15 +1,19 @@
 """A real log as a source of worlds."""
 
 import dataclasses
+import functools
 from dataclasses import dataclass
 
 import numpy as np
 
 from regretlab.environments.names.catalogue import build_catalogue
+from regretlab.environments.names.growth import rows_before_available, with_available_items
 from regretlab.environments.names.hindsight import fit_utility, no_utility
-from regretlab.environments.names.world import Replay, Utility
+from regretlab.environments.names.replay import Replay, Rules
+from regretlab.environments.names.world import Utility
 from regretlab.environments.protocols import EnvironmentConfig
 from regretlab.environments.readers.datasets import Log
+from regretlab.environments.readers.text import counted
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.protocols import Floats
 from regretlab.simulator.rng import key_for, uniforms
@@ -23,19 +27,42 @@ class SearchLog:
     shuffle_ties: bool
 
     @classmethod
-    def of(cls, log: Log, counts: Floats | None, utility: bool, shuffle_ties: bool) -> "SearchLog":
+    def of(
+        cls,
+        log: Log,
+        counts: Floats | None,
+        utility: bool,
+        shuffle_ties: bool,
+        rules: Rules = Rules(),  # noqa: B008
+    ) -> "SearchLog":
         """`counts` are the name list's, and give the prior popularity."""
+        if rules.is_growing and counts is None:
+            log = with_available_items(log)
         catalogue = build_catalogue(
             log.names, np.zeros(len(log.names)) if counts is None else counts
         )
-        replay = Replay.of(log, catalogue)
+        replay = Replay.of(log, catalogue, rules)
         fitted_on = shuffled(replay, 0) if shuffle_ties and utility else replay
         fitted = fit_utility(fitted_on) if utility else no_utility()
         return cls(replay, fitted, fitted_on.utility_spread(fitted), shuffle_ties)
 
-    @property
+    @functools.cached_property
     def notes(self) -> tuple[str, ...]:
-        return self.replay.log.notes
+        log, rules, notes = self.replay.log, self.replay.rules, []
+        if any(rules):
+            misses = self.replay.unshowable_steps()
+            causes = ["the user had seen it"] * rules.excludes_seen
+            causes += ["it was not in the catalogue yet"] * rules.is_growing
+            notes.append(
+                f"In {counted(misses, 'step')} of the log ({misses / log.is_step.sum():.1%}) the "
+                f"{log.noun} was no candidate, since {' or '.join(causes)}. They count as misses."
+            )
+        if rules.is_growing and (early := rows_before_available(log)):
+            notes.append(
+                f"{counted(early, 'row')} came before the item's `available` time. "
+                "Such an item joined the catalogue after its first row."
+            )
+        return (*log.notes, *notes)
 
     def new_episode(self, env_config: EnvironmentConfig) -> Episode:
         replay = shuffled(self.replay, env_config.seed) if self.shuffle_ties else self.replay
@@ -57,4 +84,4 @@ def shuffled(replay: Replay, seed: int) -> Replay:
     """The log with its rows of equal time in random order."""
     log = replay.log
     order = np.lexsort((uniforms(key_for(seed, "tied rows"), np.arange(len(log.times))), log.times))
-    return Replay.of(log.take(order), replay.catalogue)
+    return Replay.of(log.take(order), replay.catalogue, replay.rules, replay.vocabulary)

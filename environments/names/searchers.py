@@ -9,8 +9,9 @@ from pydantic import Field
 from regretlab.environments.names.catalogue import Catalogue, build_catalogue
 from regretlab.environments.names.choosing import Chooser, choose_names
 from regretlab.environments.names.given_names import GivenNames
+from regretlab.environments.names.replay import Replay
 from regretlab.environments.names.tastes import FASHION, LONGEST, Tastes
-from regretlab.environments.names.world import Replay, Utility
+from regretlab.environments.names.world import Utility
 from regretlab.environments.protocols import EnvironmentConfig
 from regretlab.environments.readers.datasets import Log
 from regretlab.simulator.episode import Episode

@@ -1,30 +1,17 @@
-"""Replays a log: each step ranks the whole catalogue, and the logged name is the relevant one."""
+"""A log's world: each step ranks the whole catalogue, and the logged name is the relevant one."""
 
-import math
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from regretlab.environments.names.catalogue import Catalogue
 from regretlab.environments.names.features import NameFeatures, Records, popularity_terms
-from regretlab.environments.names.index import LogIndex, index_log
-from regretlab.environments.names.tally import empty_popularity, empty_tally
 from regretlab.environments.names.tastes import Tastes
-from regretlab.environments.readers.datasets import Log
-from regretlab.simulator.clock import Process
-from regretlab.simulator.episode import Episode
 from regretlab.simulator.jit.compiling import compiled, kernel
-from regretlab.simulator.name_features import LAGS, NAME_FEATURES, PRIOR
-from regretlab.simulator.protocols import Arrival, EnvironmentSpec, Floats, Ints, Request
+from regretlab.simulator.name_features import LAGS
+from regretlab.simulator.protocols import Arrival, Floats, Ints, Request
 from regretlab.simulator.regret import best_sum
 from regretlab.simulator.timeline import Arrivals
 from regretlab.simulator.truth import Truth
-
-_SPREAD_SAMPLE = 200  # requests from which σ is taken
-_OFFERS = ("items", "catalogue", "users", "histories", "logged_choices")
 
 
 class Utility(NamedTuple):
@@ -40,18 +27,35 @@ class NameWorld(NamedTuple):
     history_names: Ints
     user_starts: Ints
     step_rows: Ints
+    contexts: Ints  # by step, as in `NameFeatures`
+    n_joined: Ints  # likewise; empty if the catalogue is whole from the start
+    excludes_seen: bool
     utility: Utility
     everything: Ints
     popular: Floats  # each name's present `popularity_terms`, which spare a step three arrays
     # Buffers for the latest truth:
     utilities: Floats
+    open_utilities: Floats  # −∞ for what may not be shown
     labels: Floats
     labelled: Ints  # its one entry is the name with label 1
     best: Ints
 
     def request(self, arrival: Arrival) -> Request:
         history = self.history_names[self.user_starts[arrival.user] : self.step_rows[arrival.id]]
-        features = NameFeatures(self.records, arrival.delivered, arrival.user, history)
+        return self.request_after(arrival, history)
+
+    def request_after(self, arrival: Arrival, history: Ints) -> Request:
+        """Without --features and a growing catalogue, the arrival need be no step of the log."""
+        features = NameFeatures(
+            self.records,
+            arrival.delivered,
+            arrival.user,
+            history,
+            arrival.time,
+            self.contexts[min(arrival.id, len(self.contexts) - 1)],
+            self.n_joined[arrival.id] if len(self.n_joined) else len(self.everything),
+            self.excludes_seen,
+        )
         return Request(arrival.id, arrival.time, arrival.user, self.everything, history, features)
 
     def truth(self, request: Request) -> Truth:
@@ -61,13 +65,16 @@ class NameWorld(NamedTuple):
         if len(self.utilities):
             self.project_utility(request.features)
             self.utility.tastes.add_to(request.user, self.utilities)
-            best_utility = best_sum(self.utilities, self.best)
+            best_utility = self.best_utility(request.features)
         return Truth(self.utilities, self.labels, self.labels, best_utility, 1.0, name)
 
     def settle(self, request: Request) -> None:
         records, name = self.records, self.logged(request)
         for lag in range(min(LAGS, len(request.history))):
             slot = records.transitions.slot_of(request.features.owner(lag), name)
+            records.transition_tally.add(slot, records.popularity.clock[0])
+        for owner in request.features.contexts:
+            slot = records.transitions.slot_of(owner, name)
             records.transition_tally.add(slot, records.popularity.clock[0])
         faded = records.popularity.add(name)
         if len(self.popular):
@@ -84,109 +91,17 @@ class NameWorld(NamedTuple):
         else:
             features.project(self.utility.weights, self.utilities)
 
+    def best_utility(self, features: NameFeatures) -> float:
+        utilities, size = self.utilities, len(self.best)
+        if features.has_rules():
+            utilities = self.open_utilities
+            for name in range(len(utilities)):
+                utilities[name] = self.utilities[name]
+            size = min(size, features.rule_out(utilities))
+        return best_sum(utilities, self.best[:size])
+
     def logged(self, request: Request) -> int:
         return self.history_names[self.step_rows[request.id]]
-
-
-@dataclass(frozen=True)
-class Replay:
-    """A log and its index, from which any number of worlds can be opened."""
-
-    log: Log
-    catalogue: Catalogue
-    index: LogIndex
-    steps: Arrivals
-
-    @classmethod
-    def of(cls, log: Log, catalogue: Catalogue) -> "Replay":
-        steps = Arrivals(log.times[log.is_step], log.users[log.is_step].astype(np.int64))
-        return cls(log, catalogue, index_log(log), steps)
-
-    def open(self, utility: Utility, k: int) -> NameWorld:
-        """The world before its first step."""
-        index, histories, n_names = self.index, self.index.histories, len(self.log.names)
-        records = Records(
-            self.catalogue,
-            empty_popularity(index.name_totals),
-            index.transitions,
-            empty_tally(index.transition_totals),
-            histories.seen,
-            histories.first_seen,
-        )
-        weights = utility.weights
-        popular = weights[PRIOR] * self.catalogue.prior if len(weights) else np.empty(0)
-        return NameWorld(
-            records,
-            histories.names,
-            histories.user_starts,
-            histories.step_rows,
-            utility,
-            everything=np.arange(n_names),
-            popular=popular,
-            utilities=np.empty_like(popular),
-            labels=np.zeros(n_names),
-            labelled=np.zeros(1, np.int64),
-            best=np.empty(k, np.int64),
-        )
-
-    def evenly_spaced(self, size: int) -> Ints:
-        """At most `size` of the steps."""
-        n_steps = len(self.steps.time)
-        return np.linspace(0, n_steps - 1, min(size, n_steps)).round().astype(np.int64)
-
-    def utility_spread(self, utility: Utility) -> float:
-        if len(utility.weights) == 0:
-            return math.nan
-        world, sample = self.open(utility, 1), self.evenly_spaced(_SPREAD_SAMPLE)
-        return math.sqrt(_mean_variance(world, self.steps, sample))
-
-    def episode(
-        self,
-        world: NameWorld,
-        spread: float,
-        steps: int,
-        offers: Iterable[str],
-        drift: Process | None = None,
-    ) -> Episode:
-        """`offers` come on top of those of any log."""
-        weights = world.utility.weights
-        offers = {*_OFFERS, *offers, *(["utility"] if len(weights) else [])}
-        played = Arrivals(self.steps.time[:steps], self.steps.user[:steps])
-        spec = EnvironmentSpec(
-            k=len(world.best),
-            n_features=len(NAME_FEATURES),
-            n_users=len(self.log.user_ids),
-            n_items=len(self.log.names),
-            max_candidates=len(self.log.names),
-            names=tuple(self.log.names),
-            feature_names=NAME_FEATURES,
-            utility_spread=spread,
-            grades=(0.0, 1.0),
-            true_weights=weights,
-            offers=frozenset(offers),
-        )
-        return Episode(
-            spec=spec,
-            world=world,
-            arrivals=played.chunks(),
-            n_requests=len(played.time),
-            columns=self._columns,
-            start_time=float(played.time[0])
-            if len(played.time) and "fixed_requests" in offers
-            else 0.0,
-            drift=drift,
-        )
-
-    def _columns(self, request_ids: Ints) -> dict[str, Any]:
-        histories, users = self.index.histories, self.steps.user[request_ids]
-        rows = histories.step_rows[request_ids]
-        present, codes = np.unique(users, return_inverse=True)
-        user_ids = [self.log.user_ids[user] for user in present.tolist()]
-        return {
-            "query": pa.DictionaryArray.from_arrays(codes.astype(np.int32), user_ids),
-            "history_length": rows - histories.user_starts[users],
-            "name_count": self.index.name_totals[histories.names[rows]],
-        }
 
 
 @kernel
@@ -198,7 +113,7 @@ def skip_to(world: NameWorld, steps: Arrivals, target: int) -> Request:
 
 
 @kernel
-def _mean_variance(world: NameWorld, steps: Arrivals, sample: Ints) -> float:
+def mean_variance(world: NameWorld, steps: Arrivals, sample: Ints) -> float:
     total = 0.0
     for step in sample:
         total += world.truth(skip_to(world, steps, step)).utilities.var()

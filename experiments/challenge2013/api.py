@@ -9,8 +9,8 @@ import pandas as pd
 
 from regretlab.environments.names.challenge_split import FEWEST_NAMES, Split, split_log
 from regretlab.environments.names.hindsight import no_utility
+from regretlab.environments.names.replay import Replay
 from regretlab.environments.names.search_log import SearchLog, shuffled
-from regretlab.environments.names.world import Replay
 from regretlab.experiments.challenge2013 import LOG_SETTINGS, RUN_OPTIONS
 from regretlab.experiments.challenge2013.entries import enter
 from regretlab.experiments.challenge2013.results import ChallengeResults

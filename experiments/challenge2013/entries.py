@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from regretlab.environments.names.challenge_split import Case, best_names, held_out_ranks, split_log
-from regretlab.environments.names.features import NameFeatures
 from regretlab.environments.names.hindsight import no_utility
+from regretlab.environments.names.replay import Replay
 from regretlab.environments.names.search_log import SearchLog
-from regretlab.environments.names.world import NameWorld, Replay
+from regretlab.environments.names.world import NameWorld
 from regretlab.environments.readers.datasets import Log
 from regretlab.experiments.config.grid import Run
 from regretlab.experiments.execution.running import env_config_of, start
@@ -31,7 +31,7 @@ from regretlab.simulator.errors import RunError
 from regretlab.simulator.jit.compiling import compile_timer
 from regretlab.simulator.jit.failures import in_one_line
 from regretlab.simulator.loop import check_scores
-from regretlab.simulator.protocols import Floats, Ints, Request
+from regretlab.simulator.protocols import Arrival, Floats, Ints
 from regretlab.simulator.rng import fold_in, key_for
 from regretlab.simulator.simulation import Simulation
 
@@ -105,9 +105,9 @@ def _scores_after(
     now = float(replay.log.times.max(initial=0))
     assert isinstance(world, NameWorld)
     for number, (user, history, *_) in enumerate(cases, episode.n_requests):
-        features = NameFeatures(world.records, episode.n_requests, user, history)
+        request = world.request_after(Arrival(number, now, user, episode.n_requests), history)
         try:
-            scores = learner.score(Request(number, now, user, world.everything, history, features))
+            scores = learner.score(request)
             check_scores(scores, len(world.everything))
         except Exception as error:
             place = f"for the test user {replay.log.user_ids[user]}"

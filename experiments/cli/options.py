@@ -47,7 +47,9 @@ def _flag_for(name: str, field: FieldInfo) -> Any:
     if name in Participants.model_fields:
         return _option(list[str], f"{text} Repeat for more.", metavar="SPEC")
     if name in VERBATIM and name in UNSWEPT:
-        return _option(list[str], f"{text} Repeat for more.", metavar="COND")
+        return _option(
+            list[str], f"{text} Repeat for more.", metavar="COND" if "where" in name else "COLUMN"
+        )
     is_number = {int, float} & {field.annotation, *get_args(field.annotation)}
     return _option(list[str], text, f"--{flag}", metavar="N,…" if is_number else "TEXT")
 

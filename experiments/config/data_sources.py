@@ -20,11 +20,16 @@ from regretlab.environments.readers.logs import read_log
 from regretlab.environments.readers.names import read_name_list
 from regretlab.environments.readers.queries import read_queries
 from regretlab.experiments.config.components import Component
-from regretlab.experiments.config.settings import FILES, LOG_FORMAT, Data, Settings
+from regretlab.experiments.config.settings import FILES, LOG_DETAILS, LOG_FORMAT, Data, Settings
 from regretlab.experiments.plugins.opened_files import OpenedFiles
 from regretlab.simulator.errors import InputError
 
-_LOG_FORMAT = (*LOG_FORMAT, "ties", "head")
+_LOG_FORMAT = (
+    *LOG_FORMAT,
+    *LOG_DETAILS,
+    "ties",
+    "head",
+)
 _USES = {
     "data": "ranking data, which goes to `simulate --data`",
     "log": "a log, which goes to `replay`",
@@ -120,7 +125,7 @@ class DataSource:
         return read_name_list(file, encoding) if file else None
 
     def read_log(self, listed: NameList | None) -> Log:
-        form = self.data.model_dump(include={*LOG_FORMAT, "encoding"})
+        form = self.data.model_dump(include={*LOG_FORMAT, *LOG_DETAILS, "encoding"})
         log = read_log(self.data.log or self.frame, names=listed, **form)
         return head_of(log, self.data.head, listed is not None) if self.data.head else log
 

@@ -58,6 +58,9 @@ class Data(BaseModel):
     )
     names: Path | None = _setting(None, "A name list, which becomes the catalogue.")
     titles: Path | None = _setting(None, "A table with the titles of a log's item ids.")
+    items: Path | None = _setting(None, "A table of the items' attributes, which become features.")
+    features: tuple[str, ...] = _setting((), "Columns of a log that are known before the choice.")
+    segment: tuple[str, ...] = _setting((), "Also give results by this column, or by day or week.")
     columns: str | None = _setting(None, "A log's columns, as user=uid,item=3,time=ts.")
     dates: Literal["day-first", "month-first"] | None = _setting(None, "How to read 01/02/2024.")
     time_format: str | None = _setting(None, "A strptime pattern for a log's times: %d.%m.%y.")
@@ -74,6 +77,12 @@ class Data(BaseModel):
     head: int | None = _setting(None, "Cut the log off after this many steps.", ge=1)
     utility: bool = _setting(True, "Fit a utility to the log, for utility regret.")
     ties: Literal["file", "shuffle"] = _setting("file", "The order of rows of equal time.")
+
+    @field_validator("features", "segment", mode="before")
+    @classmethod
+    def _split_at_commas(cls, given: Any) -> Any:
+        texts = [given] if isinstance(given, str) else map(str, given)
+        return tuple(dict.fromkeys(name.strip() for text in texts for name in text.split(",")))
 
 
 class UserSettings(BaseModel):
@@ -157,13 +166,24 @@ ARGUMENTS = {
     for name, field in model.model_fields.items()
 }
 ROLES = ("world", "user", "learner")
-FILES = ("data", "test", "log", "names", "titles")
+FILES = ("data", "test", "log", "names", "titles", "items")
 # A list in one of these is a single value. In any other setting it is swept.
-UNSWEPT = ("data", "click", "stop", "where", "steps_where")
-# Their text keeps its case, and a comma in it starts no other value.
-VERBATIM = ("columns", "time_format", "where", "steps_where")
+UNSWEPT = ("data", "click", "stop", "where", "steps_where", "features", "segment")
+# Their text keeps its case, and a comma in it starts no sweep.
+VERBATIM = ("columns", "time_format", "where", "steps_where", "features", "segment")
 # Those that say how to read the rows of a log.
-LOG_FORMAT = ("titles", *VERBATIM, "dates", "repeats", "case")
+LOG_FORMAT = (
+    "titles",
+    "columns",
+    "dates",
+    "time_format",
+    "where",
+    "steps_where",
+    "repeats",
+    "case",
+)
+# Those that add what is known about its items and requests.
+LOG_DETAILS = ("items", "features", "segment")
 # Settings that only shape the effect of another.
 NEEDS = {
     "delay_shape": "delay",

@@ -20,17 +20,17 @@ def _caveats(entry: Entry) -> Iterator[str]:
         )
     if entry.offers("fixed_requests") and entry.offers("logged_choices"):
         yield (
-            "A replay measures how well the logged searches are predicted. The logged users never"
-            " saw the learner's list, and might have searched otherwise if they had."
+            "A replay measures how well the logged choices are predicted. The logged users never"
+            " saw the learner's list, and might have chosen otherwise if they had."
         )
         if entry.offers("fitted_utility"):
             yield (
                 "A log has no true utility. Utility regret rests on a model that was fitted to the"
                 " log in hindsight; DCG regret needs no model, and so comes first."
             )
-        if not settings["names"]:
+        if not (settings["names"] or entry.offers("growing_catalogue")):
             yield (
-                "The catalogue is every name in the log, also those that are first searched later."
+                "The catalogue is every item in the log, also those that first appear later."
                 " That is the learners' one look-ahead."
             )
     if entry.resamples_users:

@@ -15,6 +15,7 @@ from regretlab.experiments.reporting.dot_charts import (
     speed_charts,
 )
 from regretlab.experiments.reporting.heat_map import heat_maps
+from regretlab.experiments.reporting.segment_charts import segment_charts
 from regretlab.experiments.reporting.step_charts import step_charts
 from regretlab.experiments.reporting.sweep_charts import (
     alpha_charts,
@@ -32,6 +33,7 @@ _KINDS = (
     heat_maps,
     alpha_charts,
     one_alpha_charts,
+    segment_charts,
     breakdown_charts,
     difference_charts,
     speed_charts,

@@ -13,12 +13,13 @@ from regretlab.experiments.reporting.wording import (
     listed,
     title_of,
 )
-from regretlab.experiments.statistics.columns import DERIVED_MEASURES, with_ends
+from regretlab.experiments.statistics.columns import DERIVED_MEASURES, RANK_MEASURES, with_ends
 from regretlab.experiments.statistics.layout import Entry, Study, files_in
+from regretlab.experiments.statistics.segments import segment_table
 from regretlab.experiments.statistics.summaries import decay_table, summary_table
 
 _READING = ("encoding", "names_encoding", "columns", "dates", "time_format")
-_SAID_ELSEWHERE = (*FILES, *_READING, "steps", "utility")
+_SAID_ELSEWHERE = (*FILES, *_READING, "steps", "utility", "segment")
 
 
 def data_of(entry: Entry) -> str:
@@ -49,6 +50,11 @@ def setting_of(study: Study) -> str:
     ]
     lengths = {run["steps"] for run in study.runs}
     steps = [counted(min(lengths), "step")] if len(lengths) == 1 else []
+    data += (
+        f" with {PurePath(items).name}"
+        if (items := first.settings["items"]) and "items" not in study.swept
+        else ""
+    )
     text = "; ".join([data, *user, condition_of(fixed), *steps, counted(first.planned, "seed")])
     return f"{capitalised(text)}."
 
@@ -95,6 +101,16 @@ def brief_summary(study: Study) -> pd.DataFrame:
         keys.append("seeds")
     measures = with_ends(*study.measures, *(name for name in DERIVED_MEASURES if name in table))
     return table[list(dict.fromkeys([*keys, *measures, "seconds"]))]
+
+
+def brief_segments(study: Study, name: str) -> pd.DataFrame:
+    """The rows of one division of the steps, with the learners of a segment next to each other."""
+    table = segment_table([study])
+    table = table[table["segment"] == name]
+    table = table.iloc[np.argsort(pd.factorize(table["value"])[0], kind="stable")]
+    keys = [name for name in table if name in ("learner", *study.swept) and name != "steps"]
+    measures = with_ends(*study.headline_measures, *RANK_MEASURES)
+    return table[["value", *keys, "steps", *measures]]
 
 
 def brief_decay(study: Study) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from regretlab.experiments.reporting.charts import Chart
 from regretlab.experiments.reporting.effects import effects
 from regretlab.experiments.reporting.figures import charts_of, file_prefixes, save
 from regretlab.experiments.reporting.findings import rankings
+from regretlab.experiments.reporting.segment_charts import segment_details
 from regretlab.experiments.reporting.table_formats import readable
 from regretlab.experiments.reporting.wording import title_of
 from regretlab.experiments.statistics.comparisons import comparison_table
@@ -49,6 +50,7 @@ class Section:
     notes: Sequence[str] = ()
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by title
     charts: Sequence[Chart] = ()
+    details: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # under a chart, by its name
     file_prefix: str = ""  # of its figures
     decay: pd.DataFrame = field(default_factory=pd.DataFrame)  # under the log-log figure
     comparisons: pd.DataFrame = field(default_factory=pd.DataFrame)  # under that of differences
@@ -99,6 +101,7 @@ def _section(study: Study, file_prefix: str) -> Section:
         legend=_legend(study),
         notes=[*caveats(study), *study.notes],
         charts=charts_of(study),
+        details=segment_details(study),
         file_prefix=file_prefix,
         decay=overview.brief_decay(study),
         comparisons=with_p_values(comparisons.assign(measure=comparisons["measure"].map(title_of))),
@@ -111,7 +114,7 @@ def _legend(study: Study) -> str:
     )
     if any(entry.offers("catalogue") for entry in study.entries):
         legend += (
-            " The hit rate is the share of steps with the searched item in the top k,"
+            " The hit rate is the share of steps with the chosen item in the top k,"
             " and MRR the mean of 1/rank."
         )
     return legend

@@ -21,7 +21,7 @@ _UNITS = dict.fromkeys(("delay", "refresh", "think", "drift_at", "drift_over"), 
 _UNITS["noise"] = " (σ)"
 _GROUPS = {
     "history_length": ("items in the user's history", "new users against long-standing ones"),
-    "name_count": ("searches for the item in the whole log", "rare items against popular ones"),
+    "name_count": ("steps with the item in the whole log", "rare items against popular ones"),
 }
 
 Measure = Callable[[Entry], Estimate]

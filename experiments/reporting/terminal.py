@@ -4,8 +4,10 @@ from pathlib import Path
 
 from rich.console import Console
 
+from regretlab.environments.readers.columns import heading_key
 from regretlab.experiments.reporting.findings import rankings
 from regretlab.experiments.reporting.overview import (
+    brief_segments,
     brief_summary,
     interval_method,
     setting_of,
@@ -13,6 +15,15 @@ from regretlab.experiments.reporting.overview import (
 )
 from regretlab.experiments.reporting.table_formats import print_table
 from regretlab.experiments.statistics.layout import Study
+from regretlab.experiments.statistics.segments import segments_of
+
+_FILES = {
+    "Steps": "steps",
+    "Summary": "summary.csv",
+    "Segments": "segments.csv",
+    "Report": "report.html",
+}
+_MOST_ROWS = 80
 
 
 def print_results(studies: list[Study], folder: Path) -> None:
@@ -26,11 +37,24 @@ def print_results(studies: list[Study], folder: Path) -> None:
             console.print(f"\n{interval_method(study)}")
             for finding in rankings(study, study.headline_measures):
                 console.print(finding, style="bold", soft_wrap=True)
+            _print_segments(study, console)
         for note in study.notes:
             console.print(f"Note: {note}", soft_wrap=True)
         if shortfall(study):
             console.print(shortfall(study), style="bold red")
         console.line()
-    for title, name in (("Steps", "steps"), ("Summary", "summary.csv"), ("Report", "report.html")):
+    for title, name in _FILES.items():
         if (folder / name).exists():
-            console.print(f"{title + ':':9}{folder / name}", soft_wrap=True)
+            console.print(f"{title + ':':10}{folder / name}", soft_wrap=True)
+
+
+def _print_segments(study: Study, console: Console) -> None:
+    """Those that were asked for."""
+    asked = set(map(heading_key, study.entries[0].settings["segment"]))
+    for name in segments_of(study.entries[0]) if asked else ():
+        if heading_key(name) in asked:
+            table = brief_segments(study, name)
+            console.print(f"\nBy {name}:")
+            print_table(table.head(_MOST_ROWS), console)
+            more = len(table) - _MOST_ROWS
+            console.print(f"... and {more:,} more in segments.csv.\n" if more > 0 else "")

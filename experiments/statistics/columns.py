@@ -5,7 +5,7 @@ RANK_MEASURES = ("hit_rate", "mrr")
 # These are worked out from a run, not recorded at each step. Higher is better for all of them.
 DERIVED_MEASURES = ("test_ndcg", *RANK_MEASURES, "served")
 INTERVAL_ENDS = ("_low", "_high")
-_FIXED = ("part", "learner", "alpha", "noise", "seeds", "steps", "seconds")
+_FIXED = ("part", "learner", "alpha", "noise", "seeds", "steps", "seconds", "segment", "value")
 
 
 def is_reserved(name: str) -> bool:

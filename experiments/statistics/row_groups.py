@@ -10,13 +10,16 @@ from regretlab.simulator.protocols import Ints
 
 
 class Users:
-    """Numbers the users of a log as they appear, alike in all runs that are read with it."""
+    """Numbers a log's users or segments as they appear, alike in all runs that are read with it."""
 
     def __init__(self) -> None:
         self._numbers: dict[str, int] = {}
 
     def __len__(self) -> int:
         return len(self._numbers)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._numbers)
 
     def number(self, ids: Sequence[str]) -> Ints:
         numbers = self._numbers

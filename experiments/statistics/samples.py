@@ -31,6 +31,12 @@ def realised_alpha(entry: Entry) -> Estimate:
     return estimate_mean([one["feedback_gain"] / one["utility_regret"] for one in means])
 
 
+def rank_measures(ranks: np.ndarray, k: int) -> list[Floats]:
+    """Each step's `RANK_MEASURES`. No rank is a miss."""
+    ranks = np.where(ranks > 0, ranks, np.inf)
+    return [(ranks <= k).astype(float), 1 / ranks]
+
+
 def _from_facts(entry: Entry) -> Samples:
     values = {name: [run["means"][name] for run in entry.runs] for name in entry.measures}
     if entry.runs[0]["test_curve"]:
@@ -79,8 +85,8 @@ def _totals_by_user(run: Facts, measures: list[str], users: Users | None) -> Flo
     """Rows of steps, the measures and `RANK_MEASURES`; a column for each user, or one for all."""
     totals = np.zeros((1 + len(measures) + len(RANK_MEASURES), 1))
     for steps in read_steps(run["file"], [*measures, "rank"], users):
-        rank = np.where(steps["rank"] > 0, steps["rank"], np.inf)  # no rank is a miss
-        values = [None, *(steps[name] for name in measures), rank <= run["k"], 1 / rank]
+        rank = steps["rank"]
+        values = [None, *(steps[name] for name in measures), *rank_measures(rank, run["k"])]
         who = steps.get("user", np.zeros(len(rank), np.int64))
         totals = padded(totals, len(users) if users else 1)
         totals += [np.bincount(who, one, totals.shape[1]) for one in values]

@@ -14,7 +14,7 @@ class Kind(NamedTuple):
     derived: tuple[str, ...]  # made from the runs, and so out of date once they change
 
 
-EXPERIMENT = Kind("an experiment", "experiment", {PARQUET: "steps"}, _SUMMARIES)
+EXPERIMENT = Kind("an experiment", "experiment", {PARQUET: "steps"}, (*_SUMMARIES, "segments.csv"))
 CHALLENGE = Kind(
     "a challenge",
     "challenge",

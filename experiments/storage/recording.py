@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from regretlab.experiments.config.grid import Configuration, Run
 from regretlab.experiments.storage.store import RUN_FACTS
-from regretlab.simulator.episode import Episode
+from regretlab.simulator.episode import SEGMENT, Episode
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.measures import MEASURES
 from regretlab.simulator.trace import TRACED, Trace
@@ -27,14 +27,16 @@ _CONSTANTS = {
     "noise": pa.float64(),
     "delay": pa.float64(),
 }
-_ON_ITEMS = ("rank", "history_length", "name_count")
+_ON_ITEMS = ("rank", "history_length", "name_count", "past_steps")
+_ITEM_TEXTS = ("item", "title")
 _COLUMNS = (
     _CONSTANTS
     | {"step": pa.int64(), "time": pa.float64(), "query": _TEXT}
     | dict.fromkeys(MEASURES, pa.float64())
     | dict.fromkeys(_ON_ITEMS, pa.int64())
+    | dict.fromkeys(_ITEM_TEXTS, _TEXT)
 )
-_TRACED_NAMES = [f"{name}_names" for name in TRACED]
+_TRACED_NAMES = [f"{name}_{kind}" for kind in ("names", "ids") for name in TRACED]
 _TRACE = dict.fromkeys(TRACED, pa.list_(pa.int64())) | dict.fromkeys(
     _TRACED_NAMES, pa.list_(pa.string())
 )
@@ -55,7 +57,7 @@ def schema_of(configuration: Configuration) -> pa.Schema:
         | (_TRACE if configuration.playing.trace else {})
     )
     # A column that cannot be empty is written faster.
-    optional = ("alpha", "noise", *_ON_ITEMS, *_TRACED_NAMES)
+    optional = ("alpha", "noise", *_ON_ITEMS, *_ITEM_TEXTS, *_TRACED_NAMES)
     return pa.schema(pa.field(name, kind, name in optional) for name, kind in columns.items())
 
 
@@ -76,7 +78,9 @@ class Recorder:
             [*MEASURES, *(one.label for one in run.configuration.measures)], 0.0
         )
         self.last_time = 0.0
-        episode.columns(np.zeros(0, np.int64))  # loads its code before the run is timed
+        own = episode.columns(np.zeros(0, np.int64))  # also loads its code before the run is timed
+        segments = [name for name in own if name.startswith(SEGMENT)]
+        self._schema = pa.schema([*self._schema, *(pa.field(name, _TEXT) for name in segments)])
         self._writer = pq.ParquetWriter(
             sink,
             self._schema,
@@ -87,6 +91,8 @@ class Recorder:
                 *_CONSTANTS,
                 "query",
                 *_ON_ITEMS,
+                *_ITEM_TEXTS,
+                *segments,
                 *(f"{name}.list.element" for name in _TRACE),
             ],
             column_encoding={"step": "DELTA_BINARY_PACKED"},
@@ -147,24 +153,23 @@ class Recorder:
 
     def _columns(self, steps: np.ndarray) -> Columns:
         names = ["time", *self.sums, *(["rank"] * ("catalogue" in self._episode.spec.offers))]
-        columns = {name: np.ascontiguousarray(steps[name]) for name in names}
+        columns: Columns = {name: np.ascontiguousarray(steps[name]) for name in names}
+        if "rank" in columns and not columns["rank"].all():
+            columns["rank"] = pa.array(columns["rank"], mask=columns["rank"] == 0)
         return columns | self._episode.columns(np.ascontiguousarray(steps["request"]))
 
     def _traced(self, steps: np.ndarray, later: np.ndarray) -> Columns:
         if not self._trace:
             return {}
         end = int(later[TRACE_FIELD][0]) if len(later) else len(self._trace.buffer.values)
-        lists, names, columns = (
-            self._trace.take(steps[TRACE_FIELD], end),
-            self._episode.spec.names,
-            {},
-        )
+        lists, spec, columns = self._trace.take(steps[TRACE_FIELD], end), self._episode.spec, {}
         later[TRACE_FIELD] -= end
         for name, (offsets, items) in lists.items():
             columns[name] = pa.ListArray.from_arrays(offsets, items)
-            if names:
-                named = pa.array(names, pa.string()).take(items)
-                columns[f"{name}_names"] = pa.ListArray.from_arrays(offsets, named)
+            for kind, texts in (("names", spec.titles or spec.names), ("ids", spec.item_ids)):
+                if texts:
+                    named = pa.array(texts, pa.string()).take(items)
+                    columns[f"{name}_{kind}"] = pa.ListArray.from_arrays(offsets, named)
         return columns
 
     def _constant(self, field: pa.Field, length: int) -> pa.Array:
@@ -177,6 +182,8 @@ class Recorder:
 
 
 def _repeated(value: Any, kind: pa.DataType, length: int) -> pa.Array:
+    if kind == _TEXT and value is None:
+        return pa.nulls(length, kind)
     if kind == _TEXT:
         return pa.DictionaryArray.from_arrays(np.zeros(length, np.int32), [value], safe=False)
     return pa.repeat(pa.scalar(value, kind), length)

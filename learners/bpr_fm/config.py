@@ -42,8 +42,9 @@ class BprFm(Config):
     """BPR-FM: a factorization machine that learns to score what was preferred above the rest.
 
     On names, score(n) = w_n + ⟨v_n, v_user + v_last + mean v_history⟩, plus a weight for each
-    prefix that n shares with the last two names. Any other catalogue's features take the place of
-    the prefixes. Without a catalogue, score(x) = w·x + Σ ⟨v_i, v_j⟩·x_i·x_j over i < j. Each answer
+    prefix that n shares with the last two names, and for each feature of --items and --features.
+    Any other catalogue's features take the place of the prefixes.
+    Without a catalogue, score(x) = w·x + Σ ⟨v_i, v_j⟩·x_i·x_j over i < j. Each answer
     gives one AdaGrad step up Σ ln σ(score(preferred) − score(other)) − λ‖Θ‖², in the parameters
     that it touches. A searched name is preferred to `negatives` others, drawn by their rank; what
     was put first or clicked, to what was placed lower. Bayer and Rendle, Factor Models for
@@ -74,27 +75,30 @@ class BprFm(Config):
     def _on_names(
         self, world: Description, pairing: Pairing, rng: np.random.Generator
     ) -> NameMachine:
-        has_prefixes = world.feature_names == NAME_FEATURES
+        has_prefixes = world.feature_names[: len(NAME_FEATURES)] == NAME_FEATURES
+        prefixes = self._weights(world.n_features, "prefix" if has_prefixes else "feature")
         if isinstance(self.prefix, tuple):
             world.require(features=NAME_FEATURES)
-        prefixes = self._weights(world.n_features, "prefix" if has_prefixes else "feature")
-        if self.prefix is not True:
-            prefixes = prefixes._replace(rate=0.0)
-        if isinstance(self.prefix, tuple):
             prefixes.values[:N_PREFIX_FEATURES] = self.prefix
+        # The counts are left to the factors. What follows them tells of items and contexts.
+        width = N_PREFIX_FEATURES if has_prefixes else world.n_features
+        further = range(len(NAME_FEATURES), world.n_features) if has_prefixes else ()
         slots = len(pairing.items)
         return NameMachine(
             self.untrained_factors(world, rng),
             prefixes,
-            bool(self.prefix),
+            np.array([*range(width if self.prefix is True else 0), *further], np.int64),
+            bool(self.prefix or further),
             pairing,
             score_buffer(world.n_items),
-            np.empty((slots, N_PREFIX_FEATURES if has_prefixes else world.n_features)),
+            np.empty((slots, world.n_features if further else width)),
             *np.empty((2, slots)),
         )
 
     def untrained_factors(self, world: Description, rng: np.random.Generator) -> Factors:
         names = world.n_items
+        if "growing_catalogue" in world.offers:  # later draws must not depend on how far it grows
+            rng = np.random.default_rng(new_key(rng) % 2**63)
         candidates = self._vectors(names, "candidate")
         candidates.values[:] = rng.normal(0, _NAME_SPREAD, candidates.values.shape)
         context = Context(

@@ -14,11 +14,12 @@ from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
 class NameMachine(NamedTuple):
     factors: Factors
     prefixes: Weights  # a weight per feature; those past the width of `rows` stay zero
+    learned: Ints  # the features whose weights take steps
     reads_prefixes: bool
     pairing: Pairing
     scores: Float32s  # in whole tiles
     # Buffers for each item of a step:
-    rows: Floats  # its prefix features
+    rows: Floats  # its features, or only its prefixes
     item_scores: Floats
     gradients: Floats
 
@@ -49,7 +50,7 @@ class NameMachine(NamedTuple):
                 self.item_scores[i] += dot(rows[i], self.prefixes.values)
         pair_gradients(pairs, self.item_scores, gradients)
         self.factors.step(request.user, request.history, names, gradients)
-        for feature in range(rows.shape[1] if self.reads_prefixes else 0):
+        for feature in self.learned:
             gradient = 0.0
             for i in range(len(names)):
                 gradient += gradients[i] * rows[i, feature]

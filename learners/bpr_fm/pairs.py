@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regretlab.learners.common.pages import holds
+from regretlab.simulator.features import n_so_far
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Description, Feedback, Floats, Ints, Request
 from regretlab.simulator.rng import below, fold_in
@@ -92,11 +93,12 @@ def _against_negatives(pairing: Pairing, request: Request, feedback: Feedback, k
 @kernel
 def best_of_few(model: Any, request: Request, few: int, key: int) -> int:
     """Draws one of n candidates with a probability of about exp(−rank/τ), where τ = n / `few`."""
+    size = max(1, n_so_far(request))
     if few == 1:
-        return below(key, 0, len(request.candidates))
+        return below(key, 0, size)
     best, highest = 0, -np.inf
     for draw in range(few):
-        candidate = below(key, draw, len(request.candidates))
+        candidate = below(key, draw, size)
         affinity = model.affinity(request, candidate)
         if affinity > highest:
             best, highest = candidate, affinity

@@ -8,7 +8,7 @@ from pydantic import Field
 from regretlab.learners.choice_newton.choice_model import ChoiceModel, start_model
 from regretlab.learners.common.curvature import check_width
 from regretlab.learners.common.pages import depth_read, holds
-from regretlab.simulator.features import linear_scores
+from regretlab.simulator.features import linear_scores, n_so_far, rule_out
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import (
     Config,
@@ -101,6 +101,7 @@ class FromClicks(NamedTuple):
     def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
         page, key = self.page[: len(scores)], fold_in(self.key, request.id)
         plausible = self.model.plausible_scores(request, self.exploration, fold_in(key, 0))
+        rule_out(request, plausible)
         select_top(plausible, fold_in(key, 1), page)
         return page, scores[:0]
 
@@ -121,7 +122,9 @@ class FromSearches(NamedTuple):
 
     def learn(self, request: Request, feedback: Feedback) -> None:
         for searched in feedback.clicked:
-            self.model.learn(request, self.options[: len(request.candidates)], searched)
+            self.model.learn(
+                request, self.options[: max(n_so_far(request), searched + 1)], searched
+            )
 
 
 @kernel

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretlab.learners.hybrid.linear import WIDTH
 from regretlab.learners.hybrid.votes import Votes
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Floats, Ints
@@ -29,9 +28,9 @@ class Choice(NamedTuple):
             size += rival != chosen
         return size
 
-    def add_sample(self, listed: int, votes: Votes, key: int) -> int:
-        """Draw names other than the first `listed`, and return the new length of the list."""
-        size, voted, everybody = listed, votes.size[0], len(votes.rows)
+    def add_sample(self, listed: int, votes: Votes, everybody: int, key: int) -> int:
+        """Draw names below `everybody` that are not listed, and return the list's new length."""
+        size, voted = listed, votes.size[0]
         for draw in range(2 * _DRAWS if voted else _DRAWS):
             is_free = draw < _DRAWS
             name = below(key, draw, everybody) if is_free else votes.names[below(key, draw, voted)]
@@ -44,6 +43,6 @@ class Choice(NamedTuple):
         return size
 
 
-def choice_buffers(rivals: int) -> Choice:
+def choice_buffers(rivals: int, width: int) -> Choice:
     size = 1 + rivals + 2 * _DRAWS
-    return Choice(np.empty(size, np.int64), np.empty(size), np.empty((size, WIDTH)), np.empty(size))
+    return Choice(np.empty(size, np.int64), np.empty(size), np.empty((size, width)), np.empty(size))

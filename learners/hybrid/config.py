@@ -35,15 +35,17 @@ class Hybrid(Config):
         evidence = no_evidence(empty_memory(world, self.memory), world.n_items)
         factors = BprFm(factors=self.factors).untrained_factors(world, rng)
         shortlist = min(self.shortlist, world.n_items)
+        linear = untrained_linear(evidence.votes, factors, world.n_features)
+        width = len(linear.newton.weights)
         return HybridState(
             runs=no_runs(world.n_users),
             evidence=evidence,
-            linear=untrained_linear(evidence.votes, factors),
-            reranker=untrained_reranker(shortlist, rng),
+            linear=linear,
+            reranker=untrained_reranker(shortlist, width, rng),
             searches=world.feedback == "search",
             reorders=world.feedback == "ranking",
             key=new_key(rng),
-            choice=choice_buffers(shortlist),
+            choice=choice_buffers(shortlist, width),
             shortlist=np.empty(shortlist, np.int64),
             memo=np.empty(SITUATION_SIZE + shortlist),
             gathered=np.full(2, -1),

@@ -12,13 +12,11 @@ from regretlab.learners.common.tiles import score_buffer
 from regretlab.learners.hybrid.votes import N_COLUMNS, Votes
 from regretlab.simulator.features import add_row, add_scaled, dot, linear_scores
 from regretlab.simulator.jit.compiling import compiled
-from regretlab.simulator.name_features import COUNT, COUNT_AFTER_LAST, NAME_FEATURES, PRIOR
+from regretlab.simulator.name_features import COUNT, COUNT_AFTER_LAST, PRIOR
 from regretlab.simulator.protocols import Floats, Ints, Request
 
 # A row holds the world's features, then the votes, then the factor score.
-_VOTES = len(NAME_FEATURES)
-_FACTOR_SCORE = _VOTES + N_COLUMNS
-WIDTH = _FACTOR_SCORE + 1
+_VOTES, _FACTOR_SCORE = -N_COLUMNS - 1, -1
 
 _RIDGE, _NEWTON_LENGTHS = 10.0, 2.0
 _HORIZON = 20_000  # steps for which curvature is kept, since counts mean more as they grow
@@ -46,11 +44,12 @@ class Newton(NamedTuple):
 
     def forget(self) -> None:
         """Shrink the curvature, and give one weight after the other its lost ridge back."""
-        for row in range(WIDTH):
-            for entry in range(WIDTH):
+        width = len(self.weights)
+        for row in range(width):
+            for entry in range(width):
                 self.root[row, entry] *= 1 / math.sqrt(1 - 1 / _HORIZON)
         clear(self.gradient)
-        self.gradient[self.steps[0] % WIDTH] = math.sqrt(_RIDGE * WIDTH / _HORIZON)
+        self.gradient[self.steps[0] % width] = math.sqrt(_RIDGE * width / _HORIZON)
         absorb(self.root, self.gradient, self.solved, self.buffer)
         self.steps[0] += 1
 
@@ -95,11 +94,12 @@ class Linear(NamedTuple):
         self.factors.publish(names)
 
 
-def untrained_linear(votes: Votes, factors: Factors) -> Linear:
+def untrained_linear(votes: Votes, factors: Factors, n_features: int) -> Linear:
     """It starts out close to `markov`."""
-    weights = np.zeros(WIDTH)
+    width = n_features - _VOTES
+    weights = np.zeros(width)
     weights[[PRIOR, COUNT, COUNT_AFTER_LAST, _FACTOR_SCORE]] = 0.5, 0.5, 1.0, 0.3
-    root, steps = inverse_root(WIDTH, _RIDGE), np.zeros(1, np.int64)
-    newton = Newton(weights, root, steps, *np.empty((3, WIDTH)))
+    root, steps = inverse_root(width, _RIDGE), np.zeros(1, np.int64)
+    newton = Newton(weights, root, steps, *np.empty((3, width)))
     names = len(votes.rows)
     return Linear(newton, votes, factors, np.empty(names), score_buffer(names))

@@ -8,16 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretlab.learners.hybrid.linear import WIDTH
 from regretlab.learners.hybrid.network import UNITS, Network, output, untrained_network
 from regretlab.learners.hybrid.softmax import to_gradients, to_probabilities
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Floats, Request
 
 # The inputs that follow a name's row. All are scaled to be about 1 in size.
-_ONE, _OPENS_RUN, _DEPTH, _SUPPORT, _HISTORY, _PROBABILITY, _LOG_PROBABILITY, _N_INPUTS = range(
-    WIDTH, WIDTH + 8
-)
+_ONE, _OPENS_RUN, _DEPTH, _SUPPORT, _HISTORY, _PROBABILITY, _LOG_PROBABILITY = range(-7, 0)
 
 
 @compiled
@@ -42,7 +39,7 @@ class Reranker(NamedTuple):
             probabilities[i] = scores[i]
         to_probabilities(probabilities)
         for i in range(len(scores)):
-            for entry in range(WIDTH):
+            for entry in range(rows.shape[1]):
                 inputs[i, entry] = rows[i, entry] / 2
             for entry in range(_ONE, _PROBABILITY):
                 inputs[i, entry] = inputs[0, entry]
@@ -66,6 +63,7 @@ class Reranker(NamedTuple):
         self.network.step()
 
 
-def untrained_reranker(names: int, rng: np.random.Generator) -> Reranker:
-    inputs, hidden = np.empty((names, _N_INPUTS)), np.empty((names, UNITS))
-    return Reranker(untrained_network(_N_INPUTS, rng), inputs, hidden, np.empty(names))
+def untrained_reranker(names: int, width: int, rng: np.random.Generator) -> Reranker:
+    """`width` is that of a name's row."""
+    inputs, hidden = np.empty((names, width - _ONE)), np.empty((names, UNITS))
+    return Reranker(untrained_network(width - _ONE, rng), inputs, hidden, np.empty(names))

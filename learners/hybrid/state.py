@@ -10,7 +10,7 @@ from regretlab.learners.hybrid.linear import Linear
 from regretlab.learners.hybrid.memory import Runs, Situation
 from regretlab.learners.hybrid.reranker import Reranker
 from regretlab.learners.hybrid.softmax import to_gradients
-from regretlab.simulator.features import add_scaled
+from regretlab.simulator.features import add_scaled, has_rules, n_so_far, rule_out
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
 from regretlab.simulator.ranking import select_top
@@ -18,6 +18,7 @@ from regretlab.simulator.rng import fold_in
 
 # A memo holds the situation, and then the shortlist.
 _MOMENT, _DEPTH, SITUATION_SIZE = range(3)
+_UNSHOWN = -1e6  # the score of a name that may not be shown, which has to be finite
 
 
 @compiled
@@ -36,8 +37,13 @@ class HybridState(NamedTuple):
 
     def score(self, request: Request) -> Floats:
         _gather(self, request, _situation_of(self, request))
-        scores, shortlist = self.linear.score(request), self.shortlist
+        scores = self.linear.score(request)
+        shortlist = self.shortlist[: rule_out(request, scores)]
         select_top(scores, fold_in(self.key, 2 * request.id), shortlist)
+        for name in range(len(scores) if has_rules(request) else 0):
+            scores[name] = max(scores[name], _UNSHOWN)
+        if len(shortlist) == 0:
+            return scores
         corrected = self.choice.scores[: len(shortlist)]
         self.linear.describe(request, shortlist, self.choice.rows, corrected)
         self.reranker.correct(self.choice.rows, corrected)
@@ -52,10 +58,12 @@ class HybridState(NamedTuple):
         """It does not explore, and so gives no page. The memo is for late feedback."""
         self.memo[_MOMENT], self.memo[_DEPTH] = _situation_of(self, request)
         select_top(scores, self.key, self.shortlist)
-        for i in range(len(self.shortlist)):
-            self.memo[SITUATION_SIZE + i] = self.shortlist[i]
+        size = SITUATION_SIZE
+        for name in self.shortlist:
+            self.memo[size] = name
+            size += scores[name] > -np.inf
         self.runs.note(request)
-        return self.shortlist[:0], self.memo
+        return self.shortlist[:0], self.memo[:size]
 
     def learn(self, request: Request, feedback: Feedback) -> None:
         situation = Situation(int(feedback.memo[_MOMENT]), int(feedback.memo[_DEPTH]))
@@ -86,10 +94,12 @@ def _gather(state: HybridState, request: Request, situation: Situation) -> None:
 def _step(state: HybridState, request: Request, feedback: Feedback) -> None:
     choice, chosen, shortlist = state.choice, feedback.improved[0], state.shortlist
     if state.searches:
+        shortlist = shortlist[: len(feedback.memo) - SITUATION_SIZE]
         for i in range(len(shortlist)):
             shortlist[i] = feedback.memo[SITUATION_SIZE + i]
         listed = choice.among(chosen, shortlist)
-        size = choice.add_sample(listed, state.linear.votes, fold_in(state.key, 2 * request.id + 1))
+        key = fold_in(state.key, 2 * request.id + 1)
+        size = choice.add_sample(listed, state.linear.votes, max(1, n_so_far(request)), key)
     else:
         size = listed = choice.among(chosen, feedback.shown[: len(shortlist)])
     names, scores = choice.names[:size], choice.scores[:size]

@@ -20,7 +20,8 @@ def optional_method(name: str, otherwise: Callable[..., Any]) -> Callable[[Funct
 
         @choosing(either)
         def choose(owner: Any, *arguments: Any) -> Any:
-            return function if hasattr(owner.instance_class, name) else otherwise
+            cls = getattr(owner, "instance_class", None)  # an array has none
+            return function if hasattr(cls, name) else otherwise
 
         return cast(Function, either)
 

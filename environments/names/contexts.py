@@ -1,0 +1,35 @@
+"""The columns of --features, as a few groups of steps in each of which choices are counted."""
+
+import math
+import re
+
+import numpy as np
+
+from regretlab.environments.readers.columns import holds_ids
+from regretlab.environments.readers.datasets import Log
+from regretlab.environments.readers.text import NUMBER, normalise
+from regretlab.simulator.protocols import Ints
+
+_SMALL = 32  # whole numbers below it, such as hours, stand for themselves
+
+
+def step_groups(log: Log) -> tuple[Ints, int]:
+    """Each step's group in each column, and how many groups all columns have together."""
+    groups: dict[tuple[str, object], int] = {}
+    codes = np.empty((int(log.is_step.sum()), len(log.context)), np.int64)
+    for at, (name, column) in enumerate(log.context.items()):
+        keys = column.values if holds_ids(name) else map(_group, column.values)
+        own = np.array([groups.setdefault((name, key), len(groups)) for key in keys])
+        codes[:, at] = own[column.codes[log.is_step]]
+    return codes, len(groups)
+
+
+def _group(text: str) -> object:
+    """Ranges of numbers are fixed, since ranges that fit the log would depend on its future."""
+    number = float(text) if re.fullmatch(NUMBER, text) else math.inf
+    if math.isinf(number):
+        return normalise(text)
+    if number.is_integer() and abs(number) < _SMALL:
+        return number
+    fraction, exponent = math.frexp(number)
+    return exponent, int(4 * fraction)  # two ranges to each doubling

@@ -1,0 +1,165 @@
+"""The measures on a catalogue for new users, new items, a log's own columns, and each period."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from regretlab.environments.readers.columns import heading_key
+from regretlab.environments.readers.times import PERIODS
+from regretlab.experiments.statistics.columns import RANK_MEASURES, with_ends
+from regretlab.experiments.statistics.curves import Band, user_margins
+from regretlab.experiments.statistics.layout import Entry, Facts, Study, cached
+from regretlab.experiments.statistics.row_groups import Users, read_steps
+from regretlab.experiments.statistics.samples import rank_measures
+from regretlab.experiments.statistics.summaries import setting_columns, table_of
+from regretlab.simulator.episode import SEGMENT
+from regretlab.simulator.protocols import Floats, Ints
+
+FEW_STEPS = 5  # an item is new until it has had so many
+_DAY = 86_400
+_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
+_MOST_PERIODS = 60  # unless a period was asked for
+_COUNTER = 1e8  # times below it, the early 1970s, count something other than the date
+
+
+class Division(NamedTuple):
+    """A way to divide steps into segments."""
+
+    name: str
+    column: str  # of the steps
+    divide: Callable[[np.ndarray], tuple[Ints, list[str]]]  # each step's segment, and their labels
+    is_period: bool = False
+
+
+class Segments(NamedTuple):
+    """Those of one division that occur in every run."""
+
+    labels: list[str]
+    steps: Floats  # the mean over the runs
+    bands: dict[str, Band]  # by measure
+    is_period: bool
+
+
+@cached
+def segments_of(entry: Entry) -> dict[str, Segments]:
+    """By the division's name."""
+    divisions = list(_divisions(entry)) if entry.offers("catalogue") else []
+    by_run = [_sums(run, divisions, entry) for run in entry.runs if divisions]
+    found = {}
+    for division, sums in zip(divisions, zip(*by_run)):
+        labels = [label for label in sums[0] if all(label in one for one in sums)]
+        if division.column.startswith(SEGMENT):
+            labels.sort(key=lambda label: (-sums[0][label][0].sum(), label))
+        else:
+            labels.sort(key=lambda label: (label != "new", label))
+        if labels:
+            cells = [[one[label] for label in labels] for one in sums]
+            found[division.name] = Segments(labels, *_bands(cells, entry), division.is_period)
+    return found
+
+
+def segment_table(studies: list[Study]) -> pd.DataFrame:
+    rows: list[dict[str, Any]] = []
+    for entry in (entry for study in studies for entry in study.entries):
+        for name, segments in segments_of(entry).items():
+            for at, label in enumerate(segments.labels):
+                row = {"segment": name, "value": label, "steps": segments.steps[at]}
+                for measure, (_, means, margins) in segments.bands.items():
+                    mean, margin = means[at], margins[at]
+                    row |= dict(zip(with_ends(measure), (mean, mean - margin, mean + margin)))
+                rows.append(entry.settings | row)
+    settings = [name for name in setting_columns(studies) if name != "steps"]
+    measures = with_ends(*studies[0].better, *RANK_MEASURES)
+    table = table_of(rows, [*settings, "segment", "value", "steps", *measures])
+    return table.astype({"steps": int}) if (table["steps"] % 1 == 0).all() else table
+
+
+def _divisions(entry: Entry) -> Iterator[Division]:
+    with pq.ParquetFile(entry.runs[0]["file"]) as file:
+        columns, ends = file.schema_arrow.names, (0, file.num_row_groups - 1)
+        first, last = (file.read_row_group(group, ["time"])["time"] for group in ends)
+    own = [name.removeprefix(SEGMENT) for name in columns if name.startswith(SEGMENT)]
+    yield from (Division(name, SEGMENT + name, _by_text) for name in own)
+    periods = [heading_key(one) for one in entry.settings["segment"] if one not in own]
+    if entry.offers("fixed_requests") and not periods:
+        periods = _fitting_period(first[0].as_py(), last[-1].as_py())
+    yield from (Division(one, "time", _by_period(one), True) for one in periods if one not in own)
+    if "users" not in own:
+        yield Division("users", "history_length", _by_threshold(1, "returning"))
+    if entry.offers("logged_choices") and "past_steps" in columns and "items" not in own:
+        yield Division("items", "past_steps", _by_threshold(FEW_STEPS, "established"))
+
+
+def _fitting_period(first: float, last: float) -> list[str]:
+    days = (last - first) / _DAY
+    fitting = [one for one in PERIODS if days <= _MOST_PERIODS * _DAYS[one]]
+    return fitting[:1] if days >= 1 and last > _COUNTER else []
+
+
+def _by_text(texts: np.ndarray) -> tuple[Ints, list[str]]:
+    codes, labels = pd.factorize(texts)
+    return codes, [label or "(empty)" for label in labels]
+
+
+def _by_threshold(least: int, label: str) -> Callable[[np.ndarray], tuple[Ints, list[str]]]:
+    return lambda counts: ((counts >= least).astype(np.int64), ["new", label])
+
+
+def _by_period(period: str) -> Callable[[np.ndarray], tuple[Ints, list[str]]]:
+    def divide(seconds: np.ndarray) -> tuple[Ints, list[str]]:
+        days = (seconds // _DAY).astype(np.int64)
+        days -= (days + 3) % 7 * (period == "week")  # to Monday; the first day was a Thursday
+        unit = {"month": "M", "year": "Y"}.get(period, "D")
+        starts = days.astype("datetime64[D]").astype(f"datetime64[{unit}]")
+        present, codes = np.unique(starts, return_inverse=True)
+        return codes, list(map(str, present))
+
+    return divide
+
+
+def _sums(run: Facts, divisions: list[Division], entry: Entry) -> list[dict[str, Floats]]:
+    """For each division and segment: each of its users' steps, and below them her sums."""
+    users = Users() if entry.resamples_users else None
+    numbers = [Users() for _ in divisions]
+    parts: list[list[pa.Table]] = [[] for _ in divisions]
+    columns = list(dict.fromkeys([*(one.column for one in divisions), *entry.measures, "rank"]))
+    for steps in read_steps(run["file"], columns, users):
+        values = [steps[name] for name in entry.measures] + rank_measures(steps["rank"], run["k"])
+        table = {str(at): one for at, one in enumerate([np.ones(len(values[0])), *values])}
+        who = steps.get("user", np.zeros(len(values[0]), np.int64))
+        for division, numbering, own in zip(divisions, numbers, parts):
+            codes, labels = division.divide(steps[division.column])
+            keys = numbering.number(labels)[codes] << 32 | who
+            own.append(_summed(pa.table({"key": keys} | table)))
+    sums = []
+    for numbering, own in zip(numbers, parts):
+        keys, *rows = (
+            one.to_numpy() for one in _summed(pa.concat_tables(own)).sort_by("key").columns
+        )
+        present, starts = np.unique(keys >> 32, return_index=True)
+        cells, labels = np.split(np.array(rows), starts[1:], axis=1), list(numbering)
+        sums.append({labels[code]: cell for code, cell in zip(present, cells)})
+    return sums
+
+
+def _summed(table: pa.Table) -> pa.Table:
+    """A row for each key. One thread keeps the order of the sums fixed."""
+    names = table.column_names[1:]
+    sums = table.group_by("key", use_threads=False).aggregate([(name, "sum") for name in names])
+    return pa.table({"key": sums["key"]} | {name: sums[f"{name}_sum"] for name in names})
+
+
+def _bands(cells: list[list[Floats]], entry: Entry) -> tuple[Floats, dict[str, Band]]:
+    """`cells` are by run and segment. Returns the steps too."""
+    totals = np.array([[cell.sum(axis=1) for cell in run] for run in cells])
+    means = totals[..., 1:] / totals[..., :1]
+    margins = np.array([[user_margins(cell) for cell in run] for run in cells])
+    places, bands = np.arange(len(cells[0])), {}
+    for at, measure in enumerate((*entry.measures, *RANK_MEASURES)):
+        over_users = margins[..., at] if entry.resamples_users else None
+        bands[measure] = Band.over_runs(places, means[..., at], over_users)
+    return totals[..., 0].mean(axis=0), bands
