@@ -24,6 +24,11 @@ class Appender(NamedTuple):
     def length(self) -> int:
         return self.slots[_LENGTH]
 
+    def resized(self, length: int) -> Floats:
+        """All its entries, now so many, for the caller to fill."""
+        self.slots[_LENGTH] = 0
+        return self.extend(length)
+
     def extend(self, count: int) -> Floats:
         """So many new entries at the end, for the caller to fill."""
         self.slots[_LENGTH] += count

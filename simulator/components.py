@@ -8,6 +8,8 @@ import numpy as np
 
 from regretlab.simulator.jit.caching import is_built_in
 from regretlab.simulator.jit.compiling import is_compiled
+from regretlab.simulator.jit.modes import is_compiling
+from regretlab.simulator.jit.pinning import pin
 from regretlab.simulator.loop import Components
 from regretlab.simulator.plain import (
     InterpretedMeasure,
@@ -35,18 +37,24 @@ def describe(spec: EnvironmentSpec, user: Any) -> Description:
 
 
 def fit_learner(learner: Any, world: Description) -> Any:
-    return learner if is_compiled(learner) else PlainLearner(learner, world.names)
+    return pin(learner) if is_compiled(learner) else PlainLearner(learner, world.names)
 
 
 def fitted(
     world: World, user: Any, learner: Any, measures: Sequence[Any], measured: Any, k: int
 ) -> tuple[Components, bool]:
-    """The components as the loop calls them, and whether it can be compiled around them."""
-    can_compile = all(map(is_compiled, (world, user, learner, *measures)))
-    if all(is_built_in(type(measure)) for measure in measures):
-        measured = None
-    if not can_compile:
-        measures = [(InterpretedMeasure if is_compiled(m) else PlainMeasure)(m) for m in measures]
-        measured = read_only(measured)
-    user = user if is_compiled(user) else PlainUser(user, k)
-    return Components(world, user, learner, tuple(measures), measured), can_compile
+    """The components as the loop calls them, and whether it can be compiled around them.
+
+    `learner` has been fitted already, and `measured` is the learner that measures see.
+    """
+    can_compile = is_compiled(world) and (is_compiled(learner) or type(learner) is PlainLearner)
+    can_compile &= is_compiling()
+
+    def fit_measure(measure: Any) -> Any:
+        if not is_compiled(measure):
+            return PlainMeasure(measure, measured)
+        stays_compiled = can_compile and (is_built_in(type(measure)) or is_compiled(measured))
+        return measure if stays_compiled else InterpretedMeasure(measure, measured)
+
+    user = pin(user) if is_compiled(user) else PlainUser(user, k)
+    return Components(world, user, learner, tuple(map(fit_measure, measures))), can_compile

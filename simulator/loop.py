@@ -1,11 +1,12 @@
-"""The one step loop. Compiled when all parts are; otherwise the same source runs in Python."""
+"""The one step loop. It is compiled if the world is; otherwise the same source runs in Python."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from regretlab.simulator.clock import Clock, advance
-from regretlab.simulator.jit.compiling import flat_kernel, kernel, shared
+from regretlab.simulator.guarded import present
+from regretlab.simulator.jit.compiling import kernel, shared
 from regretlab.simulator.jit.dispatch import measure_each, optional_method
 from regretlab.simulator.measures import Step
 from regretlab.simulator.patience import Patience
@@ -38,7 +39,6 @@ class Components(NamedTuple):
     user: User
     learner: Learner
     measures: tuple[Measure, ...]
-    measured: Any  # the learner as measures see it; None spares compiling them for each learner
 
 
 class LoopState(NamedTuple):
@@ -55,7 +55,6 @@ class LoopState(NamedTuple):
     active: Ints  # its one entry tells which component to blame for an exception
 
 
-@shared
 def play(components: Components, state: LoopState, batch: EventBatch, rows: Floats) -> None:
     """Serve a batch of requests and deliver its feedback, writing a row for each step."""
     served_before, delivered = state.counts[SERVED], 0
@@ -82,17 +81,7 @@ def play(components: Components, state: LoopState, batch: EventBatch, rows: Floa
         state.counts[SERVED] += 1
 
 
-@kernel
-def play_compiled(
-    components: Components, state: LoopState, batch: EventBatch, rows: Floats
-) -> None:
-    play(components, state, batch, rows)
-
-
-@flat_kernel
-def play_flat(components: Components, state: LoopState, batch: EventBatch, rows: Floats) -> None:
-    """For short steps, a third of which calls would take. Elsewhere it only slows compiling."""
-    play(components, state, batch, rows)
+play_compiled = kernel(play)
 
 
 @shared
@@ -101,7 +90,7 @@ def _serve(components: Components, state: LoopState, request: Request, row: Floa
     scores = components.learner.score(request)
     check_scores(scores, len(request.candidates))
     blank = state.ranking
-    page, memo = _present(components.learner, request, scores, (blank.order[:0], blank.scores))
+    page, memo = present(components.learner, request, scores, (blank.order[:0], blank.scores))
     ranking = Ranking(scores, fold_in(blank.ties, request.id), blank.order, blank.heap, blank.sizes)
     ranking.start(page, state.depth)
     top = ranking.top(state.k)
@@ -114,7 +103,7 @@ def _serve(components: Components, state: LoopState, request: Request, row: Floa
     rank = ranking.rank_of(truth.wanted) if state.records_rank and truth.wanted >= 0 else 0
     row[REQUEST], row[TIME], row[RANK] = request.id, request.time, rank
     state.active[0] = MEASURE
-    step = Step(request, scores, top, answer, truth, components.measured, rank)
+    step = Step(request, scores, top, answer, truth, None, rank)
     measure_each(components.measures, step, row[FIRST_MEASURE:], state.active)
     if state.patience.limit > 0:
         state.patience.judge(request.user, truth.dcg(top), truth.best_dcg)
@@ -153,20 +142,8 @@ def check_scores(scores: Floats, n_candidates: int) -> None:
         raise ValueError("`score` returned a score that is not finite")
 
 
-_Shown = tuple[Ints, Floats]  # a page, and its memo
-
-
-def _rank_by_score(learner: Any, request: Request, scores: Floats, nothing: _Shown) -> _Shown:
-    return nothing
-
-
 def _ignore(component: Any, news: Any) -> None:
     pass
-
-
-@optional_method("present", _rank_by_score)
-def _present(learner: Any, request: Request, scores: Floats, nothing: _Shown) -> _Shown:
-    return learner.present(request, scores)
 
 
 @optional_method("hear", _ignore)
@@ -174,7 +151,7 @@ def _tell_answer(world: Any, answer: Feedback) -> None:
     world.hear(answer)
 
 
-@optional_method("_discard", _ignore)
+@optional_method("discard", _ignore)
 def _discard(component: Any, request_id: int) -> None:
     """The request's feedback is lost, so nothing need be kept for it."""
-    component._discard(request_id)
+    component.discard(request_id)

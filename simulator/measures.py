@@ -17,7 +17,7 @@ class Step(NamedTuple):
     page: Ints  # the top k as shown
     feedback: Feedback
     truth: Truth
-    learner: Any
+    learner: Any  # the loop leaves it to what wraps a plug-in measure
     rank: int  # of what she came for, from 1; 0 where the world offers no catalogue
 
 

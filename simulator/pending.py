@@ -17,6 +17,7 @@ class Pending(NamedTuple):
     ids: Appender  # of the requests, rising
     starts: Appender  # of their records
     records: Appender
+    positions: Ints  # a buffer for those of the latest record that was read
 
     def hold(self, arrival: Arrival, feedback: Feedback) -> None:
         shown, improved, clicked, memo = feedback
@@ -49,7 +50,7 @@ class Pending(NamedTuple):
         shown = int(record[_SHOWN])
         improved = shown + int(record[_IMPROVED])
         clicked = improved + int(record[_CLICKED])
-        positions = np.empty(clicked, np.int64)
+        positions = self.positions[:clicked]
         for i in range(clicked):
             positions[i] = record[_HEADER + i]
         memo = record[_HEADER + clicked : _HEADER + clicked + int(record[_MEMO])]
@@ -69,9 +70,10 @@ def _put(values: np.ndarray, record: Floats, start: int) -> int:
 class PendingStore:
     """Owns the memory of a `Pending`."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_candidates: int) -> None:
         self.buffers = Buffer(), Buffer(), Buffer()
-        self.pending = Pending(*(buffer.appender for buffer in self.buffers))
+        ids, starts, records = (buffer.appender for buffer in self.buffers)
+        self.pending = Pending(ids, starts, records, np.empty(3 * max_candidates, np.int64))
 
     def keep_only(self, waiting: Ints) -> None:
         """Drop the other requests' records, once they are enough to be worth the copying."""

@@ -1,8 +1,8 @@
 """Fits plain Python components to the loop: simple arrays in, checked answers out."""
 
-import functools
 import numbers
 import reprlib
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,37 +17,50 @@ from regretlab.simulator.measures import Step
 from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
 from regretlab.simulator.ranking import Ranking
 from regretlab.simulator.truth import Truth
+from regretlab.simulator.unbuilt_matrix import UnbuiltMatrix, takes_only_rows_or_product
 
 
 def read_only(thing: Any) -> Any:
     """An array, or a named tuple with all its arrays, as a view that cannot be written to."""
     if isinstance(thing, np.ndarray):
+        if not thing.flags.writeable:
+            return thing
         view = thing.view()
         view.flags.writeable = False
         return view
     if not hasattr(thing, "_fields"):
         return thing
     frozen = thing._make(map(read_only, thing))
-    if hasattr(thing, "__dict__"):
+    if hasattr(frozen, "__dict__"):
         vars(frozen).update(vars(thing))
     return frozen
 
 
+class _BuiltOnDemand:
+    """A request's feature matrix, which is not built for a caller who only takes rows or `@ w`."""
+
+    def __get__(self, request: "PlainRequest", cls: type) -> Any:
+        if takes_only_rows_or_product(sys._getframe(1)):
+            return UnbuiltMatrix(request._request, lambda: self._built(request))
+        return self._built(request)
+
+    def _built(self, request: "PlainRequest") -> Floats:
+        matrix = request.features = read_only(feature_matrix(request._request))
+        return matrix
+
+
 class PlainRequest:
-    """A request whose feature matrix is built when it is first asked for."""
+    features: Any = _BuiltOnDemand()
 
     def __init__(self, request: Request) -> None:
-        self.id, self.time, self.user = request.id, request.time, request.user
-        self.candidates, self.history = read_only(request.candidates), read_only(request.history)
-        self._request = request
+        self.id, self.time, self.user, candidates, history, features = self._request = request
+        self.candidates, self.history = read_only(candidates), read_only(history)
+        if isinstance(features, np.ndarray):
+            self.features = read_only(features)
         # For the learners that a plug-in holds as parts: their memos, which so last as long as the
         # request, and their calls of `present` that the plug-in has not made itself.
         self._memos: dict[int, Any] = {}
         self._deferred: dict[int, Callable[[], Any]] = {}
-
-    @functools.cached_property
-    def features(self) -> Floats:
-        return read_only(feature_matrix(self._request))
 
     def _replace(self, *, features: ArrayLike) -> "PlainRequest":
         """The same request with other features, for a learner that is a part of another."""
@@ -61,17 +74,24 @@ class PlainRequest:
 
 class PlainLearner:
     def __init__(self, learner: Any, names: Sequence[str] = ()) -> None:
-        self._learner, self._names = learner, names
+        self._learner, self._names, self._explores = learner, names, hasattr(learner, "present")
         self._memos: dict[int, tuple[Any, dict[int, Any]]] = {}  # its own, and its parts'
         self._latest: PlainRequest | None = None
 
     def score(self, request: Request) -> Floats:
-        return checked_scores(self._learner.score(self._plain(request)), request, self._names)
+        self._latest = PlainRequest(request)
+        return checked_scores(self._learner.score(self._latest), request, self._names)
+
+    @property
+    def needs_present(self) -> bool:
+        """Whether `present` would do anything for the latest request."""
+        latest = self._latest
+        return self._explores or bool(latest and (latest._deferred or latest._memos))
 
     def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
         plain, page, memo = self._plain(request), (), None
-        if hasattr(self._learner, "present"):
-            answer = self._learner.present(plain, read_only(scores))
+        if self._explores:
+            answer = self._learner.present(plain, read_only(scores.copy()))
             if not (isinstance(answer, tuple | list) and len(answer) == 2):
                 raise ValueError("`present` must return a page and a memo")
             page, memo = answer
@@ -86,13 +106,13 @@ class PlainLearner:
         memo, plain._memos = self._memos.pop(request.id, (None, plain._memos))
         self._learner.learn(plain, plain_feedback(feedback, memo))
 
-    def _discard(self, request_id: int) -> None:
+    def discard(self, request_id: int) -> None:
         self._memos.pop(request_id, None)
 
     def _plain(self, request: Request) -> PlainRequest:
-        if self._latest is None or self._latest._request is not request:
-            self._latest = PlainRequest(request)
-        return self._latest
+        latest = self._latest  # a held-out request may have the same id, but not the same time
+        is_latest = latest and latest.id == request.id and latest.time == request.time
+        return latest if latest and is_latest else PlainRequest(request)
 
 
 class PlainUser:
@@ -100,8 +120,10 @@ class PlainUser:
         self._user, self._k = user, k
 
     def answer(self, request: Request, ranking: Ranking, truth: Truth) -> Feedback:
-        size = len(request.candidates)
-        order = read_only(ranking.top(size).copy())
+        return self.answer_to(request, ranking.top(len(request.candidates)), truth)
+
+    def answer_to(self, request: Request, order: Ints, truth: Truth) -> Feedback:
+        size, order = len(order), read_only(order.copy())
         answer = self._user.answer(PlainRequest(request), order, read_only(truth))
         shown, improved, clicked, _ = checked_feedback(answer, size)
         k = min(self._k, size)
@@ -113,29 +135,34 @@ class PlainUser:
 
 
 class PlainMeasure:
-    def __init__(self, measure: Any) -> None:
-        self._measure = measure
+    def __init__(self, measure: Any, learner: Any) -> None:
+        self._measure, self._learner = measure, read_only(learner)
 
     def measure(self, step: Step) -> float:
         # The arrays are copied, since the loop reuses them and a measure may keep them.
         scores, page = read_only(step.scores.astype(np.float64)), read_only(step.page.copy())
-        request, feedback = PlainRequest(step.request), plain_feedback(step.feedback)
-        seen = Step(request, scores, page, feedback, read_only(step.truth), *step[5:])  # type: ignore[arg-type]
+        request: Any = PlainRequest(step.request)
+        feedback = plain_feedback(step.feedback)
+        seen = Step(
+            request, scores, page, feedback, read_only(step.truth), self._learner, step.rank
+        )
         return _number(self._measure.measure(seen))
 
 
 class InterpretedMeasure:
-    """A compiled measure's source, for a loop that runs in Python."""
+    """A compiled measure's source, for a loop or a learner that runs in Python."""
 
-    def __init__(self, measure: Any) -> None:
+    def __init__(self, measure: Any, learner: Any) -> None:
         self._measure = python_function(type(measure).measure).__get__(measure)
-        self._is_built_in = is_built_in(type(measure))
+        self._is_built_in, self._learner = is_built_in(type(measure)), read_only(learner)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {}  # all that changes is in the measure's arrays
+        return {"_learner": self._learner}  # all else that changes is in the measure's arrays
 
     def measure(self, step: Step) -> float:
-        return self._measure(step) if self._is_built_in else _number(self._measure(read_only(step)))
+        if self._is_built_in:
+            return self._measure(step)
+        return _number(self._measure(read_only(step)._replace(learner=self._learner)))
 
 
 def checked_scores(returned: Any, request: Any, names: Sequence[str]) -> Floats:
@@ -158,7 +185,10 @@ def _number(value: Any) -> float:
 
 
 def plain_feedback(feedback: Feedback, memo: Any = None) -> Feedback:
-    shown, improved, clicked = (read_only(array.copy()) for array in feedback[:3])
+    """With arrays of its own, since the loop reuses them."""
+    shown, improved, clicked = feedback[0].copy(), feedback[1].copy(), feedback[2].copy()
+    for array in (shown, improved, clicked):
+        array.setflags(write=False)
     return Feedback(shown, improved, clicked, memo)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import pickle
 import random
 import time
@@ -18,6 +19,7 @@ from regretlab.simulator.errors import RunError
 from regretlab.simulator.held_out import held_out_ndcg, test_steps
 from regretlab.simulator.jit.compiling import compile_timer, is_compiled
 from regretlab.simulator.jit.failures import in_one_line
+from regretlab.simulator.linked import LinkedLoop
 from regretlab.simulator.measures import MEASURES
 from regretlab.simulator.patience import Patience
 from regretlab.simulator.pending import PendingStore
@@ -56,7 +58,10 @@ class Simulation:
         """`measures` come by column, on top of the built-in ones. `fit` wraps the learner."""
         self._episode, self._conditions = episode, conditions
         self._counts, self._active = np.zeros(2, np.int64), np.zeros(1, np.int64)
-        self._scheduler, self._store = Scheduler(episode.start_time), PendingStore()
+        self._scheduler, self._store = (
+            Scheduler(episode.start_time),
+            PendingStore(episode.spec.max_candidates),
+        )
         self.timeline = Timeline(conditions.delivery, conditions.seed)
         self.test_ndcg: dict[int, float] = {}  # by step
         self.seconds = 0.0  # in playing and recording, and not in compiling
@@ -77,7 +82,7 @@ class Simulation:
         self.learner = self._start("learner", learner, description)
         spec = dataclasses.replace(episode.spec, feedback=description.feedback)
         states = [self._start(f"measure {name}", one, spec) for name, one in measures.items()]
-        self._components, can_compile = fitted(
+        self._components, self._can_compile = fitted(
             episode.world,
             user_state,
             fit(self.learner, description),
@@ -86,8 +91,6 @@ class Simulation:
             description.k,
         )
         self._state = self._initial_state(description)
-        compiled_loop = loop.play_compiled if self._state.records_rank else loop.play_flat
-        self._loop = compiled_loop if can_compile else loop.play
         self._compiled = tuple(
             filter(is_compiled, (episode.world, user_state, self.learner, *states))
         )
@@ -141,7 +144,6 @@ class Simulation:
             raise TypeError(f"the {live[0]} is a running generator")
         return {
             "plain": [one.__getstate__() or {} for one in self._plain],
-            "measured": self._components.measured,
             "pending": [buffer.values for buffer in self._store.buffers],
             "now": self._scheduler.now,
             "global generators": (np.random.get_state(), random.getstate()),  # noqa: NPY002
@@ -155,7 +157,6 @@ class Simulation:
     def state(self, state: dict[str, Any]) -> None:
         for one, attributes in zip(self._plain, state["plain"]):
             vars(one).update(attributes)
-        self._components = self._components._replace(measured=state["measured"])
         for buffer, values in zip(self._store.buffers, state["pending"]):
             buffer.values = values
         self._scheduler.now = state["now"]
@@ -166,16 +167,16 @@ class Simulation:
 
     @property
     def _plain(self) -> list[Any]:
-        world, user, learner, measures, _ = self._components
+        world, user, learner, measures = self._components
         return [one for one in (world, user, learner, *measures) if not is_compiled(one)]
 
     def play(self, batch: EventBatch) -> np.ndarray:
         """The steps of one batch."""
         steps, before = np.empty(len(batch.time), self._row), self.served
         rows = steps.view(np.float64).reshape(len(steps), self._row.itemsize // 8)
-        self._active[0] = -1  # until the loop has been compiled, and calls somebody
+        play = self._loop
         with self._failing(None if len(steps) else f"after step {before}"):
-            self._loop(self._components, self._state, batch, rows)
+            play(batch, rows)
         steps, rows = steps[: self.served - before], rows[: self.served - before]
         steps["request"], steps["rank"] = rows[:, loop.REQUEST], rows[:, loop.RANK]
         for column in self._added:
@@ -185,6 +186,14 @@ class Simulation:
                     f"the measure {column} returned {steps[column][faulty]}, which is not finite"
                 )
         return steps
+
+    @functools.cached_property
+    def _loop(self) -> Callable[[EventBatch, np.ndarray], None]:
+        if not self._can_compile:
+            return functools.partial(loop.play, self._components, self._state)
+        is_ever_late = bool(self._conditions.delivery.delay or self._conditions.delivery.refresh)
+        with self._failing("at its start"):
+            return LinkedLoop(self._components, self._state, is_ever_late, self._active.fill)
 
     def _batches(self, tests: list[int]) -> Iterator[EventBatch]:
         """All requests, and then the feedback that is still on its way."""

@@ -16,6 +16,7 @@ from regretlab.environments.names.world import NameWorld, Utility, skip_to
 from regretlab.simulator.arithmetic import gram, solve
 from regretlab.simulator.features import dot
 from regretlab.simulator.jit.compiling import kernel
+from regretlab.simulator.jit.pinning import pin
 from regretlab.simulator.jit.sums import summed
 from regretlab.simulator.protocols import Floats, Ints
 from regretlab.simulator.rng import uniform
@@ -63,7 +64,7 @@ def _objective(replay: Replay, sample: Ints, weights: Floats) -> tuple[float, Fl
     """−log likelihood + ½‖w‖², with its gradient and Hessian."""
     size, width = len(sample), len(weights)
     terms = Terms(np.empty(size), np.zeros((size, width)), np.empty((size, _DRAWS, width)))
-    _fill(terms, replay.open(Utility(weights, no_tastes()), 1), replay.steps, sample)
+    _fill(terms, pin(replay.open(Utility(weights, no_tastes()), 1)), replay.steps, sample)
     deviations = terms.deviations.reshape(-1, width)
     return (
         float(terms.losses.sum() + dot(weights, weights) / 2),

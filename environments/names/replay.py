@@ -20,6 +20,7 @@ from regretlab.environments.names.world import NameWorld, Utility, mean_variance
 from regretlab.environments.readers.datasets import Log
 from regretlab.simulator.clock import Process
 from regretlab.simulator.episode import SEGMENT, Episode
+from regretlab.simulator.jit.pinning import pin
 from regretlab.simulator.name_features import NAME_FEATURES, PRIOR
 from regretlab.simulator.protocols import EnvironmentSpec, Ints
 from regretlab.simulator.timeline import Arrivals
@@ -99,7 +100,7 @@ class Replay:
         weights = utility.weights
         popular = weights[PRIOR] * self.catalogue.prior if len(weights) else np.empty(0)
         return NameWorld(
-            records,
+            pin(records),
             histories.names,
             histories.user_starts,
             histories.step_rows,
@@ -125,7 +126,7 @@ class Replay:
         if len(utility.weights) == 0:
             return math.nan
         world, sample = self.open(utility, 1), self.evenly_spaced(_SPREAD_SAMPLE)
-        return math.sqrt(mean_variance(world, self.steps, sample))
+        return math.sqrt(mean_variance(pin(world), self.steps, sample))
 
     def episode(
         self,

@@ -81,7 +81,7 @@ class PlainWorld:
         if self.has("delivered"):
             self.own.delivered(PlainRequest(request), feedback)
 
-    def _discard(self, request_id: int) -> None:
+    def discard(self, request_id: int) -> None:
         del self._unsettled[request_id]
 
     @property

@@ -6,7 +6,8 @@ from regretlab.learners.bpr_fm.pairs import Pairs, best_of_few, pair_gradients
 from regretlab.learners.common.adagrad import Float32s, Weights, clear
 from regretlab.learners.common.factors import Factors
 from regretlab.simulator.jit.cache_lines import prefetch_row
-from regretlab.simulator.jit.compiling import compiled, flat_kernel, kernel
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.jit.pinning import pin
 from regretlab.simulator.name_features import PREFIX_LENGTHS
 from regretlab.simulator.protocols import Floats, Ints, Request
 from regretlab.simulator.rng import fold_in
@@ -95,8 +96,12 @@ class Trainer(NamedTuple):
             self.prefix_weights.step(feature, self.prefix_gradients[feature])
 
 
-@flat_kernel
 def take_steps(trainer: Trainer, searches: Searches, key: int) -> None:
+    _take_steps(pin(trainer), searches, key)
+
+
+@kernel
+def _take_steps(trainer: Trainer, searches: Searches, key: int) -> None:
     names, steps = searches
     for i in range(len(steps)):
         user, first, row = steps[i, 0], steps[i, 1], steps[i, 2]

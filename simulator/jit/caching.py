@@ -61,8 +61,8 @@ def cache_folder() -> Path:
 class KernelCache(NullCache):
     """The disk cache of one built-in function. Signatures that hold a plug-in's type stay out."""
 
-    def __init__(self, function: Callable[..., Any], safe: bool) -> None:
-        self._name = f"{function.__module__}.{function.__qualname__}{'-safe' if safe else ''}"
+    def __init__(self, function: Callable[..., Any], variant: str) -> None:
+        self._name = f"{function.__module__}.{function.__qualname__}{variant}"
 
     def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
         context.refresh()
@@ -97,6 +97,7 @@ class KernelCache(NullCache):
 
 
 def _classes_in(numba_type: types.Type) -> list[type]:
+    numba_type = getattr(numba_type, "pointee", numba_type)  # of a pinned tuple
     if not isinstance(numba_type, types.BaseTuple):
         return []
     own = [numba_type.instance_class] if isinstance(numba_type, types.BaseNamedTuple) else []

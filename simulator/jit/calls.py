@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 import numba
-from numba.core import targetconfig, types
+from numba.core import types
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
@@ -54,11 +54,11 @@ class Callee:
         infer_global(key, types.Function(Call))
         lower_builtin(self, types.VarArg(types.Any))(self._lower)
 
-    def jit(self, function: Callable[..., Any], flat: bool, **options: Any) -> Any:
+    def jit(self, function: Callable[..., Any], **options: Any) -> Any:
         """A new dispatcher, for the present mode."""
         built_in = {"boundscheck": True} if is_safe() else FAST
         options |= _OPTIONS | (built_in if self._built_in else CHECKED)
-        return numba.njit(forceinline=flat and not is_safe(), **options)(function)
+        return numba.njit(**options)(function)
 
     def given(self, arguments: tuple[Any, ...], by_us: bool) -> tuple[Any, ...]:
         """The values or types of a call's arguments, as the function gets them."""
@@ -71,7 +71,7 @@ class Callee:
     def result_for(self, signature: Any) -> Any:
         """What a call in the function that is being compiled was resolved to."""
         arguments = signature.as_function().args
-        return self._by_types[arguments, _variant()].overloads[arguments]
+        return self._by_types[arguments, is_safe()].overloads[arguments]
 
     @functools.cached_property
     def method_template(self) -> type:
@@ -89,16 +89,16 @@ class Callee:
 
     def _resolve(self, context: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
         by_us = not isinstance(context, PlugInContext)
-        arguments, variant = self.given(arguments, by_us), _variant()
+        arguments, mode = self.given(arguments, by_us), is_safe()
         function = self._choose(*arguments)
         if function is None:
             return None
-        if (function, variant) not in self._by_source:
-            inner = self.jit(function, flat=variant[1], no_cpython_wrapper=True)
-            self._by_source[function, variant] = inner
-        dispatcher = self._by_source[function, variant]
+        if (function, mode) not in self._by_source:
+            inner = self.jit(function, no_cpython_wrapper=True)
+            self._by_source[function, mode] = inner
+        dispatcher = self._by_source[function, mode]
         signature = types.Dispatcher(dispatcher).get_call_type(context, arguments, keywords)
-        self._by_types[signature.args, variant] = dispatcher
+        self._by_types[signature.args, mode] = dispatcher
         if self._access == "reads" and by_us:  # it may hand parts of its inputs back
             return signature.replace(return_type=with_access(signature.return_type, True))
         return signature
@@ -110,9 +110,3 @@ class Callee:
         context.add_linking_libs([result.library])
         value = context.get_function(result.entry_point, result.signature)(builder, arguments)
         return context.cast(builder, value, result.signature.return_type, signature.return_type)
-
-
-def _variant() -> tuple[bool, bool]:
-    """Whether the mode is safe, and whether the caller has all that it calls inlined."""
-    flags = targetconfig.ConfigStack.top_or_none()
-    return is_safe(), bool(flags and flags.forceinline)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import sys
 import uuid
 from collections.abc import Callable, Iterator
@@ -25,11 +26,6 @@ Class = TypeVar("Class", bound=type)
 def kernel(function: Function) -> Function:
     """Compile a function, for callers in Python and in compiled code. Arguments go by position."""
     return cast(Function, Kernel(function))
-
-
-def flat_kernel(function: Function) -> Function:
-    """A kernel with all that it calls inlined, for a tight loop whose calls pass large tuples."""
-    return cast(Function, Kernel(function, flat=True))
 
 
 def writing_kernel(function: Function) -> Function:
@@ -94,13 +90,11 @@ def compile_timer() -> Iterator[Callable[[], float]]:
 class Kernel:
     """Compiled callers get a copy of their own, without the costly code that unpacks arguments."""
 
-    def __init__(
-        self, function: Callable[..., Any], flat: bool = False, access: Access = "as given"
-    ) -> None:
+    def __init__(self, function: Callable[..., Any], access: Access = "as given") -> None:
         functools.update_wrapper(self, function)
-        self.function, self._flat, self._access = function, flat, access
+        self.function, self._access = function, access
         self.callee = Callee(self, lambda *arguments: function, is_built_in(function), access)
-        self._dispatchers: dict[bool, Any] = {}
+        self._dispatchers: dict[tuple[bool, bool], Any] = {}
 
     def __call__(self, *arguments: Any) -> Any:
         if self._access != "as given":
@@ -114,23 +108,47 @@ class Kernel:
     def __reduce__(self) -> Any:
         if is_built_in(self.function):
             return self.function.__qualname__
-        return Kernel, (self.function, self._flat, self._access)  # a worker must register it anew
+        return Kernel, (self.function, self._access)  # a worker must register it anew
 
     @property
     def dispatcher(self) -> Any:
         """What Python callers run in the present mode."""
-        safe = is_safe()
-        if safe not in self._dispatchers:
-            self._dispatchers[safe] = self._new_dispatcher(safe)
-        return self._dispatchers[safe]
+        return self._dispatcher(for_python=True)
 
-    def _new_dispatcher(self, safe: bool) -> Any:
+    def entry(self, arguments: tuple[types.Type, ...]) -> Any:
+        """Its machine code for these types, which only compiled callers can call, by address."""
+        dispatcher = self._dispatcher(for_python=False)
+        dispatcher.compile(arguments)
+        return dispatcher.overloads[arguments]
+
+    def _dispatcher(self, for_python: bool) -> Any:
+        key = is_safe(), for_python
+        if key not in self._dispatchers:
+            self._dispatchers[key] = self._new_dispatcher(*key)
+        return self._dispatchers[key]
+
+    def _new_dispatcher(self, safe: bool, for_python: bool) -> Any:
         if numba.config.DISABLE_JIT:  # compiled code overflows and divides without a warning
             return np.errstate(all="ignore")(self.function)
-        dispatcher = self.callee.jit(self.function, self._flat, nogil=True)
+        dispatcher = self.callee.jit(self.function, nogil=True, no_cpython_wrapper=not for_python)
+        dispatcher.compile = _without_collecting()(dispatcher.compile)
         if is_built_in(self.function):
-            dispatcher._cache = KernelCache(self.function, safe)
+            dispatcher._cache = KernelCache(
+                self.function, f"{'-safe' * safe}{'-entry' * (not for_python)}"
+            )
         return dispatcher
+
+
+@contextlib.contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Compiling makes millions of objects, which the collector would scan again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @functools.cache
@@ -145,7 +163,12 @@ class _CompiledMethods(AttributeTemplate):
     key = types.BaseNamedTuple
 
     def generic_resolve(self, owner: types.BaseNamedTuple, name: str) -> Any:
-        method = getattr(owner.instance_class, name, None)
-        if isinstance(method, Kernel):
-            return types.BoundFunction(method.callee.method_template, owner)
-        return None
+        return method_of(owner, name)
+
+
+def method_of(owner: Any, name: str) -> Any:
+    """The type of a compiled method of a tuple, or None."""
+    method = getattr(owner.instance_class, name, None)
+    if isinstance(method, Kernel):
+        return types.BoundFunction(method.callee.method_template, owner)
+    return None

@@ -25,6 +25,11 @@ def is_safe() -> bool:
     return _SAFE.get()
 
 
+def is_compiling() -> bool:
+    """False under NUMBA_DISABLE_JIT."""
+    return not numba.config.DISABLE_JIT
+
+
 def processor() -> str:
     """Such as "x86_64 znver4", or "x86_64 znver4, compiled for haswell"."""
     host, target = f"{platform.machine()} {binding.get_host_cpu_name()}", numba.config.CPU_NAME

@@ -45,7 +45,7 @@ class _Lowering(typed_passes.NativeLowering):
 
     def run_pass(self, state: Any) -> bool:
         context = state.targetctx
-        if state.flags.no_cpython_wrapper:
+        if not state.flags.release_gil:  # only a function that is called from outside does
             state.library = _Ingredient(context.codegen(), state.func_id.func_qualname)
             state.targetctx = context.subtarget(get_executable=_stand_in)
         state.metadata["borrows"] = _only_borrows(state)
@@ -90,7 +90,7 @@ class _Lower(lowering.Lower):
 
     def lower_call(self, result_type: types.Type, call: ir.Expr) -> Any:
         result = super().lower_call(result_type, call)
-        if not (self.context.enable_nrt or _builds_tuple(self.typeof(call.func.name))):
+        if not (self.context.enable_nrt or _counts_nothing(self.typeof(call.func.name))):
             self._counting.nrt.decref(self.builder, result_type, result)
         return result
 
@@ -110,7 +110,7 @@ def _only_borrows(state: Any) -> bool:
 def _is_borrowed(expression: ir.Expr, state: Any) -> bool:
     if expression.op == "call":
         function = state.typemap[expression.func.name]
-        return _builds_tuple(function) or _borrows(function, state.calltypes[expression])
+        return _counts_nothing(function) or _borrows(function, state.calltypes[expression])
     if expression.op in ("getitem", "static_getitem"):
         owner, signature = state.typemap[expression.value.name], state.calltypes[expression]
         if isinstance(owner, types.Array) and signature:
@@ -121,8 +121,10 @@ def _is_borrowed(expression: ir.Expr, state: Any) -> bool:
     return expression.op in _LOOKING
 
 
-def _builds_tuple(function: types.Type) -> bool:
-    return isinstance(function, types.NamedTupleClass)
+def _counts_nothing(function: types.Type) -> bool:
+    """Whether a call builds a tuple, or goes through a link."""
+    gives_views = getattr(getattr(function, "template", None), "gives_views", False)
+    return gives_views or isinstance(function, types.NamedTupleClass)
 
 
 def _borrows(function: Any, signature: Any) -> bool:

@@ -17,6 +17,8 @@ def with_access(thing: Any, writable: bool) -> Any:
         return getattr(thing, "_make", tuple)(members)
     if isinstance(thing, types.Array):
         return thing.copy(readonly=not writable)
+    if hasattr(thing, "with_access"):  # the type of a pinned tuple
+        return thing.with_access(writable)
     if isinstance(thing, types.BaseTuple):
         members = [with_access(member, writable) for member in thing]
         if members != list(thing):

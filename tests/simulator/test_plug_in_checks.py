@@ -27,7 +27,7 @@ def _answer(user, request, ranking, truth):
 
 
 # Stands for the compiled loop, which takes much longer to compile.
-compiled_answer = Callee(lambda: None, lambda: None, built_in=True).jit(_answer, flat=False)
+compiled_answer = Callee(lambda: None, lambda: None, built_in=True).jit(_answer)
 
 
 def inputs():

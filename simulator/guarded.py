@@ -1,0 +1,99 @@
+"""Compiled plug-ins as the loop calls them: what they return is checked, and copied.
+
+So the loop and the other components always meet the same types, and are not compiled again.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretlab.simulator.buffer import Appender
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.jit.dispatch import optional_method
+from regretlab.simulator.measures import Step
+from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
+from regretlab.simulator.ranking import Ranking
+from regretlab.simulator.truth import Truth
+
+
+@compiled
+class GuardedLearner(NamedTuple):
+    plug_in: Any
+    scores: Floats
+    page: Ints
+    memo: Appender
+
+    def score(self, request: Request) -> Floats:
+        scores = self.plug_in.score(request)
+        if scores.ndim != 1 or len(scores) != len(request.candidates):
+            raise ValueError("`score` must return one score per candidate")
+        return _copied(scores, self.scores)
+
+    def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
+        page, memo = present(self.plug_in, request, scores, (self.page[:0], scores[:0]))
+        if len(page) > len(scores):
+            raise ValueError("the page holds more positions than there are candidates")
+        return _copied(page, self.page), _copied(memo, self.memo.resized(len(memo)))
+
+    def learn(self, request: Request, feedback: Feedback) -> None:
+        self.plug_in.learn(request, feedback)
+
+
+@compiled
+class GuardedUser(NamedTuple):
+    plug_in: Any
+    k: int
+    lists: Ints  # three
+
+    def answer(self, request: Request, ranking: Ranking, truth: Truth) -> Feedback:
+        answer, size = self.plug_in.answer(request, ranking, truth), len(request.candidates)
+        shown = _positions(answer.shown, size, self.lists[0])
+        improved = _positions(answer.improved, size, self.lists[1])
+        is_top, top = len(shown) >= min(self.k, size), ranking.top(len(shown))
+        for place in range(len(shown)):
+            is_top &= shown[place] == top[place]
+        if not is_top:
+            raise ValueError("`shown` must be the top of the ranking, at least k long")
+        if len(improved) != min(self.k, size):
+            raise ValueError("`improved` must hold k positions")
+        return Feedback(shown, improved, _positions(answer.clicked, size, self.lists[2]), None)
+
+
+@compiled
+class GuardedMeasure(NamedTuple):
+    plug_in: Any
+    learner: Any
+
+    def measure(self, step: Step) -> float:
+        request, scores, page, feedback, truth, _, rank = step
+        seen = Step(request, scores, page, feedback, truth, self.learner, rank)
+        return np.float64(self.plug_in.measure(seen))
+
+
+@kernel
+def _copied(values: np.ndarray, out: np.ndarray) -> np.ndarray:
+    for i in range(len(values)):
+        out[i] = values[i]
+    return out[: len(values)]
+
+
+@kernel
+def _positions(given: Ints, n_candidates: int, out: Ints) -> Ints:
+    are_valid = len(given) <= n_candidates
+    for i in range(len(given)):
+        are_valid &= 0 <= given[i] < n_candidates
+    if not are_valid:
+        raise ValueError("the answer holds a position that is no candidate's")
+    return _copied(given, out)
+
+
+Shown = tuple[Ints, Floats]  # a page, and its memo
+
+
+def _rank_by_score(learner: Any, request: Request, scores: Floats, nothing: Shown) -> Shown:
+    return nothing
+
+
+@optional_method("present", _rank_by_score)
+def present(learner: Any, request: Request, scores: Floats, nothing: Shown) -> Shown:
+    return learner.present(request, scores)

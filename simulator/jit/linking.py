@@ -1,0 +1,82 @@
+"""Calls a compiled method by its address, so that it and its caller are each compiled only once."""
+
+import functools
+from typing import Any
+
+import numba
+from numba.core import cgutils, types
+from numba.core.typing.templates import AbstractTemplate, signature
+from numba.extending import lower_builtin, models, register_model
+
+from regretlab.simulator.jit.pinning import WORD, InTable, PinnedType, word_at
+
+
+class Link:
+    """A field of a pinned tuple, which compiled code calls as a method of that tuple.
+
+    It stands for a method of another pinned tuple, whose result must hold no new array. Without
+    such a method, the call does nothing, and gives `otherwise` with zeros and empty arrays.
+    """
+
+    def __init__(self, owner: Any, name: str, *arguments: Any, otherwise: Any = None) -> None:
+        """The arguments, and `otherwise`, are numba's types or values of those types."""
+        kinds, self._owner = tuple(map(type_of, arguments)), owner
+        self.words, self.result = (0, 0), type_of(otherwise)
+        if method := getattr(type(owner), name, None):
+            compiled = method.entry((owner._numba_type, *kinds))
+            address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+            self.words, self.result = (address, owner._address), compiled.signature.return_type
+        self._numba_type_ = _LinkType(kinds, self.result)
+
+
+def type_of(thing: Any) -> types.Type:
+    return thing if isinstance(thing, types.Type) else numba.typeof(thing)
+
+
+def tuple_type(cls: type, *members: Any) -> types.Type:
+    return types.BaseTuple.from_types(list(map(type_of, members)), cls)
+
+
+class _LinkType(InTable):
+    size = 2
+
+    def __init__(self, arguments: tuple[types.Type, ...], result: types.Type) -> None:
+        self.arguments, self.result = arguments, result
+        super().__init__(f"link{arguments} -> {result}")
+
+    @property
+    def key(self) -> Any:
+        return self.arguments, self.result
+
+    def method(self, owner: PinnedType, place: int) -> types.Type:
+        return types.BoundFunction(_template(self, place), owner)
+
+
+register_model(_LinkType)(models.OpaqueModel)
+
+
+@functools.cache
+def _template(link: _LinkType, place: int) -> type:
+    class Call(AbstractTemplate):
+        key, gives_views = object(), True
+
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            return signature(link.result, *link.arguments, recvr=self.this)
+
+    @lower_builtin(Call.key, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, typed: Any, arguments: Any) -> Any:
+        table, kinds = arguments[0], typed.args  # the owner's pointer is like the table's
+        function_type = context.call_conv.get_function_type(link.result, kinds)
+        function = word_at(builder, table, place, function_type.as_pointer())
+        result = cgutils.alloca_once_value(builder, context.get_constant_null(link.result))
+        with builder.if_then(cgutils.is_not_null(builder, function), likely=True):
+            owner = word_at(builder, table, place + 1, WORD.as_pointer())
+            status, value = context.call_conv.call_function(
+                builder, function, link.result, kinds, [owner, *arguments[1:]]
+            )
+            with builder.if_then(status.is_error, likely=False):
+                context.call_conv.return_status_propagate(builder, status)
+            builder.store(value, result)
+        return builder.load(result)
+
+    return Call
