@@ -1,5 +1,6 @@
 """Discounted sums over the top of a ranking: the stuff of utility, DCG and their regrets."""
 
+import math
 from typing import Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ from regretlab.simulator.ranking import select_top
 
 MAX_K = 1000
 MAX_EXPONENTIAL_LABEL = 30
-DISCOUNTS = 1 / np.log2(np.arange(2, MAX_K + 2))
+DISCOUNTS = np.array([1 / math.log2(place + 2) for place in range(MAX_K)])
 
 Gain = Literal["linear", "exponential"]
 
@@ -24,8 +25,12 @@ def discounted_sum(values: Floats, top: Ints) -> float:
     """Σ g_i · values[top_i]; NaN where there are no values, as in a world without utility."""
     if len(values) == 0:
         return np.nan
+    if len(top) > MAX_K:
+        raise ValueError("the page is longer than any k")
     total = 0.0
     for place in range(len(top)):
+        if not 0 <= top[place] < len(values):  # plug-ins reach this through `Truth`
+            raise IndexError("the page holds a position that is no candidate's")
         total += DISCOUNTS[place] * values[top[place]]
     return total
 

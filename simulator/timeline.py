@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from regretlab.simulator.arithmetic import exp, log
 from regretlab.simulator.protocols import Floats, Ints
 from regretlab.simulator.rng import key_for, uniforms
 
@@ -41,7 +42,7 @@ def poisson_arrivals(seed: int, steps: int) -> Iterator[Arrivals]:
     """One request a second on average, all from user 0."""
     key, now = key_for(seed, "arrivals"), 0.0
     for first in range(0, steps, CHUNK):
-        gaps = -np.log(uniforms(key, np.arange(first, min(first + CHUNK, steps))))
+        gaps = -log(uniforms(key, np.arange(first, min(first + CHUNK, steps))))
         gaps[0] += now
         times = np.cumsum(gaps)
         now = times[-1]
@@ -71,7 +72,7 @@ class Delivery:
         """Delays of mean 1."""
         match self.shape:
             case "exponential":
-                return -np.log(draws)
+                return -log(draws)
             case "fixed":
                 return np.ones_like(draws)
             case "uniform":
@@ -79,7 +80,7 @@ class Delivery:
             case "lognormal":
                 from scipy.special import ndtri
 
-                return np.exp(ndtri(draws) - 0.5)
+                return exp(ndtri(draws) - 0.5)
 
 
 class Timeline:

@@ -1,5 +1,6 @@
 """A list of names. Sorted, those that share a prefix are one range."""
 
+import math
 import re
 from collections.abc import Sequence
 from itertools import pairwise
@@ -37,4 +38,5 @@ def build_catalogue(names: Sequence[str], counts: Floats) -> Catalogue:
         ranges[has_prefix, m - 1, 1] = np.searchsorted(groups, groups[has_prefix], "right")
     places = np.argsort(sorted_ids)
     unsorted = sorted_ids if (np.diff(sorted_ids) < 0).any() else sorted_ids[:0]
-    return Catalogue(np.log1p(counts), ranges[places], lettered[places].astype(float), unsorted)
+    prior = np.array(list(map(math.log1p, counts.tolist())))  # NumPy's differs by processor
+    return Catalogue(prior, ranges[places], lettered[places].astype(float), unsorted)

@@ -14,6 +14,7 @@ from regretlab.environments.names.tastes import FASHION, LONGEST, Tastes
 from regretlab.environments.names.world import Utility
 from regretlab.environments.protocols import EnvironmentConfig
 from regretlab.environments.readers.datasets import Log
+from regretlab.simulator.arithmetic import exp
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.name_features import LAGS, N_PREFIX_FEATURES, NAME_FEATURES, PRIOR
@@ -92,9 +93,7 @@ class Searchers:
         starts = np.searchsorted(arrivals.time, [*moments, np.inf]).tolist()
         for angle, start, end in zip(angles, starts, starts[1:]):
             self._turn(tastes, env_config.seed, angle)
-            appeal = np.append(
-                0.0, np.cumsum(np.exp(self._catalogue.prior + tastes.traits[FASHION]))
-            )
+            appeal = np.append(0.0, np.cumsum(exp(self._catalogue.prior + tastes.traits[FASHION])))
             ranges, weights = self._catalogue.prefix_ranges, self._weights[:N_PREFIX_FEATURES]
             chooser = Chooser(key, appeal, ranges, weights, tastes, last_names)
             choose_names(chooser, start, arrivals.user[start:end], names[start:end])

@@ -178,7 +178,7 @@ def _releasable_zeros(rows: int, columns: int) -> NDArray[np.float64]:
 
 @kernel
 def _byte(text: NDArray[np.uint8], at: int) -> int:
-    return text[np.uint64(at)]  # unsigned, to spare the test for a negative index
+    return int(text[np.uint64(at)])  # unsigned, to spare the test for a negative index
 
 
 @kernel
