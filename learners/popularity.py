@@ -1,5 +1,7 @@
 """The popularity baseline."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from regretlab.learners.common.counting import Counting, rank_by_counts
@@ -8,6 +10,8 @@ from regretlab.simulator.protocols import Config, Description
 
 class Popularity(Config):
     """Ranks names by how often they have been searched so far."""
+
+    needs_ranking: ClassVar = False
 
     def start(self, world: Description, rng: np.random.Generator) -> Counting:
         return rank_by_counts(world, count=1.0)

@@ -36,6 +36,11 @@ def describe(spec: EnvironmentSpec, user: Any) -> Description:
     return Description(**known)
 
 
+def needs_ranking(state: Any, config: Any) -> bool:
+    """Whether a learner or a user must have every request ranked. Unless it says not, it must."""
+    return getattr(state, "needs_ranking", getattr(config, "needs_ranking", True))
+
+
 def fit_learner(learner: Any, world: Description) -> Any:
     return pin(learner) if is_compiled(learner) else PlainLearner(learner, world.names)
 

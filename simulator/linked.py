@@ -29,6 +29,7 @@ class _World(NamedTuple):
     request: Link
     truth: Link
     settle: Link
+    logged: Link
 
 
 class _User(NamedTuple):
@@ -67,8 +68,11 @@ class LinkedLoop:
         blame(loop.WORLD)
         request = Link(self._world, "request", _ARRIVAL)
         asked = request.result
+        logged = Link(
+            None if state.sample.ranks_others else self._world, "logged", asked, otherwise=0
+        )
         world = _World(
-            request, Link(self._world, "truth", asked), Link(self._world, "settle", asked)
+            request, Link(self._world, "truth", asked), Link(self._world, "settle", asked), logged
         )
 
         blame(loop.LEARNER)

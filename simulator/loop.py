@@ -23,13 +23,13 @@ from regretlab.simulator.protocols import (
     World,
 )
 from regretlab.simulator.ranking import Ranking
-from regretlab.simulator.rng import fold_in
+from regretlab.simulator.rng import fold_in, uniform
 from regretlab.simulator.timeline import EventBatch
 
 # A step's row holds these, and then the value of each measure.
-REQUEST, TIME, RANK, FIRST_MEASURE = range(4)
+STEP, REQUEST, RANK, TIME, FIRST_MEASURE = range(5)
 # The slots of `LoopState.counts`.
-SERVED, DELIVERED = 0, 1
+SERVED, DELIVERED, RECORDED = range(3)
 # The values of `LoopState.active`. That of the first measure is followed by those of the others.
 WORLD, USER, LEARNER, MEASURE = range(4)
 
@@ -41,12 +41,21 @@ class Components(NamedTuple):
     measures: tuple[Measure, ...]
 
 
+class Sample(NamedTuple):
+    """The steps that are recorded."""
+
+    share: float
+    key: int
+    ranks_others: bool  # or else the learner is only told what the user came for
+
+
 class LoopState(NamedTuple):
     """What the loop keeps between batches."""
 
     k: int
     depth: int  # how much of each ranking is sorted at once
     records_rank: bool
+    sample: Sample
     ranking: Ranking  # its arrays serve every request, and its key gives theirs
     patience: Patience
     pending: Pending
@@ -56,8 +65,8 @@ class LoopState(NamedTuple):
 
 
 def play(components: Components, state: LoopState, batch: EventBatch, rows: Floats) -> None:
-    """Serve a batch of requests and deliver its feedback, writing a row for each step."""
-    served_before, delivered = state.counts[SERVED], 0
+    """Serve a batch of requests and deliver its feedback, writing a row for each recorded step."""
+    recorded_before, delivered, sample = state.counts[RECORDED], 0, state.sample
     for i in range(len(batch.time) + 1):
         while delivered < batch.delivered_before[i]:
             advance(state.clock, batch.delivery_times[delivered])
@@ -70,7 +79,14 @@ def play(components: Components, state: LoopState, batch: EventBatch, rows: Floa
         arrival = Arrival(batch.first + i, time, batch.user[i], state.counts[DELIVERED])
         state.active[0] = WORLD
         request = components.world.request(arrival)
-        feedback = _serve(components, state, request, rows[state.counts[SERVED] - served_before])
+        is_recorded = sample.share == 1 or uniform(sample.key, arrival.id) < sample.share
+        if is_recorded or sample.ranks_others:
+            row = rows[state.counts[RECORDED] - recorded_before]
+            feedback = _serve(components, state, request, row, is_recorded)
+        else:
+            wanted = state.ranking.order[:1]
+            wanted[0] = components.world.logged(request)  # type: ignore[attr-defined]
+            feedback = Feedback(wanted[:0], wanted, wanted, state.ranking.scores)
         if batch.due[i] == time:
             _deliver(components, state, request, feedback)
         elif batch.due[i] < np.inf:
@@ -85,7 +101,9 @@ play_compiled = kernel(play)
 
 
 @shared
-def _serve(components: Components, state: LoopState, request: Request, row: Floats) -> Feedback:
+def _serve(
+    components: Components, state: LoopState, request: Request, row: Floats, is_recorded: bool
+) -> Feedback:
     state.active[0] = LEARNER
     scores = components.learner.score(request)
     check_scores(scores, len(request.candidates))
@@ -100,11 +118,14 @@ def _serve(components: Components, state: LoopState, request: Request, row: Floa
     state.active[0] = USER
     answer = components.user.answer(request, ranking, truth)
 
-    rank = ranking.rank_of(truth.wanted) if state.records_rank and truth.wanted >= 0 else 0
-    row[REQUEST], row[TIME], row[RANK] = request.id, request.time, rank
-    state.active[0] = MEASURE
-    step = Step(request, scores, top, answer, truth, None, rank)
-    measure_each(components.measures, step, row[FIRST_MEASURE:], state.active)
+    if is_recorded:
+        rank = ranking.rank_of(truth.wanted) if state.records_rank and truth.wanted >= 0 else 0
+        row[STEP], row[REQUEST] = state.counts[SERVED] + 1, request.id
+        row[RANK], row[TIME] = rank, request.time
+        state.active[0] = MEASURE
+        step = Step(request, scores, top, answer, truth, None, rank)
+        measure_each(components.measures, step, row[FIRST_MEASURE:], state.active)
+        state.counts[RECORDED] += 1
     if state.patience.limit > 0:
         state.patience.judge(request.user, truth.dcg(top), truth.best_dcg)
     state.active[0] = WORLD

@@ -117,7 +117,10 @@ class Feedback(NamedTuple):
 
 
 class World(Protocol):
-    """One that answers change adds `hear(answer)`, which is about its latest request."""
+    """One that answers change adds `hear(answer)`, which is about its latest request.
+
+    One that offers `logged_choices` adds `logged(request)`: the position of what she came for.
+    """
 
     def request(self, arrival: Arrival) -> Request:
         """The request as it stood at the arrival, however much later this is called."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from regretlab.simulator import loop
 from regretlab.simulator.clock import Scheduler, process_of
-from regretlab.simulator.components import describe, fit_learner, fitted, started
+from regretlab.simulator.components import describe, fit_learner, fitted, needs_ranking, started
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import RunError
 from regretlab.simulator.held_out import held_out_ndcg, test_steps
@@ -41,6 +41,7 @@ class Conditions:
     patience: int = 0
     expects: float = 0.25
     longest_batch: int = CHUNK  # 1 runs event by event, with the same results
+    sample: float = 1.0  # the share of the steps that is recorded
 
 
 class Simulation:
@@ -57,7 +58,7 @@ class Simulation:
     ) -> None:
         """`measures` come by column, on top of the built-in ones. `fit` wraps the learner."""
         self._episode, self._conditions = episode, conditions
-        self._counts, self._active = np.zeros(2, np.int64), np.zeros(1, np.int64)
+        self._counts, self._active = np.zeros(3, np.int64), np.zeros(1, np.int64)
         self._scheduler, self._store = (
             Scheduler(episode.start_time),
             PendingStore(episode.spec.max_candidates),
@@ -71,7 +72,7 @@ class Simulation:
         measures = {column: cls() for column, cls in MEASURES.items()} | self._added
         self._roles = ["world", "user", "learner", *(f"measure {column}" for column in measures)]
         self._row = np.dtype(
-            [("request", np.int64), ("time", np.float64), ("rank", np.int64)]
+            [("step", np.int64), ("request", np.int64), ("rank", np.int64), ("time", np.float64)]
             + [(column, np.float64) for column in measures]
         )
         self._processes = {"world's process": episode.process}
@@ -89,6 +90,11 @@ class Simulation:
             states,
             self.learner,
             description.k,
+        )
+        self.ranks_all = (
+            conditions.sample == 1
+            or needs_ranking(user_state, user)
+            or needs_ranking(self.learner, learner)
         )
         self._state = self._initial_state(description)
         self._compiled = tuple(
@@ -172,17 +178,17 @@ class Simulation:
 
     def play(self, batch: EventBatch) -> np.ndarray:
         """The steps of one batch."""
-        steps, before = np.empty(len(batch.time), self._row), self.served
+        steps, before = np.empty(len(batch.time), self._row), self._counts[loop.RECORDED]
         rows = steps.view(np.float64).reshape(len(steps), self._row.itemsize // 8)
         play = self._loop
-        with self._failing(None if len(steps) else f"after step {before}"):
+        with self._failing(None if len(steps) else f"after step {self.served}"):
             play(batch, rows)
-        steps, rows = steps[: self.served - before], rows[: self.served - before]
-        steps["request"], steps["rank"] = rows[:, loop.REQUEST], rows[:, loop.RANK]
+        steps = steps[: self._counts[loop.RECORDED] - before]
+        steps["step"], steps["request"], steps["rank"] = rows[: len(steps), : loop.TIME].T
         for column in self._added:
             for faulty in np.flatnonzero(~np.isfinite(steps[column]))[:1]:
                 raise RunError(
-                    f"failed at step {before + faulty + 1}: "
+                    f"failed at step {steps['step'][faulty]}: "
                     f"the measure {column} returned {steps[column][faulty]}, which is not finite"
                 )
         return steps
@@ -249,6 +255,9 @@ class Simulation:
             k=description.k,
             depth=description.k if description.feedback == "ranking" else description.page_size,
             records_rank="catalogue" in description.offers,
+            sample=loop.Sample(
+                float(conditions.sample), key_for(conditions.seed, "sample"), self.ranks_all
+            ),
             ranking=Ranking(np.empty(0), ties, order, heap, np.zeros(2, np.int64)),
             patience=Patience(conditions.patience, float(conditions.expects), poor_in_a_row),
             pending=self._store.pending,

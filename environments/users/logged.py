@@ -17,6 +17,7 @@ class Logged(Config):
     """
 
     feedback: ClassVar = "search"
+    needs_ranking: ClassVar = False
 
     def start(self, world: EnvironmentSpec, rng: np.random.Generator) -> "LoggedState":
         return LoggedState(world.page_size, np.empty(world.k, np.int64))

@@ -109,6 +109,9 @@ class Settings(UserSettings, Data):
         None, "Requests in a run; 10,000, or all of a log.", ge=1, le=MAX_STEPS
     )
     warm_up: int = _setting(0, "Learn from this many first steps unrecorded.", ge=0)
+    sample: float = _setting(
+        1.0, "Rank and record this share of a log's steps, and learn from all.", gt=0, le=1
+    )
     k: int = _setting(5, "Positions that count; 5, or 10 in a replay.", ge=1, le=1000)
     gain: Literal["linear", "exponential"] = _setting("linear", "A label's worth in DCG.")
 
@@ -137,6 +140,8 @@ class Settings(UserSettings, Data):
     def _leaves_steps_to_record(self) -> Self:
         if self.steps is not None and self.warm_up >= self.steps:
             raise ValueError(f"a warm-up of {self.warm_up} leaves none of the {self.steps} steps")
+        if self.sample < 1 and self.patience:
+            raise ValueError("`patience` judges every step, and so cannot go with `sample`")
         return self
 
 

@@ -21,6 +21,8 @@ def check_pairing(configuration: Configuration, spec: EnvironmentSpec) -> None:
     for name in ("patience", "alpha_spread", "noise_spread"):
         if getattr(configuration.settings, name) and "users" not in spec.offers:
             raise InputError(f"the setting `{name}` needs a population: give `people` too")
+    if configuration.settings.sample < 1 and "logged_choices" not in spec.offers:
+        raise InputError("the setting `sample` needs a log, or synthetic searchers")
     with scope_of(configuration):
         _start_each(configuration, spec)
 

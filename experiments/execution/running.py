@@ -52,7 +52,7 @@ def env_config_of(run: Run) -> EnvironmentConfig:
 def start(run: Run, episode: Episode, trace: Trace | None = None) -> Simulation:
     configuration, given = run.configuration, run.configuration.settings
     delivery = Delivery(given.delay, given.delay_shape, given.loss, given.refresh)
-    conditions = Conditions(run.seed, delivery, given.patience, given.expects)
+    conditions = Conditions(run.seed, delivery, given.patience, given.expects, sample=given.sample)
     measures = {one.label: one.make() for one in configuration.measures}
     measures |= {TRACE_FIELD: trace} if trace else {}
     user, learner = configuration.make_user(), configuration.learner.make()
@@ -99,23 +99,30 @@ def execute(
 
         checkpoints = Checkpoints(store, run, simulation, recorder, scope, snapshots)
         checkpoints.resume()
-        advance(simulation.served)
+        told = 0
 
         def record(steps: np.ndarray) -> None:
+            nonlocal told
             recorder.record(steps)
             checkpoints.after_batch(simulation.timeline.issued / episode.n_requests)
-            advance(len(steps))
+            advance(simulation.timeline.issued - told)
+            told = simulation.timeline.issued
 
         simulation.run(record)
         began = time.perf_counter()
         recorder.flush()
         if not recorder.recorded:
-            raise RunError("every user gave up, or the arrivals ended, during the warm-up")
-        facts = _facts(run, environment, episode, env_config.drift, recorder) | {
+            raise RunError("no step was recorded: none came after the warm-up, or none was sampled")
+        facts: dict[str, Any] = _facts(run, environment, episode, env_config.drift, recorder) | {
             "requests": simulation.timeline.issued,
             "seconds": simulation.seconds + time.perf_counter() - began,
             "test_curve": list(simulation.test_ndcg.items()),
         }
+        if run.configuration.settings.sample < 1 and simulation.ranks_all:
+            label = run.configuration.learner.label
+            facts["notes"].append(
+                f"{label} or its user needs every ranking, so `sample` spared it little."
+            )
         recorder.finish(facts | scope.facts(simulation.is_random))
 
 

@@ -104,7 +104,7 @@ def _drift(study: Study) -> Iterator[str]:
     ):
         curves = curves_of(entry)
         steps, means = curves.drift_steps(), curves.windowed(measure).mean
-        ends = curves.windows[1:] + entry.settings["warm_up"]
+        ends = curves.step_of(curves.windows[1:])
         if steps is None or not ends[0] < steps[0] < ends[-2]:
             continue
         before, after = means[ends < steps[0]], means[ends >= steps[0]]

@@ -53,7 +53,12 @@ class Curves:
 
     @property
     def steps(self) -> Ints:
-        return self.marks + self.facts[0]["warm_up"]
+        return self.step_of(self.marks)
+
+    def step_of(self, recorded: np.ndarray) -> np.ndarray:
+        """The steps by which so many have been recorded: in a sample, on average."""
+        share = self.facts[0].get("sample", 1)
+        return (recorded if share == 1 else recorded / share) + self.facts[0]["warm_up"]
 
     def running(self, measure: str) -> Band:
         means = self.sums[measure] / self.marks
@@ -61,11 +66,12 @@ class Curves:
 
     def cumulative(self, measure: str) -> Band:
         steps, mean, margin = self.running(measure)
-        return Band(steps, mean * self.marks, margin * self.marks)
+        counted = steps - self.facts[0]["warm_up"]
+        return Band(steps, mean * counted, margin * counted)
 
     def windowed(self, measure: str) -> Band:
         means = np.diff(self._sums_at(measure, self.windows)) / np.diff(self.windows)
-        middles = (self.windows[:-1] + 1 + self.windows[1:]) / 2 + self.facts[0]["warm_up"]
+        middles = self.step_of((self.windows[:-1] + 1 + self.windows[1:]) / 2)
         return Band.over_runs(middles, means, self.window_margins.get(measure))
 
     def late(self, measure: str) -> Estimate:

@@ -59,7 +59,11 @@ class Entry:
     @property
     def speed(self) -> float:
         """Steps a second of the median run, those of the warm-up included."""
-        return median(self.each(lambda run: (run["warm_up"] + run["steps"]) / run["seconds"]))
+        return median(
+            self.each(
+                lambda run: (run["warm_up"] + run["steps"] / run.get("sample", 1)) / run["seconds"]
+            )
+        )
 
     def has(self, measure: str) -> bool:
         """A log that is replayed without a fitted utility has no utility regret."""

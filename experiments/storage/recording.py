@@ -67,7 +67,7 @@ class Recorder:
         self._episode = episode
         self._constants = run.configuration.columns | {"run": run.id, "seed": run.seed}
         self._warm_up = run.configuration.settings.warm_up
-        self._played = self.recorded = 0
+        self._n_waiting = self.recorded = 0
         traced = max(1, _TRACED_CANDIDATES // episode.spec.max_candidates)
         # Of one size, however the steps come, so that the sums are always taken in the same order.
         self._group_size = min(_ROW_GROUP, traced) if trace else _ROW_GROUP
@@ -99,11 +99,9 @@ class Recorder:
         )
 
     def record(self, steps: np.ndarray) -> None:
-        self._waiting.append(steps[max(0, self._warm_up - self._played) :])
-        self._played += len(steps)
-        if self._played <= self._warm_up:
-            self.flush()
-        elif self._played - self._warm_up - self.recorded >= self._group_size:
+        self._waiting.append(steps[np.searchsorted(steps["step"], self._warm_up, "right") :])
+        self._n_waiting += len(self._waiting[-1])
+        if not self._n_waiting or self._n_waiting >= self._group_size:
             self.flush(is_last=False)
 
     def flush(self, is_last: bool = True) -> None:
@@ -113,19 +111,19 @@ class Recorder:
         # As bytes, which numpy copies many times as fast as rows with fields.
         joined = np.concatenate([one.view(np.uint8) for one in self._waiting])
         steps = joined.view(self._waiting[0].dtype)
-        while is_last or len(steps) >= self._group_size:
+        while is_last or len(steps) == 0 or len(steps) >= self._group_size:
             group, steps = steps[: self._group_size], steps[self._group_size :]
-            columns = self._traced(group, steps) | self._columns(group)
+            columns = self._traced(group, steps)  # which also drops the warm-up's trace
             if len(group):
+                columns |= self._columns(group)
                 self.on_group(columns)
                 self.write(columns)
             if len(steps) == 0:
                 break
-        self._waiting = [steps]
+        self._waiting, self._n_waiting = [steps], len(steps)
 
     def write(self, columns: Columns) -> None:
-        length, first = len(columns["time"]), self._warm_up + self.recorded + 1
-        columns = columns | {"step": np.arange(first, first + length)}
+        length = len(columns["time"])
         arrays = [
             columns[field.name] if field.name in columns else self._constant(field, length)
             for field in self._schema
@@ -137,11 +135,11 @@ class Recorder:
 
     @property
     def unwritten(self) -> tuple[Any, ...]:
-        return self._played, self._waiting, self._trace and self._trace.buffer.values
+        return self._n_waiting, self._waiting, self._trace and self._trace.buffer.values
 
     @unwritten.setter
     def unwritten(self, unwritten: tuple[Any, ...]) -> None:
-        self._played, self._waiting, traced = unwritten
+        self._n_waiting, self._waiting, traced = unwritten
         if self._trace:
             self._trace.buffer.values = traced
 
@@ -152,7 +150,12 @@ class Recorder:
         self._writer.close()
 
     def _columns(self, steps: np.ndarray) -> Columns:
-        names = ["time", *self.sums, *(["rank"] * ("catalogue" in self._episode.spec.offers))]
+        names = [
+            "step",
+            "time",
+            *self.sums,
+            *(["rank"] * ("catalogue" in self._episode.spec.offers)),
+        ]
         columns: Columns = {name: np.ascontiguousarray(steps[name]) for name in names}
         if "rank" in columns and not columns["rank"].all():
             columns["rank"] = pa.array(columns["rank"], mask=columns["rank"] == 0)

@@ -1,6 +1,6 @@
 """The settings of BPR-FM, and the untrained models that they describe."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -56,6 +56,8 @@ class BprFm(Config):
     >>> learner.score(REQUEST).round(2)
     array([-0.17,  0.17])
     """
+
+    needs_ranking: ClassVar = False
 
     factors: int = Field(32, ge=1, le=1024, description="the length of each vector")
     rate: float = Field(1.0, gt=0, le=100, description="scales all AdaGrad steps")

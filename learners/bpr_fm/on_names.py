@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from regretlab.learners.bpr_fm.pairs import Pairing, Pairs, pair_gradients
 from regretlab.learners.common.adagrad import Float32s, Weights, clear
 from regretlab.learners.common.factors import Factors
@@ -33,21 +35,32 @@ class NameMachine(NamedTuple):
         return self.pairing.draw(request, scores)
 
     def learn(self, request: Request, feedback: Feedback) -> None:
-        pairs = self.pairing.pairs(request, feedback)
+        self.factors.context.gather(request.user, request.history)
+        if len(feedback.shown):
+            pairs = self.pairing.pairs(request, feedback)
+        else:
+            pairs = self.pairing.pairs_without_ranking(self, request, feedback.clicked)
         if len(pairs.beats_from):
-            self.factors.context.gather(request.user, request.history)
             self.step(request, pairs)
             self.factors.publish(pairs.items)
+
+    def affinity(self, request: Request, name: int) -> float:
+        return self.score_one(request, name, self.rows[0])
+
+    def score_one(self, request: Request, name: int, row: Floats) -> float:
+        """It leaves the name's prefix features in `row`."""
+        score = np.float64(self.factors.score_one(name))
+        if self.reads_prefixes:
+            clear(row)
+            add_row_start(request, name, 1.0, row)
+            score += dot(row, self.prefixes.values)
+        return score
 
     def step(self, request: Request, pairs: Pairs) -> None:
         """Take a gradient step on these pairs. The request's context must have been gathered."""
         names, rows, gradients = pairs.items, self.rows, self.gradients
         for i in range(len(names)):
-            self.item_scores[i] = self.factors.score_one(names[i])
-            if self.reads_prefixes:
-                clear(rows[i])
-                add_row_start(request, names[i], 1.0, rows[i])
-                self.item_scores[i] += dot(rows[i], self.prefixes.values)
+            self.item_scores[i] = self.score_one(request, names[i], rows[i])
         pair_gradients(pairs, self.item_scores, gradients)
         self.factors.step(request.user, request.history, names, gradients)
         for feature in self.learned:

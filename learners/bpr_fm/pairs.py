@@ -13,6 +13,7 @@ from regretlab.simulator.rng import below, fold_in
 
 # Most negatives are the best of a few names. That seldom reaches the very top, which the page does.
 _FEW, _ONE_FROM_THE_PAGE_IN = 16, 5
+_MANY = 64
 
 
 class Pairs(NamedTuple):
@@ -58,6 +59,15 @@ class Pairing(NamedTuple):
         if self.searches:
             return _against_negatives(self, request, feedback, key)
         return _against_passed_over(self, feedback, key)
+
+    def pairs_without_ranking(self, model: Any, request: Request, searched: Ints) -> Pairs:
+        """The model scores only the names that are drawn. The best of many stands for the page."""
+        items, size, key = self.items, _put_first(self, searched), fold_in(self.key, request.id)
+        for draw in range(self.negatives):
+            few = _MANY if (request.id + draw) % _ONE_FROM_THE_PAGE_IN == 0 else _FEW
+            items[size] = best_of_few(model, request, few, fold_in(key, draw))
+            size += not holds(searched, items[size])
+        return Pairs(items[:size], self.beats_from[: len(searched)])
 
 
 @compiled

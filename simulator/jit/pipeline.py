@@ -45,7 +45,7 @@ class _Lowering(typed_passes.NativeLowering):
 
     def run_pass(self, state: Any) -> bool:
         context = state.targetctx
-        if not state.flags.release_gil:  # only a function that is called from outside does
+        if state.flags.no_cpython_wrapper and not state.flags.release_gil:  # nor is it linked
             state.library = _Ingredient(context.codegen(), state.func_id.func_qualname)
             state.targetctx = context.subtarget(get_executable=_stand_in)
         state.metadata["borrows"] = _only_borrows(state)

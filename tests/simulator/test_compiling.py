@@ -19,7 +19,10 @@ from regretlab.simulator.jit.modes import safe_mode
 from regretlab.simulator.protocols import Request
 from regretlab.simulator.ranking import precedes
 from regretlab.simulator.rng import fold_in
+from regretlab.simulator.simulation import Conditions
+from regretlab.simulator.timeline import Delivery
 from tests.harness import play, small_queries
+from tests.naive import Spy
 
 
 def test_an_array_that_a_kernel_returns_is_kept_alive_and_then_freed():
@@ -43,14 +46,17 @@ from regretlab.learners.perceptron import Perceptron
 from regretlab.simulator.simulation import Conditions
 from regretlab.simulator.timeline import Delivery
 from tests.harness import play, small_queries
+from tests.naive import Spy
 
 with event.install_recorder("numba:run_pass") as recorder:
-    play(small_queries(), Alpha(), Perceptron(), Conditions(delivery=Delivery(9)), steps=100)
+    for learner in (Perceptron, Spy):
+        play(small_queries(), Alpha(), learner(), Conditions(delivery=Delivery(9)), steps=100)
 gc.collect()
 counts = rtsys.get_allocation_stats()
 print(len(recorder.buffer), counts.mi_alloc - counts.mi_free, counts.mi_alloc > 100)
 """
-    play(small_queries(), Alpha(), Perceptron(), steps=1)
+    for learner in (Perceptron(), Spy()):
+        play(small_queries(), Alpha(), learner, Conditions(delivery=Delivery(9)), steps=1)
     output = subprocess.check_output(
         [sys.executable, "-c", script],
         cwd=Path(__file__).parents[2],
