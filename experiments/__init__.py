@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from regretlab.experiments.models.model import Model
     from regretlab.experiments.parts import start_learner, start_user
     from regretlab.experiments.results import Results
+    from regretlab.experiments.training import load_learner
 
 __all__ = [
     "ChallengeResults",
@@ -20,6 +21,7 @@ __all__ = [
     "Results",
     "challenge",
     "check",
+    "load_learner",
     "replay",
     "run",
     "simulate",
@@ -37,6 +39,7 @@ __getattr__ = lazy_exports(
         "Results": "regretlab.experiments.results",
         "challenge": "regretlab.experiments.challenge2013.api",
         "check": "regretlab.experiments.conformance.checks",
+        "load_learner": "regretlab.experiments.training",
         "replay": "regretlab.experiments.api",
         "run": "regretlab.experiments.api",
         "simulate": "regretlab.experiments.api",

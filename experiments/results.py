@@ -51,8 +51,14 @@ class Results:
 
     @functools.cached_property
     def runs(self) -> pd.DataFrame:
-        """A row for each finished run: its settings, its means and its seconds."""
-        return run_table(self._studies)
+        """A row for each finished run: its settings, its means and its seconds.
+
+        If any learner has been saved, `learner_file` says where.
+        """
+        table, store = run_table(self._studies), Store(self.folder)
+        ids = (run["file"].stem for study in self._studies for run in study.runs)
+        files = [file and str(file) for file in map(store.learner_file, ids)]
+        return table.assign(learner_file=files) if any(files) else table
 
     @functools.cached_property
     def steps(self) -> pd.DataFrame:
@@ -181,7 +187,7 @@ class Results:
     def model(
         self, *, learner: str | None = None, seed: int | None = None, **settings: Any
     ) -> "Model":
-        """The `trained` bpr-fm of a run on names, as a model that recommends and can be saved.
+        """The `trained` learner of a run on names, as a model that recommends and can be saved.
 
         Parameters
         ----------

@@ -1,25 +1,31 @@
-"""Plays a finished run again, to hand back its trained learner."""
+"""Hands back a trained learner: from its file, or by playing its run again."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from regretlab.environments.names.search_log import SearchLog
-from regretlab.environments.names.searchers import Searchers
+import numpy as np
+
 from regretlab.environments.protocols import Environment
+from regretlab.experiments.config.components import content_of
 from regretlab.experiments.config.definition import read_definition
 from regretlab.experiments.config.grid import Part, Run, expand
 from regretlab.experiments.execution.interrupts import safe_interrupts
 from regretlab.experiments.execution.running import env_config_of, start
-from regretlab.experiments.execution.scope import scope_of
+from regretlab.experiments.execution.saving import saved_learner
+from regretlab.experiments.execution.scope import Scope, scope_of
+from regretlab.experiments.execution.tasks import Advance
 from regretlab.experiments.execution.threads import one_thread
 from regretlab.experiments.messages import unknown
 from regretlab.experiments.models.model import Model
-from regretlab.experiments.models.model_file import Contents
+from regretlab.experiments.models.online import OnlineContents
 from regretlab.experiments.plugins.opened_files import have_changed
 from regretlab.experiments.storage.store import Store
-from regretlab.learners.bpr_fm.config import BprFm
-from regretlab.learners.bpr_fm.offline_ensemble import Ensemble
+from regretlab.learners.saved.learner import SavedLearner
+from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import InputError
+from regretlab.simulator.simulation import Simulation
 
 
 def find_run(
@@ -43,30 +49,54 @@ def find_run(
     return run
 
 
-@safe_interrupts()
 def train_again(run: Run, environment: Environment) -> Any:
-    with scope_of(run.configuration) as scope:
-        with one_thread():
-            simulation = start(run, environment.new_episode(env_config_of(run)))
-        with one_thread():
-            simulation.run(lambda steps: None)
+    with _played(run, environment) as (_, simulation, _, scope):
         scope.shared.hand_to(simulation.learner)
     return simulation.learner
 
 
-def model_of(run: Run, environment: Environment) -> Model:
-    is_bpr_fm = run.configuration.learner.maker is BprFm
-    if not (is_bpr_fm and isinstance(environment, SearchLog | Searchers)):
-        raise InputError("only a bpr-fm that was trained on names can become a model")
-    log = (
-        environment.replay.log
-        if isinstance(environment, SearchLog)
-        else environment.log(env_config_of(run))
-    )
-    if log.item_table or log.context:
-        raise InputError(
-            "a model holds neither `items`, `features` nor a growing catalogue; "
-            "`trained` gives the learner with them"
-        )
-    learner = train_again(run, environment)
-    return Model(Contents.of(Ensemble.of(learner.factors, learner.prefixes), log))
+def model_of(run: Run, environment: Environment, advance: Advance = lambda share: None) -> Model:
+    with _played(run, environment, advance) as (episode, simulation, last_time, _):
+        content = saved_learner(run, episode, simulation, last_time)
+    return Model(OnlineContents(SavedLearner.of(run.configuration.learner.label, content)))
+
+
+@contextlib.contextmanager
+def _played(
+    run: Run, environment: Environment, advance: Advance = lambda share: None
+) -> Iterator[tuple[Episode, Simulation, float, Scope]]:
+    """A run at its end, with the time of its last request, while its scope still holds."""
+    last_time = 0.0
+
+    def record(steps: np.ndarray) -> None:
+        nonlocal last_time
+        last_time = float(steps["time"].max(initial=last_time))
+        advance(len(steps) / episode.n_requests)
+
+    with safe_interrupts(), scope_of(run.configuration) as scope:
+        with one_thread():
+            episode = environment.new_episode(env_config_of(run))
+            simulation = start(run, episode)
+        with one_thread():  # once more, for the libraries that `start` has imported
+            simulation.run(record)
+        yield episode, simulation, last_time, scope
+
+
+def load_learner(path: str | Path) -> Any:
+    """Read a saved learner, and give it as `Results.trained` does.
+
+    A built-in's file holds numbers only. A plug-in's holds its code, which this runs.
+
+    Parameters
+    ----------
+    path
+        A file from `save_learners`, or from `train` of a learner other than bpr-fm.
+
+    Examples
+    --------
+    >>> import regretlab
+    >>> results = regretlab.simulate(learner="perceptron", steps=100, seeds=1, save_learners=True)
+    >>> regretlab.load_learner(results.runs["learner_file"][0]).weights.shape
+    (30,)
+    """
+    return SavedLearner.of(str(path), content_of(Path(path))).as_trained()

@@ -70,6 +70,16 @@ class RankingSvmState:
             self.weights = self._fit(examples, self._config.cost or self._best_cost(examples))
             self._fitted_on = len(examples)
 
+    def learned(self) -> dict[str, np.ndarray]:
+        """What `resume` needs."""
+        differences = np.reshape(self._differences, (-1, len(self.weights)))
+        fitted_on = np.array(self._fitted_on)
+        return {"weights": self.weights, "differences": differences, "fitted_on": fitted_on}
+
+    def resume(self, weights: Floats, differences: Floats, fitted_on: np.ndarray) -> None:
+        self.weights, self._differences = weights, list(differences)
+        self._fitted_on = int(fitted_on)
+
     def _best_cost(self, examples: Floats) -> float:
         if len(examples) < _FEW_EXAMPLES:
             return _COST_FOR_FEW

@@ -23,10 +23,10 @@ class Snapshots:
     def __init__(self, in_place: tuple[Any, ...], named: Sequence[Any], constant: Any) -> None:
         """`in_place` holds arrays, generators and tuples of them. `named` are other objects that
         both runs have. Arrays that share their memory with one in `constant` never change."""
-        members = list(_members_of(in_place))
+        members = [one for _, one in members_of(in_place)]
         self._named = [*members, *named]
         self._leaves = [one for one in members if not isinstance(one, (tuple, *_VALUES))]
-        fixed = {id(_root(one)) for one in _members_of(constant) if isinstance(one, np.ndarray)}
+        fixed = {id(_root(one)) for _, one in members_of(constant) if isinstance(one, np.ndarray)}
         self._changing = [
             number
             for number, leaf in enumerate(self._leaves)
@@ -41,11 +41,11 @@ class Snapshots:
                 raise TypeError(f"a compiled component holds a {type(leaf).__name__}")
             contents[number] = leaf if isinstance(leaf, np.ndarray) else leaf.bit_generator.state
         pickle.dump(contents, file, pickle.HIGHEST_PROTOCOL)
-        _Pickler(file, self._named).dump(state)
+        Pickler(file, self._named).dump(state)
 
     def restore(self, file: BinaryIO) -> Any:
         """Fills the arrays and generators, and returns the rest of the state."""
-        contents, state = pickle.load(file), _Unpickler(file, self._named).load()
+        contents, state = pickle.load(file), Unpickler(file, self._named).load()
         for number, content in contents.items():
             leaf = self._leaves[number]
             if isinstance(leaf, np.random.Generator):
@@ -55,18 +55,21 @@ class Snapshots:
         return state
 
 
-def _members_of(thing: Any) -> Iterator[Any]:
-    yield thing
+def members_of(thing: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """The thing and all that its tuples hold, each after the fields that lead to it."""
+    yield path, thing
     if isinstance(thing, tuple) and not isinstance(thing, _ADDRESSES):
-        for member in thing:
-            yield from _members_of(member)
+        for field, member in zip(getattr(thing, "_fields", range(len(thing))), thing):
+            yield from members_of(member, (*path, str(field)))
 
 
 def _root(array: np.ndarray) -> np.ndarray:
     return _root(array.base) if isinstance(array.base, np.ndarray) else array
 
 
-class _Pickler(cloudpickle.Pickler):
+class Pickler(cloudpickle.Pickler):
+    """Keeps views as views, and leaves out the `named` objects, which `Unpickler` is given."""
+
     def __init__(self, file: BinaryIO, named: Sequence[Any]) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
         self._numbers = {
@@ -99,7 +102,7 @@ def _view(
     return view
 
 
-class _Unpickler(pickle.Unpickler):
+class Unpickler(pickle.Unpickler):
     def __init__(self, file: BinaryIO, named: Sequence[Any]) -> None:
         super().__init__(file)
         self._named = named

@@ -32,6 +32,7 @@ from regretlab.experiments.models.model_file import Contents
 from regretlab.experiments.storage.kinds import CHALLENGE, EXPERIMENT
 from regretlab.experiments.storage.manifest import manifest_of
 from regretlab.experiments.storage.store import Store
+from regretlab.experiments.training import model_of
 from regretlab.learners.bpr_fm.offline import OfflineBprFm
 from regretlab.simulator.errors import InputError
 
@@ -83,14 +84,15 @@ def train(
     progress: bool = True,
     **settings: Any,
 ) -> Model:
-    """Train BPR-FM on a whole log, as `challenge` does on its training rows.
+    """Train a learner on a whole log, as `challenge` does on its training rows.
 
     Parameters
     ----------
     log
         A file or a DataFrame with a user, an item and a time.
     learner
-        bpr-fm with any parameters after commas, such as "bpr-fm,factors=64,epochs=5".
+        Any that runs on a log, such as "hybrid" or "bpr-fm,factors=64,epochs=5"; bpr-fm. That one
+        is trained offline, and any other by one replay.
     seed
         The seed of training.
     progress
@@ -107,16 +109,20 @@ def train(
         raise InputError("train makes one model: give `seed`, not `seeds`")
     settings |= {"seeds": [seed]} | ({} if learner is None else {"learner": learner})
     part = only_part(define("train", log, settings, "bpr-fm"))
-    config, *others = (one.learner.make() for one in part.configurations)
-    if others or not isinstance(config, OfflineBprFm):
-        raise InputError("train takes one learner, and only bpr-fm can be saved")
+    run, *others = part.runs
+    if others:
+        raise InputError(f"train takes one learner, not {len(part.runs)}")
+    config = run.configuration.learner.make()
     console, done = status_console(progress), np.zeros(1)
     with console.status("Loading and checking"):
         whole = _load(part)
+        _check_learners(part, whole)
     for note in whole.log.notes:
         console.print(f"Note: {note}", soft_wrap=True)
     with Bar(console, "Training", done, 1), one_thread():
         advance = functools.partial(count, done, 0)
+        if not isinstance(config, OfflineBprFm):
+            return model_of(run, SearchLog(whole, no_utility(), np.nan, False), advance)
         ensemble, _ = fit(config, whole.log, whole.catalogue, part.seeds[0], advance)
     return Model(Contents.of(ensemble, whole.log))
 
@@ -149,6 +155,10 @@ def _check(part: Part, whole: Replay, split: Split) -> None:
             "listed names that she entered before making them a favourite."
         )
         raise InputError(" ".join([cause, *whole.log.notes]))
+    _check_learners(part, whole)
+
+
+def _check_learners(part: Part, whole: Replay) -> None:
     world = whole.open(no_utility(), part.configurations[0].settings.k)
     spec = whole.episode(world, float("nan"), 0, []).spec
     for configuration in part.configurations:

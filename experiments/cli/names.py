@@ -37,15 +37,15 @@ def train(
     log: Log,
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="The .npz file to write.")],
     learner: Annotated[
-        str, typer.Option(metavar="SPEC", help="Such as bpr-fm,factors=64,prefix=false.")
+        str, typer.Option(metavar="SPEC", help="Any learner, such as hybrid or bpr-fm,factors=64.")
     ] = "bpr-fm",
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="The seed of training.")] = 0,
     force: Force = False,
     **options: Any,
 ) -> None:
-    """Train bpr-fm on a whole log, and save it for `recommend`.
+    """Train a learner on a whole log, and save it for `recommend`.
 
-    Example: regretlab train searches.tsv model.npz --names names.txt
+    Example: regretlab train searches.tsv model.npz --learner hybrid
     """
     from regretlab.experiments.challenge2013 import api
 
@@ -57,14 +57,15 @@ def train(
 
 def recommend(
     model: Annotated[
-        Path, typer.Argument(metavar="MODEL", help="A saved model, or the folder of a challenge.")
+        Path,
+        typer.Argument(metavar="MODEL", help="A model, a saved learner, or a challenge's folder."),
     ],
     names: Annotated[
         list[str] | None, typer.Argument(metavar="[NAME]...", help="A history, the latest last.")
     ] = None,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="How many names to list.")] = 10,
     user: Annotated[
-        str | None, typer.Option(metavar="ID", help="Add the taste of this user of the log.")
+        str | None, typer.Option(metavar="ID", help="Recommend for this user of the log.")
     ] = None,
     neighbours: Annotated[
         bool, typer.Option("--neighbours", help="List each name's nearest neighbours instead.")
@@ -75,7 +76,7 @@ def recommend(
     ] = None,
     force: Force = False,
 ) -> None:
-    """Recommend names for a history, with a model from `train` or `challenge`.
+    """Recommend names for a history, with a model from `train`, `challenge` or --save-learners.
 
     Example: regretlab recommend results/challenge/model.npz anna jana
     """

@@ -1,6 +1,7 @@
 """Finds the components of a run: built in, in a file, behind an entry point, or as objects."""
 
 import copy
+import hashlib
 import importlib.metadata
 import inspect
 import os
@@ -11,7 +12,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from regretlab.environments.readers.files import file_digest
+from regretlab.environments.readers.files import file_digest, reading
 from regretlab.environments.users import USERS
 from regretlab.environments.worlds import WORLDS
 from regretlab.experiments.config.specs import Spec, read_specs
@@ -19,8 +20,10 @@ from regretlab.experiments.messages import unknown, validated
 from regretlab.experiments.plugins import loading
 from regretlab.experiments.plugins.fingerprint import Fingerprint, fingerprint
 from regretlab.learners import LEARNERS
+from regretlab.learners.saved.learner import SavedLearner
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.measures import MEASURES
+from regretlab.simulator.protocols import Config
 
 BUILT_IN: dict[str, dict[str, Any]] = {
     "learner": LEARNERS,
@@ -67,6 +70,8 @@ class Component:
 def find(role: str, spec: Spec) -> Component:
     label, maker, parameters = spec
     name, source = None, b""
+    if spec.is_saved and role == "learner":
+        return _saved(spec)
     if spec.is_file:
         file, _, class_name = maker.rpartition(":")
         if not file.endswith(".py"):
@@ -92,6 +97,24 @@ def find_one(role: str, given: Any) -> Component:
     if len(specs) != 1:
         raise InputError(f"give one {role} here, not {len(specs)}")
     return find(role, specs[0])
+
+
+class _Resuming(Config):
+    frozen: bool = False
+
+
+def _saved(spec: Spec) -> Component:
+    """Like a plug-in, it counts by a digest, and may hold any built-in learner."""
+    path, resuming = Path(spec.target), validated(_Resuming, spec.parameters, spec.label)
+    saved = SavedLearner.of(spec.label, content_of(path), resuming.frozen)
+    digest = hashlib.sha256(saved.content + bytes([resuming.frozen])).hexdigest()
+    code = Fingerprint(digest, frozenset(), (), ())
+    return Component(spec.label, str(path.resolve()), saved, spec.parameters, code)
+
+
+def content_of(file: Path) -> bytes:
+    with reading(file := file.expanduser()):
+        return file.read_bytes()
 
 
 def _files_among(parameters: dict[str, Any]) -> list[Path]:

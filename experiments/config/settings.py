@@ -42,6 +42,7 @@ class Playing(BaseModel):
 
     trace: bool = _setting(False, "Record the items that each step showed and the user picked.")
     safe: bool = _setting(False, "Check every index, and compile with numba's stock pipeline.")
+    save_learners: bool = _setting(False, "Write each run's trained learner to DIR/learners/.")
     checkpoint: float = _setting(60, "Seconds between saves of a run's state, or 0 for none.", ge=0)
 
 

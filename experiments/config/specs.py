@@ -18,15 +18,19 @@ _COMMA = re.compile(r",(?![^\[]*\])")
 
 class Spec(NamedTuple):
     label: str  # what results call it
-    target: Any  # a name, `file.py:Class`, or a Python class or object
+    target: Any  # a name, `file.py:Class`, a saved learner's file, or a Python class or object
     parameters: dict[str, Any]
 
     @property
     def is_file(self) -> bool:
         return isinstance(self.target, str) and re.search(r"\.py(:|$)", self.target) is not None
 
+    @property
+    def is_saved(self) -> bool:
+        return isinstance(self.target, str) and self.target.lower().endswith(".npz")
+
     def anchored(self, folder: Path) -> "Spec":
-        if not self.is_file:
+        if not (self.is_file or self.is_saved):
             return self
         return self._replace(target=str((folder / Path(self.target).expanduser()).absolute()))
 
@@ -39,6 +43,8 @@ def read_specs(given: Any) -> list[Spec]:
         return [spec for entry in given for spec in read_specs(entry)]
     if isinstance(given, str):
         return _from_text(given)
+    if isinstance(given, Path):
+        return [Spec(str(given), str(given), {})]
     if isinstance(given, Mapping):
         return _from_table(dict(given))
     named = given if hasattr(given, "__qualname__") else type(given)

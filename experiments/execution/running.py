@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -16,11 +17,14 @@ from regretlab.environments.users.alpha import Alpha
 from regretlab.experiments.config.grid import Configuration, Run
 from regretlab.experiments.config.settings import MAX_STEPS
 from regretlab.experiments.execution.checkpoints import Checkpoints
+from regretlab.experiments.execution.saving import saved_learner
 from regretlab.experiments.execution.scope import scope_of
 from regretlab.experiments.execution.threads import one_thread
+from regretlab.experiments.plugins.opened_files import unwatched
 from regretlab.experiments.storage.recording import TRACE_FIELD, Recorder
 from regretlab.experiments.storage.store import Store
 from regretlab.learners.perceptron import Perceptron
+from regretlab.learners.saved.learner import SavedLearner
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.jit.compiling import is_compiled
@@ -76,10 +80,11 @@ def execute(
     sink: BinaryIO,
     advance: Callable[[int], None] = lambda steps: None,
     store: Store | None = None,
+    learner_file: Path | None = None,
 ) -> None:
     """Write the run to `sink`, telling `advance` of the steps as they are played.
 
-    Its checkpoints go to `store`, if there is one.
+    Its checkpoints go to `store` and its learner to `learner_file`, if these are given.
     """
     trace = Trace() if run.configuration.playing.trace else None
     env_config = env_config_of(run)
@@ -123,6 +128,14 @@ def execute(
             facts["notes"].append(
                 f"{label} or its user needs every ranking, so `sample` spared it little."
             )
+        if learner_file:
+            try:
+                with unwatched():
+                    content = saved_learner(run, episode, simulation, recorder.last_time)
+                    learner_file.write_bytes(content)
+            except InputError as error:  # its steps are worth keeping all the same
+                facts["cannot_be_saved"] = True
+                facts["notes"].append(str(error))
         recorder.finish(facts | scope.facts(simulation.is_random))
 
 
@@ -131,6 +144,8 @@ def _facts(
 ) -> dict[str, Any]:
     user = run.configuration.make_user()
     notes = [*environment.notes, *(user.notes(episode.spec) if hasattr(user, "notes") else ())]
+    if isinstance(learner := run.configuration.learner.maker, SavedLearner):
+        notes += learner.notes(episode.spec)
     if drift and drift.at > recorder.last_time:
         notes.append(f"A run ended before tastes began to drift, at second {drift.at:g}.")
     return {

@@ -46,4 +46,6 @@ def why_outdated(configuration: Configuration, facts: dict[str, Any]) -> str | N
         return "a file that a plug-in read has changed"
     if configuration.playing.safe and not facts.get("safe"):
         return "they were not played with --safe"
+    if configuration.playing.save_learners and not facts["learner_file"]:
+        return None if facts.get("cannot_be_saved") else "their learners' files are missing"
     return None

@@ -2,21 +2,20 @@
 
 import contextlib
 import functools
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import cloudpickle
 
 from regretlab.environments.protocols import Environment, EnvironmentConfig
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.grid import Run
 from regretlab.experiments.execution.pairing import check_memory, check_pairing
 from regretlab.experiments.execution.running import env_config_of, execute
+from regretlab.experiments.execution.saving import by_value
 from regretlab.experiments.execution.scope import scope_of
 from regretlab.experiments.execution.tracebacks import Failure
 from regretlab.experiments.plugins.failures import explain
+from regretlab.experiments.storage.kinds import LEARNER
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import InputError
@@ -42,8 +41,9 @@ class Outcome(NamedTuple):
 def play_steps(
     store: Store | None, run: Run, environment: Environment, draft: Path, advance: Advance
 ) -> None:
+    learner_file = draft / f"learner{LEARNER}" if run.configuration.playing.save_learners else None
     with (draft / "steps.parquet").open("wb") as sink:
-        execute(run, environment, sink, advance, store)
+        execute(run, environment, sink, advance, store, learner_file)
 
 
 def online_tasks(runs: list[Run], store: Store | None) -> list[Task]:
@@ -91,14 +91,7 @@ def _first_episode(
         raise InputError(f"{world.label} gives no query: {explain(error)}") from error
 
 
-@contextlib.contextmanager
-def plug_ins_by_value(tasks: list[Task]) -> Iterator[None]:
+def plug_ins_by_value(tasks: list[Task]) -> contextlib.AbstractContextManager[None]:
     """Have cloudpickle carry the plug-ins' code along, since a worker cannot import it."""
     codes = {one.code for task in tasks for one in task.run.configuration.components.values()}
-    names = {name for code in codes if code for name in code.own_modules}
-    names -= cloudpickle.list_registry_pickle_by_value()
-    with contextlib.ExitStack() as registrations:
-        for module in (sys.modules[name] for name in names if name in sys.modules):
-            cloudpickle.register_pickle_by_value(module)
-            registrations.callback(cloudpickle.unregister_pickle_by_value, module)
-        yield
+    return by_value(name for code in codes if code for name in code.own_modules)

@@ -1,1 +1,1 @@
-"""BPR-FM trained on a whole log, and saved as a model that recommends."""
+"""Models that recommend names: BPR-FM trained offline, or any learner at the end of its log."""

@@ -1,7 +1,8 @@
-"""A trained BPR-FM with its names: what `challenge` and `train` save, and `recommend` asks."""
+"""A trained learner with its names: what `challenge` and `train` save, and `recommend` asks."""
 
 import difflib
 import functools
+import io
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,14 +11,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from regretlab.environments.names.catalogue import build_catalogue
 from regretlab.environments.names.challenge_split import best_names
 from regretlab.environments.readers.text import normalise, quoted
-from regretlab.experiments.models.fitting import prefixes_of
-from regretlab.experiments.models.model_file import Contents, read_model, write_model
+from regretlab.experiments.config.components import content_of
+from regretlab.experiments.models.model_file import Contents, read_model
+from regretlab.experiments.models.online import OnlineContents
 from regretlab.experiments.storage.atomic import writing
 from regretlab.experiments.storage.kinds import MODEL
-from regretlab.learners.bpr_fm.offline_steps import Prefixes
+from regretlab.learners.saved.archive import LEARNER, read_archive, refusing_damage
+from regretlab.learners.saved.learner import SavedLearner
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.protocols import Floats, Ints
 
@@ -40,16 +42,16 @@ class Model:
     ['eva']
     """
 
-    _contents: Contents
+    _contents: Contents | OnlineContents
 
     @classmethod
     def load(cls, path: str | Path) -> "Model":
-        """Read a saved model. This runs no code from the file.
+        """Read a saved model. Only that of a plug-in holds code, which runs when it is asked.
 
         Parameters
         ----------
         path
-            A model file, or the folder of a challenge.
+            A model file, a saved learner of a run on names, or the folder of a challenge.
 
         Examples
         --------
@@ -60,7 +62,12 @@ class Model:
         path = Path(path).expanduser()
         if path.is_dir() and not (path / MODEL).exists():
             raise InputError(f"{path} holds no {MODEL}; `challenge` and `train` write a model")
-        return cls(read_model(path / MODEL if path.is_dir() else path))
+        content = content_of(file := path / MODEL if path.is_dir() else path)
+        kind, header, arrays = read_archive(io.BytesIO(content), str(file))
+        if kind == LEARNER:
+            return cls(OnlineContents(SavedLearner.of(str(file), content)))
+        with refusing_damage(str(file)):
+            return cls(read_model(header, arrays))
 
     def save(self, path: str | Path) -> None:
         """Write the model to a file, which appears whole or not at all.
@@ -78,7 +85,7 @@ class Model:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with writing(path) as file:
-                write_model(self._contents, file)
+                self._contents.write(file)
         except OSError as error:
             raise InputError(f"{path}: cannot be written: {error.strerror}") from error
 
@@ -129,7 +136,7 @@ class Model:
         ['ben']
         """
         items = self._find(history)
-        [scores] = self._contents.ensemble.scores([self._find_user(user)], [items], self._prefixes)
+        scores = self._contents.scores(self._find_user(user), items)
         return self._best("score", scores, items, top)
 
     def neighbours(self, name: str, top: int = 10) -> pd.DataFrame:
@@ -166,11 +173,13 @@ class Model:
         """
         from regretlab.experiments.models.picture import draw_model
 
-        return draw_model(self._contents, self._find(marked))
+        own = self._contents
+        return draw_model(
+            Contents(own.ensemble, own.names, own.user_ids, own.searches), self._find(marked)
+        )
 
     def __repr__(self) -> str:
-        names, factors = self._contents.ensemble.candidates.shape
-        return f"<Model of {names:,} names with {factors} factors>"
+        return f"<Model of {len(self._contents.names):,} names {self._contents.summary}>"
 
     def _find(self, names: str | Iterable[str]) -> Ints:
         given = map(str, [names] if isinstance(names, str) else names)
@@ -193,6 +202,7 @@ class Model:
         if top < 1:
             raise InputError(f"top = {top}: must be at least 1")
         best = best_names(values, left_out, 0, top)
+        best = best[values[best] > -np.inf]
         names = [self._contents.names[item] for item in best]
         return pd.DataFrame({"name": names, measure: values[best].astype(float)})
 
@@ -202,8 +212,3 @@ class Model:
         order = np.argsort(self._contents.searches, kind="stable").tolist()
         names = self._contents.names
         return {form(names[item]): item for form in (normalise, str) for item in order}
-
-    @functools.cached_property
-    def _prefixes(self) -> Prefixes:
-        names = self._contents.names
-        return prefixes_of(build_catalogue(names, np.zeros(len(names))))

@@ -1,27 +1,27 @@
-"""The file of a saved model: NumPy's .npz, with nothing pickled. docs/challenge.md describes it."""
+"""A BPR-FM that was trained offline, and its file. docs/challenge.md describes that."""
 
-import json
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Annotated, Any, BinaryIO, NamedTuple
+import functools
+from dataclasses import dataclass
+from typing import Annotated, Any, BinaryIO
 
 import numpy as np
 from pydantic import BaseModel, Field
 
+from regretlab.environments.names.catalogue import build_catalogue
 from regretlab.environments.readers.datasets import Log
-from regretlab.environments.readers.files import reading
 from regretlab.environments.readers.text import normalise
+from regretlab.experiments.models.fitting import prefixes_of
 from regretlab.learners.bpr_fm.offline_ensemble import TABLES, Ensemble
-from regretlab.simulator.errors import InputError
+from regretlab.learners.bpr_fm.offline_steps import Prefixes
+from regretlab.learners.saved.archive import MODEL, Arrays, write_archive
 from regretlab.simulator.name_features import LAGS, PREFIX_LENGTHS
-from regretlab.simulator.protocols import Ints
+from regretlab.simulator.protocols import Floats, Ints
 
-FORMAT = 1
-_VERSION = "regretlab_model"
 _WEIGHTS = (*TABLES, "biases", "prefix_weights")
 
 
-class Contents(NamedTuple):
+@dataclass(frozen=True)
+class Contents:
     ensemble: Ensemble
     names: list[str]
     user_ids: list[str]
@@ -32,6 +32,20 @@ class Contents(NamedTuple):
         searches = np.bincount(log.items[log.is_step], minlength=len(log.names))
         return cls(ensemble, log.names, log.user_ids, searches)
 
+    @property
+    def summary(self) -> str:
+        return f"with {self.ensemble.candidates.shape[1]} factors"
+
+    def scores(self, user: int | None, history: Ints) -> Floats:
+        return self.ensemble.scores([user], [history], self._prefixes)[0]
+
+    def write(self, file: BinaryIO) -> None:
+        write_model(self, file)
+
+    @functools.cached_property
+    def _prefixes(self) -> Prefixes:
+        return prefixes_of(build_catalogue(self.names, np.zeros(len(self.names))))
+
 
 class _Header(BaseModel):
     names: Annotated[list[str], Field(min_length=1)]
@@ -40,33 +54,15 @@ class _Header(BaseModel):
 
 
 def write_model(contents: Contents, file: BinaryIO) -> None:
-    # As JSON, since NumPy would pad every name to the length of the longest.
-    header = {"names": contents.names, "user_ids": contents.user_ids}
-    text = json.dumps(header | {"history": contents.ensemble.span})
-    arrays: dict[str, Any] = {name: getattr(contents.ensemble, name) for name in _WEIGHTS}
-    arrays |= {"header": np.frombuffer(text.encode(), np.uint8), "searches": contents.searches}
-    arrays[_VERSION] = FORMAT
-    np.savez(file, **arrays)
+    ensemble = contents.ensemble
+    header = {"names": contents.names, "user_ids": contents.user_ids, "history": ensemble.span}
+    arrays = {name: getattr(ensemble, name) for name in _WEIGHTS}
+    write_archive(file, MODEL, header, arrays | {"searches": contents.searches})
 
 
-def read_model(path: Path) -> Contents:
-    with reading(path), path.open("rb") as file:
-        try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-                version = int(arrays[_VERSION])
-                if version == FORMAT:
-                    return _contents(arrays)
-        # Damage shows as anything from zipfile's errors to a MemoryError for an absurd shape.
-        except Exception as error:
-            raise InputError(
-                f"{path}: not a regretlab model, or a damaged one. "
-                "`regretlab train` and `regretlab challenge` write models."
-            ) from error
-    raise InputError(f"{path}: a model of format {version}; this regretlab reads format {FORMAT}.")
-
-
-def _contents(arrays: Mapping[str, np.ndarray]) -> Contents:
-    header = _Header.model_validate_json(arrays["header"].tobytes())
+def read_model(given: Any, arrays: Arrays) -> Contents:
+    """From the header and the arrays of its file."""
+    header = _Header(**given)
     found = {name: arrays[name] for name in (*_WEIGHTS, "searches")}
     names, factors = len(header.names), max(1, found["candidates"].shape[1])
     expected = dict.fromkeys(TABLES, ((names, factors), "f")) | {

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 PARQUET = ".parquet"  # the suffix of the file that every run writes
+LEARNER = ".npz"  # and that of its learner or model
 HELD_OUT, MODEL = "heldout.csv", "model.npz"
 _SUMMARIES = ("summary.csv", "summary.md", "summary.tex", "comparisons.csv", "report.html")
 
@@ -12,12 +13,24 @@ class Kind(NamedTuple):
     settings_key: str  # under which its manifest has the settings
     subfolders: dict[str, str]  # by suffix, where the files of a run go
     derived: tuple[str, ...]  # made from the runs, and so out of date once they change
+    # The suffixes of files that are written on request, and stay put since a SPEC may name them.
+    optional: tuple[str, ...] = ()
+
+    @property
+    def required(self) -> dict[str, str]:
+        return {key: name for key, name in self.subfolders.items() if key not in self.optional}
 
 
-EXPERIMENT = Kind("an experiment", "experiment", {PARQUET: "steps"}, (*_SUMMARIES, "segments.csv"))
+EXPERIMENT = Kind(
+    "an experiment",
+    "experiment",
+    {PARQUET: "steps", LEARNER: "learners"},
+    (*_SUMMARIES, "segments.csv"),
+    (LEARNER,),
+)
 CHALLENGE = Kind(
     "a challenge",
     "challenge",
-    {PARQUET: "rankings", ".npz": "models"},
+    {PARQUET: "rankings", LEARNER: "models"},
     (*_SUMMARIES, HELD_OUT, MODEL),
 )

@@ -16,7 +16,7 @@ from regretlab.experiments.config.definition import MANIFEST
 from regretlab.experiments.storage import integrity
 from regretlab.experiments.storage.atomic import publish, writing
 from regretlab.experiments.storage.integrity import RUN_FACTS as RUN_FACTS
-from regretlab.experiments.storage.kinds import EXPERIMENT, PARQUET, Kind
+from regretlab.experiments.storage.kinds import EXPERIMENT, LEARNER, PARQUET, Kind
 from regretlab.simulator.errors import InputError
 
 FORMAT = 1
@@ -72,10 +72,15 @@ class Store:
     def facts(self, run_id: str) -> dict[str, Any]:
         """Of a run that it has."""
         file = self.run_file(run_id)
-        return (
-            integrity.facts_in(file if integrity.is_whole(file) else self.superseded / file.name)
-            or {}
+        facts = integrity.facts_in(
+            file if integrity.is_whole(file) else self.superseded / file.name
         )
+        return (facts or {}) | {"learner_file": self.learner_file(run_id)}
+
+    def learner_file(self, run_id: str) -> Path | None:
+        """None unless it is there, and whole."""
+        file = self.run_file(run_id, LEARNER)
+        return file if integrity.is_whole(file) else None
 
     def retire(self, run_id: str) -> None:
         """Keep a run that no longer holds under a name that no experiment asks for."""
@@ -88,7 +93,7 @@ class Store:
     def has(self, run_id: str) -> bool:
         """Whether the run is finished and all its files are whole, be it current or superseded."""
         suffixes = {PARQUET, *integrity.recorded_checksums(self.folder, run_id)}
-        files = (self.run_file(run_id, one) for one in self.kind.subfolders.keys() & suffixes)
+        files = (self.run_file(run_id, one) for one in self.kind.required.keys() & suffixes)
         return all(any(map(integrity.is_whole, (one, self.superseded / one.name))) for one in files)
 
     def read_manifest(self) -> dict[str, Any]:
@@ -126,7 +131,7 @@ class Store:
 
     def check_usable(self) -> list[str]:
         """Refuse a folder in which somebody else's files would be overwritten. Returns notes."""
-        ours = (MANIFEST, FIGURES, *self.kind.subfolders.values(), *self.kind.derived)
+        ours = (MANIFEST, FIGURES, *self.kind.required.values(), *self.kind.derived)
         if any((self.folder / name).exists() for name in ours):
             try:
                 self.read_manifest()
@@ -168,7 +173,7 @@ class Store:
 
     def make_current(self, run_ids: Collection[str]) -> None:
         """Leave only the whole files of these runs, fetching back any that were superseded."""
-        for suffix, subfolder in self.kind.subfolders.items():
+        for suffix, subfolder in self.kind.required.items():
             for file in self._current(suffix):
                 if file.stem not in run_ids or not integrity.is_whole(file):
                     self.superseded.mkdir(exist_ok=True)

@@ -119,8 +119,8 @@ def test_an_online_learner_can_be_saved(folder, tmp_path):
     learner.factors.context.gather(7, np.empty(0, np.int64))
     scores = [learner.factors.score_one(log.names.index(name)) for name in best["name"]]
     assert best["score"].tolist() == pytest.approx(scores, abs=1e-5)
-    with pytest.raises(InputError, match="only a bpr-fm"):
-        results.model(learner="markov")
+    with pytest.raises(InputError, match="markov has no factors"):
+        results.model(learner="markov").neighbours("anna")
     synthetic = replay(learner="bpr-fm", world="names,names=50", steps=200).model()
     assert len(synthetic.recommend(user=1, top=100)) == 50
 
@@ -160,9 +160,9 @@ def test_a_listed_name_that_nobody_searched_is_pointed_out(regretlab):
     assert ("'cy'" in finished.err, "anna" in finished.err, finished.status) == (True, False, 0)
 
 
-def test_only_bpr_fm_can_be_trained(folder):
-    with pytest.raises(InputError, match="only bpr-fm"):
-        train(folder / "short.tsv", learner="markov")
+def test_one_learner_is_trained_at_a_time(folder):
+    with pytest.raises(InputError, match="one learner, not 2"):
+        train(folder / "short.tsv", learner="markov,popularity")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""A trained learner in a file, which starts again in its own world or in another."""

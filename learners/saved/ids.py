@@ -1,0 +1,82 @@
+"""Matches the items and users of two worlds, whose ids are only positions in their own lists."""
+
+import collections
+import dataclasses
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretlab.simulator.errors import InputError
+from regretlab.simulator.protocols import Description, Ints
+
+ABSENT = -1
+
+
+class Moves(NamedTuple):
+    """For each id of one world, its id in another, or `ABSENT`."""
+
+    items: Ints
+    users: Ints
+
+
+def moves(source: Description, target: Description) -> Moves:
+    return Moves(*map(_positions, _keys_of(source), _keys_of(target)))
+
+
+def joined(old: Description, new: Description) -> tuple[Description, Moves]:
+    """The new world with the old one's ids, and further ids for what is new; and the way there."""
+    if bool(old.names) != bool(new.names):
+        raise InputError("only one of the two worlds names its items, so they cannot be matched")
+    items, users = moved = moves(new, old)
+    new_items, new_users = np.flatnonzero(items == ABSENT), np.flatnonzero(users == ABSENT)
+    items[new_items] = old.n_items + np.arange(len(new_items))
+    users[new_users] = old.n_users + np.arange(len(new_users))
+    n_items = old.n_items + len(new_items)
+
+    def by_item(first: Sequence[Any], then: Sequence[Any], blank: Any = "") -> tuple[Any, ...]:
+        return _extended(first or [blank] * old.n_items, then, new_items) if then else ()
+
+    world = dataclasses.replace(
+        new,
+        n_items=n_items,
+        n_users=old.n_users + len(new_users),
+        max_candidates=n_items if "catalogue" in new.offers else new.max_candidates,
+        names=by_item(old.names, new.names),
+        item_ids=by_item(old.item_ids or old.names, new.item_ids),
+        titles=by_item(old.titles, new.titles),
+        user_ids=new.user_ids
+        and _extended(old.user_ids or [""] * old.n_users, new.user_ids, new_users),
+        attributes={
+            column: by_item(old.attributes.get(column, ()), values, None)
+            for column, values in new.attributes.items()
+        },
+    )
+    return world, moved
+
+
+def _extended(first: Sequence[Any], then: Sequence[Any], places: Ints) -> tuple[Any, ...]:
+    return (*first, *(then[place] for place in places))
+
+
+def _keys_of(world: Description) -> tuple[Sequence[Hashable], Sequence[Hashable]]:
+    """What its items and its users are known by: their positions, for want of anything better."""
+    items, users = _distinct(world.item_ids or world.names), _distinct(world.user_ids)
+    return items or range(world.n_items), users or range(world.n_users)
+
+
+def _distinct(names: Sequence[str]) -> list[tuple[str, int, int]]:
+    """Namesakes are matched in their order, and only if both worlds have as many."""
+    totals, met, keys = collections.Counter(names), collections.Counter[str](), []
+    for name in names:
+        keys.append((name, met[name], totals[name]))
+        met[name] += 1
+    return keys
+
+
+def _positions(source: Sequence[Hashable], target: Sequence[Hashable]) -> Ints:
+    if isinstance(source, range) and isinstance(target, range):
+        ids = np.arange(len(source))
+        return np.where(ids < len(target), ids, ABSENT)
+    places = {key: place for place, key in enumerate(target)}
+    return np.array([places.get(key, ABSENT) for key in source], np.int64)

@@ -1,0 +1,91 @@
+"""Shows a saved plug-in another world under the ids that it knows.
+
+Nothing tells where a plug-in keeps ids, so the requests are translated, and not its state.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from regretlab.learners.saved.frozen import inner_attribute
+from regretlab.learners.saved.ids import ABSENT, Moves
+from regretlab.simulator.clock import process_of
+from regretlab.simulator.jit.compiling import is_compiled
+from regretlab.simulator.plain import PlainRequest, checked_scores, plain_feedback, positions
+from regretlab.simulator.protocols import Description, Feedback, Floats, Ints
+
+
+def renumbered(state: Any, world: Description, moves: Moves) -> Any:
+    """`world` is the one that the plug-in sees, and `moves` lead there."""
+    is_whole = "catalogue" not in world.offers or len(moves.items) == world.n_items
+    if is_whole and all(np.array_equal(ids, np.arange(len(ids))) for ids in moves):
+        return state
+    return (_WithProcess if process_of(state) else Renumbered)(state, world, moves)
+
+
+class Renumbered:
+    """In a catalogue a position is an id. So the plug-in ranks all the items that it has ever
+    met, and those that this world lacks have zeros for features and are never shown."""
+
+    __getattr__ = inner_attribute
+
+    def __init__(self, inner: Any, world: Description, moves: Moves) -> None:
+        self.inner, self._world, self._moves = inner, world, moves
+        self._latest: tuple[Any, Any, Ints] = None, None, moves.items
+        self._score_type: Any = np.float64
+
+    def score(self, request: PlainRequest) -> Floats:
+        own, places = self._translated(request)
+        scores = self.inner.score(own)
+        if not is_compiled(self.inner):
+            scores = checked_scores(scores, own, self._world.names)
+        self._score_type = scores.dtype
+        return scores[places]
+
+    def present(self, request: PlainRequest, scores: Floats) -> tuple[Ints, Any]:
+        own, places = self._translated(request)
+        if not hasattr(self.inner, "present"):
+            return places[:0], None
+        size = len(own.candidates)
+        own_scores = np.full(size, scores.min() - 1 - abs(scores.min()), self._score_type)
+        own_scores[places] = scores
+        page, memo = self.inner.present(own, own_scores)
+        back = np.full(size, ABSENT)
+        back[places] = np.arange(len(places))
+        page = back[positions(page, "the page", size)]
+        return page[page != ABSENT], memo.copy() if is_compiled(self.inner) else memo
+
+    def learn(self, request: PlainRequest, feedback: Feedback) -> None:
+        own, places = self._translated(request)
+        memo = np.empty(0) if feedback.memo is None and is_compiled(self.inner) else feedback.memo
+        answer = Feedback._make([*(places[one] for one in feedback[:3]), memo])
+        self.inner.learn(own, answer if is_compiled(self.inner) else plain_feedback(answer, memo))
+
+    def _translated(self, request: PlainRequest) -> tuple[Any, Ints]:
+        """The plug-in's request, and each candidate's position in it."""
+        if self._latest[0] is not request:
+            (items, users), features = self._moves, request._request.features
+            candidates, places = items[request.candidates], np.arange(len(request.candidates))
+            if "catalogue" in self._world.offers and not np.array_equal(
+                candidates, np.arange(self._world.n_items)
+            ):
+                candidates, places = np.arange(self._world.n_items), candidates
+                features = np.zeros((len(candidates), self._world.n_features))
+                features[places] = request.features
+            own = request._request._replace(
+                user=int(users[request.user]),
+                candidates=candidates,
+                history=items[request.history],
+                features=features,
+            )
+            self._latest = request, own if is_compiled(self.inner) else PlainRequest(own), places
+        _, own, places = self._latest
+        if not is_compiled(self.inner):
+            own._memos, own._deferred = request._memos, request._deferred
+        return own, places
+
+
+class _WithProcess(Renumbered):
+    def process(self, env: Any) -> Iterator[Any]:
+        return self.inner.process(env)
