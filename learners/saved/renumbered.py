@@ -59,7 +59,13 @@ class Renumbered:
     def learn(self, request: PlainRequest, feedback: Feedback) -> None:
         own, places = self._translated(request)
         memo = np.empty(0) if feedback.memo is None and is_compiled(self.inner) else feedback.memo
-        answer = Feedback._make([*(places[one] for one in feedback[:3]), memo])
+        shown, improved, clicked = (places[one] for one in feedback[:3])
+        if len(places) < self._world.k:  # it expects k positions, if it ranks as many
+            rest = np.setdiff1d(np.arange(len(own.candidates)), places)[
+                : self._world.k - len(places)
+            ]
+            shown, improved = np.append(shown, rest), np.append(improved, rest)
+        answer = Feedback(shown, improved, clicked, memo)
         self.inner.learn(own, answer if is_compiled(self.inner) else plain_feedback(answer, memo))
 
     def _translated(self, request: PlainRequest) -> tuple[Any, Ints]:

@@ -150,6 +150,12 @@ def test_what_it_keeps_by_id_follows_the_names():
     assert by_name == pd.concat([LOG, LATER])["item"].value_counts().to_dict()
 
 
+def test_a_catalogue_that_has_shrunk_below_k():
+    train(LOG, learner="mine.py:Habits", progress=False).save("habits.npz")
+    later = replay(log_of(NAMES[:3], ["u1"], 20), learner="habits.npz", **ON_LOGS)
+    assert later.trained().counts.sum() == len(LOG) + len(later.steps)
+
+
 def test_ids_that_cannot_be_followed_are_refused():
     results = replay(LOG, learner="mine.py:Flat", save_learners=True, **ON_LOGS)
     assert replay(LOG, learner=file_of(results), **ON_LOGS).trained().flat.sum() == 2 * len(LOG)
