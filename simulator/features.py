@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from regretlab.simulator.jit.compiling import array_or_tuple, kernel
+from regretlab.simulator.jit.compiling import array_or_tuple, kernel, shared
 from regretlab.simulator.jit.dispatch import optional_method
 from regretlab.simulator.jit.sums import summed
 from regretlab.simulator.protocols import Floats, Request
@@ -55,19 +55,19 @@ def add_row_start(request: Request, position: int, scale: float, total: Floats) 
     _add_row(request.features, position, scale, total)
 
 
-@kernel
+@shared
 def n_so_far(request: Request) -> int:
     """How many of the candidates a growing catalogue holds yet. They are the first."""
     return _n_so_far(request.features, len(request.candidates))
 
 
-@kernel
+@shared
 def has_rules(request: Request) -> bool:
     """Whether some candidates might not be shown."""
     return _has_rules(request.features)
 
 
-@kernel
+@shared
 def rule_out(request: Request, scores: Floats) -> int:
     """Give −∞ to the candidates that may not be shown, and return how many are left."""
     return _rule_out(request.features, scores)

@@ -49,12 +49,13 @@ class GuardedUser(NamedTuple):
         answer, size = self.plug_in.answer(request, ranking, truth), len(request.candidates)
         shown = _positions(answer.shown, size, self.lists[0])
         improved = _positions(answer.improved, size, self.lists[1])
-        is_top, top = len(shown) >= min(self.k, size), ranking.top(len(shown))
-        for place in range(len(shown)):
+        k, top = min(self.k, ranking.size()), ranking.top(len(shown))
+        is_top = k <= len(shown) == len(top)
+        for place in range(len(top)):
             is_top &= shown[place] == top[place]
         if not is_top:
             raise ValueError("`shown` must be the top of the ranking, at least k long")
-        if len(improved) != min(self.k, size):
+        if len(improved) != k:
             raise ValueError("`improved` must hold k positions")
         return Feedback(shown, improved, _positions(answer.clicked, size, self.lists[2]), None)
 

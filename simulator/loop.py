@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regretlab.simulator.clock import Clock, advance
+from regretlab.simulator.features import has_rules, rule_out
 from regretlab.simulator.guarded import present
-from regretlab.simulator.jit.compiling import kernel, shared
+from regretlab.simulator.jit.compiling import choosing, kernel, shared
 from regretlab.simulator.jit.dispatch import measure_each, optional_method
 from regretlab.simulator.measures import Step
 from regretlab.simulator.patience import Patience
@@ -107,16 +108,24 @@ def _serve(
     state.active[0] = LEARNER
     scores = components.learner.score(request)
     check_scores(scores, len(request.candidates))
-    blank = state.ranking
+    blank, ruled_out = state.ranking, 0
+    if has_rules(request):
+        scores = _own(scores)
+        ruled_out = len(scores) - rule_out(request, scores)
     page, memo = present(components.learner, request, scores, (blank.order[:0], blank.scores))
-    ranking = Ranking(scores, fold_in(blank.ties, request.id), blank.order, blank.heap, blank.sizes)
+    ties = fold_in(blank.ties, request.id)
+    ranking = Ranking(scores, ties, blank.order, blank.heap, blank.sizes, ruled_out)
     ranking.start(page, state.depth)
     top = ranking.top(state.k)
 
     state.active[0] = WORLD
     truth = components.world.truth(request)
     state.active[0] = USER
-    answer = components.user.answer(request, ranking, truth)
+    if len(top):
+        answer = components.user.answer(request, ranking, truth)
+    else:
+        blank.order[0] = truth.wanted
+        answer = Feedback(top, top, blank.order[:1], None)
 
     if is_recorded:
         rank = ranking.rank_of(truth.wanted) if state.records_rank and truth.wanted >= 0 else 0
@@ -130,7 +139,17 @@ def _serve(
         state.patience.judge(request.user, truth.dcg(top), truth.best_dcg)
     state.active[0] = WORLD
     _tell_answer(components.world, answer)
+    if len(top) == 0:  # learners expect a page, so what she came for stands for it
+        return Feedback(answer.clicked, answer.clicked, answer.clicked, memo)
     return Feedback(answer.shown, answer.improved, answer.clicked, memo)
+
+
+def _own(scores: Floats) -> Floats:
+    """Scores that may be written to. Only a loop in Python can be handed a plug-in's own array."""
+    return scores.copy()
+
+
+choosing(_own)(lambda scores: lambda scores: scores)
 
 
 @shared

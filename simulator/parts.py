@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from regretlab.simulator.features import has_rules, rule_out
 from regretlab.simulator.jit.compiling import is_compiled
 from regretlab.simulator.plain import (
     PlainRequest,
@@ -46,14 +47,15 @@ class LearnerPart:
         if not hasattr(self.state, "present"):
             return _NO_PAGE, None
         own = np.array(scores, self._score_type)
-        if own.shape != request.candidates.shape or not np.isfinite(own).all():
+        if own.shape != request.candidates.shape or not np.isfinite(own[request.allowed]).all():
             raise ValueError(f"{self._label} needs one finite score per candidate")
         return self._present(request, own, True)
 
     def learn(self, request: PlainRequest, feedback: Feedback) -> None:
         size = len(request.candidates)
         shown, improved, clicked, _ = checked_feedback(feedback, size)
-        if not len(improved) == min(self._world.k, size) <= len(shown):
+        least = min(self._world.k, len(shown) if has_rules(request._request) else size)
+        if not len(improved) == least <= len(shown):
             raise ValueError(f"{self._label} needs k positions in `improved`, and k or more shown")
         memo = np.empty(0) if is_compiled(self.state) else None
         if hasattr(self.state, "present"):
@@ -69,8 +71,10 @@ class LearnerPart:
 
     def _present(self, request: PlainRequest, scores: Floats, is_asked: bool) -> tuple[Ints, Any]:
         request._deferred.pop(self._serial, None)
+        rule_out(request._request, scores)
         page, memo = self.state.present(self._own(request), scores)
         page, memo = np.array(page, np.int64), memo.copy() if is_compiled(self.state) else memo
+        page = page[request.allowed[page]] if has_rules(request._request) else page
         # A memo about a page that nobody asked for holds only if that page is shown by chance.
         is_about_page = not is_asked and memo is not None and np.shape(memo) != (0,)
         request._memos[self._serial] = page if is_about_page else _NO_PAGE, memo
@@ -96,12 +100,12 @@ class UserPart:
             return self.state.answer(request, np.asarray(ranking), truth)
         size = len(request.candidates)
         order = positions(ranking, "the ranking", size)
-        if {len(order), len(truth.labels), len(truth.gains), len(truth.utilities) or size} != {
-            size
-        }:
+        scores = np.zeros(size)
+        lengths = {len(truth.labels), len(truth.gains), len(truth.utilities) or size}
+        if len(order) != rule_out(request._request, scores) or lengths != {size}:
             raise ValueError("the ranking and the truth need an entry for each candidate")
         utilities, labels, gains = (np.array(array, np.float64) for array in truth[:3])
         [wanted] = positions([truth.wanted], "`wanted`", size) if truth.wanted != -1 else [-1]
         own = Truth(utilities, labels, gains, float(truth[3]), float(truth[4]), wanted)
-        placed = Ranking(np.zeros(size), 0, order, order[:0], np.array([size, 0]))
+        placed = Ranking(scores, 0, order, order[:0], np.array([len(order), 0]), size - len(order))
         return plain_feedback(self.state.answer(request._request, placed, own))

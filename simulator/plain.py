@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regretlab.simulator.alignment import has_index, in_candidate_order
-from regretlab.simulator.features import feature_matrix
+from regretlab.simulator.features import feature_matrix, rule_out
 from regretlab.simulator.jit.caching import is_built_in
 from regretlab.simulator.jit.dispatch import python_function
 from regretlab.simulator.measures import Step
@@ -61,6 +61,13 @@ class PlainRequest:
         # request, and their calls of `present` that the plug-in has not made itself.
         self._memos: dict[int, Any] = {}
         self._deferred: dict[int, Callable[[], Any]] = {}
+
+    @property
+    def allowed(self) -> np.ndarray:
+        """For each candidate, whether it may be shown."""
+        scores = np.zeros(len(self.candidates))
+        rule_out(self._request, scores)
+        return scores == 0
 
     def _replace(self, *, features: ArrayLike) -> "PlainRequest":
         """The same request with other features, for a learner that is a part of another."""
@@ -125,7 +132,7 @@ class PlainUser:
     def answer_to(self, request: Request, order: Ints, truth: Truth) -> Feedback:
         size, order = len(order), read_only(order.copy())
         answer = self._user.answer(PlainRequest(request), order, read_only(truth))
-        shown, improved, clicked, _ = checked_feedback(answer, size)
+        shown, improved, clicked, _ = checked_feedback(answer, len(request.candidates))
         k = min(self._k, size)
         if len(shown) < k or not np.array_equal(shown, order[: len(shown)]):
             raise ValueError(f"`shown` must be the top of the ranking, at least {k} long")

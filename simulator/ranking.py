@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from regretlab.simulator.jit.compiling import compiled, kernel, writing_kernel
 from regretlab.simulator.jit.primitives import trailing_zeros
 from regretlab.simulator.protocols import Floats, Ints
@@ -65,35 +67,40 @@ class Ranking(NamedTuple):
     order: Ints
     heap: Ints  # the candidates not yet placed, built when somebody first looks past the page
     sizes: Ints
+    n_ruled_out: int = 0  # these have the score −∞, and no place
+
+    def size(self) -> int:
+        return len(self.scores) - self.n_ruled_out
 
     def start(self, page: Ints, depth: int) -> None:
         """Place the learner's own page or, if that is empty, the best `depth` by score."""
-        placed = len(page) or min(depth, len(self.scores))
-        if len(page):
-            _copy_page(page, self.order, len(self.scores))
-        else:
+        placed = _copy_page(page, self.order, self.scores)
+        if placed == 0:
+            placed = min(depth, self.size())
             select_top(self.scores, self.ties, self.order[:placed])
         self.sizes[_PLACED], self.sizes[_WAITING] = placed, 0
 
     def top(self, depth: int) -> Ints:
         """The first `depth` positions, or all if there are fewer."""
-        depth = max(0, min(depth, len(self.scores)))
+        depth = max(0, min(depth, self.size()))
         if depth > self.sizes[_PLACED]:
             _place_more(self, depth)
         return self.order[:depth]
 
     def at(self, place: int) -> int:
         """The position of the candidate at a place, counting from 0."""
-        if not 0 <= place < len(self.scores):
+        if not 0 <= place < self.size():
             raise IndexError("`ranking.at` was given a place that is not in the ranking")
         if place >= self.sizes[_PLACED]:
             _place_more(self, place + 1)
         return self.order[place]
 
     def rank_of(self, candidate: int) -> int:
-        """Where a candidate stands, counting from 1."""
+        """Where a candidate stands, counting from 1; or 0 if it was ruled out."""
         if not 0 <= candidate < len(self.scores):
             raise IndexError("`ranking.rank_of` was given a position that is no candidate's")
+        if self.scores[candidate] == -np.inf:
+            return 0
         rank = self.sizes[_PLACED] + 1
         for place in range(self.sizes[_PLACED]):
             if self.order[place] == candidate:
@@ -103,14 +110,19 @@ class Ranking(NamedTuple):
 
 
 @kernel
-def _copy_page(page: Ints, order: Ints, n_candidates: int) -> None:
+def _copy_page(page: Ints, order: Ints, scores: Floats) -> int:
+    """Leave out what was ruled out, and return how many are left."""
+    placed = 0
     for place in range(len(page)):
-        if not 0 <= page[place] < n_candidates:
+        if not 0 <= page[place] < len(scores):
             raise ValueError("the page holds a position that is no candidate's")
-        for earlier in range(place):
+        for earlier in range(placed):
             if order[earlier] == page[place]:
                 raise ValueError("the page holds a candidate twice")
-        order[place] = page[place]
+        if scores[page[place]] > -np.inf:
+            order[placed] = page[place]
+            placed += 1
+    return placed
 
 
 @kernel
@@ -147,7 +159,7 @@ def _build_heap(ranking: Ranking) -> None:
     for place in range(ranking.sizes[_PLACED]):
         heap[ranking.order[place]] = -1
     for candidate in range(len(ranking.scores)):
-        if heap[candidate] >= 0:
+        if heap[candidate] >= 0 and ranking.scores[candidate] > -np.inf:
             heap[waiting] = candidate
             waiting += 1
     ranking.sizes[_WAITING] = waiting

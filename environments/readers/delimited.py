@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from regretlab.environments.readers.columns import heading_key
 from regretlab.environments.readers.files import text_blocks
 from regretlab.environments.readers.limits import MAX_COLUMNS, MAX_ROWS
-from regretlab.environments.readers.rows import Rows
+from regretlab.environments.readers.rows import Rows, value_role
 from regretlab.environments.readers.splitting import CSV_SEPARATORS, batches, lines_of, split_line
 from regretlab.environments.readers.text import NO_VALUE, counted, first_few
 from regretlab.simulator.errors import InputError
@@ -92,7 +92,8 @@ class DelimitedSource:
         """Say where rows may have been taken for something else. `spanning` hold a line break."""
         for role, column in rows.cells.items() if spanning else ():
             cause = "runs over several lines. Check the quotes that start here"
-            rows.refuse(role, pc.match_substring(column, "\n"), cause)
+            if not (role == "title" or role.endswith(value_role(""))):  # such text may have lines
+                rows.refuse(role, pc.match_substring(column, "\n"), cause)
         if spanning:
             rows.note(
                 f"a quoted cell runs over several lines in {counted(len(spanning), 'row')} (from "

@@ -25,7 +25,8 @@ Record = dict[str, Any]
 
 def holds_json(path: Path, encoding: str) -> bool:
     _, block = next(text_blocks(path, encoding), (1, b""))
-    return bool(re.match(rb"\s*(\[\s*)?\{\s*[\"']", block))
+    is_named = bool({".jsonl", ".ndjson"} & {suffix.lower() for suffix in path.suffixes[-2:]})
+    return (is_named and bool(block.strip())) or bool(re.match(rb"\s*(\[\s*)?\{\s*[\"']", block))
 
 
 class JsonLinesSource:

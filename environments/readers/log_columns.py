@@ -162,7 +162,9 @@ def _settle_date(
                 f"{table_source.source}: in --columns, date goes with a time like 14:30."
             )
         del positions["date"]
-    is_day = "date" in positions and mostly(table_source.sample(positions["date"]), r"\d\d?(\.0)?$")
+    is_day = "date" in positions and mostly(
+        table_source.sample(positions["date"]), r"\d\d?(\.\d+([eE]\+?0*[01])?)?$"
+    )
     if not (is_day and "month" in positions):
         positions.pop("month", None)
         positions.pop("year", None)

@@ -63,6 +63,10 @@ def read_log_items(table: LogRows, options: LogOptions, names: NameList | None) 
         )
     if described:
         _note_coverage(rows, Path(str(options.items)), ids, described.positions, "attributes")
+        if unlogged := len(described.positions.keys() - set(ids)):
+            rows.note(
+                f"never names {counted(unlogged, 'item')} of {Path(str(options.items)).name}."
+            )
     listed = items
     if names is not None:
         logged = [name for name, _ in keys]
@@ -122,7 +126,7 @@ def _note_coverage(rows: Rows, path: Path, ids: list[str], known: Any, what: str
         )
     if absent:
         count = counted(len(absent), "id")
-        rows.note(f"{count} without {what} in {path.name} stayed as such ({first_few(absent)}).")
+        rows.note(f"has {count} without {what} in {path.name} ({first_few(absent)}).")
 
 
 def _listed(

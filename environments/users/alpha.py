@@ -7,6 +7,7 @@ from pydantic import Field
 
 from regretlab.environments.users.reordering import admit, reordered
 from regretlab.simulator.errors import InputError
+from regretlab.simulator.features import rule_out
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import (
     Config,
@@ -85,9 +86,10 @@ class AlphaState(NamedTuple):
 
     def answer(self, request: Request, ranking: Ranking, truth: Truth) -> Feedback:
         felt, ideal = truth.utilities, truth.best_utility
-        best = self.best[: len(felt)]
+        best = self.best[: ranking.size()]
         if self.noise.centre > 0:
             felt = self.feel(request.id, request.user, truth.utilities)
+            rule_out(request, felt)
             ideal = best_sum(felt, best)
         shown = ranking.top(len(best))
         enough = self.enough(request.user, discounted_sum(felt, shown), ideal)
@@ -96,7 +98,7 @@ class AlphaState(NamedTuple):
             admit(best, seen, shown[seen], felt)
         satisfied = discounted_sum(felt, best) >= enough
         seen = len(best)
-        while not satisfied and seen < min(self.depth, len(felt)):
+        while not satisfied and seen < min(self.depth, ranking.size()):
             if admit(best, seen, ranking.at(seen), felt):
                 satisfied = discounted_sum(felt, best) >= enough
             seen += 1

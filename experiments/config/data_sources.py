@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from regretlab.environments.names.given_names import GivenNames
+from regretlab.environments.names.replay import Rules
 from regretlab.environments.names.search_log import SearchLog, head_of
 from regretlab.environments.names.searchers import Searchers
 from regretlab.environments.plugin.environment import PlainEnvironment
@@ -24,12 +25,7 @@ from regretlab.experiments.config.settings import FILES, LOG_DETAILS, LOG_FORMAT
 from regretlab.experiments.plugins.opened_files import OpenedFiles
 from regretlab.simulator.errors import InputError
 
-_LOG_FORMAT = (
-    *LOG_FORMAT,
-    *LOG_DETAILS,
-    "ties",
-    "head",
-)
+_LOG_FORMAT = (*LOG_FORMAT, *LOG_DETAILS, "ties", "head", "exclude_seen", "catalogue")
 _USES = {
     "data": "ranking data, which goes to `simulate --data`",
     "log": "a log, which goes to `replay`",
@@ -107,7 +103,8 @@ class DataSource:
             case "log":
                 log = self.read_log(listed)
                 counts = listed.counts if listed else None
-                return SearchLog.of(log, counts, data.utility, data.ties == "shuffle")
+                rules = Rules(data.exclude_seen, data.catalogue == "growing")
+                return SearchLog.of(log, counts, data.utility, data.ties == "shuffle", rules)
             case "synthetic queries":
                 return self.world.make().draw()
             case "synthetic searchers":

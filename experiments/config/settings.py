@@ -78,6 +78,10 @@ class Data(BaseModel):
     head: int | None = _setting(None, "Cut the log off after this many steps.", ge=1)
     utility: bool = _setting(True, "Fit a utility to the log, for utility regret.")
     ties: Literal["file", "shuffle"] = _setting("file", "The order of rows of equal time.")
+    exclude_seen: bool = _setting(False, "Never show an item of the user's history.")
+    catalogue: Literal["whole", "growing"] = _setting(
+        "whole", "Whether a log's item can be shown from the start, or only after its first row."
+    )
 
     @field_validator("features", "segment", mode="before")
     @classmethod

@@ -31,7 +31,7 @@ def _caveats(entry: Entry) -> Iterator[str]:
         if not (settings["names"] or entry.offers("growing_catalogue")):
             yield (
                 "The catalogue is every item in the log, also those that first appear later."
-                " That is the learners' one look-ahead."
+                " That is the learners' one look-ahead, and --catalogue growing removes it."
             )
     if entry.resamples_users:
         yield (
