@@ -1,13 +1,16 @@
 """The commands about learners, users, worlds and measures."""
 
 import inspect
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from regretlab.experiments.cli.options import given, with_options
 from regretlab.experiments.config.definition import bundled_experiments
+from regretlab.experiments.config.settings import CHECKED_LOG
 
 
+@with_options(only=CHECKED_LOG)
 def check(
     spec: Annotated[str, typer.Argument(help="FILE.py:Class or a name, with any parameters.")],
     role: Annotated[str, typer.Option(help="learner, user, world or measure.")] = "learner",
@@ -17,14 +20,15 @@ def check(
     learner: Annotated[
         str, typer.Option(help="What a user, world or measure is tried with.")
     ] = "perceptron",
+    **options: Any,
 ) -> None:
     """Run the conformance checks on a plug-in. The status is 1 if one fails.
 
-    Example: regretlab check learners.py:Mine
+    Example: regretlab check learners.py:Mine --log shop.csv --items products.csv
     """
     from regretlab.experiments.conformance.checks import lines, run_checks
 
-    results = list(run_checks(spec, role, world, learner))
+    results = list(run_checks(spec, role, world, learner, **given(options)))
     print(*lines(results), sep="\n")
     outcomes = [result.outcome for result in results]
     print(f"{spec}: {outcomes.count('passed')} passed, {outcomes.count('failed')} failed")

@@ -21,11 +21,18 @@ from regretlab.environments.readers.logs import read_log
 from regretlab.environments.readers.names import read_name_list
 from regretlab.environments.readers.queries import read_queries
 from regretlab.experiments.config.components import Component
-from regretlab.experiments.config.settings import FILES, LOG_DETAILS, LOG_FORMAT, Data, Settings
+from regretlab.experiments.config.settings import (
+    FILES,
+    LOG_DETAILS,
+    LOG_FORMAT,
+    LOG_RULES,
+    Data,
+    Settings,
+)
 from regretlab.experiments.plugins.opened_files import OpenedFiles
 from regretlab.simulator.errors import InputError
 
-_LOG_FORMAT = (*LOG_FORMAT, *LOG_DETAILS, "ties", "head", "exclude_seen", "catalogue")
+_LOG_FORMAT = (*LOG_FORMAT, *LOG_DETAILS, *LOG_RULES, "ties", "head")
 _USES = {
     "data": "ranking data, which goes to `simulate --data`",
     "log": "a log, which goes to `replay`",

@@ -194,6 +194,18 @@ LOG_FORMAT = (
 )
 # Those that add what is known about its items and requests.
 LOG_DETAILS = ("items", "features", "segment")
+LOG_RULES = ("exclude_seen", "catalogue")
+# Those that `check` takes.
+CHECKED_LOG = (
+    "log",
+    "names",
+    "names_encoding",
+    "encoding",
+    *LOG_FORMAT,
+    "items",
+    "features",
+    *LOG_RULES,
+)
 # Settings that only shape the effect of another.
 NEEDS = {
     "delay_shape": "delay",

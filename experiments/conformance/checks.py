@@ -7,8 +7,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from regretlab.experiments.config.components import BUILT_IN, Component, find_one
+from regretlab.experiments.config.keywords import with_keywords
 from regretlab.experiments.config.measures import direction_of
+from regretlab.experiments.config.settings import CHECKED_LOG
 from regretlab.experiments.conformance import learners
+from regretlab.experiments.conformance.own_logs import own_log
 from regretlab.experiments.conformance.synthetic_worlds import (
     SyntheticWorld,
     synthetic_worlds,
@@ -32,8 +35,15 @@ class CheckResult(NamedTuple):
 
 
 @safe_interrupts()
+@with_keywords(only=CHECKED_LOG)
 def check(
-    plug_in: Any, *, role: str = "learner", world: Any = None, learner: Any = "perceptron"
+    plug_in: Any,
+    *,
+    role: str = "learner",
+    world: Any = None,
+    learner: Any = "perceptron",
+    log: Any = None,
+    **settings: Any,
 ) -> list[CheckResult]:
     """Run the conformance checks, as `regretlab check` does.
 
@@ -49,6 +59,8 @@ def check(
         The one world to check in: "queries", "names" or a plug-in. By default, both built-in ones.
     learner
         The learner that a user, a world or a measure is tried with.
+    log
+        Your own log to check in instead, as a file or a DataFrame. It is read as in `replay`.
 
     Examples
     --------
@@ -56,14 +68,14 @@ def check(
     >>> {result.outcome for result in regretlab.check("perceptron", world="queries")}
     {'passed'}
     """
-    results = list(run_checks(plug_in, role, world, learner))
+    results = list(run_checks(plug_in, role, world, learner, log=log, **settings))
     if any(result.outcome == "failed" for result in results):
         raise AssertionError("\n".join(lines(results)))
     return results
 
 
 def run_checks(
-    plug_in: Any, role: str, world: Any, learner: Any = "perceptron"
+    plug_in: Any, role: str, world: Any, learner: Any = "perceptron", **settings: Any
 ) -> Iterator[CheckResult]:
     if role not in BUILT_IN:
         raise unknown("role", role, BUILT_IN)
@@ -73,7 +85,14 @@ def run_checks(
         raise InputError(f"{component.label} is built in; only a plug-in world can be checked")
     if role == "measure" and component.code:
         direction_of(component)
-    places = synthetic_worlds(component if role == "world" else world and find_one("world", world))
+    if settings := {name: value for name, value in settings.items() if value is not None}:
+        if world or role == "world":
+            raise InputError("a log takes the place of a world, so give only one of them")
+        places = {"your log": own_log(settings, with_utility=role != "learner")}
+    else:
+        places = synthetic_worlds(
+            component if role == "world" else world and find_one("world", world)
+        )
     if role == "user":
         places.pop("queries with clicks", None)
     refusals = []
@@ -112,6 +131,9 @@ def _of_learner(learner: Component, synthetic: SyntheticWorld) -> Iterator[Any]:
         yield "the other checks", "skipped", "they need a run that gets through"
         return
     yield from ((name, "passed") for name in learners.WATCHED)
+    if synthetic.env_config.steps < learners.FEWEST_STEPS:
+        yield "the other checks", "skipped", f"they need {learners.FEWEST_STEPS} steps"
+        return
     for name, scenario in learners.SCENARIOS.items():
         try:
             scenario(learner, synthetic)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from regretlab.experiments.config.components import Component
-from regretlab.experiments.conformance.synthetic_worlds import STEPS, SyntheticWorld
+from regretlab.experiments.conformance.synthetic_worlds import SyntheticWorld
 from regretlab.experiments.conformance.trial import Trial
 from regretlab.experiments.conformance.watching import FINITE, INPUTS, PAGE, RUNS, SHAPE, Fault
 
@@ -13,12 +13,13 @@ SAME_SEED, SCORE_ONLY = "same seed, same result", "score changes nothing"
 UNKNOWN_USER, ONE_CANDIDATE, LATE = "unknown user", "one candidate", "late feedback"
 SECONDS_FOR_A_CALL = 10.0
 _SHORT = 40  # steps
+FEWEST_STEPS = 2 * _SHORT  # that the scenarios need
 
 
 def ordinary_run(learner: Component, synthetic: SyntheticWorld) -> None:
     """A trial watches every call, so this one run decides all of `WATCHED`."""
     trial = Trial(learner, synthetic)
-    for step in range(STEPS):
+    for step in range(synthetic.env_config.steps):
         try:
             trial.step(step)
         except Fault as fault:
@@ -29,7 +30,7 @@ def ordinary_run(learner: Component, synthetic: SyntheticWorld) -> None:
 
 def one_candidate(learner: Component, synthetic: SyntheticWorld) -> None:
     trial = Trial(learner, synthetic._replace(environment=synthetic.narrow), SECONDS_FOR_A_CALL)
-    for step in range(_SHORT // 2):
+    for step in range(min(_SHORT // 2, len(trial.arrivals.time))):
         trial.step(step)
 
 

@@ -176,3 +176,24 @@ def test_too_many_segments_are_refused():
     log = pd.DataFrame({"user": 1, "item": "a", "time": range(1001)})
     with pytest.raises(InputError, match="1,001 different values"):
         read_log(log, segment=["time"])
+
+
+class Cheapest:
+    def start(self, world, rng):
+        self.prices = world.attributes["price"]
+
+    def score(self, request):
+        return np.array([-price for price in self.prices])
+
+    def learn(self, request, feedback):
+        pass
+
+
+def test_a_learner_is_checked_on_a_log(items):
+    with pytest.raises(AssertionError, match=r"(?s)your log.*FAILED.*NoneType"):
+        regretlab.check(Cheapest, log=LOG, items=items)  # c3 has no price
+    events, products = draw_shop(SyntheticShop(products=20), 100, 0)
+    products.to_csv(items, index=False)
+    rules = {"where": "event_type!=return", "exclude_seen": True, "catalogue": "growing"}
+    checked = regretlab.check(Cheapest, log=events, items=items, **rules)
+    assert [one.outcome for one in checked] == ["passed"] * 10
