@@ -48,6 +48,7 @@ class Description:
     feature_names: tuple[str, ...] = ()
     feedback: FeedbackKind = "ranking"
     offers: frozenset[str] = frozenset()  # of `OFFERS`
+    noun: str = "item"  # what messages call an item: "name" in a log of names
     # As a log and its table of items write them, by item id or by user. Empty in other worlds.
     item_ids: tuple[str, ...] = field(default=(), repr=False)
     titles: tuple[str, ...] = field(default=(), repr=False)

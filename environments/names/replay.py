@@ -149,6 +149,7 @@ class Replay:
             max_candidates=len(self.log.names),
             names=tuple(self.log.names),
             feature_names=self.feature_names,
+            noun=self.log.noun,
             item_ids=tuple(self.log.item_ids),
             titles=tuple(self.log.titles or self.log.item_ids),
             user_ids=tuple(self.log.user_ids),

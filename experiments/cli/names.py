@@ -52,7 +52,7 @@ def train(
     _check_writable(model, force)
     trained = api.train(log, learner=learner, seed=seed, **given(options))
     trained.save(model)
-    print(f"Wrote a model of {len(trained.names):,} names to {model}.")
+    print(f"Wrote a model of {len(trained.names):,} {trained.noun}s to {model}.")
 
 
 def recommend(
@@ -61,7 +61,7 @@ def recommend(
         typer.Argument(metavar="MODEL", help="A model, a saved learner, or a challenge's folder."),
     ],
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[NAME]...", help="A history, the latest last.")
+        list[str] | None, typer.Argument(metavar="[NAME]...", help="Names or ids, the latest last.")
     ] = None,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="How many names to list.")] = 10,
     user: Annotated[
@@ -92,14 +92,13 @@ def recommend(
         _check_writable(picture, force)
     loaded, names = Model.load(model), names or []
     if neighbours:
-        tables = [
-            loaded.neighbours(name, top).rename(columns={"name": f"near {name}"}) for name in names
-        ]
+        tables = [(f"near {name}", loaded.neighbours(name, top)) for name in names]
     else:
-        tables = [loaded.recommend(names, top, user)]
-    for place, table in enumerate(tables):
+        tables = [(loaded.noun, loaded.recommend(names, top, user))]
+    for place, (heading, table) in enumerate(tables):
         print(end="\n" * bool(place))
-        print_table(table)
+        table = table.drop(columns="name") if "id" in table else table
+        print_table(table.rename(columns={"name": heading, "id": heading}))
     for name in dict.fromkeys(names):
         if not loaded.searches(name):
             note = f"Note: nobody searched for {name!r} in training, so little is known of it."

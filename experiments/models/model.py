@@ -91,8 +91,13 @@ class Model:
 
     @property
     def names(self) -> list[str]:
-        """The catalogue, normalised and sorted."""
+        """The catalogue: normalised names or titles, or ids as the log writes them."""
         return list(self._contents.names)
+
+    @property
+    def noun(self) -> str:
+        """What its log holds: "name" or "item"."""
+        return self._contents.noun
 
     def searches(self, name: str) -> int:
         """How often the training log searched for a name.
@@ -121,10 +126,12 @@ class Model:
     ) -> pd.DataFrame:
         """The best names that are not in the history, as a table of `name` and `score`.
 
+        If the log has titles, it also has the `id` and the `title` as your files write them.
+
         Parameters
         ----------
         history
-            A name or several, the latest last. With none, what a newcomer is shown.
+            A name or an id, or several, the latest last. With none, what a newcomer is shown.
         top
             How many names to give.
         user
@@ -179,7 +186,7 @@ class Model:
         )
 
     def __repr__(self) -> str:
-        return f"<Model of {len(self._contents.names):,} names {self._contents.summary}>"
+        return f"<Model of {len(self._contents.names):,} {self.noun}s {self._contents.summary}>"
 
     def _find(self, names: str | Iterable[str]) -> Ints:
         given = map(str, [names] if isinstance(names, str) else names)
@@ -203,12 +210,15 @@ class Model:
             raise InputError(f"top = {top}: must be at least 1")
         best = best_names(values, left_out, 0, top)
         best = best[values[best] > -np.inf]
-        names = [self._contents.names[item] for item in best]
-        return pd.DataFrame({"name": names, measure: values[best].astype(float)})
+        own = self._contents
+        texts = {"name": own.names, "id": own.ids, "title": own.titles}
+        columns = {key: [one[item] for item in best] for key, one in texts.items() if one}
+        return pd.DataFrame(columns | {measure: values[best].astype(float)})
 
     @functools.cached_property
     def _items(self) -> dict[str, int]:
         """Of ids that share a title, the most searched stands for it."""
         order = np.argsort(self._contents.searches, kind="stable").tolist()
         names = self._contents.names
-        return {form(names[item]): item for form in (normalise, str) for item in order}
+        by_name = {form(names[item]): item for form in (normalise, str) for item in order}
+        return by_name | {id_: item for item, id_ in enumerate(self._contents.ids)}

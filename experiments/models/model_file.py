@@ -1,8 +1,9 @@
 """A BPR-FM that was trained offline, and its file. docs/challenge.md describes that."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, BinaryIO
+from typing import Annotated, Any, BinaryIO, Literal
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -26,11 +27,15 @@ class Contents:
     names: list[str]
     user_ids: list[str]
     searches: Ints  # of each name, in the training log
+    ids: Sequence[str] = ()  # the log's own, and their titles, if it has titles
+    titles: Sequence[str] = ()
+    noun: str = "name"
 
     @classmethod
     def of(cls, ensemble: Ensemble, log: Log) -> "Contents":
         searches = np.bincount(log.items[log.is_step], minlength=len(log.names))
-        return cls(ensemble, log.names, log.user_ids, searches)
+        ids = log.item_ids if log.titles else ()
+        return cls(ensemble, log.names, log.user_ids, searches, ids, log.titles, log.noun)
 
     @property
     def summary(self) -> str:
@@ -51,11 +56,15 @@ class _Header(BaseModel):
     names: Annotated[list[str], Field(min_length=1)]
     user_ids: list[str]
     history: Annotated[int, Field(ge=0)]
+    ids: list[str] = []
+    titles: list[str] = []
+    noun: Literal["name", "item"] = "name"
 
 
 def write_model(contents: Contents, file: BinaryIO) -> None:
     ensemble = contents.ensemble
     header = {"names": contents.names, "user_ids": contents.user_ids, "history": ensemble.span}
+    header |= {"ids": contents.ids, "titles": contents.titles, "noun": contents.noun}
     arrays = {name: getattr(ensemble, name) for name in _WEIGHTS}
     write_archive(file, MODEL, header, arrays | {"searches": contents.searches})
 
@@ -76,5 +85,8 @@ def read_model(given: Any, arrays: Arrays) -> Contents:
             raise ValueError(f"{name} must be finite, with the shape and kind {expected[name]}")
     if header.names != sorted(header.names, key=normalise):
         raise ValueError("the names must be sorted")
+    if (len(header.ids), len(header.titles)) not in ((0, 0), (names, names)):
+        raise ValueError("each name needs an id and a title, or none has")
     searches = found.pop("searches")
-    return Contents(Ensemble(**found, span=header.history), header.names, header.user_ids, searches)
+    ensemble, own = Ensemble(**found, span=header.history), (header.ids, header.titles, header.noun)
+    return Contents(ensemble, header.names, header.user_ids, searches, *own)

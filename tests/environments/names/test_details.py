@@ -197,3 +197,13 @@ def test_a_learner_is_checked_on_a_log(items):
     rules = {"where": "event_type!=return", "exclude_seen": True, "catalogue": "growing"}
     checked = regretlab.check(Cheapest, log=events, items=items, **rules)
     assert [one.outcome for one in checked] == ["passed"] * 10
+
+
+@pytest.mark.parametrize("learner", ["bpr-fm,epochs=1", "markov"])
+def test_recommendations_have_the_logs_own_ids_and_titles(items, regretlab, learner):
+    LOG.to_csv("log.csv", index=False)
+    trained = regretlab("train", "log.csv", "model.npz", "--titles", items, "--learner", learner)
+    assert "a model of 3 items" in trained.out
+    heading, _, row = regretlab("recommend", "model.npz", "a1", "Red Tin Cup").out.splitlines()
+    assert heading.split() == ["item", "title", "score"]
+    assert row.split()[:-1] == ["b2", "Blue", "wool", "scarf"]
