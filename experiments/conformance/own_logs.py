@@ -28,7 +28,7 @@ def own_log(settings: dict[str, Any], with_utility: bool) -> SyntheticWorld:
     source = part.configurations[0].data_source.load()
     assert isinstance(source, SearchLog)
     log = source.replay.log
-    commonest = source.replay.index.name_totals.argmax(keepdims=True)
+    commonest = np.array([source.replay.index.name_totals.argmax()])
     narrow = log.take(np.flatnonzero(log.items == commonest)).with_items(commonest)
     env_config = EnvironmentConfig(steps=min(STEPS, int(log.is_step.sum())), k=10)
     narrow_source = SearchLog.of(narrow, None, False, False)
