@@ -1,6 +1,7 @@
 """Compiles each method of a run's components on its own, and links them for the loop.
 
 So a new combination of a world, a user and a learner needs no compiling if its parts have run.
+A call through a link costs some 50 ns, so a long run of short steps is compiled as a whole instead.
 """
 
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from regretlab.simulator.jit.caching import is_built_in
 from regretlab.simulator.jit.compiling import is_compiled
 from regretlab.simulator.jit.linking import Link, tuple_type
 from regretlab.simulator.jit.pinning import pin
-from regretlab.simulator.measures import Step
+from regretlab.simulator.measures import MEASURES, Step
 from regretlab.simulator.protocols import Arrival, Feedback
 from regretlab.simulator.ranking import Ranking
 from regretlab.simulator.timeline import EventBatch
@@ -54,76 +55,82 @@ class _Pending(NamedTuple):
 
 
 class LinkedLoop:
-    """`blame` is told whose method is about to be compiled, as `LoopState.active` would tell it."""
-
     def __init__(
         self,
         components: loop.Components,
         state: loop.LoopState,
         is_ever_late: bool,
+        is_long: bool,
         blame: Callable[[int], None],
     ) -> None:
-        self._world, self._size = pin(components.world), len(state.ranking.order)
-        self._owners: list[Any] = []  # of what the links point to
-        blame(loop.WORLD)
-        request = Link(self._world, "request", _ARRIVAL)
-        asked = request.result
-        logged = Link(
-            None if state.sample.ranks_others else self._world, "logged", asked, otherwise=0
+        """`blame` is told whose method is being compiled, as `LoopState.active` would tell it."""
+        self._world, size = pin(components.world), len(state.ranking.order)
+        memo, lists = Buffer(), np.empty((3, size), np.int64)
+        self._owners: list[Any] = [memo]  # of what compiled code has only the address of
+        buffers = np.empty(size), np.empty(size, np.int64), memo.appender
+
+        def callable_form(component: Any, guard: Any, *arguments: Any) -> Any:
+            if not is_compiled(component):
+                self._owners.append(Callbacks(component, self._world, size))
+                return pin(self._owners[-1].caller)
+            return pin(component if is_built_in(type(component)) else guard(component, *arguments))
+
+        forms = loop.Components(
+            self._world,
+            callable_form(components.user, GuardedUser, state.k, lists),
+            callable_form(components.learner, GuardedLearner, *buffers),
+            tuple(
+                callable_form(one, GuardedMeasure, components.learner)
+                for one in components.measures
+            ),
         )
-        world = _World(
-            request, Link(self._world, "truth", asked), Link(self._world, "settle", asked), logged
-        )
-
-        blame(loop.LEARNER)
-        learner = self._learner(components.learner, asked)
-        scores, truth = learner.score.result, world.truth.result
-
-        blame(loop.USER)
-        ranking = tuple_type(Ranking, scores, *state.ranking[1:])
-        lists = np.empty((3, self._size), np.int64)
-        user = self._callable(components.user, lambda one: GuardedUser(one, state.k, lists))
-        answer = Link(user, "answer", asked, ranking, truth)
-
-        measures, step = [], tuple_type(Step, asked, scores, _INTS, answer.result, truth, None, 0)
-        measure: Any
-        for number, measure in enumerate(components.measures):
-            blame(loop.MEASURE + number)
-            if not (is_compiled(measure) and is_built_in(type(measure))):
-                own = self._callable(measure, lambda one: GuardedMeasure(one, components.learner))
-                measure = _Measure(Link(own, "measure", step))
-            measures.append(measure)
-
+        calls_back = len(self._owners) > 1
+        is_whole = is_long and not (calls_back or state.records_rank)
+        self._components = pin(forms if is_whole else _linked(forms, state, blame))
         blame(-1)
-        linked: Any = world, _User(answer), learner, tuple(measures)
-        self._components = pin(loop.Components(*linked))
-        self._state = pin(
-            state._replace(pending=_pending(pin(state.pending) if is_ever_late else None))
-        )
+        pending = pin(state.pending) if is_ever_late else None
+        self._state = pin(state._replace(pending=_linked_pending(pending)))
 
     def __call__(self, batch: EventBatch, rows: np.ndarray) -> None:
         loop.play_compiled(self._components, self._state, pin(batch), rows)
 
-    def _learner(self, component: Any, request: Any) -> _Learner:
-        self._owners.append(memo := Buffer())
-        buffers = np.empty(self._size), np.empty(self._size, np.int64), memo.appender
-        learner = self._callable(component, lambda one: GuardedLearner(one, *buffers))
-        score = Link(learner, "score", request)
-        return _Learner(
-            score,
-            Link(learner, "present", request, score.result, otherwise=(_INTS, _FLOATS)),
-            Link(learner, "learn", request, _FEEDBACK),
-            Link(learner, "discard", 0),
-        )
 
-    def _callable(self, component: Any, guarded: Callable[[Any], Any]) -> Any:
-        if not is_compiled(component):
-            self._owners.append(Callbacks(component, self._world, self._size))
-            return pin(self._owners[-1].caller)
-        return pin(component if is_built_in(type(component)) else guarded(component))
+def _linked(forms: loop.Components, state: loop.LoopState, blame: Callable[[int], None]) -> Any:
+    """Each link's result gives the types of the later links' arguments."""
+    blame(loop.WORLD)
+    asking = Link(forms.world, "request", _ARRIVAL)
+    request, unranked = asking.result, None if state.sample.ranks_others else forms.world
+    world = _World(
+        asking,
+        Link(forms.world, "truth", request),
+        Link(forms.world, "settle", request),
+        Link(unranked, "logged", request, otherwise=0),
+    )
+
+    blame(loop.LEARNER)
+    scoring = Link(forms.learner, "score", request)
+    scores, truth = scoring.result, world.truth.result
+    learner = _Learner(
+        scoring,
+        Link(forms.learner, "present", request, scores, otherwise=(_INTS, _FLOATS)),
+        Link(forms.learner, "learn", request, _FEEDBACK),
+        Link(forms.learner, "discard", 0),
+    )
+
+    blame(loop.USER)
+    ranking = tuple_type(Ranking, scores, *state.ranking[1:])
+    user = _User(Link(forms.user, "answer", request, ranking, truth))
+
+    # The built-in measures are the same in every run, and so are compiled with the loop.
+    measures: list[Any] = list(forms.measures[: len(MEASURES)])
+    step = tuple_type(Step, request, scores, _INTS, user.answer.result, truth, None, 0)
+    for measure in forms.measures[len(MEASURES) :]:
+        blame(loop.MEASURE + len(measures))
+        measures.append(_Measure(Link(measure, "measure", step)))
+    return loop.Components._make((world, user, learner, tuple(measures)))
 
 
-def _pending(pending: Any) -> Any:
+def _linked_pending(pending: Any) -> Any:
     return _Pending(
         Link(pending, "hold", _ARRIVAL, _FEEDBACK),
         Link(pending, "find", 0, otherwise=0),

@@ -7,7 +7,7 @@ import numpy as np
 from regretlab.simulator.clock import Clock, advance
 from regretlab.simulator.features import has_rules, rule_out
 from regretlab.simulator.guarded import present
-from regretlab.simulator.jit.compiling import choosing, kernel, shared
+from regretlab.simulator.jit.compiling import choosing, flat_kernel, kernel, shared
 from regretlab.simulator.jit.dispatch import measure_each, optional_method
 from regretlab.simulator.measures import Step
 from regretlab.simulator.patience import Patience
@@ -86,7 +86,7 @@ def play(components: Components, state: LoopState, batch: EventBatch, rows: Floa
             feedback = _serve(components, state, request, row, is_recorded)
         else:
             wanted = state.ranking.order[:1]
-            wanted[0] = components.world.logged(request)  # type: ignore[attr-defined]
+            wanted[0] = _logged(components.world, request)
             feedback = Feedback(wanted[:0], wanted, wanted, state.ranking.scores)
         if batch.due[i] == time:
             _deliver(components, state, request, feedback)
@@ -98,7 +98,7 @@ def play(components: Components, state: LoopState, batch: EventBatch, rows: Floa
         state.counts[SERVED] += 1
 
 
-play_compiled = kernel(play)
+play_compiled = flat_kernel(play)
 
 
 @shared
@@ -184,6 +184,11 @@ def check_scores(scores: Floats, n_candidates: int) -> None:
 
 def _ignore(component: Any, news: Any) -> None:
     pass
+
+
+@optional_method("logged", lambda world, request: 0)  # only a log can be sampled
+def _logged(world: Any, request: Request) -> int:
+    return world.logged(request)
 
 
 @optional_method("hear", _ignore)

@@ -41,10 +41,7 @@ class _BuiltOnDemand:
 
     def __get__(self, request: "PlainRequest", cls: type) -> Any:
         if takes_only_rows_or_product(sys._getframe(1)):
-            return UnbuiltMatrix(request._request, lambda: self._built(request))
-        return self._built(request)
-
-    def _built(self, request: "PlainRequest") -> Floats:
+            return UnbuiltMatrix(request, request._request.features)
         matrix = request.features = read_only(feature_matrix(request._request))
         return matrix
 

@@ -32,6 +32,7 @@ from regretlab.simulator.timeline import CHUNK, Arrivals, Delivery, EventBatch, 
 # A batch takes about this long, so that progress shows and Ctrl-C is heard.
 _SECONDS_PER_BATCH = 0.2
 _FIRST_BATCH, _FASTEST_GROWTH = 8, 8
+_LONG_RUN = 50_000  # steps
 
 
 @dataclasses.dataclass(frozen=True)
@@ -197,9 +198,12 @@ class Simulation:
     def _loop(self) -> Callable[[EventBatch, np.ndarray], None]:
         if not self._can_compile:
             return functools.partial(loop.play, self._components, self._state)
+        is_long = self._episode.n_requests >= _LONG_RUN
         is_ever_late = bool(self._conditions.delivery.delay or self._conditions.delivery.refresh)
         with self._failing("at its start"):
-            return LinkedLoop(self._components, self._state, is_ever_late, self._active.fill)
+            return LinkedLoop(
+                self._components, self._state, is_ever_late, is_long, self._active.fill
+            )
 
     def _batches(self, tests: list[int]) -> Iterator[EventBatch]:
         """All requests, and then the feedback that is still on its way."""

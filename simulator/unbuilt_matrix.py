@@ -5,16 +5,17 @@ to another library. So the stand-in goes only to code whose very next use of it 
 """
 
 import dis
-import functools
-from collections.abc import Callable
+import operator
 from types import CodeType, FrameType
 from typing import Any
 
 import numpy as np
 
-from regretlab.simulator.jit.compiling import kernel
-from regretlab.simulator.protocols import Floats, Ints, Request
+from regretlab.simulator.jit.compiling import Kernel
+from regretlab.simulator.jit.pinning import kind_of
+from regretlab.simulator.protocols import Floats, Ints
 
+_LOADS: dict[int, tuple[CodeType, set[int]]] = {}
 _USES = {("BINARY_OP", "@"), ("BINARY_OP", "[]"), ("BINARY_SUBSCR", "")}
 _OPERAND_STEPS = (
     "LOAD_",
@@ -29,28 +30,29 @@ _OPERAND_STEPS = (
 
 
 class UnbuiltMatrix:
-    def __init__(self, request: Request, built: Callable[[], Floats]) -> None:
-        self._request, self._built = request, built
+    """`request` is a plain one, whose `features` are the built matrix to any code of ours."""
+
+    def __init__(self, request: Any, features: Any) -> None:
+        self._request, self._features, self._kind = request, features, kind_of(features)
 
     def __matmul__(self, weights: Any) -> Any:
         out = np.empty(len(self._request.candidates))
         is_vector = type(weights) is np.ndarray and weights.ndim == 1 and weights.dtype == float
-        if is_vector and _project(self._request.features, np.ascontiguousarray(weights), out):
+        if is_vector and _project.call_as(self._kind, self._features, weights.copy(), out):
             return out
-        return self._built() @ weights
+        return operator.matmul(self._request.features, weights)
 
     def __getitem__(self, index: Any) -> Any:
-        positions = np.asarray(index) if isinstance(index, int | np.integer | np.ndarray) else None
-        if positions is None or positions.dtype != np.int64 or positions.ndim > 1:
-            return self._built()[index]
-        rows = _rows(self._request.features, positions.flatten())
-        if positions.ndim:
-            return rows
-        rows.setflags(write=False)  # as a view of the matrix would be
-        return rows[0]
+        if type(index) in (int, np.int64):
+            row = _rows.call_as(self._kind, self._features, np.array([index]))[0]
+            row.setflags(write=False)  # as a view of the matrix would be
+            return row
+        if type(index) is np.ndarray and index.ndim == 1 and index.dtype == np.int64:
+            return _rows.call_as(self._kind, self._features, index.copy())
+        return operator.getitem(self._request.features, index)
 
 
-@kernel
+@Kernel
 def _project(features: Any, weights: Floats, out: Floats) -> bool:
     fits = len(weights) == features.shape()[1]
     if fits:
@@ -58,7 +60,7 @@ def _project(features: Any, weights: Floats, out: Floats) -> bool:
     return fits
 
 
-@kernel
+@Kernel
 def _rows(features: Any, positions: Ints) -> Floats:
     size, width = features.shape()
     rows = np.zeros((len(positions), width))
@@ -71,10 +73,12 @@ def _rows(features: Any, positions: Ints) -> Floats:
 
 def takes_only_rows_or_product(frame: FrameType) -> bool:
     """Whether the attribute that a frame is loading goes straight into `… @ x` or `…[x]`."""
-    return frame.f_lasti in _such_loads(frame.f_code)
+    code = frame.f_code
+    if id(code) not in _LOADS:  # hashing code takes longer than a row does
+        _LOADS[id(code)] = code, _such_loads(code)
+    return frame.f_lasti in _LOADS[id(code)][1]
 
 
-@functools.lru_cache(maxsize=256)
 def _such_loads(code: CodeType) -> set[int]:
     steps, offsets = list(dis.get_instructions(code)), set()
     for number, load in enumerate(steps):

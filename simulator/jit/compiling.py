@@ -5,7 +5,7 @@ import functools
 import gc
 import sys
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
 from types import FunctionType, MethodType
 from typing import Any, TypeVar, cast
@@ -17,7 +17,7 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr
 
 from regretlab.simulator.jit.caching import KernelCache, is_built_in, is_ours
 from regretlab.simulator.jit.calls import Access, Callee
-from regretlab.simulator.jit.modes import is_safe
+from regretlab.simulator.jit.modes import is_compiling, is_safe
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -26,6 +26,11 @@ Class = TypeVar("Class", bound=type)
 def kernel(function: Function) -> Function:
     """Compile a function, for callers in Python and in compiled code. Arguments go by position."""
     return cast(Function, Kernel(function))
+
+
+def flat_kernel(function: Function) -> Function:
+    """A kernel with all that it calls inlined, for a tight loop whose calls pass large tuples."""
+    return cast(Function, Kernel(function, is_flat=True))
 
 
 def writing_kernel(function: Function) -> Function:
@@ -90,11 +95,14 @@ def compile_timer() -> Iterator[Callable[[], float]]:
 class Kernel:
     """Compiled callers get a copy of their own, without the costly code that unpacks arguments."""
 
-    def __init__(self, function: Callable[..., Any], access: Access = "as given") -> None:
+    def __init__(
+        self, function: Callable[..., Any], access: Access = "as given", is_flat: bool = False
+    ) -> None:
         functools.update_wrapper(self, function)
-        self.function, self._access = function, access
+        self.function, self._access, self._is_flat = function, access, is_flat
         self.callee = Callee(self, lambda *arguments: function, is_built_in(function), access)
         self._dispatchers: dict[tuple[bool, bool], Any] = {}
+        self._by_kind: dict[Hashable, Any] = {}
 
     def __call__(self, *arguments: Any) -> Any:
         if self._access != "as given":
@@ -115,6 +123,14 @@ class Kernel:
         """What Python callers run in the present mode."""
         return self._dispatcher(for_python=True)
 
+    def call_as(self, kind: Hashable, *arguments: Any) -> Any:
+        """A call that spares numba's search for the types: they are as for this `kind` before."""
+        key = kind, is_safe()
+        if key not in self._by_kind:
+            function, kinds = self.dispatcher, tuple(map(numba.typeof, arguments))
+            self._by_kind[key] = function.compile(kinds) if is_compiling() else function
+        return self._by_kind[key](*arguments)
+
     def entry(self, arguments: tuple[types.Type, ...]) -> Any:
         """Its machine code for these types, which only compiled callers can call, by address."""
         dispatcher = self._dispatcher(for_python=False)
@@ -128,9 +144,11 @@ class Kernel:
         return self._dispatchers[key]
 
     def _new_dispatcher(self, safe: bool, for_python: bool) -> Any:
-        if numba.config.DISABLE_JIT:  # compiled code overflows and divides without a warning
+        if not is_compiling():  # compiled code overflows and divides without a warning
             return np.errstate(all="ignore")(self.function)
-        dispatcher = self.callee.jit(self.function, nogil=True, no_cpython_wrapper=not for_python)
+        dispatcher = self.callee.jit(
+            self.function, nogil=True, no_cpython_wrapper=not for_python, forceinline=self._is_flat
+        )
         dispatcher.compile = _without_collecting()(dispatcher.compile)
         if is_built_in(self.function):
             dispatcher._cache = KernelCache(

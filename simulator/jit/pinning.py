@@ -31,6 +31,7 @@ from numba.np.numpy_support import as_dtype
 
 from regretlab.simulator.jit.caching import is_built_in
 from regretlab.simulator.jit.compiling import kernel, method_of
+from regretlab.simulator.jit.modes import is_compiling
 from regretlab.simulator.jit.primitives import primitive
 from regretlab.simulator.jit.read_only import with_access
 
@@ -57,12 +58,12 @@ def pin(value: Any) -> Any:
     if type(value) is tuple:
         return tuple(map(pin, value))
     is_ours = hasattr(value, "_fields") and is_built_in(type(value))
-    if isinstance(value, Pinned) or numba.config.DISABLE_JIT or not is_ours:
+    if isinstance(value, Pinned) or not is_compiling() or not is_ours:
         return value
     pinned = _pinned_class(value.__class__)(*map(pin, value))
     kinds = [numba.typeof(member) for member in pinned]
     pinned._numba_type = PinnedType(types.NamedTuple(kinds, type(value)))
-    pinned._held = []
+    pinned._type_name, pinned._held = pinned._numba_type.name, []
     words = [word for pair in zip(pinned, kinds) for word in _words_of(*pair, pinned._held)]
     pinned._table = np.array([id(pinned), *words], np.int64)
     pinned._address = pinned._table.ctypes.data
@@ -75,6 +76,11 @@ def _pinned_class(cls: type) -> Any:
     return type(f"Pinned{cls.__name__}", (Pinned, cls), members)
 
 
+def kind_of(value: Any) -> tuple[Any, ...]:
+    """For `Kernel.call_as`, of a tuple whose arrays are always of the same types."""
+    return value.__class__, *[getattr(one, "_type_name", one.__class__) for one in value]
+
+
 class PinnedType(types.Type):
     def __init__(self, pointee: types.NamedTuple, writable: bool = True) -> None:
         self.pointee, self.writable, self.instance_class = pointee, writable, pointee.instance_class
@@ -85,6 +91,9 @@ class PinnedType(types.Type):
     @property
     def key(self) -> Any:
         return self.pointee, self.writable
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
     def with_access(self, writable: bool) -> "PinnedType":
         return PinnedType(self.pointee, writable)

@@ -48,6 +48,9 @@ class _Lowering(typed_passes.NativeLowering):
         if state.flags.no_cpython_wrapper and not state.flags.release_gil:  # nor is it linked
             state.library = _Ingredient(context.codegen(), state.func_id.func_qualname)
             state.targetctx = context.subtarget(get_executable=_stand_in)
+        elif state.flags.forceinline:
+            state.library = _Flat(context.codegen(), state.func_id.func_qualname)
+            state.library.enable_object_caching()
         state.metadata["borrows"] = _only_borrows(state)
         super().run_pass(state)
         state.targetctx = context
@@ -68,6 +71,16 @@ class _Ingredient(JITCodeLibrary):
 
     def _optimize_final_module(self) -> None:
         pass
+
+
+class _Flat(JITCodeLibrary):
+    """Code with all that it calls inlined."""
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.name.startswith("_ZN9regretlab") and not function.is_declaration:
+                function.add_function_attribute("alwaysinline")
+        super()._optimize_final_module()
 
 
 class _Lower(lowering.Lower):
