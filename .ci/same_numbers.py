@@ -35,7 +35,7 @@ VARIANTS = {
     "x86-64": _processor("x86-64", "Nehalem", NUMPY_EXTENSIONS),
 }
 LINEAR = ["perceptron", "second-order", "perturbed-perceptron", "dbgd", "pdgd", "choice-newton"]
-ON_NAMES = ["bpr-fm", "hybrid", "markov", "popularity"]
+ON_NAMES = ["bpr-fm", "hybrid", "markov", "popularity", "sequential-rules", "session-knn"]
 
 
 def generated(file: Path, *flags: str) -> Path:

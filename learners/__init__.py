@@ -1,6 +1,7 @@
 """The built-in learners, by the names that `--learner` takes."""
 
 from regretlab.learners.bpr_fm.config import BprFm
+from regretlab.learners.cascade_ucb import CascadeUcb
 from regretlab.learners.choice_newton.learner import ChoiceNewton
 from regretlab.learners.dbgd import Dbgd
 from regretlab.learners.hybrid.config import Hybrid
@@ -11,7 +12,11 @@ from regretlab.learners.perturbed_perceptron import PerturbedPerceptron
 from regretlab.learners.popularity import Popularity
 from regretlab.learners.random import Random
 from regretlab.learners.ranking_svm import RankingSvm
+from regretlab.learners.repeat import Repeat
 from regretlab.learners.second_order import SecondOrder
+from regretlab.learners.sequential_rules import SequentialRules
+from regretlab.learners.session_knn import SessionKnn
+from regretlab.learners.trending import Trending
 from regretlab.old_names import forward
 from regretlab.simulator.protocols import Config
 
@@ -26,9 +31,14 @@ LEARNERS: dict[str, type[Config]] = {
     "perturbed-perceptron": PerturbedPerceptron,
     "dbgd": Dbgd,
     "pdgd": Pdgd,
+    "cascade-ucb": CascadeUcb,
     "ranking-svm": RankingSvm,
     "popularity": Popularity,
+    "trending": Trending,
+    "repeat": Repeat,
     "markov": Markov,
+    "sequential-rules": SequentialRules,
+    "session-knn": SessionKnn,
     "random": Random,
 }
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
+from regretlab.learners.common.layers import Layers, untrained_layers
 from regretlab.learners.common.pages import depth_read, holds
 from regretlab.simulator.features import add_row, linear_scores, rule_out
 from regretlab.simulator.jit.compiling import compiled, kernel
@@ -24,8 +25,9 @@ class Pdgd(Config):
     unclicked j down to one place past the last click, and
     w += rate·Σ ρ·σ(s_i − s_j)·σ(s_j − s_i)·(x_i − x_j), where ρ = P(swapped)/(P(shown) +
     P(swapped)) cancels the bias of position. Late feedback is weighed with the scores that drew
-    its page, and a click off the page counts as standing just below it. Oosterhuis and de Rijke,
-    Differentiable Unbiased Online Learning to Rank, 2018.
+    its page, and a click off the page counts as standing just below it. With `hidden`, s is the
+    output of a network with a layer of so many sigmoid units, and its gradient takes the place of
+    x. Oosterhuis and de Rijke, Differentiable Unbiased Online Learning to Rank, 2018, have 64.
 
     >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
     >>> learner = Pdgd().start(WORLD, RNG)
@@ -36,18 +38,15 @@ class Pdgd(Config):
     """
 
     rate: float = Field(0.1, gt=0, description="The size of a gradient step.")
+    hidden: int = Field(0, ge=0, le=1024, description="Hidden units; 0 for a linear model.")
 
-    def start(self, world: Description, rng: np.random.Generator) -> "PdgdState":
+    def start(self, world: Description, rng: np.random.Generator) -> "PdgdState | NeuralPdgd":
         scores, buffer = np.empty((2, world.max_candidates))
-        return PdgdState(
-            weights=np.zeros(world.n_features),
-            rate=self.rate,
-            key=new_key(rng),
-            scores=scores,
-            buffer=buffer,
-            page=np.empty(world.page_size, np.int64),
-            places=np.empty(world.max_candidates, _PLACE),
-        )
+        page, places = np.empty(world.page_size, np.int64), np.empty(world.max_candidates, _PLACE)
+        sampler = Sampler(new_key(rng), buffer, page, places)
+        if not self.hidden:
+            return PdgdState(np.zeros(world.n_features), self.rate, sampler, scores)
+        return NeuralPdgd(untrained_layers(world, self.hidden, rng), self.rate, sampler, scores)
 
 
 # One place of a ranking that is being learned from.
@@ -56,7 +55,7 @@ _PLACE = np.dtype(
         ("candidate", np.int64),
         ("score", np.float64),
         ("probability", np.float64),  # of being drawn here, given the places above
-        ("coefficient", np.float64),  # how much of its features the gradient holds
+        ("coefficient", np.float64),  # the objective's derivative by its score
         ("clicked", np.bool_),
     ],
     align=True,
@@ -64,19 +63,13 @@ _PLACE = np.dtype(
 
 
 @compiled
-class PdgdState(NamedTuple):
-    weights: Floats  # also the memo, which is copied if its feedback is late
-    rate: float
+class Sampler(NamedTuple):
     key: int
-    scores: Floats
     buffer: Floats
     page: Ints
     places: np.ndarray
 
-    def score(self, request: Request) -> Floats:
-        return linear_scores(request, self.weights, self.scores)
-
-    def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
+    def draw(self, request: Request, scores: Floats) -> Ints:
         # Sorting by score plus Gumbel noise draws from Plackett–Luce, however far apart they lie.
         noisy, page = self.buffer[: len(scores)], self.page[: len(scores)]
         key = fold_in(self.key, request.id)
@@ -85,16 +78,60 @@ class PdgdState(NamedTuple):
         for candidate in range(len(scores)):
             noisy[candidate] = scores[candidate] - math.log(noisy[candidate])
         select_top(noisy, key, page)
-        return page, self.weights
+        return page
+
+    def gradient(self, request: Request, feedback: Feedback, scores: Floats) -> np.ndarray:
+        """The places that she considered, with their coefficients. Spoils `scores`."""
+        places = _considered(feedback.shown[: len(self.page)], feedback.clicked, self.places)
+        _fill_probabilities(request, places, scores)
+        _fill_coefficients(places)
+        return places
+
+
+@compiled
+class PdgdState(NamedTuple):
+    weights: Floats  # also the memo, which is copied if its feedback is late
+    rate: float
+    sampler: Sampler
+    scores: Floats
+
+    def score(self, request: Request) -> Floats:
+        return linear_scores(request, self.weights, self.scores)
+
+    def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
+        return self.sampler.draw(request, scores), self.weights
 
     def learn(self, request: Request, feedback: Feedback) -> None:
         if len(feedback.clicked) == 0:
             return
-        places = _considered(feedback.shown[: len(self.page)], feedback.clicked, self.places)
-        _fill_probabilities(request, places, linear_scores(request, feedback.memo, self.buffer))
-        _fill_coefficients(places)
-        for place in places:
+        scores = linear_scores(request, feedback.memo, self.sampler.buffer)
+        for place in self.sampler.gradient(request, feedback, scores):
             add_row(request, place["candidate"], self.rate * place["coefficient"], self.weights)
+
+
+@compiled
+class NeuralPdgd(NamedTuple):
+    layers: Layers
+    rate: float
+    sampler: Sampler
+    scores: Floats
+
+    def score(self, request: Request) -> Floats:
+        return self.layers.outputs(request, self.scores, self.sampler.buffer)
+
+    def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
+        """The scores are the memo."""
+        return self.sampler.draw(request, scores), scores
+
+    def learn(self, request: Request, feedback: Feedback) -> None:
+        if len(feedback.clicked) == 0:
+            return
+        scores = self.sampler.buffer[: len(feedback.memo)]
+        for candidate in range(len(scores)):
+            scores[candidate] = feedback.memo[candidate]
+        for place in self.sampler.gradient(request, feedback, scores):
+            self.layers.add_gradient(request, place["candidate"], place["coefficient"])
+        self.layers.step(self.rate)
 
 
 @kernel

@@ -24,8 +24,9 @@ def test_the_perceptron_on_mq2008(real_data, settings, utility_regret, dcg_regre
     assert row.dcg_regret == pytest.approx(dcg_regret, abs=0.02)
 
 
-def dcg_regrets(log, *learners):
-    return experiments.replay(log, learner=list(learners), utility=False).summary["dcg_regret"]
+def dcg_regrets(log, *learners, **settings):
+    results = experiments.replay(log, learner=list(learners), utility=False, **settings)
+    return results.summary["dcg_regret"]
 
 
 def test_the_replay_of_wikispeedia(real_data):
@@ -44,3 +45,16 @@ def test_the_replay_of_movielens(real_data):
     )
     assert bpr_fm < popularity
     assert 1 - hybrid >= 1.25 * (1 - markov)
+
+
+@pytest.mark.parametrize(
+    ("log", "exclude_seen", "dcgs"),
+    [
+        ("wikispeedia.tsv", False, [0.0744, 0.0480, 0.2944]),
+        ("movielens/ratings.csv", True, [0.0241, 0.0235, 0.0538]),
+    ],
+)
+def test_the_counting_rivals(real_data, log, exclude_seen, dcgs):
+    rivals = "trending", "repeat", "sequential-rules"
+    regrets = dcg_regrets(real_data / log, *rivals, exclude_seen=exclude_seen)
+    assert list(1 - regrets) == pytest.approx(dcgs, abs=0.0005)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from regretlab.learners.common.chains import NONE
 from regretlab.learners.hybrid import votes as column
-from regretlab.learners.hybrid.chains import NONE
 from regretlab.learners.hybrid.memory import WINDOW, Memory, Situation
 from regretlab.learners.hybrid.votes import Votes, no_votes
 from regretlab.simulator.jit.compiling import compiled, kernel

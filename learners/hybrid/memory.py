@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretlab.learners.hybrid.chains import NONE, Chains, empty_chains
+from regretlab.learners.common.chains import NONE, Chains, empty_chains
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Description, Floats, Ints, Request
 

@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 
 from regretlab.learners.bpr_fm.on_queries import Quadratic
+from regretlab.learners.cascade_ucb import CascadeUcbState
 from regretlab.learners.choice_newton.choice_model import ChoiceModel
 from regretlab.learners.common.adagrad import Vectors, Weights
 from regretlab.learners.common.counting import ClickCounts
 from regretlab.learners.common.factors import Factors
+from regretlab.learners.common.layers import Layers
+from regretlab.learners.common.points import ByPoints
 from regretlab.learners.dbgd import DbgdState
 from regretlab.learners.hybrid.linear import Newton
-from regretlab.learners.hybrid.memory import Memory, Runs
+from regretlab.learners.hybrid.memory import Runs
 from regretlab.learners.hybrid.network import Network
 from regretlab.learners.pdgd import PdgdState
 from regretlab.learners.perceptron import PerceptronState
@@ -20,7 +23,7 @@ from regretlab.learners.perturbed_perceptron import PerturbedPerceptronState
 from regretlab.learners.ranking_svm import RankingSvmState
 from regretlab.learners.saved.archive import Arrays
 from regretlab.learners.saved.ids import ABSENT, Moves
-from regretlab.learners.saved.searches import remember, remembered
+from regretlab.learners.saved.lists import LISTS
 from regretlab.learners.second_order import SecondOrderState
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.protocols import Description, Floats, Ints
@@ -28,8 +31,11 @@ from regretlab.simulator.snapshot import members_of
 
 # All other fields are buffers, or follow from the parameters, the world and the seed.
 _LEARNED: dict[type, tuple[str, ...]] = {
+    ByPoints: ("counts",),
+    CascadeUcbState: ("counts",),
     ChoiceModel: ("parameters", "root"),
     DbgdState: ("weights",),
+    Layers: ("weights",),
     Network: ("weights", "averaged", "squares"),
     Newton: ("weights", "root", "steps"),
     PdgdState: ("weights",),
@@ -42,7 +48,8 @@ _LEARNED: dict[type, tuple[str, ...]] = {
     Weights: ("values", "squares"),
 }
 # The fields whose arrays have a row for each item, and for each user.
-_BY_ITEM, _BY_USER = {"biases", "candidates", "last_names", "past_names"}, {"users", "runs"}
+_BY_ITEM = {"biases", "candidates", "counts", "last_names", "past_names"}
+_BY_USER = {"users", "runs"}
 
 
 def learned(state: Any) -> Arrays:
@@ -57,8 +64,8 @@ def learned(state: Any) -> Arrays:
         }
     arrays = {name: array for name, array, _ in _arrays_of(state)}
     for _, member in members_of(state):
-        if isinstance(member, Memory):
-            arrays |= remembered(member)
+        if type(member) in LISTS:
+            arrays |= LISTS[type(member)].listed(member)
     return arrays
 
 
@@ -80,8 +87,8 @@ def taught(fresh: Any, arrays: Arrays, moves: Moves, world: Description) -> Any:
         else:
             array[...] = saved.reshape(array.shape)
     for _, member in members_of(fresh):
-        if isinstance(member, Memory):
-            remember(member, arrays, moves)
+        if type(member) in LISTS:
+            LISTS[type(member)].fill(member, arrays, moves)
         elif isinstance(member, Factors):
             names = np.arange(world.n_items)
             member.tiles.publish(member.candidates.values, member.biases.values, names)

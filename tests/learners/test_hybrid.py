@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from regretlab.environments.users.logged import Logged
+from regretlab.learners.common.chains import empty_chains
 from regretlab.learners.hybrid import network
-from regretlab.learners.hybrid.chains import empty_chains
 from regretlab.learners.hybrid.config import Hybrid
 from regretlab.learners.hybrid.softmax import to_gradients
 from regretlab.learners.markov import Markov

@@ -6,7 +6,7 @@ import pytest
 
 from regretlab.learners.pdgd import Pdgd
 from tests.learners.cases import clicks_on, late_and_shuffled, request_of, started, weights_of
-from tests.learners.naive_pdgd import NaivePdgd
+from tests.learners.naive_pdgd import NaivePdgd, sigmoid
 
 
 def test_pages_follow_plackett_luce():
@@ -39,3 +39,22 @@ def test_a_click_off_the_page_stands_just_below_it():
     learner.learn(request, clicks_on(range(10), [2, 25], then))
     naive.learn(request, clicks_on([*range(10), 25], [2, 25], request.features @ then))
     assert weights_of(learner) == pytest.approx(naive.weights)
+
+
+def test_a_hidden_layer_takes_the_naive_step_along_its_scores_gradients():
+    rng, learner = np.random.default_rng(0), started(Pdgd(rate=2, hidden=3))
+    weights = learner.layers.weights
+
+    def outputs(request, weights):
+        return sigmoid(request.features @ weights[:, :4].T + weights[:, 4]) @ weights[:, 5]
+
+    for request, feedback in late_and_shuffled(learner, rng, rounds=4):
+        assert learner.score(request) == pytest.approx(outputs(request, weights))
+        nudges = 1e-6 * np.eye(18).reshape(18, 3, 6)
+        rises = [outputs(request, weights + h) - outputs(request, weights - h) for h in nudges]
+        naive = started(NaivePdgd(2), n_features=18)
+        naive.learn(request._replace(features=np.transpose(rises) / 2e-6), feedback)
+        expected = weights + naive.weights.reshape(3, 6)
+        learner.learn(request, feedback)
+        assert weights == pytest.approx(expected, abs=1e-7)
+    assert np.abs(weights[:, 4]).max() > 1e-3

@@ -60,9 +60,24 @@ def lessons(learner, seed):
     return scores
 
 
-@pytest.mark.parametrize("name", sorted(LEARNERS.keys() - {"hybrid", "markov", "popularity"}))
-def test_each_goes_on_as_it_stood(name):
-    config = LEARNERS[name](**{"perceptron": {"batch": 7}}.get(name, {}))
+NEED_ITEMS = {
+    "hybrid",
+    "markov",
+    "popularity",
+    "trending",
+    "repeat",
+    "sequential-rules",
+    "session-knn",
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [(name, {}) for name in LEARNERS if name not in NEED_ITEMS]
+    + [("perceptron", {"batch": 7}), ("pdgd", {"hidden": 3})],
+)
+def test_each_goes_on_as_it_stood(name, parameters):
+    config = LEARNERS[name](**parameters)
     original, world = (
         cases.started(config),
         Description(k=3, n_features=4, n_users=1, n_items=500, max_candidates=500),

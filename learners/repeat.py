@@ -1,0 +1,37 @@
+"""The baseline that offers a user what she has had before."""
+
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from regretlab.learners.common.points import ByPoints, rank_by_points
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.protocols import Config, Description, Floats, Request
+
+
+class Repeat(Config):
+    """Ranks the user's own latest items first, ties by popularity.
+
+    An item scores Σ 1/d over its places d among the latest `history` items, where 1 is the last.
+    """
+
+    needs_ranking: ClassVar = False
+
+    history: int = Field(50, ge=1, le=1_000_000, description="The latest items that count.")
+
+    def start(self, world: Description, rng: np.random.Generator) -> ByPoints:
+        world.require("items", "histories")
+        return rank_by_points(world, Recency(self.history))
+
+
+@compiled
+class Recency(NamedTuple):
+    span: int
+
+    def add_points(self, request: Request, points: Floats) -> None:
+        for place in range(1, min(self.span, len(request.history)) + 1):
+            points[request.history[-place]] += 1 / place
+
+    def add(self, request: Request, item: int) -> None:
+        pass  # the history holds all that it needs

@@ -1,0 +1,107 @@
+"""Sequential rules: a Markov chain that also counts what came a few steps later."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from regretlab.learners.common.adagrad import clear
+from regretlab.learners.common.points import ByPoints, rank_by_points
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.protocols import Config, Description, Floats, Ints, Request
+from regretlab.simulator.rng import fold_in
+
+RULE = np.dtype([("before", np.int32), ("after", np.int32), ("weight", np.float64)])
+
+
+class SequentialRules(Config):
+    """Ranks items by how often and how soon they followed the user's last item, ties by popularity.
+
+    Each search adds 1/d to the rule from the d-th latest item of the history to the searched one,
+    for d up to `history`. When there is no room for a new rule, those of at most the mean weight
+    are dropped. Ludewig and Jannach, Evaluation of Session-based Recommendation Algorithms, 2018.
+    """
+
+    needs_ranking: ClassVar = False
+
+    history: int = Field(10, ge=1, le=1000, description="The latest items that get a rule.")
+    rules: int = Field(4_000_000, ge=1, le=500_000_000, description="The most rules that it keeps.")
+
+    def start(self, world: Description, rng: np.random.Generator) -> ByPoints:
+        world.require("items", "histories")
+        room = min(self.rules, world.n_items**2) + 1
+        rules = Rules(
+            span=self.history,
+            table=np.zeros(room, (np.record, RULE)),
+            size=np.zeros(1, np.int64),
+            firsts=np.zeros(world.n_items, np.int32),
+            siblings=np.zeros(room, np.int32),
+            hashed=np.zeros(2 * room, np.int32),
+        )
+        return rank_by_points(world, rules)
+
+
+@compiled
+class Rules(NamedTuple):
+    """Rules are numbered from 1, so that 0 means none and untouched memory costs nothing."""
+
+    span: int
+    table: Any  # of `RULE`
+    size: Ints  # its one entry counts the rules
+    firsts: np.ndarray  # by item: a rule from it
+    siblings: np.ndarray  # by rule: the next from the same item
+    hashed: np.ndarray  # a hash table of the rules
+
+    def add_points(self, request: Request, points: Floats) -> None:
+        number = self.firsts[request.history[-1]] if len(request.history) else 0
+        while number:
+            points[self.table[number].after] += self.table[number].weight
+            number = self.siblings[number]
+
+    def add(self, request: Request, item: int) -> None:
+        for place in range(1, min(self.span, len(request.history)) + 1):
+            before = request.history[-place]
+            if self.size[0] + 1 == len(self.table) and not self.hashed[_slot(self, before, item)]:
+                self.keep(self.size[0], _mean_weight(self))
+            _strengthen(self, before, item, 1 / place)
+
+    def keep(self, count: int, threshold: float) -> None:
+        """Start again with those of the table's first rules that are heavier than this."""
+        clear(self.firsts)
+        clear(self.hashed)
+        self.size[0] = 0
+        for rule in self.table[1 : count + 1]:
+            if rule.weight > threshold:
+                _strengthen(self, np.int64(rule.before), np.int64(rule.after), rule.weight)
+
+
+@kernel
+def _slot(rules: Rules, before: Any, after: Any) -> int:
+    """Where the hash table has this rule, or else room for it."""
+    slot = fold_in(before << 32, after) % len(rules.hashed)
+    while rules.hashed[slot]:
+        rule = rules.table[rules.hashed[slot]]
+        if rule.before == before and rule.after == after:
+            break
+        slot = (slot + 1) % len(rules.hashed)
+    return slot
+
+
+@kernel
+def _strengthen(rules: Rules, before: Any, after: Any, weight: float) -> None:
+    slot = _slot(rules, before, after)
+    if not rules.hashed[slot]:
+        rules.size[0] = rules.hashed[slot] = number = rules.size[0] + 1
+        rules.siblings[number], rules.firsts[before] = rules.firsts[before], number
+        rule = rules.table[number]
+        rule.before, rule.after, rule.weight = before, after, 0.0
+    rules.table[rules.hashed[slot]].weight += weight
+
+
+@kernel
+def _mean_weight(rules: Rules) -> float:
+    """Rounding never puts it below the lightest, so some rule is always dropped."""
+    total, lightest = 0.0, np.inf
+    for rule in rules.table[1:]:
+        total, lightest = total + rule.weight, min(lightest, rule.weight)
+    return max(lightest, total / rules.size[0])

@@ -1,0 +1,158 @@
+"""Vector multiplication session-based nearest neighbours."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from regretlab.learners.common.chains import NONE, Chains, empty_chains
+from regretlab.learners.common.pages import holds
+from regretlab.learners.common.points import ByPoints, rank_by_points
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.protocols import Config, Description, Floats, Ints, Request
+from regretlab.simulator.ranking import select_top
+
+# A user's latest session: its number, its first row of her history, the row after it, and when.
+_LATEST = np.dtype([("session", np.int64), ("start", np.int64), ("end", np.int64), ("time", float)])
+_NEWER = 1e-3  # at most this is added to a whole-numbered similarity, to break ties
+
+
+class SessionKnn(Config):
+    """Lets the past sessions that are most like the user's present one vote for their items.
+
+    A session is a user's rows up to a `pause` between two steps. The present one is cut to its
+    latest n ≤ `history` items, and always has her last. The d-th latest weighs (n + 1 − d)/n, and a
+    past session's similarity is the weight of the items that it shares. Of the latest `sample`
+    sessions with each of these items, the `neighbours` most similar vote, the newer first among
+    equals. Each gives all its items similarity/d, where the d-th latest is the latest that it
+    shares. Ties go by popularity. V-SKNN of Ludewig and Jannach, Evaluation of Session-based
+    Recommendation Algorithms, 2018.
+    """
+
+    needs_ranking: ClassVar = False
+
+    neighbours: int = Field(100, ge=1, le=10_000, description="The sessions that vote.")
+    sample: int = Field(500, ge=1, le=10_000, description="The sessions read for each item.")
+    history: int = Field(10, ge=1, le=1000, description="The latest items that are compared.")
+    pause: float = Field(1800.0, gt=0, description="The seconds that end a session.")
+    memory: int = Field(
+        1_000_000, ge=1, le=20_000_000, description="The items of sessions that it keeps."
+    )
+
+    def start(self, world: Description, rng: np.random.Generator) -> ByPoints:
+        world.require("items", "histories")
+        latest = np.zeros(world.n_users, (np.record, _LATEST))
+        latest["session"], latest["time"] = NONE, -np.inf
+        sessions = Sessions(
+            np.zeros((self.memory, 2), np.int64),
+            empty_chains(world.n_items, self.memory),
+            empty_chains(self.memory, self.memory),
+            np.zeros(1, np.int64),
+            np.empty(max(world.n_items, self.sample), np.int64),
+        )
+        most = self.sample * self.history
+        neighbours = Neighbours(
+            sessions,
+            latest,
+            self.sample,
+            self.history,
+            self.pause,
+            rows=np.zeros(self.memory, np.int64),
+            found=np.zeros(most, np.int64),
+            similarities=np.empty(most),
+            distances=np.empty(most),
+            nearest=np.empty(self.neighbours, np.int64),
+        )
+        return rank_by_points(world, neighbours)
+
+
+@compiled
+class Sessions(NamedTuple):
+    """Sets of items. A session has the number of its first entry, and is forgotten with it."""
+
+    entries: Ints  # a ring of sessions and items
+    by_item: Chains
+    by_session: Chains  # by the slot of its first entry
+    told: Ints  # its one entry counts the entries
+    buffer: Ints
+
+    def oldest(self) -> int:
+        return max(0, self.told[0] - len(self.entries))
+
+    def slots_of(self, session: int) -> Ints:
+        key = session % len(self.entries)
+        return self.by_session.recall(key, session, self.told[0], self.buffer)
+
+    def add(self, session: int, item: int) -> int:
+        """Returns the session, which is a new one in place of `NONE` or a forgotten one."""
+        number, capacity = self.told[0], len(self.entries)
+        if session < max(0, number + 1 - capacity):
+            session, self.by_session.heads[number % capacity] = number, NONE
+        for slot in self.slots_of(session):
+            if self.entries[slot, 1] == item:
+                return session
+        self.entries[number % capacity, 0], self.entries[number % capacity, 1] = session, item
+        self.by_item.add(item, number)
+        self.by_session.add(session % capacity, number)
+        self.told[0] += 1
+        return session
+
+
+@compiled
+class Neighbours(NamedTuple):
+    sessions: Sessions
+    latest: Any  # of `_LATEST`, by user
+    sample: int
+    span: int
+    pause: float
+    # Buffers:
+    rows: Ints  # by the slot of a session: its row below, if `found` agrees
+    found: Ints
+    similarities: Floats
+    distances: Floats
+    nearest: Ints
+
+    def add_points(self, request: Request, points: Floats) -> None:
+        own, history = self.latest[request.user], request.history
+        goes_on = request.time - own.time < self.pause
+        start = min(own.start if goes_on else own.end, len(history) - 1)
+        present = history[max(0, start, len(history) - self.span) :]
+        size = _find(self, present, own.session if goes_on else NONE)
+        nearest = self.nearest[:size]
+        select_top(self.similarities[:size], 0, nearest)
+        for row in nearest:
+            vote = int(self.similarities[row]) / len(present) / self.distances[row]
+            for slot in self.sessions.slots_of(self.found[row]):
+                points[self.sessions.entries[slot, 1]] += vote
+
+    def add(self, request: Request, item: int) -> None:
+        own = self.latest[request.user]
+        if request.time - own.time >= self.pause:
+            own.session, own.start = NONE, own.end
+        for row in range(own.end, len(request.history)):
+            own.session = self.sessions.add(own.session, request.history[row])
+        if request.time >= own.time:  # or else it is late, and came with a later step's history
+            own.session = self.sessions.add(own.session, item)
+            own.end, own.time = max(own.end, len(request.history) + 1), request.time
+
+
+@kernel
+def _find(state: Neighbours, present: Ints, own_session: int) -> int:
+    """List the other sessions that share an item with this one, and return their number."""
+    sessions, size = state.sessions, 0
+    oldest, capacity, buffer = sessions.oldest(), len(state.rows), sessions.buffer[: state.sample]
+    for place in range(len(present) - 1, -1, -1):
+        if holds(present[place + 1 :], present[place]):
+            continue
+        for slot in sessions.by_item.recall(present[place], oldest, sessions.told[0], buffer):
+            session = sessions.entries[slot, 0]
+            if session < oldest or session == own_session:
+                continue
+            row = state.rows[session % capacity]
+            if row >= size or state.found[row] != session:
+                row, size = size, size + 1
+                state.rows[session % capacity], state.found[row] = row, session
+                state.similarities[row] = _NEWER * (session - oldest) / capacity
+                state.distances[row] = len(present) - place
+            state.similarities[row] += place + 1
+    return size

@@ -1,0 +1,42 @@
+"""The baseline that follows fashion."""
+
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from regretlab.learners.common.chains import NONE
+from regretlab.learners.common.points import ByPoints, rank_by_points
+from regretlab.simulator.features import add_scaled
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.protocols import Config, Description, Floats, Ints, Request
+
+
+class Trending(Config):
+    """Ranks items by their count among the latest `window` searches, ties by popularity."""
+
+    needs_ranking: ClassVar = False
+
+    window: int = Field(1000, ge=1, le=10_000_000, description="The latest searches that count.")
+
+    def start(self, world: Description, rng: np.random.Generator) -> ByPoints:
+        world.require("items")
+        window = Window(np.full(self.window, NONE), np.zeros(1, np.int64), np.zeros(world.n_items))
+        return rank_by_points(world, window)
+
+
+@compiled
+class Window(NamedTuple):
+    items: Ints  # a ring
+    oldest: Ints  # its one entry is the slot that the next item takes
+    counts: Floats  # by item
+
+    def add_points(self, request: Request, points: Floats) -> None:
+        add_scaled(self.counts, 1.0, points)
+
+    def add(self, request: Request, item: int) -> None:
+        slot = self.oldest[0]
+        if self.items[slot] != NONE:
+            self.counts[self.items[slot]] -= 1
+        self.counts[item] += 1
+        self.items[slot], self.oldest[0] = item, (slot + 1) % len(self.items)

@@ -1,0 +1,146 @@
+"""Each rival on logs, against a count over the whole past that is made anew for every request."""
+
+import collections
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from regretlab.learners import LEARNERS
+from regretlab.learners.saved.built_ins import learned, taught
+from regretlab.learners.saved.ids import ABSENT, Moves
+from regretlab.simulator.jit.pinning import pin
+from regretlab.simulator.protocols import Description, Request
+from tests.learners.cases import clicks_on
+
+ITEMS, USERS = 25, 6
+WORLD = Description(
+    k=3,
+    n_features=0,
+    n_users=USERS,
+    n_items=ITEMS,
+    max_candidates=ITEMS,
+    offers=frozenset({"items", "histories"}),
+)
+CANDIDATES = np.arange(ITEMS)[::-1].copy()  # so that a position is no id
+Step = collections.namedtuple("Step", "user time history item")
+
+
+def steps_of(count, seed=0):
+    """A fifth of the rows are no steps."""
+    rng, histories, steps = np.random.default_rng(seed), collections.defaultdict(list), []
+    for time in range(count):
+        user, item = int(rng.integers(USERS)), int(ITEMS * rng.random() ** 2)
+        if rng.random() < 0.8:
+            steps.append(Step(user, float(time), list(histories[user]), item))
+        histories[user].append(item)
+    return steps
+
+
+def request_of(step):
+    history = np.array(step.history, np.int64)
+    return Request(0, step.time, step.user, CANDIDATES, history, np.empty((ITEMS, 0)))
+
+
+def start(name, **parameters):
+    return LEARNERS[name](**parameters).start(WORLD, None)
+
+
+def teach(learner, step):
+    learner.learn(request_of(step), clicks_on([0, 1, 2], [ITEMS - 1 - step.item]))
+
+
+def scores_of(learner, step):
+    return learner.score(request_of(step))[::-1].copy()
+
+
+def trending(past, now, window):
+    return [(step.item, 1) for step in past[-window:]]
+
+
+def repeat(past, now, history):
+    return [(item, Fraction(1, d)) for d, item in enumerate(now.history[::-1][:history], 1)]
+
+
+def sequential_rules(past, now, history):
+    return [
+        (step.item, Fraction(1, d))
+        for step in past
+        for d, item in enumerate(step.history[::-1][:history], 1)
+        if [item] == now.history[-1:]
+    ]
+
+
+def session_knn(past, now, neighbours, sample, history, pause):
+    sessions, entries, latest = [], [], {}  # the last holds a session, its rows, and its end
+    for step in [*past, now]:
+        session, start, end, time = latest.get(step.user, (None, 0, 0, -np.inf))
+        if step.time - time >= pause:
+            session, start = len(sessions), end
+            sessions.append(set())
+        for item in [*step.history[end:], step.item] if step is not now else []:
+            entries += [(session, item)] * (item not in sessions[session])
+            sessions[session].add(item)
+        latest[step.user] = session, start, len(step.history) + 1, step.time
+    present = (now.history[start:] or now.history[-1:])[-history:]
+    shared = collections.defaultdict(list)
+    for item, place in {item: place for place, item in enumerate(present, 1)}.items():
+        for other in {*[one for one, its in entries if its == item][-sample:]} - {session}:
+            shared[other].append(place)
+    return [
+        (item, Fraction(sum(shared[other]), len(present) * (len(present) + 1 - max(shared[other]))))
+        for other in sorted(shared, key=lambda one: (sum(shared[one]), one))[-neighbours:]
+        for item in sessions[other]
+    ]
+
+
+RIVALS = {
+    "trending": (trending, {"window": 17}),
+    "repeat": (repeat, {"history": 7}),
+    "sequential-rules": (sequential_rules, {"history": 4}),
+    "session-knn": (session_knn, {"neighbours": 4, "sample": 5, "history": 3, "pause": 9}),
+}
+
+
+@pytest.mark.parametrize("name", RIVALS)
+def test_scores_are_the_rules_points_with_ties_by_popularity(name):
+    (naive, parameters), steps = RIVALS[name], steps_of(300)
+    learner = pin(start(name, **parameters))
+    for number, step in enumerate(steps):
+        points, scores = [0] * ITEMS, scores_of(learner, step)
+        for item, share in naive(steps[:number], step, **parameters):
+            points[item] += share
+        assert scores == pytest.approx(np.array(points, float), abs=1e-8)
+        counts = collections.Counter(one.item for one in steps[:number])
+        keys = [(points[item], counts[item]) for item in np.argsort(scores)]
+        assert keys == sorted(keys)
+        teach(learner, step)
+
+
+def test_rules_that_find_no_room_push_out_the_light_ones():
+    learner = pin(start("sequential-rules", rules=3))
+    for item in (1, 1, 1, 2, 3, 3, 4):
+        teach(learner, Step(0, 0.0, [0], item))
+    assert scores_of(learner, Step(0, 0.0, [0], 0))[:5].round(6).tolist() == [0, 3, 0, 0, 1]
+
+
+def test_a_session_is_forgotten_with_its_first_item():
+    learner = pin(start("session-knn", memory=5))
+    for user in range(3):
+        teach(learner, Step(user, 0.0, [0], user + 1))
+    assert scores_of(learner, Step(4, 0.0, [0], 0))[:4].round(6).tolist() == [2, 0, 1, 1]
+
+
+@pytest.mark.parametrize("name", RIVALS)
+def test_what_was_learned_moves_to_other_ids(name):
+    original, steps = start(name, **RIVALS[name][1]), steps_of(200)
+    pinned = pin(original)
+    for step in steps:
+        teach(pinned, step)
+    ids = np.append(np.random.default_rng(0).permutation(ITEMS - 1), ABSENT)
+    fresh = start(name, **RIVALS[name][1])
+    moved = pin(taught(fresh, learned(original), Moves(ids, np.arange(USERS)), WORLD))
+    later = Step(0, 1e6, [3], 0)
+    after = scores_of(moved, later._replace(history=[ids[3]]))
+    assert after[ids[:-1]] == pytest.approx(scores_of(pinned, later)[:-1], abs=1e-13)
+    assert after[-1] == 0
