@@ -55,6 +55,7 @@ LOG: Headings = {
     "click": [["click", "clicked", "isclick", "isclicked", "wasclicked"]],
     "session": [_SESSIONS],
 }
+QUERIES = [["query", "queryid", "qid"], ["querytext", "searchterm", "searchquery", "keyword"]]
 NAME_LIST: Headings = {
     "name": [_NAMES, ["names", "item"]],
     "count": [["count", "counts", "anzahl", "frequency", "freq"], ["n", "number", "births"]],
@@ -125,15 +126,15 @@ def by_heading(table: Headed, headings: Headings, remedy: str) -> dict[str, int]
     return positions
 
 
-def parse_columns(text: str | None) -> dict[str, str]:
+def parse_columns(text: str | None, roles: Headings = LOG) -> dict[str, str]:
     """Split `user=uid,item=3` into roles and columns."""
     chosen: dict[str, str] = {}
     for part in filter(str.strip, (text or "").split(",")):
         role, _, column = map(str.strip, part.partition("="))
         role = {"name": "item", "timestamp": "time", "day": "date"}.get(role.lower(), role.lower())
-        if role not in LOG or not column or role in chosen:
+        if role not in roles or not column or role in chosen:
             raise InputError(
-                f"--columns: cannot use {quoted(part)}. Give each of {', '.join(LOG)} at most "
+                f"--columns: cannot use {quoted(part)}. Give each of {', '.join(roles)} at most "
                 "once, with a heading or a number from 1, as in user=uid,item=3,time=ts."
             )
         chosen[role] = column

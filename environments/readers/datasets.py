@@ -41,6 +41,7 @@ class ItemTable:
     attributes: dict[str, Attribute]  # by heading
     available: NDArray[np.float64] | None  # seconds; NaN where a row does not say
     notes: tuple[str, ...] = ()
+    is_by_query: bool = False  # whether each id is a query and an item, with a mark between them
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,11 @@ import numpy as np
 from regretlab.environments.readers import columns as roles
 from regretlab.environments.readers.datasets import ItemTable, Log, NameList, QueryTable
 from regretlab.environments.readers.files import is_fold, parquet_files, text_blocks
+from regretlab.environments.readers.impressions.inspection import (
+    impression_facts,
+    is_impression_log,
+)
+from regretlab.environments.readers.impressions.logs import read_impressions
 from regretlab.environments.readers.log_columns import holds_timestamps, log_columns
 from regretlab.environments.readers.log_rows import LogOptions
 from regretlab.environments.readers.logs import read_log
@@ -35,11 +40,13 @@ def inspect_file(
     """
     options = LogOptions(**settings)
     encoding = options.encoding
+    if not isinstance(path, list) and _is_ranking_data(path := Path(path), encoding):
+        return _query_facts(read_queries([path], None, encoding)[0])
+    if not names and is_impression_log(path, options):
+        shown = read_impressions(path, **settings)
+        return [*impression_facts(shown), *_attribute_facts(shown.item_table), *_notes(shown.notes)]
     if isinstance(path, list):
         return _log_facts(read_log(path, names=names, **settings))
-    path = Path(path)
-    if _is_ranking_data(path, encoding):
-        return _query_facts(read_queries([path], None, encoding)[0])
     if names or options != LogOptions(encoding=encoding) or path.is_dir():
         return _log_facts(read_log(path, names=names, **settings))
     table_source = open_table(path, encoding, _HEADINGS)

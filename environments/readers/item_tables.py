@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from regretlab.environments.readers.columns import (
     ITEMS,
+    QUERIES,
     heading_key,
     holds_ids,
     known_keys,
@@ -25,6 +26,7 @@ from regretlab.environments.readers.text import NO_VALUE, composed, counted, quo
 from regretlab.environments.readers.times import SECOND, DateOrder, TimeFormat, read_times
 from regretlab.simulator.errors import InputError
 
+QUERY_MARK = "\t"
 _USUAL = ("category", "genre", "genres", "tags", "brand", "price", "unitprice", "colour", "color")
 _FLAGS = {"0", "1", "true", "false", "yes", "no", "y", "n"}
 _DATE = r"\d{4}-\d\d-\d\d"
@@ -37,18 +39,29 @@ def read_items(
     id_heading: str = "",
     key: Callable[[str], str] = composed,
     dates: DateOrder | None = None,
+    query: tuple[str, Callable[[str], str]] | None = None,
+    most_attributes: int = MAX_ATTRIBUTES,
 ) -> ItemTable:
-    """`id_heading` is that of the log's items, and `key` the form in which ids are compared."""
+    """`id_heading` is that of the log's items, and `key` the form in which ids are compared.
+
+    `query` is the same for the log's queries, with which a table may describe an item for each.
+    """
     headings = known_keys(ITEMS) | {*_USUAL, heading_key(id_heading)}
     table_source = open_table(path, encoding, headings - {""})
     roles = _roles(table_source, id_heading)
-    columns = _attribute_columns(table_source, roles)
+    if query and (found := meetings(table_source.header, [[heading_key(query[0])], *QUERIES])):
+        roles["query"] = found[0]
+    columns = _attribute_columns(table_source, roles, most_attributes)
     positions = roles | {value_role(name): at for name, at in columns.items()}
     rows = table_source.read(positions, least_cells=1)
     if len(rows) > MAX_DESCRIBED_ITEMS:
         raise InputError(f"{path}: has more than {MAX_DESCRIBED_ITEMS:,} items.")
     rows.skip_empty("id", "with no id")
-    ids = _distinct_ids(rows, key)
+    ids = list(map(key, rows.cells["id"].to_pylist()))
+    if query and "query" in roles:
+        queries = map(query[1], rows.cells["query"].to_pylist())
+        ids = [one + QUERY_MARK + id_ for one, id_ in zip(queries, ids)]
+    ids = _distinct_ids(rows, ids)
     attributes = {name: _attribute(rows, name, dates) for name in columns}
     if empty := [quoted(name) for name, one in attributes.items() if not one]:
         rows.note(f"did not use {counted(len(empty), 'empty column')} ({', '.join(empty)}).")
@@ -59,6 +72,7 @@ def read_items(
         attributes={name: one for name, one in attributes.items() if one},
         available=_seconds(rows, "available", dates) if "available" in roles else None,
         notes=tuple(rows.notes),
+        is_by_query="query" in roles,
     )
 
 
@@ -82,18 +96,21 @@ def _roles(table_source: TableSource, id_heading: str) -> dict[str, int]:
     return roles
 
 
-def _attribute_columns(table_source: TableSource, roles: dict[str, int]) -> dict[str, int]:
+def _attribute_columns(
+    table_source: TableSource, roles: dict[str, int], limit: int
+) -> dict[str, int]:
     columns: dict[str, int] = {}
+    taken = [at for role, at in roles.items() if role != "title"]
     for at in range(table_source.width):
         name = (table_source.header[at] if table_source.header else "") or f"column {at + 1}"
-        if at not in (roles["id"], roles.get("available")) and columns.setdefault(name, at) != at:
+        if at not in taken and columns.setdefault(name, at) != at:
             raise InputError(f"{table_source.source}: two columns are headed {quoted(name)}.")
-    if len(columns) > MAX_ATTRIBUTES:
+    if len(columns) > limit:
         raise InputError(
             f"{table_source.source}: has {len(columns):,} attributes; the limit is "
-            f"{MAX_ATTRIBUTES}. Save it with those that matter."
+            f"{limit}. Save it with those that matter."
         )
-    if not columns and "available" not in roles:
+    if not columns and not roles.keys() & {"available", "query"}:
         raise InputError(
             f"{table_source.source}: has only one column. --items takes a table of ids and their "
             "attributes, and --names a plain list."
@@ -101,11 +118,10 @@ def _attribute_columns(table_source: TableSource, roles: dict[str, int]) -> dict
     return columns
 
 
-def _distinct_ids(rows: Rows, key: Callable[[str], str]) -> list[str]:
-    ids = list(map(key, rows.cells["id"].to_pylist()))
+def _distinct_ids(rows: Rows, ids: list[str]) -> list[str]:
     first: dict[str, int] = {}
     earlier = np.array([first.setdefault(id_, row) for row, id_ in enumerate(ids)])
-    for role in rows.cells.keys() - {"id"} if len(first) < len(ids) else ():
+    for role in rows.cells.keys() - {"id", "query"} if len(first) < len(ids) else ():
         _, codes = rows.distinct(role)
         rows.refuse("id", codes != codes[earlier], "has an earlier row that says something else")
     rows.skip(earlier != np.arange(len(ids)), "repeating an earlier one")

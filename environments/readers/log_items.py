@@ -62,7 +62,7 @@ def read_log_items(table: LogRows, options: LogOptions, names: NameList | None) 
             "--case fold merges them."
         )
     if described:
-        _note_coverage(rows, Path(str(options.items)), ids, described.positions, "attributes")
+        note_coverage(rows, Path(str(options.items)), ids, described.positions, "attributes")
         if unlogged := len(described.positions.keys() - set(ids)):
             rows.note(
                 f"never names {counted(unlogged, 'item')} of {Path(str(options.items)).name}."
@@ -113,11 +113,11 @@ def _titles(
     table = read_titles(Path(options.titles), options.encoding)
     rows.notes += table.notes
     titles = {key(id_): title for id_, title in table.titles.items()}
-    _note_coverage(rows, Path(options.titles), list(map(key, texts)), titles, "a title")
+    note_coverage(rows, Path(options.titles), list(map(key, texts)), titles, "a title")
     return titles
 
 
-def _note_coverage(rows: Rows, path: Path, ids: list[str], known: Any, what: str) -> None:
+def note_coverage(rows: Rows, path: Path, ids: list[str], known: Any, what: str) -> None:
     absent = [quoted(id_) for id_ in ids if id_ not in known]
     if len(absent) == len(ids):
         raise InputError(

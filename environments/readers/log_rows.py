@@ -1,7 +1,7 @@
 """Read the rows of one or several log files as one table, and keep those that --where asks for."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -70,15 +70,19 @@ class LogRows(NamedTuple):
         return describe(self.table_source, self.positions)
 
 
-def read_rows(source: Any, options: LogOptions) -> LogRows:
-    """`source` is a file, a folder, a list of them, or a DataFrame."""
+def read_rows(source: Any, options: LogOptions, read: Callable[..., Any] | None = None) -> LogRows:
+    """`source` is a file, a folder, a list of them, or a DataFrame.
+
+    `read` takes the place of `_read` for a log with other roles.
+    """
     where = parse_conditions("--where", options.where)
     steps_where = parse_conditions("--steps-where", options.steps_where)
     named = {one.column: one.flag for one in (*where, *steps_where)}
     named |= dict.fromkeys(options.features, "--features")
     named = dict.fromkeys(options.segment, "--segment") | named
     is_path = isinstance(source, str | os.PathLike | list | tuple)
-    parts = [_read(one, options, named) for one in (log_sources(source) if is_path else [source])]
+    sources = log_sources(source) if is_path else [source]
+    parts = [(read or _read)(one, options, named) for one in sources]
     first, table_source, positions = parts[0]
     for rows, other, _ in parts[1:]:
         for role in first.cells.keys() ^ rows.cells.keys():
@@ -106,19 +110,19 @@ def _read(
     headings = known_keys(LOG) | {heading_key(column) for column in (*chosen.values(), *named)}
     table_source = open_table(source, options.encoding, headings - {"", "none"})
     roles = log_columns(table_source, chosen)
-    positions = roles | dict(_named_columns(table_source, roles, named))
+    positions = roles | dict(named_columns(table_source, roles, named))
     needed = [at for role, at in roles.items() if role not in _MAY_BE_ABSENT]
     rows = table_source.read(positions, least_cells=max(needed) + 1)
     if not table_source.header and not chosen:
         rows.note("no header, so the user was taken to come before the item (see --columns).")
     elif not table_source.header and "time" not in roles:
         rows.note("no header was found, so the first line is a row like any other.")
-    if "click" not in {*roles, *chosen} and _holds_pages(table_source.sample(roles["item"])):
-        _split_pages(rows)
+    if "click" not in {*roles, *chosen} and holds_pages(table_source.sample(roles["item"])):
+        split_pages(rows)
     return rows, table_source, positions
 
 
-def _named_columns(
+def named_columns(
     table_source: TableSource, roles: dict[str, int], named: dict[str, str]
 ) -> Iterable[tuple[str, int]]:
     keys = set(map(heading_key, table_source.header))
@@ -144,12 +148,12 @@ def _note_unused(rows: Rows, table_source: TableSource, used: Iterable[int]) -> 
         )
 
 
-def _holds_pages(cells: list[str]) -> bool:
+def holds_pages(cells: list[str]) -> bool:
     are_pages = pc.all(pc.match_substring_regex(pa.array(cells, pa.string()), _PAGE)).as_py()
     return bool(are_pages) and any(" " in cell for cell in cells)
 
 
-def _split_pages(rows: Rows) -> None:
+def split_pages(rows: Rows) -> None:
     """Make a row of each item that was shown."""
     rows.skip_empty("item", "with no item")
     cause = "is not a page like 'n7-0 n3-1', as the first rows' are"

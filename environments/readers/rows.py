@@ -20,7 +20,7 @@ class Rows:
     source: str
     unit: str  # what `numbers` count: "line" or "row"
     numbers: NDArray[np.int64]
-    cells: dict[str, Any]  # by role, an Arrow column of stripped text
+    cells: dict[str, Any]  # by role, an Arrow column of stripped text, unless opened as `typed`
     notes: list[str] = field(default_factory=list)
     files: list[tuple[str, str]] = field(default_factory=list)  # if several: source and unit
 
@@ -74,7 +74,7 @@ class Rows:
             raise self.error(role, int(is_bad.argmax()), cause)
 
     def error(self, role: str, row: int, cause: str) -> InputError:
-        cell = quoted(self.cells[role][row].as_py())
+        cell = quoted(str(self.cells[role][row].as_py()))
         return InputError(f"{self._place(self.numbers[row])}: the {role} {cell} {cause}.")
 
     def distinct(self, role: str) -> tuple[list[str], NDArray[np.int32]]:

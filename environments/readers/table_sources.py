@@ -1,7 +1,7 @@
 """Open a table, be it delimited text, JSON Lines, Parquet or a DataFrame."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol
@@ -30,12 +30,17 @@ class TableSource(Headed, Protocol):
         """The columns at these positions, by role. A line with fewer cells is skipped."""
 
 
-def open_table(source: Any, encoding: str, headings: Iterable[str]) -> TableSource:
-    """`headings` are the keys by which a header is known among the first lines of a text."""
+def open_table(
+    source: Any, encoding: str, headings: Iterable[str], typed: Collection[str] = ()
+) -> TableSource:
+    """`headings` are the keys by which a header is known among the first lines of a text.
+
+    For the roles in `typed`, a column of numbers or times without gaps is not turned into text.
+    """
     if not isinstance(source, str | os.PathLike):
-        return FrameSource(source)
+        return FrameSource(source, typed)
     if files := parquet_files(Path(source)):
-        return ParquetSource(Path(source), files)
+        return ParquetSource(Path(source), files, typed)
     if holds_json(Path(source), encoding):
         return JsonLinesSource(Path(source), encoding)
     return DelimitedSource(Path(source), encoding, set(headings))
@@ -57,6 +62,8 @@ def describe(table_source: TableSource, positions: dict[str, int]) -> tuple[tupl
 class _TypedSource:
     """Columns with types of their own. As text, they follow the same rules as a text file's."""
 
+    typed: Collection[str]
+
     def __init__(self, source: str, headings: list[Any], height: int) -> None:
         if height > MAX_ROWS:
             raise InputError(f"{source}: has more than {MAX_ROWS:,} rows.")
@@ -69,15 +76,17 @@ class _TypedSource:
 
     def sample(self, position: int) -> list[str]:
         try:
-            return list(filter(None, self._text(position, SAMPLE_ROWS).to_pylist()))
+            return list(filter(None, self._cells(position, SAMPLE_ROWS).to_pylist()))
         except InputError:  # a column of records, say, does no harm unless it is read
             return []
 
     def read(self, positions: dict[str, int], least_cells: int) -> Rows:
-        cells = {role: self._text(at, self.height) for role, at in positions.items()}
+        cells = {
+            role: self._cells(at, self.height, role in self.typed) for role, at in positions.items()
+        }
         return Rows(self.source, "row", np.arange(1, self.height + 1), cells)
 
-    def _text(self, position: int, height: int) -> Any:
+    def _cells(self, position: int, height: int, is_typed: bool = False) -> Any:
         with _converting(f"{self.source}, column {position + 1}"):
             column = self.column(position, height)
             if pa.types.is_floating(column.type):
@@ -88,19 +97,21 @@ class _TypedSource:
                 column = column.cast(pa.int64()).cast(pa.timestamp(column.type.unit))  # in UTC
             elif pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
                 column = pc.binary_join(column.cast(pa.list_(pa.string())), "|")
-            text = pc.utf8_trim_whitespace(column.cast(pa.large_string()).fill_null(""))
-            return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
+            if not (is_typed and pa.types.is_primitive(column.type)) or column.null_count:
+                column = pc.utf8_trim_whitespace(column.cast(pa.large_string()).fill_null(""))
+            return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
 
 
 class FrameSource(_TypedSource):
     format = "DataFrame"
 
-    def __init__(self, frame: Any) -> None:
+    def __init__(self, frame: Any, typed: Collection[str]) -> None:
         import pandas as pd
 
         if not isinstance(frame, pd.DataFrame):
             raise InputError(f"A table is a path or a pandas DataFrame, not {type(frame)}.")
         levels = [name for name in frame.index.names if name and name not in frame.columns]
+        self.typed = typed
         self.frame = frame.reset_index(levels) if levels else frame
         super().__init__("the DataFrame", list(self.frame.columns), len(frame))
 
@@ -112,10 +123,10 @@ class FrameSource(_TypedSource):
 class ParquetSource(_TypedSource):
     """One file, or those of a folder. A subfolder such as `country=de` adds a column."""
 
-    def __init__(self, path: Path, files: list[Path]) -> None:
+    def __init__(self, path: Path, files: list[Path], typed: Collection[str]) -> None:
         import pyarrow.dataset as ds
 
-        self.path, names = path, list(map(str, files))
+        self.path, self.typed, names = path, typed, list(map(str, files))
         self.format = f"Parquet, {counted(len(files), 'file')}" if path.is_dir() else "Parquet"
         folders = {"partitioning": "hive", "partition_base_dir": str(path)} if path.is_dir() else {}
         with reading(files[0]), _converting(str(path)):

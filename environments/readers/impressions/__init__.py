@@ -1,0 +1,1 @@
+"""Read impression logs, which say what was shown, where, and what of it was clicked."""

@@ -1,0 +1,50 @@
+"""Join an impression log with the table that describes its items."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from regretlab.environments.readers.datasets import ItemTable
+from regretlab.environments.readers.impressions.dataset import Ids, Impressions
+from regretlab.environments.readers.item_tables import QUERY_MARK
+from regretlab.environments.readers.log_items import note_coverage
+from regretlab.environments.readers.rows import Rows
+from regretlab.environments.readers.text import counted
+
+
+def with_items(log: Impressions, table: ItemTable, path: Path, rows: Rows) -> Impressions:
+    """What the table lists for a query is a candidate, as is all of it if there is one query."""
+    rows.notes += table.notes
+    note_coverage(rows, path, table_keys(log, table), table.positions, "attributes")
+    if table.is_by_query:
+        queries, _, items = map(list, zip(*(key.partition(QUERY_MARK) for key in table.positions)))
+        listed_queries = log.query_ids.find(queries)
+    else:
+        items = list(table.positions)
+        listed_queries = np.full(len(items), 0 if len(log.query_ids) == 1 else -1)
+    is_asked = listed_queries >= 0
+    items = [item for item, is_kept in zip(items, is_asked) if is_kept]
+
+    item_ids = Ids(sorted({*log.item_ids.texts, *items}), log.item_ids.key)
+    logged = log.pair_queries * len(item_ids) + item_ids.find(log.item_ids.texts)[log.pair_items]
+    codes = np.union1d(logged, listed_queries[is_asked] * len(item_ids) + item_ids.find(items))
+    if added := len(codes) - len(logged):
+        rows.note(f"never shows {counted(added, 'candidate')} that {path.name} lists.")
+    return replace(
+        log,
+        pairs=np.searchsorted(codes, logged)[log.pairs],
+        pair_queries=codes // len(item_ids),
+        pair_items=codes % len(item_ids),
+        item_ids=item_ids,
+        item_table=table,
+    )
+
+
+def table_keys(log: Impressions, table: ItemTable) -> list[str]:
+    """By pair, what the table would know it by."""
+    items = [log.item_ids.texts[item] for item in log.pair_items.tolist()]
+    if not table.is_by_query:
+        return items
+    queries = (log.query_ids.texts[query] for query in log.pair_queries.tolist())
+    return [query + QUERY_MARK + item for query, item in zip(queries, items)]

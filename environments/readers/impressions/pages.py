@@ -1,0 +1,102 @@
+"""Gather the rows of an impression log into pages."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from regretlab.environments.readers.impressions.cells import codes_of
+from regretlab.environments.readers.impressions.dataset import Flags, numbered
+from regretlab.environments.readers.log_doubts import ANONYMOUS
+from regretlab.environments.readers.rows import Rows
+from regretlab.environments.readers.text import counted
+from regretlab.simulator.protocols import Ints
+from regretlab.simulator.regret import MAX_K
+
+
+class Pages(NamedTuple):
+    order: Ints | slice  # the rows that count, page by page and from the top down
+    starts: Ints  # of each page in that order, and then their end
+    clicks: Flags  # in that order
+
+
+def read_users(rows: Rows) -> Ints | None:
+    """−1 for a visitor who is not known."""
+    if "user" not in rows.cells:
+        return None
+    texts, of_row = codes_of(rows.cells["user"])
+    is_unknown = np.asarray(pc.is_in(pc.ascii_lower(texts), pa.array(ANONYMOUS)))
+    if not is_unknown.any():
+        return of_row
+    count = counted(int(is_unknown[of_row].sum()), "row")
+    rows.note(f"in {count} without a user, each request counts as a person of its own.")
+    return np.where(is_unknown[of_row], -1, of_row)
+
+
+def read_requests(rows: Rows, queries: Ints, users: Ints | None) -> Ints:
+    """Each row's request, numbered by first appearance. One id may serve several users' pages."""
+    if "request" not in rows.cells:
+        rows.note("has no request column, so each row is a request of its own.")
+        return np.arange(len(rows))
+    requests = codes_of(rows.cells["request"])[1]
+    for role, codes in (("query", queries), ("user", users)):
+        if codes is not None and _varies(codes, requests):
+            rows.note(f"some request ids come with more than one {role}, and were split by it.")
+            both = requests * (codes.max() + 2) + codes + 1
+            requests = codes_of(pa.chunked_array([both]))[1]
+    return requests
+
+
+def in_time_order(requests: Ints, times: Ints) -> Ints:
+    """The requests numbered anew, by their earliest rows."""
+    earliest = np.full(requests.max() + 1, times.max())
+    np.minimum.at(earliest, requests, times)
+    return np.argsort(np.argsort(earliest, kind="stable"))[requests]
+
+
+def places_in_file(rows: Rows, requests: Ints) -> Ints:
+    """Each row's place among those of its request, from 0."""
+    order, sizes = np.argsort(requests, kind="stable"), np.bincount(requests)
+    places = np.empty(len(requests), np.int64)
+    places[order] = np.arange(len(order)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    rows.refuse("item", places >= MAX_K, f"is past the {MAX_K:,} that a page may have")
+    rows.note("has no positions, so the items of a request were taken to be in the order shown.")
+    return places
+
+
+def gather(rows: Rows, requests: Ints, positions: Ints, items: Ints, clicks: Flags) -> Pages:
+    slots = requests * MAX_K + positions
+    order: Ints | slice = slice(None)
+    if not (slots[1:] > slots[:-1]).all():
+        order = np.argsort(slots, kind="stable")
+        is_repeat = np.diff(slots[order], prepend=-1) == 0
+        _check_repeats(rows, order, is_repeat, items)
+        clicks = np.logical_or.reduceat(clicks[order], np.flatnonzero(~is_repeat))
+        order = order[~is_repeat]
+    return Pages(order, np.append(0, np.bincount(requests[order]).cumsum()), clicks)
+
+
+def own_users(users: Ints) -> Ints:
+    """By request, with a new user for each unknown visitor."""
+    return numbered(np.where(users < 0, users.max() + 1 + np.arange(len(users)), users))[1]
+
+
+def _varies(codes: Ints, requests: Ints) -> bool:
+    some = np.empty(requests.max() + 1, np.int64)
+    some[requests] = codes
+    return bool((some[requests] != codes).any())
+
+
+def _check_repeats(rows: Rows, order: Ints, is_repeat: Flags, items: Ints) -> None:
+    """A slot may come again, as in a log with a row for each view and another for each click."""
+    is_clash = np.zeros(len(rows), bool)
+    is_clash[order] = is_repeat & (np.diff(items[order], prepend=-1) != 0)
+    cause = (
+        "comes twice in its request, with different items. If these are different pages, name a "
+        "column that tells them apart with --columns request=..."
+    )
+    rows.refuse("position", is_clash, cause)
+    reason = "repeating an earlier row's request, position and item"
+    remedy = "The slot counts as clicked if any of its rows says so."
+    rows.note_skipped(np.sort(rows.numbers[order[is_repeat]]), reason, remedy)
