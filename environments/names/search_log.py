@@ -49,8 +49,7 @@ class SearchLog:
     @functools.cached_property
     def notes(self) -> tuple[str, ...]:
         log, rules, notes = self.replay.log, self.replay.rules, []
-        if any(rules):
-            misses = self.replay.unshowable_steps()
+        if any(rules) and (misses := self.replay.unshowable_steps()):
             causes = ["the user had seen it"] * rules.excludes_seen
             causes += ["it was not in the catalogue yet"] * rules.is_growing
             notes.append(

@@ -17,7 +17,9 @@ from regretlab.environments.readers.impressions.inspection import (
     is_impression_log,
 )
 from regretlab.environments.readers.impressions.logs import read_impressions
-from regretlab.environments.readers.log_columns import holds_timestamps, log_columns
+from regretlab.environments.readers.item_tables import holds_attributes, read_items
+from regretlab.environments.readers.log_columns import log_columns
+from regretlab.environments.readers.log_guesses import holds_timestamps
 from regretlab.environments.readers.log_rows import LogOptions
 from regretlab.environments.readers.logs import read_log
 from regretlab.environments.readers.names import holds_genders, read_name_list, read_titles
@@ -50,6 +52,8 @@ def inspect_file(
     if names or options != LogOptions(encoding=encoding) or path.is_dir():
         return _log_facts(read_log(path, names=names, **settings))
     table_source = open_table(path, encoding, _HEADINGS)
+    if _is_item_table(table_source):
+        return _item_facts(read_items(path, encoding), table_source)
     if _is_log(table_source):
         return _log_facts(read_log(path, **settings))
     if _is_titles(table_source):
@@ -60,11 +64,13 @@ def inspect_file(
 
 
 def evident_setting(path: Path, encoding: str) -> str | None:
-    """The setting that a file plainly belongs in: "data", "log" or "names"."""
+    """The setting that a file plainly belongs in: "data", "log", "items" or "names"."""
     with suppress(InputError):
         if _is_ranking_data(path, encoding):
             return "data" if path.is_file() else None
         table_source = open_table(path, encoding, _HEADINGS)
+        if _is_item_table(table_source):
+            return "items"
         if _is_log(table_source):
             return "log"
         if len(_headed_roles(table_source, roles.NAME_LIST)) > 1:
@@ -79,6 +85,16 @@ def _is_ranking_data(path: Path, encoding: str) -> bool:
         return False
     _, block = next(text_blocks(path, encoding), (1, b""))
     return any(_RANKING_LINE.match(line[:200]) for line in block.decode().split("\n")[:200])
+
+
+def _is_item_table(table_source: TableSource) -> bool:
+    """It has a row for each id, and neither users nor the time of a choice."""
+    is_logged = _headed_roles(table_source, roles.LOG) & {"user", "time", "date", "click"}
+    found = roles.meetings(table_source.header, roles.ITEMS["id"])
+    ids = table_source.sample(found[0]) if found else []
+    is_listed = _headed_roles(table_source, roles.NAME_LIST) - {"name"}
+    is_unique = 10 * len(set(ids)) > 9 * len(ids)
+    return is_unique and holds_attributes(table_source) and not (is_logged or is_listed)
 
 
 def _is_log(table_source: TableSource) -> bool:
@@ -128,7 +144,7 @@ def _query_facts(table: QueryTable) -> Facts:
 def _log_facts(log: Log) -> Facts:
     epoch = datetime(1970, 1, 1, tzinfo=UTC)
     first, last = (epoch + timedelta(seconds=time) for time in log.times[[0, -1]])
-    shown = log.titles or log.names
+    shown = log.titles or log.item_ids
     return [
         ("kind", "log"),
         *log.layout,
@@ -139,6 +155,17 @@ def _log_facts(log: Log) -> Facts:
         *_attribute_facts(log.item_table),
         ("time span", f"{first:%Y-%m-%d %H:%M:%S} to {last:%Y-%m-%d %H:%M:%S} UTC"),
         *_notes(log.notes),
+    ]
+
+
+def _item_facts(table: ItemTable, table_source: TableSource) -> Facts:
+    ids = first_few([*map(quoted, list(table.positions)[:4])])
+    return [
+        ("kind", "item attributes"),
+        ("format", table_source.format),
+        ("items", f"{len(table.positions):,} ({ids})"),
+        *_attribute_facts(table),
+        *_notes(table.notes),
     ]
 
 

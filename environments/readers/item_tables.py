@@ -18,11 +18,10 @@ from regretlab.environments.readers.columns import (
 )
 from regretlab.environments.readers.datasets import Attribute, ItemTable
 from regretlab.environments.readers.limits import MAX_ATTRIBUTES, MAX_DESCRIBED_ITEMS
-from regretlab.environments.readers.log_columns import mostly
 from regretlab.environments.readers.numbers import LIKE_A_NUMBER, read_numbers
 from regretlab.environments.readers.rows import Rows, value_role
 from regretlab.environments.readers.table_sources import TableSource, open_table
-from regretlab.environments.readers.text import NO_VALUE, composed, counted, quoted
+from regretlab.environments.readers.text import NO_VALUE, composed, counted, mostly, quoted
 from regretlab.environments.readers.times import SECOND, DateOrder, TimeFormat, read_times
 from regretlab.simulator.errors import InputError
 
@@ -74,6 +73,11 @@ def read_items(
         notes=tuple(rows.notes),
         is_by_query="query" in roles,
     )
+
+
+def holds_attributes(table_source: TableSource) -> bool:
+    """Whether it says more of its items than their titles."""
+    return table_source.width > 1 + ("title" in _roles(table_source, ""))
 
 
 def _roles(table_source: TableSource, id_heading: str) -> dict[str, int]:

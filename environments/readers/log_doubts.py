@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 
 from regretlab.environments.readers.datasets import Log
 from regretlab.environments.readers.rows import Rows
-from regretlab.environments.readers.text import NO_VALUE, counted, quoted
+from regretlab.environments.readers.text import NO_VALUE, counted, mostly, quoted
 
 ANONYMOUS = (*NO_VALUE, "none", "\\n", "-1", "anonymous", "guest", "unknown", "undefined")
 _ENOUGH_ROWS = 100  # for a share or a pace to mean anything
 _FASTEST_PACE = 100  # rows a second, kept up for a whole log of under an hour
+_SEVERAL = r"[\[{]|[^|\s]+\|\S"  # a list or a record in one cell
 _AFTER_THE_CHOICE = r"(?i)price|quantity|qty|amount|revenue|rating|score|dwell|watch|click"
 
 
@@ -25,6 +26,7 @@ def note_doubts(rows: Rows, log: Log, times: NDArray[np.int64]) -> None:
             f"its {len(times):,} rows span only {span:g} seconds. If the times are days or dates, "
             "name the right column with --columns time=..., or give --time-format."
         )
+    _note_odd_items(rows, log)
     for name in log.context:
         _note_giveaway(rows, log, name)
 
@@ -49,6 +51,16 @@ def _note_heavy_users(rows: Rows, log: Log) -> None:
             f"({counts[at] / len(log.users):.0%}) and counts as one person. If that stands for "
             "unknown visitors, leave them out with --where, or name a --columns session=... ."
         )
+
+
+def _note_odd_items(rows: Rows, log: Log) -> None:
+    advice = "If that is the wrong column, name the right one with --columns."
+    if mostly(log.item_ids[:_ENOUGH_ROWS], _SEVERAL):
+        example = quoted(next(id_ for id_ in log.item_ids if re.match(_SEVERAL, id_)))
+        rows.note(f"cells such as {example} look like lists, but each is one {log.noun}. {advice}")
+    for noun, codes in (("user", log.users), (log.noun, log.items)):
+        if len(codes) >= _ENOUGH_ROWS and np.bincount(codes).max() == 1:
+            rows.note(f"no {noun} comes twice, so there is little to learn. {advice}")
 
 
 def _note_giveaway(rows: Rows, log: Log, name: str) -> None:

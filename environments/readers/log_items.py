@@ -1,6 +1,7 @@
 """Tell a log's items apart, and give each its id, its name and its title."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,12 +11,18 @@ from numpy.typing import NDArray
 from regretlab.environments.readers.columns import holds_ids, holds_names, holds_words
 from regretlab.environments.readers.datasets import ItemTable, NameList
 from regretlab.environments.readers.item_tables import read_items
-from regretlab.environments.readers.log_columns import mostly
 from regretlab.environments.readers.log_rows import LogOptions, LogRows
 from regretlab.environments.readers.log_steps import is_nameling
 from regretlab.environments.readers.names import read_titles
 from regretlab.environments.readers.rows import Rows
-from regretlab.environments.readers.text import composed, counted, first_few, normalise, quoted
+from regretlab.environments.readers.text import (
+    composed,
+    counted,
+    first_few,
+    mostly,
+    normalise,
+    quoted,
+)
 from regretlab.simulator.errors import InputError
 
 _CODE = r"[\w.:/=+-]*\d[\w.:/=+-]*$"  # one word with a digit in it
@@ -64,9 +71,8 @@ def read_log_items(table: LogRows, options: LogOptions, names: NameList | None) 
     if described:
         note_coverage(rows, Path(str(options.items)), ids, described.positions, "attributes")
         if unlogged := len(described.positions.keys() - set(ids)):
-            rows.note(
-                f"never names {counted(unlogged, 'item')} of {Path(str(options.items)).name}."
-            )
+            count, file = counted(unlogged, "item"), Path(str(options.items)).name
+            rows.note(f"has no row for {count} of {file}.")
     listed = items
     if names is not None:
         logged = [name for name, _ in keys]
@@ -74,7 +80,20 @@ def read_log_items(table: LogRows, options: LogOptions, names: NameList | None) 
         listed, ids = _listed(rows, logged, items, names), [id_of.get(n, n) for n in names.names]
     catalogue = list(names.names) if names is not None else list(map(name_of, ids))
     shown = [titles.get(id_, id_) for id_ in ids] if titles else []
-    return Items(listed, items, catalogue, ids, shown, described)
+    found = Items(listed, items, catalogue, ids, shown, described)
+    is_respelled = folds and noun_of(table, names) == "item"
+    return _as_written(found, {key(t): t for t in reversed(texts)}) if is_respelled else found
+
+
+def _as_written(items: Items, spellings: dict[str, str]) -> Items:
+    """With the log's first spelling of each id in place of the folded one."""
+
+    def respelled(by_id: dict[str, Any]) -> dict[str, Any]:
+        return {spellings.get(id_, id_): value for id_, value in by_id.items()}
+
+    if table := items.table:
+        table = replace(table, positions=respelled(table.positions), titles=respelled(table.titles))
+    return items._replace(ids=[spellings[id_] for id_ in items.ids], table=table)
 
 
 def merged(

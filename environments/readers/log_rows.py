@@ -1,6 +1,8 @@
 """Read the rows of one or several log files as one table, and keep those that --where asks for."""
 
 import os
+import re
+import shlex
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,14 +21,16 @@ from regretlab.environments.readers.columns import (
 from regretlab.environments.readers.conditions import Condition, parse_conditions
 from regretlab.environments.readers.files import log_sources
 from regretlab.environments.readers.log_columns import log_columns
+from regretlab.environments.readers.log_guesses import PAGE, column_name, holds_pages
 from regretlab.environments.readers.rows import Rows, joined, value_role
 from regretlab.environments.readers.table_sources import TableSource, describe, open_table
 from regretlab.environments.readers.text import counted, quoted
 from regretlab.environments.readers.times import PERIODS, DateOrder, TimeFormat
 from regretlab.simulator.errors import InputError
 
-_PAGE = r"^\S+-[01]( +\S+-[01])*$"  # as in MIND: each item that was shown, and its click
 _MAY_BE_ABSENT = ("click", "session")
+_QUANTITY = "quantity|qty|units|amount|menge"
+_OUTCOME = "label|target|reward|click|convert|conversion|purchas|bought|order|relevan"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +71,8 @@ class LogRows(NamedTuple):
 
     @property
     def layout(self) -> tuple[tuple[str, str], ...]:
-        return describe(self.table_source, self.positions)
+        roles = {role: at for role, at in self.positions.items() if role in LOG}
+        return describe(self.table_source, roles, self.positions.values())
 
 
 def read_rows(source: Any, options: LogOptions, read: Callable[..., Any] | None = None) -> LogRows:
@@ -136,28 +141,37 @@ def named_columns(
 
 def _note_unused(rows: Rows, table_source: TableSource, used: Iterable[int]) -> None:
     header = table_source.header
-    unused = [
-        quoted(header[at]) if header and header[at] else str(at + 1)
-        for at in sorted(set(range(table_source.width)) - set(used))
-    ]
+    places = sorted(set(range(table_source.width)) - set(used))
+    unused = [quoted(header[at]) if header and header[at] else str(at + 1) for at in places]
     if unused:
         listed = ", ".join(unused[:30]) + (", ..." if unused[30:] else "")
         rows.note(
             f"did not use {counted(len(unused), 'column')} ({listed}). "
             "If one says which rows count, give --where or --steps-where."
         )
+    for at in places:
+        _note_telling(rows, table_source, at)
 
 
-def holds_pages(cells: list[str]) -> bool:
-    are_pages = pc.all(pc.match_substring_regex(pa.array(cells, pa.string()), _PAGE)).as_py()
-    return bool(are_pages) and any(" " in cell for cell in cells)
+def _note_telling(rows: Rows, table_source: TableSource, at: int) -> None:
+    """Point to an unused column whose first cells suggest that some rows are no choices."""
+    cells, column = table_source.sample(at), column_name(table_source, at)
+    key = heading_key(column)
+    if re.search(_QUANTITY, key) and any(cell.startswith("-") for cell in cells):
+        meaning = "negative numbers, which may be returns"
+    elif re.search(_OUTCOME, key) and set(cells) == {"0", "1"}:
+        meaning = "0 and 1, so some rows may be no choices"
+    else:
+        return
+    condition = shlex.quote(f"{column}>0")
+    rows.note(f"{quoted(column)} holds {meaning}. --where {condition} leaves those out.")
 
 
 def split_pages(rows: Rows) -> None:
     """Make a row of each item that was shown."""
     rows.skip_empty("item", "with no item")
     cause = "is not a page like 'n7-0 n3-1', as the first rows' are"
-    rows.refuse("item", pc.invert(pc.match_substring_regex(rows.cells["item"], _PAGE)), cause)
+    rows.refuse("item", pc.invert(pc.match_substring_regex(rows.cells["item"], PAGE)), cause)
     pages = pc.utf8_split_whitespace(rows.cells["item"].cast(pa.large_string())).combine_chunks()
     rows.take(pages.value_parent_indices().to_numpy())
     slots = pa.chunked_array([pages.flatten()])

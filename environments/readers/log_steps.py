@@ -6,25 +6,23 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from regretlab.environments.readers.columns import parse_columns
 from regretlab.environments.readers.conditions import all_hold
+from regretlab.environments.readers.log_advice import NeedsSettings
 from regretlab.environments.readers.log_columns import (
     ACTIVITIES,
     CATEGORY,
     CLICK,
     FAVOURITE,
     NO_CLICK,
+    PURCHASE,
     STEP,
-    column_name,
-    command_for,
 )
+from regretlab.environments.readers.log_guesses import column_name
 from regretlab.environments.readers.log_rows import LogOptions, LogRows
 from regretlab.environments.readers.rows import Rows
 from regretlab.environments.readers.text import counted, first_few, quoted
-from regretlab.simulator.errors import InputError
 
 Flags = NDArray[np.bool_]
-_PURCHASE = r"(?i)buy|purchas|transact|order"
 
 
 def is_nameling(rows: Rows) -> bool:
@@ -56,7 +54,7 @@ def steps_and_favourites(table: LogRows, options: LogOptions) -> tuple[Flags, Fl
         is_step = _is_activity(rows, STEP)
     else:
         if has_activity and not _is_asked_about(table, "activity"):
-            _refuse_mixed_activities(table, options)
+            _refuse_mixed_activities(table)
         is_step = np.ones(len(rows), bool)
     return is_step, is_favourite
 
@@ -100,22 +98,17 @@ def _note_unknown_activities(rows: Rows) -> None:
         rows.note(f"{count} with an unknown activity ({unknown}) only entered the history.")
 
 
-def _refuse_mixed_activities(table: LogRows, options: LogOptions) -> None:
+def _refuse_mixed_activities(table: LogRows) -> None:
     activities, of_row = table.rows.distinct("activity")
     if len({activity.lower() for activity in activities}) == 1:
         return
     commonest = activities[np.bincount(of_row).argmax()]
-    likely = next((one for one in activities if re.search(_PURCHASE, one)), commonest)
+    likely = next((one for one in activities if re.search(PURCHASE, one)), commonest)
     likely = '"{}"'.format(likely.replace('"', '""')) if re.search('[,"]', likely) else likely
     column = column_name(table.table_source, table.positions["activity"])
-    flags = ["--steps-where", f"{column}={likely}"]
-    for name in ("dates", "time_format", "encoding"):
-        if (value := getattr(options, name)) != getattr(LogOptions, name):
-            flags += [f"--{name.replace('_', '-')}", value]
-    flags += [word for one in table.where for word in ("--where", one.text)]
-    raise InputError(
+    raise NeedsSettings(
         f"{table.rows.source}: holds several activities: {table.rows.commonest('activity')}. "
-        "--columns activity=none would make every row a step. Say which rows are steps, and the "
-        "others enter the history: "
-        + command_for(table.table_source, parse_columns(options.columns), *flags)
+        "Say which rows are steps with --steps-where, and the others enter the history. "
+        f"--columns activity=none would make every row a step. Our guess is {column}={likely}.",
+        steps_where=[f"{column}={likely}"],
     )

@@ -1,6 +1,7 @@
 """Read a log: Nameling's format, or any table of users, items and times."""
 
 import dataclasses
+import functools
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from regretlab.environments.readers.columns import heading_key
 from regretlab.environments.readers.datasets import Column, Log, NameList
 from regretlab.environments.readers.limits import MAX_NAMED_COLUMNS, MAX_SEGMENTS
+from regretlab.environments.readers.log_advice import NeedsSettings, with_command
 from regretlab.environments.readers.log_columns import STEP
 from regretlab.environments.readers.log_doubts import ANONYMOUS, note_doubts
 from regretlab.environments.readers.log_items import merged, noun_of, read_log_items
@@ -37,6 +39,14 @@ def read_log(source: Any, *, names: NameList | None = None, **settings: Any) -> 
     options = LogOptions(**settings)
     if max(len(options.features), len(options.segment)) > MAX_NAMED_COLUMNS:
         raise InputError(f"--features and --segment take at most {MAX_NAMED_COLUMNS} columns each.")
+    read = functools.partial(_read, source, names)
+    try:
+        return read(options)
+    except NeedsSettings as refusal:
+        raise with_command(refusal, source, options, read) from None
+
+
+def _read(source: Any, names: NameList | None, options: LogOptions) -> Log:
     table = read_rows(source, options)
     rows, noun = table.rows, noun_of(table, names)
     _skip_unusable(table, noun)

@@ -16,13 +16,13 @@ from regretlab.environments.readers.columns import (
 from regretlab.environments.readers.datasets import NameList
 from regretlab.environments.readers.delimited import SAMPLE_ROWS
 from regretlab.environments.readers.limits import MAX_COUNT
-from regretlab.environments.readers.log_columns import mostly
 from regretlab.environments.readers.numbers import read_numbers
 from regretlab.environments.readers.rows import Rows
 from regretlab.environments.readers.table_sources import TableSource, describe, open_table
 from regretlab.environments.readers.text import (
     counted,
     first_few,
+    mostly,
     normalise,
     quoted,
 )

@@ -34,7 +34,8 @@ class Rows:
 
     def note_skipped(self, numbers: Any, reason: str, remedy: str = "") -> None:
         if len(numbers):
-            places = f"{self.unit}{'s' * (len(numbers) > 1)} {first_few(numbers)}"
+            first = np.unique(numbers[:1000])  # the items of a page share their line
+            places = f"{self.unit}{'s' * (len(first) > 1)} {first_few(first)}"
             if self.files:
                 places = f"first in {self._place(numbers[0])}"
             self.note(

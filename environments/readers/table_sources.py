@@ -46,16 +46,22 @@ def open_table(
     return DelimitedSource(Path(source), encoding, set(headings))
 
 
-def describe(table_source: TableSource, positions: dict[str, int]) -> tuple[tuple[str, str], ...]:
-    """The format and the columns, for `inspect`."""
+def describe(
+    table_source: TableSource, positions: dict[str, int], used: Iterable[int] = ()
+) -> tuple[tuple[str, str], ...]:
+    """The format and the columns, for `inspect`. Those that are `used` may have no role."""
     names = [f"column {at + 1}" for at in range(table_source.width)]
     for at, heading in enumerate(table_source.header):
         names[at] += f" ({heading})"
-    unused = [name for at, name in enumerate(names) if at not in positions.values()]
+    further = set(used) - set(positions.values())
+    others = {
+        "also used": further,
+        "unused": {*range(len(names))} - further - {*positions.values()},
+    }
     return (
         ("format", table_source.format),
         *((role, names[at]) for role, at in positions.items()),
-        *([("unused", ", ".join(unused))] if unused else []),
+        *((label, ", ".join(names[at] for at in sorted(s))) for label, s in others.items() if s),
     )
 
 

@@ -1,5 +1,6 @@
 """Small rules for text that all readers share."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -18,6 +19,10 @@ def normalise(name: str) -> str:
 def composed(id_: str) -> str:
     """The form in which ids are compared: NFC, with their case."""
     return unicodedata.normalize("NFC", id_)
+
+
+def mostly(cells: list[str], pattern: str) -> bool:
+    return 2 * sum(bool(re.match(pattern, cell[:100])) for cell in cells) > len(cells)
 
 
 def counted(count: int, noun: str) -> str:

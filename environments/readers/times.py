@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from regretlab.environments.readers.log_advice import NeedsSettings
 from regretlab.environments.readers.rows import Rows, matches
 from regretlab.environments.readers.text import NUMBER, quoted
 from regretlab.simulator.errors import InputError
@@ -177,14 +178,24 @@ def _only_possible_order(rows: Rows, role: str) -> DateOrder:
     first, second, year = (
         pc.struct_field(parts, at).cast(pa.int64()).fill_null(100).to_numpy() for at in range(3)
     )
-    remedy = "Settle it with --dates day-first or --dates month-first"
-    rows.refuse(role, year < 100, f"has a year of two digits, so its order is open. {remedy}")
     has_parts = np.asarray(parts.is_valid())
-    if (first[has_parts] > 12).any():
-        return "day-first"
-    if not (second[has_parts] > 12).any():
-        rows.refuse(role, first != second, f"could start with the day or the month. {remedy}")
-    return "month-first"
+    is_day_first, is_month_first = ((part[has_parts] > 12).any() for part in (first, second))
+    is_dotted = matches(rows.cells[role][:200], r"^\d\d?\.").any()
+    order: DateOrder = "month-first"
+    if is_day_first or (is_dotted and not is_month_first):
+        order = "day-first"
+    is_open = (first != second) & (not (is_day_first or is_month_first))
+    for is_bad, cause in (
+        (year < 100, "has a year of two digits, so its order is open"),
+        (is_open, "could start with the day or the month"),
+    ):
+        if is_bad.any():
+            advice = (
+                f"Settle it with --dates day-first or --dates month-first. Our guess is {order}"
+            )
+            error = rows.error(role, int(is_bad.argmax()), f"{cause}. {advice}")
+            raise NeedsSettings(str(error), dates=order)
+    return order
 
 
 def _year_first(cells: Any, dates: DateOrder) -> Any:

@@ -4,4 +4,5 @@ from regretlab.experiments.config.settings import LOG_FORMAT
 
 # The settings that say how a log is read.
 LOG_SETTINGS = ("names", "names_encoding", *LOG_FORMAT, "encoding", "ties")
+TRAIN_SETTINGS = (*LOG_SETTINGS, "items")
 RUN_OPTIONS = ("out", "jobs", "scheduler", "report")

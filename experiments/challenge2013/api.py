@@ -11,7 +11,7 @@ from regretlab.environments.names.challenge_split import FEWEST_NAMES, Split, sp
 from regretlab.environments.names.hindsight import no_utility
 from regretlab.environments.names.replay import Replay
 from regretlab.environments.names.search_log import SearchLog, shuffled
-from regretlab.experiments.challenge2013 import LOG_SETTINGS, RUN_OPTIONS
+from regretlab.experiments.challenge2013 import LOG_SETTINGS, RUN_OPTIONS, TRAIN_SETTINGS
 from regretlab.experiments.challenge2013.entries import enter
 from regretlab.experiments.challenge2013.results import ChallengeResults
 from regretlab.experiments.challenge2013.settings import define, only_part
@@ -74,7 +74,7 @@ def challenge(
     return launch(defined, settings, _run_challenge)
 
 
-@with_keywords(only=LOG_SETTINGS)
+@with_keywords(only=TRAIN_SETTINGS)
 @safe_interrupts()
 def train(
     log: str | Path | pd.DataFrame,
@@ -92,7 +92,7 @@ def train(
         A file or a DataFrame with a user, an item and a time.
     learner
         Any that runs on a log, such as "hybrid" or "bpr-fm,factors=64,epochs=5"; bpr-fm. That one
-        is trained offline, and any other by one replay.
+        is trained offline unless it gets `items`, and any other by one replay.
     seed
         The seed of training.
     progress

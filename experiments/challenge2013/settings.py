@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from regretlab.experiments.challenge2013 import LOG_SETTINGS
+from regretlab.experiments.challenge2013 import LOG_SETTINGS, TRAIN_SETTINGS
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.definition import Definition
 from regretlab.experiments.config.grid import Part, expand
@@ -20,12 +20,14 @@ def define(name: str, log: Any, settings: dict[str, Any], learners: str) -> Defi
     """`learners` are the default."""
     definition = Definition.of(name, settings)
     given = dict(definition.parts.get("", definition.parts))
-    known = ("learner", "seeds", *LOG_SETTINGS)
+    known = ("learner", "seeds", *(TRAIN_SETTINGS if name == "train" else LOG_SETTINGS))
     for key in given.keys() - known:
         raise unknown(f"{name} setting", key, known)
     if log is None:
         raise InputError(f"{name} needs a log; `regretlab generate` writes a synthetic one")
-    given["learner"] = list(map(_offline, read_specs(given.get("learner", learners))))
+    specs = read_specs(given.get("learner", learners))
+    # Offline training reads no attributes.
+    given["learner"] = specs if "items" in given else list(map(_offline, specs))
     return Definition.of(name, given | {"mode": "replay", "log": log, "utility": False})
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from regretlab.experiments.challenge2013 import LOG_SETTINGS, RUN_OPTIONS
+from regretlab.experiments.challenge2013 import LOG_SETTINGS, RUN_OPTIONS, TRAIN_SETTINGS
 from regretlab.experiments.cli.experimenting import _home, _show
 from regretlab.experiments.cli.options import given, with_options
 from regretlab.simulator.errors import InputError
@@ -32,7 +32,7 @@ def challenge(log: Log, **options: Any) -> None:
     _show(lambda: api.challenge(log, **settings))
 
 
-@with_options(only=LOG_SETTINGS)
+@with_options(only=TRAIN_SETTINGS)
 def train(
     log: Log,
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="The .npz file to write.")],
@@ -99,9 +99,10 @@ def recommend(
         print(end="\n" * bool(place))
         table = table.drop(columns="name") if "id" in table else table
         print_table(table.rename(columns={"name": heading, "id": heading}))
+    verb = "searched for" if loaded.noun == "name" else "chose"
     for name in dict.fromkeys(names):
         if not loaded.searches(name):
-            note = f"Note: nobody searched for {name!r} in training, so little is known of it."
+            note = f"Note: nobody {verb} {name!r} in training, so little is known of it."
             print(note, file=sys.stderr)
     if picture:
         picture.parent.mkdir(parents=True, exist_ok=True)

@@ -36,6 +36,7 @@ _LOG_FORMAT = (*LOG_FORMAT, *LOG_DETAILS, *LOG_RULES, "ties", "head")
 _USES = {
     "data": "ranking data, which goes to `simulate --data`",
     "log": "a log, which goes to `replay`",
+    "items": "a table of items, which goes to `--items`",
     "names": "a name list, which goes to `--names`",
 }
 _UNUSABLE = {
@@ -141,7 +142,7 @@ class DataSource:
 def _digests(setting: str, given: Any) -> list[str]:
     paths = given if isinstance(given, tuple) else [given]
     for path in paths:
-        if "," in path.name and not path.exists() and Path(str(path).partition(",")[0]).exists():
+        if "," in str(path) and not path.exists():
             advice = "name each after `replay`" if setting == "log" else f"repeat --{setting}"
             raise InputError(f"{path}: no such file. For several files, {advice}.")
     return log_digests(paths) if setting == "log" else list(map(file_digest, paths))

@@ -42,6 +42,7 @@ CODE_DIGEST = source_digest(PACKAGES)
 SYNTHETIC_STEPS = 10_000
 _SEED_DIGITS = 18
 _COUNTS = ("steps", "head", "warm_up")  # in which 1,500 is likelier one number than two
+_THOUSANDS = r"[1-9]\d{0,2}(,\d{3})+"
 _MODES: dict[str, dict[str, Any]] = {
     "simulate": {"user": "alpha", "k": 5, "seeds": 10},
     "replay": {"user": "logged", "k": 10, "seeds": 1},
@@ -191,8 +192,8 @@ def _expand_part(
 def _doubts(given: dict[str, Any], configurations: list[Configuration]) -> Iterator[str]:
     users = [one.user for one in configurations]
     for name, value in given.items():
-        if name in _COUNTS and isinstance(value, str) and re.fullmatch(r"[1-9]\d,\d00", value):
-            yield f"`{name}` = {value} is two values. For one, write {value.replace(',', '')}."
+        if name not in VERBATIM and isinstance(value, str) and re.fullmatch(_THOUSANDS, value):
+            yield f"`{name}` = {value} is several values. For one, write {value.replace(',', '')}."
         if name in UserSettings.model_fields and not any(name in user.defaults for user in users):
             yield f"`{name}` has no effect on the {users[0].label} user."
         if name in NEEDS and not any(getattr(one.settings, NEEDS[name]) for one in configurations):

@@ -126,7 +126,7 @@ class Model:
     ) -> pd.DataFrame:
         """The best names that are not in the history, as a table of `name` and `score`.
 
-        If the log has titles, it also has the `id` and the `title` as your files write them.
+        Where your files write them otherwise, it also has their `id` and their `title`.
 
         Parameters
         ----------
@@ -189,14 +189,16 @@ class Model:
         return f"<Model of {len(self._contents.names):,} {self.noun}s {self._contents.summary}>"
 
     def _find(self, names: str | Iterable[str]) -> Ints:
-        given = map(str, [names] if isinstance(names, str) else names)
-        selected = [name if name in self._items else normalise(name) for name in given]
-        if missing := [name for name in dict.fromkeys(selected) if name not in self._items]:
+        given = list(map(str, [names] if isinstance(names, str) else names))
+        found = [self._items.get(name, self._items.get(normalise(name))) for name in given]
+        if missing := dict.fromkeys(name for name, item in zip(given, found) if item is None):
             raise InputError(f"the model does not know {', '.join(map(self._with_hint, missing))}")
-        return np.array([self._items[name] for name in selected], np.int64)
+        return np.array(found, np.int64)
 
     def _with_hint(self, name: str) -> str:
-        close = difflib.get_close_matches(name, self._contents.names, n=3)
+        own = self._contents
+        known = {normalise(one): one for one in (*own.ids, *own.names)}
+        close = [known[one] for one in difflib.get_close_matches(normalise(name), known, n=3)]
         close.sort(key=self.searches, reverse=True)
         return quoted(name) + (f" (did you mean {quoted(close[0])}?)" if close else "")
 

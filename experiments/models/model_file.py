@@ -27,14 +27,14 @@ class Contents:
     names: list[str]
     user_ids: list[str]
     searches: Ints  # of each name, in the training log
-    ids: Sequence[str] = ()  # the log's own, and their titles, if it has titles
-    titles: Sequence[str] = ()
+    ids: Sequence[str] = ()  # the log's own, if they are not the names
+    titles: Sequence[str] = ()  # as written, if a table gave any
     noun: str = "name"
 
     @classmethod
     def of(cls, ensemble: Ensemble, log: Log) -> "Contents":
         searches = np.bincount(log.items[log.is_step], minlength=len(log.names))
-        ids = log.item_ids if log.titles else ()
+        ids = log.item_ids if log.item_ids != log.names else ()
         return cls(ensemble, log.names, log.user_ids, searches, ids, log.titles, log.noun)
 
     @property
@@ -85,8 +85,8 @@ def read_model(given: Any, arrays: Arrays) -> Contents:
             raise ValueError(f"{name} must be finite, with the shape and kind {expected[name]}")
     if header.names != sorted(header.names, key=normalise):
         raise ValueError("the names must be sorted")
-    if (len(header.ids), len(header.titles)) not in ((0, 0), (names, names)):
-        raise ValueError("each name needs an id and a title, or none has")
+    if not {len(header.ids), len(header.titles)} <= {0, names}:
+        raise ValueError("ids and titles must be given for all names, or for none")
     searches = found.pop("searches")
     ensemble, own = Ensemble(**found, span=header.history), (header.ids, header.titles, header.noun)
     return Contents(ensemble, header.names, header.user_ids, searches, *own)

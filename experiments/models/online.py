@@ -36,8 +36,8 @@ class OnlineContents:
                 f"{saved.label} was trained with `features`, which a history does not give"
             )
         self.names, self.user_ids = list(world.names), list(world.user_ids)
-        is_titled = world.titles != world.item_ids
-        self.ids, self.titles = (world.item_ids, world.titles) if is_titled else ((), ())
+        self.ids = world.item_ids if world.item_ids != world.names else ()
+        self.titles = world.titles if world.titles != world.item_ids else ()
         self.noun = world.noun
         self.searches = self._features.records.popularity.overall.counts
         self.summary = f"by {saved.header.learner}"

@@ -61,7 +61,10 @@ def _extended(first: Sequence[Any], then: Sequence[Any], places: Ints) -> tuple[
 
 def _keys_of(world: Description) -> tuple[Sequence[Hashable], Sequence[Hashable]]:
     """What its items and its users are known by: their positions, for want of anything better."""
-    items, users = _distinct(world.item_ids or world.names), _distinct(world.user_ids)
+    pairs = zip(world.item_ids or world.names, world.names or world.item_ids)
+    # Where case was folded, another log may spell the id otherwise.
+    items = _distinct([name if id_.casefold() == name else id_ for id_, name in pairs])
+    users = _distinct(world.user_ids)
     return items or range(world.n_items), users or range(world.n_users)
 
 

@@ -9,8 +9,8 @@ from regretlab.environments.readers.columns import (
     listing,
     position_of,
 )
-from regretlab.environments.readers.log_columns import mostly
 from regretlab.environments.readers.table_sources import TableSource
+from regretlab.environments.readers.text import mostly
 from regretlab.simulator.errors import InputError
 
 _REQUESTS = "request impression search serp slate pageview page list ranking recommendation"

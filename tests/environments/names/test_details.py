@@ -207,3 +207,16 @@ def test_recommendations_have_the_logs_own_ids_and_titles(items, regretlab, lear
     heading, _, row = regretlab("recommend", "model.npz", "a1", "Red Tin Cup").out.splitlines()
     assert heading.split() == ["item", "title", "score"]
     assert row.split()[:-1] == ["b2", "Blue", "wool", "scarf"]
+    assert "not know 'A12' (did you mean 'a1'?)" in regretlab("recommend", "model.npz", "A12").err
+
+
+def test_a_model_is_trained_with_attributes(shop):
+    events, items = shop
+    categories = pd.read_csv(items).set_index("sku")["category"]
+
+    def share_alike(model):
+        cold = events["sku"].value_counts().index[-30:]
+        best = [categories[model.recommend(sku)["name"]] == categories[sku] for sku in cold]
+        return np.mean(best)
+
+    assert share_alike(regretlab.train(events, items=items, progress=False)) > 0.5

@@ -12,6 +12,7 @@ from regretlab.environments.readers.inspection import inspect_file
         ("Mary,F,7065\nJohn,M,9655\n", "name list"),
         ("Mary\nJohn\n", "name list"),
         ("movieId,title\n1,Up\n", "titles"),
+        ("sku,title,price,available\na1,Cup,2,2024-01-31\n", "item attributes"),
         ("1::Up::Comedy\n", "titles"),
     ],
 )
@@ -32,7 +33,7 @@ def test_a_log(write):
         ("rows", "2"),
         ("steps", "2"),
         ("users", "1"),
-        ("items", "2 ('a', 'b')"),
+        ("items", "2 ('A', 'B')"),
         ("time span", "2024-01-31 12:00:00 to 2024-01-31 12:01:00 UTC"),
         ("note", "log.csv: skipped 1 row above the table (line 1)."),
         (

@@ -17,6 +17,7 @@ SHOP = (
     "1,view,a,,2024-01-01\n1,Cart,a,2,2024-01-02\n2,view,b,,2024-01-03\n"
     '2,purchase,b,"1,5",2024-01-04\n2,purchase,c,-1,2024-01-05\n'
 )
+PAGES = "".join(f"{n}\tU7\t11/1{n + 2}/2019 9:05:58 AM\tN1 N2\tN3-1 N4-0\n" for n in range(1, 7))
 
 
 def items(log, rows=slice(None)):
@@ -129,6 +130,10 @@ def test_a_row_may_lack_cells_that_are_not_used(write):
         ("uts,artist,track\n1600000000,x,a\n", "--columns time=uts,item=track,user=none", 1),
         ("ann,a\nbob,b\n", "time=none", 2),
         ("user,item,movie,time\n1,a,b,5\n", "item=item", 1),
+        ("7,p1,12,pv,1511544070\n7,p2,12,buy,1511544071\n", "--steps-where 4=buy", 1),
+        ("Kunde;Ware;Datum\n1;a;01.02.19\n1;b;02.02.19\n", "time=Datum --dates day-first", 2),
+        ("0\t2010-10-19T23:55:27Z\t30.23\t-97.79\t22847\n", "user=1,time=2,item=5", 1),
+        (PAGES, "--columns user=2,time=3,item=5", 6),
         (SHOP, "'view' (2), 'purchase' (2), 'Cart' (1)", 2),
     ],
 )
@@ -141,6 +146,46 @@ def test_a_refusal_gives_a_command_that_works(write, regretlab, text, advice, n_
     assert ["steps", str(n_steps)] in map(
         str.split, regretlab("inspect", *arguments).out.split("\n")
     )
+
+
+def test_a_proposed_command_keeps_what_was_given(write):
+    files = [write(SHOP, "a.csv"), write(SHOP, "b.csv")]
+    with pytest.raises(InputError) as refusal:
+        read_log(files, encoding="latin-1", where=["qty>0"])
+    flags = "--encoding latin-1 --where 'qty>0' --steps-where event_type=purchase"
+    assert str(refusal.value).endswith(f"regretlab replay {files[0]} {files[1]} {flags}")
+    with pytest.raises(InputError, match=r"use: steps_where=\['event_type=purchase'\]$"):
+        read_log(pd.read_csv(files[0]))
+
+
+@pytest.mark.parametrize(
+    ("columns", "note"),
+    [
+        ({"Quantity": [2, -1] * 50}, "may be returns. --where 'Quantity>0'"),
+        ({"label": [0, 1] * 50}, "no choices. --where 'label>0'"),
+        ({"item": ["a1|b2", "c3|a1"] * 50}, "look like lists"),
+        ({"user": range(100)}, "no user comes twice"),
+        ({"item": range(100)}, "no item comes twice"),
+    ],
+)
+def test_what_a_row_may_mean_is_pointed_out(columns, note):
+    plain = pd.DataFrame({"user": [1, 2] * 50, "item": "a", "time": range(0, 10_000, 100)})
+    assert read_log(plain).notes == ()
+    assert note in notes(read_log(plain.assign(**columns)))
+
+
+def test_shop_events_are_known_under_any_heading(write):
+    path = write("user,item,time,type\n1,a,1,clicks\n1,b,2,orders\n")
+    with pytest.raises(InputError, match="--steps-where type=orders"):
+        read_log(path)
+    assert steps(read_log(path, columns="activity=none")) == ["a", "b"]
+
+
+def test_folded_items_keep_their_first_spelling(write):
+    path = write("user,product,time\n1,TEA-POT,1\n1,Tea-Pot,2\n1,Cup,3\n")
+    log = read_log(path, items=write("product,price\ntea-pot,3\nCUP,1\n", "items.csv"))
+    assert (log.names, log.item_ids) == (["cup", "tea-pot"], ["Cup", "TEA-POT"])
+    assert log.item_table.positions == {"TEA-POT": 0, "Cup": 1}
 
 
 @pytest.mark.parametrize(
@@ -240,5 +285,7 @@ def test_the_commands_take_the_settings(write, regretlab):
     for command in (["replay", *files, *flags, *run], ["run", "out", "--no-report"]):
         assert "The log a.csv and 1 more file;" in (finished := regretlab(*command)).out
         assert "; 4 steps;" in finished.out
-    assert "repeat --data" in regretlab("simulate", "--data", "a.csv,b.csv").err
+    assert "repeat --data" in regretlab("simulate", "--data", ",".join(map(str, files))).err
+    swept = regretlab("replay", *files, *flags, *run, "--delay", "3,600")
+    assert "`delay` = 3,600 is several values. For one, write 3600." in swept.out + swept.err
     assert "for one number write 1500" in regretlab("simulate", "--steps", "1,500").err
