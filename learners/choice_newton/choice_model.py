@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regretlab.learners.common.adagrad import clear
 from regretlab.learners.common.curvature import absorb, inverse_root
 from regretlab.simulator.arithmetic import log
 from regretlab.simulator.features import add_row, add_scaled, dot, linear_scores
@@ -31,7 +32,7 @@ def start_model(world: Description, ridge: float, rate: float, key: int) -> "Cho
     scores, probabilities = np.empty((2, world.max_candidates))
     root = inverse_root(size, ridge)
     return ChoiceModel(
-        parameters, root, places, rate, key, gradient, step, buffer, scores, probabilities
+        parameters, root, places, ridge, rate, key, gradient, step, buffer, scores, probabilities
     )
 
 
@@ -40,6 +41,7 @@ class ChoiceModel(NamedTuple):
     parameters: Floats  # the weights of a candidate's features, then those of its place
     root: Floats  # of A⁻¹, where A = λI + Σggᵀ
     places: Floats
+    ridge: float
     rate: float
     key: int
     gradient: Floats
@@ -61,11 +63,12 @@ class ChoiceModel(NamedTuple):
             drawn[feature] = weights[feature] + dot(self.root[feature], noise)
         return linear_scores(request, drawn, self.scores)
 
-    def learn(self, request: Request, options: Ints, pick: int) -> None:
-        """Take one step on the log-likelihood that she picked this candidate from the options."""
-        if len(options) < 2:
-            return
-        probabilities = _probabilities(self, request, options)
+    def learn(self, request: Request, options: Ints, pick: int) -> float:
+        """Take one step on the loss, −ln P(she picks this one of the options), and return it."""
+        probabilities, loss = _probabilities(self, request, options), 0.0
+        for place in range(len(options)):
+            if options[place] == pick:
+                loss = -math.log(probabilities[place])
         if len(options) > EXACT_OPTIONS:
             _thin(probabilities, uniform(fold_in(self.key, request.id), pick))
         gradient, n_features = self.gradient, len(self.weights())
@@ -80,6 +83,18 @@ class ChoiceModel(NamedTuple):
                     by_place[entry] += surprise * self.places[place, entry]
         absorb(self.root, gradient, self.step, self.buffer)
         add_scaled(self.step, self.rate, self.parameters)
+        return loss
+
+    def reset(self) -> None:
+        for row in range(len(self.root)):
+            clear(self.root[row])
+            self.parameters[row], self.root[row, row] = 0.0, 1 / math.sqrt(self.ridge)
+
+    def copy_from(self, other: "ChoiceModel") -> None:
+        for row in range(len(self.root)):
+            self.parameters[row] = other.parameters[row]
+            for column in range(len(self.root)):
+                self.root[row, column] = other.root[row, column]
 
 
 @kernel

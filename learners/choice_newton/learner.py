@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
+from regretlab.learners.choice_newton.changes import Watch, start_watch
 from regretlab.learners.choice_newton.choice_model import ChoiceModel, start_model
 from regretlab.learners.common.curvature import check_width
 from regretlab.learners.common.pages import depth_read, holds
@@ -41,6 +42,9 @@ class ChoiceNewton(Config):
     Clicks say nothing of what was never shown, so with them a page is ranked by weights drawn
     from N(w, exploration²·A⁻¹), as in Thompson sampling.
 
+    Its steps grow ever shorter, so it watches for a change of taste. When answers surprise it for
+    a while, a fresh model learns beside it, and takes over if that predicts the picks better.
+
     >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
     >>> learner = ChoiceNewton().start(WORLD, RNG)
     >>> learner.learn(REQUEST, PREFERS_SECOND)
@@ -55,22 +59,25 @@ class ChoiceNewton(Config):
     exploration: float = Field(
         1.0, ge=0, description="With clicks, how far the weights that rank a page stray from w."
     )
+    restarts: bool = Field(True, description="Whether it starts afresh when tastes have changed.")
 
     def start(self, world: Description, rng: np.random.Generator) -> Learner:
         check_width(world.n_features)
         model = start_model(world, self.ridge, self.rate, new_key(rng))
+        watch = start_watch(start_model(world, self.ridge, self.rate, model.key), self.restarts)
         options, scores = np.arange(world.max_candidates), np.empty(world.max_candidates)
         if world.feedback == "ranking":
-            return FromRankings(model, options, scores)
+            return FromRankings(model, watch, options, scores)
         if world.feedback == "search":
-            return FromSearches(model, options, scores)
+            return FromSearches(model, watch, options, scores)
         page = np.empty(world.page_size, np.int64)
-        return FromClicks(model, options, scores, self.exploration, new_key(rng), page)
+        return FromClicks(model, watch, options, scores, self.exploration, new_key(rng), page)
 
 
 @compiled
 class FromRankings(NamedTuple):
     model: ChoiceModel
+    watch: Watch
     options: Ints
     scores: Floats
 
@@ -79,16 +86,16 @@ class FromRankings(NamedTuple):
 
     def learn(self, request: Request, feedback: Feedback) -> None:
         picks = feedback.improved
-        if not _moves_anything(picks, feedback.shown):
-            return
-        for turn in range(len(picks)):
+        for turn in range(len(picks) if _moves_anything(picks, feedback.shown) else 0):
             options = _options(feedback.shown, picks[:turn], picks[turn], self.options)
-            self.model.learn(request, options, picks[turn])
+            self.watch.teach(self.model, request, options, picks[turn])
+        self.watch.end_answer(self.model)
 
 
 @compiled
 class FromClicks(NamedTuple):
     model: ChoiceModel
+    watch: Watch
     options: Ints
     scores: Floats
     exploration: float
@@ -108,12 +115,17 @@ class FromClicks(NamedTuple):
     def learn(self, request: Request, feedback: Feedback) -> None:
         seen = feedback.shown[: depth_read(feedback.shown, feedback.clicked)]
         for click in feedback.clicked:
-            self.model.learn(request, _options(seen, feedback.clicked, click, self.options), click)
+            self.watch.teach(
+                self.model, request, _options(seen, feedback.clicked, click, self.options), click
+            )
+        if len(feedback.clicked):
+            self.watch.end_answer(self.model)
 
 
 @compiled
 class FromSearches(NamedTuple):
     model: ChoiceModel
+    watch: Watch
     options: Ints  # every position
     scores: Floats
 
@@ -122,9 +134,10 @@ class FromSearches(NamedTuple):
 
     def learn(self, request: Request, feedback: Feedback) -> None:
         for searched in feedback.clicked:
-            self.model.learn(
-                request, self.options[: max(n_so_far(request), searched + 1)], searched
+            self.watch.teach(
+                self.model, request, self.options[: max(n_so_far(request), searched + 1)], searched
             )
+            self.watch.end_answer(self.model)
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 
 from regretlab.learners.bpr_fm.on_queries import Quadratic
 from regretlab.learners.cascade_ucb import CascadeUcbState
+from regretlab.learners.choice_newton.changes import Watch
 from regretlab.learners.choice_newton.choice_model import ChoiceModel
 from regretlab.learners.common.adagrad import Vectors, Weights
 from regretlab.learners.common.counting import ClickCounts
@@ -45,6 +46,7 @@ _LEARNED: dict[type, tuple[str, ...]] = {
     Runs: ("depths", "rows", "times"),
     SecondOrderState: ("weights", "root"),
     Vectors: ("values", "squares"),
+    Watch: ("tally",),
     Weights: ("values", "squares"),
 }
 # The fields whose arrays have a row for each item, and for each user.

@@ -2,9 +2,12 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
+from regretlab.environments.dynamics.drift import Drift
+from regretlab.environments.users.alpha import Alpha
 from regretlab.learners.choice_newton.learner import ChoiceNewton
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.protocols import Feedback
+from tests.harness import play, small_queries
 from tests.learners.cases import (
     NO_MEMO,
     clicks_on,
@@ -114,6 +117,17 @@ def test_the_gradient_over_a_catalogue_is_unbiased():
         gradients.append(learner.model.gradient.copy())
     exact = features[77] - probabilities @ features / probabilities.sum()
     assert np.mean(gradients, axis=0) == pytest.approx(exact, abs=0.01)
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+def test_it_starts_afresh_after_a_change_of_taste_and_not_before(noise):
+    restarting, steady = (
+        play(small_queries(), Alpha(noise=noise), config, drift=Drift(1, 5000))
+        for config in (ChoiceNewton(), ChoiceNewton(restarts=False))
+    )
+    before, column = steady["time"] < 5000, "utility_regret"
+    assert restarting[column][before].tolist() == steady[column][before].tolist()
+    assert restarting[column][~before].sum() < steady[column][~before].sum() / 3
 
 
 def test_too_many_features_are_refused():

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from regretlab.environments.dynamics.drift import Drift
 from regretlab.environments.queries.preparing import ridge_fit, scaled
 from regretlab.environments.queries.world import Queries
 from regretlab.environments.readers.queries import read_queries
@@ -39,11 +40,22 @@ def test_the_rivals_reach_the_ndcg_of_public_implementations(split, learner, cli
     assert np.mean([run.test_ndcg[10_000] for run in runs]) == pytest.approx(published, abs=0.02)
 
 
-@pytest.mark.parametrize(("noise", "factor"), [(0, 10), (0.5, 30), (1, 30)])
-def test_choice_newton_has_a_fraction_of_the_perceptrons_regret(real_data, noise, factor):
+@pytest.mark.parametrize(
+    ("noise", "drift", "factor"),
+    [
+        (0, None, 10),
+        (0.5, None, 30),
+        (1, None, 30),
+        (0, Drift(1, 5000), 2),
+        (1, Drift(1, 5000), 10),
+    ],
+)
+def test_choice_newton_has_a_fraction_of_the_perceptrons_regret(real_data, noise, drift, factor):
     source, user = queries([real_data / "mq2008" / "S1.txt"]), Alpha(noise=noise)
     ours, theirs = (
-        np.mean([play(source, user, learner, seed=seed)["utility_regret"] for seed in range(3)])
+        np.mean(
+            [play(source, user, learner, seed=s, drift=drift)["utility_regret"] for s in range(3)]
+        )
         for learner in (ChoiceNewton(), Perceptron())
     )
     assert factor * ours < theirs

@@ -1,0 +1,82 @@
+"""Notices that tastes have changed, and lets a fresh model take the place of the old one.
+
+When answers grow harder to predict, a fresh model is tried beside the old. It takes over only if
+it predicts clearly better, so a false alarm costs some time and changes no ranking.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretlab.learners.choice_newton.choice_model import ChoiceModel
+from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.protocols import Ints, Request
+
+# Page's cumulative sum of the answers' losses, in standard deviations above their recent mean.
+_SLACK, _MOST_SURPRISE, _ALARM = 0.3, 3.0, 8.0
+_FEWEST_ANSWERS, _RECENT_ANSWERS, _LEAST_VARIANCE = 20, 500, 0.01
+# A trial ends at one of these leads in log-likelihood, or after so many answers.
+_WINS, _LOSES, _LONGEST_TRIAL = 10.0, -60.0, 1000
+_WORST_LOSS = 3.0  # beyond that of a guess, so that no single pick decides
+
+_TALLY = np.dtype(
+    [
+        ("loss", float),  # summed over the present answer's picks
+        ("picks", int),
+        ("answers", int),  # since the model took over
+        ("mean", float),  # of an answer's loss
+        ("variance", float),
+        ("surprise", float),  # the cumulative sum
+        ("answers_left", int),  # of the trial; 0 if there is none
+        ("lead", float),  # of the challenger
+    ]
+)
+
+
+@compiled
+class Watch(NamedTuple):
+    challenger: ChoiceModel
+    restarts: bool
+    tally: Any  # its one entry is a `_TALLY`
+
+    def teach(self, model: ChoiceModel, request: Request, options: Ints, pick: int) -> None:
+        if len(options) < 2:
+            return
+        tally, worst = self.tally[0], math.log(len(options)) + _WORST_LOSS
+        loss = min(model.learn(request, options, pick), worst)
+        tally.loss, tally.picks = tally.loss + loss, tally.picks + 1
+        if tally.answers_left:
+            tally.lead += loss - min(self.challenger.learn(request, options, pick), worst)
+
+    def end_answer(self, model: ChoiceModel) -> None:
+        """An answer without picks left the ranking as it was, and so has no loss."""
+        tally = self.tally[0]
+        _add_surprise(tally, tally.loss / max(1, tally.picks))
+        tally.loss, tally.picks = 0.0, 0
+        if tally.answers_left:
+            tally.answers_left, tally.surprise = tally.answers_left - 1, 0.0
+            if tally.lead > _WINS:
+                model.copy_from(self.challenger)
+                tally.answers = 0
+            if not _LOSES <= tally.lead <= _WINS:
+                tally.answers_left = 0
+        elif self.restarts and tally.surprise > _ALARM:
+            self.challenger.reset()
+            tally.answers_left, tally.lead = _LONGEST_TRIAL, 0.0
+
+
+def start_watch(challenger: ChoiceModel, restarts: bool) -> Watch:
+    return Watch(challenger, restarts, np.zeros(1, (np.record, _TALLY)))
+
+
+@kernel
+def _add_surprise(tally: Any, loss: float) -> None:
+    excess = loss - tally.mean
+    if tally.answers > _FEWEST_ANSWERS:
+        surprise = min(excess / math.sqrt(tally.variance + _LEAST_VARIANCE), _MOST_SURPRISE)
+        tally.surprise = max(0.0, tally.surprise + surprise - _SLACK)
+    tally.answers += 1
+    share = 1 / min(tally.answers, _RECENT_ANSWERS)
+    tally.mean += share * excess
+    tally.variance += share * ((1 - share) * excess * excess - tally.variance)
