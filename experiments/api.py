@@ -67,7 +67,7 @@ def run(experiment: str | Path, **settings: Any) -> Results:
     Parameters
     ----------
     experiment
-        The name of a bundled experiment, a TOML file, or a result folder.
+        The name of a bundled experiment, a TOML file, a result folder or a report.html.
 
     Examples
     --------

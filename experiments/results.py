@@ -1,9 +1,11 @@
 """The results of an experiment, read from its folder."""
 
 import functools
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -20,6 +22,7 @@ from regretlab.experiments.storage.store import Store
 from regretlab.simulator.errors import InputError
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
     from regretlab.experiments.config.grid import Part, Run
@@ -94,6 +97,8 @@ class Results:
         figure: str = "mean-regret",
         *,
         measure: str | list[str] | None = None,
+        ax: "Axes | Sequence[Axes] | None" = None,
+        colors: Mapping[str, Any] | Sequence[Any] | None = None,
         **settings: Any,
     ) -> "Figure":
         """One of the report's figures, of the first part that has the configurations asked for.
@@ -103,7 +108,12 @@ class Results:
         figure
             Its name, such as "log-log" or "differences".
         measure
-            The measures to draw; all by default.
+            The measures to draw; all by default, or the leading one if `ax` is a single axes.
+        ax
+            Your own axes to draw on, or a list with one for each panel. They keep their style, and
+            `ax.legend()` names the lines.
+        colors
+            Matplotlib colours: a dict by learner, or a list in the order of the learners.
         **settings
             Draw only the configurations with this `part`, `learner`, `alpha` or any other setting.
             A list allows any of its values.
@@ -116,7 +126,7 @@ class Results:
         >>> [axes.get_ylabel() for axes in figure.axes]
         ['mean DCG regret']
         """
-        from regretlab.experiments.reporting.figures import charts_of
+        from regretlab.experiments.reporting.figures import charts_of, coloured
 
         columns = next(iter(self.manifest["configurations"].values()))
         for name in settings.keys() - columns.keys():
@@ -125,11 +135,14 @@ class Results:
         measures = [measure] if isinstance(measure, str) else list(measure or recorded)
         for name in set(measures) - recorded.keys():
             raise unknown("measure", name, recorded)
+        onto: list[Any] = [] if ax is None else list(np.ravel(np.array(ax, object)))
         known: list[str] = []
-        for study in self._studies:
-            for chart in charts_of(study.only(settings).only_measures(measures)):
+        for whole in self._studies:
+            drawn = whole.measures[:1] if len(onto) == 1 and not measure else measures
+            study = whole.only(settings).only_measures(drawn)
+            for chart in charts_of(coloured(study, colors or {})):
                 if chart.name == figure:
-                    return chart.draw()
+                    return chart.draw(onto=onto)
                 known.append(chart.name)
         if not known:
             asked = settings | ({"measure": measure} if measure else {})
@@ -229,7 +242,7 @@ class Results:
         (self.folder / "summary.md").write_text(as_markdown(self._studies), "utf-8")
         (self.folder / "summary.tex").write_text(as_latex(self._studies), "utf-8")
         if report:
-            from regretlab.experiments.reporting.page import write_report
+            from regretlab.experiments.reporting.report import write_report
 
             write_report(self.folder, self.manifest, self._studies)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,11 +26,11 @@ def charts_of(held_out: pd.DataFrame, folder: Path) -> Iterator[Chart]:
 
 def _recall(held_out: pd.DataFrame) -> Figure:
     ranks = dict(list(held_out.groupby("learner", sort=False)["rank"]))
-    styles: list[dict[str, Any]] = [style_of(place) | {"marker": ""} for place in range(len(ranks))]
+    styles = [style_of(place, str(name)) for place, name in enumerate(ranks)]
     figure, [[axes]] = panels((1, 1), list(zip(map(str, ranks), styles)), height=2.6)
     for found, style in zip(ranks.values(), styles):
         counts = np.bincount(found, minlength=DEPTH + 1)[1 : DEPTH + 1]
-        axes.plot(np.arange(1, DEPTH + 1), np.cumsum(counts) / len(found), **style)
+        axes.plot(np.arange(1, DEPTH + 1), np.cumsum(counts) / len(found), markevery=0.2, **style)
     logarithmic(axes.xaxis)
     axes.set_ylim(0, 1.02)
     name_axes(axes, "rank", "share found")

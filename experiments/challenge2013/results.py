@@ -8,16 +8,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from rich.console import Console
 
 from regretlab.environments.names.challenge_split import average_precisions
+from regretlab.experiments.challenge2013 import LOG_SETTINGS
 from regretlab.experiments.models.model import Model
-from regretlab.experiments.reporting.table_formats import print_table, write_csv
+from regretlab.experiments.reporting.background import INTERVAL_TERMS
+from regretlab.experiments.reporting.findings import verdict_sentence
+from regretlab.experiments.reporting.repeating import command_for, flags_of
+from regretlab.experiments.reporting.table_formats import plain_console, print_table, write_csv
 from regretlab.experiments.reporting.wording import counted
 from regretlab.experiments.statistics.comparisons import TEST_COLUMNS, PairedTest, seed_warning
 from regretlab.experiments.statistics.estimates import Estimate, combined, estimate_mean
+from regretlab.experiments.statistics.layout import files_in
 from regretlab.experiments.statistics.old_folders import is_random
 from regretlab.experiments.statistics.summaries import with_interval
+from regretlab.experiments.statistics.winners import Verdict
 from regretlab.experiments.storage.atomic import writing
 from regretlab.experiments.storage.kinds import CHALLENGE, HELD_OUT, MODEL
 from regretlab.experiments.storage.store import Store, read_facts
@@ -25,6 +30,16 @@ from regretlab.simulator.errors import InputError
 
 _MAP = ["map_at_1000", "map_at_1000_low", "map_at_1000_high"]
 _ADD_SEEDS = "repeat the command with"
+_FLAGS = ("learner", "seeds", *LOG_SETTINGS)
+_ABOUT = (
+    "Each test user's last two new names are held out. A learner is trained on the rest of the log,"
+    " ranks 1,000 names for her, and is scored by where the two stand."
+)
+_TERMS = {
+    "learner": "A method that learns from a log which names to recommend.",
+    "MAP@1000": "Mean average precision. A user counts 1 if her two held-out names come first, less"
+    " the lower they stand, and 0 if neither is among the top 1,000. MAP is the mean over users.",
+}
 _FILES = {
     "Held out": HELD_OUT,
     "Rankings": "rankings",
@@ -117,9 +132,12 @@ class ChallengeResults:
             ", ".join(f"{x:.3g}" for x in row) for row in checkpoints["epochs"]
         ]
         section = Section(
+            findings=self._findings,
             setting=self._setting,
+            about=[_ABOUT],
+            terms=_TERMS | INTERVAL_TERMS,
             summary=self.summary,
-            legend="Each test user's last two new names are held out; higher is better.",
+            legend="Higher is better. Seconds are per run.",
             notes=self._notes,
             tables={
                 "Paired differences": with_p_values(self.comparisons),
@@ -127,21 +145,37 @@ class ChallengeResults:
             },
             charts=list(charts_of(self.held_out, self.folder)),
         )
-        write_page(self.folder, self.manifest, CHALLENGE, [section])
+        given = self.manifest["challenge"]
+        flags = flags_of({name: given[name] for name in given if name in _FLAGS})
+        command = command_for(["challenge", *files_in(given["log"]), *flags], given)
+        write_page(self.folder, self.manifest, CHALLENGE, [section], command)
 
     def show(self) -> None:
         """Print the summary, as the command line does."""
-        console = Console(markup=False, highlight=False, emoji=False)
+        console = plain_console()
         console.print(self._setting, end="\n\n")
         if len(self.summary):
             print_table(self.summary.drop(columns="users"), console)
         console.line()
+        for finding in self._findings:
+            console.print(finding, style="bold", soft_wrap=True)
         for note in self._notes:
             console.print(f"Note: {note}", soft_wrap=True)
         console.line()
         for title, name in _FILES.items():
             if (self.folder / name).exists():
                 console.print(f"{title + ':':10}{self.folder / name}", soft_wrap=True)
+
+    @property
+    def _findings(self) -> list[str]:
+        estimates = {name: _estimate(table) for name, table in self._precisions.items()}
+        if not estimates:
+            return []
+        best, *others = sorted(estimates, key=lambda name: -estimates[name].mean)
+        tests = self._tests | {pair[::-1]: test.reversed() for pair, test in self._tests.items()}
+        rivals = {rival: tests[rival, best] for rival in others}
+        verdict = verdict_sentence(Verdict(_MAP[0], True, best, estimates[best], rivals))
+        return [f"{verdict} {seed_warning(self._tests.values(), _ADD_SEEDS)}".strip()]
 
     @property
     def _setting(self) -> str:
@@ -163,8 +197,6 @@ class ChallengeResults:
             notes.append("Nobody is left to validate on, so bpr-fm averages its last checkpoints.")
         if unfinished := len(self.manifest["runs"]) - len(self._runs):
             notes.append(f"{unfinished} of {len(self.manifest['runs'])} runs did not finish.")
-        if warning := seed_warning(self._tests.values(), _ADD_SEEDS):
-            notes.append(warning)
         return notes
 
     @functools.cached_property

@@ -20,7 +20,7 @@ LogArgument = Annotated[
 
 @with_options()
 def run(
-    experiment: Annotated[str, typer.Argument(help="A name, a TOML file or a result folder.")],
+    experiment: Annotated[str, typer.Argument(help="A name, TOML file, result folder or report.")],
     **options: Any,
 ) -> None:
     """Run a bundled experiment, or your own. Flags replace its settings.

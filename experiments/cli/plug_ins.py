@@ -41,11 +41,11 @@ def list_all() -> None:
 
     Example: regretlab list
     """
-    from rich.console import Console
     from rich.table import Table
 
     from regretlab.experiments.config.components import BUILT_IN, entry_points, find
     from regretlab.experiments.config.specs import Spec, value_text
+    from regretlab.experiments.reporting.table_formats import plain_console
 
     sections: dict[str, dict[str, str]] = {}
     for role, built_in in BUILT_IN.items():
@@ -59,7 +59,7 @@ def list_all() -> None:
     sections["Experiments"] = {
         name: " ".join(one.description.split()) for name, one in bundled_experiments().items()
     }
-    console = Console(markup=False, highlight=False)
+    console = plain_console()
     for title, entries in sections.items():
         table = Table(title, "", box=None, padding=(0, 2, 0, 0))
         table.columns[0].min_width = 20

@@ -1,7 +1,9 @@
 """An experiment as somebody wrote it down, in flags, in a file or in Python."""
 
+import html
 import importlib.resources
 import json
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -82,7 +84,7 @@ def bundled_experiments() -> dict[str, Definition]:
 
 
 def read_definition(source: str | Path) -> Definition:
-    """A bundled experiment, an experiment file, or the experiment of a result folder."""
+    """A bundled experiment, an experiment file, or that of a result folder or a report."""
     path, bundled = Path(source).expanduser(), bundled_experiments()
     if str(source).lower() in bundled and not path.is_file():
         return bundled[str(source).lower()]
@@ -91,7 +93,7 @@ def read_definition(source: str | Path) -> Definition:
     file = path / MANIFEST if path.is_dir() else path
     try:
         text = file.read_text("utf-8-sig")
-        table = json.loads(text)["experiment"] if file.name == MANIFEST else tomllib.loads(text)
+        table = _table_in(file, text)
         if not table:
             raise InputError("it holds no settings")
         return Definition.of(file.stem, table, file.parent)
@@ -106,6 +108,13 @@ def read_definition(source: str | Path) -> Definition:
         raise InputError(f"{file}: it holds no experiment that `run` could repeat") from error
     except ValueError as error:
         raise InputError(f"{file}: {error}") from error
+
+
+def _table_in(file: Path, text: str) -> dict[str, Any]:
+    if file.suffix.lower() in (".html", ".htm"):
+        found = re.search(r'<pre id="settings">(.*?)</pre>', text, re.DOTALL)
+        return json.loads(html.unescape(found[1]) if found else "{}")["experiment"]
+    return json.loads(text)["experiment"] if file.name == MANIFEST else tomllib.loads(text)
 
 
 def _tidied(table: Mapping[str, Any]) -> dict[str, Any]:

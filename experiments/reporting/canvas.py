@@ -8,7 +8,7 @@ import itertools
 import math
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 
+from regretlab.simulator.errors import InputError
+
 WIDTH = 7.2  # inches: the text width of a two-column paper
 DPI = 200
 SMALL, NORMAL = 7.5, 8.5  # points
@@ -27,12 +29,16 @@ INK, FAINT = "#333333", "#e6e6e6"
 _TEXT_LINE = 0.15
 _LETTERS_AN_INCH = 15
 _BELOW, _LEFT, _RIGHT = 0.48, 0.68, 0.16
+_TICK_ROOM = {"x": 0.34, "y": 0.2}  # the least inches from one label to the next
+_LOG_DIGITS = ((1, 1.5, 2, 3, 5, 7), (1, 2, 3, 5), (1, 2, 5), (1, 3))  # in a decade, densest first
 
 Key = tuple[str, dict[str, Any]]  # an entry of a legend: its label, and the style of its line
 
 
 class ReportFigure(Figure):
     """A figure that a notebook shows without pyplot."""
+
+    keys: Sequence[Key] = ()
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()
@@ -74,6 +80,7 @@ def panels(
 
     figure = ReportFigure((WIDTH, total), facecolor="white")
     figure.set_layout_engine("none")
+    figure.keys = keys
     grid: list[list[Axes]] = [[] for _ in range(rows)]
     for row, column in itertools.product(range(rows), range(columns)):
         x, y = left + column * (width + gap), (rows - 1 - row) * row_height + _BELOW
@@ -86,6 +93,16 @@ def panels(
             handles, labels, loc="upper center", ncols=math.ceil(len(keys) / lines), **style
         )
     return figure, grid
+
+
+def given_axes(onto: Sequence[Axes], count: int) -> list[Axes]:
+    """A user's own axes in place of `panels`. They keep their fonts and their frame."""
+    if len(onto) != count:
+        raise InputError(
+            f"this figure has {count} panels, and `ax` has {len(onto)}. Give a list of {count}"
+            " axes, or leave fewer panels by naming a measure and settings such as alpha=1"
+        )
+    return list(onto)
 
 
 def wrapped(count: int) -> tuple[int, int]:
@@ -123,6 +140,10 @@ def _round_ticks() -> ticker.Locator:
 
 
 def name_axes(axes: Axes, x: str, y: str = "", title: str = "") -> None:
+    if not isinstance(axes.figure, ReportFigure):
+        axes.set(xlabel=label_of(x, 90), ylabel=label_of(y, 90))
+        axes.set_title(label_of(title, 90) or axes.get_title())
+        return
     inches = np.array(axes.bbox.size) / axes.figure.dpi
     for axis, text, length in zip((axes.xaxis, axes.yaxis), (x, y), inches):
         width = int(_LETTERS_AN_INCH * (length + 0.3))
@@ -131,6 +152,13 @@ def name_axes(axes: Axes, x: str, y: str = "", title: str = "") -> None:
         size = SMALL if "\n" in label else NORMAL
         axis.set_label_text(label, fontsize=size, color=INK, linespacing=1)
     axes.set_title(label_of(title, 90), loc="left", fontsize=NORMAL, y=1, pad=4)
+
+
+def name_places(axes: Axes, places: Iterable[int], names: Iterable[str], most: int = 99) -> None:
+    """Give whole numbers on the x axis their names, and a tick to at most so many of them."""
+    named: dict[float, str] = dict(zip(places, names))
+    axes.set_xticks(list(named)[:: math.ceil(len(named) / most) or 1])
+    axes.xaxis.set_major_formatter(lambda place, _: named.get(place, ""))
 
 
 def short(value: float, place: Any = None) -> str:
@@ -155,10 +183,12 @@ def logarithmic(axis: Axis, limits: tuple[float, float] | None = None) -> None:
     name = "x" if axis is axis.axes.xaxis else "y"
     axis.axes.set(**{f"{name}scale": "log"} | ({f"{name}lim": limits} if limits else {}))
     low, high = np.log10(axis.get_view_interval())
-    if high - low < 0.8:
-        axis.set_major_locator(_round_ticks())
-    else:
-        digits = (1, 2, 5) if high - low < 2.2 else (1,)
-        axis.set_major_locator(ticker.LogLocator(subs=digits, numticks=9))
+    inches = axis.axes.bbox.size["xy".index(name)] / axis.axes.figure.dpi
+    most = inches / _TICK_ROOM[name]
+    fitting = (
+        one for one in _LOG_DIGITS if np.diff(np.log10([*one, 10])).min() * most > high - low
+    )
+    decades = ticker.LogLocator(subs=next(fitting, (1,)), numticks=int(most) + 2)
+    axis.set_major_locator(_round_ticks() if high - low < 0.6 else decades)
     axis.set_minor_locator(ticker.NullLocator())
     axis.set_major_formatter(short)

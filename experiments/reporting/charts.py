@@ -1,15 +1,16 @@
 """What a figure is before it is drawn, and the frame that most of them share."""
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from regretlab.experiments.reporting.canvas import (
     Key,
     first_axes,
+    given_axes,
     name_axes,
     panels,
     widen_if_constant,
@@ -30,7 +31,7 @@ class Chart(NamedTuple):
     name: str  # of its files, and in `Results.plot`
     title: str
     caption: str
-    draw: Callable[[], Figure]
+    draw: Callable[..., Any]  # gives the figure; some also take `onto`, a list of axes to draw on
 
 
 class Panel(NamedTuple):
@@ -62,15 +63,22 @@ def left_off(count: int, noun: str) -> str:
 
 
 def _draw(
-    arrangement: Arrangement, block: Sequence[Panel], keys: Sequence[Key], shape: tuple[int, int]
-) -> Figure:
-    (down, across), titled = shape, any(title for title, _ in arrangement.rows)
-    keys = [*arrangement.keys, *keys]
-    figure, grid = panels((down * len(arrangement.rows), across), keys, titled=titled)
-    for row, (title, lines) in enumerate(arrangement.rows):
-        own = first_axes(grid[row * down : (row + 1) * down], len(block))
-        for axes, panel in zip(own, block):
-            panel.paint(axes, lines)
-            widen_if_constant(axes)
-            name_axes(axes, panel.x, panel.y, title if axes is own[0] else "")
-    return figure
+    arrangement: Arrangement,
+    block: Sequence[Panel],
+    keys: Sequence[Key],
+    shape: tuple[int, int],
+    onto: Sequence[Axes] = (),
+) -> Any:
+    rows, (down, across) = arrangement.rows, shape
+    if onto:
+        flat = given_axes(onto, len(rows) * len(block))
+    else:
+        keys, titled = [*arrangement.keys, *keys], any(title for title, _ in rows)
+        _, grid = panels((down * len(rows), across), keys, titled=titled)
+        blocks = (grid[at : at + down] for at in range(0, len(grid), down))
+        flat = [axes for one in blocks for axes in first_axes(one, len(block))]
+    for axes, ((title, lines), panel) in zip(flat, itertools.product(rows, block)):
+        panel.paint(axes, lines)
+        widen_if_constant(axes)
+        name_axes(axes, panel.x, panel.y, title)
+    return flat[0].figure

@@ -1,13 +1,14 @@
 """The summary as Markdown and as LaTeX: a table for each part, under what was run."""
 
 from regretlab.experiments.reporting.findings import rankings
+from regretlab.experiments.reporting.latex import paper_table
 from regretlab.experiments.reporting.overview import (
     brief_summary,
     interval_method,
     setting_of,
     shortfall,
 )
-from regretlab.experiments.reporting.table_formats import latex_table, markdown_table, markdown_text
+from regretlab.experiments.reporting.table_formats import markdown_table, markdown_text
 from regretlab.experiments.statistics.layout import Study
 
 
@@ -28,9 +29,10 @@ def as_latex(studies: list[Study]) -> str:
     blocks = []
     for study in studies:
         comment = " ".join(f"{study.name}{':' * bool(study.name)} {_legend(study)}".split())
-        table = latex_table(brief_summary(study)) if study.entries else ""
+        table = paper_table(study) if study.entries else ""
+        comment = "".join(filter(str.isprintable, comment))
         blocks.append(f"% {comment}\n{table}")
-    return "\n".join(blocks)
+    return "\n\\bigskip\n".join(blocks)
 
 
 def _legend(study: Study) -> str:

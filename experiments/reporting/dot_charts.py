@@ -1,16 +1,16 @@
 """Figures with a row for each learner: final regret, differences, realised α and speed."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from regretlab.experiments.reporting.canvas import (
     INK,
     first_axes,
+    given_axes,
     label_of,
     logarithmic,
     name_axes,
@@ -18,7 +18,7 @@ from regretlab.experiments.reporting.canvas import (
     wrapped,
 )
 from regretlab.experiments.reporting.charts import REALISED_ALPHA, Chart, left_off
-from regretlab.experiments.reporting.lines import style_of
+from regretlab.experiments.reporting.lines import INTERVAL, MARGINS, learner_style
 from regretlab.experiments.reporting.wording import (
     axis_title,
     condition_of,
@@ -29,7 +29,7 @@ from regretlab.experiments.reporting.wording import (
 from regretlab.experiments.statistics.comparisons import difference, differences
 from regretlab.experiments.statistics.layout import Entry, Study, grouped
 from regretlab.experiments.statistics.samples import realised_alpha, samples_of
-from regretlab.experiments.statistics.winners import best_first, verdicts
+from regretlab.experiments.statistics.winners import best_first
 
 _MOST_ROWS = 40
 
@@ -42,7 +42,7 @@ class Dot(NamedTuple):
 
 class Row(NamedTuple):
     label: str
-    learner: int  # its place, which gives its colour
+    style: dict[str, Any]  # its learner's
     dots: dict[str, list[Dot]]  # by panel
 
 
@@ -67,15 +67,16 @@ def final_charts(study: Study) -> Iterator[Chart]:
 
 def difference_charts(study: Study) -> Iterator[Chart]:
     rows = []
-    for verdict in verdicts(study, study.measures[0]):
-        for rival in verdict.rivals:
+    for rivals in study.conditions:
+        best, *others = best_first(study, rivals, study.measures[0])
+        for rival in others if best.has(study.measures[0]) else ():
             dots = {}
             for name in study.measures:
-                tests = [difference(study, rival, verdict.best, name)] if rival.has(name) else []
+                tests = [difference(study, rival, best, name)] if rival.has(name) else []
                 dots[axis_title(study, "extra", name)] = [
                     Dot(test.estimate.mean, test.margin, test.is_clear) for test in tests
                 ]
-            rows.append(_row(study, rival, f"{rival.learner} − {verdict.best.learner}", dots))
+            rows.append(_row(study, rival, f"{rival.learner} − {best.learner}", dots))
     if rows:
         family = counted(len(differences(study)), "comparison")
         caption = (
@@ -99,8 +100,8 @@ def one_alpha_charts(study: Study) -> Iterator[Chart]:
 
 def speed_charts(study: Study) -> Iterator[Chart]:
     rows = [
-        Row(group[0].learner, place, {"steps a second": [Dot(entry.speed) for entry in group]})
-        for place, group in enumerate(grouped(study.entries, lambda entry: entry.learner))
+        Row(name, learner_style(study, name), {"steps a second": [Dot(one.speed) for one in own]})
+        for name, own in zip(study.learners, grouped(study.entries, lambda entry: entry.learner))
     ]
     rows.sort(key=lambda row: -max(dot.value for dot in row.dots["steps a second"]))
     caption = "By the wall clock, with the world, the user and recording, but without compiling."
@@ -111,7 +112,7 @@ def speed_charts(study: Study) -> Iterator[Chart]:
 def _row(study: Study, entry: Entry, label: str, dots: dict[str, list[Dot]]) -> Row:
     condition = condition_of((name, entry.settings[name]) for name in study.swept)
     label = f"{condition}: {label}" if condition else label
-    return Row(label, study.learners.index(entry.learner), dots)
+    return Row(label, learner_style(study, entry.learner), dots)
 
 
 def _chart(words: tuple[str, str, str], rows: list[Row], **scale: Any) -> Chart:
@@ -120,14 +121,19 @@ def _chart(words: tuple[str, str, str], rows: list[Row], **scale: Any) -> Chart:
     return Chart(name, title, caption + left_off(len(rows[_MOST_ROWS:]), "row"), draw)
 
 
-def _draw(rows: list[Row], line_at: float | None = None, logs: bool = False) -> Figure:
+def _draw(
+    rows: list[Row], line_at: float | None = None, logs: bool = False, onto: Sequence[Axes] = ()
+) -> Any:
     names, titles = [label_of(row.label, 48) for row in rows], list(rows[0].dots)
-    pitch = 0.08 + 0.12 * max(name.count("\n") + 1 for name in names)
-    figure, grid = panels(wrapped(len(titles)), height=pitch * (len(rows) + 0.4), names=names)
+    if onto:
+        grid = [given_axes(onto, len(titles))]
+    else:
+        pitch = 0.08 + 0.12 * max(name.count("\n") + 1 for name in names)
+        _, grid = panels(wrapped(len(titles)), height=pitch * (len(rows) + 0.4), names=names)
     leftmost = [row[0] for row in grid]
     for axes, title in zip(first_axes(grid, len(titles)), titles):
         for place, row in enumerate(rows):
-            _paint(axes, place, row.dots[title], style_of(row.learner))
+            _paint(axes, place, row.dots[title], row.style | {"label": row.label})
         axes.set_yticks(range(len(rows)), names if axes in leftmost else [""] * len(rows))
         axes.set_ylim(len(rows) - 0.3, -0.7)
         axes.margins(x=0.08)
@@ -136,12 +142,14 @@ def _draw(rows: list[Row], line_at: float | None = None, logs: bool = False) -> 
         if logs:
             logarithmic(axes.xaxis)
         name_axes(axes, title)
-    return figure
+    return leftmost[0].figure
 
 
 def _paint(axes: Axes, place: int, dots: list[Dot], style: dict[str, Any]) -> None:
     colour = style["color"]
     for value, margin, filled in dots:
-        axes.plot([value - margin, value + margin], [place, place], color=colour, linewidth=1.2)
-        face = colour if filled else "white"
-        axes.plot(value, place, marker=style["marker"], markersize=4.5, color=colour, mfc=face)
+        ends = [value - margin, value + margin]
+        axes.plot(ends, [place, place], color=colour, linewidth=1.2, gid=INTERVAL)
+        [dot] = axes.plot(value, place, **style)
+        dot.set(markersize=4.5, linestyle="", markerfacecolor=colour if filled else "white")
+        MARGINS[dot] = np.array([margin])

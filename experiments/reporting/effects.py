@@ -1,4 +1,4 @@
-"""Says what the swept settings, drift and impatience did, and how the learners' speeds compare."""
+"""Says what noise, drift, impatience and new users did, and how the learners' speeds compare."""
 
 import itertools
 import math
@@ -6,28 +6,28 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from regretlab.experiments.reporting.sweeps import MOST_LEARNERS
 from regretlab.experiments.reporting.wording import (
-    condition_of,
     counted,
     listed,
     number,
     stated,
     title_of,
-    value_of,
+    where,
 )
-from regretlab.experiments.statistics.comparisons import PairedTest, paired_test, seed_warning
 from regretlab.experiments.statistics.curves import curves_of
 from regretlab.experiments.statistics.estimates import estimate_mean
 from regretlab.experiments.statistics.layout import Entry, Study, grouped
 from regretlab.experiments.statistics.samples import realised_alpha, samples_of
+from regretlab.experiments.statistics.segments import segments_of
 
-_MOST_LEARNERS = 3  # with more, the figures tell it better than a list would
+_MOST_NAMED = 4
 _NOTABLY_FASTER = 3
 
 
 def effects(study: Study) -> Iterator[str]:
-    if len(study.learners) <= _MOST_LEARNERS:
-        yield from _trends(study)
+    yield from _new_users(study)
+    if len(study.learners) <= MOST_LEARNERS:
         yield from _overshoot(study)
         yield from _floor(study)
         yield from _drift(study)
@@ -36,53 +36,32 @@ def effects(study: Study) -> Iterator[str]:
     yield from _speed(study)
 
 
-def _where(entry: Entry, without: str = "") -> str:
-    condition = condition_of(one for one in entry.condition if one[0] != without)
-    return f" ({condition})" if condition else ""
-
-
 def _first_of_each_learner(entries: list[Entry]) -> list[Entry]:
     return [group[0] for group in grouped(entries, lambda entry: entry.learner)]
 
 
-def _trends(study: Study) -> Iterator[str]:
-    """From the least to the greatest value of each setting, with the others at their first."""
-    samples, spans = samples_of(study), []
-    for setting in filter(study.is_numeric, study.swept):
-        entries = [entry for entry in study.entries if entry.settings[setting] is not None]
-        for first in _first_of_each_learner(entries):
-            own = [one for one in entries if one.learner == first.learner]
-            line = [one for one in own if _where(one, setting) == _where(first, setting)]
-            line.sort(key=lambda entry: entry.settings[setting])
-            spans += [(setting, line[0], line[-1])] if len(line) > 1 else []
-    trends = [
-        (measure, setting, low, high)
-        for measure, (setting, low, high) in itertools.product(study.headline_measures, spans)
-        if low.has(measure) and high.has(measure)
-    ]
-    for measure, setting, low, high in trends:
-        before, after = (stated(samples[entry][measure].estimate()) for entry in (low, high))
-        change = paired_test(study, high, low, measure, len(trends))
-        if not (change.is_clear or measure == study.measures[0]):
-            continue  # or the findings would be mostly of what did not change
-        verb = ("rises" if change.estimate.mean > 0 else "falls") if change.is_clear else "goes"
-        doubt = f". {seed_warning([change], study.command)}" if change.is_clear else _doubt(change)
-        ends = (value_of(entry.settings[setting]) for entry in (low, high))
-        yield (
-            f"As {title_of(setting)} goes from {' to '.join(ends)}{_where(low, setting)},"
-            f" {low.learner}'s {title_of(measure)} {verb} from {before} to {after}{doubt}"
-        ).strip()
-
-
-def _doubt(change: PairedTest) -> str:
-    return "." if change.estimate.mean == 0 else ", which may be chance."
+def _new_users(study: Study) -> Iterator[str]:
+    rivals = study.conditions[0]
+    found = {one.learner: segments_of(one).get("users") for one in rivals}
+    both = {name: one for name, one in found.items() if one and one.labels == ["new", "returning"]}
+    if not both:
+        return
+    steps = next(iter(both.values())).steps
+    rates = {name: one.bands["hit_rate"].mean for name, one in both.items()}
+    best = sorted(rates, key=lambda name: -rates[name][0])[:_MOST_NAMED]
+    each = (f"{rates[name][0]:.1%} against {rates[name][1]:.1%} for {name}" for name in best)
+    yield (
+        f"New users make {steps[0] / steps.sum():.1%} of the steps{where(rivals[0])},"
+        f" {steps[0]:,.0f} of {steps.sum():,.0f}. The hit rate on new against returning users is"
+        f" {listed(each)}."
+    )
 
 
 def _overshoot(study: Study) -> Iterator[str]:
     if study.is_numeric("alpha"):
         entry = study.only({"alpha": min(study.values("alpha"))}).entries[0]
         if not math.isnan((realised := realised_alpha(entry)).mean):
-            yield f"The realised α is {stated(realised)} for {entry.learner}{_where(entry)}."
+            yield f"The realised α is {stated(realised)} for {entry.learner}{where(entry)}."
 
 
 def _floor(study: Study) -> Iterator[str]:
@@ -91,7 +70,7 @@ def _floor(study: Study) -> Iterator[str]:
     for entry in _first_of_each_learner(study.only({"noise": max(study.values("noise"))}).entries):
         if (curves := curves_of(entry)).is_bounded:
             yield (
-                f"{entry.learner}'s utility regret in the last quarter of the run{_where(entry)} is"
+                f"{entry.learner}'s utility regret in the last quarter of the run{where(entry)} is"
                 f" {stated(curves.late('utility_regret'))}; the bound's slack term is"
                 f" {stated(estimate_mean(curves.slack_term()[:, -1]))}."
             )
@@ -110,7 +89,7 @@ def _drift(study: Study) -> Iterator[str]:
         before, after = means[ends < steps[0]], means[ends >= steps[0]]
         worst = after.min() if study.is_higher_better(measure) else after.max()
         yield (
-            f"{entry.learner}'s recent {title_of(measure)}{_where(entry)} is {number(before[-1])}"
+            f"{entry.learner}'s recent {title_of(measure)}{where(entry)} is {number(before[-1])}"
             f" before the drift, {number(worst)} at its worst after it,"
             f" and {number(after[-1])} at the end."
         )
@@ -121,7 +100,7 @@ def _patience(study: Study) -> Iterator[str]:
     for entry in _first_of_each_learner([one for one in study.entries if "served" in samples[one]]):
         served = samples[entry]["served"].estimate()
         share = number(100 * served.mean, 100 * served.margin(), 1)
-        shares.append(f"{share}% for {entry.learner}{_where(entry)}")
+        shares.append(f"{share}% for {entry.learner}{where(entry)}")
     if shares:
         yield f"Users give up. The share of requests served is {listed(shares)}."
 
@@ -147,5 +126,5 @@ def _speed(study: Study) -> Iterator[str]:
         speeds = [number(float(f"{one.speed:.2g}")) for one in (fastest, slowest)]
         yield (
             f"{fastest.learner} is {ratio:,.0f} times as fast as {slowest.learner}"
-            f"{_where(fastest)}: {speeds[0]} against {speeds[1]} steps a second."
+            f"{where(fastest)}: {speeds[0]} against {speeds[1]} steps a second."
         )

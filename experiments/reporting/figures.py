@@ -1,12 +1,13 @@
-"""Chooses the figures of a part from what it swept and measured, and saves them."""
+"""Chooses the figures of a part from what it swept and measured."""
 
 import re
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-import matplotlib
-from matplotlib.figure import Figure
+from matplotlib.colors import is_color_like, to_hex
 
-from regretlab.experiments.reporting.canvas import DPI
+from regretlab.experiments.messages import unknown
 from regretlab.experiments.reporting.charts import Chart
 from regretlab.experiments.reporting.dot_charts import (
     difference_charts,
@@ -23,7 +24,7 @@ from regretlab.experiments.reporting.sweep_charts import (
     sweep_charts,
 )
 from regretlab.experiments.statistics.layout import Study
-from regretlab.experiments.storage.store import OWN_FIGURES
+from regretlab.simulator.errors import InputError
 
 # In the order of the report: first what the experiment varied.
 _KINDS = (
@@ -44,22 +45,21 @@ def charts_of(study: Study) -> list[Chart]:
     return [chart for kind in _KINDS for chart in kind(study)] if study.measures else []
 
 
+def coloured(study: Study, colours: Mapping[str, Any] | Sequence[Any]) -> Study:
+    """With the user's colours, by learner or in the order of the part's learners."""
+    if not isinstance(colours, Mapping):
+        colours = dict(zip(study.learners, [colours] if is_color_like(colours) else colours))
+    for learner, colour in colours.items():
+        if learner not in study.colours:
+            raise unknown("learner", learner, study.colours)
+        if not is_color_like(colour):
+            raise InputError(f"colors: {colour!r} is no colour that matplotlib knows")
+    return replace(study, colours=study.colours | {n: to_hex(one) for n, one in colours.items()})
+
+
 def file_prefixes(studies: list[Study]) -> list[str]:
     """For each part, a start for file names that is safe and its own on any file system."""
     slugs = [re.sub(r"[^a-z0-9]+", "-", study.name.lower())[:40].strip("-") for study in studies]
     if len(set(slugs)) < len(slugs):
         slugs = [f"{place}-{slug}".strip("-") for place, slug in enumerate(slugs, 1)]
     return [slug and f"{slug}-" for slug in slugs]
-
-
-def save(figure: Figure, stem: Path) -> Path:
-    """Write the PNG and the PDF, and return the PNG's path."""
-    png, pdf = stem.with_suffix(".png"), stem.with_suffix(".pdf")
-    stem.parent.mkdir(exist_ok=True)
-    with (stem.parent / OWN_FIGURES).open("a", encoding="utf-8") as listing:
-        listing.write(f"{png.name}\n{pdf.name}\n")
-    # Publishers refuse the Type 3 fonts that matplotlib embeds by default.
-    with matplotlib.rc_context({"pdf.fonttype": 42, "savefig.bbox": "standard"}):
-        figure.savefig(png, dpi=DPI, pil_kwargs={"compress_level": 2})
-        figure.savefig(pdf, metadata={"CreationDate": None})
-    return png

@@ -1,7 +1,7 @@
 """Says who wins, by how much and how surely. No sentence pools different conditions."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from regretlab.experiments.reporting.wording import (
     condition_of,
@@ -12,8 +12,10 @@ from regretlab.experiments.reporting.wording import (
     title_of,
 )
 from regretlab.experiments.statistics.comparisons import seed_warning
-from regretlab.experiments.statistics.layout import Study
+from regretlab.experiments.statistics.layout import Study, grouped
 from regretlab.experiments.statistics.winners import Verdict, verdicts
+
+_MOST_NAMES, _MOST_TIES = 4, 3
 
 
 def rankings(study: Study, measures: list[str] | None = None) -> Iterator[str]:
@@ -23,15 +25,14 @@ def rankings(study: Study, measures: list[str] | None = None) -> Iterator[str]:
         contests = [verdict for verdict in found if verdict.rivals]
         tests = [test for verdict in contests for test in verdict.rivals.values()]
         if len(found) == 1 or contests:
-            text = _single(found[0]) if len(found) == 1 else _across_conditions(contests)
+            text = verdict_sentence(found[0]) if len(found) == 1 else _across_conditions(contests)
             yield f"{text} {seed_warning(tests, study.command)}".strip()
         elif found and not any(map(study.is_numeric, study.swept)):
             yield _span(found)
 
 
 def _best(verdict: Verdict) -> str:
-    is_higher_better = verdict.study.is_higher_better(verdict.measure)
-    return f"the {'highest' if is_higher_better else 'least'} {title_of(verdict.measure)}"
+    return f"the {'highest' if verdict.is_higher_better else 'least'} {title_of(verdict.measure)}"
 
 
 def _why_untested(contests: list[Verdict]) -> str:
@@ -40,34 +41,48 @@ def _why_untested(contests: list[Verdict]) -> str:
     return "but without more seeds or users that may be chance"
 
 
-def _single(verdict: Verdict) -> str:
-    best, value = verdict.best.learner, stated(verdict.estimate)
+def verdict_sentence(verdict: Verdict) -> str:
+    best, value = verdict.best, stated(verdict.estimate)
     if not verdict.rivals:
         return f"{best} has a mean {title_of(verdict.measure)} of {value}."
     claim = f"{best} has {_best(verdict)}, {value}"
     if verdict.tied:
-        tied = listed([best, *(rival.learner for rival in verdict.tied)])
-        return f"No clear winner: {tied} tie for {_best(verdict)}, {value}."
+        return (
+            f"No clear winner: {listed([best, *verdict.tied])} tie for {_best(verdict)}, {value}."
+        )
     if not verdict.is_testable:
         return f"{claim}, {_why_untested([verdict])}."
     if verdict.unbeaten:
-        names = [rival.learner for rival in verdict.unbeaten]
-        others = listed(names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} others"])
-        return f"No clear winner: {claim}, but cannot be told apart from {others}."
-    test, rival = verdict.rivals[verdict.runner_up], verdict.runner_up.learner
+        return f"No clear winner: {claim}, but cannot be told apart from {_few(verdict.unbeaten)}."
+    test, rival = verdict.rivals[verdict.runner_up], verdict.runner_up
     rival = f"the runner-up, {rival}," if len(verdict.rivals) > 1 else rival
-    details = [_percent(share)] if (share := _relative_lead(verdict)) else []
-    details.append(_p(test.p_value))
-    lead = number(_lead(verdict), test.margin)
-    return f"{claim}. It leads {rival} by {lead} ({'; '.join(details)})."
+    leads, p = f"It leads {rival} by {number(_lead(verdict), test.margin)}", _p(test.p_value)
+    if ratio := _dcg_ratio(verdict):
+        dcgs = (number(1 - verdict.estimate.mean - behind) for behind in (0, _lead(verdict)))
+        return (
+            f"{claim}. {leads} ({p}), with {_times(ratio)} times the DCG: {' against '.join(dcgs)}."
+        )
+    share = _relative_lead(verdict)
+    return f"{claim}. {leads} ({f'{_percent(share)}; ' if share else ''}{p})."
+
+
+def leaders(verdict: Verdict) -> str:
+    """The best and those that cannot be told from it, in the same order under any condition."""
+    return _few(sorted([verdict.best, *verdict.unbeaten]))
+
+
+def _few(names: list[str]) -> str:
+    kept = _MOST_NAMES - 1
+    return listed(
+        names if len(names) <= _MOST_NAMES else [*names[:kept], f"{len(names) - kept} others"]
+    )
 
 
 def _span(found: list[Verdict]) -> str:
     """Where there is nobody to compare with, and no setting to follow from low to high."""
     ends = (pick(found, key=lambda verdict: verdict.estimate.mean) for pick in (min, max))
     low, high = (
-        f"{stated(one.estimate)} ({one.best.learner}, {condition_of(one.best.condition)})"
-        for one in ends
+        f"{stated(one.estimate)} ({one.best}, {condition_of(one.condition)})" for one in ends
     )
     return f"The mean {title_of(found[0].measure)} ranges from {low} to {high}."
 
@@ -76,46 +91,66 @@ def _across_conditions(contests: list[Verdict]) -> str:
     best, total = _best(contests[0]), len(contests)
     if not any(verdict.is_testable for verdict in contests):
         firsts = Counter(
-            "a tie" if one.tied else one.best.learner for one in contests
-        ).most_common()
-        counts = listed(f"{learner} in {count}" for learner, count in firsts)
-        return f"Of {total} conditions, {best} goes to {counts}, {_why_untested(contests)}."
-    won = [verdict for verdict in contests if not verdict.unbeaten]
-    if not won:
-        return f"No learner clearly has {best} in any of the {total} conditions."
-    clauses: list[str] = []
-    for learner, count in Counter(verdict.best.learner for verdict in won).most_common():
-        own = [verdict for verdict in won if verdict.best.learner == learner]
-        where = (
-            f"in all {total} conditions" if count == total else f"in {count} of {total} conditions"
+            f"a tie of {_few(sorted([one.best, *one.tied]))}" if one.tied else one.best
+            for one in contests
         )
-        if count <= 2 and count < total:
-            where = "at " + " and at ".join(condition_of(one.best.condition) for one in own)
-        claim = "does" if clauses else f"clearly has {best}"
-        clauses.append(f"{learner} {claim} {where}, by {_range_of_leads(own)}")
-    if len(won) < total:
-        clauses.append(f"there is no clear winner in {counted(total - len(won), 'condition')}")
-    return f"{'; '.join(clauses)}."
+        counts = listed(f"{learner} in {count}" for learner, count in firsts.most_common())
+        return f"Of {total} conditions, {best} goes to {counts}, {_why_untested(contests)}."
+    won, open_ones = (
+        sorted(grouped(some, leaders), key=len, reverse=True)
+        for some in ([v for v in contests if not v.unbeaten], [v for v in contests if v.unbeaten])
+    )
+    clauses = [
+        f"{own[0].best} {'does' if place else f'clearly has {best}'} {_where(own, total)},"
+        f" {_range_of_leads(own)}"
+        for place, own in enumerate(won)
+    ]
+    ties = [f"{leaders(own[0])} cannot be told apart {_where(own, total)}" for own in open_ones]
+    if rest := sum(map(len, open_ones[_MOST_TIES:])):
+        ties[_MOST_TIES:] = [f"others share the lead in {counted(rest, 'condition')}"]
+    opening = "" if won else f"No learner clearly has {best} in any of the {total} conditions: "
+    return f"{opening}{'; '.join(clauses + ties)}."
+
+
+def _where(own: list[Verdict], total: int) -> str:
+    if len(own) == total:
+        return f"in all {total} conditions"
+    if len(own) > 2:
+        return f"in {len(own)} of {total} conditions"
+    return "at " + " and at ".join(condition_of(one.condition) for one in own)
 
 
 def _range_of_leads(won: list[Verdict]) -> str:
-    shares = [share for share in map(_relative_lead, won) if share]
-    if len(shares) == len(won):
-        ends = [_percent(pick(shares)) for pick in (min, max)]
-    else:
-        ends = [number(pick(map(_lead, won))) for pick in (min, max)]
-    return " to ".join(dict.fromkeys(ends))
+    def span(values: list[float], write: Callable[[float], str]) -> str:
+        return " to ".join(dict.fromkeys(write(pick(values)) for pick in (min, max)))
+
+    if all(ratios := list(map(_dcg_ratio, won))):
+        return f"with {span(ratios, _times)} times the runner-up's DCG"
+    if all(shares := list(map(_relative_lead, won))):
+        return f"by {span(shares, _percent)}"
+    return f"by {span(list(map(_lead, won)), number)}"
 
 
 def _lead(verdict: Verdict) -> float:
     return abs(verdict.rivals[verdict.runner_up].estimate.mean)
 
 
-def _relative_lead(verdict: Verdict) -> float | None:
-    """As a share of the runner-up's value, which means nothing at or below zero."""
+def _dcg_ratio(verdict: Verdict) -> float:
+    """The best's DCG over the runner-up's; 0 where that is unknown or means nothing."""
+    ours = 1 - verdict.estimate.mean
+    theirs = ours - _lead(verdict)
+    return ours / theirs if verdict.is_one_minus_dcg and theirs > 1e-9 else 0
+
+
+def _relative_lead(verdict: Verdict) -> float:
+    """As a share of the runner-up's value; 0 where that means nothing."""
     ours = verdict.estimate.mean
     theirs = ours + verdict.rivals[verdict.runner_up].estimate.mean
-    return _lead(verdict) / theirs if theirs > 0 and ours >= 0 else None
+    return _lead(verdict) / theirs if theirs > 0 and ours >= 0 else 0
+
+
+def _times(ratio: float) -> str:
+    return number(ratio, decimals=3 if ratio < 1.02 else None)
 
 
 def _percent(share: float) -> str:

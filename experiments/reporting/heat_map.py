@@ -2,14 +2,21 @@
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
-from matplotlib.figure import Figure
 
-from regretlab.experiments.reporting.canvas import SMALL, first_axes, name_axes, panels, short
+from regretlab.experiments.reporting.canvas import (
+    SMALL,
+    first_axes,
+    given_axes,
+    name_axes,
+    panels,
+    short,
+)
 from regretlab.experiments.reporting.charts import Chart, left_off
 from regretlab.experiments.reporting.lines import MOST_LINES
 from regretlab.experiments.reporting.wording import capitalised, condition_of, number, title_of
@@ -37,7 +44,7 @@ def _title(entry: Entry) -> str:
     return ", ".join(filter(None, [entry.learner, others]))
 
 
-def _draw(study: Study, measure: str, groups: list[list[Entry]]) -> Figure:
+def _draw(study: Study, measure: str, groups: list[list[Entry]], onto: Sequence[Axes] = ()) -> Any:
     alphas, noises = sorted(study.values("alpha")), sorted(study.values("noise"))
     tables = np.full((len(groups), len(noises), len(alphas)), math.nan)
     for table, group in zip(tables, groups):
@@ -48,7 +55,10 @@ def _draw(study: Study, measure: str, groups: list[list[Entry]]) -> Figure:
     scale = LogNorm(low, high) if 0 < low < high else Normalize(low, high + 1e-12)
     across = 2 if len(groups) > 1 and len(alphas) <= 6 else 1
     shape = math.ceil(len(groups) / across), across
-    figure, grid = panels(shape, height=max(1.1, 0.26 * len(noises)), titled=True)
+    if onto:
+        grid = [given_axes(onto, len(groups))]
+    else:
+        _, grid = panels(shape, height=max(1.1, 0.26 * len(noises)), titled=True)
     is_reversed = study.is_higher_better(measure)
     for axes, table, group in zip(first_axes(grid, len(groups)), tables, groups):
         _paint(axes, table, scale, is_reversed)
@@ -56,7 +66,7 @@ def _draw(study: Study, measure: str, groups: list[list[Entry]]) -> Figure:
         axes.set_xticks(np.arange(len(alphas))[::every] + 0.5, map(short, alphas[::every]))
         axes.set_yticks(np.arange(len(noises)) + 0.5, map(short, noises))
         name_axes(axes, "α", "noise (σ)", _title(group[0]))
-    return figure
+    return grid[0][0].figure
 
 
 def _paint(axes: Axes, table: np.ndarray, scale: Normalize, is_reversed: bool) -> None:

@@ -1,13 +1,16 @@
 """Gives each line of a figure its panel, its colour and its dashes, and draws it."""
 
+import colorsys
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_hex, to_rgb
+from matplotlib.lines import Line2D
 
 from regretlab.experiments.reporting.canvas import INK, Key
 from regretlab.experiments.reporting.wording import condition_of
@@ -23,7 +26,11 @@ _COLOURS = (
 )
 _MARKERS = "os^Dv<>PX*hp"
 _DASHES = ("-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)))
-THEORY: dict[str, Any] = {"linestyle": (0, (1, 1.6)), "linewidth": 1.3, "marker": ""}
+THEORY: dict[str, Any] = {"linestyle": (0, (1, 1.6)), "linewidth": 1.3, "marker": "", "label": ""}
+# Half the width of the interval at each point of a line that has been drawn.
+MARGINS: weakref.WeakKeyDictionary[Line2D, np.ndarray] = weakref.WeakKeyDictionary()
+INTERVAL = "interval"  # the gid of the bands and bars that show them
+SPAN = "span"  # and that of a shaded stretch of the x axis
 
 
 class Line(NamedTuple):
@@ -31,9 +38,12 @@ class Line(NamedTuple):
     style: dict[str, Any]
 
 
+Rows = list[tuple[str, list[Line]]]  # of panels, each with its title
+
+
 @dataclass(frozen=True)
 class Arrangement:
-    rows: list[tuple[str, list[Line]]]  # each with its title
+    rows: Rows
     keys: list[Key]
     left_off: int  # lines for which there is no room
 
@@ -42,17 +52,26 @@ class Arrangement:
         return [line for _, lines in self.rows for line in lines]
 
 
-def style_of(place: int) -> dict[str, Any]:
+def style_of(place: int, learner: str = "") -> dict[str, Any]:
+    """On the page, a line's `label` is shown with its values, and its `gid` says whose it is."""
     return {
         "color": _COLOURS[place % len(_COLOURS)],
         "marker": _MARKERS[place % len(_MARKERS)],
         "linestyle": _DASHES[place // len(_COLOURS) % len(_DASHES)],
         "markersize": 3.2,
         "linewidth": 1.2,
+        "label": learner,
+        "gid": learner,
     }
 
 
-def _namer(settings: list[str], with_learner: bool) -> Callable[[Entry], str]:
+def learner_style(study: Study, learner: str) -> dict[str, Any]:
+    """The same in every figure of an experiment."""
+    style = style_of(list(study.colours).index(learner), learner)
+    return style | {"color": study.colours[learner] or style["color"]}
+
+
+def _namer(settings: list[str], with_learner: bool = False) -> Callable[[Entry], str]:
     def name(entry: Entry) -> str:
         condition = condition_of((setting, entry.settings[setting]) for setting in settings)
         return ", ".join(filter(None, [entry.learner if with_learner else "", condition]))
@@ -60,50 +79,73 @@ def _namer(settings: list[str], with_learner: bool) -> Callable[[Entry], str]:
     return name
 
 
-def _coloured(study: Study, settings: list[str]) -> list[str]:
-    """The settings that colours stand for; none if they stand for the learners."""
-
-    def count(some: list[str]) -> int:
-        return len(set(map(_namer(some, with_learner=False), study.entries)))
-
-    if count(settings) > MOST_LINES:
-        settings = [max(settings, key=lambda setting: count([setting]))]
-    return settings if count(settings) > len(study.learners) else []
-
-
 def arrange(study: Study, along: str = "") -> Arrangement:
-    """Colours go to the learners or the conditions, whichever are more.
-
-    The rest gets dashes or, if one panel cannot hold all lines, a row of panels each.
-    """
+    """A learner keeps its colour. Its conditions get dashes or shades, and then rows of panels."""
     study = study.only({along: study.values(along)}) if along else study
-    entries, settings = study.entries, [name for name in study.swept if name != along]
-    coloured = _coloured(study, settings)
-    major = _namer(coloured, with_learner=not coloured)
-    minor = _namer([name for name in settings if name not in coloured], bool(coloured))
-    colours = {name: style_of(i) for i, name in enumerate(dict.fromkeys(map(major, entries)))}
-    if len(coloured) == 1 and study.is_numeric(coloured[0]) and len(colours) > 3:
-        _shade(colours)
-    groups = grouped(entries, minor)
-    together = len(groups) * len(colours) <= MOST_LINES and len(groups) <= len(_DASHES)
-    keys, rows = list(colours.items()), []
-    for group, dashes in zip(groups, _DASHES if together else [None] * MOST_ROWS):
-        extra = {"linestyle": dashes} if together else {}
-        lines = [Line(one, colours[major(one[0])] | extra) for one in grouped(group, major)]
-        rows.append((minor(group[0]), lines))
-        if together and len(groups) > 1:
-            keys.append((minor(group[0]), {"color": INK, "linewidth": 1.2} | extra))
-    if together and len(groups) > 1:
-        rows = [("", [line for _, lines in rows for line in lines])]
-    left_off = sum(len(grouped(group, major)) for group in groups[MOST_ROWS:])
-    return Arrangement(rows, keys, left_off)
+    settings = [name for name in study.swept if name != along]
+    options = [_with_dashes(study, settings), _with_shades(study, settings)]
+    if len(study.learners) == 1 and settings:
+        options.reverse()
+    rows, keys = min(options, key=lambda option: len(option[0]))
+    if len(rows) == 1:
+        rows = [("", rows[0][1])]
+    return Arrangement(rows[:MOST_ROWS], keys, sum(len(lines) for _, lines in rows[MOST_ROWS:]))
 
 
-def _shade(styles: dict[str, dict[str, Any]]) -> None:
-    """The values of one numeric setting go from dark to light."""
-    shades = matplotlib.colormaps["viridis"](np.linspace(0, 0.85, len(styles)))
-    for style, shade in zip(styles.values(), shades):
-        style["color"] = tuple(shade)
+def _with_dashes(study: Study, settings: list[str]) -> tuple[Rows, list[Key]]:
+    """All learners share each panel."""
+    most = min(len(_DASHES), MOST_LINES // len(study.learners))
+    inner, values = _in_one_panel(study, settings, most)
+    dashes = {name: {"linestyle": one} for name, one in zip(values, _DASHES) if inner}
+    keys = [(name, learner_style(study, name)) for name in study.learners]
+    keys += [(name, {"color": INK, "linewidth": 1.2} | one) for name, one in dashes.items()]
+    outer = _namer([name for name in settings if name not in inner])
+    return _rows(study, settings, outer, lambda entry: dashes.get(_namer(inner)(entry), {})), keys
+
+
+def _with_shades(study: Study, settings: list[str]) -> tuple[Rows, list[Key]]:
+    """Each learner has panels of its own."""
+    inner, values = _in_one_panel(study, settings, MOST_LINES)
+
+    def shade(colour: Any, value: str) -> dict[str, Any]:
+        place, (hue, _, saturation) = values.index(value), colorsys.rgb_to_hls(*to_rgb(colour))
+        lightness = np.linspace(0.14, 0.68, len(values))[place]
+        shaded = to_hex(colorsys.hls_to_rgb(hue, lightness, saturation))
+        return {"color": shaded, "marker": _MARKERS[place]} if inner else {}
+
+    def own(entry: Entry) -> dict[str, Any]:
+        return shade(learner_style(study, entry.learner)["color"], _namer(inner)(entry))
+
+    is_alone = len(study.learners) == 1
+    keys = [(name, learner_style(study, name) | {"marker": ""}) for name in study.learners]
+    shown = keys[0][1] | {"gid": ""} | ({} if is_alone else {"color": INK})
+    keys += [(value, shown | shade(shown["color"], value)) for value in values if inner]
+    outer = _namer([name for name in settings if name not in inner], not is_alone)
+    return _rows(study, settings, outer, own), keys
+
+
+def _in_one_panel(study: Study, settings: list[str], most: int) -> tuple[list[str], list[str]]:
+    """All the settings or, if they make too many conditions, one or none; and those conditions."""
+    choices = [[], settings, *([name] for name in settings)]
+    named = [(some, list(dict.fromkeys(map(_namer(some), study.entries)))) for some in choices]
+    return max((one for one in named if len(one[1]) <= max(1, most)), key=lambda one: len(one[1]))
+
+
+def _rows(
+    study: Study,
+    settings: list[str],
+    title: Callable[[Entry], str],
+    style: Callable[[Entry], dict[str, Any]],
+) -> Rows:
+    label = _namer(settings, with_learner=True)
+
+    def line(entries: list[Entry]) -> Line:
+        first = entries[0]
+        own = learner_style(study, first.learner) | style(first)
+        return Line(entries, own | {"label": label(first)})
+
+    groups = grouped(study.entries, title)
+    return [(title(group[0]), list(map(line, grouped(group, label)))) for group in groups]
 
 
 def draw_curves(axes: Axes, bands: list[Band], lines: list[Line], log_x: bool = False) -> None:
@@ -117,7 +159,8 @@ def draw_curves(axes: Axes, bands: list[Band], lines: list[Line], log_x: bool = 
                 (np.arange(4) + (place + 1) / len(lines)),
             )
             marked = np.searchsorted(x, x[0] + np.ptp(x) * shares / 4.1).tolist()
-        axes.plot(band.x, band.mean, markevery=marked, **line.style)
+        [drawn] = axes.plot(band.x, band.mean, markevery=marked, **line.style)
+        MARGINS[drawn] = band.margin
         _draw_band(axes, band, line.style["color"], opacity)
 
 
@@ -125,12 +168,13 @@ def _draw_band(axes: Axes, band: Band, colour: Any, opacity: float) -> None:
     x, mean, margin = (values[np.isfinite(band.margin)] for values in band)
     if len(x):
         outline = np.c_[np.r_[x, x[::-1]], np.r_[mean - margin, (mean + margin)[::-1]]]
-        shade = PolyCollection([outline], facecolor=colour, alpha=opacity, linewidth=0)
+        shade = PolyCollection([outline], facecolor=colour, alpha=opacity, lw=0, gid=INTERVAL)
         # The lines set the limits, not the wide bands of the first few steps.
         axes.add_collection(shade, autolim=False)
 
 
 def draw_points(axes: Axes, band: Band, style: dict[str, Any]) -> None:
-    axes.plot(band.x, band.mean, **style)
+    [drawn] = axes.plot(band.x, band.mean, **style)
+    MARGINS[drawn] = band.margin
     low, high = band.mean - band.margin, band.mean + band.margin
-    axes.vlines(band.x, low, high, color=style["color"], linewidth=0.9)
+    axes.vlines(band.x, low, high, color=style["color"], linewidth=0.9, gid=INTERVAL)

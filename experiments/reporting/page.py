@@ -1,39 +1,28 @@
 """Writes the figures, and the one page that holds them all."""
 
 import base64
+import io
 import json
 import math
-import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import pandas as pd
 
-from regretlab.experiments.reporting import overview
-from regretlab.experiments.reporting.caveats import caveats
 from regretlab.experiments.reporting.charts import Chart
-from regretlab.experiments.reporting.effects import effects
-from regretlab.experiments.reporting.figures import charts_of, file_prefixes, save
-from regretlab.experiments.reporting.findings import rankings
-from regretlab.experiments.reporting.segment_charts import segment_details
-from regretlab.experiments.reporting.table_formats import readable
-from regretlab.experiments.reporting.wording import title_of
-from regretlab.experiments.statistics.comparisons import comparison_table
-from regretlab.experiments.statistics.layout import Study
+from regretlab.experiments.reporting.interactive import described, packed_library
+from regretlab.experiments.reporting.latex import latex_table
+from regretlab.experiments.reporting.repeating import is_from_python, short_paths, without_folders
+from regretlab.experiments.reporting.saving import save
+from regretlab.experiments.reporting.table_formats import readable, write_csv
+from regretlab.experiments.reporting.wording import listed
 from regretlab.experiments.storage.kinds import EXPERIMENT, Kind
 from regretlab.experiments.storage.store import FIGURES, Store
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("regretlab.experiments.reporting", "templates"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.filters["readable"] = readable
+PAGE = "report.html"
 
 
 @dataclass(frozen=True)
@@ -44,8 +33,12 @@ class Section:
     shortfall: str = ""
     findings: Sequence[str] = ()  # the first is the headline
     setting: str = ""
+    about: Sequence[str] = ()  # plain sentences on the data, and on what was done with them
+    terms: Mapping[str, str] = field(default_factory=dict)  # each with its explanation
     intervals: str = ""
     summary: pd.DataFrame = field(default_factory=pd.DataFrame)
+    subject: str = "learner"  # the column of the tables that names what a reader can hide
+    latex: str = ""  # of the summary, if it is not simply that table
     legend: str = ""
     notes: Sequence[str] = ()
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by title
@@ -56,68 +49,44 @@ class Section:
     comparisons: pd.DataFrame = field(default_factory=pd.DataFrame)  # under that of differences
 
 
-def write_report(folder: Path, manifest: dict[str, Any], studies: list[Study]) -> None:
-    sections = list(map(_section, studies, file_prefixes(studies)))
-    write_page(folder, manifest, EXPERIMENT, sections)
+class _Figure(NamedTuple):
+    chart: Chart
+    png: Path
+    plot: dict[str, Any] | None  # for the script; None if it stays a picture
 
 
-def write_page(folder: Path, manifest: dict[str, Any], kind: Kind, sections: list[Section]) -> None:
-    def saved(chart: Chart, prefix: str) -> tuple[str, str]:
-        png = save(chart.draw(), folder / FIGURES / f"{prefix}{chart.name}")
-        return png.stem, base64.b64encode(png.read_bytes()).decode()
-
+def write_page(
+    folder: Path, manifest: dict[str, Any], kind: Kind, sections: list[Section], command: str = ""
+) -> None:
+    """`command` does it all again beside the data files; `command_for` makes one."""
+    short = short_paths(manifest[kind.settings_key])
+    manifest = without_folders(manifest, short)
     settings = manifest[kind.settings_key]
-    in_full = json.dumps({kind.settings_key: settings}, indent=1, ensure_ascii=False)
+    figures = [[_saved(chart, folder, part) for chart in part.charts] for part in sections]
+    plots = [figure.plot for some in figures for figure in some if figure.plot]
     digests = (one["digests"] for one in manifest["configurations"].values())
-    page = _TEMPLATES.get_template("report.html").render(
+    page = _TEMPLATES.get_template(PAGE).render(
         manifest=manifest,
         title=settings["name"] or kind.settings_key,
         description=settings.get("description"),
-        parts=sections,
-        saved=saved,
+        parts=[replace(part, notes=without_folders(part.notes, short)) for part in sections],
+        figures=figures,
+        library=packed_library() if plots else "",
+        terms={term: text for part in sections for term, text in part.terms.items()},
         has_tracebacks=bool(Store(folder, kind).tracebacks()),
-        folder=shlex.quote(folder.as_posix()),
+        command=command,
+        files=sorted(short.values()),
         is_experiment=kind == EXPERIMENT,
-        in_full=in_full,
-        from_python="given in Python)" in in_full,
+        in_full=json.dumps({kind.settings_key: settings}, indent=1, ensure_ascii=False),
+        from_python=is_from_python(settings),
         digests=sorted({(name, one) for by in digests for name in by for one in by[name]}),
     )
-    (folder / "report.html").write_text(page, "utf-8")
+    (folder / PAGE).write_text(page, "utf-8")
 
 
-def _section(study: Study, file_prefix: str) -> Section:
-    if not study.entries:
-        return Section(study.name, overview.shortfall(study))
-    comparisons = overview.without_constants(comparison_table([study]), study)
-    return Section(
-        study.name,
-        overview.shortfall(study),
-        findings=[
-            one.replace(" ± ", "\u00a0±\u00a0") for one in (*rankings(study), *effects(study))
-        ],
-        setting=overview.setting_of(study),
-        intervals=overview.interval_method(study),
-        summary=overview.brief_summary(study),
-        legend=_legend(study),
-        notes=[*caveats(study), *study.notes],
-        charts=charts_of(study),
-        details=segment_details(study),
-        file_prefix=file_prefix,
-        decay=overview.brief_decay(study),
-        comparisons=with_p_values(comparisons.assign(measure=comparisons["measure"].map(title_of))),
-    )
-
-
-def _legend(study: Study) -> str:
-    legend = (
-        "Regret is what a ranking loses against the best possible one, per step; lower is better."
-    )
-    if any(entry.offers("catalogue") for entry in study.entries):
-        legend += (
-            " The hit rate is the share of steps with the chosen item in the top k,"
-            " and MRR the mean of 1/rank."
-        )
-    return legend
+def _saved(chart: Chart, folder: Path, part: Section) -> _Figure:
+    figure, png = save(chart, folder / FIGURES / f"{part.file_prefix}{chart.name}")
+    return _Figure(chart, png, described(figure))
 
 
 def with_p_values(comparisons: pd.DataFrame) -> pd.DataFrame:
@@ -132,3 +101,25 @@ def _p_value(value: float) -> str | None:
     if math.isnan(value):
         return None
     return "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def _csv(frame: pd.DataFrame) -> str:
+    write_csv(frame, text := io.StringIO())
+    return text.getvalue()
+
+
+def _data_url(content: str | Path, media_type: str) -> str:
+    data = content.read_bytes() if isinstance(content, Path) else content.encode()
+    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("regretlab.experiments.reporting", "templates"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {"readable": readable, "csv": _csv, "latex": latex_table, "url": _data_url}
+_TEMPLATES.filters["listed"] = listed
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from regretlab.experiments.reporting.canvas import label_of
+from regretlab.experiments.reporting.canvas import label_of, name_places
 from regretlab.experiments.reporting.charts import Chart, Panel, line_chart
 from regretlab.experiments.reporting.lines import Line, arrange, draw_curves, draw_points
 from regretlab.experiments.reporting.overview import brief_segments
@@ -65,8 +65,7 @@ def _paint(name: str, labels: list[str], measure: str, axes: Axes, lines: list[L
     if drawn and drawn[0][0].is_period:
         bands = [one.bands[measure]._replace(x=_days(one.labels)) for one, _ in drawn]
         draw_curves(axes, bands, [line for _, line in drawn])
-        ticks = labels[:: -(-len(labels) // _MOST_TICKS)]
-        axes.set_xticks(_days(ticks), ticks)
+        name_places(axes, _days(labels), labels, _MOST_TICKS)
         return
     for place, (segments, line) in enumerate(drawn):
         shown = [at for at, label in enumerate(segments.labels) if label in labels]
@@ -74,7 +73,7 @@ def _paint(name: str, labels: list[str], measure: str, axes: Axes, lines: list[L
         x = np.array([labels.index(segments.labels[at]) for at in shown])
         aside = 0.6 * ((place + 0.5) / len(drawn) - 0.5)
         draw_points(axes, Band(x + aside, means, margins), line.style | {"linestyle": ""})
-    axes.set_xticks(range(len(labels)), [label_of(label, 14) for label in labels])
+    name_places(axes, range(len(labels)), [label_of(label, 14) for label in labels])
     axes.set_xlim(-0.5, len(labels) - 0.5)
 
 

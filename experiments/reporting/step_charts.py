@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from regretlab.experiments.reporting.canvas import INK, Key, logarithmic
 from regretlab.experiments.reporting.charts import Chart, Panel, line_chart
-from regretlab.experiments.reporting.lines import THEORY, Line, arrange, draw_curves
+from regretlab.experiments.reporting.lines import SPAN, THEORY, Line, arrange, draw_curves
 from regretlab.experiments.reporting.wording import axis_title, capitalised, subject_of, title_of
 from regretlab.experiments.statistics.curves import Band, Curves, curves_of
 from regretlab.experiments.statistics.layout import Study
@@ -69,7 +69,7 @@ def _paint(axes: Axes, lines: list[Line], band_of: Callable[[Curves], Band]) -> 
     draw_curves(axes, bands, lines)
     drifts = {str(one.facts[0]["drift_seconds"]): one.drift_steps() for one in curves}
     for begins, ends in filter(None, drifts.values()):
-        axes.axvspan(begins, ends, color=_DRIFT, linewidth=1, zorder=0.4)
+        axes.axvspan(begins, ends, color=_DRIFT, linewidth=1, zorder=0.4, gid=SPAN)
     axes.margins(x=0.01)
     return bands
 

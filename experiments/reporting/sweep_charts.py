@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from matplotlib.axes import Axes
 
-from regretlab.experiments.reporting.canvas import INK, logarithmic, short
+from regretlab.experiments.reporting.canvas import INK, logarithmic, name_places, short
 from regretlab.experiments.reporting.charts import REALISED_ALPHA, Chart, Panel, line_chart
 from regretlab.experiments.reporting.lines import THEORY, Line, arrange, draw_curves, draw_points
 from regretlab.experiments.reporting.step_charts import BOUND_KEY
@@ -49,9 +49,7 @@ class _Sweep:
                 if theory and any(curves_of(entry).is_bounded for entry in line.entries):
                     axes.plot(*self.band(line, theory)[:2], **line.style | THEORY)
             if self._evenly:
-                every = len(self._values) // 9 + 1
-                labels = list(map(short, self._values))
-                axes.set_xticks(range(len(labels))[::every], labels[::every])
+                name_places(axes, range(len(self._values)), map(short, self._values), most=8)
             if theory is _bound:
                 logarithmic(axes.yaxis)
 
@@ -164,7 +162,7 @@ def _paint_groups(column: str, measure: str, axes: Axes, lines: list[Line]) -> N
     bands = [breakdowns(line.entries[0])[column, measure] for line in lines]
     draw_curves(axes, bands, lines)
     groups = np.unique(np.concatenate([band.x for band in bands])).astype(int)
-    axes.set_xticks(groups, map(short, EDGES[groups]))
+    name_places(axes, groups, map(short, EDGES[groups]))
     # A measure's panels share one scale, so that a flat one looks flat.
     for line in lines:
         for (_, name), band in breakdowns(line.entries[0]).items():

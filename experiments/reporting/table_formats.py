@@ -2,9 +2,10 @@
 
 import itertools
 import math
+import os
 import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 import pandas as pd
 from rich import box
@@ -23,14 +24,9 @@ from regretlab.experiments.reporting.wording import (
 from regretlab.experiments.statistics.columns import INTERVAL_ENDS
 
 _DECIMALS = {"seconds": 3, "served": 3}
+_ENDLESS = 10_000  # columns
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]|~$]")
-_LATEX = str.maketrans(
-    {sign: "\\" + sign for sign in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
-    | {"±": r"$\pm$", "α": r"$\alpha$", "η": r"$\eta$", "\n": " "}
-)
 
 
 class Column(NamedTuple):
@@ -40,7 +36,7 @@ class Column(NamedTuple):
     is_key: bool  # it says what a row is about
 
 
-def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
+def write_csv(frame: pd.DataFrame, path: str | Path | TextIO) -> None:
     """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
     safe = frame.rename(columns=_defused)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
@@ -79,9 +75,17 @@ def rows_of(columns: list[Column]) -> list[tuple[str, ...]]:
     return list(zip(*(column.cells for column in columns)))
 
 
+def plain_console() -> Console:
+    """It prints text as it is. A pipe or a file has no width, unless COLUMNS gives it one."""
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not (console.is_terminal or console.is_jupyter or "COLUMNS" in os.environ):
+        console.width = _ENDLESS
+    return console
+
+
 def print_table(frame: pd.DataFrame, console: Console | None = None) -> None:
     """Cells are never cut short: text is folded, and a table that is too wide comes in pieces."""
-    console, columns = console or Console(), readable(frame)
+    console, columns = console or plain_console(), readable(frame)
     keys = list(itertools.takewhile(lambda column: column.is_key, columns))
     pieces = [list(keys)]
     for column in columns[len(keys) :]:
@@ -127,13 +131,3 @@ def markdown_table(frame: pd.DataFrame) -> str:
     lines = [list(map(markdown_text, row)) for row in rows]
     lines.insert(1, ["---:" if column.is_number else "---" for column in columns])
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-
-def latex_table(frame: pd.DataFrame) -> str:
-    """A `tabular` that needs no package."""
-    columns = readable(frame)
-    rows = [[column.title for column in columns], *rows_of(columns)]
-    head, *body = (" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in rows)
-    alignment = "".join("r" if column.is_number else "l" for column in columns)
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", head, r"\hline", *body, r"\hline"]
-    return "\n".join([*lines, r"\end{tabular}", ""])

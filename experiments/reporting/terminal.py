@@ -13,7 +13,8 @@ from regretlab.experiments.reporting.overview import (
     setting_of,
     shortfall,
 )
-from regretlab.experiments.reporting.table_formats import print_table
+from regretlab.experiments.reporting.sweeps import changes_of_winner
+from regretlab.experiments.reporting.table_formats import plain_console, print_table
 from regretlab.experiments.statistics.layout import Study
 from regretlab.experiments.statistics.segments import segments_of
 
@@ -27,7 +28,7 @@ _MOST_ROWS = 80
 
 
 def print_results(studies: list[Study], folder: Path) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = plain_console()
     for study in studies:
         if study.name:
             console.print(study.name, style="bold")
@@ -37,6 +38,8 @@ def print_results(studies: list[Study], folder: Path) -> None:
             console.print(f"\n{interval_method(study)}")
             for finding in rankings(study, study.headline_measures):
                 console.print(finding, style="bold", soft_wrap=True)
+            for change in changes_of_winner(study):
+                console.print(change, soft_wrap=True)
             _print_segments(study, console)
         for note in study.notes:
             console.print(f"Note: {note}", soft_wrap=True)

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from regretlab.experiments.statistics.estimates import Estimate
-from regretlab.experiments.statistics.layout import Study
+from regretlab.experiments.statistics.layout import Entry, Study
 
 _TITLES = {
     "utility_regret": "utility regret",
     "dcg_regret": "DCG regret",
     "test_ndcg": "held-out NDCG@10",
+    "online_ndcg": "online NDCG",
     "map_at_1000": "MAP@1000",
     "p_value": "p",
     "served": "share served",
@@ -53,6 +54,12 @@ def condition_of(settings: Iterable[tuple[str, Any]]) -> str:
     return ", ".join(
         f"{title_of(name)} = {value_of(value)}" for name, value in settings if value is not None
     )
+
+
+def where(entry: Entry, without: str = "") -> str:
+    """Its condition in brackets, to follow a word."""
+    condition = condition_of(one for one in entry.condition if one[0] != without)
+    return f" ({condition})" if condition else ""
 
 
 def decimals_for(values: Iterable[float]) -> int:

@@ -58,6 +58,9 @@ class PairedTest(NamedTuple):
         """Seeds that agree need no warning unless they claim a difference."""
         return bool(self.unmeasured) and (self.seeds == 1 or self.is_clear)
 
+    def reversed(self) -> "PairedTest":
+        return self._replace(estimate=self.estimate._replace(mean=-self.estimate.mean))
+
     def columns(self, command: str | None) -> dict[str, Any]:
         """Its `TEST_COLUMNS`. `command` is as in `seed_warning`."""
         mean, margin = self.estimate.mean, self.margin
@@ -110,8 +113,7 @@ def difference(study: Study, first: Entry, second: Entry, measure: str) -> Paire
     tests = differences(study)
     if (first, second, measure) in tests:
         return tests[first, second, measure]
-    test = tests[second, first, measure]
-    return test._replace(estimate=test.estimate._replace(mean=-test.estimate.mean))
+    return tests[second, first, measure].reversed()
 
 
 def comparison_table(studies: list[Study]) -> pd.DataFrame:

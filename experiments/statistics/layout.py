@@ -6,14 +6,14 @@ import json
 import math
 import shlex
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 from typing import Any, TypeVar
 
 from regretlab.experiments.config.settings import FILES, Settings
-from regretlab.experiments.statistics.columns import DERIVED_MEASURES, REGRETS
+from regretlab.experiments.statistics.columns import DERIVED_MEASURES, RANK_MEASURES, REGRETS
 from regretlab.experiments.statistics.old_folders import upgraded_facts
 from regretlab.experiments.storage.store import Store, read_facts
 
@@ -84,6 +84,8 @@ class Study:
     notes: list[str]
     better: dict[str, str]  # "lower" or "higher", for each measure of the steps that it reports
     command: str | None  # that repeats the experiment, unless only Python code can
+    # All learners of the experiment in order, each with a colour if the user has chosen one.
+    colours: dict[str, Any]
 
     @property
     def runs(self) -> list[Facts]:
@@ -100,12 +102,12 @@ class Study:
 
     @property
     def measures(self) -> list[str]:
-        """Those of the steps that have values, the leading one first: on a log, DCG regret."""
-        logged = any(
-            entry.offers("fixed_requests") or entry.settings["user"] == "logged"
+        """Those of the steps that have values, led by the regret that the user goes by."""
+        by_labels = any(
+            entry.offers("fixed_requests") or entry.runs[0]["goes_by"] == "labels"
             for entry in self.entries
         )
-        ordered = sorted(self.better, key=lambda name: not (logged and name == "dcg_regret"))
+        ordered = sorted(self.better, key=lambda name: not (by_labels and name == "dcg_regret"))
         return [name for name in ordered if any(entry.has(name) for entry in self.entries)]
 
     @property
@@ -130,6 +132,12 @@ class Study:
         tested = ["test_ndcg"] if all(run["test_curve"] for run in self.runs) else []
         served = ["served"] if all(run["patience"] for run in self.runs) else []
         return self.measures + tested + served
+
+    @property
+    def tabled(self) -> list[str]:
+        """The measures that a table for people shows."""
+        ranked = RANK_MEASURES if any(one.offers("catalogue") for one in self.entries) else ()
+        return [*self.compared, *ranked]
 
     @property
     def has_intervals(self) -> bool:
@@ -172,8 +180,8 @@ def cached(compute: Callable[[Owner], Value]) -> Callable[[Owner], Value]:
     return lookup
 
 
-def grouped(entries: list[Entry], key: Callable[[Entry], Any]) -> list[list[Entry]]:
-    groups: dict[Any, list[Entry]] = {}
+def grouped(entries: Iterable[Value], key: Callable[[Value], Any]) -> list[list[Value]]:
+    groups: dict[Any, list[Value]] = {}
     for entry in entries:
         groups.setdefault(key(entry), []).append(entry)
     return list(groups.values())
@@ -192,7 +200,7 @@ def files_in(setting: str | list[str]) -> list[str]:
     return setting if isinstance(setting, list) else [setting]
 
 
-def _shortened(paths: set[str]) -> dict[str, str]:
+def shortened(paths: set[str]) -> dict[str, str]:
     """Each path with as few of its folders as keep them all apart."""
     for kept in itertools.count(1):
         short = {path: Path(*Path(path).parts[-kept:]).as_posix() for path in paths}
@@ -216,9 +224,7 @@ def _study(
     defaults = Settings().model_dump(mode="json")
     own = [defaults | configurations[configuration] for configuration in part["configurations"]]
     files_swept = [name for name in part["swept"] if name in FILES]
-    short = _shortened(
-        {file for one in own for name in files_swept for file in files_in(one[name])}
-    )
+    short = shortened({file for one in own for name in files_swept for file in files_in(one[name])})
     for configuration, given in zip(part["configurations"], own):
         files = [store.run_file(f"{configuration}-{seed}") for seed in part["seeds"]]
         runs: list[Facts] = [
@@ -235,4 +241,6 @@ def _study(
             entries.append(Entry(settings, condition, runs, len(files), list(better)))
     planned = len(part["configurations"]) * len(part["seeds"])
     notes, command = list(dict.fromkeys(notes)), _command(folder, manifest)
-    return Study(part["name"], part["swept"], entries, planned, notes, better, command)
+    everyone = (one for table in manifest["experiment"]["parts"] for one in table["learner"])
+    colours = dict.fromkeys(learner["label"] for learner in everyone)
+    return Study(part["name"], part["swept"], entries, planned, notes, better, command, colours)

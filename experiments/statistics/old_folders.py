@@ -12,6 +12,7 @@ _OFFERS = {
     "synthetic searchers": ["utility", *_CATALOGUE, "drift"],
     "plug-in world": ["utility"],
 }
+_BY_LABELS = ("labels", "clicks", "logged")
 _NOT_RANDOM = ("perceptron", "second-order", "popularity", "markov")
 
 
@@ -30,6 +31,8 @@ def upgraded_facts(facts: dict[str, Any], learners: list[dict[str, Any]]) -> dic
         facts["offers"] = [
             one for one in sorted(offers) if facts["utility"] or "utility" not in one
         ]
+    is_by_labels = facts["user"].partition(",")[0].lower() in _BY_LABELS
+    facts.setdefault("goes_by", "labels" if is_by_labels else "utility")
     return facts | {"is_random": is_random(facts, learners)}
 
 

@@ -20,10 +20,11 @@ from regretlab.simulator.episode import SEGMENT
 from regretlab.simulator.protocols import Floats, Ints
 
 FEW_STEPS = 5  # an item is new until it has had so many
-_DAY = 86_400
+DAY = 86_400
 _DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 _MOST_PERIODS = 60  # unless a period was asked for
 _COUNTER = 1e8  # times below it, the early 1970s, count something other than the date
+_YEAR_9999 = 2.5e11
 
 
 class Division(NamedTuple):
@@ -95,9 +96,13 @@ def _divisions(entry: Entry) -> Iterator[Division]:
 
 
 def _fitting_period(first: float, last: float) -> list[str]:
-    days = (last - first) / _DAY
+    days = (last - first) / DAY
     fitting = [one for one in PERIODS if days <= _MOST_PERIODS * _DAYS[one]]
-    return fitting[:1] if days >= 1 and last > _COUNTER else []
+    return fitting[:1] if days >= 1 and is_date(last) else []
+
+
+def is_date(seconds: float) -> bool:
+    return _COUNTER < seconds < _YEAR_9999
 
 
 def _by_text(texts: np.ndarray) -> tuple[Ints, list[str]]:
@@ -111,7 +116,7 @@ def _by_threshold(least: int, label: str) -> Callable[[np.ndarray], tuple[Ints, 
 
 def _by_period(period: str) -> Callable[[np.ndarray], tuple[Ints, list[str]]]:
     def divide(seconds: np.ndarray) -> tuple[Ints, list[str]]:
-        days = (seconds // _DAY).astype(np.int64)
+        days = (seconds // DAY).astype(np.int64)
         days -= (days + 3) % 7 * (period == "week")  # to Monday; the first day was a Thursday
         unit = {"month": "M", "year": "Y"}.get(period, "D")
         starts = days.astype("datetime64[D]").astype(f"datetime64[{unit}]")

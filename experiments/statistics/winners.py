@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from regretlab.experiments.statistics.comparisons import PairedTest, difference
 from regretlab.experiments.statistics.estimates import Estimate
@@ -11,28 +12,30 @@ from regretlab.experiments.statistics.samples import samples_of
 
 @dataclass(frozen=True)
 class Verdict:
-    study: Study
     measure: str
-    best: Entry
+    is_higher_better: bool
+    best: str
     estimate: Estimate  # the best's
-    rivals: dict[Entry, PairedTest]  # each minus the best, the runner-up first
+    rivals: dict[str, PairedTest]  # each minus the best, the runner-up first
+    condition: tuple[tuple[str, Any], ...] = ()
+    is_one_minus_dcg: bool = False  # as DCG regret is where one item is chosen at each step
 
     @property
-    def runner_up(self) -> Entry:
+    def runner_up(self) -> str:
         return next(iter(self.rivals))
 
     @property
-    def unbeaten(self) -> list[Entry]:
+    def unbeaten(self) -> list[str]:
         """The rivals that are not clearly worse."""
         # Where runs are missing, the shared seeds can point the other way than all seeds do.
         return [
             rival
             for rival, test in self.rivals.items()
-            if not (test.is_clear and self.study.sign(self.measure) * test.estimate.mean > 0)
+            if not (test.is_clear and (test.estimate.mean < 0) == self.is_higher_better)
         ]
 
     @property
-    def tied(self) -> list[Entry]:
+    def tied(self) -> list[str]:
         """The rivals that are exactly as good."""
         return [rival for rival, test in self.rivals.items() if test.estimate.mean == 0]
 
@@ -46,12 +49,18 @@ def best_first(study: Study, rivals: list[Entry], measure: str) -> list[Entry]:
     return sorted(rivals, key=lambda entry: sign * samples[entry][measure].over_seeds().mean)
 
 
+def verdict_on(study: Study, rivals: list[Entry], measure: str) -> Verdict:
+    best, *others = best_first(study, rivals, measure)
+    return Verdict(
+        measure,
+        study.is_higher_better(measure),
+        best.learner,
+        samples_of(study)[best][measure].estimate(),
+        {rival.learner: difference(study, rival, best, measure) for rival in others},
+        best.condition,
+        measure == "dcg_regret" and best.offers("logged_choices"),
+    )
+
+
 def verdicts(study: Study, measure: str) -> list[Verdict]:
-    found = []
-    for rivals in study.conditions:
-        best, *others = best_first(study, rivals, measure)
-        if best.has(measure):
-            tests = {rival: difference(study, rival, best, measure) for rival in others}
-            estimate = samples_of(study)[best][measure].estimate()
-            found.append(Verdict(study, measure, best, estimate, tests))
-    return found
+    return [verdict_on(study, one, measure) for one in study.conditions if one[0].has(measure)]

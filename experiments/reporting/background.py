@@ -1,0 +1,116 @@
+"""What a reader with no background needs: the data, what was done with them, and the words."""
+
+import datetime
+from collections.abc import Iterator
+
+from regretlab.experiments.reporting.overview import data_of
+from regretlab.experiments.reporting.wording import capitalised, counted, listed, number
+from regretlab.experiments.statistics.extent import Extent, extent_of
+from regretlab.experiments.statistics.layout import Entry, Study, grouped
+from regretlab.experiments.statistics.segments import DAY, is_date
+
+INTERVAL_TERMS = {
+    "± and p": "The number after ± is half the width of a 95% interval. A difference counts as"
+    " clear if its p-value is below 0.05, after a correction for the number of comparisons.",
+    "seed": "One repetition of a run, with other random numbers.",
+}
+# Each term, with the measure, setting or user that calls for it.
+_TERMS = {
+    "learner": ("", "A method that ranks items, and learns from what users then do."),
+    "step": ("", "One request: the learner ranks, a user answers, and the learner learns."),
+    "k": ("", "How many places at the top of a ranking count."),
+    "DCG": (
+        "dcg_regret",
+        "Discounted cumulative gain: the relevance of the top k items, added up with less weight"
+        " for lower places. If one item was chosen, it is 1 with that item first, 0.63 with it"
+        " second, 0.5 with it third, and 0 with it outside the top k.",
+    ),
+    "utility": (
+        "utility_regret",
+        "What the top k are worth to the user, by a score for each item that learners never see.",
+    ),
+    "regret": (
+        "",
+        "How far the DCG or the utility of a ranking falls short of the best possible one."
+        " Lower is better, and 0 is perfect.",
+    ),
+    "hit rate": ("hit_rate", "The share of steps with the chosen item in the top k."),
+    "MRR": ("mrr", "Mean reciprocal rank: the mean of 1 divided by the chosen item's place."),
+    "held-out NDCG@10": (
+        "test_ndcg",
+        "The DCG of the top ten as a share of the best possible, on queries that the learner"
+        " never learns from. Higher is better.",
+    ),
+    "online NDCG": (
+        "online_ndcg",
+        "The DCG of the top ten as a share of the best possible, added up over the pages that"
+        " users were shown, with less weight for later steps. Higher is better.",
+    ),
+    "logged user": ("logged", "Her only answer is the item that she chose according to the log."),
+    "new user": ("mrr", "One who has no earlier row in the data. All others are returning."),
+    "labels user": ("labels", "A simulated user who moves the page's most relevant items up."),
+    "clicks user": (
+        "clicks",
+        "A simulated user who reads down the page and is likelier to click relevant items. The"
+        " perfect one clicks nothing irrelevant, the navigational one tends to stop at her first"
+        " good result, and the informational one clicks a lot.",
+    ),
+    "alpha user, α": (
+        "alpha",
+        "A simulated user who answers with a better ranking. It closes at least the share α of the"
+        " gap to the best one, so at α = 1 she gives the best ranking.",
+    ),
+    "noise": (
+        "noise",
+        "How much she misjudges each item. At 1 her errors are as large as the usual differences"
+        " between items (σ).",
+    ),
+}
+
+
+def terms(study: Study) -> dict[str, str]:
+    used = {"", *study.tabled}
+    used |= {entry.settings["user"].partition(",")[0] for entry in study.entries}
+    used |= {"noise"} if any(study.values("noise")) else set()
+    return {term: text for term, (need, text) in _TERMS.items() if need in used} | INTERVAL_TERMS
+
+
+def about(study: Study) -> list[str]:
+    firsts = [entries[0] for entries in grouped(study.entries, data_of)]
+    sentences = [*(one for entry in firsts for one in _data(entry)), *map(_method, firsts)]
+    return list(dict.fromkeys(sentences))
+
+
+def _data(entry: Entry) -> Iterator[str]:
+    sizes = dict(entry.runs[0].get("sizes", {}))
+    data = capitalised(data_of(entry))
+    if entry.offers("catalogue"):
+        extent = extent_of(entry)
+        steps = f"{counted(entry.runs[0]['steps'], 'step')} by {counted(extent.users, 'user')}"
+        among = f", who choose among {counted(sizes['items'], 'item')}" if "items" in sizes else ""
+        yield f"{data}: {steps}{among}{_span(extent, entry)}."
+    elif sizes:
+        each = "in the first fold, " if entry.settings.get("folds") else ""
+        yield f"{data}: {each}{listed(f'{count:,} {name}' for name, count in sizes.items())}."
+
+
+def _span(extent: Extent, entry: Entry) -> str:
+    if entry.is_synthetic or not (entry.offers("fixed_requests") and is_date(extent.last)):
+        return ""
+    epoch = datetime.date(1970, 1, 1)
+    first, last = (epoch + datetime.timedelta(one // DAY) for one in (extent.first, extent.last))
+    if first == last:
+        return f", all on {first}"
+    return f", over the {number((last - first).days + 1, decimals=0)} days from {first} to {last}"
+
+
+def _method(entry: Entry) -> str:
+    if entry.offers("fixed_requests"):
+        return (
+            "The steps are replayed in the order of time. At each, a learner ranks all items, is"
+            " scored by where it put the one that was chosen, and only then learns from it."
+        )
+    return (
+        "At each step a learner ranks the items of one request, is scored on that ranking, and then"
+        " learns from the answer of a simulated user."
+    )

@@ -1,0 +1,148 @@
+"""Describes a drawn figure for the page's script, which draws it again with Bokeh.
+
+It understands lines, their intervals, shaded stretches and heat maps. A figure with anything else
+stays a picture.
+"""
+
+import base64
+import functools
+import gzip
+import importlib.metadata
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.collections import LineCollection, QuadMesh
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from regretlab.experiments.reporting.lines import INTERVAL, MARGINS, SPAN
+
+_SCRIPTS = ("bokeh.min.js", "bokeh-api.min.js")
+_DIGITS = 6
+
+
+@functools.cache
+def packed_library() -> str:
+    """BokehJS with its licence, as gzip in base64. Importing bokeh would only cost time."""
+    folder = importlib.metadata.distribution("bokeh").locate_file("bokeh/server/static/js")
+    source = b"\n".join(Path(str(folder), name).read_bytes() for name in _SCRIPTS)
+    return base64.b64encode(gzip.compress(source, 4, mtime=0)).decode()
+
+
+def described(figure: Figure) -> dict[str, Any] | None:
+    if not all(map(_is_understood, figure.axes)):
+        return None
+    keys = getattr(figure, "keys", ())
+    return {
+        "keys": [_look(Line2D([], [], **style)) | {"label": label} for label, style in keys],
+        "panels": list(map(_panel, figure.axes)),
+    }
+
+
+def _is_understood(axes: Axes) -> bool:
+    others = [*axes.collections, *axes.patches, *axes.images, *axes.texts]
+    is_plain = all(one.get_gid() in (INTERVAL, SPAN) for one in others) and not axes.get_legend()
+    return is_plain or bool(_mesh(axes))
+
+
+def _mesh(axes: Axes) -> QuadMesh | None:
+    return next((one for one in axes.collections if isinstance(one, QuadMesh)), None)
+
+
+def _panel(axes: Axes) -> dict[str, Any]:
+    lines = [line for line in axes.lines if line.get_gid() != INTERVAL]
+    rules = [line for line in lines if line.get_transform() is not axes.transData]
+    return {
+        "title": _plain(axes.get_title("left")),
+        "x": _axis(axes.xaxis),
+        "y": _axis(axes.yaxis),
+        "isRows": bool(axes.yaxis_inverted()),  # a labelled row for each value, which lies along x
+        "lines": [_line(axes, line) for line in lines if line not in rules],
+        "rules": [_rule(axes, line) for line in rules],
+        "spans": list(map(_span, axes.patches)),
+        "cells": _cells(axes),
+    }
+
+
+def _axis(axis: Axis) -> dict[str, Any]:
+    limits = sorted(axis.get_view_interval())
+    ticks = [float(one) for one in axis.get_majorticklocs() if limits[0] <= one <= limits[1]]
+    return {
+        "title": _plain(axis.get_label_text()),
+        "limits": list(map(float, limits)),
+        "isLog": axis.get_scale() == "log",
+        "isNamed": _is_named(axis),
+        "ticks": ticks,
+        "labels": list(map(_plain, axis.get_major_formatter().format_ticks(ticks))),
+    }
+
+
+def _is_named(axis: Axis) -> bool:
+    return isinstance(axis.get_major_locator(), ticker.FixedLocator)
+
+
+def _line(axes: Axes, line: Line2D) -> dict[str, Any]:
+    x, y = np.asarray(line.get_xydata()).T
+    marked = line.get_markevery()
+    marked = marked if isinstance(marked, list | None) else []
+    found = _look(line) | {"x": _numbers(x, 12), "y": _numbers(y), "marked": marked}
+    if line in MARGINS:
+        found |= {"margin": _numbers(MARGINS[line]), "hasBars": _has_bars(axes)}
+    if _is_named(axes.xaxis):  # points may stand a little aside from their place
+        name = axes.xaxis.get_major_formatter()
+        found["names"] = [_plain(name(one) or name(np.round(one))) for one in x]
+    return found
+
+
+def _has_bars(axes: Axes) -> bool:
+    return any(isinstance(one, LineCollection) for one in axes.collections)
+
+
+def _look(line: Line2D) -> dict[str, Any]:
+    label = str(line.get_label())
+    return {
+        "label": "" if label.startswith("_child") else label,
+        "learner": line.get_gid() or "",
+        "colour": to_hex(line.get_color()),
+        "width": line.get_linewidth() * (line.get_linestyle() != "None"),
+        "dashes": line._unscaled_dash_pattern[1] or [],  # type: ignore[attr-defined]
+        "marker": line.get_marker(),
+        "isHollow": line.get_markerfacecolor() == "white",
+    }
+
+
+def _rule(axes: Axes, line: Line2D) -> dict[str, Any]:
+    is_upright = line.get_transform() is axes.get_xaxis_transform("grid")
+    x, y = np.asarray(line.get_xydata())[0]
+    return _look(line) | {"isUpright": is_upright, "at": float(x if is_upright else y)}
+
+
+def _span(patch: Any) -> dict[str, Any]:
+    corners = patch.get_patch_transform().transform(patch.get_path().vertices)[:, 0]
+    return {"left": corners.min(), "right": corners.max(), "colour": to_hex(patch.get_facecolor())}
+
+
+def _cells(axes: Axes) -> list[dict[str, Any]]:
+    mesh: Any = _mesh(axes)
+    cells = []
+    for text in axes.texts:
+        x, y = text.get_position()
+        value = float(mesh.get_array()[int(y), int(x)])
+        colours = {"colour": to_hex(mesh.to_rgba(value)), "ink": to_hex(text.get_color())}
+        cells.append({"x": x, "y": y, "text": text.get_text()} | colours)
+    return cells
+
+
+def _numbers(values: Iterable[float], digits: int = _DIGITS) -> list[float | None]:
+    return [float(f"{one:.{digits}g}") if math.isfinite(one) else None for one in values]
+
+
+def _plain(label: str) -> str:
+    return label.replace("-\n", "-").replace("\n", " ").replace(r"\$", "$")

@@ -1,0 +1,75 @@
+"""Saves figures as PNG and PDF, quickly and in few bytes."""
+
+import atexit
+import contextlib
+import functools
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from fontTools import subset
+from matplotlib import font_manager
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from PIL import Image
+
+from regretlab.experiments.reporting.canvas import DPI
+from regretlab.experiments.reporting.charts import Chart
+from regretlab.experiments.storage.store import OWN_FIGURES
+
+_FAMILY = "regretlab"
+_LETTERS = "".join(map(chr, range(32, 127))) + "αησξΣ−±…"
+
+
+def save(chart: Chart, stem: Path) -> tuple[Any, Path]:
+    """Write the PNG and the PDF, and return the figure and the PNG's path."""
+    png, pdf = stem.with_suffix(".png"), stem.with_suffix(".pdf")
+    stem.parent.mkdir(exist_ok=True)
+    with (stem.parent / OWN_FIGURES).open("a", encoding="utf-8") as listing:
+        listing.write(f"{png.name}\n{pdf.name}\n")
+    with _settings():
+        figure = chart.draw()
+        figure.savefig(pdf, metadata={"CreationDate": None})
+        figure.set_dpi(DPI)
+        pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+    _with_palette(Image.frombuffer("RGBA", size, pixels)).save(
+        png, dpi=(DPI, DPI), compress_level=4
+    )
+    return figure, png
+
+
+def _with_palette(image: Image.Image) -> Image.Image:
+    """A palette makes the file a third of the size. Its lightest colour must stay white."""
+    reduced = image.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
+    reduced.putpalette([255 if value > 252 else value for value in reduced.getpalette() or ()])
+    return reduced
+
+
+def _settings() -> contextlib.AbstractContextManager[None]:
+    families = [_small_font(), *matplotlib.rcParams["font.family"]]
+    # Publishers refuse the Type 3 fonts that matplotlib embeds by default.
+    return matplotlib.rc_context(
+        {"pdf.fonttype": 42, "savefig.bbox": "standard", "font.family": families}
+    )
+
+
+@functools.cache
+def _small_font() -> str:
+    """DejaVu Sans cut down to the usual letters. Others still come from the whole font.
+
+    Each PDF takes its letters out of the font, which for the whole one takes longer than drawing.
+    """
+    options = subset.Options(hinting=False, notdef_outline=True)
+    options.drop_tables += ["FFTM", "GDEF", "GPOS", "GSUB", "MATH"]
+    font = subset.load_font(str(font_manager.findfont("DejaVu Sans")), options)
+    subsetter = subset.Subsetter(options)
+    subsetter.populate(text=_LETTERS)
+    subsetter.subset(font)
+    file = Path(tempfile.mkdtemp(prefix="regretlab-font-")) / "small.ttf"
+    atexit.register(shutil.rmtree, file.parent, ignore_errors=True)
+    font.save(file)
+    font_manager.fontManager.ttflist.append(
+        font_manager.FontEntry(fname=str(file), name=_FAMILY, weight=400, size="scalable")
+    )
+    return _FAMILY
