@@ -25,7 +25,7 @@ def has_examples(page):
 def test_the_examples_run(page, regretlab, monkeypatch):
     # A report's other figures have their own tests, and would double the time.
     monkeypatch.setattr(
-        "regretlab.experiments.reporting.page.charts_of", lambda study: charts_of(study)[:1]
+        "regretlab.experiments.reporting.report.charts_of", lambda study: charts_of(study)[:1]
     )
     namespace = {"__name__": "__main__"}
     for language, code in BLOCK.findall(text_of(page)):

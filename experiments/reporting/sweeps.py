@@ -1,7 +1,9 @@
 """Says how the answer changes along a swept number: who wins, and which way a measure goes."""
 
 import itertools
+import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from regretlab.experiments.reporting.findings import leaders
 from regretlab.experiments.reporting.wording import (
@@ -20,7 +22,13 @@ from regretlab.experiments.statistics.winners import Verdict, verdicts
 MOST_LEARNERS = 3  # with more, the figures tell it better than a list would
 _MOST_SENTENCES = 4  # of each kind
 
-Path = tuple[str, list[Entry]]  # a setting, and one learner's entries from its least value up
+
+class Course(NamedTuple):
+    """One learner's measure along one setting, with the other settings fixed."""
+
+    measure: str
+    setting: str
+    entries: list[Entry]  # from the least value up
 
 
 def changes_of_winner(study: Study) -> Iterator[str]:
@@ -66,35 +74,31 @@ def _outcome(verdict: Verdict) -> str:
 
 def trends(study: Study) -> Iterator[str]:
     """Each turn in a measure's course, and then the ends of the courses that have none."""
-    paths = [(name, one) for name in study.headline_measures for one in _paths(study, name)]
+    courses = [course for measure in study.headline_measures for course in _courses(study, measure)]
     # Any value between the ends could have been the one to stand out, against any on each side.
-    family = sum(len(entries) * (len(entries) - 1) // 2 for _, (_, entries) in paths)
-    turns = [_turn(study, measure, path, family) for measure, path in paths]
+    family = sum(math.comb(len(course.entries), 2) for course in courses)
+    turns = [_turn(study, course, family) for course in courses]
     yield from _first_few(list(filter(None, turns)), "The direction changes")
-    firsts = grouped(list(zip(paths, turns)), lambda one: _about(*one[0]))
-    straight = [path for (path, turn), *_ in firsts if not turn]
-    for measure, path in straight if len(study.learners) <= MOST_LEARNERS else ():
-        yield from _ends(study, measure, path, len(straight))
+    straight = [course for course, turn in zip(courses, turns) if not turn]
+    if len(study.learners) <= MOST_LEARNERS:
+        for alike in grouped(straight, lambda one: (*one[:2], one.entries[0].learner)):
+            yield from _ends(study, alike, len(straight))
 
 
-def _about(measure: str, path: Path) -> tuple[str, str, str]:
-    return measure, path[0], path[1][0].learner
-
-
-def _paths(study: Study, measure: str) -> Iterator[Path]:
+def _courses(study: Study, measure: str) -> Iterator[Course]:
     for setting in filter(study.is_numeric, study.swept):
-        yield from ((setting, one) for one in _along(study, measure, setting) if len(one) > 1)
+        yield from (one for one in _along(study, measure, setting) if len(one.entries) > 1)
 
 
-def _along(study: Study, measure: str, setting: str) -> Iterator[list[Entry]]:
+def _along(study: Study, measure: str, setting: str) -> Iterator[Course]:
     entries = [e for e in study.entries if e.settings[setting] is not None and e.has(measure)]
     for own in grouped(entries, lambda entry: (entry.learner, where(entry, setting))):
-        yield sorted(own, key=lambda entry: entry.settings[setting])
+        yield Course(measure, setting, sorted(own, key=lambda entry: entry.settings[setting]))
 
 
-def _turn(study: Study, measure: str, path: Path, family: int) -> str:
+def _turn(study: Study, course: Course, family: int) -> str:
     """A sentence if some value is clearly above, or below, both an earlier and a later one."""
-    setting, entries = path
+    measure, setting, entries = course
     estimates = [samples_of(study)[entry][measure].estimate() for entry in entries]
     for sign, verbs in ((1, ("rises", "falls")), (-1, ("falls", "rises"))):
         heights = [sign * one.mean for one in estimates]
@@ -119,23 +123,35 @@ def _turn(study: Study, measure: str, path: Path, family: int) -> str:
     return ""
 
 
-def _ends(study: Study, measure: str, path: Path, family: int) -> Iterator[str]:
-    setting, (low, *_, high) = path
-    before, after = (stated(samples_of(study)[one][measure].estimate()) for one in (low, high))
-    change = paired_test(study, high, low, measure, family)
-    if not (change.is_clear or measure == study.measures[0]):
+def _ends(study: Study, alike: list[Course], family: int) -> Iterator[str]:
+    """Of the first course, and of any that goes another way under other settings."""
+    measure, setting, (low, *_, high) = alike[0]
+    tests = [paired_test(study, one[-1], one[0], measure, family) for *_, one in alike]
+    verbs = [_verb(test) for test in tests]
+    if verbs[0] == "goes" and measure != study.measures[0]:
         return  # or the findings would be mostly of what did not change
-    verb = ("rises" if change.estimate.mean > 0 else "falls") if change.is_clear else "goes"
-    doubt = f". {seed_warning([change], study.command)}" if change.is_clear else _doubt(change)
-    ends = (value_of(entry.settings[setting]) for entry in (low, high))
-    yield (
-        f"As {title_of(setting)} goes from {' to '.join(ends)}{where(low, setting)},"
-        f" {low.learner}'s {title_of(measure)} {verb} from {before} to {after}{doubt}"
-    ).strip()
+
+    def told_of(at: int) -> str:
+        ends = (samples_of(study)[alike[at].entries[end]][measure].estimate() for end in (0, -1))
+        return f"{verbs[at]} from {' to '.join(map(stated, ends))}"
+
+    span = " to ".join(value_of(entry.settings[setting]) for entry in (low, high))
+    text = f"As {title_of(setting)} goes from {span}{where(low, setting)}, {low.learner}'s"
+    text += f" {title_of(measure)} {told_of(0)}"
+    text += ", which may be chance." if verbs[0] == "goes" and tests[0].estimate.mean else "."
+    told = [
+        0,
+        *(verbs.index(one) for one in ("rises", "falls") if one in verbs and one != verbs[0]),
+    ]
+    for at in told[1:]:
+        others = condition_of(one for one in alike[at].entries[0].condition if one[0] != setting)
+        text += f" But at {others} it {told_of(at)}."
+    clear = [tests[at] for at in told if tests[at].is_clear]
+    yield f"{text} {seed_warning(clear, study.command)}".strip()
 
 
-def _doubt(change: PairedTest) -> str:
-    return "." if change.estimate.mean == 0 else ", which may be chance."
+def _verb(change: PairedTest) -> str:
+    return ("rises" if change.estimate.mean > 0 else "falls") if change.is_clear else "goes"
 
 
 def _first_few(sentences: list[str], claim: str) -> Iterator[str]:

@@ -49,7 +49,6 @@ async function unpackLibrary() {
   const stream = new Blob([Uint8Array.from(packed, (byte) => byte.charCodeAt(0))]).stream();
   const source = await new Response(stream.pipeThrough(new DecompressionStream("gzip"))).text();
   document.head.append(element("script", "", source));
-  Bokeh.set_log_level("warn");
 }
 
 for (const heading of all("th")) {

@@ -4,6 +4,7 @@ import pytest
 from regretlab.experiments.reporting.caveats import caveats
 from regretlab.experiments.reporting.effects import effects
 from regretlab.experiments.reporting.findings import rankings
+from regretlab.experiments.reporting.sweeps import trends
 from regretlab.experiments.statistics.layout import read_studies
 from tests.folders import A_LOG, labelled, made_up
 
@@ -53,15 +54,15 @@ def test_each_condition_has_its_own_winner(study):
 
     assert next(rankings(study(regret, noise=[0, 1, 2]))) == (
         "a clearly has the least utility regret at noise = 0, by 50%; b does at noise = 1, by 50%;"
-        " there is no clear winner in 1 condition."
+        " a and b cannot be told apart at noise = 2."
     )
 
 
 def test_a_lone_learner_has_a_finding_under_any_sweep(study):
-    made = study(lambda run: len(run["clicks"]), learner=labelled("a"), clicks="perfect,position")
+    made = study(lambda run: len(run["gain"]), learner=labelled("a"), gain="linear,exponential")
     assert next(rankings(made)) == (
-        "The mean utility regret ranges from 7.00 ± 0.00 (a, clicks = perfect)"
-        " to 8.00 ± 0.00 (a, clicks = position)."
+        "The mean utility regret ranges from 6.00 ± 0.00 (a, gain = linear)"
+        " to 11.0 ± 0.0 (a, gain = exponential)."
     )
 
 
@@ -70,7 +71,7 @@ def test_a_trend_holds_the_other_settings_fixed(study):
         return run["delay"] * (1 + (run["seed"] - 1) / 500) + 1 / run["alpha"]
 
     made = study(regret, delay=[5, 0], alpha=[1, 0.5])
-    assert next(effects(made)) == (
+    assert next(trends(made)) == (
         "As delay goes from 0 to 5 (α = 1),"
         " a's utility regret rises from 1.00 ± 0.00 to 6.00 ± 0.02."
     )

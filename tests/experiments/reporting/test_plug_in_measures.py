@@ -158,7 +158,7 @@ REAL_RUNS = {"measure": TopLabel, "steps": 200, "seeds": 3, "progress": False}
 
 
 def test_a_plain_measure_from_end_to_end(tmp_path, monkeypatch):
-    monkeypatch.setattr("regretlab.experiments.reporting.page.charts_of", lambda study: [])
+    monkeypatch.setattr("regretlab.experiments.reporting.report.charts_of", lambda study: [])
     results = simulate(learner=["perceptron,batch=500", "perceptron"], out=tmp_path, **REAL_RUNS)
     means = pd.read_parquet(tmp_path / "steps").groupby(["learner", "seed"])["top_label"].mean()
     quick, idle = means["perceptron"], means["perceptron,batch=500"]

@@ -3,8 +3,8 @@ import csv
 import pandas as pd
 import pytest
 
+from regretlab.experiments.reporting.latex import latex_table
 from regretlab.experiments.reporting.table_formats import (
-    latex_table,
     markdown_table,
     print_table,
     write_csv,

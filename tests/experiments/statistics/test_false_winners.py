@@ -123,7 +123,7 @@ def test_a_constant_does_not_differ_by_its_rounding_errors(tmp_path):
 
 
 def test_the_warning_is_in_every_verdict_and_its_command_removes_it(regretlab, monkeypatch):
-    monkeypatch.setattr("regretlab.experiments.reporting.page.charts_of", lambda study: [])
+    monkeypatch.setattr("regretlab.experiments.reporting.report.charts_of", lambda study: [])
     Path("once.py").write_text(DRAWS_ONCE)
     items = np.random.default_rng(0).zipf(1.5, 400) % 20
     log = pd.DataFrame({"user": np.arange(400) % 80, "item": items, "time": np.arange(400)})
