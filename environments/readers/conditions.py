@@ -67,13 +67,23 @@ class Condition(NamedTuple):
                     f"no row has {self.column} = {quoted(value)}. "
                     f"It holds {rows.commonest(self.role)}."
                 )
-        return np.asarray(pc.is_in(cells, values))[encoded.indices.to_numpy()]
+        is_listed = np.asarray(pc.is_in(cells, values))
+        is_near = np.asarray(pc.is_in(_letters(cells), _letters(values))) & ~is_listed
+        for near in encoded.dictionary.filter(is_near)[:3].to_pylist():
+            if any(map(str.isalpha, near)):
+                rows.note(f"in {self.text}, the value {quoted(near)} counts as another one.")
+        return is_listed[encoded.indices.to_numpy()]
 
     def _comparable(self, texts: Any) -> Any:
         """4.0 is 4, and only ids keep their case."""
-        texts = pc.utf8_normalize(pa.array(texts, pa.large_string()), "NFC")
+        texts = pc.utf8_normalize(pa.array(texts, pa.large_string()), "NFKC")
         texts = pc.replace_substring_regex(texts, r"^(-?\d+)[.,]0+$|^(-?\d+\.\d*?)0+$", r"\1\2")
         return texts if holds_ids(self.column) else pc.utf8_lower(texts)
+
+
+def _letters(texts: Any) -> Any:
+    """What is left of a value without its case, spaces and punctuation."""
+    return pc.replace_substring_regex(pc.utf8_lower(texts), r"[^\pL\pN]", "")
 
 
 def parse_conditions(flag: str, texts: str | Iterable[str]) -> list[Condition]:

@@ -18,7 +18,7 @@ from regretlab.environments.readers.columns import (
 )
 from regretlab.environments.readers.datasets import Attribute, ItemTable
 from regretlab.environments.readers.limits import MAX_ATTRIBUTES, MAX_DESCRIBED_ITEMS
-from regretlab.environments.readers.numbers import LIKE_A_NUMBER, read_numbers
+from regretlab.environments.readers.numbers import is_number, read_numbers
 from regretlab.environments.readers.rows import Rows, value_role
 from regretlab.environments.readers.table_sources import TableSource, open_table
 from regretlab.environments.readers.text import NO_VALUE, composed, counted, mostly, quoted
@@ -141,16 +141,15 @@ def _attribute(rows: Rows, name: str, dates: DateOrder | None) -> Attribute | No
         return None
     if mostly(filled, _DATE):
         return Attribute("number", _with_none(_seconds(rows, role, dates)))
-    if not holds_ids(name) and _are_numbers(filled):
+    others = filled if holds_ids(name) else [cell for cell in filled if not is_number(cell)]
+    # A few other cells are slips, which are refused. More of them make sizes such as 38 and XL.
+    if 10 * len(others) <= len(filled):
         return Attribute("number", _with_none(read_numbers(rows, role)))
+    if 2 * len(others) < len(filled):
+        rows.note(f"{quoted(name)} was not read as numbers, since it holds {quoted(others[0])}.")
     if separator := _list_separator(filled):
         return Attribute("list", [_members(cell, separator) for cell in cells])
     return Attribute("text" if _is_text(filled) else "category", [cell or None for cell in cells])
-
-
-def _are_numbers(cells: list[str]) -> bool:
-    """A few other cells are slips, which are refused. More of them make sizes such as 38 and XL."""
-    return 10 * sum(bool(re.match(LIKE_A_NUMBER, cell[:100])) for cell in cells) >= 9 * len(cells)
 
 
 def _with_none(numbers: NDArray[np.float64]) -> list[Any]:

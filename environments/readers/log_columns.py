@@ -126,7 +126,7 @@ def _settle_date(
             )
         del positions["date"]
     is_day = "date" in positions and mostly(
-        table_source.sample(positions["date"]), r"\d\d?(\.\d+([eE]\+?0*[01])?)?$"
+        table_source.sample(positions["date"]), r"\d\d?(\.\d+)?([eE]\+?0*[01])?$"
     )
     if not (is_day and "month" in positions):
         positions.pop("month", None)

@@ -27,6 +27,8 @@ def note_doubts(rows: Rows, log: Log, times: NDArray[np.int64]) -> None:
             "name the right column with --columns time=..., or give --time-format."
         )
     _note_odd_items(rows, log)
+    _note_twins(rows, log.user_ids, "user")
+    _note_twins(rows, log.item_ids, log.noun)
     for name in log.context:
         _note_giveaway(rows, log, name)
 
@@ -61,6 +63,16 @@ def _note_odd_items(rows: Rows, log: Log) -> None:
     for noun, codes in (("user", log.users), (log.noun, log.items)):
         if len(codes) >= _ENOUGH_ROWS and np.bincount(codes).max() == 1:
             rows.note(f"no {noun} comes twice, so there is little to learn. {advice}")
+
+
+def _note_twins(rows: Rows, ids: list[str], noun: str) -> None:
+    """Programs write whole numbers with a point if their column has a gap."""
+    pointed = {id_[:-2] for id_ in ids if id_.endswith(".0")}
+    if pointed and (twins := pointed.intersection(ids)):
+        rows.note(
+            f"{quoted(min(twins))} and {quoted(min(twins) + '.0')} count as two {noun}s "
+            f"({counted(len(twins), 'such pair')}). If they are one, save them alike."
+        )
 
 
 def _note_giveaway(rows: Rows, log: Log, name: str) -> None:

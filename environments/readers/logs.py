@@ -150,6 +150,11 @@ def _users(rows: Rows) -> tuple[list[str], NDArray[np.int32]]:
     role = "user" if "user" in rows.cells else "session"
     if role not in rows.cells:
         return ["1"], np.zeros(len(rows), np.int32)
+    return _composed(rows, role)
+
+
+def _composed(rows: Rows, role: str) -> tuple[list[str], NDArray[np.int32]]:
+    """As `Rows.distinct`, with the forms of an accent as one."""
     texts, of_row = rows.distinct(role)
     if all(unicodedata.is_normalized("NFC", text) for text in texts):
         return texts, of_row
@@ -191,7 +196,8 @@ def _context(table: LogRows, names: Iterable[str]) -> dict[str, Column]:
 
 def _segments(rows: Rows, names: Iterable[str]) -> dict[str, Column]:
     """Those that are columns. The others are periods."""
-    found = {n: Column(*rows.distinct(value_role(n))) for n in names if value_role(n) in rows.cells}
+    roles = {name: value_role(name) for name in names if value_role(name) in rows.cells}
+    found = {name: Column(*_composed(rows, role)) for name, role in roles.items()}
     for name, column in found.items():
         if len(column.values) > MAX_SEGMENTS:
             raise InputError(

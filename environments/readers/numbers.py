@@ -27,6 +27,11 @@ def read_numbers(rows: Rows, role: str, are_whole: bool = False) -> NDArray[np.f
     return numbers[of_row]
 
 
+def is_number(text: str) -> bool:
+    """Whether it is meant as one, however it is written."""
+    return bool(re.match(LIKE_A_NUMBER, unicodedata.normalize("NFKC", text[:100])))
+
+
 def _bare(text: str) -> str:
     if text.lower() in NO_VALUE:
         return ""

@@ -79,7 +79,7 @@ def _from_pattern(rows: Rows, role: str, pattern: str) -> NDArray[np.int64]:
     try:
         if "%" not in pattern:
             raise ValueError("it has no field")
-        read = _parsed(texts.dictionary.to_pandas(), pattern)
+        read = _parsed(_with_all_digits(texts.dictionary, pattern).to_pandas(), pattern)
     except (ValueError, re.error) as error:
         raise InputError(
             f"--time-format {quoted(pattern)} is no strptime pattern such as "
@@ -93,6 +93,14 @@ def _from_pattern(rows: Rows, role: str, pattern: str) -> NDArray[np.int64]:
     of_row = texts.indices.to_numpy()
     rows.refuse(role, ~is_read[of_row], f"does not fit --time-format {quoted(pattern)}")
     return times[of_row]
+
+
+def _with_all_digits(texts: Any, pattern: str) -> Any:
+    """A date without marks that was saved as a number lacks its first zeros, and may end in .0."""
+    if not re.fullmatch(f"(%[{''.join(_FIELDS)}])+", pattern):
+        return texts
+    width = len(pattern) + 2 * pattern.count("Y")
+    return pc.utf8_lpad(pc.replace_substring_regex(texts, r"\.0$", ""), width, "0")
 
 
 def _parsed(texts: Any, pattern: str) -> Any:

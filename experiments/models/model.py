@@ -203,9 +203,12 @@ class Model:
         return quoted(name) + (f" (did you mean {quoted(close[0])}?)" if close else "")
 
     def _find_user(self, user: str | int | None) -> int | None:
-        if user is not None and str(user) not in self._contents.user_ids:
-            raise InputError(f"the model does not know the user {quoted(str(user))}")
-        return None if user is None else self._contents.user_ids.index(str(user))
+        if user is None:
+            return None
+        for id_ in (str(user), f"{user}.0"):  # as a column with gaps is often saved
+            if id_ in self._contents.user_ids:
+                return self._contents.user_ids.index(id_)
+        raise InputError(f"the model does not know the user {quoted(str(user))}")
 
     def _best(self, measure: str, values: Floats, left_out: Ints, top: int) -> pd.DataFrame:
         if top < 1:

@@ -50,6 +50,11 @@ def test_the_kinds_of_attributes(items):
     np.testing.assert_array_equal(table.available, [np.nan, WEEK, np.nan, np.nan])
 
 
+def test_numbers_among_other_cells_get_a_note(items):
+    items.write_text("sku,price\na,1\nb,2\nc,#DIV/0!\n", "utf-8")
+    assert "not read as numbers, since it holds '#DIV/0!'" in read_items(items).notes[0]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

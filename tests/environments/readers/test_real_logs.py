@@ -98,6 +98,11 @@ def test_compact_dates_are_pointed_out_and_read_by_a_pattern(write):
             read_log(path, time_format=pattern)
 
 
+def test_a_compact_date_that_was_saved_as_a_number(write):
+    log = read_log(write("user,item,time\n1,a,50305091500.0\n"), time_format="%y%m%d%H%M%S")
+    assert log.times.tolist() == [at(2005, 3, 5, 9, 15)]
+
+
 @pytest.mark.parametrize("pattern", [None, "%a %b %d %H:%M:%S %z %Y"])
 def test_times_with_a_weekday(write, pattern):
     path = write("user\titem\ttime\n1\ta\tTue Apr 03 20:00:09 +0200 2012\n")
@@ -164,6 +169,7 @@ def test_a_proposed_command_keeps_what_was_given(write):
         ({"Quantity": [2, -1] * 50}, "may be returns. --where 'Quantity>0'"),
         ({"label": [0, 1] * 50}, "no choices. --where 'label>0'"),
         ({"item": ["a1|b2", "c3|a1"] * 50}, "look like lists"),
+        ({"user": ["7", "7.0"] * 50}, "'7' and '7.0' count as two users"),
         ({"user": range(100)}, "no user comes twice"),
         ({"item": range(100)}, "no item comes twice"),
     ],
@@ -201,6 +207,12 @@ def test_folded_items_keep_their_first_spelling(write):
 )
 def test_where_keeps_rows(write, where, kept):
     assert steps(read_log(write(SHOP), where=where)) == list(kept)
+
+
+def test_a_value_that_nearly_meets_a_condition_is_pointed_out(write):
+    path = write("user,item,time,kind\n1,a,1,in_shop\n1,b,2,In shop\n1,c,3,\uff49n_shop\n")
+    assert steps(log := read_log(path, where="kind=in_shop")) == ["a", "c"]
+    assert "'In shop' counts as another one" in notes(log)
 
 
 def test_other_rows_enter_the_history(write):
