@@ -1,6 +1,7 @@
 """`challenge` and `train` as Python functions. Settings are named as the flags are."""
 
 import functools
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ from regretlab.simulator.errors import InputError
 
 @with_keywords(only=[*RUN_OPTIONS, "progress", *LOG_SETTINGS])
 def challenge(
-    log: str | Path | pd.DataFrame,
+    log: str | Path | Sequence[str | Path] | pd.DataFrame,
     *,
     learner: Specs | None = None,
     seeds: int | list[int] | None = None,
@@ -52,7 +53,7 @@ def challenge(
     Parameters
     ----------
     log
-        A file or a DataFrame with a user, an item and a time.
+        A file, a list of files or a DataFrame, with a user, an item and a time.
     learner
         Any learners, as in `simulate`; bpr-fm and popularity. Here bpr-fm is trained offline, and
         also takes `epochs`, `sampling`, `tau` and `checkpoints`.
@@ -77,7 +78,7 @@ def challenge(
 @with_keywords(only=TRAIN_SETTINGS)
 @safe_interrupts()
 def train(
-    log: str | Path | pd.DataFrame,
+    log: str | Path | Sequence[str | Path] | pd.DataFrame,
     *,
     learner: Specs | None = None,
     seed: int = 0,
@@ -89,7 +90,7 @@ def train(
     Parameters
     ----------
     log
-        A file or a DataFrame with a user, an item and a time.
+        A file, a list of files or a DataFrame, with a user, an item and a time.
     learner
         Any that runs on a log, such as "hybrid" or "bpr-fm,factors=64,epochs=5"; bpr-fm. That one
         is trained offline unless it gets `items`, and any other by one replay.

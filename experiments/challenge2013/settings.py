@@ -5,7 +5,7 @@ from typing import Any
 
 from regretlab.experiments.challenge2013 import LOG_SETTINGS, TRAIN_SETTINGS
 from regretlab.experiments.config.components import Component
-from regretlab.experiments.config.definition import Definition
+from regretlab.experiments.config.definition import Definition, one_log
 from regretlab.experiments.config.grid import Part, expand
 from regretlab.experiments.config.specs import Spec, read_specs
 from regretlab.experiments.messages import unknown
@@ -28,7 +28,7 @@ def define(name: str, log: Any, settings: dict[str, Any], learners: str) -> Defi
     specs = read_specs(given.get("learner", learners))
     # Offline training reads no attributes.
     given["learner"] = specs if "items" in given else list(map(_offline, specs))
-    return Definition.of(name, given | {"mode": "replay", "log": log, "utility": False})
+    return Definition.of(name, given | {"mode": "replay", "log": one_log(log), "utility": False})
 
 
 def only_part(definition: Definition) -> Part:

@@ -10,6 +10,8 @@ import typer
 from regretlab.experiments.cli.options import given, with_options
 from regretlab.simulator.errors import InputError, RunError
 
+_MOST_LISTED = 20
+
 LogArgument = Annotated[
     list[Path] | None,
     typer.Argument(
@@ -55,9 +57,9 @@ def replay(log: LogArgument = None, **options: Any) -> None:
     Example: regretlab replay searches.tsv --learner bpr-fm --learner markov
     """
     from regretlab.experiments import api
+    from regretlab.experiments.config.definition import one_log
 
-    one: Any = (log[0] if len(log) == 1 else [log]) if log else None
-    _show(lambda: api.replay(one, **{"out": _home("replay")} | given(options)))
+    _show(lambda: api.replay(one_log(log or None), **{"out": _home("replay")} | given(options)))
 
 
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
@@ -97,10 +99,23 @@ def _home(name: str) -> Path:
     return Path("results") / name
 
 
+def _list_saved_learners(results: Any) -> None:
+    """Their files are named after runs, which says nothing to a reader."""
+    if "learner_file" in getattr(results, "runs", ()):
+        saved = results.runs.dropna(subset="learner_file")
+        print("\nSaved learners:")
+        for run in saved.head(_MOST_LISTED).itertuples():
+            print(f"  {run.learner_file}  {run.learner}, seed {run.seed}")
+        if len(saved) > _MOST_LISTED:
+            print(f"  and {len(saved) - _MOST_LISTED:,} more, which `Results.runs` lists")
+
+
 def _show(obtain: Callable[[], Any]) -> None:
     """Print the results, also those that a failed run leaves standing."""
     try:
-        obtain().show()
+        results = obtain()
+        results.show()
+        _list_saved_learners(results)
     except RunError as error:
         if error.results:
             error.results.show()

@@ -14,7 +14,7 @@ from regretlab.simulator.errors import InputError
 
 _PICTURES = (".png", ".pdf", ".svg")
 
-Log = Annotated[Path, typer.Argument(metavar="LOG", help="A search log, or a table like one.")]
+Log = Annotated[list[Path], typer.Argument(metavar="LOG...", help="Files or folders, read as one.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that exists.")]
 
 
@@ -49,6 +49,8 @@ def train(
     """
     from regretlab.experiments.challenge2013 import api
 
+    if len(log) > 1 and model.suffix.lower() != ".npz":  # or it may be one more file of the log
+        raise InputError(f"{model}: after several logs, the model's name must end in .npz")
     _check_writable(model, force)
     trained = api.train(log, learner=learner, seed=seed, **given(options))
     trained.save(model)
@@ -58,7 +60,7 @@ def train(
 def recommend(
     model: Annotated[
         Path,
-        typer.Argument(metavar="MODEL", help="A model, a saved learner, or a challenge's folder."),
+        typer.Argument(metavar="MODEL", help="A model, a saved learner, or a folder with one."),
     ],
     names: Annotated[
         list[str] | None, typer.Argument(metavar="[NAME]...", help="Names or ids, the latest last.")

@@ -12,8 +12,8 @@ from regretlab.simulator.errors import InputError, RunError
 @with_options(without=["log"])
 def tune(
     source: Annotated[
-        Path | None,
-        typer.Argument(metavar="LOG", help="Or a TOML file. Without either, a simulation."),
+        list[Path] | None,
+        typer.Argument(metavar="[LOG]...", help="Or a TOML file. Without either, a simulation."),
     ] = None,
     vary: Annotated[
         list[str] | None,
@@ -40,6 +40,7 @@ def tune(
     Example: regretlab tune searches.tsv --learner bpr-fm --vary factors=8,32 --vary rate=0.3,1
     """
     from regretlab.experiments import api
+    from regretlab.experiments.config.definition import one_log
 
     values = {}
     for name, has_values, listed in (text.partition("=") for text in vary or ()):
@@ -49,7 +50,7 @@ def tune(
     own = given({"by": by, "share": share, "tuning_seeds": tuning_seeds})
     settings = {"out": Path("results/tune"), "vary": values} | own | given(options)
     try:
-        _show_choice(api.tune(source, **settings))
+        _show_choice(api.tune(one_log(source or None), **settings))
     except RunError as error:
         if error.results:
             _show_choice(error.results)

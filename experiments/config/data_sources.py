@@ -96,7 +96,7 @@ class DataSource:
             for setting, file in given:
                 evident = file and evident_setting(file, self.data.encoding)
                 if file and evident and evident != setting:
-                    raise InputError(f"{error} {file.name} looks like {_USES[evident]}.") from error
+                    raise InputError(f"{file.name} looks like {_USES[evident]}. {error}") from error
             raise
 
     def _load(self) -> Environment:

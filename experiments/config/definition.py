@@ -71,6 +71,13 @@ class Definition:
         return Definition(self.name, parts, self.description)
 
 
+def one_log(given: Any) -> Any:
+    """Several files as one value of `log`, in which a plain list would be swept."""
+    if not isinstance(given, list | tuple):
+        return given
+    return given[0] if len(given) == 1 else [given]
+
+
 def is_about_names(part: Mapping[str, Any]) -> bool:
     if "world" in part:
         return any(str(spec.target).lower() == "names" for spec in part["world"])

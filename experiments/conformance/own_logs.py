@@ -7,7 +7,7 @@ import numpy as np
 from regretlab.environments.names.search_log import SearchLog
 from regretlab.environments.protocols import EnvironmentConfig
 from regretlab.environments.users import USERS
-from regretlab.experiments.config.definition import Definition
+from regretlab.experiments.config.definition import Definition, one_log
 from regretlab.experiments.config.grid import expand
 from regretlab.experiments.config.settings import CHECKED_LOG
 from regretlab.experiments.conformance.synthetic_worlds import STEPS, SyntheticWorld
@@ -22,6 +22,7 @@ def own_log(settings: dict[str, Any], with_utility: bool) -> SyntheticWorld:
     if "log" not in settings:
         raise InputError(f"the setting `{next(iter(settings))}` needs a log: give `log` too")
     fixed = {"mode": "replay", "learner": "random", "utility": with_utility}
+    fixed["log"] = one_log(settings["log"])
     [part] = expand(Definition.of("check", settings | fixed))
     if part.swept:
         raise InputError(f"check takes one value for `{part.swept[0]}`, not a list")

@@ -51,7 +51,7 @@ class Model:
         Parameters
         ----------
         path
-            A model file, a saved learner of a run on names, or the folder of a challenge.
+            A model file, a saved learner of a run on names, or a result folder with one of them.
 
         Examples
         --------
@@ -60,9 +60,7 @@ class Model:
         ['ben', 'eva', 'ida', 'tom']
         """
         path = Path(path).expanduser()
-        if path.is_dir() and not (path / MODEL).exists():
-            raise InputError(f"{path} holds no {MODEL}; `challenge` and `train` write a model")
-        content = content_of(file := path / MODEL if path.is_dir() else path)
+        content = content_of(file := _model_in(path) if path.is_dir() else path)
         kind, header, arrays = read_archive(io.BytesIO(content), str(file))
         if kind == LEARNER:
             return cls(OnlineContents(SavedLearner.of(str(file), content)))
@@ -227,3 +225,14 @@ class Model:
         names = self._contents.names
         by_name = {form(names[item]): item for form in (normalise, str) for item in order}
         return by_name | {id_: item for item, id_ in enumerate(self._contents.ids)}
+
+
+def _model_in(folder: Path) -> Path:
+    saved = sorted(folder.glob("learners/*.npz"))
+    if (folder / MODEL).exists():
+        return folder / MODEL
+    if len(saved) == 1:
+        return saved[0]
+    if saved:
+        raise InputError(f"{folder} holds {len(saved):,} learners; name one, such as {saved[0]}")
+    raise InputError(f"{folder} holds no {MODEL}; `challenge` and `train` write a model")

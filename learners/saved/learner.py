@@ -165,9 +165,11 @@ def _untrained(arrays: Arrays, world: Description, rng: np.random.Generator) -> 
 
 def _check_features(old: Description, new: Description) -> None:
     if old.n_features != new.n_features:
-        raise InputError(
-            f"it was trained on {old.n_features} features, and this world has {new.n_features}"
-        )
+        cause = f"it was trained on {old.n_features} features, and this world has {new.n_features}"
+        odd = sorted(set(old.feature_names) ^ set(new.feature_names))
+        if odd and old.names and new.names:
+            cause += f". Only one has {odd[0]}: give the same `items` and `features` as in training"
+        raise InputError(cause)
     for place in range(old.n_features):
         was, now = (
             one.feature_names[place] if one.feature_names else "unnamed" for one in (old, new)

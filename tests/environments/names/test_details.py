@@ -215,6 +215,18 @@ def test_recommendations_have_the_logs_own_ids_and_titles(items, regretlab, lear
     assert "not know 'A12' (did you mean 'a1'?)" in regretlab("recommend", "model.npz", "A12").err
 
 
+def test_saved_learners_are_listed_and_found(items, regretlab):
+    LOG[:2].to_csv("a.csv", index=False)
+    LOG[2:].to_csv("b.csv", index=False)
+    run = ["replay", "a.csv", "b.csv", "--no-utility", "--no-report", "--save-learners"]
+    listed = regretlab(*run, "--items", items, "--learner", "markov", "--out", "out").out
+    file, label = listed.partition("Saved learners:")[2].split(maxsplit=1)
+    assert label == "markov, seed 0\n"
+    assert regretlab("recommend", "out", "a1").out.split("\n")[2].startswith("c3")
+    assert "give the same `items`" in regretlab(*run, "--learner", file).err
+    assert "3 items" in regretlab("train", "a.csv", "b.csv", "m.npz", "--learner", "markov").out
+
+
 def test_a_model_is_trained_with_attributes(shop):
     events, items = shop
     categories = pd.read_csv(items).set_index("sku")["category"]
