@@ -153,4 +153,4 @@ class Measure(Protocol):
 class Config(BaseModel):
     """Validated settings. Those of a component have a `start` that returns its state."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)

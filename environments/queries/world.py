@@ -15,7 +15,7 @@ from regretlab.simulator.errors import InputError
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Arrival, EnvironmentSpec, Floats, Ints, Request
 from regretlab.simulator.regret import MAX_EXPONENTIAL_LABEL, best_sums, gains_of
-from regretlab.simulator.rng import below, generator, key_for
+from regretlab.simulator.rng import below, generator, key_for, uniforms
 from regretlab.simulator.truth import Truth
 
 
@@ -156,7 +156,7 @@ class Queries:
         return turn_to
 
     def _columns(self, key: int, request_ids: Ints) -> dict[str, Any]:
-        drawn = _queries_of(key, request_ids, len(self.table.ids))
+        drawn = (uniforms(key, request_ids) * len(self.table.ids)).astype(np.int32)
         return {"query": pa.DictionaryArray.from_arrays(drawn, self.table.ids)}
 
     @functools.cached_property
@@ -200,25 +200,14 @@ def _unrelated(new: Floats, old: Floats, starts: Ints) -> tuple[float, float]:
     return overlap, old_part.std() / spread
 
 
-@kernel
-def _queries_of(key: int, request_ids: Ints, n_queries: int) -> np.ndarray:
-    drawn = np.empty(len(request_ids), np.int32)
-    for i in range(len(drawn)):
-        drawn[i] = below(key, request_ids[i], n_queries)
-    return drawn
-
-
-@kernel
 def _pick_targets(labels: Floats, starts: Ints, key: int) -> Ints:
     """For each query, one of its best-labelled documents at random; −1 if none is relevant."""
-    targets = np.empty(len(starts) - 1, np.int64)
-    for query in range(len(targets)):
-        targets[query], best, equals = -1, 0.0, 0
-        for row in range(starts[query], starts[query + 1]):
-            if labels[row] > best:
-                best, equals = labels[row], 0
-            if labels[row] == best > 0:
-                equals += 1
-                if below(key, row, equals) == 0:
-                    targets[query] = row - starts[query]
+    queries = group_of_rows(starts)
+    best = np.maximum.reduceat(labels, starts[:-1])
+    rows = np.flatnonzero((labels == best[queries]) & (labels > 0))
+    # The nth of a query's best replaces those before it with a probability of 1/n.
+    nth = np.arange(1, len(rows) + 1) - np.searchsorted(queries[rows], queries[rows])
+    rows = rows[uniforms(key, rows) * nth < 1]
+    targets = np.full(len(best), -1)
+    np.maximum.at(targets, queries[rows], rows - starts[queries[rows]])
     return targets

@@ -8,10 +8,12 @@ import ast
 import functools
 import hashlib
 import importlib.metadata
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 from regretlab.experiments.config.components import Component
+from regretlab.simulator.jit.caching import PACKAGES, cache_folder, read_entry, source_digest, write_entry
 
 _ROOT = Path(__file__).parents[2]
 _OPTIONAL = ("learners", "environments/users")
@@ -36,10 +38,19 @@ def library_versions() -> dict[str, str]:
 def code_digest(components: Iterable[Component], further: tuple[str, ...]) -> str:
     """A plug-in may start any built-in as a part, so with one all of them count."""
     modules = frozenset(None if one.code else one.maker.__module__ for one in components)
-    return _digest(modules, further)
+    return _stored_digest(modules, further)
 
 
 @functools.cache
+def _stored_digest(modules: frozenset[str | None], further: tuple[str, ...]) -> str:
+    """Parsing the sources takes longer than a small run."""
+    key = repr((source_digest(PACKAGES), sorted(map(str, modules)), further, sys.version))
+    file = cache_folder() / "identities" / hashlib.sha256(key.encode()).hexdigest()
+    if not (digest := read_entry(file)):
+        write_entry(file, digest := _digest(modules, further).encode())
+    return digest.decode()
+
+
 def _digest(modules: frozenset[str | None], further: tuple[str, ...]) -> str:
     files = _files_in(_PLAYING) - _files_in(_OPTIONAL)
     waiting = {*further, *(_files_in(_OPTIONAL) if None in modules else map(_file_of, modules))}

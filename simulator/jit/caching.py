@@ -21,6 +21,9 @@ import platformdirs
 from numba.core import serialize, types
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
+
+from regretlab.simulator.jit.pipeline import IS_TRIED
 
 COMPILED_PACKAGES = ("simulator", "learners", "environments")
 PACKAGES = (*COMPILED_PACKAGES, "experiments")
@@ -58,6 +61,22 @@ def cache_folder() -> Path:
     return Path(os.environ.get("REGRETLAB_CACHE") or platformdirs.user_cache_dir("regretlab"))
 
 
+def read_entry(file: Path) -> bytes | None:
+    """None if it is missing or damaged, so that it is made and written again."""
+    entry = file.read_bytes() if file.exists() else b""
+    checksum, content = entry[:_CHECKSUM_SIZE], entry[_CHECKSUM_SIZE:]
+    return content if hashlib.sha256(content).digest() == checksum else None
+
+
+def write_entry(file: Path, content: bytes) -> None:
+    draft = file.with_suffix(f".{uuid.uuid4().hex}")
+    # Without a writable folder every process does the work: slower, but still right.
+    with contextlib.suppress(OSError):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(hashlib.sha256(content).digest() + content)
+        draft.replace(file)
+
+
 class KernelCache(NullCache):
     """The disk cache of one built-in function. Signatures that hold a plug-in's type stay out."""
 
@@ -65,29 +84,20 @@ class KernelCache(NullCache):
         self._name = f"{function.__module__}.{function.__qualname__}{variant}"
 
     def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
-        context.refresh()
-        file = self._file(signature, context.codegen())
-        if file is None or not file.exists():
+        entry = self._entry(signature, context.codegen())
+        code = entry and read_entry(entry)
+        if not code:
             return None
-        entry = file.read_bytes()
-        checksum, code = entry[:_CHECKSUM_SIZE], entry[_CHECKSUM_SIZE:]
-        if hashlib.sha256(code).digest() != checksum:  # damaged, so it is compiled and saved again
-            return None
+        # Machine code needs only the runtime. All that compiling needs takes half a second to load.
+        rtsys.initialize(context) if IS_TRIED else context.refresh()
         return CompileResult._rebuild(context, *pickle.loads(code))
 
     def save_overload(self, signature: Any, result: CompileResult) -> None:
-        file = self._file(signature, result.codegen)
-        if file is None or result.library.has_dynamic_globals:
-            return
-        code = serialize.dumps(result._reduce())
-        draft = file.with_suffix(f".{uuid.uuid4().hex}")
-        # Without a writable folder every process compiles: slower, but still right.
-        with contextlib.suppress(OSError):
-            file.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(hashlib.sha256(code).digest() + code)
-            draft.replace(file)
+        entry = self._entry(signature, result.codegen)
+        if entry and not result.library.has_dynamic_globals:
+            write_entry(entry, serialize.dumps(result._reduce()))
 
-    def _file(self, signature: Any, codegen: Any) -> Path | None:
+    def _entry(self, signature: Any, codegen: Any) -> Path | None:
         classes = [cls for argument in signature for cls in _classes_in(argument)]
         if not all(map(is_built_in, classes)):
             return None

@@ -13,7 +13,8 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_machinery import register_pass
 
 _LOOKING = {"getattr", "cast", "build_tuple", "exhaust_iter", "getiter", "iternext", "pair_first"}
-_TRIED_WITH = {(0, 68)}  # the versions of numba; any other keeps its stock pipeline
+# Whether ours was tried with this version of numba. Any other keeps its stock pipeline.
+IS_TRIED = numba.version_info.short in {(0, 68)}
 
 
 class Pipeline(compiler.CompilerBase):
@@ -21,7 +22,7 @@ class Pipeline(compiler.CompilerBase):
         return [stock_passes(self.state, _Lowering)]
 
 
-FAST = {"pipeline_class": Pipeline} if numba.version_info.short in _TRIED_WITH else {}
+FAST = {"pipeline_class": Pipeline} if IS_TRIED else {}
 
 
 def stock_passes(state: Any, own_lowering: type) -> Any:

@@ -203,7 +203,7 @@ def test_only_code_that_can_change_a_runs_numbers_is_in_its_identity(
     (copy / file).write_text(text.replace(old, new, 1), "utf-8")
     monkeypatch.setattr(identity, "_ROOT", copy)
     monkeypatch.setattr(identity, "_read", identity._read.__wrapped__)
-    assert (identity._digest.__wrapped__(modules, ()) != before) == counts
+    assert (identity._digest(modules, ()) != before) == counts
 
 
 def test_safe_mode_plays_finished_runs_again_to_the_same_steps():
