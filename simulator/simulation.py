@@ -113,13 +113,17 @@ class Simulation:
         """Whether the learner has drawn from its generator, or anybody from a global one."""
         return _random_state(self.generators["learner"]) != self._unused
 
+    def load_code(self) -> None:
+        """Compile the loop, or load it from the cache, without playing a step."""
+        self.play(self.timeline.deliveries(0))
+
     def run(self, record: Callable[[np.ndarray], None]) -> None:
         """Hand `record` the steps as they are played, in arrays with a field for each column.
 
         It may `save` the simulation.
         """
         tests = test_steps(self._episode.n_requests) if self._episode.held_out else []
-        self.play(self.timeline.deliveries(0))  # loads the code, untimed
+        self.load_code()
         with self._failing("at its start"):
             self._scheduler.start({"drift": self._episode.drift})
         began = time.perf_counter() - self.seconds

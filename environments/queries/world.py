@@ -12,7 +12,7 @@ from regretlab.environments.queries.preparing import centred, group_of_rows
 from regretlab.environments.readers.datasets import QueryTable
 from regretlab.simulator.episode import Episode, HeldOut
 from regretlab.simulator.errors import InputError
-from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Arrival, EnvironmentSpec, Floats, Ints, Request
 from regretlab.simulator.regret import MAX_EXPONENTIAL_LABEL, best_sums, gains_of
 from regretlab.simulator.rng import below, generator, key_for, uniforms

@@ -22,7 +22,13 @@ from regretlab.experiments.config.keywords import with_keywords
 from regretlab.experiments.config.settings import RunOptions, Specs
 from regretlab.experiments.execution.interrupts import safe_interrupts
 from regretlab.experiments.execution.pairing import check_pairing
-from regretlab.experiments.execution.progress import Bar, count, status_console
+from regretlab.experiments.execution.progress import (
+    Bar,
+    counting,
+    new_counters,
+    status,
+    status_console,
+)
 from regretlab.experiments.execution.sweep import sweep
 from regretlab.experiments.execution.tasks import Task
 from regretlab.experiments.execution.threads import one_thread
@@ -114,14 +120,13 @@ def train(
     if others:
         raise InputError(f"train takes one learner, not {len(part.runs)}")
     config = run.configuration.learner.make()
-    console, done = status_console(progress), np.zeros(1)
-    with console.status("Loading and checking"):
+    console, counters = status_console(progress), new_counters(1)
+    with status(console, "Loading and checking"):
         whole = _load(part)
         _check_learners(part, whole)
     for note in whole.log.notes:
         console.print(f"Note: {note}", soft_wrap=True)
-    with Bar(console, "Training", done, 1), one_thread():
-        advance = functools.partial(count, done, 0)
+    with Bar(console, "Training", counters, 1), counting(counters, 0) as advance, one_thread():
         if not isinstance(config, OfflineBprFm):
             return model_of(run, SearchLog(whole, no_utility(), np.nan, False), advance)
         ensemble, _ = fit(config, whole.log, whole.catalogue, part.seeds[0], advance)

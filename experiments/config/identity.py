@@ -13,7 +13,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from regretlab.experiments.config.components import Component
-from regretlab.simulator.jit.caching import PACKAGES, cache_folder, read_entry, source_digest, write_entry
+from regretlab.simulator.jit.caching import (
+    PACKAGES,
+    cache_folder,
+    read_entry,
+    source_digest,
+    write_entry,
+)
 
 _ROOT = Path(__file__).parents[2]
 _OPTIONAL = ("learners", "environments/users")

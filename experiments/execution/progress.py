@@ -1,33 +1,61 @@
 """Shows how far the work has come."""
 
-from collections.abc import Iterable
+import contextlib
+import functools
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from rich.console import Console, RenderableType
 from rich.progress import Progress, TimeElapsedColumn
+
+from regretlab.simulator.jit.compiling import while_compiling
 
 
 def status_console(shown: bool) -> Console:
     return Console(stderr=True, quiet=not shown, markup=False, highlight=False, emoji=False)
 
 
-class Bar(Progress):
-    """Reads the counters in `done` whenever it is drawn, so that any process can move it."""
+# The rows of the counters, which have a column for each task.
+DONE, _COMPILING = range(2)
 
-    def __init__(self, console: Console, title: str, done: np.ndarray, total: float) -> None:
-        self._done = done
+
+def new_counters(n_tasks: int) -> np.ndarray:
+    return np.zeros((2, n_tasks))
+
+
+@contextlib.contextmanager
+def status(console: Console, title: str) -> Iterator[None]:
+    with console.status(title) as shown, while_compiling(lambda on: shown.update(_of(title, on))):
+        yield
+
+
+class Bar(Progress):
+    """Reads the counters whenever it is drawn, so that any process can move it."""
+
+    def __init__(self, console: Console, title: str, counters: np.ndarray, total: float) -> None:
+        self._counters, self.title = counters, title
         columns = *Progress.get_default_columns(), TimeElapsedColumn()
         super().__init__(*columns, console=console, disable=console.quiet)
-        self._task = self.add_task(title, total=total)
-
-    def retitle(self, title: str) -> None:
-        self.update(self._task, description=title)
+        self.add_task(title, total=total)
 
     def get_renderables(self) -> Iterable[RenderableType]:
+        done, compiling = self._counters.sum(axis=1)
         for task in self.task_ids:
-            self.update(task, completed=float(self._done.sum()))
+            self.update(task, completed=float(done), description=_of(self.title, compiling))
         return super().get_renderables()
+
+
+@contextlib.contextmanager
+def counting(counters: np.ndarray, number: int) -> Iterator[Callable[[float], None]]:
+    """Gives the function that a task tells of its progress."""
+    counters[:, number] = 0  # a worker that died may have begun it
+    with while_compiling(functools.partial(counters[_COMPILING].put, number)):
+        yield functools.partial(count, counters[DONE], number)
 
 
 def count(done: np.ndarray, number: int, amount: float) -> None:
     done[number] += amount
+
+
+def _of(title: str, is_compiling: bool) -> str:
+    return f"{title} (compiling)" if is_compiling else title

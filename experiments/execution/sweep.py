@@ -6,14 +6,13 @@ import contextvars
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol, TypeVar
 
-import numpy as np
 from rich.console import Console
 
 from regretlab.experiments.config.grid import Part, Run
 from regretlab.experiments.config.settings import RunOptions
 from regretlab.experiments.execution import cluster, workers
 from regretlab.experiments.execution.interrupts import safe_interrupts
-from regretlab.experiments.execution.progress import Bar, status_console
+from regretlab.experiments.execution.progress import DONE, Bar, new_counters, status, status_console
 from regretlab.experiments.execution.scope import why_outdated
 from regretlab.experiments.execution.tasks import Task
 from regretlab.experiments.execution.tracebacks import Failure
@@ -51,7 +50,7 @@ def sweep(
     """
     console, notes = status_console(options.progress), store.check_usable()
     runs = [run for part in parts for run in part.runs]
-    with console.status("Loading and checking"):
+    with status(console, "Loading and checking"):
         causes = {
             run.id: why_outdated(run.configuration, store.facts(run.id))
             for run in runs
@@ -100,19 +99,19 @@ def _play(
     """Play the tasks under a progress bar, and yield those that fail."""
     if not tasks:
         return
-    done = np.zeros(len(tasks))
+    counters = new_counters(len(tasks))
     if client:
-        outcomes = cluster.on_cluster(tasks, store, done, client)
+        outcomes = cluster.on_cluster(tasks, store, counters[DONE], client)
     elif jobs == 1:
-        outcomes = workers.in_this_process(tasks, store, done)
+        outcomes = workers.in_this_process(tasks, store, counters)
     else:
-        done = workers.shared_counters(store, len(tasks))
+        counters = workers.shared(counters, store)
         outcomes = workers.in_parallel(tasks, store, jobs)
-    bar = Bar(console, f"0/{len(tasks)} runs", done, sum(task.size for task in tasks))
+    bar = Bar(console, f"0/{len(tasks)} runs", counters, sum(task.size for task in tasks))
     with bar, contextlib.closing(outcomes):
         for count, (number, failure) in enumerate(outcomes, 1):
-            done[number] = tasks[number].size
-            bar.retitle(f"{count}/{len(tasks)} runs")
+            counters[:, number] = tasks[number].size, False
+            bar.title = f"{count}/{len(tasks)} runs"
             if failure:
                 yield tasks[number].run, failure
 

@@ -10,7 +10,7 @@ from regretlab.environments.protocols import Environment, EnvironmentConfig
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.grid import Run
 from regretlab.experiments.execution.pairing import check_memory, check_pairing
-from regretlab.experiments.execution.running import env_config_of, execute
+from regretlab.experiments.execution.running import env_config_of, execute, start
 from regretlab.experiments.execution.saving import by_value
 from regretlab.experiments.execution.scope import scope_of
 from regretlab.experiments.execution.tracebacks import Failure
@@ -31,6 +31,7 @@ class Task(NamedTuple):
     run: Run
     environment: Any
     size: float  # what `play` tells its `Advance` in all
+    load_code: Callable[[Run, Any], None] | None = None  # fills the cache that `play` reads
 
 
 class Outcome(NamedTuple):
@@ -75,9 +76,15 @@ def online_tasks(runs: list[Run], store: Store | None) -> list[Task]:
             run,
             environments[id(run.configuration.data_source)],
             requests[run.configuration.id],
+            None if any(one.code for one in run.configuration.components.values()) else _load_code,
         )
         for run in runs
     ]
+
+
+def _load_code(run: Run, environment: Environment) -> None:
+    with scope_of(run.configuration):
+        start(run, environment.new_episode(env_config_of(run))).load_code()
 
 
 def _first_episode(

@@ -1,36 +1,34 @@
 """Plays tasks on this machine: in this process, or in several.
 
-Each task counts its progress in its own place of the array `done`.
+Each task counts its progress in its own column of the array `counters`.
 """
 
-import functools
 import os
-import uuid
 from collections.abc import Generator, Iterator
 from pathlib import Path
-from typing import Any
 
-import cloudpickle
 import numpy as np
 
-from regretlab.environments.plugin.environment import PlainEnvironment
+from regretlab.experiments.execution.compiling_ahead import compiling_ahead, first_of_each_kind
+from regretlab.experiments.execution.packing import packed, unpacked
 from regretlab.experiments.execution.parent_watch import exit_with_parent, parent_pipe
-from regretlab.experiments.execution.progress import count
-from regretlab.experiments.execution.tasks import Outcome, Task, plug_ins_by_value
+from regretlab.experiments.execution.progress import counting
+from regretlab.experiments.execution.tasks import Outcome, Task
 from regretlab.experiments.execution.tracebacks import Failure
 from regretlab.experiments.storage.store import Store
 
 _COUNTERS = "done.npy"
 
 
-def in_this_process(tasks: list[Task], store: Store, done: np.ndarray) -> Generator[Outcome]:
-    for number, task in enumerate(tasks):
-        yield _attempt(number, task, store, done)
+def in_this_process(tasks: list[Task], store: Store, counters: np.ndarray) -> Generator[Outcome]:
+    with compiling_ahead(tasks, store):
+        for number, task in enumerate(tasks):
+            yield _attempt(number, task, store, counters)
 
 
-def shared_counters(store: Store, size: int) -> np.ndarray:
-    """The `done` that `in_parallel` counts in: a file that all processes map."""
-    np.save(store.scratch / _COUNTERS, np.zeros(size))
+def shared(counters: np.ndarray, store: Store) -> np.ndarray:
+    """The counters that `in_parallel` counts in: a file that all processes map."""
+    np.save(store.scratch / _COUNTERS, counters)
     return _counters(store)
 
 
@@ -40,19 +38,9 @@ def in_parallel(tasks: list[Task], store: Store, jobs: int) -> Generator[Outcome
 
     # Never fewer than two: joblib would run one in this process, which a crash would then end.
     jobs = max(2, min(len(tasks), joblib.effective_n_jobs(jobs)))
-    files = {}  # workers map the arrays in these, so that all share one copy
-    with plug_ins_by_value(tasks):
-        for environment in {id(task.environment): task.environment for task in tasks}.values():
-            files[id(environment)] = store.scratch / f"{uuid.uuid4().hex}.source"
-            is_plug_in = isinstance(environment, PlainEnvironment)
-            joblib.dump(
-                cloudpickle.dumps(environment) if is_plug_in else environment,
-                files[id(environment)],
-            )
-        waiting = {
-            number: cloudpickle.dumps(task._replace(environment=files[id(task.environment)]))
-            for number, task in enumerate(tasks)
-        }
+    waiting = dict(enumerate(packed(tasks, store)))
+    # Workers that begin with different learners do not all compile the same one.
+    waiting = {number: waiting[number] for number in first_of_each_kind(tasks)} | waiting
 
     def attempt_all(numbers: list[int]) -> Iterator[Outcome]:
         here = Path.cwd()
@@ -84,11 +72,10 @@ def in_parallel(tasks: list[Task], store: Store, jobs: int) -> Generator[Outcome
                     )
 
 
-def _attempt(number: int, task: Task, store: Store, done: np.ndarray) -> Outcome:
-    done[number] = 0  # a worker that died may have begun it
+def _attempt(number: int, task: Task, store: Store, counters: np.ndarray) -> Outcome:
     try:
-        with store.adding(task.run.id) as draft:
-            task.play(task.run, task.environment, draft, functools.partial(count, done, number))
+        with store.adding(task.run.id) as draft, counting(counters, number) as advance:
+            task.play(task.run, task.environment, draft, advance)
     except (Exception, SystemExit) as error:
         return Outcome(number, Failure.of(error))
     return Outcome(number)
@@ -96,18 +83,8 @@ def _attempt(number: int, task: Task, store: Store, done: np.ndarray) -> Outcome
 
 def _attempt_packed(number: int, packed_task: bytes, store: Store, folder: Path) -> Outcome:
     os.chdir(folder)  # the worker may be left from a sweep that ran elsewhere
-    task = cloudpickle.loads(packed_task)
-    task = task._replace(environment=_mapped_environment(task.environment))
-    return _attempt(number, task, store, _counters(store))
+    return _attempt(number, unpacked(packed_task), store, _counters(store))
 
 
 def _counters(store: Store) -> np.ndarray:
     return np.load(store.scratch / _COUNTERS, mmap_mode="r+")
-
-
-@functools.lru_cache(maxsize=4)
-def _mapped_environment(file: Path) -> Any:
-    import joblib
-
-    environment = joblib.load(file, mmap_mode="c")  # writable, as the compiled code's types expect
-    return cloudpickle.loads(environment) if isinstance(environment, bytes) else environment

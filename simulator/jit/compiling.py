@@ -92,6 +92,26 @@ def compile_timer() -> Iterator[Callable[[], float]]:
         yield lambda: sum(seconds)
 
 
+def while_compiling(tell: Callable[[bool], None]) -> contextlib.AbstractContextManager[Any]:
+    """Within it, `tell` is told when compiling begins and when it ends. Loading does not count."""
+    return event.install_listener("numba:compile", _Outermost(tell))
+
+
+class _Outermost(event.Listener):
+    def __init__(self, tell: Callable[[bool], None]) -> None:
+        self._tell, self._depth = tell, 0
+
+    def on_start(self, event: Any) -> None:
+        self._depth += 1
+        if self._depth == 1:
+            self._tell(True)
+
+    def on_end(self, event: Any) -> None:
+        self._depth -= 1
+        if self._depth == 0:
+            self._tell(False)
+
+
 class Kernel:
     """Compiled callers get a copy of their own, without the costly code that unpacks arguments."""
 

@@ -22,7 +22,7 @@ import threadpoolctl
 from regretlab.experiments import challenge, replay, simulate
 from regretlab.experiments.execution import cluster
 from regretlab.experiments.execution.interrupts import safe_interrupts
-from regretlab.experiments.execution.progress import Bar
+from regretlab.experiments.execution.progress import DONE, Bar
 from regretlab.simulator import InputError, RunError
 from tests.experiments.plug_in import SMALL, SMALL_FLAGS, SOURCE, stamps, steps_in
 
@@ -174,9 +174,10 @@ def once_under_way(monkeypatch):
     """Does something as soon as the progress bar has moved in every run."""
 
     def arrange(action):
-        def watched(console, title, done, total):
+        def watched(console, title, counters, total):
+            done = counters[DONE]
             threading.Thread(target=lambda: wait_for(done.all) or action(), daemon=True).start()
-            return Bar(console, title, done, total)
+            return Bar(console, title, counters, total)
 
         monkeypatch.setattr("regretlab.experiments.execution.sweep.Bar", watched)
 
