@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from regretlab.experiments import tuning
 from regretlab.experiments.config.definition import Definition, read_definition
 from regretlab.experiments.config.keywords import with_keywords
+from regretlab.experiments.config.settings import FOR_QUERIES
 from regretlab.experiments.launch import launch, raise_if_any
 from regretlab.experiments.messages import validated
 from regretlab.experiments.results import Results
@@ -35,7 +36,7 @@ def simulate(**settings: Any) -> Results:
     return launch(lambda rest: Definition.of("simulate", rest | {"mode": "simulate"}), settings)
 
 
-@with_keywords(without=["data", "test", "scale"])
+@with_keywords(without=FOR_QUERIES)
 def replay(log: "str | Path | pd.DataFrame | list[Any] | None" = None, **settings: Any) -> Results:
     """Replay a log: at each step rank the whole catalogue, record the regret, and then learn.
 
@@ -80,7 +81,7 @@ def run(experiment: str | Path, **settings: Any) -> Results:
 
 @with_keywords(own=tuning.Tuning)
 def tune(source: "str | Path | pd.DataFrame | None" = None, **settings: Any) -> Results:
-    """Pick parameters on separate seeds or on the first part of a log, and report on the rest.
+    """Pick parameters on validation queries, other seeds or a log's start, and report on the rest.
 
     The results are those of the chosen learners. All that were tried are in
     `Results(results.folder / "tuning")`.

@@ -14,10 +14,13 @@ from regretlab.experiments.messages import unknown
 from regretlab.experiments.reporting.documents import as_latex, as_markdown
 from regretlab.experiments.reporting.table_formats import write_csv
 from regretlab.experiments.statistics.comparisons import comparison_table
-from regretlab.experiments.statistics.layout import Study, read_studies
+from regretlab.experiments.statistics.held_out import held_out_table
+from regretlab.experiments.statistics.layout import Study
 from regretlab.experiments.statistics.old_folders import upgraded_manifest
 from regretlab.experiments.statistics.segments import segment_table
+from regretlab.experiments.statistics.studies import read_studies
 from regretlab.experiments.statistics.summaries import decay_table, run_table, summary_table
+from regretlab.experiments.storage.kinds import HELD_OUT_CURVE
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.errors import InputError
 
@@ -88,6 +91,11 @@ class Results:
         return segment_table(self._studies)
 
     @functools.cached_property
+    def held_out(self) -> pd.DataFrame:
+        """Held-out NDCG@10 with its interval, for each configuration and each step of a test."""
+        return held_out_table(self._studies)
+
+    @functools.cached_property
     def decay(self) -> pd.DataFrame:
         """For each configuration, the fitted r of each measure's mean ∝ T^−r."""
         return decay_table(self._studies)
@@ -128,8 +136,8 @@ class Results:
         """
         from regretlab.experiments.reporting.figures import charts_of, coloured
 
-        columns = next(iter(self.manifest["configurations"].values()))
-        for name in settings.keys() - columns.keys():
+        columns = [n for n in next(iter(self.manifest["configurations"].values())) if n != "fold"]
+        for name in settings.keys() - columns:
             raise unknown("setting", name, columns)
         recorded = self.manifest["measures"]
         measures = [measure] if isinstance(measure, str) else list(measure or recorded)
@@ -239,6 +247,8 @@ class Results:
         write_csv(self.comparisons, self.folder / "comparisons.csv")
         if len(self.segments):
             write_csv(self.segments, self.folder / "segments.csv")
+        if len(self.held_out):
+            write_csv(self.held_out, self.folder / HELD_OUT_CURVE)
         (self.folder / "summary.md").write_text(as_markdown(self._studies), "utf-8")
         (self.folder / "summary.tex").write_text(as_latex(self._studies), "utf-8")
         if report:

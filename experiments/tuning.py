@@ -2,11 +2,15 @@
 
 import dataclasses
 from collections import defaultdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
+from regretlab.environments.readers.files import file_digest, fold_file
+from regretlab.environments.users import goes_by
 from regretlab.experiments.config.definition import Definition
 from regretlab.experiments.config.grid import Part, expand
 from regretlab.experiments.config.settings import RunOptions
@@ -21,6 +25,7 @@ from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.protocols import Config
 
 FOLDER = "tuning"
+_NDCGS = {name: {"better": "higher"} for name in ("test_ndcg", "online_ndcg")}
 _FIRST_SEED = 1_000_000  # far from the reported seeds, so that adding to those changes no choice
 
 
@@ -28,8 +33,11 @@ class Tuning(Config):
     vary: dict[str, Any] = Field({}, description="The values to try, by parameter.")
     by: str | None = Field(
         None,
-        description="The measure to choose by, also a plug-in's; utility_regret, or on a log"
-        " dcg_regret.",
+        description="The measure to choose by: test_ndcg on validation queries, or else the regret"
+        " that the user goes by.",
+    )
+    validation: Path | None = Field(
+        None, description="Queries to choose on, or their fold's folder; with folds, each vali.txt."
     )
     share: float = Field(0.3, gt=0, lt=1, description="The first part of a log, to choose on.")
     tuning_seeds: int = Field(
@@ -43,7 +51,7 @@ def tune_and_report(tuning: Tuning, definition: Definition, options: RunOptions)
     parts = expand(definition)
     if all(len(family) == 1 for part in parts for family in _families(part).values()):
         raise InputError("there is nothing to choose from: list values, as in --vary rate=0.1,1")
-    measures = manifest_of(definition, parts)["measures"]
+    measures = manifest_of(definition, parts)["measures"] | _NDCGS
     if tuning.by is not None and tuning.by not in measures:
         raise unknown("measure", tuning.by, measures)
     Store(options.out).check_usable()
@@ -57,12 +65,16 @@ def tune_and_report(tuning: Tuning, definition: Definition, options: RunOptions)
     for part in parts:
         split, given = splits[part.name], definition.parts[part.name]
         measure = _measure(part, trials, split.measures)
-        chosen = _choose(part, trials, measure)
-        learners = [spec for spec in given["learner"] if spec.label in chosen]
+        sign = -1 if measures[measure]["better"] == "higher" else 1
+        # One fold's validation queries are another's test queries, so each fold chooses alone.
+        folds = dict.fromkeys(one.fold for one in part.configurations)
+        chosen = {fold: _choose(part, trials, fold, measure, sign) for fold in folds}
+        learners = _reported(part, given["learner"], chosen)
         reported[part.name] = _changed(given, split.reporting | {"learner": learners})
         sentences += [
-            f"Chose {label} out of {count} by {measure} on {split.evidence}."
-            for label, count in chosen.items()
+            f"Chose {label} out of {count} by {measure} on {split.evidence}{fold and ' of '}{fold}."
+            for fold, counts in chosen.items()
+            for label, count in counts.items()
             if count > 1
         ]
     return run_experiment(
@@ -87,7 +99,10 @@ def _split(part: Part, tuning: Tuning) -> _Split:
     has_utility = all(one.settings.utility for one in part.configurations)
     if tuning.by == "utility_regret" and not has_utility:
         raise InputError("without a utility, parameters cannot be chosen by utility_regret")
-    measures = [tuning.by] if tuning.by else ["dcg_regret"] if has_log else list(REGRETS)
+    validating = _validating(part, tuning)
+    by_labels = has_log or any(goes_by(one.make_user()) == "labels" for one in part.configurations)
+    by = tuning.by or ("test_ndcg" if validating else "dcg_regret" if by_labels else None)
+    measures = [by] if by else list(REGRETS)
     idle = "tuning_seeds" if has_log else "share"
     if idle in tuning.model_fields_set:
         raise InputError(f"`{idle}` does not apply to {'a log' if has_log else 'a simulation'}")
@@ -100,7 +115,26 @@ def _split(part: Part, tuning: Tuning) -> _Split:
         part.configurations[0].data_source.load()
     first = max(_FIRST_SEED, part.seeds[-1] + 1)
     seeds = list(range(first, first + tuning.tuning_seeds))
-    return _Split({"seeds": seeds, "test": None}, {}, measures, f"{len(seeds)} separate seeds")
+    untested = dict.fromkeys(("test", "test_at", "test_every"))
+    evidence = "the validation queries" if validating else f"{len(seeds)} separate seeds"
+    return _Split({"seeds": seeds} | untested | validating, {}, measures, evidence)
+
+
+def _validating(part: Part, tuning: Tuning) -> dict[str, Any]:
+    """The settings that put validation queries in the place of the test queries, if any do."""
+    settings, file = part.configurations[0].settings, tuning.validation
+    if file and (settings.folds or not settings.data or tuning.by not in (None, "test_ndcg")):
+        raise InputError("`validation` goes with `data`, and chooses by test_ndcg")
+    if settings.folds:
+        return {"test_on": "validation"} if tuning.by in (None, "test_ndcg") else {}
+    if not file and tuning.by == "test_ndcg":
+        raise InputError("test queries must not choose: give `validation` or `folds`")
+    if not file:
+        return {}
+    file = fold_file(file.expanduser().absolute(), "vali")
+    if settings.test and file_digest(file) == file_digest(fold_file(settings.test, "test")):
+        raise InputError(f"{file.name} is also the test file; choose on other queries")
+    return {"test": file}
 
 
 def _steps_to_try_on(part: Part, share: float) -> int:
@@ -160,20 +194,20 @@ def _runs_of(part: Part, trials: Results) -> list[dict[Any, Any]]:
 def _measure(part: Part, trials: Results, measures: list[str]) -> str:
     runs = _runs_of(part, trials)
     for name in measures:
-        if not any(np.isnan(run[name]) for run in runs):
+        if not any(pd.isna(run[name]) for run in runs):
             return name
     raise InputError(f"cannot choose by {' or '.join(measures)}, which some runs do not measure")
 
 
-def _choose(part: Part, trials: Results, measure: str) -> dict[str, int]:
+def _choose(part: Part, trials: Results, fold: str, measure: str, sign: int) -> dict[str, int]:
     """The label of each family's best, and among how many it was."""
-    planned = next(one for one in trials.manifest["parts"] if one["name"] == part.name)
-    n_runs = len(planned["configurations"]) * len(planned["seeds"])
+    seeds = next(one["seeds"] for one in trials.manifest["parts"] if one["name"] == part.name)
+    n_runs = sum(one.fold == fold for one in part.configurations) * len(seeds)
     runs_each = n_runs // sum(map(len, _families(part).values()))
-    sign = -1 if trials.manifest["measures"][measure]["better"] == "higher" else 1
     losses = defaultdict(list)
     for run in _runs_of(part, trials):
-        losses[run["learner"]].append(sign * run[measure])
+        if not fold or run["fold"] == fold:
+            losses[run["learner"]].append(sign * run[measure])
     chosen = {}
     for family in _families(part).values():
         # A mean over the runs that happened to finish would flatter a candidate.
@@ -183,6 +217,23 @@ def _choose(part: Part, trials: Results, measure: str) -> dict[str, int]:
     if not chosen:
         raise RunError("\n".join(["no candidate finished its runs:", *trials.failures]))
     return chosen
+
+
+def _reported(part: Part, specs: list[Spec], chosen: dict[str, dict[str, int]]) -> list[Spec]:
+    """The chosen learners. Where folds chose differently, their choices share one label."""
+    by_label, learners = {spec.label: spec for spec in specs}, []
+    for family in _families(part).values():
+        own = {
+            fold: label for fold, labels in chosen.items() for label in labels if label in family
+        }
+        if len(set(own.values())) == 1:
+            learners.append(by_label[next(iter(own.values()))])
+            continue
+        shared = f"{family[0].partition(',')[0]} (tuned)"
+        for fold, label in own.items():
+            _, target, parameters = by_label[label]
+            learners.append(Spec(shared, target, parameters | {"in_fold": fold}))
+    return learners
 
 
 def _changed(given: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

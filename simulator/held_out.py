@@ -4,12 +4,11 @@ import numpy as np
 
 from regretlab.simulator.episode import HeldOut
 from regretlab.simulator.loop import check_scores
+from regretlab.simulator.online_ndcg import DEPTH
 from regretlab.simulator.protocols import Learner
 from regretlab.simulator.ranking import select_top
 from regretlab.simulator.regret import best_sum, discounted_sum
 from regretlab.simulator.rng import fold_in
-
-DEPTH = 10
 
 
 def test_steps(n_requests: int) -> list[int]:

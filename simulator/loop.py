@@ -10,6 +10,7 @@ from regretlab.simulator.guarded import present
 from regretlab.simulator.jit.compiling import choosing, flat_kernel, kernel, shared
 from regretlab.simulator.jit.dispatch import measure_each, optional_method
 from regretlab.simulator.measures import Step
+from regretlab.simulator.online_ndcg import DEPTH, OnlineNdcg, page_ndcg
 from regretlab.simulator.patience import Patience
 from regretlab.simulator.pending import Pending
 from regretlab.simulator.protocols import (
@@ -24,8 +25,10 @@ from regretlab.simulator.protocols import (
     World,
 )
 from regretlab.simulator.ranking import Ranking
+from regretlab.simulator.regret import DISCOUNTS
 from regretlab.simulator.rng import fold_in, uniform
 from regretlab.simulator.timeline import EventBatch
+from regretlab.simulator.truth import Truth
 
 # A step's row holds these, and then the value of each measure.
 STEP, REQUEST, RANK, TIME, FIRST_MEASURE = range(5)
@@ -56,9 +59,11 @@ class LoopState(NamedTuple):
     k: int
     depth: int  # how much of each ranking is sorted at once
     records_rank: bool
+    has_one_label: bool  # only what she came for is relevant
     sample: Sample
     ranking: Ranking  # its arrays serve every request, and its key gives theirs
     patience: Patience
+    online: OnlineNdcg
     pending: Pending
     clock: Clock
     counts: Ints
@@ -131,6 +136,8 @@ def _serve(
         rank = ranking.rank_of(truth.wanted) if state.records_rank and truth.wanted >= 0 else 0
         row[STEP], row[REQUEST] = state.counts[SERVED] + 1, request.id
         row[RANK], row[TIME] = rank, request.time
+        if state.online.counts(state.counts[SERVED]):
+            state.online.add(_ndcg(state, ranking, truth, rank))
         state.active[0] = MEASURE
         step = Step(request, scores, top, answer, truth, None, rank)
         measure_each(components.measures, step, row[FIRST_MEASURE:], state.active)
@@ -142,6 +149,13 @@ def _serve(
     if len(top) == 0:  # learners expect a page, so what she came for stands for it
         return Feedback(answer.clicked, answer.clicked, answer.clicked, memo)
     return Feedback(answer.shown, answer.improved, answer.clicked, memo)
+
+
+@shared
+def _ndcg(state: LoopState, ranking: Ranking, truth: Truth, rank: int) -> float:
+    if state.has_one_label:  # which spares a pass over the catalogue
+        return DISCOUNTS[rank - 1] if 0 < rank <= DEPTH else 0.0
+    return page_ndcg(truth.labels, ranking.top(DEPTH), state.online.best)
 
 
 def _own(scores: Floats) -> Floats:

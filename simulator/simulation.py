@@ -21,6 +21,7 @@ from regretlab.simulator.jit.compiling import compile_timer, is_compiled
 from regretlab.simulator.jit.failures import in_one_line
 from regretlab.simulator.linked import LinkedLoop
 from regretlab.simulator.measures import MEASURES
+from regretlab.simulator.online_ndcg import DEPTH, DISCOUNT, TOTAL, OnlineNdcg
 from regretlab.simulator.patience import Patience
 from regretlab.simulator.pending import PendingStore
 from regretlab.simulator.protocols import Description, World
@@ -43,6 +44,9 @@ class Conditions:
     expects: float = 0.25
     longest_batch: int = CHUNK  # 1 runs event by event, with the same results
     sample: float = 1.0  # the share of the steps that is recorded
+    warm_up: int = 0  # steps that online NDCG leaves out
+    discount: float = DISCOUNT
+    tests: tuple[int, ...] = ()  # the requests after which to take held-out NDCG, if not the usual
 
 
 class Simulation:
@@ -109,6 +113,10 @@ class Simulation:
         return int(self._counts[loop.SERVED])
 
     @property
+    def online_ndcg(self) -> float:
+        return float(self._state.online.sums[TOTAL])
+
+    @property
     def is_random(self) -> bool:
         """Whether the learner has drawn from its generator, or anybody from a global one."""
         return _random_state(self.generators["learner"]) != self._unused
@@ -122,12 +130,15 @@ class Simulation:
 
         It may `save` the simulation.
         """
-        tests = test_steps(self._episode.n_requests) if self._episode.held_out else []
+        chosen = self._conditions.tests or test_steps(self._episode.n_requests)
+        tests = list(chosen) if self._episode.held_out else []
         self.load_code()
         with self._failing("at its start"):
             self._scheduler.start({"drift": self._episode.drift})
         began = time.perf_counter() - self.seconds
         with compile_timer() as compiling:
+            if 0 in tests and not self.timeline.issued:
+                self._test()
             for batch in self._batches(tests):
                 steps = self._paced(batch)
                 self._store.keep_only(self.timeline.waiting)
@@ -263,6 +274,10 @@ class Simulation:
             k=description.k,
             depth=description.k if description.feedback == "ranking" else description.page_size,
             records_rank="catalogue" in description.offers,
+            has_one_label={"catalogue", "logged_choices"} <= description.offers,
+            online=OnlineNdcg(
+                float(conditions.discount), conditions.warm_up, np.array([0.0, 1]), np.empty(DEPTH)
+            ),
             sample=loop.Sample(
                 float(conditions.sample), key_for(conditions.seed, "sample"), self.ranks_all
             ),

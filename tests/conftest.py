@@ -7,6 +7,8 @@ import pytest
 
 from regretlab.experiments.cli import main
 
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # the other cores are busy with other tests
+
 
 @pytest.fixture(scope="session")
 def real_data():

@@ -8,7 +8,7 @@ from regretlab.environments.readers.datasets import QueryTable
 from regretlab.simulator.arithmetic import gram, solve
 from regretlab.simulator.protocols import Floats, Ints
 
-_BLOCK = 2**16  # rows centred at a time, so that a big table is never held twice
+BLOCK = 2**16  # rows taken at a time, so that a big table is never held twice
 
 
 def group_of_rows(starts: Ints) -> Ints:
@@ -36,8 +36,8 @@ def ridge_fit(table: QueryTable, penalty: float = 1.0) -> Floats:
     """w* of the centred ridge regression of labels on features."""
     means, labels = table.features.mean(axis=0), table.labels - table.labels.mean()
     products, moments = penalty * np.eye(len(means)), np.zeros(len(means))
-    for start in range(0, len(labels), _BLOCK):
-        block = table.features[start : start + _BLOCK] - means
+    for start in range(0, len(labels), BLOCK):
+        block = table.features[start : start + BLOCK] - means
         products += gram(block)
-        moments += np.einsum("ij,i->j", block, labels[start : start + _BLOCK])
+        moments += np.einsum("ij,i->j", block, labels[start : start + BLOCK])
     return solve(products, moments)

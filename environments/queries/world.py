@@ -76,6 +76,12 @@ class Queries:
         note = f"Held-out NDCG@10 leaves out {left_out} of {len(self.test.ids)} test queries"
         return (*self.table.notes, *self.test.notes, f"{note}, which have no relevant document.")
 
+    @property
+    def sizes(self) -> dict[str, int]:
+        documents, features = self.table.features.shape
+        sizes = {"queries": len(self.table.ids), "documents": documents, "features": features}
+        return sizes | ({"held-out queries": len(self.test.ids)} if self.test else {})
+
     def new_episode(self, env_config: EnvironmentConfig) -> Episode:
         table, drift = self.table, env_config.drift
         if env_config.gain == "exponential":

@@ -16,7 +16,7 @@ import numpy as np
 from regretlab.environments.readers.limits import MAX_FILES, MAX_LINE_LENGTH
 from regretlab.simulator.errors import InputError
 
-_FOLD_FILE = r"(.*\.)?{part}(set|ingset)?(\.txt)?(\.gz)?"
+_FOLD_FILE = r"(.*\.)?{part}(set|ingset|d|dation)?(\.txt)?(\.gz)?"
 _PARQUET = (".parquet", ".pq")
 _TEXT_TABLE = re.compile(r".*\.(csv|tsv|jsonl?|ndjson)(\.gz)?", re.IGNORECASE)
 _PACKED = {".xlsx", ".xls", ".ods", ".zip", ".rar", ".7z", ".tar", ".tgz", ".bz2", ".xz"}
@@ -65,7 +65,7 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def fold_file(path: Path, part: str) -> Path:
-    """The "train" or "test" file of a fold's folder. Any other path stands for itself."""
+    """The "train", "vali" or "test" file of a fold's folder. Any other path stands for itself."""
     if not path.is_dir():
         return path
     files = _fold_files(path, part)

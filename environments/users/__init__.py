@@ -12,3 +12,8 @@ USERS: dict[str, type[Config]] = {
     "logged": Logged,
     "clicks": Clicks,
 }
+
+
+def goes_by(user: object) -> str:
+    """What she judges a ranking by: "labels" or "utility"."""
+    return getattr(user, "goes_by", "utility")

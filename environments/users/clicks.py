@@ -38,6 +38,7 @@ class Clicks(Config):
     """
 
     feedback: ClassVar = "clicks"
+    goes_by: ClassVar = "labels"
 
     clicks: ClickModel = Field("navigational", description="The click model.")
     grades: int | None = Field(

@@ -15,6 +15,7 @@ class Labels(Config):
     """Looks at the page and moves the k best-labelled to the top, ties in the order shown."""
 
     feedback: ClassVar = "ranking"
+    goes_by: ClassVar = "labels"
 
     def start(self, world: EnvironmentSpec, rng: np.random.Generator) -> "LabelsState":
         return LabelsState(world.page_size, *np.empty((2, world.k), np.int64))

@@ -17,6 +17,7 @@ class Logged(Config):
     """
 
     feedback: ClassVar = "search"
+    goes_by: ClassVar = "labels"
     needs_ranking: ClassVar = False
 
     def start(self, world: EnvironmentSpec, rng: np.random.Generator) -> "LoggedState":

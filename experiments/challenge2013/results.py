@@ -19,8 +19,8 @@ from regretlab.experiments.reporting.table_formats import plain_console, print_t
 from regretlab.experiments.reporting.wording import counted
 from regretlab.experiments.statistics.comparisons import TEST_COLUMNS, PairedTest, seed_warning
 from regretlab.experiments.statistics.estimates import Estimate, combined, estimate_mean
-from regretlab.experiments.statistics.layout import files_in
 from regretlab.experiments.statistics.old_folders import is_random
+from regretlab.experiments.statistics.studies import files_in
 from regretlab.experiments.statistics.summaries import with_interval
 from regretlab.experiments.statistics.winners import Verdict
 from regretlab.experiments.storage.atomic import writing

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from regretlab.experiments.cli.options import given, with_options
+from regretlab.experiments.config.settings import FOR_QUERIES
 from regretlab.simulator.errors import InputError, RunError
 
 _MOST_LISTED = 20
@@ -50,7 +51,7 @@ def simulate(**options: Any) -> None:
     _show(lambda: api.simulate(**{"out": _home("simulate")} | given(options)))
 
 
-@with_options(without=["log", "data", "test", "scale"])
+@with_options(without=["log", *FOR_QUERIES])
 def replay(log: LogArgument = None, **options: Any) -> None:
     """Replay a log: rank the whole catalogue, record, then learn.
 

@@ -43,14 +43,14 @@ def _flag_for(name: str, field: FieldInfo) -> Any:
     if name in _SINGLE:
         return _option(_SINGLE[name][0], text, f"--{flag}", metavar=_SINGLE[name][1])
     if name in FILES:
-        return _option(list[Path], text, metavar="FILE")
+        return _option(list[Path], text, metavar="DIR" if name == "folds" else "FILE")
     if name in Participants.model_fields:
         return _option(list[str], f"{text} Repeat for more.", metavar="SPEC")
     if name in VERBATIM and name in UNSWEPT:
         return _option(
             list[str], f"{text} Repeat for more.", metavar="COND" if "where" in name else "COLUMN"
         )
-    is_number = {int, float} & {field.annotation, *get_args(field.annotation)}
+    is_number = name == "test_at" or {int, float} & {field.annotation, *get_args(field.annotation)}
     return _option(list[str], text, f"--{flag}", metavar="N,…" if is_number else "TEXT")
 
 

@@ -23,8 +23,11 @@ def tune(
         str | None,
         typer.Option(
             metavar="MEASURE",
-            help="Any measure; utility_regret, or on a log dcg_regret.",
+            help="Any measure; test_ndcg on validation queries, or the regret the user goes by.",
         ),
+    ] = None,
+    validation: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Queries to choose on, by NDCG@10.")
     ] = None,
     share: Annotated[
         float | None, typer.Option(metavar="N", help="The first part of a log, to choose on; 0.3.")
@@ -34,8 +37,8 @@ def tune(
     ] = None,
     **options: Any,
 ) -> None:
-    """Pick each learner's parameters on separate seeds or on the first part of a log, and report
-    on the rest.
+    """Pick each learner's parameters on validation queries, separate seeds or the first part of a
+    log, and report on the rest.
 
     Example: regretlab tune searches.tsv --learner bpr-fm --vary factors=8,32 --vary rate=0.3,1
     """
@@ -47,7 +50,7 @@ def tune(
         if not (has_values and listed.strip()) or name.strip() in values:
             raise InputError(f"--vary {name}: give each parameter once, with values: {name}=1,2")
         values[name.strip()] = listed
-    own = given({"by": by, "share": share, "tuning_seeds": tuning_seeds})
+    own = given({"by": by, "validation": validation, "share": share, "tuning_seeds": tuning_seeds})
     settings = {"out": Path("results/tune"), "vary": values} | own | given(options)
     try:
         _show_choice(api.tune(one_log(source or None), **settings))

@@ -6,7 +6,7 @@ import importlib.metadata
 import inspect
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +42,7 @@ class Component:
     maker: Any  # a class, or an object to copy
     parameters: dict[str, Any]
     code: Fingerprint | None  # None if it is built in
+    in_fold: str = ""  # the one fold in which it takes part, if not in all
 
     def make(self, **settings: Any) -> Any:
         if self.code:  # on a worker, too, its methods must find what they import
@@ -68,6 +69,10 @@ class Component:
 
 
 def find(role: str, spec: Spec) -> Component:
+    if "in_fold" in spec.parameters:
+        others = {name: value for name, value in spec.parameters.items() if name != "in_fold"}
+        found = find(role, spec._replace(parameters=others))
+        return replace(found, in_fold=str(spec.parameters["in_fold"]))
     label, maker, parameters = spec
     name, source = None, b""
     if spec.is_saved and role == "learner":

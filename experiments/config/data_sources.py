@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from regretlab.environments.names.search_log import SearchLog, head_of
 from regretlab.environments.names.searchers import Searchers
 from regretlab.environments.plugin.environment import PlainEnvironment
 from regretlab.environments.protocols import Environment
+from regretlab.environments.queries.overlap import overlap_notes
 from regretlab.environments.queries.preparing import ridge_fit, scaled
 from regretlab.environments.queries.world import Queries
 from regretlab.environments.readers.datasets import Log, NameList
@@ -23,6 +24,7 @@ from regretlab.environments.readers.queries import read_queries
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.settings import (
     FILES,
+    FOR_QUERIES,
     LOG_DETAILS,
     LOG_FORMAT,
     LOG_RULES,
@@ -42,8 +44,8 @@ _USES = {
 _UNUSABLE = {
     "query file": ("log", "names", "utility", *_LOG_FORMAT),
     "synthetic queries": ("log", "names", "utility", "test", "scale", *_LOG_FORMAT),
-    "log": ("data", "test", "scale", "people", "drift"),
-    "synthetic searchers": ("test", "scale", *_LOG_FORMAT),
+    "log": (*FOR_QUERIES, "people", "drift"),
+    "synthetic searchers": (*FOR_QUERIES, *_LOG_FORMAT),
     "plug-in world": tuple(Data.model_fields),
 }
 
@@ -105,6 +107,8 @@ class DataSource:
         match self.kind:
             case "query file":
                 table, test = read_queries(data.data, data.test, data.encoding)
+                if test:
+                    test = replace(test, notes=(*test.notes, *overlap_notes(table, test)))
                 if data.scale:
                     table, test = scaled(table), test and scaled(test)
                 return Queries(table, ridge_fit(table), test, is_fitted=True)

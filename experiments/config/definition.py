@@ -12,6 +12,7 @@ from typing import Any
 
 from regretlab.experiments.config.settings import (
     FILES,
+    FOR_QUERIES,
     ROLES,
     Data,
     Participants,
@@ -28,8 +29,8 @@ _BUNDLED = importlib.resources.files("regretlab.experiments") / "bundled"
 _KEYS = (*Settings.model_fields, *Participants.model_fields, *Playing.model_fields, "mode")
 _SPECS = (*ROLES, "measure")
 _ALIASES = {f"{role}s": role for role in _SPECS} | {"part": "parts"}
-_FOR_QUERIES = ("data", "test", "scale")
-_FOR_NAMES = tuple(name for name in Data.model_fields if name not in (*_FOR_QUERIES, "encoding"))
+_SOURCES = {"folds", "data", "log"}
+_FOR_NAMES = tuple(name for name in Data.model_fields if name not in (*FOR_QUERIES, "encoding"))
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,9 @@ class Definition:
         kinds = set(map(is_about_names, self.parts.values()))
         parts = {}
         for name, part in self.parts.items():
-            others = _FOR_QUERIES if is_about_names(part) else _FOR_NAMES
+            others = FOR_QUERIES if is_about_names(part) else _FOR_NAMES
             own = {k: v for k, v in settings.items() if len(kinds) == 1 or k not in others}
-            if own.keys() & {"data", "log"} and not part.keys() & {"data", "log"}:
+            if own.keys() & _SOURCES and not part.keys() & _SOURCES:
                 part = _for_real_data(part)
             parts[name] = part | own
         return Definition(self.name, parts, self.description)

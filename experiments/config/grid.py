@@ -14,6 +14,7 @@ from regretlab.environments.users import USERS
 from regretlab.experiments.config.components import Component, find
 from regretlab.experiments.config.data_sources import DataSource
 from regretlab.experiments.config.definition import Definition, is_about_names
+from regretlab.experiments.config.folds import by_fold
 from regretlab.experiments.config.identity import code_digest, library_versions
 from regretlab.experiments.config.measures import find_measures
 from regretlab.experiments.config.settings import (
@@ -63,6 +64,7 @@ class Configuration:
     measures: tuple[Component, ...] = ()  # the plug-ins, each labelled by its column
     playing: Playing = Playing()  # noqa: RUF009
     further_code: tuple[str, ...] = ()  # our files that play it, besides the usual ones
+    fold: str = ""
 
     def make_user(self) -> Any:
         return self.user.make(
@@ -89,6 +91,7 @@ class Configuration:
             {"part": self.part, "kind": self.data_source.kind}
             | labels
             | self.settings.model_dump(mode="json")
+            | ({"fold": self.fold} if self.fold else {})
         )
 
     @functools.cached_property
@@ -170,17 +173,22 @@ def _expand_part(
     seeds = _seeds(given.pop("seeds"))
     frame = given.pop("log") if hasattr(given.get("log"), "columns") else None
     choices = {key: _choices(key, value) for key, value in given.items()}
-    picks = combinations(choices)
+    picks = [one for picked in combinations(choices) for one in by_fold(picked).items()]
+    for fold in {one.in_fold for one in choices["learner"]} - {"", *dict(picks)}:
+        raise unknown("fold", fold, filter(None, dict(picks)))
+    picks = [(fold, one) for fold, one in picks if one["learner"].in_fold in ("", fold)]
     check_grid_size(len(picks) * len(seeds))
     configurations = {}
-    for picked in picks:
+    for fold, picked in picks:
         world, user, learner = (picked.pop(role) for role in ROLES)
         settings = _settings_for(user, picked, world.name == "names" and frame is not None)
-        data = Data(**settings.model_dump(include=set(Data.model_fields)))
+        data = Data(**settings.model_dump(include=Data.model_fields.keys() - {"folds"}))
         key = (repr((world.label, world.parameters)), world.code, data, id(frame))
         data_source = data_sources.setdefault(key, DataSource(world, data, frame))
         data_source.check(settings)
-        configuration = Configuration(name, data_source, user, learner, settings, measures, playing)
+        configuration = Configuration(
+            name, data_source, user, learner, settings, measures, playing, fold=fold
+        )
         configuration.make_user()
         configurations[configuration.id] = configuration
     for learner in choices["learner"]:
@@ -216,9 +224,9 @@ def _with_defaults(given: dict[str, Any]) -> dict[str, Any]:
 def _choices(name: str, value: Any) -> list[Any]:
     if name in ROLES:
         components = [find(name, spec) for spec in read_specs(value)]
-        recipes: dict[str, Any] = {}
+        recipes: dict[tuple[str, str], Any] = {}
         for one in components:
-            if recipes.setdefault(one.label, _recipe(one)) != _recipe(one):
+            if recipes.setdefault((one.label, one.in_fold), _recipe(one)) != _recipe(one):
                 raise InputError(
                     f"two different {name}s are called {one.label}; give each a `label`"
                 )

@@ -6,10 +6,11 @@ The ranges of a user model's settings are in its own config class.
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, field_validator, model_validator
 
 MAX_STEPS = 10**10
 MAX_JOBS = 1024
+MAX_TESTS = 2000
 _YEARS = 1e10  # seconds
 
 
@@ -51,6 +52,8 @@ class Data(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    folds: Path | None = _setting(None, "A folder of Fold1, Fold2 and so on, to run and pool.")
+    test_on: Literal["test", "validation"] = _setting("test", "The held-out file of each fold.")
     data: tuple[Path, ...] = _setting((), "One or more LETOR or SVMlight files.")
     test: Path | None = _setting(None, "Held-out queries, for NDCG@10 at checkpoints.")
     scale: bool = _setting(True, "Min–max scale features within each query.")
@@ -119,6 +122,11 @@ class Settings(UserSettings, Data):
     )
     k: int = _setting(5, "Positions that count; 5, or 10 in a replay.", ge=1, le=1000)
     gain: Literal["linear", "exponential"] = _setting("linear", "A label's worth in DCG.")
+    discount: float = _setting(0.9995, "The discount per step in online NDCG.", gt=0, le=1)
+    test_at: tuple[NonNegativeInt, ...] = _setting(
+        (), "Take held-out NDCG@10 after these steps, and after the last."
+    )
+    test_every: int | None = _setting(None, "Take it every so many steps, from step 0.", ge=1)
 
     delay: float = _setting(0.0, "Mean seconds until feedback arrives.", ge=0, le=_YEARS)
     delay_shape: Literal["exponential", "fixed", "uniform", "lognormal"] = _setting(
@@ -149,6 +157,20 @@ class Settings(UserSettings, Data):
             raise ValueError("`patience` judges every step, and so cannot go with `sample`")
         return self
 
+    @model_validator(mode="after")
+    def _tests_within_the_run(self) -> Self:
+        steps = self.steps or 0
+        if max(self.test_at, default=0) > steps > 0:
+            raise ValueError(f"`test_at` has step {max(self.test_at)}, but a run has {steps} steps")
+        if len(self.test_at) + steps // (self.test_every or MAX_STEPS) > MAX_TESTS:
+            raise ValueError(f"held-out NDCG can be taken at most {MAX_TESTS:,} times in a run")
+        return self
+
+    @property
+    def test_steps(self) -> tuple[int, ...]:
+        regular = range(0, self.steps or 0, self.test_every) if self.test_every else ()
+        return tuple(sorted({*self.test_at, *regular}))
+
 
 class RunOptions(BaseModel):
     """Where and how an experiment runs. None of it changes a result."""
@@ -176,9 +198,11 @@ ARGUMENTS = {
     for name, field in model.model_fields.items()
 }
 ROLES = ("world", "user", "learner")
-FILES = ("data", "test", "log", "names", "titles", "items")
+FILES = ("folds", "data", "test", "log", "names", "titles", "items")
 # A list in one of these is a single value. In any other setting it is swept.
-UNSWEPT = ("data", "click", "stop", "where", "steps_where", "features", "segment")
+UNSWEPT = ("data", "test_at", "click", "stop", "where", "steps_where", "features", "segment")
+# Those that only a world of queries can use.
+FOR_QUERIES = ("folds", "test_on", "data", "test", "test_at", "test_every", "scale")
 # Their text keeps its case, and a comma in it starts no sweep.
 VERBATIM = ("columns", "time_format", "where", "steps_where", "features", "segment")
 # Those that say how to read the rows of a log.
@@ -208,6 +232,7 @@ CHECKED_LOG = (
 )
 # Settings that only shape the effect of another.
 NEEDS = {
+    "test_on": "folds",
     "delay_shape": "delay",
     "visit": "people",
     "think": "people",

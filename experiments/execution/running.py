@@ -13,6 +13,7 @@ import numpy as np
 from regretlab.environments.dynamics.drift import Drift
 from regretlab.environments.dynamics.population import Population
 from regretlab.environments.protocols import Environment, EnvironmentConfig
+from regretlab.environments.users import goes_by
 from regretlab.environments.users.alpha import Alpha
 from regretlab.experiments.config.grid import Configuration, Run
 from regretlab.experiments.config.settings import MAX_STEPS
@@ -56,7 +57,16 @@ def env_config_of(run: Run) -> EnvironmentConfig:
 def start(run: Run, episode: Episode, trace: Trace | None = None) -> Simulation:
     configuration, given = run.configuration, run.configuration.settings
     delivery = Delivery(given.delay, given.delay_shape, given.loss, given.refresh)
-    conditions = Conditions(run.seed, delivery, given.patience, given.expects, sample=given.sample)
+    conditions = Conditions(
+        run.seed,
+        delivery,
+        given.patience,
+        given.expects,
+        sample=given.sample,
+        warm_up=given.warm_up,
+        discount=given.discount,
+        tests=given.test_steps,
+    )
     measures = {one.label: one.make() for one in configuration.measures}
     measures |= {TRACE_FIELD: trace} if trace else {}
     user, learner = configuration.make_user(), configuration.learner.make()
@@ -122,6 +132,9 @@ def execute(
             "requests": simulation.timeline.issued,
             "seconds": simulation.seconds + time.perf_counter() - began,
             "test_curve": list(simulation.test_ndcg.items()),
+            "online_ndcg": simulation.online_ndcg
+            if run.configuration.settings.sample == 1
+            else None,
         }
         if run.configuration.settings.sample < 1 and simulation.ranks_all:
             label = run.configuration.learner.label
@@ -146,12 +159,18 @@ def _facts(
     notes = [*environment.notes, *(user.notes(episode.spec) if hasattr(user, "notes") else ())]
     if isinstance(learner := run.configuration.learner.maker, SavedLearner):
         notes += learner.notes(episode.spec)
+    if run.configuration.settings.test_steps and not episode.held_out:
+        notes.append("`test_at` and `test_every` have no effect without held-out queries.")
     if drift and drift.at > recorder.last_time:
         notes.append(f"A run ended before tastes began to drift, at second {drift.at:g}.")
     return {
         "configuration": run.configuration.id,
         "means": {name: total / recorder.recorded for name, total in recorder.sums.items()},
         "offers": sorted(episode.spec.offers),
+        "goes_by": goes_by(user),
+        "sizes": {"items": episode.spec.n_items}
+        if "catalogue" in episode.spec.offers
+        else getattr(environment, "sizes", {}),
         "steps": recorder.recorded,
         "bound_scale": episode.bound_scale if _is_bounded(run.configuration) else None,
         "drift_seconds": drift and [drift.at, drift.at + drift.over],

@@ -131,5 +131,5 @@ def _name(run: Run, parts: list[Part]) -> str:
     columns = run.configuration.columns
     swept = next(part.swept for part in parts if part.name == columns["part"])
     details = [f"{name} {columns[name]}" for name in swept if columns[name] is not None]
-    details = [columns["part"], *details, f"seed {run.seed}"]
+    details = [columns["part"], *details, run.configuration.fold, f"seed {run.seed}"]
     return f"{columns['learner']} ({', '.join(filter(None, details))})"

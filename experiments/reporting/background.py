@@ -60,6 +60,11 @@ _TERMS = {
         "A simulated user who answers with a better ranking. It closes at least the share α of the"
         " gap to the best one, so at α = 1 she gives the best ranking.",
     ),
+    "fold": (
+        "folds",
+        "One division of the queries into those to learn from and those to test on. Results are"
+        " the mean over all folds.",
+    ),
     "noise": (
         "noise",
         "How much she misjudges each item. At 1 her errors are as large as the usual differences"
@@ -71,7 +76,7 @@ _TERMS = {
 def terms(study: Study) -> dict[str, str]:
     used = {"", *study.tabled}
     used |= {entry.settings["user"].partition(",")[0] for entry in study.entries}
-    used |= {"noise"} if any(study.values("noise")) else set()
+    used |= {name for name in ("noise", "folds") if any(study.values(name))}
     return {term: text for term, (need, text) in _TERMS.items() if need in used} | INTERVAL_TERMS
 
 
@@ -90,7 +95,7 @@ def _data(entry: Entry) -> Iterator[str]:
         among = f", who choose among {counted(sizes['items'], 'item')}" if "items" in sizes else ""
         yield f"{data}: {steps}{among}{_span(extent, entry)}."
     elif sizes:
-        each = "in the first fold, " if entry.settings.get("folds") else ""
+        each = "in the first fold, " if entry.folds else ""
         yield f"{data}: {each}{listed(f'{count:,} {name}' for name, count in sizes.items())}."
 
 

@@ -19,9 +19,7 @@ def as_markdown(studies: list[Study]) -> str:
         blocks.append(f"{markdown_text(_legend(study))}\n")
         if study.entries:
             blocks.append(markdown_table(brief_summary(study)))
-            blocks += [
-                f"{markdown_text(one)}\n" for one in rankings(study, study.headline_measures)
-            ]
+            blocks += [f"{markdown_text(one)}\n" for one in rankings(study, study.judged)]
     return "\n".join(blocks)
 
 

@@ -20,7 +20,7 @@ _MOST_NAMES, _MOST_TIES = 4, 3
 
 def rankings(study: Study, measures: list[str] | None = None) -> Iterator[str]:
     """A verdict on each of these measures; by default on all, the leading one first."""
-    for measure in measures or study.compared:
+    for measure in measures or dict.fromkeys(study.judged + study.compared):
         found = verdicts(study, measure)
         contests = [verdict for verdict in found if verdict.rivals]
         tests = [test for verdict in contests for test in verdict.rivals.values()]

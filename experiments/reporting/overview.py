@@ -14,16 +14,19 @@ from regretlab.experiments.reporting.wording import (
     title_of,
 )
 from regretlab.experiments.statistics.columns import DERIVED_MEASURES, RANK_MEASURES, with_ends
-from regretlab.experiments.statistics.layout import Entry, Study, files_in
+from regretlab.experiments.statistics.layout import Entry, Study
 from regretlab.experiments.statistics.segments import segment_table
+from regretlab.experiments.statistics.studies import files_in
 from regretlab.experiments.statistics.summaries import decay_table, summary_table
 
 _READING = ("encoding", "names_encoding", "columns", "dates", "time_format")
-_SAID_ELSEWHERE = (*FILES, *_READING, "steps", "utility", "segment")
+_SAID_ELSEWHERE = (*FILES, *_READING, "steps", "utility", "segment", "test_at", "test_every")
 
 
 def data_of(entry: Entry) -> str:
     settings = entry.settings
+    if entry.folds:
+        return f"the {counted(len(entry.folds), 'fold')} of {PurePath(settings['folds']).name}"
     if settings["data"]:
         return "the queries of " + listed(PurePath(file).name for file in settings["data"])
     if entry.offers("fixed_requests"):
@@ -55,7 +58,10 @@ def setting_of(study: Study) -> str:
         if (items := first.settings["items"]) and "items" not in study.swept
         else ""
     )
-    text = "; ".join([data, *user, condition_of(fixed), *steps, counted(first.planned, "seed")])
+    seeds = counted(first.planned // max(1, len(first.folds)), "seed") + " in each fold" * bool(
+        first.folds
+    )
+    text = "; ".join([data, *user, condition_of(fixed), *steps, seeds])
     return f"{capitalised(text)}."
 
 
@@ -70,7 +76,8 @@ def interval_method(study: Study) -> str:
 
 def _interval_method(entry: Entry) -> str:
     if not entry.resamples_users:
-        return "± is a 95% interval over seeds." if len(entry.runs) > 1 else _NO_INTERVAL
+        over = "the runs of all folds" if entry.folds else "seeds"
+        return f"± is a 95% interval over {over}." if len(entry.runs) > 1 else _NO_INTERVAL
     seeds = ", widened by the spread over seeds" if len(entry.runs) > 1 else ""
     return f"± is a 95% interval from a bootstrap over users{seeds}."
 
@@ -98,8 +105,10 @@ def brief_summary(study: Study) -> pd.DataFrame:
     if np.ptp([run["steps"] for run in study.runs]):
         keys.append("steps")
     if shortfall(study):
-        keys.append("seeds")
-    measures = with_ends(*study.measures, *(name for name in DERIVED_MEASURES if name in table))
+        keys.append("runs" if "runs" in table else "seeds")
+    unshown = {"online_ndcg"} - set(study.compared)
+    derived = [name for name in DERIVED_MEASURES if name in table and name not in unshown]
+    measures = with_ends(*study.measures, *derived)
     return table[list(dict.fromkeys([*keys, *measures, "seconds"]))]
 
 

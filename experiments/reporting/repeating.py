@@ -10,7 +10,7 @@ from typing import Any
 
 from regretlab.experiments.config.settings import FILES
 from regretlab.experiments.config.specs import value_text
-from regretlab.experiments.statistics.layout import shortened
+from regretlab.experiments.statistics.studies import shortened
 
 _CLASS = re.compile(r"(?<=\.py):\w+$")
 

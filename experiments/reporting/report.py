@@ -17,7 +17,8 @@ from regretlab.experiments.reporting.segment_charts import segment_details
 from regretlab.experiments.reporting.sweeps import changes_of_winner, trends
 from regretlab.experiments.reporting.wording import title_of
 from regretlab.experiments.statistics.comparisons import comparison_table
-from regretlab.experiments.statistics.layout import Study, read_studies
+from regretlab.experiments.statistics.layout import Study
+from regretlab.experiments.statistics.studies import read_studies
 from regretlab.experiments.storage.kinds import EXPERIMENT
 
 _LEGEND = "Regret is per step, and lower is better. Seconds are per run."

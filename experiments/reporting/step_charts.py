@@ -12,6 +12,7 @@ from regretlab.experiments.reporting.charts import Chart, Panel, line_chart
 from regretlab.experiments.reporting.lines import SPAN, THEORY, Line, arrange, draw_curves
 from regretlab.experiments.reporting.wording import axis_title, capitalised, subject_of, title_of
 from regretlab.experiments.statistics.curves import Band, Curves, curves_of
+from regretlab.experiments.statistics.held_out import held_out_curve
 from regretlab.experiments.statistics.layout import Study
 
 BOUND_KEY: Key = ("the perceptron's bound", THEORY | {"color": INK})
@@ -128,12 +129,9 @@ def _paint_logs(measure: str, axes: Axes, lines: list[Line]) -> None:
 
 
 def _paint_held_out(axes: Axes, lines: list[Line]) -> None:
-    bands = []
-    for line in lines:
-        tests = [np.array(run["test_curve"]).T for run in line.entries[0].runs]
-        steps = min(tests, key=lambda test: test[0, -1])[0]
-        values = np.array([np.interp(steps, *test) for test in tests])
-        bands.append(Band.over_runs(steps, values))
-    draw_curves(axes, bands, lines, log_x=True)
-    logarithmic(axes.xaxis)
+    bands = [held_out_curve(line.entries[0]) for line in lines]
+    is_log = all(0 < band.x[0] <= band.x[-1] / _WIDE for band in bands)
+    draw_curves(axes, bands, lines, log_x=is_log)
+    if is_log:
+        logarithmic(axes.xaxis)
     axes.margins(y=0.15)

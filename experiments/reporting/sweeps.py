@@ -34,7 +34,7 @@ class Course(NamedTuple):
 def changes_of_winner(study: Study) -> Iterator[str]:
     found = [
         sentence
-        for measure in study.headline_measures
+        for measure in study.judged
         for setting in filter(study.is_numeric, study.swept)
         for sentence in _changes(verdicts(study, measure), setting)
     ]
@@ -74,7 +74,7 @@ def _outcome(verdict: Verdict) -> str:
 
 def trends(study: Study) -> Iterator[str]:
     """Each turn in a measure's course, and then the ends of the courses that have none."""
-    courses = [course for measure in study.headline_measures for course in _courses(study, measure)]
+    courses = [course for measure in study.judged for course in _courses(study, measure)]
     # Any value between the ends could have been the one to stand out, against any on each side.
     family = sum(math.comb(len(course.entries), 2) for course in courses)
     turns = [_turn(study, course, family) for course in courses]

@@ -94,7 +94,7 @@ def print_table(frame: pd.DataFrame, console: Console | None = None) -> None:
         pieces[-1].append(column)
     for place, piece in enumerate(pieces):
         console.line(min(place, 1))
-        console.print(_rich_table(piece))
+        console.print(_rich_table(piece, folds_titles=console.width < _ENDLESS))
 
 
 def _least_width(columns: list[Column]) -> int:
@@ -106,13 +106,13 @@ def _width(column: Column) -> int:
     return widest if column.is_number else min(widest, 28)
 
 
-def _rich_table(columns: list[Column]) -> Table:
+def _rich_table(columns: list[Column], folds_titles: bool) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for column in columns:
         table.add_column(
             Text(column.title),
             justify="right" if column.is_number else "left",
-            width=_width(column) if column.is_number else None,
+            width=_width(column) if column.is_number and folds_titles else None,
             overflow="fold",
         )
     for row in rows_of(columns):

@@ -36,7 +36,7 @@ def print_results(studies: list[Study], folder: Path) -> None:
             console.print(setting_of(study), end="\n\n", soft_wrap=True)
             print_table(brief_summary(study), console)
             console.print(f"\n{interval_method(study)}")
-            for finding in rankings(study, study.headline_measures):
+            for finding in rankings(study, study.judged):
                 console.print(finding, style="bold", soft_wrap=True)
             for change in changes_of_winner(study):
                 console.print(change, soft_wrap=True)

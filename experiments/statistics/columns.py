@@ -3,9 +3,20 @@
 REGRETS = ("utility_regret", "dcg_regret")
 RANK_MEASURES = ("hit_rate", "mrr")
 # These are worked out from a run, not recorded at each step. Higher is better for all of them.
-DERIVED_MEASURES = ("test_ndcg", *RANK_MEASURES, "served")
+DERIVED_MEASURES = ("test_ndcg", "online_ndcg", *RANK_MEASURES, "served")
 INTERVAL_ENDS = ("_low", "_high")
-_FIXED = ("part", "learner", "alpha", "noise", "seeds", "steps", "seconds", "segment", "value")
+_FIXED = (
+    "part",
+    "learner",
+    "alpha",
+    "noise",
+    "seeds",
+    "runs",
+    "steps",
+    "seconds",
+    "segment",
+    "value",
+)
 
 
 def is_reserved(name: str) -> bool:

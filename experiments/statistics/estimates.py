@@ -89,7 +89,7 @@ def combined(first: Estimate, second: Estimate) -> Estimate:
 class Sample:
     """What one configuration's runs gave for one measure."""
 
-    means: dict[int, float]  # by seed
+    means: dict[Any, float]  # by seed, or by fold and seed
     # Each run's mean under the resamples of a log's users, which all its rivals share.
     resampled: dict[int, Floats] = field(default_factory=dict)
     user_degrees_of_freedom: float = math.nan

@@ -1,21 +1,14 @@
 """The finished runs of a result folder, arranged as parts, conditions and learners."""
 
 import functools
-import itertools
-import json
 import math
-import shlex
 import weakref
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from statistics import median
 from typing import Any, TypeVar
 
-from regretlab.experiments.config.settings import FILES, Settings
 from regretlab.experiments.statistics.columns import DERIVED_MEASURES, RANK_MEASURES, REGRETS
-from regretlab.experiments.statistics.old_folders import upgraded_facts
-from regretlab.experiments.storage.store import Store, read_facts
 
 Facts = dict[str, Any]  # what a run wrote about itself, and its `file`
 Owner = TypeVar("Owner")
@@ -24,13 +17,14 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """One configuration: a learner under one condition."""
+    """One configuration: a learner under one condition, in all folds."""
 
     settings: dict[str, Any]
     condition: tuple[tuple[str, Any], ...]  # the swept settings, with their values
     runs: list[Facts]
     planned: int  # how many runs there should be
     measures: list[str]  # those that were recorded at each step, and are reported
+    folds: list[str]  # those that its runs are pooled over, if any
 
     @property
     def learner(self) -> str:
@@ -131,7 +125,18 @@ class Study:
         """The measures on which learners are set against each other."""
         tested = ["test_ndcg"] if all(run["test_curve"] for run in self.runs) else []
         served = ["served"] if all(run["patience"] for run in self.runs) else []
-        return self.measures + tested + served
+        # On a catalogue, the first few thousand steps that online NDCG weighs say little.
+        is_online = all(
+            run["online_ndcg"] is not None and "catalogue" not in run["offers"] for run in self.runs
+        )
+        return self.measures + tested + ["online_ndcg"] * is_online + served
+
+    @property
+    def judged(self) -> list[str]:
+        """The `headline_measures`, and the NDCGs where the protocol goes by labels."""
+        by_labels = "test_ndcg" in self.compared or self.measures[:1] == ["dcg_regret"]
+        ndcgs = [name for name in self.compared if name in ("test_ndcg", "online_ndcg")]
+        return self.headline_measures + ndcgs * by_labels
 
     @property
     def tabled(self) -> list[str]:
@@ -185,62 +190,3 @@ def grouped(entries: Iterable[Value], key: Callable[[Value], Any]) -> list[list[
     for entry in entries:
         groups.setdefault(key(entry), []).append(entry)
     return list(groups.values())
-
-
-def read_studies(folder: Path, manifest: dict[str, Any]) -> list[Study]:
-    given = manifest["experiment"]["parts"]
-    return [
-        _study(folder, manifest, part, table["learner"])
-        for part, table in zip(manifest["parts"], given)
-    ]
-
-
-def files_in(setting: str | list[str]) -> list[str]:
-    """A log may be made of several."""
-    return setting if isinstance(setting, list) else [setting]
-
-
-def shortened(paths: set[str]) -> dict[str, str]:
-    """Each path with as few of its folders as keep them all apart."""
-    for kept in itertools.count(1):
-        short = {path: Path(*Path(path).parts[-kept:]).as_posix() for path in paths}
-        if len(set(short.values())) == len(paths):
-            break
-    return short
-
-
-def _command(folder: Path, manifest: dict[str, Any]) -> str | None:
-    from_python = "given in Python)" in json.dumps(manifest["experiment"])
-    return None if from_python else f"regretlab run {shlex.quote(folder.as_posix())}"
-
-
-def _study(
-    folder: Path, manifest: dict[str, Any], part: dict[str, Any], learners: list[dict[str, Any]]
-) -> Study:
-    store, configurations = Store(folder), manifest["configurations"]
-    better = {name: measure["better"] for name, measure in manifest["measures"].items()}
-    entries, notes = [], list(part["notes"])
-    # A folder that is older than a setting does not mention it.
-    defaults = Settings().model_dump(mode="json")
-    own = [defaults | configurations[configuration] for configuration in part["configurations"]]
-    files_swept = [name for name in part["swept"] if name in FILES]
-    short = shortened({file for one in own for name in files_swept for file in files_in(one[name])})
-    for configuration, given in zip(part["configurations"], own):
-        files = [store.run_file(f"{configuration}-{seed}") for seed in part["seeds"]]
-        runs: list[Facts] = [
-            upgraded_facts(facts, learners) | {"file": file}
-            for file in files
-            if (facts := read_facts(file))
-        ]
-        settings = given | {
-            name: " + ".join(short[file] for file in files_in(given[name])) for name in files_swept
-        }
-        condition = tuple((name, settings[name]) for name in part["swept"])
-        notes += [note for run in runs for note in run["notes"]]
-        if runs:
-            entries.append(Entry(settings, condition, runs, len(files), list(better)))
-    planned = len(part["configurations"]) * len(part["seeds"])
-    notes, command = list(dict.fromkeys(notes)), _command(folder, manifest)
-    everyone = (one for table in manifest["experiment"]["parts"] for one in table["learner"])
-    colours = dict.fromkeys(learner["label"] for learner in everyone)
-    return Study(part["name"], part["swept"], entries, planned, notes, better, command, colours)

@@ -33,6 +33,7 @@ def upgraded_facts(facts: dict[str, Any], learners: list[dict[str, Any]]) -> dic
         ]
     is_by_labels = facts["user"].partition(",")[0].lower() in _BY_LABELS
     facts.setdefault("goes_by", "labels" if is_by_labels else "utility")
+    facts.setdefault("online_ndcg", None)
     return facts | {"is_random": is_random(facts, learners)}
 
 

@@ -41,9 +41,11 @@ def _from_facts(entry: Entry) -> Samples:
     values = {name: [run["means"][name] for run in entry.runs] for name in entry.measures}
     if entry.runs[0]["test_curve"]:
         values["test_ndcg"] = entry.each(lambda run: run["test_curve"][-1][1])
+    if entry.runs[0]["online_ndcg"] is not None:
+        values["online_ndcg"] = entry.each("online_ndcg")
     if entry.settings["patience"]:
         values["served"] = entry.each(lambda run: run["steps"] / (run["requests"] - run["warm_up"]))
-    seeds = [run["seed"] for run in entry.runs]
+    seeds = [(run["fold"], run["seed"]) if entry.folds else run["seed"] for run in entry.runs]
     return {name: Sample(dict(zip(seeds, each))) for name, each in values.items()}
 
 

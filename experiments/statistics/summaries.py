@@ -35,7 +35,8 @@ def run_table(studies: list[Study]) -> pd.DataFrame:
 def _run_row(run: Facts) -> dict[str, Any]:
     """A measure has its own name in every table, also if it is that of a setting, like `clicks`."""
     means = run["means"]
-    others = {name: value for name, value in run.items() if name not in ("means", "file")}
+    tested = {"test_ndcg": run["test_curve"][-1][1]} if run["test_curve"] else {}
+    others = tested | {name: value for name, value in run.items() if name not in ("means", "file")}
     return {name + "_setting" * (name in means): value for name, value in others.items()} | means
 
 
@@ -44,13 +45,15 @@ def summary_table(studies: list[Study]) -> pd.DataFrame:
     settings = [name for name in setting_columns(studies) if name != "steps"]
     derived = with_ends(*(name for name in DERIVED_MEASURES if any(name in row for row in rows)))
     measures = with_ends(*studies[0].better)
-    return table_of(rows, [*settings, "seeds", "steps", *measures, "seconds", *derived])
+    counts = ["seeds", *["runs"] * any(one.folds for study in studies for one in study.entries)]
+    return table_of(rows, [*settings, *counts, "steps", *measures, "seconds", *derived])
 
 
 def _summary_row(study: Study, entry: Entry) -> dict[str, Any]:
     steps = float(np.mean(entry.each("steps")))
     row = entry.settings | {
-        "seeds": len(entry.runs),
+        "seeds": len(set(entry.each("seed"))),
+        "runs": len(entry.runs),
         "steps": int(steps) if steps.is_integer() else steps,
         "seconds": np.mean(entry.each("seconds")),
     }

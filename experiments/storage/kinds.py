@@ -5,6 +5,7 @@ from typing import NamedTuple
 PARQUET = ".parquet"  # the suffix of the file that every run writes
 LEARNER = ".npz"  # and that of its learner or model
 HELD_OUT, MODEL = "heldout.csv", "model.npz"
+HELD_OUT_CURVE = "held_out.csv"
 _SUMMARIES = ("summary.csv", "summary.md", "summary.tex", "comparisons.csv", "report.html")
 
 
@@ -25,7 +26,7 @@ EXPERIMENT = Kind(
     "an experiment",
     "experiment",
     {PARQUET: "steps", LEARNER: "learners"},
-    (*_SUMMARIES, "segments.csv"),
+    (*_SUMMARIES, "segments.csv", HELD_OUT_CURVE),
     (LEARNER,),
 )
 CHALLENGE = Kind(

@@ -75,4 +75,5 @@ def _table(component: Component) -> dict[str, Any]:
     name = component.name or "(an object given in Python)"
     # Each value in a list of one, so that a list is not taken for a sweep.
     parameters = {key: [value] for key, value in component.parameters.items()}
-    return {"name": name, "label": component.label} | parameters
+    fold = {"in_fold": component.in_fold} if component.in_fold else {}
+    return {"name": name, "label": component.label} | parameters | fold

@@ -1,9 +1,11 @@
 import matplotlib
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
+from regretlab.experiments.reporting.canvas import logarithmic, panels
 from regretlab.experiments.reporting.figures import charts_of
-from regretlab.experiments.statistics.layout import read_studies
+from regretlab.experiments.statistics.studies import read_studies
 from regretlab.simulator.errors import InputError
 from tests.folders import A_LOG, labelled, made_up
 
@@ -56,6 +58,8 @@ def test_the_heat_map_has_alpha_across_and_noise_upward(grid):
         ({"figure": "loglog"}, "did you mean 'log-log'"),
         ({"alfa": 1}, "unknown setting 'alfa'"),
         ({"alpha": 0.3}, "no finished run has"),
+        ({"colors": {"c": "red"}}, "unknown learner 'c'"),
+        ({"colors": ["rot"]}, "'rot' is no colour"),
     ],
 )
 def test_a_bad_request_is_refused(grid, arguments, message):
@@ -118,3 +122,35 @@ def test_a_log_of_one_step_without_utility_is_drawn(tmp_path):
     assert [axes.get_ylabel() for axes in figures["mean-regret"].axes] == ["mean DCG regret"]
     for figure in figures.values():
         figure.draw_without_rendering()
+
+
+def test_a_figure_goes_into_the_users_own_axes_in_her_colours(grid):
+    own = Figure().subplots(1, 3)
+    own[0].set_title("(a)")
+    figure = grid.plot("against-alpha", noise=0, ax=own[0], colors={"b": "red"})
+    assert figure is own[0].figure and len(figure.axes) == 3 and not figure.legends
+    assert (own[0].get_title(), own[0].get_ylabel()) == ("(a)", "mean utility regret")
+    lines, labels = own[0].get_legend_handles_labels()
+    assert labels == ["a", "b"] and [one.get_color() for one in lines] == ["#0072B2", "#ff0000"]
+    grid.plot("differences", ax=own[1:], colors=["k", "g"])
+    assert own[2].get_xlabel() == "extra DCG regret"
+    with pytest.raises(InputError, match="has 2 panels, and `ax` has 1"):
+        grid.plot("heat-map", ax=own[0])
+
+
+def test_a_learner_has_one_colour_in_every_figure_and_part(tmp_path):
+    parts = [{"name": "x", "alpha": [0.2, 0.5, 1]}, {"name": "y", "learner": labelled("c", "b")}]
+    results = made_up(tmp_path, steady, parts=parts, seeds=2)
+    figures = [*results.figures().values(), results.plot(learner="b", alpha=1)]
+    lines = [line for figure in figures for axes in figure.axes for line in axes.lines]
+    looks = {(line.get_gid(), line.get_color()) for line in lines if line.get_gid() in set("abc")}
+    assert len(looks) == len(dict(looks)) == len({colour for _, colour in looks}) == 3
+
+
+@pytest.mark.parametrize("ratio", [1.2, 3, 5, 20, 300, 1e4, 1e9])
+def test_a_logarithmic_axis_has_labels_enough(ratio):
+    _, [[axes]] = panels((1, 1))
+    axes.plot([0.11, 0.11 * ratio])
+    logarithmic(axes.yaxis)
+    low, high = axes.get_ylim()
+    assert 4 <= sum(low <= tick <= high for tick in axes.get_yticks()) <= 11

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
+from regretlab.experiments.reporting.background import about, terms
 from regretlab.experiments.reporting.caveats import caveats
 from regretlab.experiments.reporting.effects import effects
 from regretlab.experiments.reporting.findings import rankings
-from regretlab.experiments.reporting.sweeps import trends
-from regretlab.experiments.statistics.layout import read_studies
+from regretlab.experiments.reporting.sweeps import changes_of_winner, trends
+from regretlab.experiments.statistics.studies import read_studies
 from tests.folders import A_LOG, labelled, made_up
 
 
@@ -104,3 +105,66 @@ def test_a_log_leads_with_dcg_regret_and_has_its_caveats(study):
 def test_an_exact_tie_has_no_winner(study):
     made = study(lambda run: 1.0, learner=labelled("a", "b"), seeds=1)
     assert next(rankings(made)).startswith("No clear winner: a and b tie for the least")
+
+
+def jittered(table):
+    """Each learner's regret by noise, which the seeds move a little, and each learner otherwise."""
+    return lambda run: (
+        table[run["learner"]][int(run["noise"])] + (run["seed"] - 1) * ord(run["learner"]) / 1e5
+    )
+
+
+def test_a_winner_that_changes_between_the_ends_of_a_sweep_is_told(study):
+    made = study(jittered({"a": [1, 3, 2, 1], "b": [2, 2, 2, 2]}), noise=[0, 1, 2, 3])
+    assert list(changes_of_winner(made)) == [
+        "The winner in utility regret changes with noise: a leads at 0; b leads at 1;"
+        " a and b cannot be told apart at 2; a leads at 3."
+    ]
+    assert next(trends(made)) == (
+        "The direction changes along noise: a's utility regret rises from 1.000 ± 0.002 at 0"
+        " to 3.000 ± 0.002 at 1, and then falls to 1.000 ± 0.002 at 3."
+    )
+
+
+def test_a_lead_that_only_fades_is_no_change_of_winner(study):
+    made = study(jittered({"a": [1, 1.5, 2], "b": [2, 2, 2]}), noise=[0, 1, 2])
+    assert not list(changes_of_winner(made)) and "direction" not in " ".join(trends(made))
+
+
+def test_a_trend_that_another_setting_turns_round_is_told(study):
+    def regret(run):
+        return 3 + run["alpha"] * (2 * run["noise"] - 1) * (1 + (run["seed"] - 1) / 100)
+
+    said = next(trends(study(regret, learner=labelled("a"), alpha=[0.5, 1], noise=[0, 1])))
+    assert said.endswith(
+        "falls from 2.50 ± 0.01 to 2.00 ± 0.02."
+        " But at noise = 1 it rises from 3.50 ± 0.01 to 4.00 ± 0.02."
+    )
+
+
+@pytest.mark.parametrize(
+    ("user", "lead"), [("alpha", "utility"), ("labels", "DCG"), ("clicks", "DCG")]
+)
+def test_the_verdict_leads_with_what_the_user_goes_by(study, user, lead):
+    assert f"least {lead} regret" in next(rankings(study(lambda run: 1.0, user=user)))
+
+
+def test_a_replay_gives_its_size_its_new_users_and_the_lead_as_a_ratio(tmp_path):
+    def steps(run):
+        hits = np.arange(400) // 40 < {"a": 2, "b": 1}[run["learner"]]
+        return {
+            "dcg_regret": 1.0 - hits,
+            "rank": np.where(hits, 1, 99),
+            "query": (np.arange(400) % 50).astype(str),
+            "history_length": np.arange(400) // 50,
+        }
+
+    results = made_up(tmp_path, steps, {"sizes": {"items": 1234}}, log=A_LOG)
+    [made] = read_studies(results.folder, results.manifest)
+    assert next(rankings(made)).endswith("with 2.00 times the DCG: 0.200 against 0.100.")
+    assert next(effects(made)) == (
+        "New users make 12.5% of the steps, 50 of 400. The hit rate on new against returning users"
+        " is 100.0% against 8.6% for a and 80.0% against 0.0% for b."
+    )
+    assert about(made)[0] == "A log: 400 steps by 50 users, who choose among 1,234 items."
+    assert {"DCG", "logged user", "hit rate"} <= terms(made).keys() and "noise" not in terms(made)

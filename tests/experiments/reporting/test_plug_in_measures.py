@@ -9,7 +9,7 @@ from regretlab import InputError, simulate, tune
 from regretlab.experiments.reporting.effects import effects
 from regretlab.experiments.reporting.findings import rankings
 from regretlab.experiments.statistics.columns import is_reserved
-from regretlab.experiments.statistics.layout import read_studies
+from regretlab.experiments.statistics.studies import read_studies
 from tests.folders import A_LOG, labelled, made_up
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -1,6 +1,10 @@
+import html
 import re
+import shlex
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -31,7 +35,7 @@ def test_a_report_from_end_to_end(regretlab, tmp_path):
     assert set(steps["learner"]) == {"<b>x", "=1+1"}
     assert summary["dcg_regret"].tolist() == pytest.approx([steps["dcg_regret"].mean()] * 2)
     comparisons = pd.read_csv(folder / "comparisons.csv")
-    assert comparisons["versus"].tolist() == ["'=1+1"] * 2
+    assert comparisons["versus"].tolist() == ["'=1+1"] * 3
     assert not comparisons["different"].any()
 
     assert regretlab("report", "out").status == 0
@@ -96,3 +100,53 @@ def test_tables_need_no_matplotlib(tmp_path):
         "results.write(report=False); results.show(); sys.exit('matplotlib' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path], check=True, capture_output=True)
+
+
+PLUG_IN = """
+class Mine:
+    def start(self, world, rng): return self
+    def score(self, request): return request.features[:, 0]
+    def learn(self, request, feedback): pass
+"""
+
+
+def command_in(page):
+    text = page.read_text("utf-8")
+    return shlex.split(html.unescape(re.search('<pre id="command">(.*?)</pre>', text)[1]))[1:]
+
+
+def test_a_mailed_page_runs_again_beside_the_data_and_names_no_folder(
+    regretlab, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("regretlab.experiments.reporting.report.charts_of", lambda study: [])
+    home = tmp_path / "private"
+    home.mkdir()
+    (home / "mine.py").write_text(PLUG_IN)
+    (home / "a & b.txt").write_text("2 qid:1 1:1\n0 qid:1 1:3\n1 qid:2 1:2\n0 qid:2 1:0\n")
+    learners = ["perceptron", f"{home}/mine.py:Mine"]
+    first = experiments.simulate(
+        data=home / "a & b.txt", learner=learners, steps=30, seeds=2, out=home / "out"
+    )
+    assert "private" not in (home / "out" / "report.html").read_text("utf-8")
+    for file in ("mine.py", "a & b.txt", "out/report.html"):
+        (home / file).rename(tmp_path / Path(file).name)
+    command = command_in(tmp_path / "report.html")
+    assert regretlab(*command).status == 0
+    again = experiments.Results(command[-1])
+    assert again.summary["dcg_regret"].tolist() == first.summary["dcg_regret"].tolist()
+
+
+def test_a_challenges_page_opens_with_a_verdict_and_runs_again(regretlab, tmp_path):
+    release = Path(__file__).parents[2] / "compatibility" / "b287c29"
+    shutil.copy(release / "log.tsv", tmp_path)
+    learners = ["--learner", "markov", "--learner", "popularity"]
+    out = regretlab(
+        "challenge", tmp_path / "log.tsv", *learners, "--seeds", "3,3", "--out", "a"
+    ).out
+    page = (tmp_path / "a" / "report.html").read_text("utf-8")
+    assert "the highest MAP@1000" in out and str(tmp_path) not in page
+    assert page.index("the highest MAP@1000") < page.index("Contents")
+    command = command_in(tmp_path / "a" / "report.html")
+    assert regretlab(*command).status == 0
+    assert Path(command[-1], "heldout.csv").read_text() == Path("a/heldout.csv").read_text()
+    assert Path(command[-1], "comparisons.csv").read_text() == Path("a/comparisons.csv").read_text()

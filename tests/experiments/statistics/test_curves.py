@@ -4,7 +4,7 @@ import pytest
 
 from regretlab.experiments.statistics.breakdowns import EDGES, breakdowns
 from regretlab.experiments.statistics.curves import curves_of
-from regretlab.experiments.statistics.layout import read_studies
+from regretlab.experiments.statistics.studies import read_studies
 from tests.folders import A_LOG, made_up
 
 
