@@ -1,5 +1,6 @@
 """The built-in worlds, by the names that `--world` takes."""
 
+from regretlab.environments.impressions.world import ImpressionLog
 from regretlab.environments.names.searchers import SyntheticSearchers
 from regretlab.environments.queries.synthetic import SyntheticQueries
 from regretlab.simulator.protocols import Config
@@ -8,4 +9,5 @@ from regretlab.simulator.protocols import Config
 WORLDS: dict[str, type[Config]] = {
     "queries": SyntheticQueries,
     "names": SyntheticSearchers,
+    "impressions": ImpressionLog,
 }

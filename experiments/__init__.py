@@ -11,17 +11,26 @@ if TYPE_CHECKING:
     from regretlab.experiments.challenge2013.results import ChallengeResults
     from regretlab.experiments.conformance.checks import check
     from regretlab.experiments.models.model import Model
+    from regretlab.experiments.offpolicy.api import estimate, fit, generate_impressions, plan
+    from regretlab.experiments.offpolicy.results import EstimateResults, FitResults, PlanResults
     from regretlab.experiments.parts import start_learner, start_user
     from regretlab.experiments.results import Results
     from regretlab.experiments.training import load_learner
 
 __all__ = [
     "ChallengeResults",
+    "EstimateResults",
+    "FitResults",
     "Model",
+    "PlanResults",
     "Results",
     "challenge",
     "check",
+    "estimate",
+    "fit",
+    "generate_impressions",
     "load_learner",
+    "plan",
     "replay",
     "run",
     "simulate",
@@ -37,6 +46,13 @@ __getattr__ = lazy_exports(
         "ChallengeResults": "regretlab.experiments.challenge2013.results",
         "Model": "regretlab.experiments.models.model",
         "Results": "regretlab.experiments.results",
+        "EstimateResults": "regretlab.experiments.offpolicy.results",
+        "FitResults": "regretlab.experiments.offpolicy.results",
+        "PlanResults": "regretlab.experiments.offpolicy.results",
+        "estimate": "regretlab.experiments.offpolicy.api",
+        "fit": "regretlab.experiments.offpolicy.api",
+        "generate_impressions": "regretlab.experiments.offpolicy.api",
+        "plan": "regretlab.experiments.offpolicy.api",
         "challenge": "regretlab.experiments.challenge2013.api",
         "check": "regretlab.experiments.conformance.checks",
         "load_learner": "regretlab.experiments.training",

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 from regretlab.experiments import tuning
 from regretlab.experiments.config.definition import Definition, read_definition
 from regretlab.experiments.config.keywords import with_keywords
-from regretlab.experiments.config.settings import FOR_QUERIES
+from regretlab.experiments.config.settings import FOR_QUERIES, RunOptions
 from regretlab.experiments.launch import launch, raise_if_any
 from regretlab.experiments.messages import validated
+from regretlab.experiments.offpolicy.runner_up import run_with_runner_up
 from regretlab.experiments.results import Results
 
 if TYPE_CHECKING:
@@ -33,7 +34,10 @@ def simulate(**settings: Any) -> Results:
     >>> results.summary["alpha"].tolist()
     [0.1, 1.0]
     """
-    return launch(lambda rest: Definition.of("simulate", rest | {"mode": "simulate"}), settings)
+    fixed = {"mode": "simulate"}
+    return launch(
+        lambda rest: Definition.of("simulate", rest | fixed), settings, run_with_runner_up
+    )
 
 
 @with_keywords(without=FOR_QUERIES)
@@ -76,7 +80,15 @@ def run(experiment: str | Path, **settings: Any) -> Results:
     >>> len(regretlab.run("alpha-sweep", alpha=[0.5, 1], steps=100, seeds=2).runs)
     4
     """
-    return launch(read_definition(experiment).overridden, settings)
+    return launch(read_definition(experiment).overridden, settings, _run_in_its_mode)
+
+
+def _run_in_its_mode(definition: Definition, options: RunOptions) -> Any:
+    if any(str(part.get("mode")).lower() == "estimate" for part in definition.parts.values()):
+        from regretlab.experiments.offpolicy.validating import validate_estimators
+
+        return validate_estimators(definition, options)
+    return run_with_runner_up(definition, options)
 
 
 @with_keywords(own=tuning.Tuning)

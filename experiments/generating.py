@@ -2,10 +2,11 @@
 
 import contextlib
 import csv
+import functools
 import gzip
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
@@ -38,9 +39,7 @@ class Order(NamedTuple):
 
 def write_synthetic(order: Order) -> str:
     """Returns a sentence on what was written."""
-    for path in (order.file, order.name_list, order.items):
-        if path and path.exists() and not order.force:
-            raise InputError(f"{path} exists; --force replaces it")
+    _check_new(order)
     spec = read_specs(order.world)[0]
     if spec.target == "shop":
         return _write_shop(order, validated(SyntheticShop, spec.parameters | order.sizes, "shop"))
@@ -69,6 +68,44 @@ def write_synthetic(order: Order) -> str:
         f"{notes}Wrote {order.rows:,} synthetic searches by {len(log.user_ids):,} users "
         f"for {len(np.unique(log.items)):,} of {len(log.names):,} names to {order.file}."
     )
+
+
+def write_impressions(order: Order, settings: dict[str, Any], temperature: float) -> str:
+    """Its `rows` are pages. Returns a sentence on what was written."""
+    from regretlab.experiments.offpolicy.api import log_with, testbed_definition
+    from regretlab.experiments.offpolicy.synthetic_logs import candidate_table
+    from regretlab.experiments.offpolicy.testbed import Testbed
+
+    _check_new(order)
+    testbed = Testbed(testbed_definition("generate", settings), order.seed)
+    candidates = candidate_table(testbed) if order.items else None
+    counts: list[tuple[int, int]] = []
+    form = {
+        "index": False,
+        "lineterminator": "\n",
+        "sep": "\t" if ".tsv" in order.file.suffixes else ",",
+    }
+    with contextlib.ExitStack() as held:
+        # It is opened late, so that a refusal leaves no empty file.
+        file = functools.cache(lambda: held.enter_context(_opened(order.file)))
+
+        def write(slots: Any) -> None:
+            slots.to_csv(file(), header=not counts, **form)
+            counts.append((slots["request"].nunique(), slots["click"].sum()))
+
+        log_with(testbed, order.rows, temperature, write)
+    if order.items and candidates is not None:
+        with _opened(order.items) as table:
+            candidates.to_csv(table, **form)
+    pages, clicks = np.sum(counts, axis=0)
+    notes = "".join(f"Note: {note}\n" for note in testbed.notes)
+    return f"{notes}Wrote {pages:,} synthetic pages with {clicks:,} clicks to {order.file}."
+
+
+def _check_new(order: Order) -> None:
+    for path in (order.file, order.name_list, order.items):
+        if path and path.exists() and not order.force:
+            raise InputError(f"{path} exists; --force replaces it")
 
 
 @contextlib.contextmanager

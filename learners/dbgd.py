@@ -6,16 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from regretlab.learners.common.pages import holds
+from regretlab.learners.common.interleaving import lead_of_second, team_draft
 from regretlab.simulator.features import add_scaled, dot, linear_scores
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
 from regretlab.simulator.ranking import select_top
-from regretlab.simulator.rng import below, fold_in, new_key, normal
+from regretlab.simulator.rng import fold_in, new_key, normal
 
 # What a request's key is used for.
 _TIES, _DIRECTION, _COINS = range(3)
-_NOBODY, _HOLDER, _CHALLENGER = -1, 0, 1
 
 
 class Dbgd(Config):
@@ -78,18 +77,14 @@ class DbgdState(NamedTuple):
         challenger_scores = linear_scores(request, self.direction, self.challenger_scores)
         add_scaled(scores, 1.0, challenger_scores)
         size = min(len(self.page), len(scores))
-        select_top(scores, fold_in(key, _TIES), self.rankings[_HOLDER][:size])
-        select_top(challenger_scores, fold_in(key, _TIES), self.rankings[_CHALLENGER][:size])
+        select_top(scores, fold_in(key, _TIES), self.rankings[0][:size])
+        select_top(challenger_scores, fold_in(key, _TIES), self.rankings[1][:size])
         page, teams = self.page[:size], self.teams[:size]
-        _team_draft(self.rankings, fold_in(key, _COINS), page, teams)
+        team_draft(self.rankings, fold_in(key, _COINS), page, teams)
         return page, teams
 
     def learn(self, request: Request, feedback: Feedback) -> None:
-        teams, lead = feedback.memo, 0
-        for place in range(min(len(teams), len(feedback.shown))):
-            if holds(feedback.clicked, feedback.shown[place]):
-                lead += int(teams[place] == _CHALLENGER) - int(teams[place] == _HOLDER)
-        if lead > 0:
+        if lead_of_second(feedback) > 0:
             # The request's key gives the same direction again, however late it is.
             _draw_direction(fold_in(self.key, request.id), self.rate, self.direction)
             add_scaled(self.direction, 1.0, self.weights)
@@ -103,19 +98,3 @@ def _draw_direction(request_key: int, length: float, direction: Floats) -> None:
     scale = length / math.sqrt(dot(direction, direction))
     for feature in range(len(direction)):
         direction[feature] *= scale
-
-
-@kernel
-def _team_draft(rankings: Ints, coins: int, page: Ints, teams: Floats) -> None:
-    """Below the shared top, a coin says who goes first in each round, and each picks its best."""
-    shared = 0
-    while shared < len(page) and rankings[_HOLDER, shared] == rankings[_CHALLENGER, shared]:
-        page[shared], teams[shared] = rankings[_HOLDER, shared], _NOBODY
-        shared += 1
-    for place in range(shared, len(page)):
-        pick = place - shared
-        team = (below(coins, pick // 2, 2) + pick) % 2
-        best = shared + pick // 2  # each of its earlier picks has used up at least one
-        while holds(page[:place], rankings[team, best]):
-            best += 1
-        page[place], teams[place] = rankings[team, best], team

@@ -5,12 +5,13 @@ NumPy's `einsum`, sums and elementwise +, −, × and ÷ do not.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from regretlab.simulator.features import dot
 from regretlab.simulator.jit.compiling import kernel
-from regretlab.simulator.protocols import Floats
+from regretlab.simulator.protocols import Floats, Ints
 
 _BLOCK = 256  # rows whose columns stay in the processor's cache
 
@@ -61,3 +62,8 @@ def solve(matrix: Floats, target: Floats) -> Floats:
         solution[j] /= factor[j, j]
         solution[:j] -= solution[j] * factor[j, :j]
     return solution
+
+
+def sums_by(groups: Ints, values: Any, size: int = 0) -> Floats:
+    """The sum of the values in each group, for at least `size` groups."""
+    return np.bincount(groups, values, size).astype(np.float64, copy=False)

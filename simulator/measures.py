@@ -39,6 +39,12 @@ class _FeedbackGain(NamedTuple):
         return step.truth.utility(step.feedback.improved) - step.truth.utility(step.page)
 
 
+@compiled
+class _Clicks(NamedTuple):
+    def measure(self, step: Step) -> float:
+        return float(len(step.feedback.clicked))
+
+
 class _Stateless(Config):
     better: ClassVar[str | None] = "lower"
     state: ClassVar[Any]
@@ -65,9 +71,17 @@ class FeedbackGain(_Stateless):
     better, state = None, _FeedbackGain()  # it judges the user, so learners are not compared by it
 
 
+class ClicksPerRequest(_Stateless):
+    """How many items the user clicked, searched or moved up."""
+
+    better, state = "higher", _Clicks()
+
+
 # By column. Every run records them.
 MEASURES: dict[str, type[_Stateless]] = {
     "utility_regret": UtilityRegret,
     "dcg_regret": DcgRegret,
     "feedback_gain": FeedbackGain,
 }
+# These are recorded on request.
+OPTIONAL_MEASURES: dict[str, type[_Stateless]] = {"clicks_per_request": ClicksPerRequest}

@@ -31,6 +31,7 @@ OFFERS = {
     "histories": "the users' histories",
     "drift": "tastes that can drift",
     "logged_choices": "choices that no ranking changes",
+    "click_model": "a click model that was fitted to an impression log",
     "fixed_requests": "the same requests for every seed",
 }
 
@@ -58,6 +59,7 @@ class Description:
     )
     # By column: its different texts, and each request's position among them.
     contexts: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    log_digest: str = field(default="", repr=False)  # of the impression log that the world is from
 
     def context(self, request: Any) -> dict[str, str]:
         """The cells of the request's row in the columns of --features."""
@@ -86,6 +88,7 @@ class EnvironmentSpec(Description):
     grades: tuple[float, ...]  # the labels that occur
     # w* as it stands, which a drift changes in place; empty where the world tells none.
     true_weights: Floats = field(default_factory=lambda: np.empty(0), compare=False)
+    click_model: Any = field(default=None, compare=False, repr=False)  # where the world offers one
 
 
 class Arrival(NamedTuple):

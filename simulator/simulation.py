@@ -24,7 +24,7 @@ from regretlab.simulator.measures import MEASURES
 from regretlab.simulator.online_ndcg import DEPTH, DISCOUNT, TOTAL, OnlineNdcg
 from regretlab.simulator.patience import Patience
 from regretlab.simulator.pending import PendingStore
-from regretlab.simulator.protocols import Description, World
+from regretlab.simulator.protocols import Description, Floats, Request, World
 from regretlab.simulator.ranking import Ranking
 from regretlab.simulator.rng import generator, key_for
 from regretlab.simulator.snapshot import Snapshots
@@ -149,6 +149,14 @@ class Simulation:
             if self._episode.held_out:
                 self._test()
         self.seconds = time.perf_counter() - began - compiling()
+
+    def scores_for(self, request: Request) -> Floats:
+        """The learner's scores as it stands, for a request that is no step."""
+        self._active[0] = loop.LEARNER
+        with self._failing(f"after step {self.served}"):
+            scores = self._components.learner.score(request)
+            loop.check_scores(scores, len(request.candidates))
+        return scores
 
     def snapshots(self, named: Sequence[Any], other_world: World | None) -> Snapshots:
         """For its `state`. `other_world` is of another episode, and shares only the data."""

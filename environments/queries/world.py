@@ -12,20 +12,33 @@ from regretlab.environments.queries.preparing import centred, group_of_rows
 from regretlab.environments.readers.datasets import QueryTable
 from regretlab.simulator.episode import Episode, HeldOut
 from regretlab.simulator.errors import InputError
-from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.jit.compiling import array_or_tuple, compiled
 from regretlab.simulator.protocols import Arrival, EnvironmentSpec, Floats, Ints, Request
 from regretlab.simulator.regret import MAX_EXPONENTIAL_LABEL, best_sums, gains_of
 from regretlab.simulator.rng import below, generator, key_for, uniforms
 from regretlab.simulator.truth import Truth
 
 
+def _matrix_rows(features: Floats, start: int, end: int) -> Floats:
+    return features[start:end]
+
+
+def _tuple_rows(features: Any, start: int, end: int) -> Any:
+    return features.rows(start, end)
+
+
+rows_of = array_or_tuple(_matrix_rows, _tuple_rows)
+
+
 @compiled
 class QueryWorld(NamedTuple):
     key: int
+    pool: Ints  # the queries that are drawn from, each as often as it is asked
+    is_in_order: bool  # whether the pool is gone through instead
     starts: Ints
     # By document:
     documents: Ints
-    features: Floats
+    features: Any  # a matrix, or a tuple that stands for one and has `rows(start, end)`
     utilities: Floats
     labels: Floats
     gains: Floats
@@ -35,13 +48,17 @@ class QueryWorld(NamedTuple):
     targets: Ints
 
     def query_of(self, request_id: int) -> int:
-        return below(self.key, request_id, len(self.targets))
+        if self.is_in_order:
+            return self.pool[request_id]
+        return self.pool[below(self.key, request_id, len(self.pool))]
+
+    def request_of(self, query: int, arrival: Arrival) -> Request:
+        start, end = self.starts[query], self.starts[query + 1]
+        candidates, features = self.documents[start:end], rows_of(self.features, start, end)
+        return Request(arrival.id, arrival.time, arrival.user, candidates, candidates[:0], features)
 
     def request(self, arrival: Arrival) -> Request:
-        query = self.query_of(arrival.id)
-        start, end = self.starts[query], self.starts[query + 1]
-        candidates, features = self.documents[start:end], self.features[start:end]
-        return Request(arrival.id, arrival.time, arrival.user, candidates, candidates[:0], features)
+        return self.request_of(self.query_of(arrival.id), arrival)
 
     def truth(self, request: Request) -> Truth:
         query = self.query_of(request.id)
@@ -67,6 +84,8 @@ class Queries:
     true_weights: Floats
     test: QueryTable | None = None
     is_fitted: bool = False  # whether w* was fitted to the labels, and not drawn
+    utilities: Floats | None = None  # by document, where they are not w*·x
+    pool: Ints | None = None  # by default each query once
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -88,6 +107,8 @@ class Queries:
             _check_exponential(table)
         world = QueryWorld(
             key_for(env_config.seed, "queries"),
+            self._pool,
+            False,
             table.starts,
             np.arange(len(table.labels)),
             table.features,
@@ -116,7 +137,13 @@ class Queries:
         )
 
     @functools.cached_property
+    def _pool(self) -> Ints:
+        return np.arange(len(self.table.ids)) if self.pool is None else self.pool
+
+    @functools.cached_property
     def _utilities(self) -> Floats:
+        if self.utilities is not None:
+            return self.utilities
         # Unlike BLAS, einsum gives equal documents equal utilities, on any number of threads.
         return np.einsum("ij,j->i", self.table.features, self.true_weights)
 
@@ -162,7 +189,8 @@ class Queries:
         return turn_to
 
     def _columns(self, key: int, request_ids: Ints) -> dict[str, Any]:
-        drawn = (uniforms(key, request_ids) * len(self.table.ids)).astype(np.int32)
+        drawn = self._pool[(uniforms(key, request_ids) * len(self._pool)).astype(np.int64)]
+        drawn = drawn.astype(np.int32)
         return {"query": pa.DictionaryArray.from_arrays(drawn, self.table.ids)}
 
     @functools.cached_property

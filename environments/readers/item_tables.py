@@ -46,6 +46,7 @@ def read_items(
     `query` is the same for the log's queries, with which a table may describe an item for each.
     """
     headings = known_keys(ITEMS) | {*_USUAL, heading_key(id_heading)}
+    headings |= known_keys({"query": QUERIES}) if query else set()
     table_source = open_table(path, encoding, headings - {""})
     roles = _roles(table_source, id_heading)
     if query and (found := meetings(table_source.header, [[heading_key(query[0])], *QUERIES])):

@@ -2,6 +2,7 @@
 
 from regretlab.environments.users.alpha import Alpha
 from regretlab.environments.users.clicks import Clicks
+from regretlab.environments.users.fitted import Fitted
 from regretlab.environments.users.labels import Labels
 from regretlab.environments.users.logged import Logged
 from regretlab.simulator.protocols import Config
@@ -11,9 +12,10 @@ USERS: dict[str, type[Config]] = {
     "labels": Labels,
     "logged": Logged,
     "clicks": Clicks,
+    "fitted": Fitted,
 }
 
 
 def goes_by(user: object) -> str:
-    """What she judges a ranking by: "labels" or "utility"."""
+    """What she judges a ranking by: "labels", "utility" or "clicks"."""
     return getattr(user, "goes_by", "utility")

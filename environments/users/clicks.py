@@ -158,12 +158,12 @@ class ClicksState(NamedTuple):
                 if uniform(key, 2 * candidate + 1) < self.stop[int(label)]:
                     break
         clicked, improved = self.clicked[:n_clicks], self.improved[: len(page)]
-        _move_to_top(clicked, page, improved)
+        move_to_top(clicked, page, improved)
         return Feedback(page, improved, clicked, None)
 
 
 @kernel
-def _move_to_top(clicked: Ints, page: Ints, top: Ints) -> None:
+def move_to_top(clicked: Ints, page: Ints, top: Ints) -> None:
     moved, filled = 0, len(clicked)
     for candidate in page:
         if moved < len(clicked) and candidate == clicked[moved]:

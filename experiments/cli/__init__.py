@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from regretlab.experiments.cli import experimenting, files, names, plug_ins, tune
+from regretlab.experiments.cli import experimenting, files, impressions, names, plug_ins, tune
 from regretlab.experiments.execution.interrupts import safe_interrupts
 from regretlab.simulator.errors import InputError, RunError
 
@@ -26,6 +26,9 @@ app = typer.Typer(
 app.command()(experimenting.run)
 app.command()(experimenting.simulate)
 app.command()(experimenting.replay)
+app.command()(impressions.fit)
+app.command()(impressions.estimate)
+app.command()(impressions.plan)
 app.command()(names.challenge)
 app.command()(names.train)
 app.command()(names.recommend)

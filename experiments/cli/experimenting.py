@@ -31,16 +31,16 @@ def run(
     Example: regretlab run alpha-sweep --data train.txt --seeds 20
     """
     from regretlab.experiments import api
-    from regretlab.experiments.storage.store import NoResultFolderError, Store
+    from regretlab.experiments.storage.store import NoResultFolderError
 
     folder = Path(experiment)
     with contextlib.suppress(NoResultFolderError):
-        Store(folder.expanduser()).read_manifest()  # names any damage
+        _results_in(folder)  # names any damage
     defaults = {"out": folder if (folder / "manifest.json").is_file() else _home(folder.stem)}
     _show(lambda: api.run(experiment, **defaults | given(options)))
 
 
-@with_options(without=["log"])
+@with_options()
 def simulate(**options: Any) -> None:
     """Run learners against a simulated user. A list such as 0.1,0.5 is swept.
 
@@ -68,16 +68,9 @@ def report(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
 
     Example: regretlab report results/quickstart
     """
-    from regretlab.experiments.results import Results
     from regretlab.experiments.storage.store import Store
 
-    results: Any
-    if _holds_a_challenge(folder.expanduser()):
-        from regretlab.experiments.challenge2013.results import ChallengeResults
-
-        results = ChallengeResults(folder)
-    else:
-        results = Results(folder)
+    results = _results_in(folder)
     with Store(results.folder).opened():
         results.write()
     results.show()
@@ -85,15 +78,26 @@ def report(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
         print(f"Failed: {failure}")
 
 
-def _holds_a_challenge(folder: Path) -> bool:
-    from regretlab.experiments.storage.kinds import CHALLENGE
+def _results_in(folder: Path) -> Any:
+    from regretlab import experiments
+    from regretlab.experiments.storage import kinds
     from regretlab.experiments.storage.store import DamagedManifestError, Store
 
-    try:
-        Store(folder, CHALLENGE).read_manifest()
-    except InputError as error:
-        return isinstance(error, DamagedManifestError)
-    return True
+    others = {
+        "Challenge": kinds.CHALLENGE,
+        "Fit": kinds.FIT,
+        "Estimate": kinds.ESTIMATE,
+        "Plan": kinds.PLAN,
+    }
+    for name, kind in others.items():
+        try:
+            Store(folder.expanduser(), kind).read_manifest()
+        except DamagedManifestError:
+            raise
+        except InputError:
+            continue
+        return getattr(experiments, f"{name}Results")(folder)
+    return experiments.Results(folder)
 
 
 def _home(name: str) -> Path:

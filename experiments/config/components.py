@@ -22,14 +22,16 @@ from regretlab.experiments.plugins.fingerprint import Fingerprint, fingerprint
 from regretlab.learners import LEARNERS
 from regretlab.learners.saved.learner import SavedLearner
 from regretlab.simulator.errors import InputError
-from regretlab.simulator.measures import MEASURES
+from regretlab.simulator.measures import MEASURES, OPTIONAL_MEASURES
 from regretlab.simulator.protocols import Config
 
 BUILT_IN: dict[str, dict[str, Any]] = {
     "learner": LEARNERS,
     "user": USERS,
     "world": WORLDS,
-    "measure": {column.replace("_", "-"): cls for column, cls in MEASURES.items()},
+    "measure": {
+        column.replace("_", "-"): cls for column, cls in (MEASURES | OPTIONAL_MEASURES).items()
+    },
 }
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from regretlab.environments.impressions.world import Candidates, FittedQueries
 from regretlab.environments.names.given_names import GivenNames
 from regretlab.environments.names.replay import Rules
 from regretlab.environments.names.search_log import SearchLog, head_of
@@ -17,6 +18,7 @@ from regretlab.environments.queries.preparing import ridge_fit, scaled
 from regretlab.environments.queries.world import Queries
 from regretlab.environments.readers.datasets import Log, NameList
 from regretlab.environments.readers.files import file_digest, log_digests
+from regretlab.environments.readers.impressions.logs import read_impressions
 from regretlab.environments.readers.inspection import evident_setting
 from regretlab.environments.readers.logs import read_log
 from regretlab.environments.readers.names import read_name_list
@@ -25,6 +27,7 @@ from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.settings import (
     FILES,
     FOR_QUERIES,
+    IMPRESSION_FORMAT,
     LOG_DETAILS,
     LOG_FORMAT,
     LOG_RULES,
@@ -35,6 +38,7 @@ from regretlab.experiments.plugins.opened_files import OpenedFiles
 from regretlab.simulator.errors import InputError
 
 _LOG_FORMAT = (*LOG_FORMAT, *LOG_DETAILS, *LOG_RULES, "ties", "head")
+_OF_IMPRESSIONS = ("log", "scale", "click_model", *IMPRESSION_FORMAT)
 _USES = {
     "data": "ranking data, which goes to `simulate --data`",
     "log": "a log, which goes to `replay`",
@@ -46,6 +50,7 @@ _UNUSABLE = {
     "synthetic queries": ("log", "names", "utility", "test", "scale", *_LOG_FORMAT),
     "log": (*FOR_QUERIES, "people", "drift"),
     "synthetic searchers": (*FOR_QUERIES, *_LOG_FORMAT),
+    "impression log": ("drift", *(one for one in Data.model_fields if one not in _OF_IMPRESSIONS)),
     "plug-in world": tuple(Data.model_fields),
 }
 
@@ -62,6 +67,8 @@ class DataSource:
     def kind(self) -> str:
         if self.world.code:
             return "plug-in world"
+        if self.world.name == "impressions":
+            return "impression log"
         if self.world.name == "names":
             return "log" if self.data.log or self.frame is not None else "synthetic searchers"
         return "query file" if self.data.data else "synthetic queries"
@@ -70,6 +77,10 @@ class DataSource:
         for name in _UNUSABLE[self.kind]:
             if getattr(settings, name) != Settings.model_fields[name].default:
                 raise InputError(f"the setting `{name}` does not apply to {self._kind_in_words}")
+        if self.kind != "impression log" and settings.click_model != "best":
+            raise InputError("the setting `click_model` needs an impression log and --user fitted")
+        if self.kind == "impression log" and not self.data.log and self.frame is None:
+            raise InputError("a fitted user needs an impression log: give it with --log")
         if self.kind in ("log", "query file") and self.world.parameters:
             raise InputError(f"{self.world.label}: parameters shape synthetic data, not a file's")
         if settings.names_encoding and not settings.names:
@@ -117,6 +128,8 @@ class DataSource:
                 counts = listed.counts if listed else None
                 rules = Rules(data.exclude_seen, data.catalogue == "growing")
                 return SearchLog.of(log, counts, data.utility, data.ties == "shuffle", rules)
+            case "impression log":
+                return FittedQueries.of(self.read_candidates(), data.click_model)
             case "synthetic queries":
                 return self.world.make().draw()
             case "synthetic searchers":
@@ -138,9 +151,14 @@ class DataSource:
         log = read_log(self.data.log or self.frame, names=listed, **form)
         return head_of(log, self.data.head, listed is not None) if self.data.head else log
 
+    def read_candidates(self) -> Candidates:
+        form = self.data.model_dump(include=set(IMPRESSION_FORMAT))
+        return Candidates.of(read_impressions(self.data.log or self.frame, **form), self.data.scale)
+
     @property
     def _kind_in_words(self) -> str:
-        return self.kind if self.kind.startswith("synthetic") else f"a {self.kind}"
+        article = "an" if self.kind == "impression log" else "a"
+        return self.kind if self.kind.startswith("synthetic") else f"{article} {self.kind}"
 
 
 def _digests(setting: str, given: Any) -> list[str]:

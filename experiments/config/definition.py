@@ -26,7 +26,8 @@ from regretlab.simulator.errors import InputError
 
 MANIFEST = "manifest.json"
 _BUNDLED = importlib.resources.files("regretlab.experiments") / "bundled"
-_KEYS = (*Settings.model_fields, *Participants.model_fields, *Playing.model_fields, "mode")
+_KEYS: tuple[str, ...] = (*Settings.model_fields, *Participants.model_fields, *Playing.model_fields)
+_KEYS += ("mode", "temperature")
 _SPECS = (*ROLES, "measure")
 _ALIASES = {f"{role}s": role for role in _SPECS} | {"part": "parts"}
 _SOURCES = {"folds", "data", "log"}
@@ -80,9 +81,19 @@ def one_log(given: Any) -> Any:
 
 
 def is_about_names(part: Mapping[str, Any]) -> bool:
-    if "world" in part:
-        return any(str(spec.target).lower() == "names" for spec in part["world"])
+    if "world" in part or is_about_impressions(part):
+        return _names_one(part, "world", "names")
     return part.get("mode") == "replay" or "log" in part or "names" in part
+
+
+def is_about_impressions(part: Mapping[str, Any]) -> bool:
+    if "world" in part:
+        return _names_one(part, "world", "impressions")
+    return _names_one(part, "user", "fitted") or "click_model" in part
+
+
+def _names_one(part: Mapping[str, Any], role: str, name: str) -> bool:
+    return any(str(spec.target).lower() == name for spec in part.get(role, ()))
 
 
 def bundled_experiments() -> dict[str, Definition]:
@@ -121,8 +132,13 @@ def read_definition(source: str | Path) -> Definition:
 def _table_in(file: Path, text: str) -> dict[str, Any]:
     if file.suffix.lower() in (".html", ".htm"):
         found = re.search(r'<pre id="settings">(.*?)</pre>', text, re.DOTALL)
-        return json.loads(html.unescape(found[1]) if found else "{}")["experiment"]
-    return json.loads(text)["experiment"] if file.name == MANIFEST else tomllib.loads(text)
+        return _experiment_in(json.loads(html.unescape(found[1]) if found else "{}"))
+    return _experiment_in(json.loads(text)) if file.name == MANIFEST else tomllib.loads(text)
+
+
+def _experiment_in(manifest: dict[str, Any]) -> dict[str, Any]:
+    """One with the mode "estimate" is stored as an estimate."""
+    return manifest["estimate" if "parts" in manifest.get("estimate", ()) else "experiment"]
 
 
 def _tidied(table: Mapping[str, Any]) -> dict[str, Any]:
@@ -142,6 +158,8 @@ def _for_real_data(part: dict[str, Any]) -> dict[str, Any]:
     if is_about_names(part):
         rest = {name: value for name, value in part.items() if name != "steps"}
         return rest | {"world": read_specs("names")}
+    if is_about_impressions(part):
+        return part
     return {name: value for name, value in part.items() if name != "world"}
 
 

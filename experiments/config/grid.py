@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from regretlab.environments.users import USERS
 from regretlab.experiments.config.components import Component, find
 from regretlab.experiments.config.data_sources import DataSource
-from regretlab.experiments.config.definition import Definition, is_about_names
+from regretlab.experiments.config.definition import Definition, is_about_impressions, is_about_names
 from regretlab.experiments.config.folds import by_fold
 from regretlab.experiments.config.identity import code_digest, library_versions
 from regretlab.experiments.config.measures import find_measures
@@ -51,6 +51,7 @@ _MODES: dict[str, dict[str, Any]] = {
 _DEFAULT_LEARNERS = {
     "queries": "perceptron,bpr-fm",
     "names": "perceptron,bpr-fm,popularity,markov",
+    "impressions": "perceptron,pdgd,popularity,random",
 }
 
 
@@ -140,7 +141,10 @@ def expand(definition: Definition) -> list[Part]:
     data_sources: dict[Any, DataSource] = {}
     tables = {name: dict(given) for name, given in definition.parts.items()}
     # All parts record the same, so that the folder's steps read as one table.
-    measures = find_measures([one for given in tables.values() for one in given.pop("measure", ())])
+    asked = [one for given in tables.values() for one in given.pop("measure", ())]
+    if any(map(is_about_impressions, tables.values())):
+        asked = [*read_specs("clicks-per-request"), *asked]
+    measures = find_measures(asked)
     playing = {
         name: validated(
             Playing, {key: given.pop(key) for key in given.keys() & Playing.model_fields}
@@ -181,7 +185,8 @@ def _expand_part(
     configurations = {}
     for fold, picked in picks:
         world, user, learner = (picked.pop(role) for role in ROLES)
-        settings = _settings_for(user, picked, world.name == "names" and frame is not None)
+        has_log = frame is not None or bool(picked.get("log"))
+        settings = _settings_for(user, picked, world.name == "names" and has_log)
         data = Data(**settings.model_dump(include=Data.model_fields.keys() - {"folds"}))
         key = (repr((world.label, world.parameters)), world.code, data, id(frame))
         data_source = data_sources.setdefault(key, DataSource(world, data, frame))
@@ -210,13 +215,17 @@ def _doubts(given: dict[str, Any], configurations: list[Configuration]) -> Itera
 
 def _with_defaults(given: dict[str, Any]) -> dict[str, Any]:
     world = "names" if is_about_names(given) else "queries"
-    mode = str(given.pop("mode", "replay" if "log" in given else "simulate")).lower()
+    world = "impressions" if is_about_impressions(given) else world
+    is_replay = "log" in given and world != "impressions"
+    mode = str(given.pop("mode", "replay" if is_replay else "simulate")).lower()
     if mode not in _MODES:
         raise unknown("mode", mode, _MODES)
     if world == "names" and "data" in given and "log" not in given:
         given["log"] = given.pop("data")
     defaults = {"world": world} | _MODES[mode] | {"learner": _DEFAULT_LEARNERS[world]}
-    if given.keys() & {"clicks", "click"}:
+    if world == "impressions":
+        defaults["user"] = "fitted"
+    elif given.keys() & {"clicks", "click"}:
         defaults["user"] = "clicks"
     return {name: default for name, default in defaults.items() if name not in given} | given
 
@@ -252,7 +261,7 @@ def _values_in(name: str, text: str) -> list[Any]:
     return [float(one) if re.fullmatch(r"\d+e\d\d?", one) else one for one in split_list(text)]
 
 
-def _settings_for(user: Component, picked: dict[str, Any], is_log: bool) -> Settings:
+def _settings_for(user: Component, picked: dict[str, Any], is_replayed: bool) -> Settings:
     """With the user's own settings filled in, and those that it ignores left out."""
     taken = {
         name: value for name, value in user.defaults.items() if name in UserSettings.model_fields
@@ -264,7 +273,7 @@ def _settings_for(user: Component, picked: dict[str, Any], is_log: bool) -> Sett
         _check_for_built_in(owner, picked)
     values = {n: v for n, v in picked.items() if n in taken or n not in UserSettings.model_fields}
     values = taken | {n: v for n, v in user.parameters.items() if n in taken} | values
-    if not (is_log or picked.get("log")):
+    if not is_replayed:
         values.setdefault("steps", SYNTHETIC_STEPS)
     return validated(Settings, values)
 

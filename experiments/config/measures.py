@@ -8,12 +8,16 @@ from collections.abc import Iterable
 from regretlab.experiments.config.components import Component, find
 from regretlab.experiments.config.specs import Spec
 from regretlab.simulator.errors import InputError
+from regretlab.simulator.measures import MEASURES
 
 
 def find_measures(specs: Iterable[Spec]) -> tuple[Component, ...]:
-    """The plug-ins among them, each once, and labelled by its column."""
+    """Those among them that not every run records, each once, and labelled by its column."""
     found = [find("measure", spec) for spec in specs]
-    unique = {(one.label, one.code.digest): one for one in found if one.code}.values()
+    usual = MEASURES.values()
+    unique = {
+        (one.label, one.code and one.code.digest): one for one in found if one.maker not in usual
+    }.values()
     counts = collections.Counter(_column(one.label, False) for one in unique)
     measures: dict[str, Component] = {}
     for one in unique:

@@ -28,8 +28,8 @@ class Participants(BaseModel):
     learner: Specs | None = _setting(
         None, "A name or file.py:Class, with any parameters after commas: bpr-fm,factors=32."
     )
-    user: Specs | None = _setting(None, "alpha, labels, logged, clicks, or a plug-in.")
-    world: Specs | None = _setting(None, "queries, names, or a plug-in.")
+    user: Specs | None = _setting(None, "alpha, labels, logged, clicks, fitted, or a plug-in.")
+    world: Specs | None = _setting(None, "queries, names, impressions, or a plug-in.")
     measure: Specs | None = _setting(None, "A plug-in that gives a number to record at each step.")
     seeds: int | list[int] | None = _setting(
         None, "How many seeds, or a list of them; 10, or 1 in a replay."
@@ -58,7 +58,7 @@ class Data(BaseModel):
     test: Path | None = _setting(None, "Held-out queries, for NDCG@10 at checkpoints.")
     scale: bool = _setting(True, "Min–max scale features within each query.")
     log: Path | tuple[Path, ...] | None = _setting(
-        None, "A table of user, item and time, or a folder of such tables."
+        None, "A table of user, item and time, or an impression log; or a folder of either."
     )
     names: Path | None = _setting(None, "A name list, which becomes the catalogue.")
     titles: Path | None = _setting(None, "A table with the titles of a log's item ids.")
@@ -84,6 +84,9 @@ class Data(BaseModel):
     exclude_seen: bool = _setting(False, "Never show an item of the user's history.")
     catalogue: Literal["whole", "growing"] = _setting(
         "whole", "Whether a log's item can be shown from the start, or only after its first row."
+    )
+    click_model: Literal["best", "runner-up", "rank-ctr", "dcm", "sdbn", "pbm", "ubm", "dbn"] = (
+        _setting("best", "The click model to fit to an impression log.")
     )
 
     @field_validator("features", "segment", mode="before")
@@ -218,6 +221,22 @@ LOG_FORMAT = (
 )
 # Those that add what is known about its items and requests.
 LOG_DETAILS = ("items", "features", "segment")
+# Those that say how to read an impression log.
+IMPRESSION_FORMAT = ("columns", "where", "items", "dates", "time_format", "case", "encoding")
+FOR_IMPRESSIONS = (*IMPRESSION_FORMAT, "scale")
+# Those that say in which world and with which user `plan` and `generate` simulate.
+FOR_TESTBED: tuple[str, ...] = (
+    "world",
+    "user",
+    "data",
+    "log",
+    "click_model",
+    "k",
+    "people",
+    *FOR_IMPRESSIONS,
+)
+FOR_TESTBED += tuple(UserSettings.model_fields)
+OUTPUT = ("out", "report")
 LOG_RULES = ("exclude_seen", "catalogue")
 # Those that `check` takes.
 CHECKED_LOG = (

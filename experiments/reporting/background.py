@@ -55,6 +55,11 @@ _TERMS = {
         " perfect one clicks nothing irrelevant, the navigational one tends to stop at her first"
         " good result, and the informational one clicks a lot.",
     ),
+    "fitted user": (
+        "fitted",
+        "A simulated user who clicks as a click model says, which was fitted to a log of what was"
+        " shown and clicked. An item's utility and relevance are its chance of a click once seen.",
+    ),
     "alpha user, α": (
         "alpha",
         "A simulated user who answers with a better ranking. It closes at least the share α of the"

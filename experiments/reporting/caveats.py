@@ -33,6 +33,11 @@ def _caveats(entry: Entry) -> Iterator[str]:
                 "The catalogue is every item in the log, also those that first appear later."
                 " That is the learners' one look-ahead, and --catalogue growing removes it."
             )
+    if entry.offers("click_model"):
+        yield (
+            "The user is a model of the log's clicks, and knows only the items that the log holds."
+            " The intervals show the noise of the simulation, not the error of that model."
+        )
     if entry.resamples_users:
         yield (
             "The bootstrap over users holds the learner's path fixed: it shows how the mean depends"

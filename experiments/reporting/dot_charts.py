@@ -38,6 +38,7 @@ class Dot(NamedTuple):
     value: float
     margin: float = np.nan
     filled: bool = True
+    below: float | None = None  # the margin on that side, if it differs
 
 
 class Row(NamedTuple):
@@ -62,7 +63,7 @@ def final_charts(study: Study) -> Iterator[Chart]:
             rows.append(_row(study, entry, entry.learner, dots))
     caption = f"Means over the whole run, the best in {title_of(lead)} first."
     caption += " Bars are 95% intervals." if study.has_intervals else ""
-    yield _chart(("final-regret", f"Final {subject_of(study)}", caption), rows)
+    yield dot_chart(("final-regret", f"Final {subject_of(study)}", caption), rows)
 
 
 def difference_charts(study: Study) -> Iterator[Chart]:
@@ -85,7 +86,7 @@ def difference_charts(study: Study) -> Iterator[Chart]:
         if study.has_intervals:
             caption += f" Bars are 95% intervals, widened to hold for {family} at once;"
             caption += " a filled dot differs from zero."
-        yield _chart(("differences", "Paired differences", caption), rows, line_at=0)
+        yield dot_chart(("differences", "Paired differences", caption), rows, line_at=0)
 
 
 def one_alpha_charts(study: Study) -> Iterator[Chart]:
@@ -95,7 +96,7 @@ def one_alpha_charts(study: Study) -> Iterator[Chart]:
     for entry in study.only({"alpha": alphas}).entries:
         realised = realised_alpha(entry)
         rows.append(_row(study, entry, entry.learner, {x: [Dot(realised.mean, realised.margin())]}))
-    yield _chart(REALISED_ALPHA, rows, line_at=alphas[0])
+    yield dot_chart(REALISED_ALPHA, rows, line_at=alphas[0])
 
 
 def speed_charts(study: Study) -> Iterator[Chart]:
@@ -106,7 +107,7 @@ def speed_charts(study: Study) -> Iterator[Chart]:
     rows.sort(key=lambda row: -max(dot.value for dot in row.dots["steps a second"]))
     caption = "By the wall clock, with the world, the user and recording, but without compiling."
     caption += " A dot for each condition." if study.swept else ""
-    yield _chart(("speed", "Speed", caption), rows, logs=True)
+    yield dot_chart(("speed", "Speed", caption), rows, logs=True)
 
 
 def _row(study: Study, entry: Entry, label: str, dots: dict[str, list[Dot]]) -> Row:
@@ -115,7 +116,7 @@ def _row(study: Study, entry: Entry, label: str, dots: dict[str, list[Dot]]) -> 
     return Row(label, learner_style(study, entry.learner), dots)
 
 
-def _chart(words: tuple[str, str, str], rows: list[Row], **scale: Any) -> Chart:
+def dot_chart(words: tuple[str, str, str], rows: list[Row], **scale: Any) -> Chart:
     name, title, caption = words
     draw = functools.partial(_draw, rows[:_MOST_ROWS], **scale)
     return Chart(name, title, caption + left_off(len(rows[_MOST_ROWS:]), "row"), draw)
@@ -147,9 +148,9 @@ def _draw(
 
 def _paint(axes: Axes, place: int, dots: list[Dot], style: dict[str, Any]) -> None:
     colour = style["color"]
-    for value, margin, filled in dots:
-        ends = [value - margin, value + margin]
+    for value, margin, filled, below in dots:
+        ends = [value - (margin if below is None else below), value + margin]
         axes.plot(ends, [place, place], color=colour, linewidth=1.2, gid=INTERVAL)
         [dot] = axes.plot(value, place, **style)
         dot.set(markersize=4.5, linestyle="", markerfacecolor=colour if filled else "white")
-        MARGINS[dot] = np.array([margin])
+        MARGINS[dot] = np.array([margin] if below is None else [[below], [margin]])

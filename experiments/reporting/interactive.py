@@ -94,7 +94,8 @@ def _line(axes: Axes, line: Line2D) -> dict[str, Any]:
     marked = marked if isinstance(marked, list | None) else []
     found = _look(line) | {"x": _numbers(x, 12), "y": _numbers(y), "marked": marked}
     if line in MARGINS:
-        found |= {"margin": _numbers(MARGINS[line]), "hasBars": _has_bars(axes)}
+        *below, margin = map(_numbers, np.atleast_2d(MARGINS[line]))
+        found |= {"margin": margin, "hasBars": _has_bars(axes)} | dict(zip(["below"], below))
     if _is_named(axes.xaxis):  # points may stand a little aside from their place
         name = axes.xaxis.get_major_formatter()
         found["names"] = [_plain(name(one) or name(np.round(one))) for one in x]

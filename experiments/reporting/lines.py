@@ -28,6 +28,7 @@ _MARKERS = "os^Dv<>PX*hp"
 _DASHES = ("-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)))
 THEORY: dict[str, Any] = {"linestyle": (0, (1, 1.6)), "linewidth": 1.3, "marker": "", "label": ""}
 # Half the width of the interval at each point of a line that has been drawn.
+# With two rows, how far it reaches down and up.
 MARGINS: weakref.WeakKeyDictionary[Line2D, np.ndarray] = weakref.WeakKeyDictionary()
 INTERVAL = "interval"  # the gid of the bands and bars that show them
 SPAN = "span"  # and that of a shaded stretch of the x axis

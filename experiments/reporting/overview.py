@@ -29,7 +29,7 @@ def data_of(entry: Entry) -> str:
         return f"the {counted(len(entry.folds), 'fold')} of {PurePath(settings['folds']).name}"
     if settings["data"]:
         return "the queries of " + listed(PurePath(file).name for file in settings["data"])
-    if entry.offers("fixed_requests"):
+    if entry.offers("fixed_requests") or entry.offers("click_model"):
         first, *others = files_in(settings["log"] or "")
         more = f" and {counted(len(others), 'more file')}" if others else ""
         return f"the log {PurePath(first).name}{more}" if first else "a log"

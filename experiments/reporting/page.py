@@ -19,7 +19,7 @@ from regretlab.experiments.reporting.repeating import is_from_python, short_path
 from regretlab.experiments.reporting.saving import save
 from regretlab.experiments.reporting.table_formats import readable, write_csv
 from regretlab.experiments.reporting.wording import listed
-from regretlab.experiments.storage.kinds import EXPERIMENT, Kind
+from regretlab.experiments.storage.kinds import Kind
 from regretlab.experiments.storage.store import FIGURES, Store
 
 PAGE = "report.html"
@@ -76,7 +76,7 @@ def write_page(
         has_tracebacks=bool(Store(folder, kind).tracebacks()),
         command=command,
         files=sorted(short.values()),
-        is_experiment=kind == EXPERIMENT,
+        is_experiment="parts" in settings,
         in_full=json.dumps({kind.settings_key: settings}, indent=1, ensure_ascii=False),
         from_python=is_from_python(settings),
         digests=sorted({(name, one) for by in digests for name in by for one in by[name]}),

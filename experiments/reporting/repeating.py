@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from regretlab.experiments.config.settings import FILES
+from regretlab.experiments.config.settings import ARGUMENTS, FILES
 from regretlab.experiments.config.specs import value_text
 from regretlab.experiments.statistics.studies import shortened
 
@@ -66,7 +66,8 @@ def flags_of(settings: Mapping[str, Any]) -> Iterator[str]:
             )
             yield from ("--seeds", ",".join(map(str, seeds)))
         elif isinstance(value, bool):
-            yield from [f"--{flag}"] * value
+            is_on_by_default = name in ARGUMENTS and ARGUMENTS[name].default is True
+            yield from [f"--{'no-' * is_on_by_default}{flag}"] * (value != is_on_by_default)
         else:
             for one in value if isinstance(value, list) else [value]:
                 yield from (f"--{flag}", _spec(one) if isinstance(one, Mapping) else str(one))

@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import functools
+import io
 import shutil
 import tempfile
 from pathlib import Path
@@ -62,7 +63,8 @@ def _small_font() -> str:
     """
     options = subset.Options(hinting=False, notdef_outline=True)
     options.drop_tables += ["FFTM", "GDEF", "GPOS", "GSUB", "MATH"]
-    font = subset.load_font(str(font_manager.findfont("DejaVu Sans")), options)
+    whole = Path(font_manager.findfont("DejaVu Sans")).read_bytes()
+    font = subset.load_font(io.BytesIO(whole), options)
     subsetter = subset.Subsetter(options)
     subsetter.populate(text=_LETTERS)
     subsetter.subset(font)

@@ -24,6 +24,7 @@ from regretlab.experiments.reporting.wording import (
 from regretlab.experiments.statistics.columns import INTERVAL_ENDS
 
 _DECIMALS = {"seconds": 3, "served": 3}
+_FIXED_DECIMALS = {"log_likelihood": 4, "perplexity": 4, "picks_wrong": 3}
 _ENDLESS = 10_000  # columns
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]|~$]")
@@ -67,6 +68,7 @@ def _column(frame: pd.DataFrame, name: str, most_decimals: int) -> Column:
     else:
         margins = frame.get(f"{name}_high", math.nan) - values
         decimals = min(decimals_for(values), _DECIMALS.get(name, most_decimals))
+        decimals = _FIXED_DECIMALS.get(name, decimals)
         cells = [number(value, margin, decimals) for value, margin in zip(values, margins)]
     return Column(title_of(name), cells, is_number, is_setting or not is_number)
 

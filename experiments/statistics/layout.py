@@ -96,12 +96,15 @@ class Study:
 
     @property
     def measures(self) -> list[str]:
-        """Those of the steps that have values, led by the regret that the user goes by."""
+        """Those of the steps that have values, led by the one that the user goes by."""
         by_labels = any(
             entry.offers("fixed_requests") or entry.runs[0]["goes_by"] == "labels"
             for entry in self.entries
         )
-        ordered = sorted(self.better, key=lambda name: not (by_labels and name == "dcg_regret"))
+        lead = "dcg_regret" if by_labels else ""
+        if any(entry.runs[0]["goes_by"] == "clicks" for entry in self.entries):
+            lead = "clicks_per_request"
+        ordered = sorted(self.better, key=lambda name: name != lead)
         return [name for name in ordered if any(entry.has(name) for entry in self.entries)]
 
     @property

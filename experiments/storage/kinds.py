@@ -6,7 +6,8 @@ PARQUET = ".parquet"  # the suffix of the file that every run writes
 LEARNER = ".npz"  # and that of its learner or model
 HELD_OUT, MODEL = "heldout.csv", "model.npz"
 HELD_OUT_CURVE = "held_out.csv"
-_SUMMARIES = ("summary.csv", "summary.md", "summary.tex", "comparisons.csv", "report.html")
+_REPORT = "report.html"
+_SUMMARIES = ("summary.csv", "summary.md", "summary.tex", "comparisons.csv", _REPORT)
 
 
 class Kind(NamedTuple):
@@ -35,3 +36,7 @@ CHALLENGE = Kind(
     {PARQUET: "rankings", LEARNER: "models"},
     (*_SUMMARIES, HELD_OUT, MODEL),
 )
+_TABLES = {PARQUET: "tables"}
+FIT = Kind("a fit", "fit", _TABLES, ("models.csv", "positions.csv", "attractions.csv", _REPORT))
+ESTIMATE = Kind("an estimate", "estimate", _TABLES, ("estimates.csv", "comparisons.csv", _REPORT))
+PLAN = Kind("a plan", "plan", _TABLES, ("tests.csv", "rankers.csv", _REPORT))

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import platform
+from collections.abc import Iterable
 from typing import Any
 
 from regretlab.experiments.config.components import Component
@@ -21,7 +22,7 @@ def manifest_of(definition: Definition, parts: list[Part]) -> dict[str, Any]:
         "experiment": {
             "name": definition.name,
             "description": definition.description,
-            "parts": [_resolved(part) for part in parts],
+            "parts": [resolved(part) for part in parts],
         },
         "parts": [
             {
@@ -37,12 +38,13 @@ def manifest_of(definition: Definition, parts: list[Part]) -> dict[str, Any]:
             one.id: one.columns | {"digests": one.data_source.digests} for one in everything
         },
         "measures": {column: {"better": way} for column, way in directions.items() if way},
-        "plug_ins": {
-            component.label: component.code.digest
-            for one in everything
-            for component in one.components.values()
-            if component.code
-        },
+    } | provenance(component for one in everything for component in one.components.values())
+
+
+def provenance(components: Iterable[Component]) -> dict[str, Any]:
+    """The entries of a manifest that say which code was run."""
+    return {
+        "plug_ins": {one.label: one.code.digest for one in components if one.code},
         "code": CODE_DIGEST,
         "versions": library_versions()
         | {
@@ -53,7 +55,7 @@ def manifest_of(definition: Definition, parts: list[Part]) -> dict[str, Any]:
     }
 
 
-def _resolved(part: Part) -> dict[str, Any]:
+def resolved(part: Part) -> dict[str, Any]:
     """The part as an experiment file would hold it, with absolute paths and its mode's defaults."""
     table: dict[str, Any] = {"name": part.name, "seeds": part.seeds}
     for name, values in part.choices.items():

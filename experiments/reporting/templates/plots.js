@@ -65,12 +65,14 @@ function styleAxis(axis, grid, { ticks, labels }) {
   });
 }
 
+const reach = (line, at, sign) => sign * (sign < 0 && line.below || line.margin)[at];
+
 function drawIntervals(plot, panel, line) {
   const known = line.x.map((_, at) => at).filter((at) => line.margin[at] !== null);
   const [along, across] = panel.isRows ? [line.x, line.y] : [line.y, line.x];
   const axis = panel.isRows ? panel.x : panel.y, least = axis.isLog ? axis.limits[0] / 2 : -Infinity;
   const [low, high] = [-1, 1].map((sign) =>
-    known.map((at) => Math.max(least, along[at] + sign * line.margin[at])));
+    known.map((at) => Math.max(least, along[at] + reach(line, at, sign))));
   const places = known.map((at) => across[at]), colour = visible(line.colour);
   if (panel.isRows) {
     plot.segment({ x0: low, x1: high, y0: places, y1: places, line_color: colour, line_width: 2 });
@@ -132,7 +134,7 @@ function plotOf(panel) {
 function pointOf(panel, line, at) {
   const value = (panel.isRows ? line.x : line.y)[at], margin = line.margin?.[at] ?? null;
   const place = panel.isRows ? null : line.names?.[at] ?? line.x[at];
-  const [low, high] = [-1, 1].map((sign) => margin === null ? null : value + sign * margin);
+  const [low, high] = [-1, 1].map((sign) => margin === null ? null : value + reach(line, at, sign));
   return { measure: (panel.isRows ? panel.x : panel.y).title, place, value, low, high };
 }
 

@@ -1,0 +1,70 @@
+"""The user who clicks as a model that was fitted to an impression log says."""
+
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from regretlab.environments.impressions.click_model import ClickModel
+from regretlab.environments.users.clicks import move_to_top
+from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.protocols import Config, EnvironmentSpec, Feedback, Ints, Request
+from regretlab.simulator.ranking import Ranking
+from regretlab.simulator.rng import fold_in, new_key, uniform
+from regretlab.simulator.truth import Truth
+
+
+class Fitted(Config):
+    """Clicks as the people of an impression log did; what she clicked moves to the top, in order.
+
+    She reads no further down than the log's pages go.
+    """
+
+    feedback: ClassVar = "clicks"
+    goes_by: ClassVar = "clicks"
+
+    def notes(self, world: EnvironmentSpec) -> tuple[str, ...]:
+        logged = len(world.click_model.after_click)
+        if logged > world.page_size:
+            return (
+                f"The log's pages have up to {logged} positions, and the fitted user is shown "
+                f"{world.page_size}; --k {logged} shows her all.",
+            )
+        if logged < world.k:
+            return (
+                f"The fitted user reads only the log's {logged} positions, and k is {world.k}.",
+            )
+        return ()
+
+    def start(self, world: EnvironmentSpec, rng: np.random.Generator) -> "FittedState":
+        world.require("click_model")
+        depth = min(len(world.click_model.after_click), world.page_size)
+        clicked, improved = np.empty(depth, np.int64), np.empty(world.k, np.int64)
+        return FittedState(world.click_model, new_key(rng), clicked, improved)
+
+
+@compiled
+class FittedState(NamedTuple):
+    model: ClickModel
+    key: int
+    clicked: Ints  # as long as the page that she may read
+    improved: Ints
+
+    def answer(self, request: Request, ranking: Ranking, truth: Truth) -> Feedback:
+        model, key, n_clicks, latest = self.model, fold_in(self.key, request.id), 0, 0
+        page = ranking.top(max(len(self.clicked), len(self.improved)))
+        for place in range(min(len(page), len(self.clicked))):
+            candidate, onward = page[place], model.after_skip
+            pair = request.candidates[candidate]
+            # Keyed by candidate, so that she likes the same items whoever ranked them.
+            if (
+                uniform(key, 2 * candidate)
+                < model.examination[place, latest] * model.attraction[pair]
+            ):
+                self.clicked[n_clicks] = candidate
+                n_clicks, latest = n_clicks + 1, place + 1
+                onward = (1 - model.satisfaction[pair]) * model.after_click[place]
+            if onward < 1 and uniform(key, 2 * candidate + 1) > onward:
+                break
+        clicked, improved = self.clicked[:n_clicks], self.improved[: len(page)]
+        move_to_top(clicked, page, improved)
+        return Feedback(page, improved, clicked, None)

@@ -1,0 +1,1 @@
+"""From an impression log to a decision: click models, estimates, and plans for a live test."""

@@ -1,0 +1,58 @@
+"""Repeats a comparison under the second-best click model, to see whether its winner holds."""
+
+from regretlab.experiments.config.definition import Definition, is_about_impressions
+from regretlab.experiments.config.grid import expand
+from regretlab.experiments.config.settings import RunOptions
+from regretlab.experiments.launch import run_experiment
+from regretlab.experiments.reporting.wording import listed, where
+from regretlab.experiments.results import Results
+from regretlab.experiments.statistics.comparisons import difference
+from regretlab.experiments.statistics.layout import Study
+from regretlab.experiments.statistics.winners import best_first
+from regretlab.experiments.storage.store import Store
+
+FOLDER = "runner-up"
+_CHANGES = {"click_model": "runner-up", "save_learners": False}
+
+
+def run_with_runner_up(definition: Definition, options: RunOptions) -> Results:
+    """A part that names its click model, or has one learner, is not repeated."""
+    fitted = {
+        name: part | _CHANGES
+        for name, part in definition.parts.items()
+        if is_about_impressions(part) and "click_model" not in part
+    }
+    parts = expand(Definition(definition.name, fitted)) if fitted else []
+    repeated = {part.name: fitted[part.name] for part in parts if len(part.choices["learner"]) > 1}
+    if not repeated:
+        return run_experiment(definition, options)
+    quietly = options.model_copy(update={"report": False})
+    first = run_experiment(definition, quietly)
+    second = run_experiment(
+        Definition(definition.name, repeated),
+        quietly.model_copy(update={"out": options.out / FOLDER}),
+    )
+    others, store = {study.name: study for study in second._studies}, Store(options.out)
+    manifest = store.read_manifest()
+    for study, part in zip(first._studies, manifest["parts"]):
+        if study.name in others:
+            part["notes"].insert(0, _sentence(study, others[study.name]))
+    with store.opened():
+        store.write_manifest(manifest)
+        results = Results(options.out, first._parts)
+        results.write(options.report)
+    return results
+
+
+def _sentence(study: Study, other: Study) -> str:
+    if not study.entries or len(study.entries) != len(other.entries):
+        return "Some runs failed, so the winner was not checked under the runner-up click model."
+    lead, changes = study.measures[0], []
+    for ours, theirs in zip(study.conditions, other.conditions):
+        winner, best = best_first(study, ours, lead)[0], best_first(other, theirs, lead)[0]
+        if best.learner != winner.learner:
+            [former] = (entry for entry in theirs if entry.learner == winner.learner)
+            margin = "clearly" if difference(other, former, best, lead).is_clear else "narrowly"
+            changes.append(f"{best.learner} is {margin} ahead of {winner.learner}{where(winner)}")
+    verdict = f"changes: {listed(changes)}" if changes else "stays the same"
+    return f"Under the runner-up click model the winner {verdict}. Those runs are in {FOLDER}/."
