@@ -109,7 +109,9 @@ class DataSource:
             for setting, file in given:
                 evident = file and evident_setting(file, self.data.encoding)
                 if file and evident and evident != setting:
-                    raise InputError(f"{file.name} looks like {_USES[evident]}. {error}") from error
+                    # A second line is a command that reads the file as what it is not.
+                    cause = "" if "\n" in str(error) else f" {error}"
+                    raise InputError(f"{file.name} looks like {_USES[evident]}.{cause}") from error
             raise
 
     def _load(self) -> Environment:

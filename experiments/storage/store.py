@@ -131,6 +131,8 @@ class Store:
 
     def check_usable(self) -> list[str]:
         """Refuse a folder in which somebody else's files would be overwritten. Returns notes."""
+        if any(one.is_file() for one in (self.folder, *self.folder.parents)):
+            raise InputError(f"{self.folder}: cannot write results: a file is in the way")
         ours = (MANIFEST, FIGURES, *self.kind.required.values(), *self.kind.derived)
         if any((self.folder / name).exists() for name in ours):
             try:

@@ -60,5 +60,5 @@ class OfflineBprFm(BprFm):
             pairs=Pairs(np.empty(slots, np.int64), np.ones(1, np.int64)),
             scores=np.empty(slots),
             gradients=np.empty(slots),
-            prefix_gradients=np.empty(N_PREFIX_FEATURES),
+            prefix_gradients=np.empty(N_PREFIX_FEATURES if self.prefix is True else 0),
         )

@@ -57,7 +57,7 @@ class Trainer(NamedTuple):
     pairs: Pairs
     scores: Floats
     gradients: Floats
-    prefix_gradients: Floats
+    prefix_gradients: Floats  # empty where the weights are not learned
 
     def step(self, request: Request, searched: int, key: int) -> None:
         self.factors.context.gather(request.user, request.history)
@@ -87,6 +87,8 @@ class Trainer(NamedTuple):
         return score
 
     def step_prefixes(self, history: Ints, names: Ints) -> None:
+        if len(self.prefix_gradients) == 0:
+            return
         clear(self.prefix_gradients)
         for lag in range(min(self.lags, len(history))):
             for i in range(len(names)):

@@ -83,7 +83,9 @@ def test_the_chosen_learner_has_learnt_from_the_first_part():
 
 def test_shuffled_ties_do_not_cross_the_cut():
     log = log_of(FIRST * 2, np.arange(24) // 5)
-    assert tune(log, ties="shuffle", utility=False, **NAMES).steps["step"].min() == 11
+    assert (
+        tune(log, ties="shuffle", repeats="keep", utility=False, **NAMES).steps["step"].min() == 11
+    )
 
 
 def test_a_file_lists_its_candidates():

@@ -90,7 +90,7 @@ def test_training_in_small_batches_gives_the_same_model_and_counts_up_to_one(fol
     shares = []
     monkeypatch.setattr(fitting, "_PRODUCTS_AT_ONCE", 10_000)
     monkeypatch.setattr(
-        "regretlab.experiments.challenge2013.api.count", lambda *told: shares.append(told[-1])
+        "regretlab.experiments.execution.progress.count", lambda *told: shares.append(told[-1])
     )
     train(folder / "short.tsv", learner=QUICK).save(folder / "in batches.npz")
     assert (folder / "in batches.npz").read_bytes() == (folder / "at once.npz").read_bytes()

@@ -110,7 +110,8 @@ def test_an_exact_tie_has_no_winner(study):
 def jittered(table):
     """Each learner's regret by noise, which the seeds move a little, and each learner otherwise."""
     return lambda run: (
-        table[run["learner"]][int(run["noise"])] + (run["seed"] - 1) * ord(run["learner"]) / 1e5
+        table[run["learner"]][int(run["noise"])]
+        + (run["seed"] - 1) * (ord(run["learner"]) + run["noise"] / 10) / 1e5
     )
 
 

@@ -166,7 +166,8 @@ def test_a_plain_measure_from_end_to_end(tmp_path, monkeypatch):
     interval = stats.ttest_1samp(quick, 0).confidence_interval()
     assert row[["top_label_low", "top_label_high"]].tolist() == pytest.approx(interval)
     compared = pd.read_csv(tmp_path / "comparisons.csv").set_index("measure").loc["top_label"]
-    assert compared["p_value"] == pytest.approx(3 * stats.ttest_rel(idle, quick).pvalue)
+    # Both regrets and online NDCG are compared too.
+    assert compared["p_value"] == pytest.approx(4 * stats.ttest_rel(idle, quick).pvalue)
     for file in ("report.html", "summary.md"):
         assert "perceptron has the highest top label" in (tmp_path / file).read_text("utf-8")
     assert drawn(results.plot().axes[2])[1][-1] == pytest.approx(quick.mean())
