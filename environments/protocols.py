@@ -8,6 +8,7 @@ from typing import Protocol
 from regretlab.environments.dynamics.drift import Drift
 from regretlab.environments.dynamics.population import Population
 from regretlab.simulator.episode import Episode
+from regretlab.simulator.jit.objects.settling import CodeOf
 from regretlab.simulator.regret import Gain
 from regretlab.simulator.timeline import Arrivals, poisson_arrivals
 
@@ -20,6 +21,7 @@ class EnvironmentConfig:
     gain: Gain = "linear"
     population: Population | None = None
     drift: Drift | None = None
+    code_of: CodeOf | None = None  # with it, a plain world is compiled
 
     @property
     def n_users(self) -> int:

@@ -19,6 +19,8 @@ from regretlab.experiments.storage.manifest import manifest_of
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.errors import InputError, RunError
 
+_ADVICE = "Your plug-in runs in Python. With --compile (compile=True) it may be many times faster."
+
 
 def run_experiment(definition: Definition, options: RunOptions) -> Results:
     """A failed run leaves the others standing, and is named in the results' `failures`."""
@@ -34,6 +36,7 @@ def run_experiment(definition: Definition, options: RunOptions) -> Results:
             manifest_of(definition, parts),
         ),
         read=lambda: Results(options.out, parts),
+        advice=_ADVICE * any(one.could_compile for part in parts for one in part.configurations),
     )
 
 

@@ -4,6 +4,7 @@ The loop tells the clock the time of each event, and calls Python only when a pr
 So a process wakes when all that was due by then has happened, and a run without one loses no time.
 """
 
+import contextlib
 import inspect
 import math
 from collections.abc import Callable, Generator, Mapping
@@ -81,6 +82,9 @@ class Scheduler:
         self.clock = Clock(self._times, id(self._callback))
         self._environments: dict[str, _Environment] = {}
         self.active: str | None = None  # the owner of the process that runs, or that has failed
+        self.while_awake: Callable[[], contextlib.AbstractContextManager[Any]] = (
+            contextlib.nullcontext
+        )
 
     @property
     def now(self) -> float:
@@ -109,6 +113,10 @@ class Scheduler:
             environment.is_stopped = True
 
     def _wake(self) -> None:
+        with self.while_awake():
+            self._step_those_due()
+
+    def _step_those_due(self) -> None:
         at_once = 0
         while True:
             owner = min(self._environments, key=lambda one: self._environments[one].peek())

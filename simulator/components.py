@@ -1,11 +1,11 @@
 """Starts the components of a run, and fits them to the loop."""
 
 import dataclasses
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from regretlab.simulator.guarded import GuardedMeasure
 from regretlab.simulator.jit.caching import is_built_in
 from regretlab.simulator.jit.compiling import is_compiled
 from regretlab.simulator.jit.modes import is_compiling
@@ -18,7 +18,7 @@ from regretlab.simulator.plain import (
     PlainUser,
     read_only,
 )
-from regretlab.simulator.protocols import Description, EnvironmentSpec, World
+from regretlab.simulator.protocols import Description, EnvironmentSpec
 
 
 def started(config: Any, world: Description, rng: np.random.Generator) -> Any:
@@ -45,19 +45,20 @@ def fit_learner(learner: Any, world: Description) -> Any:
     return pin(learner) if is_compiled(learner) else PlainLearner(learner, world.names)
 
 
-def fitted(
-    world: World, user: Any, learner: Any, measures: Sequence[Any], measured: Any, k: int
-) -> tuple[Components, bool]:
+def fitted(components: Components, measured: Any, k: int) -> tuple[Components, bool]:
     """The components as the loop calls them, and whether it can be compiled around them.
 
-    `learner` has been fitted already, and `measured` is the learner that measures see.
+    The learner has been fitted already, and `measured` is the learner that measures see.
     """
+    world, user, learner, measures = components
     can_compile = is_compiled(world) and (is_compiled(learner) or type(learner) is PlainLearner)
     can_compile &= is_compiling()
 
     def fit_measure(measure: Any) -> Any:
         if not is_compiled(measure):
             return PlainMeasure(measure, measured)
+        if isinstance(measure, GuardedMeasure):  # it has its learner already
+            return pin(measure)
         stays_compiled = can_compile and (is_built_in(type(measure)) or is_compiled(measured))
         return measure if stays_compiled else InterpretedMeasure(measure, measured)
 

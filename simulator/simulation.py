@@ -13,12 +13,14 @@ import numpy as np
 
 from regretlab.simulator import loop
 from regretlab.simulator.clock import Scheduler, process_of
+from regretlab.simulator.compiled_objects import CompiledObjects
 from regretlab.simulator.components import describe, fit_learner, fitted, needs_ranking, started
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import RunError
 from regretlab.simulator.held_out import held_out_ndcg, test_steps
 from regretlab.simulator.jit.compiling import compile_timer, is_compiled
 from regretlab.simulator.jit.failures import in_one_line
+from regretlab.simulator.jit.objects.settling import CodeOf
 from regretlab.simulator.linked import LinkedLoop
 from regretlab.simulator.measures import MEASURES
 from regretlab.simulator.online_ndcg import DEPTH, DISCOUNT, TOTAL, OnlineNdcg
@@ -47,6 +49,7 @@ class Conditions:
     warm_up: int = 0  # steps that online NDCG leaves out
     discount: float = DISCOUNT
     tests: tuple[int, ...] = ()  # the requests after which to take held-out NDCG, if not the usual
+    code_of: CodeOf | None = None  # with it, plain plug-ins are compiled
 
 
 class Simulation:
@@ -88,13 +91,14 @@ class Simulation:
         self.learner = self._start("learner", learner, description)
         spec = dataclasses.replace(episode.spec, feedback=description.feedback)
         states = [self._start(f"measure {name}", one, spec) for name, one in measures.items()]
+        with self._failing("at its start"):
+            self._scheduler.start(self._processes)
+        given = loop.Components(episode.world, user_state, self.learner, tuple(states))
+        self._objects = CompiledObjects(given, description, conditions.code_of)
+        self._scheduler.while_awake = functools.partial(self._objects.lent, False)
+        forms = self._objects.components
         self._components, self._can_compile = fitted(
-            episode.world,
-            user_state,
-            fit(self.learner, description),
-            states,
-            self.learner,
-            description.k,
+            forms._replace(learner=fit(forms.learner, description)), self.learner, description.k
         )
         self.ranks_all = (
             conditions.sample == 1
@@ -105,8 +109,6 @@ class Simulation:
         self._compiled = tuple(
             filter(is_compiled, (episode.world, user_state, self.learner, *states))
         )
-        with self._failing("at its start"):
-            self._scheduler.start(self._processes)
 
     @property
     def served(self) -> int:
@@ -153,7 +155,7 @@ class Simulation:
     def scores_for(self, request: Request) -> Floats:
         """The learner's scores as it stands, for a request that is no step."""
         self._active[0] = loop.LEARNER
-        with self._failing(f"after step {self.served}"):
+        with self._failing(f"after step {self.served}"), self._objects.lent():
             scores = self._components.learner.score(request)
             loop.check_scores(scores, len(request.candidates))
         return scores
@@ -198,14 +200,18 @@ class Simulation:
     @property
     def _plain(self) -> list[Any]:
         world, user, learner, measures = self._components
-        return [one for one in (world, user, learner, *measures) if not is_compiled(one)]
+        parts = (world, user, learner, *measures, *self._objects.adapters)
+        return [one for one in parts if not is_compiled(one)]
 
     def play(self, batch: EventBatch) -> np.ndarray:
         """The steps of one batch."""
         steps, before = np.empty(len(batch.time), self._row), self._counts[loop.RECORDED]
         rows = steps.view(np.float64).reshape(len(steps), self._row.itemsize // 8)
         play = self._loop
-        with self._failing(None if len(steps) else f"after step {self.served}"):
+        with (
+            self._failing(None if len(steps) else f"after step {self.served}"),
+            self._objects.lent(),
+        ):
             play(batch, rows)
         steps = steps[: self._counts[loop.RECORDED] - before]
         steps["step"], steps["request"], steps["rank"] = rows[: len(steps), : loop.TIME].T
@@ -261,7 +267,10 @@ class Simulation:
     def _test(self) -> None:
         assert self._episode.held_out
         ties, self._active[0] = key_for(self._conditions.seed, "test ties"), loop.LEARNER
-        with self._failing(f"on the held-out queries after step {self.served}"):
+        with (
+            self._failing(f"on the held-out queries after step {self.served}"),
+            self._objects.lent(),
+        ):
             ndcg = held_out_ndcg(self._episode.held_out, self._components.learner, ties)
         self.test_ndcg[self.served] = ndcg
 

@@ -15,6 +15,8 @@ import pyarrow as pa
 from regretlab.environments.plugin.declarations import Query, WorldInfo
 from regretlab.environments.plugin.reading import arrays_of, as_query, item_ids, truth_of
 from regretlab.environments.protocols import EnvironmentConfig
+from regretlab.simulator.compiled_objects import CompiledWorld
+from regretlab.simulator.jit.modes import is_compiling
 from regretlab.simulator.plain import PlainRequest, plain_feedback
 from regretlab.simulator.protocols import Arrival, Feedback, Ints, Request
 from regretlab.simulator.rng import generator, key_for
@@ -26,6 +28,8 @@ class PlainWorld:
     def __init__(self, world: Any, env_config: EnvironmentConfig) -> None:
         self.own, self._env_config = copy.deepcopy(world), env_config
         info = self.own.start(generator(env_config.seed, "world"))
+        code_of = env_config.code_of if is_compiling() else None
+        self._serving = CompiledWorld(self.own, code_of) if code_of else self.own
         self.info = info if isinstance(info, WorldInfo) else WorldInfo()
         self.n_users = int(self.info.n_users) or env_config.n_users
         # The first query settles these for all.
@@ -52,7 +56,7 @@ class PlainWorld:
         if arrival.id in self._unsettled:
             return self._unsettled[arrival.id][0]
         given, rng = self._env_config, np.random.default_rng([self._key, arrival.id])
-        query = as_query(self.own.query(arrival.time, arrival.user, rng))
+        query = as_query(self._serving.query(arrival.time, arrival.user, rng))
         features, utilities, labels = arrays_of(query)
         self._check_like_the_first(query, features.shape[1])
         items, history = self._items(query, len(labels)), self._history(query, arrival.user)
@@ -74,12 +78,12 @@ class PlainWorld:
         if self.info.n_items:
             self._clicked[request.user].extend(request.candidates[feedback.clicked].tolist())
         if self.has("answered"):
-            self.own.answered(PlainRequest(request), feedback)
+            self._serving.answered(PlainRequest(request), feedback)
 
     def settle(self, request: Request) -> None:
         _, feedback = self._unsettled.pop(request.id)
         if self.has("delivered"):
-            self.own.delivered(PlainRequest(request), feedback)
+            self._serving.delivered(PlainRequest(request), feedback)
 
     def discard(self, request_id: int) -> None:
         del self._unsettled[request_id]

@@ -10,7 +10,7 @@ from regretlab.experiments.config.definition import bundled_experiments
 from regretlab.experiments.config.settings import CHECKED_LOG
 
 
-@with_options(only=CHECKED_LOG)
+@with_options(only=[*CHECKED_LOG, "compile"])
 def check(
     spec: Annotated[str, typer.Argument(help="FILE.py:Class or a name, with any parameters.")],
     role: Annotated[str, typer.Option(help="learner, user, world or measure.")] = "learner",

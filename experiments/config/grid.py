@@ -38,6 +38,7 @@ from regretlab.experiments.config.specs import (
 from regretlab.experiments.messages import unknown, validated
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.jit.caching import PACKAGES, source_digest
+from regretlab.simulator.jit.compiling import is_compiled
 
 CODE_DIGEST = source_digest(PACKAGES)
 SYNTHETIC_STEPS = 10_000
@@ -79,6 +80,17 @@ class Configuration:
         return dict(zip(ROLES, (self.data_source.world, self.user, self.learner))) | measures
 
     @property
+    def compiles(self) -> bool:
+        """Whether `compile` is set, and there is a plug-in for it."""
+        return self.playing.compile and any(one.code for one in self.components.values())
+
+    @property
+    def could_compile(self) -> bool:
+        """Whether a plug-in of it runs in Python for want of `compile`."""
+        codes = (one.code.definitions for one in self.components.values() if one.code)
+        return not self.compiles and any(one and not any(map(is_compiled, one)) for one in codes)
+
+    @property
     def plug_in_definitions(self) -> list[Any]:
         """The classes and functions of all its plug-ins, in the same order in every process."""
         codes = (one.code for one in self.components.values() if one.code)
@@ -101,7 +113,14 @@ class Configuration:
         recipes = {role: _recipe(one) for role, one in self.components.items()}
         columns = {name: value for name, value in self.columns.items() if name not in FILES}
         code = code_digest(self.components.values(), self.further_code), library_versions()
-        identity = (columns, recipes, self.playing.trace, self.data_source.digests, code)
+        identity = (
+            columns,
+            recipes,
+            self.playing.trace,
+            self.compiles,
+            self.data_source.digests,
+            code,
+        )
         text = json.dumps(identity, sort_keys=True, default=repr)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 

@@ -41,6 +41,7 @@ class Playing(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    compile: bool = _setting(False, "Compile plain plug-ins as they are.")
     trace: bool = _setting(False, "Record the items that each step showed and the user picked.")
     safe: bool = _setting(False, "Check every index, and compile with numba's stock pipeline.")
     save_learners: bool = _setting(False, "Write each run's trained learner to DIR/learners/.")

@@ -11,6 +11,7 @@ from regretlab.experiments.config.keywords import with_keywords
 from regretlab.experiments.config.measures import direction_of
 from regretlab.experiments.config.settings import CHECKED_LOG
 from regretlab.experiments.conformance import learners
+from regretlab.experiments.conformance.compiling import same_when_compiled
 from regretlab.experiments.conformance.own_logs import own_log
 from regretlab.experiments.conformance.synthetic_worlds import (
     SyntheticWorld,
@@ -35,7 +36,7 @@ class CheckResult(NamedTuple):
 
 
 @safe_interrupts()
-@with_keywords(only=CHECKED_LOG)
+@with_keywords(only=[*CHECKED_LOG, "compile"])
 def check(
     plug_in: Any,
     *,
@@ -85,6 +86,7 @@ def run_checks(
         raise InputError(f"{component.label} is built in; only a plug-in world can be checked")
     if role == "measure" and component.code:
         direction_of(component)
+    compiles = settings.pop("compile", False) and component.code
     if settings := {name: value for name, value in settings.items() if value is not None}:
         if world or role == "world":
             raise InputError("a log takes the place of a world, so give only one of them")
@@ -103,6 +105,8 @@ def run_checks(
                     found = list(_of_learner(component, synthetic))
                 else:
                     found = list(_played_twice(role, component, partner, synthetic))
+                if compiles and not any(outcome == "failed" for _, outcome, *_ in found):
+                    found.append(same_when_compiled(role, component, partner, synthetic))
             except InputError as refusal:
                 refusals.append(refusal)
                 found = [("all checks", "skipped", f"it refuses this world: {refusal}")]

@@ -52,7 +52,7 @@ def score_changes_nothing(learner: Component, synthetic: SyntheticWorld) -> None
     source = Trial(learner, synthetic)  # asking a world for a request may change it
     for step in range(_SHORT):
         asked.score(source.request(step + _SHORT))
-        if not _alike(alone.step(step), asked.step(step)):
+        if not alike(alone.step(step), asked.step(step)):
             raise Fault(SCORE_ONLY, f"scoring another request changed step {step + 1}")
 
 
@@ -62,10 +62,10 @@ def late_feedback(learner: Component, synthetic: SyntheticWorld) -> None:
     late, prompt = _rewinding(learner, synthetic), _rewinding(learner, synthetic)
     for step in range(0, _SHORT, 2):
         served, again = _serve_pair(late, step, True), _serve_pair(prompt, step, False)
-        if not _alike(served, again):
+        if not alike(served, again):
             return  # its pages depend on what it showed before, so the two cannot be compared
-        if not _alike(_learn_and_score(late, step), _learn_and_score(prompt, step)):
-            if _alike(*(_before_learning(learner, synthetic, step, way) for way in (True, False))):
+        if not alike(_learn_and_score(late, step), _learn_and_score(prompt, step)):
+            if alike(*(_before_learning(learner, synthetic, step, way) for way in (True, False))):
                 raise Fault(
                     LATE,
                     f"the answer to step {step + 1} taught something else when another request "
@@ -135,7 +135,7 @@ def _rewinding(learner: Component, synthetic: SyntheticWorld) -> Trial:
     return trial
 
 
-def _alike(first: np.ndarray, second: np.ndarray) -> bool:
+def alike(first: np.ndarray, second: np.ndarray) -> bool:
     return first.shape == second.shape and np.allclose(first, second, rtol=1e-6, atol=1e-9)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import threading
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
@@ -9,6 +10,8 @@ from rich.console import Console, RenderableType
 from rich.progress import Progress, TimeElapsedColumn
 
 from regretlab.simulator.jit.compiling import while_compiling
+
+SECONDS_UNTIL_ADVICE = 5.0
 
 
 def status_console(shown: bool) -> Console:
@@ -51,6 +54,26 @@ def counting(counters: np.ndarray, number: int) -> Iterator[Callable[[float], No
     counters[:, number] = 0  # a worker that died may have begun it
     with while_compiling(functools.partial(counters[_COMPILING].put, number)):
         yield functools.partial(count, counters[DONE], number)
+
+
+@contextlib.contextmanager
+def advising(console: Console, advice: str, done: np.ndarray) -> Iterator[None]:
+    """Give the advice, if there is any, once the work has been under way for some seconds."""
+    is_over = threading.Event()
+
+    def advise() -> None:
+        while not (done.any() or is_over.wait(0.1)):  # until then, code is being compiled
+            pass
+        if not is_over.wait(SECONDS_UNTIL_ADVICE):
+            console.print(advice, soft_wrap=True)
+
+    adviser = threading.Thread(target=advise if advice else None, daemon=True)
+    adviser.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        adviser.join()
 
 
 def count(done: np.ndarray, number: int, amount: float) -> None:

@@ -21,6 +21,7 @@ from regretlab.experiments.execution.checkpoints import Checkpoints
 from regretlab.experiments.execution.saving import saved_learner
 from regretlab.experiments.execution.scope import scope_of
 from regretlab.experiments.execution.threads import one_thread
+from regretlab.experiments.plugins.fingerprint import code_of
 from regretlab.experiments.plugins.opened_files import unwatched
 from regretlab.experiments.storage.recording import TRACE_FIELD, Recorder
 from regretlab.experiments.storage.store import Store
@@ -43,6 +44,7 @@ def env_config_of(run: Run) -> EnvironmentConfig:
         k=given.k,
         gain=given.gain,
         population=Population(given.people, given.visit, given.think) if given.people else None,
+        code_of=code_of if run.configuration.compiles else None,
     )
     if not given.drift:
         return env_config
@@ -66,6 +68,7 @@ def start(run: Run, episode: Episode, trace: Trace | None = None) -> Simulation:
         warm_up=given.warm_up,
         discount=given.discount,
         tests=given.test_steps,
+        code_of=code_of if configuration.compiles else None,
     )
     measures = {one.label: one.make() for one in configuration.measures}
     measures |= {TRACE_FIELD: trace} if trace else {}

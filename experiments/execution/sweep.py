@@ -12,7 +12,14 @@ from regretlab.experiments.config.grid import Part, Run
 from regretlab.experiments.config.settings import RunOptions
 from regretlab.experiments.execution import cluster, workers
 from regretlab.experiments.execution.interrupts import safe_interrupts
-from regretlab.experiments.execution.progress import DONE, Bar, new_counters, status, status_console
+from regretlab.experiments.execution.progress import (
+    DONE,
+    Bar,
+    advising,
+    new_counters,
+    status,
+    status_console,
+)
 from regretlab.experiments.execution.scope import why_outdated
 from regretlab.experiments.execution.tasks import Task
 from regretlab.experiments.execution.tracebacks import Failure
@@ -43,10 +50,12 @@ def sweep(
     options: RunOptions,
     prepare: Callable[[list[Run]], tuple[list[Task], dict[str, Any]]],
     read: Callable[[], AnyResults],
+    advice: str = "",
 ) -> AnyResults:
     """A failed run leaves the others standing, and is named in the results' `failures`.
 
     `prepare` gives the tasks of the missing runs, and the manifest. `read` opens the folder.
+    `advice` is given if the runs take long.
     """
     console, notes = status_console(options.progress), store.check_usable()
     runs = [run for part in parts for run in part.runs]
@@ -79,7 +88,7 @@ def sweep(
             console.print(note, soft_wrap=True)
         failures = {
             run.id: _kept(failure, run, parts, store)
-            for run, failure in _play(tasks, store, options.jobs, client, console)
+            for run, failure in _play(tasks, store, options.jobs, client, console, advice)
         }
         results = read()
         results.manifest["failures"] = {
@@ -94,7 +103,7 @@ def sweep(
 
 
 def _play(
-    tasks: list[Task], store: Store, jobs: int, client: Any, console: Console
+    tasks: list[Task], store: Store, jobs: int, client: Any, console: Console, advice: str
 ) -> Iterator[tuple[Run, Failure]]:
     """Play the tasks under a progress bar, and yield those that fail."""
     if not tasks:
@@ -108,7 +117,7 @@ def _play(
         counters = workers.shared(counters, store)
         outcomes = workers.in_parallel(tasks, store, jobs)
     bar = Bar(console, f"0/{len(tasks)} runs", counters, sum(task.size for task in tasks))
-    with bar, contextlib.closing(outcomes):
+    with bar, advising(console, advice, counters[DONE]), contextlib.closing(outcomes):
         for count, (number, failure) in enumerate(outcomes, 1):
             counters[:, number] = tasks[number].size, False
             bar.title = f"{count}/{len(tasks)} runs"

@@ -18,7 +18,7 @@ from regretlab.experiments.plugins.failures import explain
 from regretlab.experiments.storage.kinds import LEARNER
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.episode import Episode
-from regretlab.simulator.errors import InputError
+from regretlab.simulator.errors import InputError, RunError
 
 Advance = Callable[[float], None]  # is told of each further piece of work that is done
 # Plays a run in its environment, and writes its files into an empty folder. The folder's `Kind`
@@ -70,6 +70,10 @@ def online_tasks(runs: list[Run], store: Store | None) -> list[Task]:
             raise InputError(f"the warm-up leaves none of the {requests[configuration.id]} steps")
         check_memory(configuration.settings, spec, requests[configuration.id])
         check_pairing(configuration, spec)
+        if configuration.compiles:
+            # This refuses what cannot be compiled, and fills the cache for all workers.
+            with contextlib.suppress(RunError):  # any other fault is for the runs to report
+                _load_code(run, environments[data_source])
     return [
         Task(
             functools.partial(play_steps, store),

@@ -61,6 +61,10 @@ def cache_folder() -> Path:
     return Path(os.environ.get("REGRETLAB_CACHE") or platformdirs.user_cache_dir("regretlab"))
 
 
+def code_folder() -> Path:
+    return cache_folder() / "code" / _SOURCES
+
+
 def read_entry(file: Path) -> bytes | None:
     """None if it is missing or damaged, so that it is made and written again."""
     entry = file.read_bytes() if file.exists() else b""
@@ -103,7 +107,7 @@ class KernelCache(NullCache):
             return None
         key = repr((signature, classes, codegen.magic_tuple(), numba.__version__, sys.version))
         name = f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.pickle"
-        return cache_folder() / "code" / _SOURCES / name
+        return code_folder() / name
 
 
 def _classes_in(numba_type: types.Type) -> list[type]:

@@ -169,7 +169,7 @@ class Kernel:
         dispatcher = self.callee.jit(
             self.function, nogil=True, no_cpython_wrapper=not for_python, forceinline=self._is_flat
         )
-        dispatcher.compile = _without_collecting()(dispatcher.compile)
+        dispatcher.compile = without_collecting()(dispatcher.compile)
         if is_built_in(self.function):
             dispatcher._cache = KernelCache(
                 self.function, f"{'-safe' * safe}{'-entry' * (not for_python)}"
@@ -178,7 +178,7 @@ class Kernel:
 
 
 @contextlib.contextmanager
-def _without_collecting() -> Iterator[None]:
+def without_collecting() -> Iterator[None]:
     """Compiling makes millions of objects, which the collector would scan again and again."""
     was_enabled = gc.isenabled()
     gc.disable()

@@ -47,7 +47,7 @@ class _Lowering(typed_passes.NativeLowering):
     def run_pass(self, state: Any) -> bool:
         context = state.targetctx
         if state.flags.no_cpython_wrapper and not state.flags.release_gil:  # nor is it linked
-            state.library = _Ingredient(context.codegen(), state.func_id.func_qualname)
+            state.library = Ingredient(context.codegen(), state.func_id.func_qualname)
             state.targetctx = context.subtarget(get_executable=_stand_in)
         elif state.flags.forceinline:
             state.library = _Flat(context.codegen(), state.func_id.func_qualname)
@@ -63,7 +63,7 @@ def _stand_in(*arguments: Any) -> Any:
     return object().__sizeof__
 
 
-class _Ingredient(JITCodeLibrary):
+class Ingredient(JITCodeLibrary):
     """Code that only compiled callers use. They optimise it and make its machine code."""
 
     def _finalize_final_module(self) -> None:

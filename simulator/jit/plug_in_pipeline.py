@@ -29,7 +29,7 @@ class PlugInPipeline(compiler.CompilerBase):
         except errors.ForceLiteralArg:  # a request to compile again
             raise
         except Exception as error:  # numba lets other kinds through too
-            raise placed(error, *_place(function, getattr(error, "loc", None))) from error
+            raise placed(error, *place_of(function, getattr(error, "loc", None))) from error
 
 
 CHECKED = {"boundscheck": True, "pipeline_class": PlugInPipeline}
@@ -40,7 +40,7 @@ def _plug_in_context(context: Any) -> PlugInContext:
     return context if isinstance(context, PlugInContext) else PlugInContext.of(context, CHECKED)
 
 
-def _place(function: Any, loc: Loc | None) -> tuple[str, int]:
+def place_of(function: Any, loc: Loc | None) -> tuple[str, int]:
     code = function.__code__
     if loc and loc.line and loc.filename != code.co_filename:  # an inlined helper's
         return loc.filename, loc.line
@@ -55,10 +55,10 @@ class _Lowering(typed_passes.NativeLowering):
 
     @property
     def lowering_class(self) -> type:
-        return _Lower
+        return TracingLower
 
 
-class _Lower(lowering.Lower):
+class TracingLower(lowering.Lower):
     context: Any
 
     def lower_function_body(self) -> Any:
@@ -72,6 +72,9 @@ class _Lower(lowering.Lower):
         finally:
             self.context = stock
 
+    def _lower_call_normal(self, function: Any, call: Any, signature: Any) -> Any:
+        return super()._lower_call_normal(function, call, getattr(signature, "stock", signature))
+
 
 class _Context(cpu.CPUContext):
     call_conv: Any = None  # numba's own is a property that cannot be set
@@ -80,7 +83,7 @@ class _Context(cpu.CPUContext):
 class _Tracing(callconv.CPUCallConv):
     """Acts in the plug-in's function alone: numba lowers its own routines in the same context."""
 
-    def __init__(self, lower: _Lower) -> None:
+    def __init__(self, lower: TracingLower) -> None:
         super().__init__(lower.context)
         self._lower, self._function = lower, lower.func_ir.func_id.func
 
@@ -90,7 +93,10 @@ class _Tracing(callconv.CPUCallConv):
         if builder is self._lower.builder:
             if exc is IndexError and loc is None:
                 exc_args = (f"{exc_args[0]} in `{self._function.__qualname__}`",)
-            loc, func_name = Loc(*_place(self._function, self._lower.loc)), self._function.__name__
+            loc, func_name = (
+                Loc(*place_of(self._function, self._lower.loc)),
+                self._function.__name__,
+            )
         super().return_user_exc(builder, exc, exc_args, loc, func_name)
 
     def return_status_propagate(self, builder: Any, status: Any) -> None:
@@ -110,7 +116,7 @@ class _Tracing(callconv.CPUCallConv):
         super().return_status_propagate(builder, status)
 
     def _add_frame(self, builder: Any) -> None:
-        file, line = _place(self._function, self._lower.loc)
+        file, line = place_of(self._function, self._lower.loc)
         texts = (self._function.__name__, file)
         arguments = [self.context.insert_const_string(builder.module, text) for text in texts]
         arguments.append(cgutils.int32_t(line))

@@ -20,6 +20,14 @@ _COPYING = ("array.flatten", "array.take")
 _COPYING_UNLESS = {np.ascontiguousarray: "is_c_contig", np.asfortranarray: "is_f_contig"}
 
 
+class Corrected(typing.Signature):
+    """A signature whose result differs from numba's `stock` one in whether it can be written."""
+
+    def __init__(self, stock: Any, result: types.Array) -> None:
+        super().__init__(result, stock.args, stock.recvr, stock.pysig)
+        self.stock = stock
+
+
 class PlugInContext(typing.Context):
     """Shares all that is registered with numba's own context."""
 
@@ -48,7 +56,7 @@ class PlugInContext(typing.Context):
         signature = super().resolve_function_type(function, arguments, keywords)
         if signature and isinstance(result := signature.return_type, types.Array):
             writable = _is_writable(key, arguments, result)
-            return signature.replace(return_type=with_access(result, writable))
+            return Corrected(signature, with_access(result, writable))
         return signature
 
     def resolve_setitem(self, target: Any, index: Any, value: Any) -> Any:

@@ -1,0 +1,65 @@
+"""The check that a plain plug-in compiles, and then gives the numbers that it gives in Python."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from regretlab.experiments.config.components import Component
+from regretlab.experiments.conformance.learners import alike
+from regretlab.experiments.conformance.synthetic_worlds import SyntheticWorld
+from regretlab.experiments.plugins.failures import explain
+from regretlab.experiments.plugins.fingerprint import code_of
+from regretlab.simulator.errors import InputError, RunError
+from regretlab.simulator.measures import Step
+from regretlab.simulator.simulation import Conditions, Simulation
+
+_CHECK = "same when compiled"
+_STEPS = 60  # few enough that differences in rounding stay small
+
+
+class _Observer:
+    """A measure that keeps, for each step, what led to its page and what came of it."""
+
+    def __init__(self) -> None:
+        self.causes: list[np.ndarray] = []
+        self.answers: list[np.ndarray] = []
+
+    def measure(self, step: Step) -> float:
+        self.causes.append(np.concatenate([step.scores, *step.truth[:2]]))
+        self.answers.append(np.concatenate(step.feedback[:3]))
+        return 0.0
+
+
+def same_when_compiled(
+    role: str, component: Component, learner: Component, synthetic: SyntheticWorld
+) -> tuple[str, ...]:
+    try:
+        runs = [_played(role, component, learner, synthetic, way) for way in (None, code_of)]
+    except InputError as error:
+        return _CHECK, "failed", str(error)
+    except RunError as error:
+        return _CHECK, "failed", explain(error)
+    for step, ((cause, effect), (own_cause, own_effect)) in enumerate(zip(*runs), 1):
+        if not (alike(cause, own_cause) and alike(effect, own_effect)):
+            if alike(cause, own_cause) and not np.array_equal(cause, own_cause):
+                break  # rounding has broken a tie another way, and the runs part
+            return _CHECK, "failed", f"with --compile, step {step} differs by more than rounding"
+    return _CHECK, "passed"
+
+
+def _played(
+    role: str, component: Component, learner: Component, synthetic: SyntheticWorld, code_of: Any
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    steps = min(_STEPS, synthetic.env_config.steps)
+    env_config = dataclasses.replace(synthetic.env_config, steps=steps, code_of=code_of)
+    observer, rows = _Observer(), list[np.ndarray]()
+    Simulation(
+        synthetic.environment.new_episode(env_config),
+        component.make() if role == "user" else synthetic.user,
+        (component if role == "learner" else learner).make(),
+        Conditions(code_of=code_of),
+        {"seen": observer, "own": component.make() if role == "measure" else _Observer()},
+    ).run(rows.append)
+    effects = map(np.append, observer.answers, np.concatenate(rows)["own"])
+    return list(zip(observer.causes, effects))

@@ -1,0 +1,224 @@
+"""Plain learners, users and measures as `--compile` fits them to the loop.
+
+Each gets an adapter, which does for it what `plain` does in Python, and which is compiled with it.
+The adapter then enters the loop as a compiled plug-in does.
+"""
+
+import contextlib
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from regretlab.simulator.buffer import Buffer
+from regretlab.simulator.guarded import GuardedLearner, GuardedMeasure, GuardedUser
+from regretlab.simulator.jit.compiling import Kernel, compiled, is_compiled
+from regretlab.simulator.jit.linking import Link, tuple_type
+from regretlab.simulator.jit.modes import is_compiling
+from regretlab.simulator.jit.objects.language import as_number, as_positions, as_scores
+from regretlab.simulator.jit.objects.settling import Code, CodeOf, compile_object
+from regretlab.simulator.jit.pinning import pin
+from regretlab.simulator.loop import Components
+from regretlab.simulator.measures import Step
+from regretlab.simulator.plain import PlainRequest
+from regretlab.simulator.protocols import Arrival, Description, Feedback, Floats, Ints, Request
+from regretlab.simulator.ranking import Ranking
+from regretlab.simulator.truth import PageTruth, Truth
+
+_INTS, _FLOATS = np.empty(0, np.int64), np.empty(0)
+_FEEDBACK = Feedback(_INTS, _INTS, _INTS, _FLOATS)
+_RANKING = Ranking(_FLOATS, 0, _INTS, _INTS, _INTS)
+_REQUEST = Request(0, 0.0, 0, _INTS, _INTS, np.empty((0, 0)))
+_TRUTH = Truth(_FLOATS, _FLOATS, _FLOATS, 0.0, 0.0, 0)
+
+
+class _Adapter:
+    def __init__(self, plug_in: Any) -> None:
+        self.plug_in = plug_in
+
+
+class _Learner(_Adapter):
+    def score(self, request: Request) -> Floats:
+        return as_scores(self.plug_in.score(request))
+
+    def learn(self, request: Request, feedback: Feedback) -> None:
+        self.plug_in.learn(request, Feedback(feedback.shown, feedback.improved, feedback.clicked))
+
+    def discard(self, request_id: int) -> None:
+        pass
+
+
+class _Explorer(_Learner):
+    """The latest memo stays at hand, since its feedback often comes next. Others wait in a dict."""
+
+    def __init__(self, plug_in: Any) -> None:
+        self.plug_in, self.latest, self.waiting = plug_in, -1, dict[int, Any]()
+
+    def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
+        page, memo = self.plug_in.present(request, scores)
+        self._set_aside()
+        self.latest, self.memo = request.id, memo
+        return as_positions(page), scores[:0]
+
+    def learn(self, request: Request, feedback: Feedback) -> None:
+        self.discard(request.id)
+        answer = Feedback(feedback.shown, feedback.improved, feedback.clicked, self.memo)
+        self.plug_in.learn(request, answer)
+
+    def discard(self, request_id: int) -> None:
+        """Leaves the request's memo in `memo`, until the next one takes its place."""
+        if request_id != self.latest:
+            self._set_aside()
+            self.memo = self.waiting.pop(request_id, self.memo)
+        self.latest = -1
+
+    def _set_aside(self) -> None:
+        if self.latest >= 0:
+            self.waiting[self.latest] = self.memo
+
+
+class _User(_Adapter):
+    def answer(self, request: Request, ranking: Ranking, truth: Truth) -> Feedback:
+        return self.plug_in.answer(request, ranking.top(len(request.candidates)), truth)
+
+
+class _Measure(_Adapter):
+    def measure(self, step: Step) -> float:
+        return as_number(self.plug_in.measure(step))
+
+
+class _World(_Adapter):
+    def query(self, time: float, user: int, rng: np.random.Generator) -> Any:
+        return self.plug_in.query(time, user, rng)
+
+    def answered(self, request: Request, feedback: Feedback) -> None:
+        self.plug_in.answered(request, feedback)
+
+    def delivered(self, request: Request, feedback: Feedback) -> None:
+        self.plug_in.delivered(request, feedback)
+
+
+@compiled
+class _GuardedLearner(GuardedLearner):
+    def discard(self, request_id: int) -> None:
+        self.plug_in.discard(request_id)
+
+
+class CompiledObjects:
+    """The components of one run as the loop gets them. Without `code_of` they stay as they are."""
+
+    def __init__(self, given: Components, description: Description, code_of: CodeOf | None) -> None:
+        self._code_of, self._description = code_of if is_compiling() else None, description
+        self._handles: list[Any] = []
+        self._memo, self._is_lent = Buffer(), False
+        self._request: Any = _REQUEST
+        self._truth: Any = PageTruth(*_TRUTH) if "page_utility" in description.offers else _TRUTH
+        if self._code_of and is_compiled(world := given.world):
+            self._request = Link(pin(world), "request", Arrival(0, 0.0, 0, 0)).result
+            self._truth = Link(pin(world), "truth", self._request).result
+        learner = self._learner(given.learner, given.measures)
+        measures = tuple(self._measure(one, learner) for one in given.measures)
+        self.components = Components(given.world, self._user(given.user), learner, measures)
+
+    @property
+    def adapters(self) -> list[Any]:
+        return [handle.owner for handle in self._handles]
+
+    @contextlib.contextmanager
+    def lent(self, is_lent: bool = True) -> Iterator[None]:
+        """Meanwhile compiled code has the attributes or, if not `is_lent`, the objects have."""
+        was_lent = self._is_lent
+        self._hand_over(is_lent)
+        try:
+            yield
+        finally:
+            self._hand_over(was_lent)
+
+    def _hand_over(self, is_lent: bool) -> None:
+        if is_lent != self._is_lent:
+            for handle in self._handles:
+                handle.lend() if is_lent else handle.take_back()
+            self._is_lent = is_lent
+
+    def _learner(self, learner: Any, measures: Sequence[Any]) -> Any:
+        if not self._is_plain_plug_in(learner):
+            return learner
+        request, size = self._request, self._description.max_candidates
+        calls = {"score": (request,), "learn": (request, _FEEDBACK), "discard": (0,)}
+        adapter = _Learner(learner)
+        if hasattr(learner, "present"):
+            adapter, calls = _Explorer(learner), {"present": (request, _FLOATS)} | calls
+        readers = [one for measure in measures for one in self._code(measure).definitions]
+        buffers = np.empty(size), np.empty(size, np.int64), self._memo.appender
+        return _GuardedLearner(self._compiled(adapter, calls, readers), *buffers)
+
+    def _user(self, user: Any) -> Any:
+        if not self._is_plain_plug_in(user):
+            return user
+        handle = self._compiled(_User(user), {"answer": (self._request, _RANKING, self._truth)})
+        lists = np.empty((3, self._description.max_candidates), np.int64)
+        return GuardedUser(handle, self._description.k, lists)
+
+    def _measure(self, measure: Any, learner: Any) -> Any:
+        """A learner that stays in Python can be measured only from Python."""
+        if not (self._code(measure).definitions and is_compiled(learner)):
+            return measure
+        is_object = isinstance(learner, _GuardedLearner)
+        seen = learner.plug_in.inner("plug_in") if is_object else pin(learner)
+        if not is_compiled(measure):
+            answer = _FEEDBACK._replace(memo=None)
+            step = tuple_type(Step, self._request, _FLOATS, _INTS, answer, self._truth, seen, 0)
+            measure = self._compiled(_Measure(measure), {"measure": (step,)})
+        return GuardedMeasure(measure, seen)
+
+    def _code(self, component: Any) -> Code:
+        return self._code_of(type(component)) if self._code_of else Code("", ())
+
+    def _is_plain_plug_in(self, component: Any) -> bool:
+        return not is_compiled(component) and bool(self._code(component).definitions)
+
+    def _compiled(self, adapter: _Adapter, calls: Any, readers: Sequence[Any] = ()) -> Any:
+        self._handles.append(compile_object(adapter, self._code(adapter.plug_in), calls, readers))
+        return self._handles[-1]
+
+
+class CompiledWorld:
+    """The methods of a plain world that serve each request, compiled, for a caller in Python."""
+
+    def __init__(self, world: Any, code_of: CodeOf) -> None:
+        calls: dict[str, tuple[Any, ...]] = {"query": (0.0, 0, np.random.default_rng(0))}
+        for name in filter(functools.partial(hasattr, world), ("answered", "delivered")):
+            calls[name] = _REQUEST, _FEEDBACK._replace(memo=None)
+        self._handle = compile_object(_World(world), code_of(type(world)), calls)
+
+    def query(self, time: float, user: int, rng: np.random.Generator) -> Any:
+        return self._call(_query, float(time), int(user), rng)
+
+    def answered(self, request: PlainRequest, feedback: Feedback) -> None:
+        self._call(_answered, request._request, feedback)
+
+    def delivered(self, request: PlainRequest, feedback: Feedback) -> None:
+        self._call(_delivered, request._request, feedback)
+
+    def _call(self, method: Kernel, *arguments: Any) -> Any:
+        self._handle.lend()
+        try:
+            return method.call_as(self._handle.kind, self._handle, *arguments)
+        finally:
+            self._handle.take_back()
+
+
+@Kernel
+def _query(world: Any, time: float, user: int, rng: np.random.Generator) -> Any:
+    return world.query(time, user, rng)
+
+
+@Kernel
+def _answered(world: Any, request: Request, feedback: Feedback) -> None:
+    world.answered(request, feedback)
+
+
+@Kernel
+def _delivered(world: Any, request: Request, feedback: Feedback) -> None:
+    world.delivered(request, feedback)

@@ -1,0 +1,227 @@
+"""The memory in which compiled code finds an object's attributes, for as long as they are lent."""
+
+import functools
+import hashlib
+from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.core import cgutils, errors, types
+from numba.core.registry import cpu_target
+from numba.extending import NativeValue, box, models, register_model, unbox
+
+from regretlab.simulator.jit.compiling import Kernel
+from regretlab.simulator.jit.objects.boxing import PythonCall
+from regretlab.simulator.jit.objects.kinds import Container, Path, stored, unwrapped, widest
+from regretlab.simulator.jit.objects.operations import MISFITS, Operation
+from regretlab.simulator.jit.pinning import WORD, python_object
+from regretlab.simulator.jit.primitives import primitive
+
+# The classes of objects, under names that change with their code. A type holds only the name.
+CLASSES: dict[str, type] = {}
+
+
+class Layout(NamedTuple):
+    """An object's attributes, and those of the objects in them."""
+
+    code: str  # the digest of their classes
+    classes: dict[Path, str]
+    kinds: dict[Path, Any]
+    refused: dict[Path, str]  # why each of these cannot be used
+
+    @property
+    def slots(self) -> Any:
+        """A slot is None while its attribute does not exist, and then a tuple of its value."""
+        return types.Tuple([types.Optional(types.Tuple([kind])) for kind in self.kinds.values()])
+
+
+class Record(types.Type):
+    """The object at a path. As `super()`, it leaves out the methods of the `skipped` classes."""
+
+    def __init__(self, layout: Layout, path: Path = (), skipped: int = 0) -> None:
+        self.layout, self.path, self.skipped = layout, path, skipped
+        digest = hashlib.sha256(repr((layout, path, skipped)).encode()).hexdigest()[:16]
+        super().__init__(f"{layout.classes[path].partition(' ')[0]}_{digest}")
+
+    @property
+    def instance_class(self) -> type:
+        return CLASSES[self.layout.classes[self.path]]
+
+    def member(self, name: str) -> Any:
+        """What its class has under that name, or None."""
+        classes = self.instance_class.__mro__[self.skipped :]
+        return next((vars(cls)[name] for cls in classes if name in vars(cls)), None)
+
+    def retyped(self, path: Path, skipped: int = 0, operands: Any = ()) -> Operation:
+        """The same memory as another object's. It is the last of the operands."""
+        other = Record(self.layout, path, skipped)
+        return Operation(other, operands or [self], lambda context, builder, values: values[-1])
+
+    def reading(self, name: str) -> Operation | None:
+        if (path := self._path_to(name)) in self.layout.classes:
+            return self.retyped(path)
+        if (kind := self.layout.kinds.get(path)) is None:
+            return None
+
+        def emit(context: Any, builder: Any, values: Any) -> Any:
+            slot = self._slot(context, builder, values[0], path)
+            with builder.if_then(cgutils.is_false(builder, slot.valid), likely=False):
+                context.call_conv.return_user_exc(
+                    builder, AttributeError, (f"`{name}` is not set",)
+                )
+            return _owned(context, builder, kind, builder.extract_value(slot.data, 0))
+
+        return Operation(kind, [self], emit)
+
+    def having(self, name: str) -> Operation:
+        path = (*self.path, name)
+        is_there = path in self.layout.classes | self.layout.refused or bool(self.member(name))
+
+        def emit(context: Any, builder: Any, values: Any) -> Any:
+            if path not in self.layout.kinds:
+                return cgutils.bool_t(is_there)
+            return cgutils.is_true(builder, self._slot(context, builder, values[0], path).valid)
+
+        return Operation(types.boolean, [self, types.literal(name)], emit)
+
+    def assigning(self, name: str, given: Any) -> Operation:
+        path, given = self._path_to(name), types.unliteral(given)
+        if path in self.layout.classes or isinstance(given, Record):
+            raise errors.TypingError("an object can be put into an attribute only in `start`")
+        kind = self.layout.kinds.get(path)
+        if widest(kind, stored(given)) != kind:
+            MISFITS.append((path, stored(given)))
+
+        def emit(context: Any, builder: Any, values: Any) -> Any:
+            slot = self._slot(context, builder, values[0], path)
+            old, new = slot._getvalue(), _converted(context, builder, values[1], given, kind)
+            slot.valid = cgutils.true_bit
+            slot.data = context.make_tuple(builder, types.Tuple([kind]), [new])
+            context.nrt.decref(builder, types.Optional(types.Tuple([kind])), old)
+            return context.get_dummy_value()
+
+        return Operation(types.none, [self, given], emit)
+
+    def slots_at(self, context: Any, builder: Any, memory: Any) -> Any:
+        """They follow the address of the `Handle`."""
+        kind = context.get_value_type(self.layout.slots)
+        return builder.bitcast(builder.gep(memory, [WORD(1)]), kind.as_pointer())
+
+    def _slot(self, context: Any, builder: Any, memory: Any, path: Path) -> Any:
+        at = list(self.layout.kinds).index(path)
+        slot = cgutils.gep_inbounds(builder, self.slots_at(context, builder, memory), 0, at)
+        return context.make_helper(builder, self.layout.slots[at], ref=slot)
+
+    def _path_to(self, name: str) -> Path:
+        if reason := self.layout.refused.get(path := (*self.path, name)):
+            raise errors.TypingError(f"in `{name}`, {reason}")
+        return path
+
+
+def _converted(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> Any:
+    if _needs_no_copy(given, wanted):
+        return _owned(context, builder, wanted, context.cast(builder, value, given, wanted))
+    return PythonCall(context, builder, is_kept=True).emit(_same, [given], [value], wanted)
+
+
+def _needs_no_copy(given: Any, wanted: Any) -> bool:
+    given, wanted = unwrapped(given), unwrapped(wanted)
+    if isinstance(given, types.Array):
+        return given.mutable and given.dtype == wanted.dtype
+    if isinstance(given, types.BaseTuple):
+        return all(map(_needs_no_copy, given, wanted))
+    return isinstance(given, Container) or not isinstance(wanted, Container)
+
+
+def _owned(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    context.nrt.incref(builder, kind, value)
+    return value
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+class Handle:
+    """An object as compiled code gets it. Its methods work between `lend` and `take_back`."""
+
+    def __init__(self, owner: Any, layout: Layout) -> None:
+        self.owner, self._numba_type_ = owner, Record(layout)
+        self.kind = self._numba_type_.name  # for `Kernel.call_as`
+        context = cpu_target.target_context
+        size = context.get_abi_sizeof(context.get_value_type(layout.slots))
+        self._memory = np.zeros(2 + size // 8, np.int64)
+        self._memory[0], self.address = id(self), self._memory.ctypes.data
+
+    def __reduce__(self) -> Any:
+        return Handle, (self.owner, self._numba_type_.layout)
+
+    def inner(self, name: str) -> Any:
+        """Stands for the object in one of its attributes."""
+        kind = Record(self._numba_type_.layout, (name,))
+        return SimpleNamespace(_numba_type_=kind, address=self.address)
+
+    def lend(self) -> None:
+        _exchange.call_as(self.kind, self, True)
+
+    def take_back(self) -> None:
+        _exchange.call_as(self.kind, self, False)
+
+    def _attributes(self) -> Iterator[tuple[Any, str]]:
+        for *objects, name in self._numba_type_.layout.kinds:
+            yield functools.reduce(getattr, objects, self.owner), name
+
+    def _read(self) -> list[Any]:
+        return [(getattr(*one),) if hasattr(*one) else None for one in self._attributes()]
+
+    def _write(self, slots: tuple[Any, ...]) -> None:
+        """What has not changed is left alone, and so keeps its exact type."""
+        for (owner, name), slot in zip(self._attributes(), slots):
+            for new in slot or ():
+                old = getattr(owner, name, self)
+                if not (old is new or (np.isscalar(old) and np.isscalar(new) and old == new)):
+                    object.__setattr__(owner, name, new)
+
+
+def _emit_exchange(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    (record, _), (memory, lends) = signature.args, values
+    context = context.subtarget(enable_nrt=True)
+    kind, slots = record.layout.slots, record.slots_at(context, builder, memory)
+    with builder.if_else(lends) as (lending, taking_back):
+        with lending:
+            read = PythonCall(context, builder).emit(Handle._read, [record], [memory], kind)
+            builder.store(read, slots)
+        with taking_back:
+            written = [memory, builder.load(slots)]
+            PythonCall(context, builder).emit(Handle._write, [record, kind], written, types.none)
+            context.nrt.decref(builder, kind, written[1])
+    return context.get_dummy_value()
+
+
+@primitive(lambda *arguments: types.none, _emit_exchange)
+def _fill_or_empty(handle: Handle, lends: bool) -> None:
+    """Only compiled code has slots."""
+
+
+@Kernel
+def _exchange(handle: Handle, lends: bool) -> None:
+    _fill_or_empty(handle, lends)
+
+
+@register_model(Record)
+class _Pointer(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Record) -> None:
+        super().__init__(manager, kind, WORD.as_pointer())
+
+
+@unbox(Record)
+def _from_python(kind: Record, handle: Any, unboxing: Any) -> Any:
+    python = unboxing.pyapi
+    address = python.object_getattr_string(handle, "address")
+    memory = unboxing.builder.bitcast(python.long_as_voidptr(address), WORD.as_pointer())
+    python.decref(address)
+    return NativeValue(memory, is_error=python.c_api_error())
+
+
+box(Record)(lambda kind, memory, boxing: python_object(boxing.builder, boxing.pyapi, memory))
