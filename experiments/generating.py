@@ -72,12 +72,12 @@ def write_synthetic(order: Order) -> str:
 
 def write_impressions(order: Order, settings: dict[str, Any], temperature: float) -> str:
     """Its `rows` are pages. Returns a sentence on what was written."""
-    from regretlab.experiments.offpolicy.api import log_with, testbed_definition
+    from regretlab.experiments.offpolicy.api import define_testbed, log_with
     from regretlab.experiments.offpolicy.synthetic_logs import candidate_table
     from regretlab.experiments.offpolicy.testbed import Testbed
 
     _check_new(order)
-    testbed = Testbed(testbed_definition("generate", settings), order.seed)
+    testbed = Testbed(define_testbed("generate", settings), order.seed)
     candidates = candidate_table(testbed) if order.items else None
     counts: list[tuple[int, int]] = []
     form = {

@@ -12,6 +12,13 @@ from regretlab import check, replay, simulate
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
+# The library that an example needs. Without it, its tests are skipped.
+LIBRARIES = {
+    "implicit_als": "implicit",
+    "lightgbm_ranker": "lightgbm",
+    "river_model": "river",
+    "vowpal_wabbit": "vowpalwabbit",
+}
 QUIET = {"seeds": 1, "progress": False}
 
 
@@ -25,7 +32,10 @@ def test_an_example_is_short_public_and_runs(file, regretlab):
     tree = ast.parse(text)
     imported = {n.module for n in ast.walk(tree) if isinstance(n, ast.ImportFrom)}
     imported |= {a.name for n in ast.walk(tree) if isinstance(n, ast.Import) for a in n.names}
-    assert text.count("\n") < 60 and imported <= {"regretlab", "numpy", *sys.stdlib_module_names}
+    allowed = {"regretlab", "numpy", "scipy", LIBRARIES.get(file.stem), *sys.stdlib_module_names}
+    assert text.count("\n") < 60 and {name.split(".")[0] for name in imported} <= allowed
+    assert not [name for name in imported if name.startswith("regretlab.")]
+    pytest.importorskip(LIBRARIES.get(file.stem, "numpy"))
     command = ast.get_docstring(tree).splitlines()[-1].replace("examples/", spec(""))
     finished = regretlab(*shlex.split(command)[1:], "--seeds", 1, "--no-report")
     assert finished.status == 0, finished.err
@@ -66,3 +76,20 @@ def test_the_wrapper_conforms_and_without_exploring_is_its_inner_learner():
     summary = simulate(learner=learners, steps=300, **QUIET).summary.set_index("learner")
     never, always, inner = summary["utility_regret"][learners]
     assert never == inner < always
+
+
+@pytest.mark.parametrize(
+    "example, settings",
+    [
+        ("implicit_als.py:Als,every=200", {"world": "names,names=100", "user": "logged"}),
+        ("lightgbm_ranker.py:Boosted,every=100", {"clicks": "perfect"}),
+        ("river_model.py:ClickRate", {"clicks": "perfect"}),
+        ("vowpal_wabbit.py:Wabbit", {"clicks": "perfect"}),
+    ],
+)
+def test_another_librarys_model_conforms_and_learns(example, settings):
+    pytest.importorskip(LIBRARIES[example.partition(".")[0]])
+    check(spec(example), world="names" if "world" in settings else "queries")
+    steps = simulate(learner=[spec(example), "random"], steps=800, **settings, **QUIET).steps
+    late = steps[steps["step"] > 400].groupby("learner")["dcg_regret"].mean()
+    assert late[spec(example)] < 0.9 * late["random"]

@@ -147,9 +147,7 @@ def plan(
             plan_tests(testbed, rankers, power, budget, pages), given, options
         )
 
-    return launch(
-        lambda rest: testbed_definition("plan", rest | {"warm_up": warm_up}), settings, run
-    )
+    return launch(lambda rest: define_testbed("plan", rest | {"warm_up": warm_up}), settings, run)
 
 
 @with_keywords(only=["learner", *FOR_TESTBED])
@@ -184,7 +182,7 @@ def generate_impressions(
     ['request', 'query', 'item', 'position', 'click', 'propensity']
     """
     pieces: list[pd.DataFrame] = []
-    testbed = Testbed(testbed_definition("generate", settings | {"warm_up": warm_up}), seed)
+    testbed = Testbed(define_testbed("generate", settings | {"warm_up": warm_up}), seed)
     log_with(testbed, pages, temperature, pieces.append)
     return pd.concat(pieces, ignore_index=True)
 
@@ -196,7 +194,7 @@ def log_with(testbed: Testbed, pages: int, temperature: float, sink: Sink) -> No
     log_pages(testbed, learner, whole_number("pages", pages), temperature, sink)
 
 
-def testbed_definition(name: str, settings: dict[str, Any]) -> Definition:
+def define_testbed(name: str, settings: dict[str, Any]) -> Definition:
     known = (*FOR_TESTBED, "warm_up", *["learner"] * (name == "generate"))
     for key in settings.keys() - known:
         raise unknown(f"{name} setting", key, known)

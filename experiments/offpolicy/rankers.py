@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -76,7 +77,8 @@ def _find(given: Any) -> list[Ranker]:
 
 def _is_table(text: str | Path) -> bool:
     path = Path(text).expanduser()
-    return "=" not in path.name and path.suffix.lower() in _TABLES
+    has_parameters = re.search(r",[^,=]+=", str(text))
+    return not has_parameters and path.suffix.lower() in _TABLES
 
 
 def _from_spec(spec: Spec) -> Ranker:

@@ -1,4 +1,4 @@
-"""Learners as a newcomer writes them, with no thought for numba. `.ci/try_compile.py` plays all."""
+"""Learners as a newcomer writes them, with no thought for numba."""
 
 from collections import defaultdict, deque
 
@@ -210,3 +210,26 @@ class PlackettLuce(Linear):
         step = 0.05 * (reward - self.baseline) * (request.features[first] - expected)
         self.w += step
         self.personal[request.user] += 0.1 * step
+
+
+class Momentum(Linear):
+    """Keeps its history, and slows down when it stops improving."""
+
+    def __init__(self, rate=0.1, decay=0.9):
+        self.rate, self.decay = rate, decay
+        self.mistakes = []
+
+    def start(self, world, rng):
+        super().start(world, rng)
+        self.velocity = np.zeros_like(self.w)
+
+    def learn(self, request, feedback):
+        X = request.features
+        is_wrong = feedback.improved[0] != feedback.shown[0]
+        self.mistakes.append(int(is_wrong))
+        if len(self.mistakes) % 50 == 0 and sum(self.mistakes[-50:]) > 10:
+            self.rate /= 2
+        pairs = zip(feedback.improved, feedback.shown)
+        gradient = sum((X[a] - X[b]) / (place + 1) for place, (a, b) in enumerate(pairs))
+        self.velocity = self.decay * self.velocity + gradient
+        self.w += self.rate * self.velocity

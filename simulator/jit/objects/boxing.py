@@ -109,8 +109,8 @@ class PythonCall:
                     form, given, lambda one: python.to_native_value(kind, one).value
                 )
             case types.BaseTuple():
-                form = functools.partial(_of_length, len(kind))
-                return self._through(form, given, functools.partial(self._members, kind))
+                sized = functools.partial(_of_length, len(kind))
+                return self._through(sized, given, functools.partial(self._members, kind))
             case types.List():
                 return self._through(list, given, functools.partial(self._items, kind))
             case types.Optional():

@@ -7,7 +7,7 @@ import collections
 import functools
 import itertools
 import warnings
-from collections.abc import Iterator, MappingView, Sequence
+from collections.abc import ItemsView, Iterator, KeysView, Sequence, ValuesView
 from typing import Any
 
 import numpy as np
@@ -30,9 +30,10 @@ from regretlab.simulator.jit.read_only import with_access
 
 # A trial must do no harm, so only these are called.
 _PACKAGES = ("numpy", "scipy", "math", "statistics", "collections", "heapq", "bisect", "operator")
-_BUILT_INS = (abs, all, any, bool, dict, enumerate, len, list, max, min, reversed, round, set)
-_BUILT_INS += (sorted, sum, zip)
-NEW = {cls: functools.partial(cls) for cls in (list, set, dict)}  # which numba leaves alone
+_BUILT_INS: tuple[Any, ...] = (abs, all, any, bool, dict, enumerate, len, list, max, min, reversed)
+_BUILT_INS += (round, set, sorted, sum, zip)
+# Makers of containers, which numba leaves alone.
+NEW: dict[type, Any] = {cls: functools.partial(cls) for cls in (list, set, dict)}
 
 
 def may_call(key: Any) -> bool:
@@ -148,7 +149,7 @@ class _Examples:
         """A new list becomes a compiled one, and so does whatever can only be looped over."""
         if id(value) in self._containers:
             return self._containers[id(value)]
-        if isinstance(value, list | Iterator | MappingView):
+        if isinstance(value, list | Iterator | KeysView | ValuesView | ItemsView):
             if items := [kind_of(item, self._containers) for item in value]:
                 return types.List(functools.reduce(widest, items))
             if self._containers:
@@ -172,9 +173,10 @@ class _Examples:
 
     def _filled(self, kind: Container) -> Any:
         items, others = kind.items, kind.items.get("")
+        make: Any = kind.cls
         if not issubclass(kind.cls, dict):
-            return kind.cls(self.of(others) for _ in range(self._size if others else 0))
-        filled = kind.cls()
+            return make(self.of(others) for _ in range(self._size if others else 0))
+        filled = make()
         filled |= {name: self.of(item) for name, item in items.items() if name and self._size}
         if kind.keys and others and self._size:
             filled[self.of(kind.keys)] = self.of(others)
