@@ -54,7 +54,7 @@ def test_the_winner_is_checked_under_the_runner_up(logs, regretlab):
     finished = regretlab(
         "simulate", "--log", "pages.csv", "--user", "fitted", *learners, "--no-report"
     )
-    assert "popularity has the highest clicks per request" in finished.out, finished.out
+    assert "popularity clearly has the highest clicks per request" in finished.out
     sentence = "Under the runner-up click model the winner stays the same"
     assert sentence in finished.out and "log-likelihood" in finished.out
 
