@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench wheel
+.PHONY: demo test lint bench wheel same-numbers
 
 demo: .venv/installed
 	$(BIN)/regretlab run quickstart
@@ -22,6 +22,9 @@ bench: .venv/installed-bench
 # Installs regretlab into a new environment outside the checkout, and tries it there.
 wheel: .venv/installed-dev
 	$(BIN)/python .ci/try_wheel.py
+
+same-numbers: .venv/installed
+	$(BIN)/python .ci/same_numbers.py
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

@@ -10,7 +10,16 @@ from threadpoolctl import threadpool_limits
 from benchmarks.inputs import Inputs
 from benchmarks.measuring import Comparison, Cost
 
-USUAL = ("ranking", "replay", "training", "reading", "commands")
+USUAL = [
+    "ranking",
+    "plug_ins",
+    "replay",
+    "training",
+    "impressions",
+    "reading",
+    "commands",
+    "starting",
+]
 
 
 def described(figure: Comparison | Cost) -> str:
@@ -31,9 +40,10 @@ def _verdict(is_met: bool) -> str:
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", default=USUAL, help=f"of {', '.join(USUAL)}, and scale")
 parser.add_argument("--letor", type=Path, help="a ranking file; by default a synthetic one")
+parser.add_argument("--log", type=Path, help="a search log; by default a synthetic one")
 given = parser.parse_args()
 with tempfile.TemporaryDirectory() as folder:
-    inputs = Inputs(Path(folder), given.letor and given.letor.resolve())
+    inputs = Inputs(Path(folder), *(file and file.resolve() for file in (given.letor, given.log)))
     for name in given.names:
         benchmark = importlib.import_module(f"benchmarks.{name}")
         with threadpool_limits(1):

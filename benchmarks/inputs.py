@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from benchmarks.measuring import command
+import regretlab
+from benchmarks.measuring import Work, command, stored
+from regretlab.environments.readers.logs import read_log
 
 NAMELING_ROWS, NAMELING_USERS, NAMELING_NAMES = 515_848, 60_922, 17_000
 
@@ -12,11 +15,23 @@ NAMELING_ROWS, NAMELING_USERS, NAMELING_NAMES = 515_848, 60_922, 17_000
 class Inputs:
     folder: Path
     given_letor: Path | None
+    given_log: Path | None
 
     @property
     def letor(self) -> Path:
         """The given file, or synthetic queries in the shape of MQ2008's S1.txt."""
         return self.given_letor or self.queries(157, 19, 46)
+
+    @property
+    def usual_log(self) -> Path:
+        """The given file, or a synthetic log of Wikispeedia's size."""
+        return self.given_log or self.log(116_388, 11_485, 4_061)[0]
+
+    def replay(self, log: Path | None = None, **settings: Any) -> Work:
+        """A whole replay without utility regret, by default of the usual log."""
+        file, settings = log or self.usual_log, settings | {"utility": False}
+        steps = int(read_log(file).is_step.sum())
+        return Work(lambda: stored(regretlab.replay, file, **settings), steps)
 
     def queries(self, queries: int, documents: int, features: int) -> Path:
         file = self.folder / f"synthetic-{queries}x{documents}x{features}.txt"

@@ -1,13 +1,14 @@
 """How rates are taken and compared."""
 
 import multiprocessing
+import os
 import resource
 import subprocess
 import sys
 import tempfile
 import time
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any, NamedTuple
 
@@ -61,16 +62,23 @@ class Usage(NamedTuple):
 
 def command(*arguments: object) -> Usage:
     """What regretlab takes for a command, as a new process in an empty folder."""
-    line = [sys.executable, "-m", "regretlab", *map(str, arguments)]
+    return python("-m", "regretlab", *arguments)
+
+
+def python(*arguments: object, variables: Mapping[str, object] = {}) -> Usage:
+    line = [sys.executable, *map(str, arguments)]
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
     # A child's peak memory starts at its parent's, so the parent must be a fresh, small process.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-        return fresh.submit(_usage, line).result()
+        return fresh.submit(_usage, line, environment).result()
 
 
-def _usage(line: list[str]) -> Usage:
+def _usage(line: list[str], environment: dict[str, str]) -> Usage:
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
-        done = subprocess.run(line, cwd=folder, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            line, cwd=folder, env=environment, capture_output=True, text=True, check=False
+        )
         seconds = time.perf_counter() - began
     if done.returncode:
         raise RuntimeError(done.stderr)

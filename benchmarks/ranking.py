@@ -40,16 +40,25 @@ def compare(inputs: Inputs) -> Iterator[Comparison]:
         return Work(lambda: stored(experiments.simulate, **settings), OUR_STEPS)
 
     def theirs(loop: Any) -> Work:
-        return Work(lambda: loop(queries), THEIR_STEPS)
+        return _looping(loop, letor)
 
-    queries, work = _drawn(letor), f"perceptron, α user, {letor.name}"
+    work = f"perceptron, α user, {letor.name}"
     perceptron, plain, coba = rates(
-        ours(learner="perceptron"), theirs(_perceptron), theirs(_coba), rounds=7
+        ours(learner="perceptron"), numpy_loop(letor), theirs(_coba), rounds=7
     )
     yield Comparison(work, "steps/s", perceptron, "NumPy loop", plain, 40)
     yield Comparison(work, "steps/s", perceptron, "coba", coba, 100)
     pdgd, plain = rates(ours(learner="pdgd", clicks="perfect"), theirs(_pdgd), rounds=5)
     yield Comparison(f"pdgd, clicks, {letor.name}", "steps/s", pdgd, "NumPy PDGD", plain, 50)
+
+
+def numpy_loop(letor: Path) -> Work:
+    return _looping(_perceptron, letor)
+
+
+def _looping(loop: Any, letor: Path) -> Work:
+    queries = _drawn(letor)
+    return Work(lambda: loop(queries), THEIR_STEPS)
 
 
 def _drawn(letor: Path) -> list[Query]:

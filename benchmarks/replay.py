@@ -31,6 +31,16 @@ def compare(inputs: Inputs) -> Iterator[Comparison]:
     yield Comparison(work, "steps/s", plain, "lightfm-next", lightfm, 50)
     yield Comparison(f"{work}, utility", "steps/s", with_utility, "--no-utility", plain, 1 / 1.5)
 
+    wide, names = inputs.log(rows=100_000, users=12_000, names=100_000)
+    sampled, whole = rates(
+        *(inputs.replay(wide, names=names, learner="bpr-fm", sample=share) for share in (0.05, 1)),
+        rounds=2,
+    )
+    yield Comparison("--sample 0.05, 100,000 names", "steps/s", sampled, "all steps", whole, 8)
+
+    hybrid, markov = rates(inputs.replay(learner="hybrid"), inputs.replay(learner="markov"))
+    yield Comparison(f"hybrid, {inputs.usual_log.name}", "steps/s", hybrid, "markov", markov, 0.1)
+
 
 def _product(log: Log, events: int = 100_000) -> Work:
     rng = np.random.default_rng(0)
