@@ -42,6 +42,14 @@ def folder(tmp_path, monkeypatch):
     Path("learners.py").write_text(SOURCE)
 
 
+@pytest.fixture(autouse=True)
+def hearing_ctrl_c():
+    """A suite that runs in a shell's background ignores SIGINT, and so would its children."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)
+
+
 def wait_for(condition):
     deadline = time.monotonic() + 240
     while not condition():
@@ -188,12 +196,8 @@ def test_progress_comes_from_inside_runs_and_ctrl_c_ends_them(
     elsewhere, once_under_way, cluster_home
 ):
     once_under_way(_thread.interrupt_main)
-    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            simulate(**ENDLESS, **elsewhere)
-    finally:
-        signal.signal(signal.SIGINT, earlier)
+    with pytest.raises(KeyboardInterrupt):
+        simulate(**ENDLESS, **elsewhere)
     if "scheduler" in elsewhere:
         with cluster.connected(elsewhere["scheduler"]) as client:
             busy = lambda dask_worker: len(dask_worker.active_threads)  # noqa: E731
@@ -305,13 +309,10 @@ def test_ctrl_c_waits_until_numba_has_built_its_result():
     """A plain learner's loop gets a named tuple from compiled code at every step."""
     log = []
     as_numba = {"__name__": "numba.core.serialize", "signal": signal, "log": log}
-    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt), safe_interrupts():
-            exec("signal.raise_signal(signal.SIGINT); log.append('built')", as_numba)
-            wait_for(lambda: False)
-    finally:
-        assert signal.signal(signal.SIGINT, earlier) is signal.default_int_handler
+    with pytest.raises(KeyboardInterrupt), safe_interrupts():
+        exec("signal.raise_signal(signal.SIGINT); log.append('built')", as_numba)
+        wait_for(lambda: False)
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     assert log == ["built"]
 
 

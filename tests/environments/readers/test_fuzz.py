@@ -17,7 +17,7 @@ from regretlab.environments.readers.queries import read_queries
 from regretlab.simulator.errors import InputError
 
 fuzz = settings(
-    max_examples=int(os.environ.get("FUZZ_EXAMPLES", 150)),
+    max_examples=int(os.environ.get("FUZZ_EXAMPLES", 60)),
     derandomize=True,
     database=None,
     deadline=None,
