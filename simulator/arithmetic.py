@@ -67,3 +67,19 @@ def solve(matrix: Floats, target: Floats) -> Floats:
 def sums_by(groups: Ints, values: Any, size: int = 0) -> Floats:
     """The sum of the values in each group, for at least `size` groups."""
     return np.bincount(groups, values, size).astype(np.float64, copy=False)
+
+
+_ROOT_OF_HALF, _MANTISSA = 0x3F3504F3, 23  # a float32's bits, and how many are its mantissa
+_LN_2, _ONE = np.float32(math.log(2)), np.float32(1)
+_SERIES = tuple(np.float32(2 / power) for power in (1, 3, 5, 7))  # of 2·artanh
+
+
+@kernel
+def log32(value: np.float32) -> np.float32:
+    """ln of a positive float32, in steps that a loop can take for many values at once."""
+    bits = np.float32(value).view(np.int32)
+    exponent = np.int32((bits - _ROOT_OF_HALF) >> _MANTISSA)
+    near_one = np.int32(bits - (exponent << _MANTISSA)).view(np.float32)
+    s = (near_one - _ONE) / (near_one + _ONE)
+    a, b, c, d = _SERIES
+    return np.float32(exponent) * _LN_2 + s * (a + s * s * (b + s * s * (c + s * s * d)))

@@ -21,7 +21,7 @@ def dot(left: Any, right: Any) -> Any:
 
 
 @kernel
-def add_scaled(source: np.ndarray, scale: float, total: Floats) -> None:
+def add_scaled(source: np.ndarray, scale: float | np.float32, total: np.ndarray) -> None:
     for i in range(len(total)):
         total[i] += scale * source[i]
 

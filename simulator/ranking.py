@@ -26,11 +26,28 @@ def select_top(scores: Floats, ties: int, top: Ints) -> None:
         return
     for candidate in range(len(top)):
         _insert(scores, ties, candidate, top[: candidate + 1])
-    for first in range(len(top), len(scores), _BLOCK):
+    _improve_top(scores, ties, top, len(top), 0)
+
+
+@kernel
+def select_top_from(scores: Floats, ties: int, top: Ints) -> None:
+    """`select_top`, made quicker by a guess of distinct positions that `top` holds already."""
+    for place in range(len(top)):
+        _insert(scores, ties, top[place], top[: place + 1])
+    if len(top):
+        _improve_top(scores, ties, top, 0, len(top))
+
+
+@kernel
+def _improve_top(scores: Floats, ties: int, top: Ints, start: int, guessed: int) -> None:
+    for first in range(start, len(scores), _BLOCK):
         reaching = _reaching(scores[first : first + _BLOCK], scores[top[-1]])
         while reaching:
             candidate = first + trailing_zeros(reaching)
-            if precedes(scores, ties, candidate, top[-1]):
+            is_new = precedes(scores, ties, candidate, top[-1])
+            for place in range(guessed):
+                is_new &= top[place] != candidate
+            if is_new:
                 _insert(scores, ties, candidate, top)
             reaching &= reaching - 1
 

@@ -1,6 +1,5 @@
 """The features of all names for one request, from the past only, without a matrix."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -172,7 +171,7 @@ def _log_count(features: NameFeatures, owner: int, name: int) -> float:
     slot = features.records.transitions.slot_of(owner, name)
     if slot < 0:
         return 0.0
-    return math.log1p(features.records.transition_tally.count_at(slot, features.moment))
+    return features.records.transition_tally.log_count_at(slot, features.moment)
 
 
 @kernel
@@ -227,7 +226,7 @@ def _add_transitions(features: NameFeatures, owner: int, weight: float, scores: 
             scores[pairs.names[slot]] += weight * tally.log_counts[slot]
     else:
         for slot in range(pairs.starts[owner], pairs.starts[owner + 1]):
-            scores[pairs.names[slot]] += weight * math.log1p(tally.count_at(slot, features.moment))
+            scores[pairs.names[slot]] += weight * tally.log_count_at(slot, features.moment)
 
 
 @kernel

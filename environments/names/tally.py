@@ -18,13 +18,11 @@ LATELY = 1000  # deliveries
 @kernel
 def count_below(rising: np.ndarray, start: int, end: int, value: float) -> int:
     """How many of rising[start:end] are below `value`."""
-    low, high = start, end
-    while low < high:
-        middle = (low + high) // 2
-        if rising[middle] < value:
-            low = middle + 1
-        else:
-            high = middle
+    low, size = start, end - start
+    while size > 0:  # with no branch on the values, which a processor could not foresee
+        half = size // 2
+        low += (size - half) * (rising[low + half] < value)
+        size = half
     return low - start
 
 
@@ -45,6 +43,12 @@ class Tally(NamedTuple):
     def count_at(self, slot: int, moment: int) -> int:
         start = self.starts[slot]
         return count_below(self.moments, start, start + self.counts[slot], moment)
+
+    def log_count_at(self, slot: int, moment: int) -> float:
+        count = self.counts[slot]
+        if count == 0 or self.moments[self.starts[slot] + count - 1] < moment:
+            return self.log_counts[slot]
+        return math.log1p(self.count_at(slot, moment))
 
 
 def empty_tally(capacities: Ints) -> Tally:

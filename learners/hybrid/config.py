@@ -20,20 +20,27 @@ class Hybrid(Config):
 
     Remembered searches vote for names: for what followed the user's last name, in histories like
     hers most of all, for what led to it or came near it, for her own habits and for what is in
-    fashion. A weighted sum of these votes, the world's features and a factor score like BPR-FM's
+    fashion. Names about as popular or as old as her latest ones get further votes.
+
+    A weighted sum of these votes, the world's features and a factor score like BPR-FM's
     ranks the catalogue, and a small network reorders the `shortlist` best. Both stages take what
     the user put first as a softmax choice: the sum in online Newton steps, the factors and the
     network in AdaGrad steps.
     """
 
-    factors: int = Field(32, ge=1, le=1024, description="the length of each vector")
+    factors: int = Field(8, ge=1, le=1024, description="the length of each vector")
     shortlist: int = Field(24, ge=1, le=1000, description="names that the network reorders")
     memory: int = Field(1_000_000, ge=1, le=20_000_000, description="latest searches that it keeps")
+    history: int = Field(8, ge=0, le=10_000, description="latest names in the factor score")
+    min_cues: int = Field(1, ge=0, le=100, description="latest names whose surroundings vote")
+    max_cues: int = Field(8, ge=0, le=100, description="the same, if her present run has as many")
+    closeness: bool = Field(True, description="whether like popularity and age count")
 
     def start(self, world: Description, rng: np.random.Generator) -> HybridState:
         world.require("catalogue", "histories", features=NAME_FEATURES)
-        evidence = no_evidence(empty_memory(world, self.memory), world.n_items)
-        factors = BprFm(factors=self.factors).untrained_factors(world, rng)
+        memory, cues = empty_memory(world, self.memory), (self.min_cues, self.max_cues)
+        evidence = no_evidence(world, memory, cues, self.closeness)
+        factors = BprFm(factors=self.factors, history=self.history).untrained_factors(world, rng)
         shortlist = min(self.shortlist, world.n_items)
         linear = untrained_linear(evidence.votes, factors, world.n_features)
         width = len(linear.newton.weights)
@@ -46,7 +53,7 @@ class Hybrid(Config):
             reorders=world.feedback == "ranking",
             key=new_key(rng),
             choice=choice_buffers(shortlist, width),
-            shortlist=np.empty(shortlist, np.int64),
+            shortlist=np.arange(shortlist),
             memo=np.empty(SITUATION_SIZE + shortlist),
             gathered=np.full(2, -1),
         )

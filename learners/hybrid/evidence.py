@@ -10,14 +10,14 @@ import numpy as np
 
 from regretlab.learners.common.chains import NONE
 from regretlab.learners.hybrid import votes as column
+from regretlab.learners.hybrid.closeness import Closeness, no_closeness
 from regretlab.learners.hybrid.memory import WINDOW, Memory, Situation
 from regretlab.learners.hybrid.votes import Votes, no_votes
 from regretlab.simulator.jit.compiling import compiled, kernel
-from regretlab.simulator.protocols import Floats, Ints, Request
+from regretlab.simulator.protocols import Description, Floats, Ints, Request
 
 # How many searches are read: next to the last name, around each cue, and at each of two hops.
 _MANY, _SOME, _FEW = 100, 20, 10
-_CUES = 4  # the latest names of the history, whose surroundings vote
 _RECENT = 20  # the latest names of the history, with which others' overlap
 # What is left of a vote for each search back in a list, cue back, and name away from a cue.
 _BY_AGE, _BY_CUE, _BY_DISTANCE = 0.98, 0.7, 0.85
@@ -28,6 +28,10 @@ _OTHER_RUN = 0.1  # what is left of it across the end of a run
 class Evidence(NamedTuple):
     memory: Memory
     votes: Votes
+    closeness: Closeness
+    # Cues are the latest names of the history, whose surroundings vote:
+    min_cues: int
+    max_cues: int
     support: Floats  # its one entry is the weight of the searches that followed the last name
     in_history: Floats  # by name; all zero between calls
     buffer: Ints
@@ -48,12 +52,18 @@ class Evidence(NamedTuple):
             for lag in range(min(_RECENT, len(history))):
                 self.in_history[history[-1 - lag]] = 0.0
         _trending(self.votes, self.memory, situation.moment)
+        if len(history) and len(self.votes.columns) > column.AS_POPULAR:
+            self.closeness.vote(request, self.memory, situation.moment, self.votes)
         self.votes.take_logs()
 
 
-def no_evidence(memory: Memory, names: int) -> Evidence:
+def no_evidence(
+    world: Description, memory: Memory, cues: tuple[int, int], has_closeness: bool
+) -> Evidence:
+    votes = no_votes(world.n_items, column.N_COLUMNS if has_closeness else column.AS_POPULAR)
+    support, in_history = np.zeros(1), np.zeros(world.n_items)
     buffers = np.empty(_MANY, np.int64), np.empty(_FEW, np.int64)
-    return Evidence(memory, no_votes(names), np.zeros(1), np.zeros(names), *buffers)
+    return Evidence(memory, votes, no_closeness(world), *cues, support, in_history, *buffers)
 
 
 @kernel
@@ -78,8 +88,8 @@ def _after_last(evidence: Evidence, request: Request, situation: Situation) -> N
         votes.cast(search.name, column.AFTER_SAME_OPENER, 3.0 * same_opener)
         evidence.support[0] += weight
         weight, all_likeness = weight * _BY_AGE, all_likeness + likeness
-    votes.scale(column.AFTER_LAST, 30 / (1 + evidence.support[0]))
-    votes.scale(column.AFTER_ALIKE, 30 / (1 + all_likeness))
+    votes.scales[column.AFTER_LAST] = 30 / (1 + evidence.support[0])
+    votes.scales[column.AFTER_ALIKE] = 30 / (1 + all_likeness)
 
 
 @kernel
@@ -106,14 +116,15 @@ def _followers(evidence: Evidence, name: int, moment: int, into: int, buffer: In
 @kernel
 def _around_cues(evidence: Evidence, history: Ints, situation: Situation) -> None:
     memory, all_alike, cue = evidence.memory, 0.0, 1.0
-    for lag in range(min(_CUES, len(history))):
+    cues = min(max(situation.depth + 1, evidence.min_cues), evidence.max_cues)
+    for lag in range(min(cues, len(history))):
         weight, cue = cue * _nearness(lag, situation.depth), cue * _BY_CUE
         for slot in memory.searches_after(
             history[-1 - lag], situation.moment, evidence.buffer[:_SOME]
         ):
             all_alike += _ahead(evidence, memory.searches[slot], situation.moment, weight)
             _behind(evidence.votes, memory.searches[slot], weight)
-    evidence.votes.scale(column.AHEAD_ALIKE, 500 / (1 + all_alike))
+    evidence.votes.scales[column.AHEAD_ALIKE] = 500 / (1 + all_alike)
 
 
 @kernel

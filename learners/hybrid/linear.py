@@ -9,14 +9,15 @@ from regretlab.learners.common.adagrad import Float32s, clear
 from regretlab.learners.common.curvature import absorb, inverse_root
 from regretlab.learners.common.factors import Factors
 from regretlab.learners.common.tiles import score_buffer
-from regretlab.learners.hybrid.votes import N_COLUMNS, Votes
+from regretlab.learners.hybrid.votes import Votes
 from regretlab.simulator.features import add_row, add_scaled, dot, linear_scores
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.name_features import COUNT, COUNT_AFTER_LAST, PRIOR
 from regretlab.simulator.protocols import Floats, Ints, Request
 
 # A row holds the world's features, then the votes, then the factor score.
-_VOTES, _FACTOR_SCORE = -N_COLUMNS - 1, -1
+_FACTOR_SCORE = -1
+_KEPT = 256  # slots for the features of names that were described
 
 _RIDGE, _NEWTON_LENGTHS = 10.0, 2.0
 _HORIZON = 20_000  # steps for which curvature is kept, since counts mean more as they grow
@@ -56,32 +57,42 @@ class Newton(NamedTuple):
 
 @compiled
 class Linear(NamedTuple):
-    """Each method needs the request's votes and its factors' context to have been gathered."""
+    """Each method needs the request, and its votes, to have been gathered."""
 
     newton: Newton
     votes: Votes
     factors: Factors
     scores: Floats
     factor_scores: Float32s
+    # Learning describes the shortlist again, so its features are kept, in slot name % `_KEPT`:
+    kept: Floats
+    kept_names: Ints
+
+    def gather(self, request: Request) -> None:
+        self.factors.context.gather(request.user, request.history)
+        for slot in range(_KEPT):
+            self.kept_names[slot] = -1
 
     def score(self, request: Request) -> Floats:
-        weights, votes = self.newton.weights, self.votes
-        scores = linear_scores(request, weights[:_VOTES], self.scores)
+        weights, n_features = self.newton.weights, self.kept.shape[1]
+        scores = linear_scores(request, weights[:n_features], self.scores)
         clear(self.factor_scores)
         self.factors.add_scores(self.factor_scores, request.id)
         add_scaled(self.factor_scores, weights[_FACTOR_SCORE], scores)
-        for row in range(votes.size[0]):
-            scores[votes.names[row]] += dot(votes.table[row], weights[_VOTES:])
+        self.votes.add_scores(weights[n_features:], scores)
         return scores
 
     def describe(self, request: Request, names: Ints, rows: Floats, scores: Floats) -> None:
         """Write the row and the score of each of these names."""
         for i, name in enumerate(names):
-            row = rows[i]
+            row, features = rows[i], self.kept[name % _KEPT]
+            if self.kept_names[name % _KEPT] != name:
+                self.kept_names[name % _KEPT] = name
+                clear(features)
+                add_row(request, name, 1.0, features)
             clear(row)
-            add_row(request, name, 1.0, row[:_VOTES])
-            if self.votes.rows[name] >= 0:
-                add_scaled(self.votes.table[self.votes.rows[name]], 1.0, row[_VOTES:_FACTOR_SCORE])
+            add_scaled(features, 1.0, row[: len(features)])
+            self.votes.add_row(name, row[len(features) :])
             row[_FACTOR_SCORE] = self.factors.score_one(name)
             scores[i] = dot(row, self.newton.weights)
 
@@ -96,10 +107,11 @@ class Linear(NamedTuple):
 
 def untrained_linear(votes: Votes, factors: Factors, n_features: int) -> Linear:
     """It starts out close to `markov`."""
-    width = n_features - _VOTES
+    width = n_features + len(votes.columns) + 1
     weights = np.zeros(width)
     weights[[PRIOR, COUNT, COUNT_AFTER_LAST, _FACTOR_SCORE]] = 0.5, 0.5, 1.0, 0.3
     root, steps = inverse_root(width, _RIDGE), np.zeros(1, np.int64)
     newton = Newton(weights, root, steps, *np.empty((3, width)))
     names = len(votes.rows)
-    return Linear(newton, votes, factors, np.empty(names), score_buffer(names))
+    kept = np.empty((_KEPT, n_features)), np.full(_KEPT, -1)
+    return Linear(newton, votes, factors, np.empty(names), score_buffer(names), *kept)

@@ -9,6 +9,7 @@ from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Description, Floats, Ints, Request
 
 WINDOW = 8  # names of the history that are kept with a search
+NEVER = 2**62
 _PAUSE = 1800.0  # seconds that end a run
 
 _SEARCH = np.dtype(
@@ -58,6 +59,7 @@ class Memory(NamedTuple):
     searches: Any  # a ring of `_SEARCH`
     by_name: Chains
     by_last_name: Chains
+    firsts: Ints  # by name: the number of its first search, or `NEVER`
     latest: Ints  # by user
     told: Ints  # its one entry counts the searches, and so numbers the next
 
@@ -70,13 +72,19 @@ class Memory(NamedTuple):
         search.opener = history[-1 - depth] if depth < len(history) else NONE
         for lag in range(WINDOW):
             search.earlier[lag] = history[-1 - lag] if lag < len(history) else NONE
-        self.by_name.add(name, number)
-        if len(history):
-            self.by_last_name.add(history[-1], number)
+        self.link(number)
         self.latest[request.user], self.told[0] = number, number + 1
 
+    def link(self, number: int) -> None:
+        search = self.search(number)
+        self.by_name.add(search.name, number)
+        self.firsts[search.name] = min(self.firsts[search.name], number)
+        if search.earlier[0] != NONE:
+            self.by_last_name.add(search.earlier[0], number)
+
     def search(self, number: int) -> Any:
-        return self.searches[number % len(self.searches)]
+        capacity = len(self.searches)
+        return self.searches[number if number < capacity else number % capacity]
 
     def oldest(self) -> int:
         return max(0, self.told[0] - len(self.searches))
@@ -93,6 +101,7 @@ def empty_memory(world: Description, capacity: int) -> Memory:
         np.zeros(capacity, (np.record, _SEARCH)),
         empty_chains(world.n_items, capacity),
         empty_chains(world.n_items, capacity),
+        np.full(world.n_items, NEVER),
         np.full(world.n_users, NONE),
         np.zeros(1, np.int64),
     )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regretlab.learners.common.adagrad import Float32s
 from regretlab.learners.hybrid.network import UNITS, Network, output, untrained_network
 from regretlab.learners.hybrid.softmax import to_gradients, to_probabilities
 from regretlab.simulator.jit.compiling import compiled
@@ -21,8 +22,8 @@ _ONE, _OPENS_RUN, _DEPTH, _SUPPORT, _HISTORY, _PROBABILITY, _LOG_PROBABILITY = r
 class Reranker(NamedTuple):
     network: Network
     # Buffers for each name:
-    inputs: Floats
-    hidden: Floats
+    inputs: Float32s
+    hidden: Float32s
     work: Floats
 
     def situate(self, request: Request, depth: int, support: float) -> None:
@@ -65,5 +66,5 @@ class Reranker(NamedTuple):
 
 def untrained_reranker(names: int, width: int, rng: np.random.Generator) -> Reranker:
     """`width` is that of a name's row."""
-    inputs, hidden = np.empty((names, width - _ONE)), np.empty((names, UNITS))
+    inputs, hidden = (np.empty((names, n), np.float32) for n in (width - _ONE, UNITS))
     return Reranker(untrained_network(width - _ONE, rng), inputs, hidden, np.empty(names))

@@ -10,10 +10,11 @@ from regretlab.learners.hybrid.linear import Linear
 from regretlab.learners.hybrid.memory import Runs, Situation
 from regretlab.learners.hybrid.reranker import Reranker
 from regretlab.learners.hybrid.softmax import to_gradients
+from regretlab.learners.hybrid.votes import Votes
 from regretlab.simulator.features import add_scaled, has_rules, n_so_far, rule_out
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
-from regretlab.simulator.ranking import select_top
+from regretlab.simulator.ranking import select_top_from
 from regretlab.simulator.rng import fold_in
 
 # A memo holds the situation, and then the shortlist.
@@ -39,7 +40,8 @@ class HybridState(NamedTuple):
         _gather(self, request, _situation_of(self, request))
         scores = self.linear.score(request)
         shortlist = self.shortlist[: rule_out(request, scores)]
-        select_top(scores, fold_in(self.key, 2 * request.id), shortlist)
+        _guess(self.linear.votes, self.shortlist)
+        select_top_from(scores, fold_in(self.key, 2 * request.id), shortlist)
         for name in range(len(scores) if has_rules(request) else 0):
             scores[name] = max(scores[name], _UNSHOWN)
         if len(shortlist) == 0:
@@ -57,7 +59,9 @@ class HybridState(NamedTuple):
     def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
         """It does not explore, and so gives no page. The memo is for late feedback."""
         self.memo[_MOMENT], self.memo[_DEPTH] = _situation_of(self, request)
-        select_top(scores, self.key, self.shortlist)
+        if has_rules(request) or self.gathered[0] != request.id:
+            _guess(self.linear.votes, self.shortlist)
+        select_top_from(scores, self.key, self.shortlist)
         size = SITUATION_SIZE
         for name in self.shortlist:
             self.memo[size] = name
@@ -86,8 +90,15 @@ def _situation_of(state: HybridState, request: Request) -> Situation:
 def _gather(state: HybridState, request: Request, situation: Situation) -> None:
     state.evidence.gather(request, situation)
     state.reranker.situate(request, situation.depth, state.evidence.support[0])
-    state.linear.factors.context.gather(request.user, request.history)
+    state.linear.gather(request)
     state.gathered[0], state.gathered[1] = request.id, situation.moment
+
+
+@kernel
+def _guess(votes: Votes, shortlist: Ints) -> None:
+    """The first names to get votes have followed her last one, and tend to score well."""
+    for i in range(len(shortlist)):
+        shortlist[i] = votes.names[i] if votes.size[0] >= len(shortlist) else i
 
 
 @kernel

@@ -1,10 +1,12 @@
 """A table of votes with a row for each of the few names that get any."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
+from regretlab.learners.common.adagrad import Float32s, clear
+from regretlab.simulator.arithmetic import log32
+from regretlab.simulator.features import add_scaled
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Floats, Ints
 
@@ -27,42 +29,77 @@ AHEAD, AHEAD_ALIKE, BEHIND = 11, 12, 13
 IS_LAST, IS_NEXT_TO_LAST, RECENCY, HABIT = 14, 15, 16, 17
 # and from everybody's latest searches:
 TRENDING = 18
-N_COLUMNS = 19
+# The names that have votes get more for being close to her last name, and in the next column to
+# her latest five:
+AS_POPULAR, AS_OLD = 19, 21
+N_COLUMNS = 23
 
 
 @compiled
 class Votes(NamedTuple):
-    table: Floats
+    columns: Float32s  # the table, a column at a time
+    scales: Float32s  # by column
+    lengths: Ints  # by column; only zeros follow
     names: Ints  # by row
     rows: Ints  # by name; −1 for a name without votes
     size: Ints  # its one entry counts the rows in use
+    sums: Float32s  # a buffer, by row
 
     def clear(self) -> None:
-        for row in range(self.size[0]):
-            self.rows[self.names[row]] = -1
-            for column in range(N_COLUMNS):
-                self.table[row, column] = 0.0
+        for name in self.names[: self.size[0]]:
+            self.rows[name] = -1
+        for column in range(len(self.columns)):
+            clear(self.columns[column][: self.lengths[column]])
+        clear(self.lengths)
         self.size[0] = 0
 
     def cast(self, name: int, column: int, weight: float) -> None:
-        if self.rows[name] < 0:
-            self.rows[name], self.names[self.size[0]] = self.size[0], name
-            self.size[0] += 1
-        self.table[self.rows[name], column] += weight
+        """It has no branch to mispredict, and unsigned indices, which need no test of sign."""
+        row, size = self.rows[np.uint64(name)], self.size[0]
+        is_new = row < 0
+        row, self.names[np.uint64(size)] = size if is_new else row, name
+        self.rows[np.uint64(name)] = row
+        self.size[0] = self.lengths[column] = size + is_new
+        self.columns[column, np.uint64(row)] += np.float32(weight)
 
-    def scale(self, column: int, factor: float) -> None:
-        for row in range(self.size[0]):
-            self.table[row, column] *= factor
+    def whole(self, column: int) -> Float32s:
+        """A column to fill, for all the names that have votes."""
+        self.lengths[column] = self.size[0]
+        return self.columns[column][: self.size[0]]
 
     def take_logs(self) -> None:
-        """Turn each sum v into ln(1 + v)."""
-        for row in range(self.size[0]):
-            self.table[row, HAS_FOLLOWED] = 2.0 * (self.table[row, AFTER_LAST] > 0)
-            for column in range(N_COLUMNS):
-                if self.table[row, column] > 0:
-                    self.table[row, column] = math.log(1 + self.table[row, column])
+        """Turn each sum v into ln(1 + scale·v)."""
+        self.lengths[HAS_FOLLOWED] = self.lengths[AFTER_LAST]
+        for row in range(self.lengths[AFTER_LAST]):
+            self.columns[HAS_FOLLOWED, row] = 2.0 * (self.columns[AFTER_LAST, row] > 0)
+        for column in range(len(self.columns)):
+            sums, scale = self.columns[column], self.scales[column]
+            for row in range(self.lengths[column]):
+                sums[row] = log32(np.float32(1) + scale * sums[row])
+
+    def add_scores(self, weights: Floats, scores: Floats) -> None:
+        sums = self.sums[: self.size[0]]
+        clear(sums)
+        for column in range(len(self.columns)):
+            add_scaled(
+                self.columns[column], np.float32(weights[column]), sums[: self.lengths[column]]
+            )
+        for row in range(len(sums)):
+            scores[self.names[row]] += sums[row]
+
+    def add_row(self, name: int, total: Floats) -> None:
+        row = self.rows[name]
+        for column in range(len(self.columns) if row >= 0 else 0):
+            total[column] += self.columns[column, row]
 
 
-def no_votes(names: int) -> Votes:
-    table, size = np.zeros((names, N_COLUMNS)), np.zeros(1, np.int64)
-    return Votes(table, np.zeros(names, np.int64), np.full(names, -1), size)
+def no_votes(names: int, columns: int) -> Votes:
+    return Votes(
+        columns=np.zeros((columns, names), np.float32),
+        scales=np.ones(columns, np.float32),
+        lengths=np.zeros(columns, np.int64),
+        names=np.zeros(names + 1, np.int64),
+        rows=np.full(names, -1),
+        size=np.zeros(1, np.int64),
+        sums=np.zeros(names, np.float32),
+    )

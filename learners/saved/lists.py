@@ -20,12 +20,13 @@ from regretlab.simulator.protocols import Ints
 
 
 def _list_searches(memory: Memory) -> Arrays:
-    """The searches, numbered from the oldest, and each user's latest."""
+    """The searches, numbered from the oldest, each user's latest and each name's first."""
     told, capacity = int(memory.told[0]), len(memory.searches)
     oldest = max(0, told - capacity)
     searches = memory.searches[np.arange(oldest, told) % capacity]
     searches["next"] = np.maximum(searches["next"] - oldest, NONE)
-    return {"searches": searches, "latest": np.maximum(memory.latest - oldest, NONE)}
+    latest = np.maximum(memory.latest - oldest, NONE)
+    return {"searches": searches, "latest": latest, "firsts": memory.firsts - oldest}
 
 
 def _fill_searches(memory: Memory, arrays: Arrays, moves: Moves) -> None:
@@ -37,6 +38,7 @@ def _fill_searches(memory: Memory, arrays: Arrays, moves: Moves) -> None:
     memory.searches["depth"][: len(searches)] = searches["depth"]
     stays = moves.users != ABSENT
     memory.latest[moves.users[stays]] = _moved(arrays["latest"], numbers)[stays]
+    memory.firsts[moves.items[moves.items != ABSENT]] = arrays["firsts"][moves.items != ABSENT]
     memory.told[0] = len(searches)
     _link(memory)
 
@@ -44,10 +46,7 @@ def _fill_searches(memory: Memory, arrays: Arrays, moves: Moves) -> None:
 @kernel
 def _link(memory: Memory) -> None:
     for number in range(memory.told[0]):
-        search = memory.searches[number]
-        memory.by_name.add(search.name, number)
-        if search.earlier[0] != NONE:
-            memory.by_last_name.add(search.earlier[0], number)
+        memory.link(number)
 
 
 def _list_window(window: Window) -> Arrays:

@@ -1,12 +1,19 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+from regretlab import replay
 from regretlab.environments.users.logged import Logged
 from regretlab.learners.common.chains import empty_chains
-from regretlab.learners.hybrid import network
+from regretlab.learners.hybrid import network, votes
+from regretlab.learners.hybrid.closeness import no_closeness
 from regretlab.learners.hybrid.config import Hybrid
+from regretlab.learners.hybrid.memory import empty_memory
 from regretlab.learners.hybrid.softmax import to_gradients
 from regretlab.learners.markov import Markov
+from regretlab.simulator.name_features import COUNT
+from regretlab.simulator.protocols import Description, Request
 from regretlab.simulator.simulation import Conditions
 from regretlab.simulator.timeline import Delivery
 from tests.harness import play, search_log, searchers
@@ -48,6 +55,7 @@ def test_the_choices_slopes_match_finite_differences():
 def test_the_networks_gradient_matches_finite_differences():
     rng, hidden = np.random.default_rng(0), np.empty(network.UNITS)
     net, x = network.untrained_network(40, rng), rng.normal(size=40)
+    net = network.Network(*(array.astype(float) for array in net))  # for exact differences
     units, direct, outer = net.weights[:-2], net.weights[-2], net.weights[-1, : network.UNITS]
 
     def output():
@@ -85,3 +93,31 @@ def test_it_beats_markov_with_late_feedback_and_a_short_memory(memory, delay):
         for one in (Hybrid(memory=memory), Markov())
     )
     assert hybrid < markov - 0.02
+
+
+def test_closeness_follows_its_formula():
+    world = Description(k=1, n_features=COUNT + 1, n_users=1, n_items=4, max_candidates=4)
+    features, history = np.zeros((4, COUNT + 1)), np.array([0, 1])
+    features[:, COUNT] = counts = np.array([1.0, 3.0, 2.5, 0.0])
+    memory, table = empty_memory(world, 10), votes.no_votes(4, votes.N_COLUMNS)
+    memory.firsts[:3] = 0, 700, 900
+    ages = np.log([1100, 400, 200, 100])
+    for name in range(4):
+        table.cast(name, votes.HABIT, 1.0)
+    request = Request(
+        id=0, time=0.0, user=0, candidates=np.arange(4), features=features, history=history
+    )
+    no_closeness(world).vote(request, memory, 1000, table)
+    expected = [
+        1 / (slack + abs(values - values[latest].mean()))
+        for values, slack in ((counts, 0.1), (ages, 0.05))
+        for latest in ([1], [0, 1])
+    ]
+    assert table.columns[votes.AS_POPULAR :] == pytest.approx(np.array(expected), rel=1e-4)
+
+
+def test_parameters_bring_back_the_ranks_of_the_first_release():
+    learner = "hybrid,factors=32,history=50,min_cues=4,max_cues=4,closeness=false"
+    log = Path(__file__).parents[1] / "compatibility" / "b287c29" / "log.tsv"
+    ranks = replay(log, learner=learner).steps["rank"].tolist()
+    assert ranks[-13:] == [2, 1, 1, 3, 2, 1, 30, 1, 1, 1, 2, 3, 1]

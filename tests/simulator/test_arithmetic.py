@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from regretlab.learners.common.adagrad import row_product
-from regretlab.simulator.arithmetic import exp, gram, log, solve
+from regretlab.simulator.arithmetic import exp, gram, log, log32, solve
 from regretlab.simulator.features import dot, linear_scores
 from tests.learners.cases import request_of
 
@@ -48,3 +48,9 @@ def test_two_copies_of_a_huge_feature_still_fit():
     rows = np.column_stack([labels, labels]) * 1e12
     weights = solve(gram(rows) + np.eye(2), rows.T @ labels)
     np.testing.assert_allclose(rows @ weights, labels)
+
+
+def test_the_float32_logarithm_is_as_exact_as_its_type():
+    values = np.float32([1, 2, *np.geomspace(1e-3, 1e9, 500)])
+    logs = [log32(value) for value in values]
+    assert logs == pytest.approx(np.log(values.astype(float)), rel=3e-7, abs=1e-7)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from regretlab.simulator.ranking import Ranking
+from regretlab.simulator.ranking import Ranking, select_top, select_top_from
 from regretlab.simulator.regret import best_sum, discounted_sum
 
 
@@ -46,3 +46,14 @@ def test_discounted_sums_worked_by_hand():
     assert discounted_sum(values, np.array([0, 1, 3])) == pytest.approx(1 + 0 + 4 / 2)
     assert best_sum(values, np.empty(3, np.int64)) == pytest.approx(4 + 2 / 1.5849625 + 1 / 2)
     assert best_sum(values[:1], np.empty(3, np.int64)) == 1
+
+
+@pytest.mark.parametrize("size", [0, 1, 7, 200])
+def test_no_guess_changes_the_top(size):
+    rng = np.random.default_rng(size)
+    for ties in range(20):
+        scores = rng.integers(30, size=200).astype(float)
+        expected, top = np.empty(size, np.int64), rng.permutation(200)[:size].copy()
+        select_top(scores, ties, expected)
+        select_top_from(scores, ties, top)
+        assert top.tolist() == expected.tolist()
