@@ -17,7 +17,7 @@ from regretlab.environments.readers.impressions.logs import read_impressions
 from regretlab.experiments.offpolicy.estimating import estimate_rankers
 from regretlab.experiments.offpolicy.rankers import find_rankers
 
-_PAGES, _STEPS = 100_000, 2_000_000
+_PAGES, _STEPS = 115_000, 2_000_000  # the pages of MQ2008 then have a million rows
 
 
 def compare(inputs: Inputs) -> Iterator[Comparison | Cost]:
