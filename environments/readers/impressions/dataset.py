@@ -96,7 +96,7 @@ class Impressions:
             f"{counted(int(self.clicks.sum()), 'click')}"
         )
 
-    @property
+    @functools.cached_property
     def digest(self) -> str:
         """Of what was shown and clicked, in whatever format it was saved."""
         arrays = (self.starts, self.queries, self.positions, self.clicks)
