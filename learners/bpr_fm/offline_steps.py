@@ -6,7 +6,7 @@ from regretlab.learners.bpr_fm.pairs import Pairs, best_of_few, pair_gradients
 from regretlab.learners.common.adagrad import Float32s, Weights, clear
 from regretlab.learners.common.factors import Factors
 from regretlab.simulator.jit.cache_lines import prefetch_row
-from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.jit.compiling import compiled, flat_kernel, kernel
 from regretlab.simulator.jit.pinning import pin
 from regretlab.simulator.name_features import PREFIX_LENGTHS
 from regretlab.simulator.protocols import Floats, Ints, Request
@@ -102,7 +102,7 @@ def take_steps(trainer: Trainer, searches: Searches, key: int) -> None:
     _take_steps(pin(trainer), searches, key)
 
 
-@kernel
+@flat_kernel
 def _take_steps(trainer: Trainer, searches: Searches, key: int) -> None:
     names, steps = searches
     for i in range(len(steps)):
