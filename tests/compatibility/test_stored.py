@@ -1,0 +1,40 @@
+"""What 32864c7 stored opens whole. `pin_stored.py` wrote the folder beside this file."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import regretlab
+from tests.compatibility.pin_stored import behaviour
+
+RELEASE = Path(__file__).parent / "32864c7"
+LEARNERS = json.loads((RELEASE / "learners.json").read_text("utf-8"))
+TABLES = {
+    "fit": (regretlab.FitResults, ["models", "positions", "attractions"]),
+    "estimate": (regretlab.EstimateResults, ["estimates", "comparisons"]),
+    "plan": (regretlab.PlanResults, ["tests", "rankers"]),
+    "replay": (regretlab.Results, ["summary", "segments"]),
+}
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_saved_learner_behaves_the_same(name, monkeypatch):
+    if "plug-in" in name and sys.version_info[:2] != (3, 11):
+        pytest.skip("the plug-in was saved by Python 3.11")
+    monkeypatch.chdir(RELEASE)
+    assert behaviour(RELEASE / "learners" / name) == pytest.approx(LEARNERS[name], rel=1e-6)
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_folder_keeps_its_numbers(name, tmp_path):
+    kind, tables = TABLES[name]
+    results = kind(shutil.copytree(RELEASE / name, tmp_path / name))
+    results.write(report=name != "replay")
+    for table in tables:
+        old, new = (pd.read_csv(one / name / f"{table}.csv") for one in (RELEASE, tmp_path))
+        assert len(getattr(results, table)) == len(old) > 0
+        pd.testing.assert_frame_equal(new[old.columns], old)
