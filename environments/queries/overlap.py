@@ -1,27 +1,40 @@
-"""Finds test queries that are also trained on. Ids repeat across files, so it goes by content."""
+"""Drops test queries that are also trained on. Ids repeat across files, so it goes by content."""
+
+import itertools
+from dataclasses import replace
 
 import numpy as np
 
 from regretlab.environments.queries.preparing import BLOCK, group_of_rows
 from regretlab.environments.readers.datasets import QueryTable
+from regretlab.simulator.errors import InputError
 from regretlab.simulator.protocols import Floats
 
 
-def overlap_notes(train: QueryTable, test: QueryTable) -> tuple[str, ...]:
-    """A query counts if the features of most of its different documents are in `train`."""
+def held_out_from(train: QueryTable, test: QueryTable) -> QueryTable:
+    """The test queries, less those with most of their different documents in `train`."""
     hashes, queries = _row_hashes(test.features), group_of_rows(test.starts)
     order = np.lexsort((hashes, queries))
     hashes = hashes[order]
     is_first = np.r_[True, (hashes[1:] != hashes[:-1]) | (queries[1:] != queries[:-1])]
     is_known = np.isin(hashes, _row_hashes(train.features))
     known, different = (np.bincount(queries, one) for one in (is_first & is_known, is_first))
-    [repeated] = np.nonzero(2 * known > different)
-    if not len(repeated):
-        return ()
-    return (
-        f"The training and test data overlap: {len(repeated):,} of {len(test.ids):,} test queries,"
-        f" such as query {test.ids[repeated[0]]}, have most or all of their documents in the"
-        " training data. They are not held out, so held-out NDCG@10 may be too high.",
+    is_kept = 2 * known <= different
+    if is_kept.all():
+        return test
+    if not is_kept.any():
+        raise InputError("every test query is also a training query; give --test other queries")
+    note = (
+        f"Left out {np.count_nonzero(~is_kept):,} of {len(test.ids):,} test queries, such as query"
+        f" {test.ids[is_kept.argmin()]}, since they are also training queries."
+    )
+    return replace(
+        test,
+        features=test.features[is_kept[queries]],
+        labels=test.labels[is_kept[queries]],
+        starts=np.append(0, np.cumsum(np.diff(test.starts)[is_kept])),
+        ids=list(itertools.compress(test.ids, is_kept)),
+        notes=(*test.notes, note),
     )
 
 

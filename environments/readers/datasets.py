@@ -46,7 +46,7 @@ class ItemTable:
 
 @dataclass(frozen=True)
 class Log:
-    """The rows of a log that hold a name, in time order, ties in file order."""
+    """The rows of a log that hold a name, in time order."""
 
     users: NDArray[np.int32]  # positions in `user_ids`, numbered by first appearance
     items: NDArray[np.int32]  # positions in `names`
@@ -64,6 +64,13 @@ class Log:
     item_table: ItemTable | None = None
     context: dict[str, Column] = field(default_factory=dict)  # the columns of --features
     segments: dict[str, Column] = field(default_factory=dict)
+    ties_together: bool = False  # whether rows of equal time are simultaneous
+    n_cut_rows: int = 0  # that came after these
+
+    @property
+    def instants(self) -> NDArray[Any]:
+        """Rising values by row. A row knows of the rows with a lower one, and of no others."""
+        return self.times if self.ties_together else np.arange(len(self.times))
 
     @property
     def item_ids(self) -> list[str]:

@@ -1,102 +1,140 @@
-"""Notes on readings of a log that are possible, but are probably not what its owner meant."""
+"""Refuses readings of a log that are possible, but are probably not what its owner meant.
+
+Each doubt is about one column, and --vouch-for settles it.
+"""
 
 import re
+import shlex
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from regretlab.environments.readers.columns import heading_key, parse_columns
 from regretlab.environments.readers.datasets import Log
-from regretlab.environments.readers.rows import Rows
+from regretlab.environments.readers.log_rows import QUANTITY, UNUSED, LogOptions, LogRows, is_unused
+from regretlab.environments.readers.rows import Rows, matches
 from regretlab.environments.readers.text import NO_VALUE, counted, mostly, quoted
+from regretlab.simulator.errors import InputError
 
 ANONYMOUS = (*NO_VALUE, "none", "\\n", "-1", "anonymous", "guest", "unknown", "undefined")
 _ENOUGH_ROWS = 100  # for a share or a pace to mean anything
 _FASTEST_PACE = 100  # rows a second, kept up for a whole log of under an hour
 _SEVERAL = r"[\[{]|[^|\s]+\|\S"  # a list or a record in one cell
+_NO, _YES = r"(?i)^(0([.,]0*)?|false)$", r"(?i)^(1([.,]0*)?|true)$"
 _AFTER_THE_CHOICE = r"(?i)price|quantity|qty|amount|revenue|rating|score|dwell|watch|click"
+_SUMS_UP_CHOICES = r"rating|popularity|(sales|sold|views|clicks|purchases|votes|reviews)(count)?$"
+_GIVEAWAY_SHARE, _GIVEAWAY_Z = 0.25, 3
+_OTHER_COLUMN = "Name the right column with --columns."
 
 
-def note_doubts(rows: Rows, log: Log, times: NDArray[np.int64]) -> None:
-    """`times` are the log's, in nanoseconds."""
-    _note_ties(rows, times)
-    _note_heavy_users(rows, log)
-    span = log.times[-1] - log.times[0]
-    if len(times) >= _ENOUGH_ROWS and span < min(3600, max(60, len(times) / _FASTEST_PACE)):
-        rows.note(
-            f"its {len(times):,} rows span only {span:g} seconds. If the times are days or dates, "
-            "name the right column with --columns time=..., or give --time-format."
-        )
-    _note_odd_items(rows, log)
-    _note_twins(rows, log.user_ids, "user")
-    _note_twins(rows, log.item_ids, log.noun)
+def refuse_doubts(table: LogRows, log: Log, options: LogOptions) -> None:
+    """Those of `table.rows` too, which were raised as it was read."""
+    rows = table.rows
+    if not (table.table_source.header or parse_columns(options.columns)):
+        _doubt_usual_order(rows, log)
+    _doubt_twins(rows, log.user_ids, "user")
+    if log.noun == "item":  # a name is whatever somebody typed
+        _doubt_twins(rows, log.item_ids, "item")
+        _doubt_lists(rows, log.item_ids)
     for name in log.context:
-        _note_giveaway(rows, log, name)
+        _doubt_feature(rows, log, name)
+    for name, attribute in log.item_table.attributes.items() if log.item_table else ():
+        if attribute.kind == "number" and re.search(_SUMS_UP_CHOICES, heading_key(name)):
+            cause = f"by its heading, {quoted(name)} in --items sums up choices that lie ahead."
+            rows.doubt(name, f"{cause} Remove it.", "it was known before the log began")
+    causes = [
+        f"{cause} If {unless}, give --vouch-for {shlex.quote(column)}."
+        for column, cause, unless in rows.doubts
+        if not table.is_vouched_for(column, options)
+    ]
+    if causes:
+        raise InputError(f"{rows.source}: {' Also, '.join(causes)}")
 
 
-def _note_ties(rows: Rows, times: NDArray[np.int64]) -> None:
-    is_repeat = np.diff(times) == 0
-    if tied := int(np.count_nonzero(np.append(is_repeat, False) | np.append(False, is_repeat))):
-        rows.note(
-            f"{tied:,} rows ({tied / len(times):.1%}) share their time with another. "
-            "They keep the file's order unless --ties shuffle is given."
-        )
+def doubt_unused_columns(rows: Rows, is_step: np.ndarray) -> None:
+    """Doubt those whose cells suggest that some steps are no choices."""
+    for role in filter(is_unused, rows.cells):
+        heading, cells = role.removeprefix(UNUSED), pc.unique(rows.cells[role].filter(is_step))
+        if re.search(QUANTITY, heading_key(heading)):
+            is_telling = matches(cells, r"^[-−]\s*[0-9.,]*[1-9]").any()
+            meaning, wanted = "negative numbers, which may be returns", ">0"
+        else:
+            cells = cells.filter(pc.invert(pc.is_in(pc.ascii_lower(cells), pa.array(NO_VALUE))))
+            is_no, is_yes = matches(cells, _NO), matches(cells, _YES)
+            is_telling = is_no.any() & is_yes.any() & (is_no | is_yes).all()
+            meaning = "only 0 and 1, so some rows may be no choices"
+            wanted = "=true" if matches(cells, "(?i)^true$").any() else ">0"
+        if is_telling:
+            condition = shlex.quote(heading + wanted)
+            cause = f"{quoted(heading)} holds {meaning}. --where {condition} leaves those out."
+            rows.doubt(heading, cause, "every row is a choice")
 
 
-def _note_heavy_users(rows: Rows, log: Log) -> None:
-    counts = np.bincount(log.users)
-    doubted = [at for at, user in enumerate(log.user_ids) if user.lower() in ANONYMOUS]
-    if len(counts) > 1 and len(log.users) >= _ENOUGH_ROWS and 2 * counts.max() > len(log.users):
-        doubted.append(int(counts.argmax()))
-    for at in dict.fromkeys(doubted):
-        rows.note(
-            f"the user {quoted(log.user_ids[at])} holds {counted(int(counts[at]), 'row')} "
-            f"({counts[at] / len(log.users):.0%}) and counts as one person. If that stands for "
-            "unknown visitors, leave them out with --where, or name a --columns session=... ."
-        )
+def _doubt_usual_order(rows: Rows, log: Log) -> None:
+    """Without a header or --columns, only the cells can show that the columns were mistaken."""
+    n_rows, span = len(log.times), log.times[-1] - log.times[0]
+    if n_rows < _ENOUGH_ROWS:
+        return
+    if span < min(3600, max(60, n_rows / _FASTEST_PACE)):
+        cause = f"its {n_rows:,} rows span only {span:g} seconds. {_OTHER_COLUMN}"
+        rows.doubt("time", cause, "those are the times")
+    for role, noun, codes in (("user", "user", log.users), ("item", log.noun, log.items)):
+        if np.bincount(codes).max() == 1:
+            rows.doubt(role, f"no {noun} comes twice. {_OTHER_COLUMN}", f"those are the {noun}s")
 
 
-def _note_odd_items(rows: Rows, log: Log) -> None:
-    advice = "If that is the wrong column, name the right one with --columns."
-    if mostly(log.item_ids[:_ENOUGH_ROWS], _SEVERAL):
-        example = quoted(next(id_ for id_ in log.item_ids if re.match(_SEVERAL, id_)))
-        rows.note(f"cells such as {example} look like lists, but each is one {log.noun}. {advice}")
-    for noun, codes in (("user", log.users), (log.noun, log.items)):
-        if len(codes) >= _ENOUGH_ROWS and np.bincount(codes).max() == 1:
-            rows.note(f"no {noun} comes twice, so there is little to learn. {advice}")
+def _doubt_lists(rows: Rows, ids: list[str]) -> None:
+    if mostly(ids[:_ENOUGH_ROWS], _SEVERAL):
+        example = quoted(next(id_ for id_ in ids if re.match(_SEVERAL, id_)))
+        cause = f"cells such as {example} look like lists. {_OTHER_COLUMN}"
+        rows.doubt("item", cause, "each is one item")
 
 
-def _note_twins(rows: Rows, ids: list[str], noun: str) -> None:
+def _doubt_twins(rows: Rows, ids: list[str], role: str) -> None:
     """Programs write whole numbers with a point if their column has a gap."""
     pointed = {id_[:-2] for id_ in ids if id_.endswith(".0")}
     if pointed and (twins := pointed.intersection(ids)):
-        rows.note(
-            f"{quoted(min(twins))} and {quoted(min(twins) + '.0')} count as two {noun}s "
-            f"({counted(len(twins), 'such pair')}). If they are one, save them alike."
-        )
-
-
-def _note_giveaway(rows: Rows, log: Log, name: str) -> None:
-    """A column describes the item if two users who chose the same one agree far beyond chance."""
-    codes, items, users = (
-        one[log.is_step] for one in (log.context[name].codes, log.items, log.users)
-    )
-    by_item = np.argsort(items, kind="stable")
-    is_pair = np.diff(items[by_item]) == 0
-    if len(log.user_ids) > 1:
-        is_pair &= np.diff(users[by_item]) != 0
-    shares = np.bincount(codes) / len(codes)
-    chance = float((shares**2).sum())
-    agreement = float((np.diff(codes[by_item]) == 0)[is_pair].mean()) if is_pair.any() else 0.0
-    if chance < 1 and agreement - chance > (1 - chance) / 2:
         cause = (
-            f"two steps with the same {log.noun} have the same value in {agreement:.0%} of cases, "
-            f"and any two steps in {chance:.0%}"
+            f"{quoted(min(twins))} and {quoted(min(twins) + '.0')} may be one {role} "
+            f"({counted(len(twins), 'such pair')}). If so, save them alike."
+        )
+        rows.doubt(role, cause, "they are two")
+
+
+def _doubt_feature(rows: Rows, log: Log, name: str) -> None:
+    if shares := _agreement_by_item(log, name):
+        cause = (
+            f"two steps with the same {log.noun} have the same value in {shares[0]:.0%} of cases, "
+            f"and two with different ones in {shares[1]:.0%}"
         )
     elif re.search(_AFTER_THE_CHOICE, name):
         cause = "by its heading, it is known only after the choice"
     else:
         return
-    rows.note(
-        f"the feature {quoted(name)} may give the answer away: {cause}. Unless it is known before "
-        "the user chooses, the results are too good. What describes an item belongs in --items."
+    cause = f"the feature {quoted(name)} gives the answer away: {cause}."
+    remedy = "What describes an item belongs in --items."
+    rows.doubt(name, f"{cause} {remedy}", "it is known before the user chooses")
+
+
+def _agreement_by_item(log: Log, name: str) -> tuple[float, float] | None:
+    """How often a column agrees for the same item and for another, if the first is far more often.
+
+    Each step is set against another user's next step with its item, and against the step after
+    that one. The two are about equally far off, so a column that follows the time is not blamed.
+    """
+    codes, items, users = (
+        one[log.is_step] for one in (log.context[name].codes, log.items, log.users)
     )
+    by_item = np.argsort(items, kind="stable")
+    first, same = by_item[:-1], by_item[1:]
+    changes = np.flatnonzero(np.diff(items)) + 1  # the steps with another item than the last
+    other = np.append(changes, 0)[np.searchsorted(changes, same, "right")]
+    is_pair = (items[first] == items[same]) & (items[first] != items[other])
+    if len(log.user_ids) > 1:
+        is_pair &= (users[first] != users[same]) & (users[first] != users[other])
+    with_same, with_other = (codes[first[is_pair]] == codes[one[is_pair]] for one in (same, other))
+    lead = int(with_same.sum()) - int(with_other.sum())
+    is_large = lead > _GIVEAWAY_SHARE * np.count_nonzero(~with_other)
+    is_sure = lead > _GIVEAWAY_Z * np.sqrt(np.count_nonzero(with_same != with_other))
+    return (with_same.mean(), with_other.mean()) if is_large and is_sure else None

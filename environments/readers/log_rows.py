@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,8 +28,10 @@ from regretlab.environments.readers.times import PERIODS, DateOrder, TimeFormat
 from regretlab.simulator.errors import InputError
 
 _MAY_BE_ABSENT = ("click", "session")
-_QUANTITY = "quantity|qty|units|amount|menge"
-_OUTCOME = "label|target|reward|click|convert|conversion|purchas|bought|order|relevan"
+UNUSED = "unused "  # starts the role of a column that is read only to see whether it matters
+# Columns under such headings may tell that some rows are no choices.
+QUANTITY = "quantity|qty|units|amount|menge"
+OUTCOME = "label|target|reward|click|convert|conversion|purchas|bought|^(is)?order(ed)?$|relevan"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +50,8 @@ class LogOptions:
     items: Path | None = None
     features: Sequence[str] = ()
     segment: Sequence[str] = ()
+    ties: Literal["together", "file", "shuffle"] = "together"
+    vouch_for: Sequence[str] = ()
 
     @property
     def times(self) -> TimeFormat:
@@ -69,10 +72,18 @@ class LogRows(NamedTuple):
         header = self.table_source.header
         return header[self.positions[role]] if header else ""
 
+    def is_vouched_for(self, column: str, options: LogOptions) -> bool:
+        """`column` is a role or a heading, and so may be those of --vouch-for, or a number."""
+        names = {column}
+        if column in self.positions:
+            names |= {self.heading(column), column_name(self.table_source, self.positions[column])}
+        return bool({*map(heading_key, names)} & {*map(heading_key, options.vouch_for)})
+
     @property
     def layout(self) -> tuple[tuple[str, str], ...]:
         roles = {role: at for role, at in self.positions.items() if role in LOG}
-        return describe(self.table_source, roles, self.positions.values())
+        used = (at for role, at in self.positions.items() if not is_unused(role))
+        return describe(self.table_source, roles, [*used])
 
 
 def read_rows(source: Any, options: LogOptions, read: Callable[..., Any] | None = None) -> LogRows:
@@ -89,7 +100,9 @@ def read_rows(source: Any, options: LogOptions, read: Callable[..., Any] | None 
     sources = log_sources(source) if is_path else [source]
     parts = [(read or _read)(one, options, named) for one in sources]
     first, table_source, positions = parts[0]
-    for rows, other, _ in parts[1:]:
+    shared = set.intersection(*(set(rows.cells) for rows, _, _ in parts))
+    for rows, other, _ in parts:
+        rows.cells = {r: one for r, one in rows.cells.items() if r in shared or not is_unused(r)}
         for role in first.cells.keys() ^ rows.cells.keys():
             raise InputError(
                 f"only one of {table_source.source} and {other.source} has a column for the "
@@ -98,7 +111,7 @@ def read_rows(source: Any, options: LogOptions, read: Callable[..., Any] | None 
             )
     rows = joined([rows for rows, _, _ in parts])
     for _, other, others in parts:
-        _note_unused(rows, other, others.values())
+        _note_unused(rows, other, (at for role, at in others.items() if not is_unused(role)))
     rows.check_any()
     for condition in where:
         rows.skip(
@@ -116,6 +129,7 @@ def _read(
     table_source = open_table(source, options.encoding, headings - {"", "none"})
     roles = log_columns(table_source, chosen)
     positions = roles | dict(named_columns(table_source, roles, named))
+    positions |= _telling_columns(table_source, positions, has_clicks="click" in {*roles, *chosen})
     needed = [at for role, at in roles.items() if role not in _MAY_BE_ABSENT]
     rows = table_source.read(positions, least_cells=max(needed) + 1)
     if not table_source.header and not chosen:
@@ -149,22 +163,21 @@ def _note_unused(rows: Rows, table_source: TableSource, used: Iterable[int]) -> 
             f"did not use {counted(len(unused), 'column')} ({listed}). "
             "If one says which rows count, give --where or --steps-where."
         )
-    for at in places:
-        _note_telling(rows, table_source, at)
 
 
-def _note_telling(rows: Rows, table_source: TableSource, at: int) -> None:
-    """Point to an unused column whose first cells suggest that some rows are no choices."""
-    cells, column = table_source.sample(at), column_name(table_source, at)
-    key = heading_key(column)
-    if re.search(_QUANTITY, key) and any(cell.startswith("-") for cell in cells):
-        meaning = "negative numbers, which may be returns"
-    elif re.search(_OUTCOME, key) and set(cells) == {"0", "1"}:
-        meaning = "0 and 1, so some rows may be no choices"
-    else:
-        return
-    condition = shlex.quote(f"{column}>0")
-    rows.note(f"{quoted(column)} holds {meaning}. --where {condition} leaves those out.")
+def is_unused(role: str) -> bool:
+    return role.startswith(UNUSED)
+
+
+def _telling_columns(
+    table_source: TableSource, used: dict[str, int], has_clicks: bool
+) -> dict[str, int]:
+    telling = QUANTITY if has_clicks else f"{QUANTITY}|{OUTCOME}"
+    return {
+        UNUSED + heading: at
+        for at, heading in enumerate(table_source.header)
+        if at not in used.values() and re.search(telling, heading_key(heading))
+    }
 
 
 def split_pages(rows: Rows) -> None:

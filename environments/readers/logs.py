@@ -16,15 +16,11 @@ from regretlab.environments.readers.datasets import Column, Log, NameList
 from regretlab.environments.readers.limits import MAX_NAMED_COLUMNS, MAX_SEGMENTS
 from regretlab.environments.readers.log_advice import NeedsSettings, with_command
 from regretlab.environments.readers.log_columns import STEP
-from regretlab.environments.readers.log_doubts import ANONYMOUS, note_doubts
+from regretlab.environments.readers.log_doubts import ANONYMOUS, doubt_unused_columns, refuse_doubts
 from regretlab.environments.readers.log_items import merged, noun_of, read_log_items
+from regretlab.environments.readers.log_order import as_seconds, played_rows
 from regretlab.environments.readers.log_rows import LogOptions, LogRows, read_rows
-from regretlab.environments.readers.log_steps import (
-    is_nameling,
-    repeated,
-    skip_non_choices,
-    steps_and_favourites,
-)
+from regretlab.environments.readers.log_steps import skip_non_choices, steps_and_favourites
 from regretlab.environments.readers.rows import Rows, matches, value_role
 from regretlab.environments.readers.text import composed, counted, quoted
 from regretlab.environments.readers.times import SECOND, read_times
@@ -49,7 +45,7 @@ def read_log(source: Any, *, names: NameList | None = None, **settings: Any) -> 
 def _read(source: Any, names: NameList | None, options: LogOptions) -> Log:
     table = read_rows(source, options)
     rows, noun = table.rows, noun_of(table, names)
-    _skip_unusable(table, noun)
+    _skip_unusable(table, noun, options)
     times, time_kind = _times(table, options)
     is_step, is_favourite = steps_and_favourites(table, options)
     user_ids, users = _users(rows)
@@ -58,7 +54,7 @@ def _read(source: Any, names: NameList | None, options: LogOptions) -> Log:
     log = Log(
         users=users,
         items=items.of_row,
-        times=times // SECOND + times % SECOND / SECOND,
+        times=np.zeros(len(times)),
         is_step=is_step,
         is_favourite=is_favourite,
         user_ids=user_ids,
@@ -70,10 +66,12 @@ def _read(source: Any, names: NameList | None, options: LogOptions) -> Log:
         item_table=items.table,
         context=_context(table, options.features),
         segments=_segments(rows, options.segment),
+        ties_together=options.ties == "together",
     )
-    order = _in_order(rows, log, times, options)
+    order = played_rows(rows, log, times, options)
+    doubt_unused_columns(rows, is_step)
     rows.cells.clear()
-    log = log.take(order)
+    log = dataclasses.replace(log.take(order), times=as_seconds(times[order]))
     if not log.is_step.any():
         wanted = "row that meets --steps-where" if table.steps_where else f"{STEP} row"
         cause = f"holds no {wanted if len(order) else 'listed name'} to replay."
@@ -86,11 +84,13 @@ def _read(source: Any, names: NameList | None, options: LogOptions) -> Log:
         user_ids=[user_ids[user] for user in arrived.tolist()],
         names_per_user=names_per_user[arrived],
     )
-    note_doubts(rows, log, times[order])
+    refuse_doubts(table, log, options)
+    if len(log.user_ids) > 2 and 2 * (most := np.bincount(log.users).max()) > len(order) >= 100:
+        rows.note(f"one user holds {most:,} rows ({most / len(order):.0%}).")
     return dataclasses.replace(log, notes=(*(names.notes if names else ()), *rows.notes))
 
 
-def _skip_unusable(table: LogRows, noun: str) -> None:
+def _skip_unusable(table: LogRows, noun: str, options: LogOptions) -> None:
     rows = table.rows
     rows.skip_empty("item", f"with no {noun}")
     if "session" in rows.cells and "user" in rows.cells:
@@ -100,16 +100,21 @@ def _skip_unusable(table: LogRows, noun: str) -> None:
             is_open = role == "user" and "session" not in rows.cells
             remedy = "--columns session=... names a column to go by instead." * is_open
             rows.skip_empty(role, f"with no {role}", remedy)
+    if "user" in rows.cells and not table.is_vouched_for("user", options):
+        remedy = "--vouch-for user keeps them, as one person for each such id."
+        rows.skip(_is_anonymous(rows.cells["user"]), "whose user is NA, guest or the like", remedy)
     skip_non_choices(table)
+
+
+def _is_anonymous(ids: Any) -> NDArray[np.bool_]:
+    return np.asarray(pc.is_in(pc.ascii_lower(ids), pa.array(ANONYMOUS)))
 
 
 def _go_by_session(rows: Rows) -> None:
     users, sessions = (rows.cells[role].cast(pa.string()) for role in ("user", "session"))
-    no_user, no_session = (
-        np.asarray(pc.is_in(pc.ascii_lower(cells), pa.array(ANONYMOUS)))
-        for cells in (users, sessions)
-    )
-    if count := int(np.count_nonzero(by_session := no_user & ~no_session)):
+    if count := int(
+        np.count_nonzero(by_session := _is_anonymous(users) & ~_is_anonymous(sessions))
+    ):
         named = pc.binary_join_element_wise("session", sessions, " ")
         rows.cells["user"] = pc.if_else(by_session, named, users)
         rows.note(
@@ -128,11 +133,8 @@ def _times(table: LogRows, options: LogOptions) -> tuple[NDArray[np.int64], str]
     if day == "date":
         parts = (rows.cells[role].cast(pa.string()) for role in ("date", "time"))
         rows.cells["time"] = pc.binary_join_element_wise(*parts, " ")
-    times, kind = read_times(rows, options.times)
-    heading = table.heading("time")
-    if kind == "seconds" and heading_key(heading) in ("day", "date") and times.max() < 1e8 * SECOND:
-        rows.note(f"the numbers under {quoted(heading)} were read as seconds, not as days.")
-    return times, kind
+    counts_days = heading_key(table.heading("time")) in ("day", "date")
+    return read_times(rows, options.times._replace(counts_days=counts_days))
 
 
 def _whole_dates(rows: Rows, day: str) -> Any:
@@ -166,22 +168,6 @@ def _different_items(
 ) -> NDArray[np.int64]:
     pairs = np.sort(users.astype(np.int64) << 32 | items)
     return np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] >> 32, minlength=n_users)
-
-
-def _in_order(
-    rows: Rows, log: Log, times: NDArray[np.int64], options: LogOptions
-) -> NDArray[np.int64]:
-    """The rows that are played."""
-    order = np.argsort(times, kind="stable")
-    if log.items.min() < 0:
-        order = order[log.items[order] >= 0]
-    if options.repeats == "keep" or (is_nameling(rows) and not options.repeats) or not len(order):
-        return order
-    activities = [rows.distinct("activity")[1]] if "activity" in rows.cells else []
-    is_repeat = repeated(times, order, [log.users, log.items, log.is_step, *activities])
-    reason = f"repeating an earlier row's user, {log.noun} and time"
-    rows.note_skipped(np.sort(rows.numbers[order[is_repeat]]), reason, "--repeats keep keeps them.")
-    return order[~is_repeat]
 
 
 def _context(table: LogRows, names: Iterable[str]) -> dict[str, Column]:

@@ -47,7 +47,7 @@ def read_queries(
     try:
         parts = [[parse(file, encoding) for file in of] for of in (train_files, test_files)]
         indices = feature_indices(parts[0] + parts[1])
-        doubts = _doubts(train_files, test_files, parts) if test else []
+        doubts = _doubts(test_files, parts) if test else []
         check_size(source, sum(len(part.labels) for part in parts[0] + parts[1]), len(indices))
         for files, documents in zip(filter(None, (train_files, test_files)), parts):
             if not any(part.features.size for part in documents):
@@ -59,11 +59,9 @@ def read_queries(
     return tables[0], replace(tables[1], notes=(*tables[1].notes, *doubts)) if test else None
 
 
-def _doubts(train: list[Path], test: list[Path], parts: list[list[Documents]]) -> list[str]:
+def _doubts(test: list[Path], parts: list[list[Documents]]) -> list[str]:
     """Signs that the test file is not the one that was meant."""
     doubts, (trained, tested) = [], map(feature_indices, parts)
-    if any(map(test[0].samefile, train)):
-        doubts.append(f"{test[0].name} is also trained on, so its queries are not held out.")
     if trained != tested:
         doubts.append(
             f"Training has features {trained.start} to {trained.stop - 1}, and {test[0].name} has "

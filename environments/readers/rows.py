@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,14 @@ from regretlab.simulator.errors import InputError
 _PER_FILE = 2**40  # in a table of several files, a row's number also tells its file
 
 
+class Doubt(NamedTuple):
+    """A reading that may well be wrong. Unless the user vouches for its column, it is refused."""
+
+    column: str  # a role, or a heading
+    cause: str  # with the remedy, in whole sentences
+    unless: str  # what she vouches for, to follow "If"
+
+
 @dataclass
 class Rows:
     source: str
@@ -23,6 +31,7 @@ class Rows:
     cells: dict[str, Any]  # by role, an Arrow column of stripped text, unless opened as `typed`
     notes: list[str] = field(default_factory=list)
     files: list[tuple[str, str]] = field(default_factory=list)  # if several: source and unit
+    doubts: list[Doubt] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -31,6 +40,9 @@ class Rows:
         name = self.source if self.files else PurePath(self.source).name
         if (note := f"{name}: {sentence}") not in self.notes:
             self.notes.append(note)
+
+    def doubt(self, column: str, cause: str, unless: str) -> None:
+        self.doubts.append(Doubt(column, cause, unless))
 
     def note_skipped(self, numbers: Any, reason: str, remedy: str = "") -> None:
         if len(numbers):

@@ -28,6 +28,7 @@ _UNIT_STARTS = [5e9, 1e11, 1e14, 1e17]  # the sizes from which each finer unit i
 _RECENT = (631_152_000, 4_102_444_800)  # the years 1990 to 2100
 _RECENT_SPREADSHEET_DAYS = (32_874, 73_051)
 _SPREADSHEET_1970 = 25_569
+_MOST_DAYS = 100_000  # that a column of days counts
 _LATEST = 9.2e18  # nanoseconds that fit 64 bits: the years 1679 to 2260
 
 _COMPACT_DATE = r"^((?:19|20)\d\d)(0[1-9]|1[012])(0[1-9]|[12]\d|3[01])"
@@ -52,6 +53,7 @@ PERIODS = ("day", "week", "month", "year")  # into which results can be divided
 class TimeFormat(NamedTuple):
     dates: DateOrder | None = None
     pattern: str | None = None  # as for strptime
+    counts_days: bool = False  # whether small numbers do, as under the heading "day"
 
 
 def read_times(rows: Rows, form: TimeFormat, role: str = "time") -> tuple[NDArray[np.int64], str]:
@@ -65,8 +67,8 @@ def read_times(rows: Rows, form: TimeFormat, role: str = "time") -> tuple[NDArra
         cells = pc.replace_substring_regex(cells, _COMPACT_DATE, r"\1-\2-\3")
         cells = pc.replace_substring_regex(cells, r"(\d\d)(\d\d)(\d\d)$", r" \1:\2:\3")
     elif matches(_without_marks(cells[:200]), f"^{NUMBER}$").mean() > 0.5:
-        times, unit = _from_numbers(rows, role)
-        _note_compact_form(rows, cells, unit)
+        times, unit = _from_numbers(rows, role, form.counts_days)
+        _doubt_compact_form(rows, role, unit)
         return times, unit
     elif matches(cells, _DAY_AND_MONTH).any():
         dates = dates or _only_possible_order(rows, role)
@@ -113,12 +115,14 @@ def _parsed(texts: Any, pattern: str) -> Any:
     return dates[dates.between(earliest, latest)].dt.as_unit("ns").astype("int64")
 
 
-def _note_compact_form(rows: Rows, cells: Any, unit: str) -> None:
+def _doubt_compact_form(rows: Rows, role: str, unit: str) -> None:
     for form in _COMPACT_FORMS:
-        if _all_match(cells, f"^{''.join(_FIELDS[field] for field in form[1::2])}$"):
-            rows.note(
-                f"times were read as {unit}, but every value also reads as a date. "
-                f"If they are dates, give --time-format {form}."
+        if _all_match(rows.cells[role], f"^{''.join(_FIELDS[field] for field in form[1::2])}$"):
+            rows.doubt(
+                role,
+                f"every time reads as a date, and also as {unit}. "
+                f"If they are dates, give --time-format {form}.",
+                f"they are {unit}",
             )
             return
 
@@ -134,17 +138,13 @@ def _without_marks(cells: Any) -> Any:
     return pc.replace_substring_regex(cells, r"^(\d+),(\d{1,2}|\d{4,})$|^(\d{4,}),", r"\1\3.\2")
 
 
-def _from_numbers(rows: Rows, role: str) -> tuple[NDArray[np.int64], str]:
+def _from_numbers(rows: Rows, role: str, counts_days: bool) -> tuple[NDArray[np.int64], str]:
     whole, fraction = _whole_and_fraction(rows, role)
-    if _within(whole, _RECENT_SPREADSHEET_DAYS):
-        if np.any(fraction):
-            rows.note(
-                "times such as 45322.5 were read as a spreadsheet's days. If they are seconds, "
-                "count them from the first."
-            )
-            milliseconds = np.rint((whole - _SPREADSHEET_1970 + fraction) * 86_400_000)
-            return milliseconds.astype(np.int64) * 10**6, "spreadsheet days"
-        rows.note("times were read as seconds. If they are a spreadsheet's days, save as dates.")
+    if _within(whole, _RECENT_SPREADSHEET_DAYS) and (counts_days or np.any(fraction)):
+        rows.note("times such as 45322.5 were read as a spreadsheet's days.")
+        return _from_days(whole - _SPREADSHEET_1970 + fraction), "spreadsheet days"
+    if counts_days and _within(whole, (-_MOST_DAYS, _MOST_DAYS)):
+        return _from_days(whole + fraction), "days"
     units, sizes = np.array(list(_UNITS)), np.abs(whole.astype(float))
     unit = units[np.searchsorted(_UNIT_STARTS, sizes, "right")]
     # Units may be mixed only where each gives a recent date; a counter has one unit throughout.
@@ -153,6 +153,10 @@ def _from_numbers(rows: Rows, role: str) -> tuple[NDArray[np.int64], str]:
     rows.refuse(role, sizes * unit > _LATEST, "is far larger than the other times")
     meaning = " and ".join(name for size, name in _UNITS.items() if size in unit)
     return whole * unit + np.rint(fraction * unit).astype(np.int64), meaning
+
+
+def _from_days(days: NDArray[Any]) -> NDArray[np.int64]:
+    return np.rint(days * 86_400_000).astype(np.int64) * 10**6
 
 
 def _within(values: NDArray[Any], bounds: tuple[int, int]) -> bool:
@@ -169,7 +173,8 @@ def _whole_and_fraction(rows: Rows, role: str) -> tuple[NDArray[np.int64], Any]:
     values = cells.cast(pa.float64()).to_numpy()
     rows.refuse(role, np.abs(values) > _LATEST, "is too large to be a time")
     if not is_digits and matches(cells, r"^\d\.\d{1,5}E\+(09|1\d)$").all():
-        rows.note("times such as 1.29705E+09 have lost digits, as a spreadsheet shows them.")
+        cause = "times such as 1.29705E+09 have lost digits. Save them as whole numbers."
+        rows.doubt(role, cause, "they are exact enough")
     if is_digits:
         return cells.cast(pa.int64()).to_numpy(), 0.0
     if not _all_match(cells, r"^\d+\.?\d*$"):
@@ -219,7 +224,7 @@ def _year_first(cells: Any, dates: DateOrder) -> Any:
 def _from_dates(rows: Rows, role: str, cells: Any) -> NDArray[np.int64]:
     has_zone = matches(cells, _ZONE)
     if has_zone.any() and not has_zone.all():
-        rows.note("only some times have a zone. The others were read as UTC.")
+        rows.doubt(role, "only some times have a zone.", "the others are in UTC")
     kind = pa.timestamp("ns", "UTC" if has_zone.all() else None)
     try:
         return cells.cast(kind).cast(pa.int64()).to_numpy()

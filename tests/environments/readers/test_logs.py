@@ -94,7 +94,8 @@ def test_missing_values_in_a_dataframe_are_counted():
 def test_words_that_look_missing_are_names_and_users_are_text(write):
     words = ["Nan", "null", "None", "NA", "True"]
     users = ["007", "7", "7.0", "NA", "na"]
-    log = read_log(write("".join(f"{u},{w},{t}\n" for t, (u, w) in enumerate(zip(users, words)))))
+    text = "".join(f"{u},{w},{t}\n" for t, (u, w) in enumerate(zip(users, words)))
+    log = read_log(write(text), vouch_for=["user"])
     assert events(log) == [(u, w.lower(), t) for t, (u, w) in enumerate(zip(users, words))]
 
 
@@ -177,10 +178,9 @@ def test_ratings_are_not_taken_for_times(write):
     assert events(log) == [("1", "b", 0), ("1", "a", 1), ("2", "a", 2), ("2", "c", 3)]
 
 
-def test_equal_times_keep_the_file_order(write):
-    log = read_log(
-        write("user,item,time\n" + "".join(f"1,{n},{5 if n else 9}\n" for n in range(40)))
-    )
+def test_equal_times_keep_the_file_order_on_request(write):
+    text = "user,item,time\n" + "".join(f"1,{n},{5 if n else 9}\n" for n in range(40))
+    log = read_log(write(text), ties="file")
     assert [int(name) for _, name, _ in events(log)] == [*range(1, 40), 0]
     assert "39 rows (97.5%)" in log.notes[0]
 

@@ -59,7 +59,7 @@ def test_repeated_rows_are_one_step(write):
 
 def test_other_activities_and_nameling_rows_are_no_repeats(write):
     path = write("user,event,item,time\n1,view,a,5\n1,buy,a,5\n1,cart,a,5\n1,buy,a,5\n")
-    assert read_log(path, steps_where="event=buy").is_step.tolist() == [False, True, False]
+    assert sorted(read_log(path, steps_where="event=buy").is_step) == [False, False, True]
     path = write("1\tENTER_SEARCH\tida\t1300000000\n" * 2)
     assert [len(steps(read_log(path, repeats=way))) for way in (None, "merge")] == [2, 1]
 
@@ -68,27 +68,29 @@ def test_a_row_without_a_user_goes_by_its_session(write):
     path = write("session_id,user_id,item,time\n7,NA,a,1\n7,,b,2\n8,NA,c,3\n9,7,d,4\n")
     log = read_log(path)
     assert (log.user_ids, log.users.tolist()) == (["session 7", "session 8", "7"], [0, 0, 1, 2])
-    assert "'NA' holds 2 rows (67%)" in notes(read_log(path, columns="session=none"))
+    assert "skipped 2 rows whose user is NA" in notes(read_log(path, columns="session=none"))
+    assert read_log(path, columns="session=none", vouch_for=["user_id"]).user_ids == ["NA", "7"]
 
 
-def test_implausible_readings_get_a_note():
-    frame = pd.DataFrame({"user": [0] * 150 + [1] * 50, "item": range(200), "time": [1, 9] * 100})
-    assert "'0' holds 150 rows (75%)" in notes(read_log(frame))
-    assert "200 rows span only 8 seconds" in notes(read_log(frame))
+def test_a_user_who_holds_most_rows_is_counted():
+    frame = pd.DataFrame({"user": [0] * 150 + [1, 2] * 25, "item": "a", "time": range(200)})
+    assert "one user holds 150 rows (75%)" in notes(read_log(frame))
 
 
 @pytest.mark.parametrize("months", [("7", "11"), ("Jul", "Nov")])
 def test_a_date_in_three_columns(write, months):
     text = "user,item,day,month,year\n1,a,2,{},2021\n1,b,30,{},2019\n".format(*months)
     assert read_log(write(text)).times.tolist() == [at(2019, 11, 30), at(2021, 7, 2)]
-    assert read_log(write(text), columns="time=day").times.tolist() == [2, 30]
+    assert read_log(write(text), columns="time=day").times.tolist() == [172_800, 2_592_000]
     with pytest.raises(InputError, match="no year"):
         read_log(write(text.replace("year", "x")))
 
 
-def test_compact_dates_are_pointed_out_and_read_by_a_pattern(write):
+def test_compact_dates_are_refused_and_read_by_a_pattern(write):
     path = write("user,item,time\n1,a,970916105432\n1,b,970917000000\n")
-    assert "give --time-format %y%m%d%H%M%S" in notes(read_log(path))
+    with pytest.raises(InputError, match="give --time-format %y%m%d%H%M%S"):
+        read_log(path)
+    assert read_log(path, vouch_for=["time"]).times[1] == 970_917_000
     log = read_log(path, time_format="%y%m%d%H%M%S")
     assert (log.times[0], log.notes) == (at(1997, 9, 16, 10, 54, 32), ())
     with pytest.raises(InputError, match=r"line 2: .* does not fit --time-format"):
@@ -139,7 +141,7 @@ def test_a_row_may_lack_cells_that_are_not_used(write):
         ("Kunde;Ware;Datum\n1;a;01.02.19\n1;b;02.02.19\n", "time=Datum --dates day-first", 2),
         ("0\t2010-10-19T23:55:27Z\t30.23\t-97.79\t22847\n", "user=1,time=2,item=5", 1),
         (PAGES, "--columns user=2,time=3,item=5", 6),
-        (SHOP, "'view' (2), 'purchase' (2), 'Cart' (1)", 2),
+        (SHOP.replace(",-1,", ",1,"), "'view' (2), 'purchase' (2), 'Cart' (1)", 2),
     ],
 )
 def test_a_refusal_gives_a_command_that_works(write, regretlab, text, advice, n_steps):
@@ -161,23 +163,6 @@ def test_a_proposed_command_keeps_what_was_given(write):
     assert str(refusal.value).endswith(f"regretlab replay {files[0]} {files[1]} {flags}")
     with pytest.raises(InputError, match=r"use: steps_where=\['event_type=purchase'\]$"):
         read_log(pd.read_csv(files[0]))
-
-
-@pytest.mark.parametrize(
-    ("columns", "note"),
-    [
-        ({"Quantity": [2, -1] * 50}, "may be returns. --where 'Quantity>0'"),
-        ({"label": [0, 1] * 50}, "no choices. --where 'label>0'"),
-        ({"item": ["a1|b2", "c3|a1"] * 50}, "look like lists"),
-        ({"user": ["7", "7.0"] * 50}, "'7' and '7.0' count as two users"),
-        ({"user": range(100)}, "no user comes twice"),
-        ({"item": range(100)}, "no item comes twice"),
-    ],
-)
-def test_what_a_row_may_mean_is_pointed_out(columns, note):
-    plain = pd.DataFrame({"user": [1, 2] * 50, "item": "a", "time": range(0, 10_000, 100)})
-    assert read_log(plain).notes == ()
-    assert note in notes(read_log(plain.assign(**columns)))
 
 
 def test_shop_events_are_known_under_any_heading(write):
@@ -206,7 +191,7 @@ def test_folded_items_keep_their_first_spelling(write):
     ],
 )
 def test_where_keeps_rows(write, where, kept):
-    assert steps(read_log(write(SHOP), where=where)) == list(kept)
+    assert steps(read_log(write(SHOP), where=where, vouch_for=["qty"])) == list(kept)
 
 
 def test_a_value_that_nearly_meets_a_condition_is_pointed_out(write):

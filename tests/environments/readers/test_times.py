@@ -64,7 +64,7 @@ def test_forms_of_one_time(read, text, seconds):
     ],
 )
 def test_order_loses_no_precision(read, later, earlier):
-    assert read(later, earlier).items.tolist() == [1, 0]
+    assert read(later, earlier, vouch_for=["time"]).items.tolist() == [1, 0]
 
 
 def test_a_counter_keeps_one_unit(read):

@@ -1,0 +1,74 @@
+"""The order in which a log's rows are played, and the seconds at which."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regretlab.environments.readers.datasets import Column, Log
+from regretlab.environments.readers.log_rows import LogOptions
+from regretlab.environments.readers.log_steps import is_nameling, repeated
+from regretlab.environments.readers.rows import Rows
+from regretlab.environments.readers.text import normalise
+from regretlab.environments.readers.times import SECOND
+
+Ints = NDArray[np.int64]
+Hashes = NDArray[np.uint64]
+
+
+def played_rows(rows: Rows, log: Log, times: Ints, options: LogOptions) -> Ints:
+    """The rows that are played, in order. `times` are in nanoseconds."""
+    order = np.argsort(times, kind="stable")
+    if log.items.min() < 0:
+        order = order[log.items[order] >= 0]
+    activities = [Column(*rows.distinct("activity"))] if "activity" in rows.cells else []
+    is_equal = np.diff(times[order]) == 0
+    tied = np.flatnonzero(np.append(is_equal, False) | np.append(False, is_equal))
+    if not len(tied):
+        return order
+    if log.ties_together:
+        order[tied] = _by_hash(order[tied], log, times, activities)
+    rows.note(
+        f"{len(tied):,} rows ({len(tied) / len(order):.1%}) share their time with another."
+        + " They count as simultaneous." * log.ties_together
+    )
+    if options.repeats == "keep" or (is_nameling(rows) and not options.repeats):
+        return order
+    keys = [log.users, log.items, log.is_step, *(one.codes for one in activities)]
+    is_repeat = repeated(times, order, keys)
+    reason = f"repeating an earlier row's user, {log.noun} and time"
+    rows.note_skipped(np.sort(rows.numbers[order[is_repeat]]), reason, "--repeats keep keeps them.")
+    return order[~is_repeat]
+
+
+def as_seconds(times: Ints) -> NDArray[np.float64]:
+    """Rising nanoseconds as floats, which are nudged apart where they would round to the same."""
+    seconds = times // SECOND + times % SECOND / SECOND
+    start = np.searchsorted(times, 0)
+    bits, ranks = seconds[start:].view(np.int64), np.diff(times[start:], prepend=-1) > 0
+    if (ranks[1:] & (np.diff(bits) == 0)).any():
+        ranks = np.cumsum(ranks)
+        bits[:] = np.maximum.accumulate(bits - ranks) + ranks  # the next float has the next bits
+    return seconds
+
+
+def _by_hash(tied: Ints, log: Log, times: Ints, activities: list[Column]) -> Ints:
+    """These rows by time, and then in an order that owes nothing to the file's, or to other rows.
+
+    A user's rows stay next to each other, so that they can share one ranking.
+    """
+    from pandas.util import hash_array
+
+    def hashes(columns: Sequence[Column]) -> Iterator[Hashes]:
+        """Of each row's time and its cells in the first column, in the first two, and so on."""
+        mixed = hash_array(times[tied])
+        for texts, codes in columns:
+            own = hash_array(np.array(texts, object), categorize=False)[codes[tied]]
+            yield (mixed := hash_array(mixed ^ own))
+
+    items = Column(list(map(normalise, log.item_ids)), log.items)
+    of_user, *_, of_row = hashes([Column(log.user_ids, log.users), items, *activities])
+    # Rows that agree in all this may differ in their other columns, or in the case of an id.
+    details = [*hashes([*log.context.values(), *log.segments.values()])][-1:]
+    keys = *details, log.is_step[tied], log.items[tied], of_row, of_user, times[tied]
+    return tied[np.lexsort(keys)]
