@@ -21,6 +21,7 @@ class EnvironmentConfig:
     gain: Gain = "linear"
     population: Population | None = None
     drift: Drift | None = None
+    follows_log: bool = False  # whether the user only does what a log says
     code_of: CodeOf | None = None  # with it, a plain world is compiled
 
     @property

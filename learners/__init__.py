@@ -4,6 +4,7 @@ from regretlab.learners.bpr_fm.config import BprFm
 from regretlab.learners.cascade_ucb import CascadeUcb
 from regretlab.learners.choice_newton.learner import ChoiceNewton
 from regretlab.learners.dbgd import Dbgd
+from regretlab.learners.favourites import Favourites
 from regretlab.learners.hybrid.config import Hybrid
 from regretlab.learners.markov import Markov
 from regretlab.learners.pdgd import Pdgd
@@ -35,6 +36,7 @@ LEARNERS: dict[str, type[Config]] = {
     "ranking-svm": RankingSvm,
     "popularity": Popularity,
     "trending": Trending,
+    "favourites": Favourites,
     "repeat": Repeat,
     "markov": Markov,
     "sequential-rules": SequentialRules,

@@ -12,8 +12,11 @@ from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Config, Description, Floats, Ints, Request
 from regretlab.simulator.ranking import select_top
 
-# A user's latest session: its number, its first row of her history, the row after it, and when.
-_LATEST = np.dtype([("session", np.int64), ("start", np.int64), ("end", np.int64), ("time", float)])
+# A user's latest session: its number, its first row of her history and the row after it; and the
+# length of history and the time of her latest step.
+_LATEST = np.dtype(
+    [*((name, np.int64) for name in ("session", "start", "end", "known")), ("time", float)]
+)
 _NEWER = 1e-3  # at most this is added to a whole-numbered similarity, to break ties
 
 
@@ -133,7 +136,9 @@ class Neighbours(NamedTuple):
             own.session = self.sessions.add(own.session, request.history[row])
         if request.time >= own.time:  # or else it is late, and came with a later step's history
             own.session = self.sessions.add(own.session, item)
-            own.end, own.time = max(own.end, len(request.history) + 1), request.time
+            is_simultaneous = request.time == own.time and len(request.history) == own.known
+            own.end = max(own.end + is_simultaneous, len(request.history) + 1)
+            own.known, own.time = len(request.history), request.time
 
 
 @kernel

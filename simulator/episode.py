@@ -27,6 +27,10 @@ class Episode:
     n_requests: int
     # Result columns that the world knows from the request ids alone; `query` is one of them.
     columns: Callable[[Ints], dict[str, Any]]
+    # If requests of equal time are simultaneous: for each, the id of the first of its basket, which
+    # is a user's consecutive requests with the same time and features. They share one ranking.
+    baskets: Ints | None = None
+    rows: tuple[int, int] | None = None  # of a log: how many are played, and how many it has
     has_live_arrivals: bool = False  # whether they depend on the run so far
     start_time: float = 0.0
     process: Process | None = None  # the world's own

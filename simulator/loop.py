@@ -73,6 +73,7 @@ class LoopState(NamedTuple):
 def play(components: Components, state: LoopState, batch: EventBatch, rows: Floats) -> None:
     """Serve a batch of requests and deliver its feedback, writing a row for each recorded step."""
     recorded_before, delivered, sample = state.counts[RECORDED], 0, state.sample
+    scored = -1  # the basket whose scores are at hand
     for i in range(len(batch.time) + 1):
         while delivered < batch.delivered_before[i]:
             advance(state.clock, batch.delivery_times[delivered])
@@ -87,8 +88,18 @@ def play(components: Components, state: LoopState, batch: EventBatch, rows: Floa
         request = components.world.request(arrival)
         is_recorded = sample.share == 1 or uniform(sample.key, arrival.id) < sample.share
         if is_recorded or sample.ranks_others:
+            state.active[0], blank = LEARNER, state.ranking
+            if batch.basket[i] != scored:
+                scores, ruled_out = _score(components.learner, request)
+            no_page = blank.order[:0], blank.scores
+            page, memo = present(components.learner, request, scores, no_page)
+            scored = -1 if len(page) else batch.basket[i]  # one that explores starts afresh
+            ties = fold_in(blank.ties, batch.basket[i])
+            ranking = Ranking(scores, ties, blank.order, blank.heap, blank.sizes, ruled_out)
+            ranking.start(page, state.depth)
             row = rows[state.counts[RECORDED] - recorded_before]
-            feedback = _serve(components, state, request, row, is_recorded)
+            shown, improved, clicked = _serve(components, state, request, ranking, row, is_recorded)
+            feedback = Feedback(shown, improved, clicked, memo)
         else:
             wanted = state.ranking.order[:1]
             wanted[0] = _logged(components.world, request)
@@ -107,30 +118,35 @@ play_compiled = flat_kernel(play)
 
 
 @shared
-def _serve(
-    components: Components, state: LoopState, request: Request, row: Floats, is_recorded: bool
-) -> Feedback:
-    state.active[0] = LEARNER
-    scores = components.learner.score(request)
+def _score(learner: Learner, request: Request) -> tuple[Floats, int]:
+    """The scores, and how many of them are −∞ since their candidates may not be shown."""
+    scores, ruled_out = learner.score(request), 0
     check_scores(scores, len(request.candidates))
-    blank, ruled_out = state.ranking, 0
     if has_rules(request):
         scores = _own(scores)
         ruled_out = len(scores) - rule_out(request, scores)
-    page, memo = present(components.learner, request, scores, (blank.order[:0], blank.scores))
-    ties = fold_in(blank.ties, request.id)
-    ranking = Ranking(scores, ties, blank.order, blank.heap, blank.sizes, ruled_out)
-    ranking.start(page, state.depth)
-    top = ranking.top(state.k)
+    return scores, ruled_out
 
+
+@shared
+def _serve(
+    components: Components,
+    state: LoopState,
+    request: Request,
+    ranking: Ranking,
+    row: Floats,
+    is_recorded: bool,
+) -> tuple[Ints, Ints, Ints]:
+    """Show the ranking and record the step. Returns what was shown, improved and clicked."""
+    top = ranking.top(state.k)
     state.active[0] = WORLD
     truth = components.world.truth(request)
     state.active[0] = USER
     if len(top):
         answer = components.user.answer(request, ranking, truth)
     else:
-        blank.order[0] = truth.wanted
-        answer = Feedback(top, top, blank.order[:1], None)
+        ranking.order[0] = truth.wanted
+        answer = Feedback(top, top, ranking.order[:1], None)
 
     if is_recorded:
         rank = ranking.rank_of(truth.wanted) if state.records_rank and truth.wanted >= 0 else 0
@@ -139,7 +155,7 @@ def _serve(
         if state.online.counts(state.counts[SERVED]):
             state.online.add(_ndcg(state, ranking, truth, rank))
         state.active[0] = MEASURE
-        step = Step(request, scores, top, answer, truth, None, rank)
+        step = Step(request, ranking.scores, top, answer, truth, None, rank)
         measure_each(components.measures, step, row[FIRST_MEASURE:], state.active)
         state.counts[RECORDED] += 1
     if state.patience.limit > 0:
@@ -147,8 +163,8 @@ def _serve(
     state.active[0] = WORLD
     _tell_answer(components.world, answer)
     if len(top) == 0:  # learners expect a page, so what she came for stands for it
-        return Feedback(answer.clicked, answer.clicked, answer.clicked, memo)
-    return Feedback(answer.shown, answer.improved, answer.clicked, memo)
+        return answer.clicked, answer.clicked, answer.clicked
+    return answer.shown, answer.improved, answer.clicked
 
 
 @shared

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regretlab.simulator.features import has_rules, rule_out
+from regretlab.simulator.features import rule_out
 from regretlab.simulator.jit.compiling import is_compiled
 from regretlab.simulator.plain import (
     PlainRequest,
@@ -54,7 +54,8 @@ class LearnerPart:
     def learn(self, request: PlainRequest, feedback: Feedback) -> None:
         size = len(request.candidates)
         shown, improved, clicked, _ = checked_feedback(feedback, size)
-        least = min(self._world.k, len(shown) if has_rules(request._request) else size)
+        k = self._world.k
+        least = k if len(shown) >= k else min(k, max(1, int(request.allowed.sum())))
         if not len(improved) == least <= len(shown):
             raise ValueError(f"{self._label} needs k positions in `improved`, and k or more shown")
         memo = np.empty(0) if is_compiled(self.state) else None
@@ -71,10 +72,11 @@ class LearnerPart:
 
     def _present(self, request: PlainRequest, scores: Floats, is_asked: bool) -> tuple[Ints, Any]:
         request._deferred.pop(self._serial, None)
-        rule_out(request._request, scores)
+        allowed = request.allowed
+        scores[~allowed] = -np.inf
         page, memo = self.state.present(self._own(request), scores)
         page, memo = np.array(page, np.int64), memo.copy() if is_compiled(self.state) else memo
-        page = page[request.allowed[page]] if has_rules(request._request) else page
+        page = page[allowed[page]]
         # A memo about a page that nobody asked for holds only if that page is shown by chance.
         is_about_page = not is_asked and memo is not None and np.shape(memo) != (0,)
         request._memos[self._serial] = page if is_about_page else _NO_PAGE, memo

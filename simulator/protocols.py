@@ -24,6 +24,7 @@ OFFERS = {
     "utility": "a hidden utility, which cannot go with --no-utility",
     "page_utility": "a utility of the whole page",
     "fitted_utility": "a utility that was fitted to data",
+    "earned_utility": "a page's utility that is what it earned: the DCG of the logged item",
     "items": "item ids that mean the same in every request",
     "catalogue": "a catalogue that every request ranks whole",
     "growing_catalogue": "items that are numbered as they join the catalogue",

@@ -123,7 +123,7 @@ class Ranking(NamedTuple):
             if self.order[place] == candidate:
                 return place + 1
             rank -= precedes(self.scores, self.ties, self.order[place], candidate)
-        return rank + _count_ahead(self.scores, self.ties, candidate)
+        return rank + count_ahead(self.scores, self.ties, candidate)
 
 
 @kernel
@@ -143,7 +143,8 @@ def _copy_page(page: Ints, order: Ints, scores: Floats) -> int:
 
 
 @kernel
-def _count_ahead(scores: Floats, ties: int, candidate: int) -> int:
+def count_ahead(scores: Floats, ties: int, candidate: int) -> int:
+    """How many candidates precede this one."""
     own, ahead, level = scores[candidate], 0, 0
     for other in range(len(scores)):
         ahead += scores[other] > own

@@ -18,6 +18,7 @@ from regretlab.simulator.components import describe, fit_learner, fitted, needs_
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import RunError
 from regretlab.simulator.held_out import held_out_ndcg, test_steps
+from regretlab.simulator.jit.caching import is_built_in
 from regretlab.simulator.jit.compiling import compile_timer, is_compiled
 from regretlab.simulator.jit.failures import in_one_line
 from regretlab.simulator.jit.objects.settling import CodeOf
@@ -85,7 +86,7 @@ class Simulation:
         )
         self._processes = {"world's process": episode.process}
         self.generators: dict[str, np.random.Generator] = {}  # by role
-        self._unused = _random_state(generator(conditions.seed, "learner"))
+        self._unused = _random_states(generator(conditions.seed, "learner"))
         user_state = self._start("user", user, episode.spec)
         description = describe(episode.spec, user)
         self.learner = self._start("learner", learner, description)
@@ -120,8 +121,9 @@ class Simulation:
 
     @property
     def is_random(self) -> bool:
-        """Whether the learner has drawn from its generator, or anybody from a global one."""
-        return _random_state(self.generators["learner"]) != self._unused
+        """Whether the learner has drawn from its generator or, if a plug-in, from a global one."""
+        watched = 1 if is_built_in(type(self.learner)) else None  # other threads may draw too
+        return _random_states(self.generators["learner"])[:watched] != self._unused[:watched]
 
     def load_code(self) -> None:
         """Compile the loop, or load it from the cache, without playing a step."""
@@ -194,7 +196,7 @@ class Simulation:
         self._scheduler.now = state["now"]
         np.random.set_state(state["global generators"][0])  # noqa: NPY002
         random.setstate(state["global generators"][1])
-        self._unused = b"" if state["is_random"] else _random_state(self.generators["learner"])
+        self._unused = [] if state["is_random"] else _random_states(self.generators["learner"])
         vars(self).update(state["own"])
 
     @property
@@ -228,7 +230,8 @@ class Simulation:
         if not self._can_compile:
             return functools.partial(loop.play, self._components, self._state)
         is_long = self._episode.n_requests >= _LONG_RUN
-        is_ever_late = bool(self._conditions.delivery.delay or self._conditions.delivery.refresh)
+        delivery = self._conditions.delivery
+        is_ever_late = bool(delivery.delay or delivery.refresh or self._episode.baskets is not None)
         with self._failing("at its start"):
             return LinkedLoop(
                 self._components, self._state, is_ever_late, is_long, self._active.fill
@@ -248,7 +251,8 @@ class Simulation:
             while len(times):
                 ahead = [test - timeline.issued for test in tests if test > timeline.issued]
                 count = min(ahead, default=len(times))
-                batch = timeline.batch(Arrivals(times[:count], users[:count]), self._limit)
+                coming = Arrivals(times[:count], users[:count])
+                batch = timeline.batch(coming, self._limit, self._episode.baskets)
                 yield batch
                 times, users = times[len(batch.time) :], users[len(batch.time) :]
         self._scheduler.stop()
@@ -326,5 +330,5 @@ class Simulation:
             ) from error
 
 
-def _random_state(rng: np.random.Generator) -> bytes:
-    return pickle.dumps((rng, np.random.get_state(), random.getstate()))  # noqa: NPY002
+def _random_states(rng: np.random.Generator) -> list[bytes]:
+    return list(map(pickle.dumps, (rng, np.random.get_state(), random.getstate())))  # noqa: NPY002

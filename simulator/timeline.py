@@ -21,10 +21,6 @@ class Arrivals(NamedTuple):
     time: Floats
     user: Ints
 
-    def chunks(self) -> Iterator["Arrivals"]:
-        for start in range(0, len(self.time), CHUNK):
-            yield Arrivals(self.time[start : start + CHUNK], self.user[start : start + CHUNK])
-
 
 class EventBatch(NamedTuple):
     """Consecutive requests, and the late feedback that falls due among them."""
@@ -32,7 +28,8 @@ class EventBatch(NamedTuple):
     first: int  # the id of the first request
     time: Floats
     user: Ints
-    due: Floats  # when each request's feedback is delivered; infinite if it is lost
+    basket: Ints  # for each request, the id of the first that shares its ranking
+    due: Floats  # feedback precedes the requests from this time on; infinite if it is lost
     deliveries: Ints  # request ids, in the order of delivery
     delivery_times: Floats
     delivered_before: Ints  # how many deliveries precede each request, and then how many in all
@@ -90,47 +87,59 @@ class Timeline:
         self._delivery, self._seed = delivery, seed
         self.issued = 0
         # The requests whose feedback is on its way, in the order in which it falls due.
-        self.waiting, self._waiting_due = np.empty(0, np.int64), np.empty(0)
+        self.waiting = np.empty(0, np.int64)
+        self._waiting_due, self._waiting_times = np.empty(0), np.empty(0)
 
-    def batch(self, arrivals: Arrivals, limit: int = CHUNK) -> EventBatch:
+    def batch(
+        self, arrivals: Arrivals, limit: int = CHUNK, baskets: Ints | None = None
+    ) -> EventBatch:
         """The next requests, with the feedback that is due by the last of them.
 
         It takes as many as make up `limit` events with the earlier requests' feedback: maybe none.
+        `baskets` are the episode's. No batch ends inside one.
         """
-        times = arrivals.time[:limit]
+        first, size = self.issued, min(limit, len(arrivals.time))
         if len(self.waiting):
-            events = np.arange(len(times)) + self._due_by(times)
-            times = times[: np.searchsorted(events, limit)]
-        if len(times) == 0:
+            events = np.arange(size) + self._due_by(arrivals.time[:size])
+            size = int(np.searchsorted(events, limit))
+        if size == 0:
             return self.deliveries(limit)
-        first, users = self.issued, arrivals.user[: len(times)]
+        if baskets is not None:
+            size = int(np.searchsorted(baskets, baskets[first + size - 1], "right")) - first
+        times, users = arrivals.time[:size], arrivals.user[:size]
         self.issued += len(times)
-        ids = np.arange(first, self.issued)
-        due = self._delivery.due(self._seed, ids, times)
-        self._wait(ids, due, (due > times) & (due < np.inf))
+        ids = basket = np.arange(first, self.issued)
+        due = delivery_times = self._delivery.due(self._seed, ids, times)
+        if baskets is not None:  # no request may know the feedback of another of the same time
+            due, basket = np.maximum(due, np.nextafter(times, np.inf)), baskets[ids]
+        is_late = (due > times) & (due < np.inf)
+        if is_late.any():
+            self._wait(ids[is_late], due[is_late], delivery_times[is_late])
         before = self._due_by(times)
         released = self._release(before[-1])
-        return EventBatch(first, times, users, due, *released, np.append(before, before[-1]))
+        before = np.append(before, before[-1])
+        return EventBatch(first, times, users, basket, due, *released, before)
 
     def deliveries(self, limit: int) -> EventBatch:
         """No request, and the next feedback that is on its way."""
         ids, times = self._release(limit)
         return EventBatch(
-            self.issued, times[:0], ids[:0], times[:0], ids, times, np.array([len(ids)])
+            self.issued, times[:0], ids[:0], ids[:0], times[:0], ids, times, np.array([len(ids)])
         )
 
     def _due_by(self, times: Floats) -> Ints:
         """Feedback that is due precedes a request at the same instant."""
         return np.searchsorted(self._waiting_due, times, side="right")
 
-    def _wait(self, ids: Ints, due: Floats, is_late: np.ndarray) -> None:
-        if is_late.any():
-            order = np.flatnonzero(is_late)[np.argsort(due[is_late], kind="stable")]
-            places = self._due_by(due[order])
-            self.waiting = np.insert(self.waiting, places, ids[order])
-            self._waiting_due = np.insert(self._waiting_due, places, due[order])
+    def _wait(self, ids: Ints, due: Floats, times: Floats) -> None:
+        order = np.argsort(due, kind="stable")
+        places = self._due_by(due[order])
+        self.waiting = np.insert(self.waiting, places, ids[order])
+        self._waiting_due = np.insert(self._waiting_due, places, due[order])
+        self._waiting_times = np.insert(self._waiting_times, places, times[order])
 
     def _release(self, count: int) -> tuple[Ints, Floats]:
-        released = self.waiting[:count], self._waiting_due[:count]
+        released = self.waiting[:count], self._waiting_times[:count]
         self.waiting, self._waiting_due = self.waiting[count:], self._waiting_due[count:]
+        self._waiting_times = self._waiting_times[count:]
         return released

@@ -24,37 +24,50 @@ def test_the_perceptron_on_mq2008(real_data, settings, utility_regret, dcg_regre
     assert row.dcg_regret == pytest.approx(dcg_regret, abs=0.02)
 
 
-def dcg_regrets(log, *learners, **settings):
-    results = experiments.replay(log, learner=list(learners), utility=False, **settings)
-    return results.summary["dcg_regret"]
+LOGS = {
+    "wikispeedia": ("wikispeedia.tsv", {}),
+    "movielens": ("movielens/ratings.csv", {"exclude_seen": True}),
+    "retail": ("retail/purchases.csv.gz", {"where": "Quantity>0"}),
+}
+AS_FILED = {"ties": "file", "catalogue": "whole"}
 
 
-def test_the_replay_of_wikispeedia(real_data):
-    popularity, markov, perceptron, bpr_fm, hybrid = dcg_regrets(
-        real_data / "wikispeedia.tsv", "popularity", "markov", "perceptron", "bpr-fm", "hybrid"
-    )
-    assert (popularity, markov) == pytest.approx((0.923, 0.697), abs=0.003)
-    assert perceptron <= 0.85
-    assert bpr_fm <= 0.76
-    assert 1 - hybrid >= 1.05 * (1 - markov)
-
-
-def test_the_replay_of_movielens(real_data):
-    popularity, markov, bpr_fm, hybrid = dcg_regrets(
-        real_data / "movielens" / "ratings.csv", "popularity", "markov", "bpr-fm", "hybrid"
-    )
-    assert bpr_fm < popularity
-    assert 1 - hybrid >= 1.25 * (1 - markov)
+def dcgs(real_data, log, learners, **settings):
+    file, own = LOGS[log]
+    settings |= own | {"learner": learners, "utility": False, "seeds": 1}
+    return list(1 - experiments.replay(real_data / file, **settings).summary["dcg_regret"])
 
 
 @pytest.mark.parametrize(
-    ("log", "exclude_seen", "dcgs"),
+    ("log", "expected"),
     [
-        ("wikispeedia.tsv", False, [0.0744, 0.0480, 0.2944]),
-        ("movielens/ratings.csv", True, [0.0241, 0.0235, 0.0538]),
+        ("wikispeedia", [0.0775, 0.3037, 0.0557]),
+        ("movielens", [0.0230, 0.0397, 0.0230]),
+        ("retail", [0.0214, 0.0207, 0.0377]),
     ],
 )
-def test_the_counting_rivals(real_data, log, exclude_seen, dcgs):
-    rivals = "trending", "repeat", "sequential-rules"
-    regrets = dcg_regrets(real_data / log, *rivals, exclude_seen=exclude_seen)
-    assert list(1 - regrets) == pytest.approx(dcgs, abs=0.0005)
+def test_counting_with_the_defaults(real_data, log, expected):
+    found = dcgs(real_data, log, "popularity,markov,favourites")
+    assert found == pytest.approx(expected, abs=0.0005)
+
+
+@pytest.mark.parametrize(
+    ("log", "expected"),
+    [
+        ("wikispeedia", [0.3027, 0.0744, 0.0480, 0.2944]),
+        ("movielens", [0.0501, 0.0241, 0.0235, 0.0538]),
+    ],
+)
+def test_counting_in_the_files_order(real_data, log, expected):
+    found = dcgs(real_data, log, "markov,trending,repeat,sequential-rules", **AS_FILED)
+    assert found == pytest.approx(expected, abs=0.0005)
+
+
+def test_learning_on_wikispeedia(real_data):
+    perceptron, bpr_fm, hybrid = dcgs(real_data, "wikispeedia", "perceptron,bpr-fm,hybrid")
+    assert perceptron >= 0.15 and bpr_fm >= 0.24 and hybrid >= 1.05 * 0.3037
+
+
+def test_learning_on_movielens(real_data):
+    bpr_fm, hybrid = dcgs(real_data, "movielens", "bpr-fm,hybrid")
+    assert bpr_fm > 0.0230 and hybrid >= 1.25 * 0.0397

@@ -7,7 +7,7 @@ import numpy as np
 from regretlab.environments.names.attributes import Attributes
 from regretlab.environments.names.catalogue import Catalogue
 from regretlab.environments.names.index import Pairs
-from regretlab.environments.names.tally import Popularity, Tally
+from regretlab.environments.names.tally import LATELY, Popularity, Tally
 from regretlab.simulator.features import dot
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.name_features import (
@@ -181,15 +181,19 @@ def _project_popularity(features: NameFeatures, weights: Floats, scores: Floats)
     if by_prior == 0 and by_count == 0 and by_lately == 0:
         for name in range(len(scores)):
             scores[name] = 0.0
-    elif features.moment == popularity.clock[0]:
-        counts, lately = popularity.overall.log_counts, popularity.log_recent
+        return
+    then, now = features.moment, popularity.clock[0]
+    if 2 * (now - then) > len(scores):
         for name in range(len(scores)):
-            scores[name] = (
-                by_prior * prior[name] + by_count * counts[name] + by_lately * lately[name]
-            )
-    else:
-        for name in range(len(scores)):
-            scores[name] = popularity_terms(features.records, weights, name, features.moment)
+            scores[name] = popularity_terms(features.records, weights, name, then)
+        return
+    counts, lately = popularity.overall.log_counts, popularity.log_recent
+    for name in range(len(scores)):
+        scores[name] = by_prior * prior[name] + by_count * counts[name] + by_lately * lately[name]
+    # Each delivery since then has changed the counts of its name, and of one that faded.
+    for moment in range(then, now):
+        for name in (popularity.latest[moment], popularity.latest[max(0, moment - LATELY)]):
+            scores[name] = popularity_terms(features.records, weights, name, then)
 
 
 @kernel

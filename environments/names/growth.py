@@ -28,16 +28,17 @@ def with_available_items(log: Log) -> Log:
 
 
 def joining_order(log: Log) -> tuple[Ints, Ints]:
-    """The items in the order in which they join, and how many have joined before each step."""
-    after_first_row = np.full(len(log.names), len(log.items) + 1)
+    """The items as they join, and how many have joined before each step and at the end."""
+    after_first_row, instants = np.full(len(log.names), len(log.items) + 1), log.instants
     present, first_rows = np.unique(log.items, return_index=True)
-    after_first_row[present] = first_rows + 1
+    after_first_row[present] = np.searchsorted(instants, instants[first_rows], "right")
     available, table_rows = _availability(log)
     when_available = np.where(available < np.inf, np.searchsorted(log.times, available), np.inf)
     is_announced = when_available < after_first_row
     joins = np.where(is_announced, when_available, after_first_row)
     order = np.lexsort((table_rows, available, is_announced, joins))
-    return order, np.searchsorted(joins[order], np.flatnonzero(log.is_step), "right")
+    rows = np.append(np.flatnonzero(log.is_step), len(log.items))
+    return order, np.searchsorted(joins[order], rows, "right")
 
 
 def rows_before_available(log: Log) -> int:

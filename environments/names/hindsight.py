@@ -1,5 +1,6 @@
 """Fits a utility to a log after the fact: a softmax choice model with ridge penalty 1.
 
+Each choice is among the items that could be shown, and one that fell on another item is left out.
 Newton's method, with the exact loss and gradient. The Hessian only steers, so it is taken from a
 few names drawn for each request, not from the whole catalogue.
 """
@@ -63,7 +64,7 @@ def _minimise(replay: Replay, sample: Ints, weights: Floats, tolerance: float) -
 def _objective(replay: Replay, sample: Ints, weights: Floats) -> tuple[float, Floats, Floats]:
     """−log likelihood + ½‖w‖², with its gradient and Hessian."""
     size, width = len(sample), len(weights)
-    terms = Terms(np.empty(size), np.zeros((size, width)), np.empty((size, _DRAWS, width)))
+    terms = Terms(np.zeros(size), np.zeros((size, width)), np.zeros((size, _DRAWS, width)))
     _fill(terms, pin(replay.open(Utility(weights, no_tastes()), 1)), replay.steps, sample)
     deviations = terms.deviations.reshape(-1, width)
     return (
@@ -80,7 +81,10 @@ def _fill(terms: Terms, world: NameWorld, steps: Arrivals, sample: Ints) -> None
         request = skip_to(world, steps, sample[i])
         features, logged, gradient = request.features, world.logged(request), terms.gradients[i]
         world.project_utility(features)
+        features.rule_out(odds)
         chosen = odds[logged]
+        if chosen == -np.inf:
+            continue
         log_total = _softmax(odds)
         terms.losses[i] = log_total - chosen
         mean_row(features, odds, gradient)

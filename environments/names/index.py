@@ -31,7 +31,8 @@ class Histories(NamedTuple):
 
     names: Ints
     user_starts: Ints
-    step_rows: Ints  # each step's own row, where its history ends
+    step_rows: Ints  # each step's own row
+    ends: Ints  # by step: the row before which its history ends
     seen: Pairs  # of user and name
     first_seen: Ints  # by slot: the length of the user's history before she first met the name
 
@@ -43,7 +44,9 @@ class LogIndex(NamedTuple):
     transitions: Pairs
     transition_totals: Ints  # by slot, over the whole log: the room that its counter needs
     name_totals: Ints
-    past_steps: Ints  # by step: how many earlier ones have its name
+    earlier_steps: Ints  # by step: how many came strictly before it
+    past_steps: Ints  # by step: how many of those have its name
+    baskets: Ints  # by step, as in `Episode`
     contexts: Ints  # the owner of each step's counts, for each column of --features
 
 
@@ -54,26 +57,41 @@ def index_log(log: Log) -> LogIndex:
     user_starts = np.searchsorted(users, np.arange(n_users + 1))
     rows = np.empty_like(by_user)
     rows[by_user] = np.arange(len(rows))
-    step_rows = rows[log.is_step]
+    step_rows, instants = rows[log.is_step], log.instants
+    ends = _firsts(users, instants[by_user])[step_rows]
 
     met, first_rows = np.unique(users * n_names + names, return_index=True)
-    first_seen = first_rows - user_starts[met // n_names]
-    histories = Histories(names, user_starts, step_rows, _pairs(met, n_users, n_names), first_seen)
+    seen, first_seen = _pairs(met, n_users, n_names), first_rows - user_starts[met // n_names]
+    histories = Histories(names, user_starts, step_rows, ends, seen, first_seen)
 
-    lengths, codes = step_rows - user_starts[users[step_rows]], []
+    chosen, choosers, instants = names[step_rows], users[step_rows], instants[log.is_step]
+    codes = []
     for lag in range(LAGS):
-        followers = step_rows[lengths > lag]
-        codes.append((lag * n_names + names[followers - lag - 1]) * n_names + names[followers])
+        follows = ends - user_starts[choosers] > lag
+        codes.append((lag * n_names + names[ends[follows] - lag - 1]) * n_names + chosen[follows])
     groups, n_groups = step_groups(log)
     contexts = LAGS * n_names + groups
-    codes.append((contexts * n_names + names[step_rows, None]).ravel())
+    codes.append((contexts * n_names + chosen[:, None]).ravel())
     transitions, totals = np.unique(np.concatenate(codes), return_counts=True)
-    name_totals = np.bincount(names[step_rows], minlength=n_names)
-    past_steps = np.empty_like(step_rows)
-    firsts = np.repeat(np.cumsum(name_totals) - name_totals, name_totals)
-    past_steps[np.argsort(names[step_rows], kind="stable")] = np.arange(len(step_rows)) - firsts
-    pairs = _pairs(transitions, LAGS * n_names + n_groups, n_names)
-    return LogIndex(histories, pairs, totals, name_totals, past_steps, contexts)
+    by_name, past_steps = np.argsort(chosen, kind="stable"), np.empty_like(step_rows)
+    past_steps[by_name] = _firsts(chosen[by_name], instants[by_name]) - _firsts(chosen[by_name])
+    return LogIndex(
+        histories,
+        _pairs(transitions, LAGS * n_names + n_groups, n_names),
+        totals,
+        np.bincount(chosen, minlength=n_names),
+        _firsts(instants),
+        past_steps,
+        _firsts(instants, choosers, *groups.T),
+        contexts,
+    )
+
+
+def _firsts(*keys: np.ndarray) -> Ints:
+    """For each row, the first of the consecutive rows that agree with it in all the keys."""
+    firsts = np.arange(len(keys[0]))
+    firsts[1:][np.logical_and.reduce([key[1:] == key[:-1] for key in keys])] = 0
+    return np.maximum.accumulate(firsts)
 
 
 def _pairs(codes: Ints, n_owners: int, n_names: int) -> Pairs:

@@ -45,7 +45,9 @@ class Replay:
     index: LogIndex
     steps: Arrivals
     rules: Rules
-    n_joined: Ints  # before each step; empty if the catalogue is whole from the start
+    n_joined: (
+        Ints  # before each step and at the end; empty if the catalogue is whole from the start
+    )
     vocabulary: Vocabulary
     attributes: Attributes
 
@@ -76,16 +78,21 @@ class Replay:
     def unshowable_steps(self) -> int:
         """How many steps come for an item that the rules do not allow."""
         histories, users = self.index.histories, self.steps.user
+        chosen, n_names = histories.names[histories.step_rows], len(self.log.names)
         is_unshowable = np.zeros(len(users), bool)
         if self.rules.is_growing:
-            is_unshowable |= histories.names[histories.step_rows] >= self.n_joined
+            is_unshowable |= chosen >= self.n_joined[:-1]
         if self.rules.excludes_seen:
             owners = np.repeat(np.arange(len(self.log.user_ids)), np.diff(histories.seen.starts))
-            first_rows = histories.user_starts[owners] + histories.first_seen
-            is_unshowable |= ~np.isin(histories.step_rows, first_rows)
+            slots = np.searchsorted(
+                owners * n_names + histories.seen.names, users * n_names + chosen
+            )
+            is_unshowable |= (
+                histories.first_seen[slots] < histories.ends - histories.user_starts[users]
+            )
         return int(is_unshowable.sum())
 
-    def open(self, utility: Utility, k: int) -> NameWorld:
+    def open(self, utility: Utility, k: int, is_earned: bool = False) -> NameWorld:
         """The world before its first step."""
         index, histories, n_names = self.index, self.index.histories, len(self.log.names)
         records = Records(
@@ -104,10 +111,14 @@ class Replay:
             histories.names,
             histories.user_starts,
             histories.step_rows,
+            histories.ends,
+            index.earlier_steps,
+            index.baskets,
             index.contexts,
             self.n_joined,
             self.rules.excludes_seen,
             utility,
+            is_earned,
             everything=np.arange(n_names),
             popular=popular,
             utilities=np.empty_like(popular),
@@ -115,6 +126,7 @@ class Replay:
             labels=np.zeros(n_names),
             labelled=np.zeros(1, np.int64),
             best=np.empty(k, np.int64),
+            scored=np.full(1, -1),
         )
 
     def evenly_spaced(self, size: int) -> Ints:
@@ -140,6 +152,7 @@ class Replay:
         weights = world.utility.weights
         offers = {*_OFFERS, *offers, *(["utility"] if len(weights) else [])}
         offers |= {"growing_catalogue"} if self.rules.is_growing else set()
+        has_ties = (self.index.earlier_steps != np.arange(len(self.steps.time))).any()
         played = Arrivals(self.steps.time[:steps], self.steps.user[:steps])
         spec = EnvironmentSpec(
             k=len(world.best),
@@ -166,7 +179,8 @@ class Replay:
         return Episode(
             spec=spec,
             world=world,
-            arrivals=played.chunks(),
+            arrivals=[played],
+            baskets=self.index.baskets if has_ties else None,
             n_requests=len(played.time),
             columns=self._columns,
             start_time=float(played.time[0])
@@ -189,12 +203,11 @@ class Replay:
 
     def _columns(self, request_ids: Ints) -> dict[str, Any]:
         log, histories, users = self.log, self.index.histories, self.steps.user[request_ids]
-        rows = histories.step_rows[request_ids]
-        items = histories.names[rows]
+        items = histories.names[histories.step_rows[request_ids]]
         present, codes = np.unique(users, return_inverse=True)
         columns = {
             "query": _texts(codes, [log.user_ids[user] for user in present.tolist()]),
-            "history_length": rows - histories.user_starts[users],
+            "history_length": histories.ends[request_ids] - histories.user_starts[users],
             "name_count": self.index.name_totals[items],
             "past_steps": self.index.past_steps[request_ids],
             "item": self._item_ids.take(items),

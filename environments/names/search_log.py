@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,9 +23,8 @@ from regretlab.simulator.rng import key_for, uniforms
 @dataclass(frozen=True)
 class SearchLog:
     replay: Replay
-    utility: Utility
-    utility_spread: float
-    shuffle_ties: bool
+    utility: Utility = dataclasses.field(default_factory=no_utility)
+    shuffle_ties: bool = False
 
     @classmethod
     def of(
@@ -42,9 +42,11 @@ class SearchLog:
             log.names, np.zeros(len(log.names)) if counts is None else counts
         )
         replay = Replay.of(log, catalogue, rules)
-        fitted_on = shuffled(replay, 0) if shuffle_ties and utility else replay
-        fitted = fit_utility(fitted_on) if utility else no_utility()
-        return cls(replay, fitted, fitted_on.utility_spread(fitted), shuffle_ties)
+        source = cls(replay, shuffle_ties=shuffle_ties)
+        return cls(replay, fit_utility(source.for_seed(0)), shuffle_ties) if utility else source
+
+    def for_seed(self, seed: int) -> Replay:
+        return _shuffled(self.replay, seed) if self.shuffle_ties else self.replay
 
     @functools.cached_property
     def notes(self) -> tuple[str, ...]:
@@ -64,22 +66,42 @@ class SearchLog:
         return (*log.notes, *notes)
 
     def new_episode(self, env_config: EnvironmentConfig) -> Episode:
-        replay = shuffled(self.replay, env_config.seed) if self.shuffle_ties else self.replay
-        world = replay.open(self.utility, env_config.k)
-        offers = ["fixed_requests", *(["fitted_utility"] if len(self.utility.weights) else [])]
-        return replay.episode(world, self.utility_spread, env_config.steps, offers)
+        replay, offers = self.for_seed(env_config.seed), ["fixed_requests"]
+        is_earned = env_config.follows_log and len(self.utility.weights) > 0
+        if is_earned:  # the utilities are the labels: one 1, and otherwise 0
+            n_items = len(replay.log.names)
+            spread, offers = math.sqrt(n_items - 1) / n_items, [*offers, "earned_utility"]
+        else:
+            spread = self._utility_spread
+        offers += ["fitted_utility"] if len(self.utility.weights) else []
+        world = replay.open(self.utility, env_config.k, is_earned)
+        episode, log = replay.episode(world, spread, env_config.steps, offers), replay.log
+        rows = _rows_for(log, env_config.steps), len(log.times) + log.n_cut_rows
+        return dataclasses.replace(episode, rows=rows)
+
+    @functools.cached_property
+    def _utility_spread(self) -> float:
+        return self.for_seed(0).utility_spread(self.utility)
 
 
 def head_of(log: Log, steps: int, keep_catalogue: bool) -> Log:
     """The log as if it ended after so many steps: later rows add no user, and no name."""
-    end = int(np.searchsorted(np.cumsum(log.is_step), steps)) + 1
-    log = log.take(np.arange(min(end, len(log.times))))
+    n_rows, kept = len(log.times), _rows_for(log, steps)
+    log = log.take(np.arange(kept))
     log = log if keep_catalogue else log.with_items(np.unique(log.items).astype(np.int64))
     user_ids = log.user_ids[: log.users.max() + 1]
-    return dataclasses.replace(log, user_ids=user_ids, names_per_user=None)
+    return dataclasses.replace(
+        log, user_ids=user_ids, names_per_user=None, n_cut_rows=n_rows - kept
+    )
 
 
-def shuffled(replay: Replay, seed: int) -> Replay:
+def _rows_for(log: Log, steps: int) -> int:
+    """How many of its first rows hold so many steps; all, if it has no further step."""
+    step_rows = np.flatnonzero(log.is_step)
+    return int(step_rows[steps - 1]) + 1 if steps < len(step_rows) else len(log.times)
+
+
+def _shuffled(replay: Replay, seed: int) -> Replay:
     """The log with its rows of equal time in random order."""
     log = replay.log
     order = np.lexsort((uniforms(key_for(seed, "tied rows"), np.arange(len(log.times))), log.times))

@@ -63,7 +63,7 @@ class Popularity(NamedTuple):
     overall: Tally
     recent_counts: Ints
     log_recent: Floats
-    latest: Ints  # a ring of the names that count as searched lately
+    latest: Ints  # the name of each delivery so far
     clock: Ints  # its one entry is the present moment
 
     def add(self, name: int) -> int:
@@ -71,10 +71,10 @@ class Popularity(NamedTuple):
         moment, faded = self.clock[0], name
         self.overall.add(name, moment)
         if moment >= LATELY:
-            faded = self.latest[moment % LATELY]
+            faded = self.latest[moment - LATELY]
             self.change_recent(faded, -1)
         self.change_recent(name, 1)
-        self.latest[moment % LATELY] = name
+        self.latest[moment] = name
         self.clock[0] += 1
         return faded
 
@@ -92,5 +92,5 @@ class Popularity(NamedTuple):
 
 def empty_popularity(capacities: Ints) -> Popularity:
     names, clock = len(capacities), np.zeros(1, np.int64)
-    recent, latest = np.zeros(names, np.int64), np.zeros(LATELY, np.int64)
+    recent, latest = np.zeros(names, np.int64), np.zeros(capacities.sum(), np.int64)
     return Popularity(empty_tally(capacities), recent, np.zeros(names), latest, clock)

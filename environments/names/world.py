@@ -9,7 +9,9 @@ from regretlab.environments.names.tastes import Tastes
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.name_features import LAGS
 from regretlab.simulator.protocols import Arrival, Floats, Ints, Request
-from regretlab.simulator.regret import best_sum
+from regretlab.simulator.ranking import count_ahead
+from regretlab.simulator.regret import DISCOUNTS, best_sum
+from regretlab.simulator.rng import fold_in
 from regretlab.simulator.timeline import Arrivals
 from regretlab.simulator.truth import Truth
 
@@ -26,11 +28,17 @@ class NameWorld(NamedTuple):
     records: Records
     history_names: Ints
     user_starts: Ints
+    # By step, as in `Histories` and `LogIndex`:
     step_rows: Ints
+    history_ends: Ints
+    earlier_steps: Ints
+    baskets: Ints
     contexts: Ints  # by step, as in `NameFeatures`
     n_joined: Ints  # likewise; empty if the catalogue is whole from the start
     excludes_seen: bool
     utility: Utility
+    # Whether a page is worth what it earned, and `utility` is only the fixed ranker to beat.
+    is_earned: bool
     everything: Ints
     popular: Floats  # each name's present `popularity_terms`, which spare a step three arrays
     # Buffers for the latest truth:
@@ -39,10 +47,11 @@ class NameWorld(NamedTuple):
     labels: Floats
     labelled: Ints  # its one entry is the name with label 1
     best: Ints
+    scored: Ints  # its one entry is the basket whose scores by the fixed ranker are in `utilities`
 
     def request(self, arrival: Arrival) -> Request:
-        history = self.history_names[self.user_starts[arrival.user] : self.step_rows[arrival.id]]
-        return self.request_after(arrival, history)
+        start, end = self.user_starts[arrival.user], self.history_ends[arrival.id]
+        return self.request_after(arrival, self.history_names[start:end])
 
     def request_after(self, arrival: Arrival, history: Ints) -> Request:
         """Without --features and a growing catalogue, the arrival need be no step of the log."""
@@ -62,6 +71,9 @@ class NameWorld(NamedTuple):
         name, best_utility = self.logged(request), np.nan
         self.labels[self.labelled[0]] = 0.0
         self.labels[name], self.labelled[0] = 1.0, name
+        if self.is_earned:
+            earned = self.earned_by_fixed_ranker(request, name)
+            return Truth(self.labels, self.labels, self.labels, earned, 1.0, name)
         if len(self.utilities):
             self.project_utility(request.features)
             self.utility.tastes.add_to(request.user, self.utilities)
@@ -91,6 +103,18 @@ class NameWorld(NamedTuple):
         else:
             features.project(self.utility.weights, self.utilities)
 
+    def earned_by_fixed_ranker(self, request: Request, name: int) -> float:
+        """Its ties fall alike under every seed, so that all runs are set against one ranker."""
+        basket = self.baskets[request.id]
+        if basket != self.scored[0]:
+            self.project_utility(request.features)
+            request.features.rule_out(self.utilities)
+            self.scored[0] = basket
+        if self.utilities[name] == -np.inf:
+            return 0.0
+        place = count_ahead(self.utilities, fold_in(0, basket), name)
+        return DISCOUNTS[place] if place < len(self.best) else 0.0
+
     def best_utility(self, features: NameFeatures) -> float:
         utilities, size = self.utilities, len(self.best)
         if features.has_rules():
@@ -107,9 +131,10 @@ class NameWorld(NamedTuple):
 @kernel
 def skip_to(world: NameWorld, steps: Arrivals, target: int) -> Request:
     """A later step's request, as it stands when all feedback comes at once."""
-    for step in range(world.records.popularity.clock[0], target):
+    known = world.earlier_steps[target]
+    for step in range(world.records.popularity.clock[0], known):
         world.settle(world.request(Arrival(step, steps.time[step], steps.user[step], step)))
-    return world.request(Arrival(target, steps.time[target], steps.user[target], target))
+    return world.request(Arrival(target, steps.time[target], steps.user[target], known))
 
 
 @kernel

@@ -19,6 +19,7 @@ class Logged(Config):
     feedback: ClassVar = "search"
     goes_by: ClassVar = "labels"
     needs_ranking: ClassVar = False
+    follows_log: ClassVar = True
 
     def start(self, world: EnvironmentSpec, rng: np.random.Generator) -> "LoggedState":
         return LoggedState(world.page_size, np.empty(world.k, np.int64))

@@ -52,13 +52,13 @@ class Trial:
         """The scores and the ranking shown. The learner sees the request with these changes."""
         self._changes[step] = changes
         time, user = self.arrivals.time[step : step + 1], self.arrivals.user[step : step + 1]
-        self._now, none = time[0], np.zeros(2, np.int64)
-        self._play(EventBatch(step, time, user, np.array([due]), none[:0], time[:0], none))
+        self._now, none, basket = time[0], np.zeros(2, np.int64), np.array([step])
+        self._play(EventBatch(step, time, user, basket, np.array([due]), none[:0], time[:0], none))
         return self._outcome
 
     def deliver(self, step: int) -> None:
-        ids, times = np.array([step]), np.array([self._now])
-        self._play(EventBatch(0, times[:0], ids[:0], times[:0], ids, times, np.ones(1, np.int64)))
+        ids, times, one = np.array([step]), np.array([self._now]), np.ones(1, np.int64)
+        self._play(EventBatch(0, times[:0], ids[:0], ids[:0], times[:0], ids, times, one))
 
     def step(self, step: int, **changes: Any) -> Floats:
         """Serve a request and deliver its feedback at once."""

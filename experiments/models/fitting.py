@@ -151,8 +151,8 @@ def prefixes_of(catalogue: Catalogue) -> Prefixes:
 
 def searches_of(log: Log) -> Searches:
     histories, users = index_log(log).histories, log.users[log.is_step]
-    steps = np.column_stack([users, histories.user_starts[users], histories.step_rows])
-    return Searches(histories.names, steps)
+    columns = users, histories.user_starts[users], histories.ends, histories.step_rows
+    return Searches(histories.names, np.column_stack(columns))
 
 
 def case_scores(model: Ensemble, cases: list[Case], prefixes: Prefixes) -> Iterator[Float32s]:

@@ -19,7 +19,7 @@ class Searches(NamedTuple):
     """What there is to learn from."""
 
     names: Ints  # of every row, sorted by user and then by time
-    steps: Ints  # for each search: the user, her first row in `names`, and its own row
+    steps: Ints  # for each search: the user, the start and end of her history in `names`, its row
 
 
 @compiled
@@ -106,8 +106,8 @@ def take_steps(trainer: Trainer, searches: Searches, key: int) -> None:
 def _take_steps(trainer: Trainer, searches: Searches, key: int) -> None:
     names, steps = searches
     for i in range(len(steps)):
-        user, first, row = steps[i, 0], steps[i, 1], steps[i, 2]
-        request = Request(i, 0.0, user, trainer.everything, names[first:row], None)
+        user, first, end, row = steps[i, 0], steps[i, 1], steps[i, 2], steps[i, 3]
+        request = Request(i, 0.0, user, trainer.everything, names[first:end], None)
         if i + 2 * _AHEAD < len(steps):
             _prefetch_search(trainer.factors, searches, i)
             trainer.prefetch_negatives(request, fold_in(key, i + _AHEAD))
@@ -118,7 +118,7 @@ def _take_steps(trainer: Trainer, searches: Searches, key: int) -> None:
 def _prefetch_search(factors: Factors, searches: Searches, i: int) -> None:
     """Steps come in random order, and would otherwise wait for memory."""
     names, steps = searches
-    user, row = steps[i + _AHEAD, 0], steps[i + _AHEAD, 2]
+    user, row = steps[i + _AHEAD, 0], steps[i + _AHEAD, 3]
     prefetch_row(factors.context.users.values, user)
     prefetch_row(factors.context.users.squares, user)
     _prefetch_name(factors, names[row])

@@ -55,5 +55,5 @@ class Hybrid(Config):
             choice=choice_buffers(shortlist, width),
             shortlist=np.arange(shortlist),
             memo=np.empty(SITUATION_SIZE + shortlist),
-            gathered=np.full(2, -1),
+            gathered=np.full(4, -1),
         )

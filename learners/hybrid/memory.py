@@ -33,25 +33,38 @@ class Situation(NamedTuple):
 
 @compiled
 class Runs(NamedTuple):
-    """A run is a user's steps with no pause and no other row between them."""
+    """A run is a user's steps with no pause and no other row between them.
+
+    Her simultaneous steps all stand equally deep in it.
+    """
 
     # Of each user's latest request:
     depths: Ints
-    rows: Ints
+    rows: Ints  # how many of her rows precede its own
+    known: Ints  # how many of those were in its history
     times: Floats
+
+    def is_simultaneous(self, request: Request) -> bool:
+        user = request.user
+        return request.time == self.times[user] and len(request.history) == self.known[user]
 
     def depth_of(self, request: Request) -> int:
         user = request.user
+        if self.is_simultaneous(request):
+            return self.depths[user]
         follows = len(request.history) == self.rows[user] + 1
         return self.depths[user] + 1 if follows and request.time - self.times[user] < _PAUSE else 0
 
     def note(self, request: Request) -> None:
-        self.depths[request.user] = self.depth_of(request)
-        self.rows[request.user], self.times[request.user] = len(request.history), request.time
+        user, length = request.user, len(request.history)
+        self.depths[user] = self.depth_of(request)
+        self.rows[user] = self.rows[user] + 1 if self.is_simultaneous(request) else length
+        self.known[user], self.times[user] = length, request.time
 
 
 def no_runs(users: int) -> Runs:
-    return Runs(np.zeros(users, np.int64), np.zeros(users, np.int64), np.full(users, -np.inf))
+    depths, rows = np.zeros((2, users), np.int64)
+    return Runs(depths, rows, np.full(users, NONE), np.full(users, -np.inf))
 
 
 @compiled

@@ -17,8 +17,8 @@ from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
 from regretlab.simulator.ranking import select_top_from
 from regretlab.simulator.rng import fold_in
 
-# A memo holds the situation, and then the shortlist.
-_MOMENT, _DEPTH, SITUATION_SIZE = range(3)
+# A memo holds the id of the request that was scored for it, the situation, and then the shortlist.
+_SCORED, _MOMENT, _DEPTH, SITUATION_SIZE = range(4)
 _UNSHOWN = -1e6  # the score of a name that may not be shown, which has to be finite
 
 
@@ -34,10 +34,11 @@ class HybridState(NamedTuple):
     choice: Choice
     shortlist: Ints
     memo: Floats
-    gathered: Ints  # the id and the moment of the request that `evidence` holds the votes of
+    # The id, the moment, the user and the length of history of the request that `evidence` is for.
+    gathered: Ints
 
     def score(self, request: Request) -> Floats:
-        _gather(self, request, _situation_of(self, request))
+        _gather(self, request, request.id, _situation_of(self, request))
         scores = self.linear.score(request)
         shortlist = self.shortlist[: rule_out(request, scores)]
         _guess(self.linear.votes, self.shortlist)
@@ -59,7 +60,10 @@ class HybridState(NamedTuple):
     def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
         """It does not explore, and so gives no page. The memo is for late feedback."""
         self.memo[_MOMENT], self.memo[_DEPTH] = _situation_of(self, request)
-        if has_rules(request) or self.gathered[0] != request.id:
+        # A basket is scored once, so its later requests can be learned from with the same votes.
+        is_gathered = self.gathered[2] == request.user and self.gathered[3] == len(request.history)
+        self.memo[_SCORED] = self.gathered[0] if is_gathered else request.id
+        if has_rules(request) or not is_gathered:
             _guess(self.linear.votes, self.shortlist)
         select_top_from(scores, self.key, self.shortlist)
         size = SITUATION_SIZE
@@ -73,9 +77,11 @@ class HybridState(NamedTuple):
         situation = Situation(int(feedback.memo[_MOMENT]), int(feedback.memo[_DEPTH]))
         if not (len(feedback.clicked) or self.reorders):
             return
-        if self.gathered[0] != request.id or self.gathered[1] != situation.moment:
-            _gather(self, request, situation)
-        self.linear.factors.context.gather(request.user, request.history)
+        scored = int(feedback.memo[_SCORED])
+        if self.gathered[0] != scored or self.gathered[1] != situation.moment:
+            _gather(self, request, scored, situation)
+        else:  # the factors may have taken steps since
+            self.linear.factors.context.gather(request.user, request.history)
         _step(self, request, feedback)
         if len(feedback.clicked):  # an order left as it was may only echo the learner
             self.evidence.memory.add(request, situation.depth, feedback.improved[0])
@@ -87,11 +93,12 @@ def _situation_of(state: HybridState, request: Request) -> Situation:
 
 
 @kernel
-def _gather(state: HybridState, request: Request, situation: Situation) -> None:
+def _gather(state: HybridState, request: Request, scored: int, situation: Situation) -> None:
     state.evidence.gather(request, situation)
     state.reranker.situate(request, situation.depth, state.evidence.support[0])
     state.linear.gather(request)
-    state.gathered[0], state.gathered[1] = request.id, situation.moment
+    state.gathered[0], state.gathered[1] = scored, situation.moment
+    state.gathered[2], state.gathered[3] = request.user, len(request.history)
 
 
 @kernel

@@ -24,6 +24,10 @@ def renumbered(state: Any, world: Description, moves: Moves) -> Any:
     return (_WithProcess if process_of(state) else Renumbered)(state, world, moves)
 
 
+class _Translated(PlainRequest):
+    allowed: Any = None
+
+
 class Renumbered:
     """In a catalogue a position is an id. So the plug-in ranks all the items that it has ever
     met, and those that this world lacks have zeros for features and are never shown."""
@@ -48,7 +52,7 @@ class Renumbered:
         if not hasattr(self.inner, "present"):
             return places[:0], None
         size = len(own.candidates)
-        own_scores = np.full(size, scores.min() - 1 - abs(scores.min()), self._score_type)
+        own_scores = np.full(size, -np.inf, self._score_type)
         own_scores[places] = scores
         page, memo = self.inner.present(own, own_scores)
         back = np.full(size, ABSENT)
@@ -60,11 +64,6 @@ class Renumbered:
         own, places = self._translated(request)
         memo = np.empty(0) if feedback.memo is None and is_compiled(self.inner) else feedback.memo
         shown, improved, clicked = (places[one] for one in feedback[:3])
-        if len(places) < self._world.k:  # it expects k positions, if it ranks as many
-            rest = np.setdiff1d(np.arange(len(own.candidates)), places)[
-                : self._world.k - len(places)
-            ]
-            shown, improved = np.append(shown, rest), np.append(improved, rest)
         answer = Feedback(shown, improved, clicked, memo)
         self.inner.learn(own, answer if is_compiled(self.inner) else plain_feedback(answer, memo))
 
@@ -79,13 +78,16 @@ class Renumbered:
                 candidates, places = np.arange(self._world.n_items), candidates
                 features = np.zeros((len(candidates), self._world.n_features))
                 features[places] = request.features
-            own = request._request._replace(
+            own: Any = request._request._replace(
                 user=int(users[request.user]),
                 candidates=candidates,
                 history=items[request.history],
                 features=features,
             )
-            self._latest = request, own if is_compiled(self.inner) else PlainRequest(own), places
+            if not is_compiled(self.inner):
+                own = _Translated(own)
+                own.allowed = np.isin(np.arange(len(candidates)), places[request.allowed])
+            self._latest = request, own, places
         _, own, places = self._latest
         if not is_compiled(self.inner):
             own._memos, own._deferred = request._memos, request._deferred

@@ -46,7 +46,7 @@ def naive_scores(model, user, history):
 
 def one_search(history, name):
     names = np.append(history, name).astype(np.int64)
-    return Searches(names, np.array([[1, 0, len(history)]]))
+    return Searches(names, np.array([[1, 0, len(history), len(history)]]))
 
 
 @pytest.mark.parametrize("history", HISTORIES)

@@ -119,5 +119,7 @@ def test_closeness_follows_its_formula():
 def test_parameters_bring_back_the_ranks_of_the_first_release():
     learner = "hybrid,factors=32,history=50,min_cues=4,max_cues=4,closeness=false"
     log = Path(__file__).parents[1] / "compatibility" / "b287c29" / "log.tsv"
-    ranks = replay(log, learner=learner).steps["rank"].tolist()
+    ranks = (
+        replay(log, learner=learner, ties="file", catalogue="whole", seeds=1).steps["rank"].tolist()
+    )
     assert ranks[-13:] == [2, 1, 1, 3, 2, 1, 30, 1, 1, 1, 2, 3, 1]

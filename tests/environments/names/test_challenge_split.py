@@ -53,7 +53,8 @@ def test_split_by_hand(words, history, known, held_out):
 def test_who_is_no_test_user_keeps_all_her_rows(words):
     result = split(other=words, her="a b c d e")
     assert [result.training.user_ids[case.user] for case in result.cases] == ["her"]
-    assert np.count_nonzero(result.training.users == 0) == len(words.split())
+    other = result.training.user_ids.index("other")
+    assert np.count_nonzero(result.training.users == other) == len(words.split())
 
 
 def test_a_second_split_counts_training_names_only():

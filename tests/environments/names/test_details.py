@@ -105,8 +105,9 @@ def test_features_by_hand(items):
 def test_a_column_that_gives_the_answer_away():
     events, products = draw_shop(SyntheticShop(), 1000, 0)
     log = events.merge(products).rename(columns={"price": "paid"}).drop(columns="event_type")
-    notes = read_log(log, features=["device", "paid"]).notes
-    assert ["'paid'" in note for note in notes if "may give the answer away" in note] == [True]
+    with pytest.raises(InputError, match="'paid' gives the answer away") as refusal:
+        read_log(log, features=["device", "paid"])
+    assert "device" not in str(refusal.value)
     with pytest.raises(InputError, match="holds the item"):
         read_log(log.drop(columns="title"), features=["sku"])
 
@@ -123,7 +124,7 @@ def test_plug_ins_and_results_have_the_logs_own_values(items):
             self.contexts.append((self.world.user_ids[request.user], self.world.context(request)))
 
     results = regretlab.replay(
-        LOG, items=items, features="device", learner=Reader, utility=False, trace=True
+        LOG, items=items, features="device", learner=Reader, catalogue="whole", trace=True
     )
     steps = results.steps
     assert steps["item"].tolist() == ["a1", "b2", "c3", "b2"]

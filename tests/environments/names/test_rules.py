@@ -39,7 +39,7 @@ class Explorer(Alphabet):
 @pytest.mark.parametrize(
     ("rules", "shown"),
     [
-        ({"exclude_seen": True}, ["abc", "ab", "abc", "b", "ac", ""]),
+        ({"exclude_seen": True, "catalogue": "whole"}, ["abc", "ab", "abc", "b", "ac", ""]),
         ({"catalogue": "growing"}, ["", "c", "ac", "abc", "abc", "abc"]),
         (BOTH, ["", "", "ac", "b", "ac", ""]),
     ],
@@ -106,15 +106,10 @@ def test_later_rows_change_no_earlier_rank(shop, cut, n_later, exclude_seen, del
             catalogue="growing",
             exclude_seen=exclude_seen,
             delay=delay,
+            seeds=1,
             utility=False,
         ).steps.query(f"time < {events['timestamp'][cut].timestamp()}")
         for log in (pd.concat([events[:cut], later]), events)
     )
     assert len(whole) == 4 * (events["event_type"][:cut] != "view").sum()
     np.testing.assert_array_equal(changed["rank"], whole["rank"])
-
-
-def test_counting_on_movielens(real_data):
-    log = real_data / "movielens" / "ratings.csv"
-    results = regretlab.replay(log, learner="popularity,markov", exclude_seen=True, utility=False)
-    np.testing.assert_allclose(1 - results.summary["dcg_regret"], [0.0235, 0.0501], atol=0.002)
