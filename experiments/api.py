@@ -56,8 +56,8 @@ def replay(log: "str | Path | pd.DataFrame | list[Any] | None" = None, **setting
     --------
     >>> import pandas as pd, regretlab
     >>> log = pd.DataFrame({"user": ["a", "b", "c"], "item": ["x", "x", "y"], "time": [1, 2, 3]})
-    >>> regretlab.replay(log, learner="popularity").steps["rank"].tolist()[1:]
-    [1, 2]
+    >>> regretlab.replay(log, learner="popularity").steps["dcg_regret"].tolist()  # new items miss
+    [1.0, 0.0, 1.0]
     """
     fixed = {"mode": "replay", "log": log}
     return launch(lambda rest: Definition.of("replay", rest | fixed), settings)

@@ -109,6 +109,7 @@ def _split(part: Part, tuning: Tuning) -> _Split:
     if has_log:
         head = _steps_to_try_on(part, tuning.share)
         trying = {"head": head, "steps": None, "warm_up": None}
+        trying |= {"seeds": 1} if part.seeds_as_needed else {}
         return _Split(trying, {"warm_up": head}, measures, f"the log's first {head:,} steps")
     if part.configurations[0].settings.test:
         # A bad test file is refused before the trials.
@@ -144,7 +145,7 @@ def _steps_to_try_on(part: Part, share: float) -> int:
     log = data_source.read_log(data_source.read_names())
     times = log.times[log.is_step][: settings.steps]
     head = settings.warm_up or round(share * len(times))
-    if 0 < head < len(times) and "shuffle" in part.choices.get("ties", ()):
+    if 0 < head < len(times) and part.choices.get("ties") != ["file"]:
         head = int(np.searchsorted(times, times[head - 1], "right"))  # no tie may span the cut
     if not 0 < head < len(times):
         raise InputError(f"tuning on {head:,} of {len(times):,} steps leaves one part empty")

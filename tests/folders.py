@@ -27,7 +27,8 @@ def made_up(folder, steps_of, facts=None, better=None, **settings):
 
     `better` names the plug-in measures among those columns, each with "lower" or "higher".
     """
-    definition = Definition.of("made up", {"learner": labelled("a", "b")} | settings)
+    usual = {"learner": labelled("a", "b")} | ({"seeds": 1} if "log" in settings else {})
+    definition = Definition.of("made up", usual | settings)
     parts, store = expand(definition), Store(folder)
     better = {"utility_regret": "lower", "dcg_regret": "lower"} | (better or {})
     measures = {name: {"better": way} for name, way in better.items()}

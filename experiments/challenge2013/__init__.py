@@ -3,6 +3,6 @@
 from regretlab.experiments.config.settings import LOG_FORMAT
 
 # The settings that say how a log is read.
-LOG_SETTINGS = ("names", "names_encoding", *LOG_FORMAT, "encoding", "ties")
+LOG_SETTINGS = ("names", "names_encoding", *LOG_FORMAT, "encoding")
 TRAIN_SETTINGS = (*LOG_SETTINGS, "items")
 RUN_OPTIONS = ("out", "jobs", "scheduler", "report")

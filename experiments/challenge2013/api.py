@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from regretlab.environments.names.challenge_split import FEWEST_NAMES, Split, split_log
 from regretlab.environments.names.hindsight import no_utility
 from regretlab.environments.names.replay import Replay
-from regretlab.environments.names.search_log import SearchLog, shuffled
+from regretlab.environments.names.search_log import SearchLog
 from regretlab.experiments.challenge2013 import LOG_SETTINGS, RUN_OPTIONS, TRAIN_SETTINGS
 from regretlab.experiments.challenge2013.entries import enter
 from regretlab.experiments.challenge2013.results import ChallengeResults
@@ -64,7 +63,8 @@ def challenge(
         Any learners, as in `simulate`; bpr-fm and popularity. Here bpr-fm is trained offline, and
         also takes `epochs`, `sampling`, `tau` and `checkpoints`.
     seeds
-        How many seeds, or a list of them; 1. They decide training and ties, never the split.
+        How many seeds, or a list of them; 3, or 1 for a learner that draws nothing. They decide
+        training and ties, never the split.
 
     Examples
     --------
@@ -128,7 +128,7 @@ def train(
         console.print(f"Note: {note}", soft_wrap=True)
     with Bar(console, "Training", counters, 1), counting(counters, 0) as advance, one_thread():
         if not isinstance(config, OfflineBprFm):
-            return model_of(run, SearchLog(whole, no_utility(), np.nan, False), advance)
+            return model_of(run, SearchLog(whole), advance)
         ensemble, _ = fit(config, whole.log, whole.catalogue, part.seeds[0], advance)
     return Model(Contents.of(ensemble, whole.log))
 
@@ -150,7 +150,7 @@ def _load(part: Part) -> Replay:
     """The whole log. Tied rows are shuffled once, so that all seeds share one split."""
     source = part.configurations[0].data_source.load()
     assert isinstance(source, SearchLog)
-    return shuffled(source.replay, 0) if source.shuffle_ties else source.replay
+    return source.for_seed(0)
 
 
 def _check(part: Part, whole: Replay, split: Split) -> None:
@@ -179,5 +179,4 @@ def _manifest(definition: Definition, part: Part, split: Split) -> dict[str, Any
     return manifest | {
         CHALLENGE.settings_key: settings,
         "split": sizes | {"training_rows": len(log.items), "notes": log.notes},
-        "runs": [run.id for run in part.runs],
     }

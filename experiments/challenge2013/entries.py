@@ -11,7 +11,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from regretlab.environments.names.challenge_split import Case, best_names, held_out_ranks, split_log
-from regretlab.environments.names.hindsight import no_utility
 from regretlab.environments.names.replay import Replay
 from regretlab.environments.names.search_log import SearchLog
 from regretlab.environments.names.world import NameWorld
@@ -54,7 +53,7 @@ def enter(run: Run, whole: Replay, draft: Path, advance: Advance) -> None:
 def _enter(run: Run, whole: Replay, draft: Path, advance: Advance, scope: Scope) -> None:
     split, learner = split_log(whole.log), run.configuration.learner.make()
     facts: dict[str, Any] = {"run": run.id, "learner": run.configuration.learner.label}
-    facts |= {"seed": run.seed, "checkpoints": []}
+    facts |= {"seed": run.seed, "checkpoints": [], "offers": ["fixed_requests"]}
     scores: Iterator[Any]
     has_drawn = True
 
@@ -90,7 +89,7 @@ def _counted(scores: Iterator[Any], advance: Advance, share: float) -> Iterator[
 
 
 def _replayed(run: Run, replay: Replay, advance: Advance) -> tuple[Episode, Simulation]:
-    episode = SearchLog(replay, no_utility(), np.nan, False).new_episode(env_config_of(run))
+    episode = SearchLog(replay).new_episode(env_config_of(run))
     simulation = start(run, episode)
     with one_thread():  # once more, for the libraries that `start` has imported
         simulation.run(lambda steps: advance(len(steps) / episode.n_requests))

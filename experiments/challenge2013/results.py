@@ -13,23 +13,22 @@ from regretlab.environments.names.challenge_split import average_precisions
 from regretlab.experiments.challenge2013 import LOG_SETTINGS
 from regretlab.experiments.models.model import Model
 from regretlab.experiments.reporting.background import INTERVAL_TERMS
-from regretlab.experiments.reporting.findings import verdict_sentence
+from regretlab.experiments.reporting.findings import verdict_sentences
 from regretlab.experiments.reporting.repeating import command_for, flags_of
 from regretlab.experiments.reporting.table_formats import plain_console, print_table, write_csv
 from regretlab.experiments.reporting.wording import counted
-from regretlab.experiments.statistics.comparisons import TEST_COLUMNS, PairedTest, seed_warning
+from regretlab.experiments.statistics.comparisons import TEST_COLUMNS, PairedTest
 from regretlab.experiments.statistics.estimates import Estimate, combined, estimate_mean
 from regretlab.experiments.statistics.old_folders import is_random
-from regretlab.experiments.statistics.studies import files_in
+from regretlab.experiments.statistics.studies import files_in, planned_runs
 from regretlab.experiments.statistics.summaries import with_interval
 from regretlab.experiments.statistics.winners import Verdict
 from regretlab.experiments.storage.atomic import writing
-from regretlab.experiments.storage.kinds import CHALLENGE, HELD_OUT, MODEL
+from regretlab.experiments.storage.kinds import CHALLENGE, HELD_OUT, MODEL, PLAYED_ONCE
 from regretlab.experiments.storage.store import Store, read_facts
 from regretlab.simulator.errors import InputError
 
 _MAP = ["map_at_1000", "map_at_1000_low", "map_at_1000_high"]
-_ADD_SEEDS = "repeat the command with"
 _FLAGS = ("learner", "seeds", *LOG_SETTINGS)
 _ABOUT = (
     "Each test user's last two new names are held out. A learner is trained on the rest of the log,"
@@ -72,7 +71,7 @@ class ChallengeResults:
     def comparisons(self) -> pd.DataFrame:
         """Each two learners' difference, paired by user and corrected for multiple comparisons."""
         rows = [
-            {"learner": first, "versus": second} | test.columns(_ADD_SEEDS)
+            {"learner": first, "versus": second} | test.columns()
             for (first, second), test in self._tests.items()
         ]
         return pd.DataFrame(rows, columns=["learner", "versus", *TEST_COLUMNS])
@@ -174,8 +173,7 @@ class ChallengeResults:
         best, *others = sorted(estimates, key=lambda name: -estimates[name].mean)
         tests = self._tests | {pair[::-1]: test.reversed() for pair, test in self._tests.items()}
         rivals = {rival: tests[rival, best] for rival in others}
-        verdict = verdict_sentence(Verdict(_MAP[0], True, best, estimates[best], rivals))
-        return [f"{verdict} {seed_warning(self._tests.values(), _ADD_SEEDS)}".strip()]
+        return verdict_sentences(Verdict(_MAP[0], True, best, estimates[best], rivals))
 
     @property
     def _setting(self) -> str:
@@ -195,8 +193,8 @@ class ChallengeResults:
         ]
         if self.checkpoints["validation_map"].isna().any():
             notes.append("Nobody is left to validate on, so bpr-fm averages its last checkpoints.")
-        if unfinished := len(self.manifest["runs"]) - len(self._runs):
-            notes.append(f"{unfinished} of {len(self.manifest['runs'])} runs did not finish.")
+        if unfinished := len(self._planned) - len(self._runs):
+            notes.append(f"{unfinished} of {len(self._planned)} runs did not finish.")
         return notes
 
     @functools.cached_property
@@ -204,15 +202,26 @@ class ChallengeResults:
         pairs, tests = list(itertools.combinations(self._precisions, 2)), {}
         learners = self.manifest["challenge"]["learner"]
         random = {run["learner"] for run in self._runs if is_random(run, learners)}
+        seeds, tables = self.manifest["parts"][0]["seeds"], dict(self._precisions)
+        for one in self.manifest.get(PLAYED_ONCE, ()):  # its one run is paired with every seed
+            if (name := self.manifest["configurations"][one]["learner"]) in tables and random:
+                tables[name] = pd.DataFrame(dict.fromkeys(seeds, tables[name][seeds[0]]))
         for pair in pairs:
-            paired = (self._precisions[pair[0]] - self._precisions[pair[1]]).dropna(axis="columns")
+            paired = (tables[pair[0]] - tables[pair[1]]).dropna(axis="columns")
             own = [learner for learner in pair if learner in random]
             tests[pair] = PairedTest.of(_estimate(paired), paired.mean().to_dict(), len(pairs), own)
         return tests
 
+    @property
+    def _planned(self) -> list[str]:
+        [part] = self.manifest["parts"]
+        return [
+            run for one in part["configurations"] for run in planned_runs(self.manifest, part, one)
+        ]
+
     @functools.cached_property
     def _runs(self) -> list[dict[str, Any]]:
-        facts = (read_facts(self._store.run_file(run)) for run in self.manifest["runs"])
+        facts = (read_facts(self._store.run_file(run)) for run in self._planned)
         return [one for one in facts if one]
 
     def _runs_of(self, learner: str) -> list[dict[str, Any]]:

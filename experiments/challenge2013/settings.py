@@ -28,7 +28,8 @@ def define(name: str, log: Any, settings: dict[str, Any], learners: str) -> Defi
     specs = read_specs(given.get("learner", learners))
     # Offline training reads no attributes.
     given["learner"] = specs if "items" in given else list(map(_offline, specs))
-    return Definition.of(name, given | {"mode": "replay", "log": one_log(log), "utility": False})
+    fixed = {"mode": "replay", "log": one_log(log), "utility": False, "catalogue": "whole"}
+    return Definition.of(name, given | fixed)
 
 
 def only_part(definition: Definition) -> Part:

@@ -1,6 +1,5 @@
 """The commands about learners, users, worlds and measures."""
 
-import inspect
 from typing import Annotated, Any
 
 import typer
@@ -53,8 +52,7 @@ def list_all() -> None:
         for name in built_in:
             component = find(role, Spec(name, name, {}))
             defaults = [f"{key}={value_text(value)}" for key, value in component.defaults.items()]
-            idea = str(inspect.getdoc(component.maker)).partition("\n\n")[0].replace("\n", " ")
-            entries[name] = f"{idea}\n{', '.join(defaults)}".strip()
+            entries[name] = f"{component.idea}\n{', '.join(defaults)}".strip()
         entries |= {point.name: f"Installed: {point.value}" for point in entry_points(role)}
     sections["Experiments"] = {
         name: " ".join(one.description.split()) for name, one in bundled_experiments().items()

@@ -60,6 +60,14 @@ class Component:
             raise InputError(f"{self.label} cannot be created: {error}") from error
 
     @property
+    def idea(self) -> str:
+        """The first paragraph of its own docstring, as one line."""
+        if isinstance(self.maker, SavedLearner):
+            return f"A {self.maker.header.learner} that was trained earlier."
+        cls = self.maker if isinstance(self.maker, type) else type(self.maker)
+        return idea_of(cls)
+
+    @property
     def defaults(self) -> dict[str, Any]:
         """The parameters that it takes, with their defaults."""
         if not isinstance(self.maker, type):
@@ -68,6 +76,12 @@ class Component:
             return {name: field.default for name, field in self.maker.model_fields.items()}
         parameters = inspect.signature(self.maker).parameters.values()
         return {one.name: None if one.default is one.empty else one.default for one in parameters}
+
+
+def idea_of(cls: type) -> str:
+    doc = inspect.cleandoc(cls.__doc__ or "")
+    # A dataclass or a named tuple without a docstring has its signature for one.
+    return "" if doc.startswith(f"{cls.__name__}(") else " ".join(doc.partition("\n\n")[0].split())
 
 
 def find(role: str, spec: Spec) -> Component:

@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from regretlab.environments.names.search_log import SearchLog, head_of
 from regretlab.environments.names.searchers import Searchers
 from regretlab.environments.plugin.environment import PlainEnvironment
 from regretlab.environments.protocols import Environment
-from regretlab.environments.queries.overlap import overlap_notes
+from regretlab.environments.queries.overlap import held_out_from
 from regretlab.environments.queries.preparing import ridge_fit, scaled
 from regretlab.environments.queries.world import Queries
 from regretlab.environments.readers.datasets import Log, NameList
@@ -37,7 +37,9 @@ from regretlab.experiments.config.settings import (
 from regretlab.experiments.plugins.opened_files import OpenedFiles
 from regretlab.simulator.errors import InputError
 
-_LOG_FORMAT = (*LOG_FORMAT, *LOG_DETAILS, *LOG_RULES, "ties", "head")
+_LOG_FORMAT = (*LOG_FORMAT, *LOG_DETAILS, *LOG_RULES, "head")
+# What every other kind of world does anyway.
+_AS_IN_ANY_WORLD = {"ties": "file", "catalogue": "whole"}
 _OF_IMPRESSIONS = ("log", "scale", "click_model", *IMPRESSION_FORMAT)
 _USES = {
     "data": "ranking data, which goes to `simulate --data`",
@@ -75,7 +77,8 @@ class DataSource:
 
     def check(self, settings: Settings) -> None:
         for name in _UNUSABLE[self.kind]:
-            if getattr(settings, name) != Settings.model_fields[name].default:
+            default = Settings.model_fields[name].default
+            if getattr(settings, name) not in (default, _AS_IN_ANY_WORLD.get(name, default)):
                 raise InputError(f"the setting `{name}` does not apply to {self._kind_in_words}")
         if self.kind != "impression log" and settings.click_model != "best":
             raise InputError("the setting `click_model` needs an impression log and --user fitted")
@@ -120,8 +123,7 @@ class DataSource:
         match self.kind:
             case "query file":
                 table, test = read_queries(data.data, data.test, data.encoding)
-                if test:
-                    test = replace(test, notes=(*test.notes, *overlap_notes(table, test)))
+                test = test and held_out_from(table, test)
                 if data.scale:
                     table, test = scaled(table), test and scaled(test)
                 return Queries(table, ridge_fit(table), test, is_fitted=True)

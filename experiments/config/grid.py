@@ -4,7 +4,7 @@ import functools
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,7 @@ from regretlab.experiments.config.definition import Definition, is_about_impress
 from regretlab.experiments.config.folds import by_fold
 from regretlab.experiments.config.identity import code_digest, library_versions
 from regretlab.experiments.config.measures import find_measures
+from regretlab.experiments.config.seeds import FOR_RANDOM_LEARNERS, read_seeds
 from regretlab.experiments.config.settings import (
     FILES,
     NEEDS,
@@ -42,12 +43,11 @@ from regretlab.simulator.jit.compiling import is_compiled
 
 CODE_DIGEST = source_digest(PACKAGES)
 SYNTHETIC_STEPS = 10_000
-_SEED_DIGITS = 18
 _COUNTS = ("steps", "head", "warm_up")  # in which 1,500 is likelier one number than two
 _THOUSANDS = r"[1-9]\d{0,2}(,\d{3})+"
 _MODES: dict[str, dict[str, Any]] = {
     "simulate": {"user": "alpha", "k": 5, "seeds": 10},
-    "replay": {"user": "logged", "k": 10, "seeds": 1},
+    "replay": {"user": "logged", "k": 10, "seeds": None},
 }
 _DEFAULT_LEARNERS = {
     "queries": "perceptron,bpr-fm",
@@ -142,6 +142,7 @@ class Part:
     seeds: list[int]
     choices: dict[str, list[Any]]  # the values of each setting that was given or has a default
     notes: list[str]
+    seeds_as_needed: bool = False  # whether a learner that draws nothing gets only the first
 
     @property
     def runs(self) -> list[Run]:
@@ -193,7 +194,8 @@ def _expand_part(
     playing: Playing,
 ) -> Part:
     given = _with_defaults(given)
-    seeds = _seeds(given.pop("seeds"))
+    asked = given.pop("seeds")
+    seeds = read_seeds(FOR_RANDOM_LEARNERS if asked is None else asked)
     frame = given.pop("log") if hasattr(given.get("log"), "columns") else None
     choices = {key: _choices(key, value) for key, value in given.items()}
     picks = [one for picked in combinations(choices) for one in by_fold(picked).items()]
@@ -218,7 +220,7 @@ def _expand_part(
     for learner in choices["learner"]:
         learner.make()
     unique = list(configurations.values())
-    return Part(name, unique, seeds, choices, list(_doubts(given, unique)))
+    return Part(name, unique, seeds, choices, list(_doubts(given, unique)), asked is None)
 
 
 def _doubts(given: dict[str, Any], configurations: list[Configuration]) -> Iterator[str]:
@@ -292,7 +294,9 @@ def _settings_for(user: Component, picked: dict[str, Any], is_replayed: bool) ->
         _check_for_built_in(owner, picked)
     values = {n: v for n, v in picked.items() if n in taken or n not in UserSettings.model_fields}
     values = taken | {n: v for n, v in user.parameters.items() if n in taken} | values
-    if not is_replayed:
+    if is_replayed:
+        values.setdefault("catalogue", "whole" if values.get("names") else "growing")
+    else:
         values.setdefault("steps", SYNTHETIC_STEPS)
     return validated(Settings, values)
 
@@ -303,20 +307,3 @@ def _check_for_built_in(user: str, picked: dict[str, Any]) -> None:
         validated(
             model, {name: value for name, value in picked.items() if name in model.model_fields}
         )
-
-
-def _seeds(given: Any) -> list[int]:
-    """A number of seeds, which count from 0, or a list of them."""
-    if isinstance(given, str):
-        pieces = split_list(given)
-        given = pieces if len(pieces) > 1 else pieces[0]
-    is_list = isinstance(given, Iterable) and not isinstance(given, str)
-    texts = [str(one) for one in (listed(given) if is_list else [given])]
-    if not texts or not all(text.isdecimal() for text in texts) or (not is_list and not int(given)):
-        raise InputError(f"seeds = {given}: must be a number from 1, or a list of seeds from 0")
-    if any(len(text) > _SEED_DIGITS for text in texts):
-        raise InputError(f"seeds = {given}: a seed has at most {_SEED_DIGITS} digits")
-    if is_list:
-        return sorted(set(map(int, texts)))
-    check_grid_size(int(given))
-    return list(range(int(given)))

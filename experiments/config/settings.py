@@ -32,7 +32,7 @@ class Participants(BaseModel):
     world: Specs | None = _setting(None, "queries, names, impressions, or a plug-in.")
     measure: Specs | None = _setting(None, "A plug-in that gives a number to record at each step.")
     seeds: int | list[int] | None = _setting(
-        None, "How many seeds, or a list of them; 10, or 1 in a replay."
+        None, "How many seeds, or a list; 10. In a replay 3, or 1 for a learner that draws nothing."
     )
 
 
@@ -66,6 +66,7 @@ class Data(BaseModel):
     items: Path | None = _setting(None, "A table of the items' attributes, which become features.")
     features: tuple[str, ...] = _setting((), "Columns of a log that are known before the choice.")
     segment: tuple[str, ...] = _setting((), "Also give results by this column, or by day or week.")
+    vouch_for: tuple[str, ...] = _setting((), "Accept a log's column although it looks wrong.")
     columns: str | None = _setting(None, "A log's columns, as user=uid,item=3,time=ts.")
     dates: Literal["day-first", "month-first"] | None = _setting(None, "How to read 01/02/2024.")
     time_format: str | None = _setting(None, "A strptime pattern for a log's times: %d.%m.%y.")
@@ -81,16 +82,18 @@ class Data(BaseModel):
     names_encoding: str | None = _setting(None, "That of the name list, if it differs.")
     head: int | None = _setting(None, "Cut the log off after this many steps.", ge=1)
     utility: bool = _setting(True, "Fit a utility to the log, for utility regret.")
-    ties: Literal["file", "shuffle"] = _setting("file", "The order of rows of equal time.")
+    ties: Literal["together", "file", "shuffle"] = _setting(
+        "together", "Whether rows of equal time are simultaneous, or come one after another."
+    )
     exclude_seen: bool = _setting(False, "Never show an item of the user's history.")
-    catalogue: Literal["whole", "growing"] = _setting(
-        "whole", "Whether a log's item can be shown from the start, or only after its first row."
+    catalogue: Literal["whole", "growing"] | None = _setting(
+        None, "Show an item from the start, or after its first row; growing, or whole with --names."
     )
     click_model: Literal["best", "runner-up", "rank-ctr", "dcm", "sdbn", "pbm", "ubm", "dbn"] = (
         _setting("best", "The click model to fit to an impression log.")
     )
 
-    @field_validator("features", "segment", mode="before")
+    @field_validator("features", "segment", "vouch_for", mode="before")
     @classmethod
     def _split_at_commas(cls, given: Any) -> Any:
         texts = [given] if isinstance(given, str) else map(str, given)
@@ -204,11 +207,12 @@ ARGUMENTS = {
 ROLES = ("world", "user", "learner")
 FILES = ("folds", "data", "test", "log", "names", "titles", "items")
 # A list in one of these is a single value. In any other setting it is swept.
-UNSWEPT = ("data", "test_at", "click", "stop", "where", "steps_where", "features", "segment")
+_ON_COLUMNS = ("where", "steps_where", "features", "segment", "vouch_for")
+UNSWEPT = ("data", "test_at", "click", "stop", *_ON_COLUMNS)
 # Those that only a world of queries can use.
 FOR_QUERIES = ("folds", "test_on", "data", "test", "test_at", "test_every", "scale")
 # Their text keeps its case, and a comma in it starts no sweep.
-VERBATIM = ("columns", "time_format", "where", "steps_where", "features", "segment")
+VERBATIM = ("columns", "time_format", *_ON_COLUMNS)
 # Those that say how to read the rows of a log.
 LOG_FORMAT = (
     "titles",
@@ -219,6 +223,8 @@ LOG_FORMAT = (
     "steps_where",
     "repeats",
     "case",
+    "ties",
+    "vouch_for",
 )
 # Those that add what is known about its items and requests.
 LOG_DETAILS = ("items", "features", "segment")

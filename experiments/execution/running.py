@@ -44,6 +44,7 @@ def env_config_of(run: Run) -> EnvironmentConfig:
         k=given.k,
         gain=given.gain,
         population=Population(given.people, given.visit, given.think) if given.people else None,
+        follows_log=getattr(run.configuration.user.maker, "follows_log", False),
         code_of=code_of if run.configuration.compiles else None,
     )
     if not given.drift:
@@ -174,6 +175,7 @@ def _facts(
         "sizes": {"items": episode.spec.n_items}
         if "catalogue" in episode.spec.offers
         else getattr(environment, "sizes", {}),
+        "log_rows": episode.rows,
         "steps": recorder.recorded,
         "bound_scale": episode.bound_scale if _is_bounded(run.configuration) else None,
         "drift_seconds": drift and [drift.at, drift.at + drift.over],

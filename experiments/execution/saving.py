@@ -82,7 +82,7 @@ def _last_features(episode: Episode, requests: int, time: float) -> NameFeatures
     """All that is needed to make up one more request, in a world that can."""
     if not hasattr(episode.world, "request_after"):
         return None
-    arrival = Arrival(requests - 1, time, 0, 0)
+    arrival = Arrival(requests, time, 0, 0)
     features = episode.world.request_after(arrival, np.empty(0, np.int64)).features
     return features._replace(moment=int(features.records.popularity.clock[0]))
 

@@ -18,12 +18,13 @@ class Scope:
 
     def facts(self, has_drawn: bool) -> dict[str, Any]:
         """What a run records of it. `has_drawn` is whether its learner was seen to draw numbers."""
-        code = self.configuration.learner.code
+        code, maker = self.configuration.learner.code, self.configuration.learner.maker
+        says_so = getattr(maker, "is_random", False) is True
         return {
             "inputs": self.opened.digests,
             "safe": is_safe(),
             "processor": processor(),
-            "is_random": has_drawn or bool(code and mentions_randomness(code)),
+            "is_random": has_drawn or says_so or bool(code and mentions_randomness(code)),
         }
 
 

@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeVar
 from rich.console import Console
 
 from regretlab.experiments.config.grid import Part, Run
+from regretlab.experiments.config.seeds import needing_more_seeds
 from regretlab.experiments.config.settings import RunOptions
 from regretlab.experiments.execution import cluster, workers
 from regretlab.experiments.execution.interrupts import safe_interrupts
@@ -23,6 +24,7 @@ from regretlab.experiments.execution.progress import (
 from regretlab.experiments.execution.scope import why_outdated
 from regretlab.experiments.execution.tasks import Task
 from regretlab.experiments.execution.tracebacks import Failure
+from regretlab.experiments.storage.kinds import PLAYED_ONCE
 from regretlab.experiments.storage.store import Store
 
 # What the first failed run raised. One call of a public function may carry out several sweeps.
@@ -58,22 +60,24 @@ def sweep(
     `advice` is given if the runs take long.
     """
     console, notes = status_console(options.progress), store.check_usable()
-    runs = [run for part in parts for run in part.runs]
+    possible = [run for part in parts for run in part.runs]
     with status(console, "Loading and checking"):
         causes = {
             run.id: why_outdated(run.configuration, store.facts(run.id))
-            for run in runs
+            for run in possible
             if store.has(run.id)
         }
-        missing = [run for run in runs if run.id not in causes or causes[run.id]]
-        tasks, manifest = prepare(missing)
+        runs, _ = _needed_runs(parts, store)
+        to_play = {run.id for run in possible if run.id not in causes or causes[run.id]}
+        missing = [run for run in runs if run.id in to_play]
+        tasks, manifest = prepare([run for run in possible if missing and run.id in to_play])
     damaged = (
         file
         for run in missing
         if run.id not in causes and (file := store.run_file(run.id)).exists()
     )
     notes += [f"{file} is damaged or incomplete, so its run is played again." for file in damaged]
-    for cause, count in collections.Counter(filter(None, causes.values())).items():
+    for cause, count in collections.Counter(filter(None, (causes.get(r.id) for r in runs))).items():
         notes.append(f"{count} of {len(runs)} runs are played again, since {cause}.")
     if len(missing) < len(runs):
         notes.append(f"{len(runs) - len(missing)} of {len(runs)} runs are done already.")
@@ -83,13 +87,17 @@ def sweep(
         held.enter_context(store.opened())
         for run_id in filter(causes.get, causes):
             store.retire(run_id)
-        store.begin(manifest, {run.id for run in runs})
         for note in notes:
             console.print(note, soft_wrap=True)
-        failures = {
-            run.id: _kept(failure, run, parts, store)
-            for run, failure in _play(tasks, store, options.jobs, client, console, advice)
-        }
+        failures, begun = {}, set[str]()
+        while True:  # the first seeds may show that further ones are needed
+            runs, played_once = _needed_runs(parts, store)
+            if not (new := {run.id for run in runs} - begun):
+                break
+            store.begin(manifest | {PLAYED_ONCE: played_once}, begun := begun | new)
+            due = [task for task in tasks if task.run.id in new]
+            for run, failure in _play(due, store, options.jobs, client, console, advice):
+                failures[run.id] = _kept(failure, run, parts, store)
         results = read()
         results.manifest["failures"] = {
             one.id: failures[one.id] for one in runs if one.id in failures
@@ -100,6 +108,20 @@ def sweep(
             store.write_manifest(results.manifest)
             results.write(report=options.report)
     return results
+
+
+def _needed_runs(parts: list[Part], store: Store) -> tuple[list[Run], list[str]]:
+    """As far as the finished runs tell. Also the ids of the configurations that get one seed."""
+    runs, played_once = [], list[str]()
+    for part in parts:
+        once = set()
+        if part.seeds_as_needed:
+            firsts = {one.id: Run(one, part.seeds[0]).id for one in part.configurations}
+            facts = {one: store.facts(run) for one, run in firsts.items() if store.has(run)}
+            once = firsts.keys() - needing_more_seeds(facts)
+        runs += [r for r in part.runs if r.seed == part.seeds[0] or r.configuration.id not in once]
+        played_once += sorted(once)
+    return runs, played_once
 
 
 def _play(

@@ -76,13 +76,21 @@ _TERMS = {
         " between items (σ).",
     ),
 }
+_EARNED_TERMS = {
+    "utility": "On a log, what a ranking earned: the DCG of the item that was chosen.",
+    "regret": "How far a ranking falls short; lower is better. DCG regret is against a perfect"
+    " ranking, so 0 is perfect. On a log, utility regret is against the best fixed ranker in"
+    " hindsight, so it is negative for a learner that beats that ranker.",
+}
 
 
 def terms(study: Study) -> dict[str, str]:
     used = {"", *study.tabled}
     used |= {entry.settings["user"].partition(",")[0] for entry in study.entries}
     used |= {name for name in ("noise", "folds") if any(study.values(name))}
-    return {term: text for term, (need, text) in _TERMS.items() if need in used} | INTERVAL_TERMS
+    found = {term: text for term, (need, text) in _TERMS.items() if need in used}
+    is_earned = any(entry.offers("earned_utility") for entry in study.entries)
+    return found | (_EARNED_TERMS if is_earned else {}) | INTERVAL_TERMS
 
 
 def about(study: Study) -> list[str]:
@@ -115,11 +123,12 @@ def _span(extent: Extent, entry: Entry) -> str:
 
 
 def _method(entry: Entry) -> str:
+    is_together = entry.settings["ties"] == "together"
     if entry.offers("fixed_requests"):
         return (
             "The steps are replayed in the order of time. At each, a learner ranks all items, is"
             " scored by where it put the one that was chosen, and only then learns from it."
-        )
+        ) + " Rows of equal time are all ranked before any is known." * is_together
     return (
         "At each step a learner ranks the items of one request, is scored on that ranking, and then"
         " learns from the answer of a simulated user."

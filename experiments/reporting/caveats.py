@@ -24,14 +24,16 @@ def _caveats(entry: Entry) -> Iterator[str]:
             " saw the learner's list, and might have chosen otherwise if they had."
         )
         if entry.offers("fitted_utility"):
+            yield _utility_on_a_log(entry)
+        if settings["ties"] != "together":
             yield (
-                "A log has no true utility. Utility regret rests on a model that was fitted to the"
-                " log in hindsight; DCG regret needs no model, and so comes first."
+                "Rows of equal time were played one after another, so each could be predicted from"
+                " the others. --ties together, the default, ranks them all before any is known."
             )
         if not (settings["names"] or entry.offers("growing_catalogue")):
             yield (
                 "The catalogue is every item in the log, also those that first appear later."
-                " That is the learners' one look-ahead, and --catalogue growing removes it."
+                " --catalogue growing, the default, has no such look-ahead."
             )
     if entry.offers("click_model"):
         yield (
@@ -46,5 +48,21 @@ def _caveats(entry: Entry) -> Iterator[str]:
     if settings["patience"]:
         yield (
             "Users who give up ask no more, so regret covers only the requests that were served,"
-            " and those differ between learners. Read it beside the share served."
+            " and those differ between learners. The share served therefore names the winner."
         )
+
+
+def _utility_on_a_log(entry: Entry) -> str:
+    if entry.offers("earned_utility"):
+        return (
+            "Utility regret is the DCG that the best fixed ranker in hindsight earned, less what"
+            " the learner earned. It is negative where a learner beats that ranker, and it puts"
+            " learners in the same order as DCG regret does."
+        )
+    if entry.has_logged_user:
+        return (
+            "These runs have an earlier release's definition of utility regret: how far a page is"
+            " from the best one by a model that was fitted to the log. That favours learners which"
+            " resemble the model, so it names no winner here."
+        )
+    return "The user is simulated, and her utility is a model that was fitted to the log."

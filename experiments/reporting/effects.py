@@ -1,4 +1,4 @@
-"""Says what noise, drift, impatience and new users did, and how the learners' speeds compare."""
+"""Says what noise, drift and impatience did, and how the learners' speeds compare."""
 
 import itertools
 import math
@@ -19,14 +19,11 @@ from regretlab.experiments.statistics.curves import curves_of
 from regretlab.experiments.statistics.estimates import estimate_mean
 from regretlab.experiments.statistics.layout import Entry, Study, grouped
 from regretlab.experiments.statistics.samples import realised_alpha, samples_of
-from regretlab.experiments.statistics.segments import segments_of
 
-_MOST_NAMED = 4
 _NOTABLY_FASTER = 3
 
 
 def effects(study: Study) -> Iterator[str]:
-    yield from _new_users(study)
     if len(study.learners) <= MOST_LEARNERS:
         yield from _overshoot(study)
         yield from _floor(study)
@@ -38,23 +35,6 @@ def effects(study: Study) -> Iterator[str]:
 
 def _first_of_each_learner(entries: list[Entry]) -> list[Entry]:
     return [group[0] for group in grouped(entries, lambda entry: entry.learner)]
-
-
-def _new_users(study: Study) -> Iterator[str]:
-    rivals = study.conditions[0]
-    found = {one.learner: segments_of(one).get("users") for one in rivals}
-    both = {name: one for name, one in found.items() if one and one.labels == ["new", "returning"]}
-    if not both:
-        return
-    steps = next(iter(both.values())).steps
-    rates = {name: one.bands["hit_rate"].mean for name, one in both.items()}
-    best = sorted(rates, key=lambda name: -rates[name][0])[:_MOST_NAMED]
-    each = (f"{rates[name][0]:.1%} against {rates[name][1]:.1%} for {name}" for name in best)
-    yield (
-        f"New users make {steps[0] / steps.sum():.1%} of the steps{where(rivals[0])},"
-        f" {steps[0]:,.0f} of {steps.sum():,.0f}. The hit rate on new against returning users is"
-        f" {listed(each)}."
-    )
 
 
 def _overshoot(study: Study) -> Iterator[str]:

@@ -11,7 +11,7 @@ from regretlab.experiments.reporting.wording import (
     stated,
     title_of,
 )
-from regretlab.experiments.statistics.comparisons import seed_warning
+from regretlab.experiments.statistics.comparisons import seed_advice
 from regretlab.experiments.statistics.layout import Study, grouped
 from regretlab.experiments.statistics.winners import Verdict, verdicts
 
@@ -19,16 +19,47 @@ _MOST_NAMES, _MOST_TIES = 4, 3
 
 
 def rankings(study: Study, measures: list[str] | None = None) -> Iterator[str]:
-    """A verdict on each of these measures; by default on all, the leading one first."""
-    for measure in measures or dict.fromkeys(study.judged + study.compared):
-        found = verdicts(study, measure)
-        contests = [verdict for verdict in found if verdict.rivals]
+    """The headline, and then a verdict on each of these measures; by default on all that decide."""
+    lead, *others = measures or dict.fromkeys(study.judged + study.deciding) or [""]
+    if not lead:
+        return
+    sentences = _on_measure(study, lead)
+    if dissent := _held_out_dissent(study, lead):
+        sentences[0] += f" {dissent}"
+    yield from sentences
+    for measure in others:
+        if sentences := _on_measure(study, measure):
+            yield " ".join(sentences)
+
+
+def _on_measure(study: Study, measure: str) -> list[str]:
+    found = verdicts(study, measure)
+    contests = [verdict for verdict in found if verdict.rivals]
+    if len(found) == 1:
+        return verdict_sentences(found[0])
+    if contests:
         tests = [test for verdict in contests for test in verdict.rivals.values()]
-        if len(found) == 1 or contests:
-            text = verdict_sentence(found[0]) if len(found) == 1 else _across_conditions(contests)
-            yield f"{text} {seed_warning(tests, study.command)}".strip()
-        elif found and not any(map(study.is_numeric, study.swept)):
-            yield _span(found)
+        return list(filter(None, [_across_conditions(contests), seed_advice(tests)]))
+    return [_span(found)] if found and not any(map(study.is_numeric, study.swept)) else []
+
+
+def _held_out_dissent(study: Study, lead: str) -> str:
+    """A sentence if whoever leads while learning is clearly beaten on held-out queries."""
+    if "test_ndcg" not in study.compared or lead == "test_ndcg":
+        return ""
+    learning = {one.condition: one for one in verdicts(study, lead)}
+    upsets = [
+        (learning[held_out.condition].best, held_out)
+        for held_out in verdicts(study, "test_ndcg")
+        if held_out.condition in learning
+        and learning[held_out.condition].best not in (held_out.best, *held_out.unbeaten)
+    ]
+    if not upsets:
+        return ""
+    beaten = _few(list(dict.fromkeys(name for name, _ in upsets)))
+    better = _few(list(dict.fromkeys(held_out.best for _, held_out in upsets)))
+    where = f" {_where([one for _, one in upsets], len(learning))}" if len(learning) > 1 else ""
+    return f"But in {title_of('test_ndcg')}, {beaten} is clearly behind {better}{where}."
 
 
 def _best(verdict: Verdict) -> str:
@@ -41,29 +72,33 @@ def _why_untested(contests: list[Verdict]) -> str:
     return "but without more seeds or users that may be chance"
 
 
-def verdict_sentence(verdict: Verdict) -> str:
+def verdict_sentences(verdict: Verdict) -> list[str]:
+    """A short one that names the winner or says that there is none, and perhaps one on why."""
     best, value = verdict.best, stated(verdict.estimate)
     if not verdict.rivals:
-        return f"{best} has a mean {title_of(verdict.measure)} of {value}."
+        return [f"{best} has a mean {title_of(verdict.measure)} of {value}."]
     claim = f"{best} has {_best(verdict)}, {value}"
     if verdict.tied:
-        return (
-            f"No clear winner: {listed([best, *verdict.tied])} tie for {_best(verdict)}, {value}."
-        )
+        equals = listed([best, *verdict.tied])
+        return [f"No clear winner: {equals} tie for {_best(verdict)}, {value}."]
+    if verdict.needs_seeds:
+        opening = f"No winner in {title_of(verdict.measure)} can be named from so few seeds."
+        return [opening, seed_advice(verdict.rivals.values())]
     if not verdict.is_testable:
-        return f"{claim}, {_why_untested([verdict])}."
+        return [f"No clear winner: {claim}, {_why_untested([verdict])}."]
     if verdict.unbeaten:
-        return f"No clear winner: {claim}, but cannot be told apart from {_few(verdict.unbeaten)}."
+        return [
+            f"No clear winner: {claim}, but cannot be told apart from {_few(verdict.unbeaten)}."
+        ]
     test, rival = verdict.rivals[verdict.runner_up], verdict.runner_up
     rival = f"the runner-up, {rival}," if len(verdict.rivals) > 1 else rival
-    leads, p = f"It leads {rival} by {number(_lead(verdict), test.margin)}", _p(test.p_value)
+    leads, p = f"It leads {rival} by {number(_lead(verdict), test.margin)}", p_text(test.p_value)
     if ratio := _dcg_ratio(verdict):
         dcgs = (number(1 - verdict.estimate.mean - behind) for behind in (0, _lead(verdict)))
-        return (
-            f"{claim}. {leads} ({p}), with {_times(ratio)} times the DCG: {' against '.join(dcgs)}."
-        )
+        times = f"with {_times(ratio)} times the DCG: {' against '.join(dcgs)}"
+        return [f"{claim}.", f"{leads} ({p}), {times}."]
     share = _relative_lead(verdict)
-    return f"{claim}. {leads} ({f'{_percent(share)}; ' if share else ''}{p})."
+    return [f"{claim}.", f"{leads} ({f'{_percent(share)}; ' if share else ''}{p})."]
 
 
 def leaders(verdict: Verdict) -> str:
@@ -89,6 +124,8 @@ def _span(found: list[Verdict]) -> str:
 
 def _across_conditions(contests: list[Verdict]) -> str:
     best, total = _best(contests[0]), len(contests)
+    if all(verdict.needs_seeds for verdict in contests):
+        return f"No winner in {title_of(contests[0].measure)} can be named from so few seeds."
     if not any(verdict.is_testable for verdict in contests):
         firsts = Counter(
             f"a tie of {_few(sorted([one.best, *one.tied]))}" if one.tied else one.best
@@ -157,5 +194,5 @@ def _percent(share: float) -> str:
     return f"{share:.{0 if 0.095 <= share < 0.995 else 1}%}"
 
 
-def _p(value: float) -> str:
+def p_text(value: float) -> str:
     return "corrected p < 0.001" if value < 0.001 else f"corrected p = {value:.2g}"

@@ -119,10 +119,11 @@ def _cells(study: Study, rivals: list[Entry], measure: str) -> dict[str, str]:
     decimals = decimals_for(samples[entry][measure].over_seeds().mean for entry in having)
     rivals = best_first(study, [entry for entry in rivals if entry in having], measure)
     marks, cells = _marks(study, rivals, measure), {}
+    is_contest = len(rivals) > 1 and (measure in study.deciding or measure not in study.compared)
     estimates = {entry: samples[entry][measure].estimate() for entry in rivals}
     for entry, estimate in estimates.items():
         mean, sign, margin = number(estimate.mean, estimate.margin(), decimals).partition(" ± ")
-        is_best = len(rivals) > 1 and estimate.mean == estimates[rivals[0]].mean
+        is_best = is_contest and estimate.mean == estimates[rivals[0]].mean
         mean = rf"\textbf{{{_number(mean)}}}" if is_best else _number(mean)
         interval = rf"{{\scriptsize\,$\pm$\,{margin}}}" if sign else ""
         cells[entry.learner] = (
@@ -132,7 +133,7 @@ def _cells(study: Study, rivals: list[Entry], measure: str) -> dict[str, str]:
 
 
 def _marks(study: Study, rivals: list[Entry], measure: str) -> dict[str, str]:
-    if len(rivals) < 2 or measure not in study.compared:
+    if len(rivals) < 2 or measure not in study.deciding:
         return {}
     verdict = verdict_on(study, rivals, measure)
     marks = {rival: _BEATEN for rival in verdict.rivals if rival not in verdict.unbeaten}
@@ -141,7 +142,7 @@ def _marks(study: Study, rivals: list[Entry], measure: str) -> dict[str, str]:
 
 def _key(study: Study) -> Iterator[str]:
     if len(study.learners) > 1:
-        untested = [title_of(name) for name in study.tabled if name not in study.compared]
+        untested = [title_of(name) for name in study.tabled if name not in study.deciding]
         yield (
             rf"{{\footnotesize The best value is bold. {_BEATS_ALL}Better than all others, and"
             rf" {_BEATEN}worse than the best (paired, Bonferroni-corrected $p < 0.05$)."

@@ -32,7 +32,9 @@ def data_of(entry: Entry) -> str:
     if entry.offers("fixed_requests") or entry.offers("click_model"):
         first, *others = files_in(settings["log"] or "")
         more = f" and {counted(len(others), 'more file')}" if others else ""
-        return f"the log {PurePath(first).name}{more}" if first else "a log"
+        log = f"the log {PurePath(first).name}{more}" if first else "a log"
+        played, whole = entry.runs[0]["log_rows"] or (0, 0)
+        return f"the first {played:,} of {whole:,} rows of {log}" if played < whole else log
     if not entry.is_synthetic:
         return f"the world {settings['world']}"
     _, _, parameters = settings["world"].partition(",")
@@ -58,9 +60,9 @@ def setting_of(study: Study) -> str:
         if (items := first.settings["items"]) and "items" not in study.swept
         else ""
     )
-    seeds = counted(first.planned // max(1, len(first.folds)), "seed") + " in each fold" * bool(
-        first.folds
-    )
+    counts = {entry.planned // max(1, len(entry.folds)) for entry in study.entries}
+    seeds = counted(max(counts), "seed") + " in each fold" * bool(first.folds)
+    seeds += ", or 1 for a learner that draws nothing" * (len(counts) > 1)
     text = "; ".join([data, *user, condition_of(fixed), *steps, seeds])
     return f"{capitalised(text)}."
 
@@ -71,14 +73,16 @@ def interval_method(study: Study) -> str:
     for better in ("higher", "lower"):
         if names := [name for name in study.plug_in_measures if study.better[name] == better]:
             sentences.append(f"{better.title()} is better for {listed(map(title_of, names))}.")
-    return " ".join([*sentences, *dict.fromkeys(map(_interval_method, study.entries))])
+    has_seeds = any(len(entry.runs) > 1 for entry in study.entries)
+    methods = (_interval_method(entry, has_seeds) for entry in study.entries)
+    return " ".join([*sentences, *dict.fromkeys(methods)])
 
 
-def _interval_method(entry: Entry) -> str:
+def _interval_method(entry: Entry, has_seeds: bool) -> str:
     if not entry.resamples_users:
         over = "the runs of all folds" if entry.folds else "seeds"
         return f"± is a 95% interval over {over}." if len(entry.runs) > 1 else _NO_INTERVAL
-    seeds = ", widened by the spread over seeds" if len(entry.runs) > 1 else ""
+    seeds = ", widened by the spread over seeds" if has_seeds else ""
     return f"± is a 95% interval from a bootstrap over users{seeds}."
 
 

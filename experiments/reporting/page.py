@@ -34,6 +34,7 @@ class Section:
     findings: Sequence[str] = ()  # the first is the headline
     setting: str = ""
     about: Sequence[str] = ()  # plain sentences on the data, and on what was done with them
+    learners: Mapping[str, str] = field(default_factory=dict)  # each with a line on it
     terms: Mapping[str, str] = field(default_factory=dict)  # each with its explanation
     intervals: str = ""
     summary: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -72,6 +73,7 @@ def write_page(
         parts=[replace(part, notes=without_folders(part.notes, short)) for part in sections],
         figures=figures,
         library=packed_library() if plots else "",
+        learners={name: line for part in sections for name, line in part.learners.items()},
         terms={term: text for part in sections for term, text in part.terms.items()},
         has_tracebacks=bool(Store(folder, kind).tracebacks()),
         command=command,

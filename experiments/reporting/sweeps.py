@@ -14,7 +14,7 @@ from regretlab.experiments.reporting.wording import (
     value_of,
     where,
 )
-from regretlab.experiments.statistics.comparisons import PairedTest, paired_test, seed_warning
+from regretlab.experiments.statistics.comparisons import PairedTest, paired_test
 from regretlab.experiments.statistics.layout import Entry, Study, grouped
 from regretlab.experiments.statistics.samples import samples_of
 from regretlab.experiments.statistics.winners import Verdict, verdicts
@@ -106,7 +106,7 @@ def _turn(study: Study, course: Course, family: int) -> str:
             sides = range(top), range(top + 1, len(entries))
             before, after = (min(side, key=heights.__getitem__) for side in sides)
             tests = [
-                paired_test(study, entries[top], entries[at], measure, family)
+                paired_test(samples_of(study), entries[top], entries[at], measure, family)
                 for at in (before, after)
             ]
             if all(test.is_clear and sign * test.estimate.mean > 0 for test in tests):
@@ -114,19 +114,18 @@ def _turn(study: Study, course: Course, family: int) -> str:
                     f"{stated(estimates[at])} at {value_of(entries[at].settings[setting])}"
                     for at in (before, top, after)
                 )
-                warning = seed_warning(tests, study.command)
                 return (
                     f"The direction changes along {title_of(setting)}{where(entries[0], setting)}:"
                     f" {entries[0].learner}'s {title_of(measure)} {verbs[0]} from {first} to"
-                    f" {middle}, and then {verbs[1]} to {last}. {warning}"
-                ).strip()
+                    f" {middle}, and then {verbs[1]} to {last}."
+                )
     return ""
 
 
 def _ends(study: Study, alike: list[Course], family: int) -> Iterator[str]:
     """Of the first course, and of any that goes another way under other settings."""
     measure, setting, (low, *_, high) = alike[0]
-    tests = [paired_test(study, one[-1], one[0], measure, family) for *_, one in alike]
+    tests = [paired_test(samples_of(study), one[-1], one[0], measure, family) for *_, one in alike]
     verbs = [_verb(test) for test in tests]
     if verbs[0] == "goes" and measure != study.measures[0]:
         return  # or the findings would be mostly of what did not change
@@ -146,8 +145,7 @@ def _ends(study: Study, alike: list[Course], family: int) -> Iterator[str]:
     for at in told[1:]:
         others = condition_of(one for one in alike[at].entries[0].condition if one[0] != setting)
         text += f" But at {others} it {told_of(at)}."
-    clear = [tests[at] for at in told if tests[at].is_clear]
-    yield f"{text} {seed_warning(clear, study.command)}".strip()
+    yield text
 
 
 def _verb(change: PairedTest) -> str:

@@ -6,6 +6,7 @@ from rich.console import Console
 
 from regretlab.environments.readers.columns import heading_key
 from regretlab.experiments.reporting.findings import rankings
+from regretlab.experiments.reporting.new_users import new_users
 from regretlab.experiments.reporting.overview import (
     brief_segments,
     brief_summary,
@@ -38,7 +39,7 @@ def print_results(studies: list[Study], folder: Path) -> None:
             console.print(f"\n{interval_method(study)}")
             for finding in rankings(study, study.judged):
                 console.print(finding, style="bold", soft_wrap=True)
-            for change in changes_of_winner(study):
+            for change in (*new_users(study), *changes_of_winner(study)):
                 console.print(change, soft_wrap=True)
             _print_segments(study, console)
         for note in study.notes:

@@ -2,15 +2,16 @@
 
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from regretlab.experiments.config.seeds import FOR_RANDOM_LEARNERS
 from regretlab.experiments.statistics.columns import with_ends
 from regretlab.experiments.statistics.estimates import LEVEL, Estimate, estimate_mean
 from regretlab.experiments.statistics.layout import Entry, Study, cached
-from regretlab.experiments.statistics.samples import samples_of
+from regretlab.experiments.statistics.samples import Samples, samples_of
 from regretlab.experiments.statistics.summaries import setting_columns, table_of
 
 TEST_COLUMNS = (*with_ends("difference"), "p_value", "different", "warning")
@@ -39,7 +40,7 @@ class PairedTest(NamedTuple):
     @property
     def p_value(self) -> float:
         """NaN where there is nothing to test the difference against."""
-        return self.estimate.p_value(self.family)
+        return math.nan if self.needs_seeds else self.estimate.p_value(self.family)
 
     @property
     def is_clear(self) -> bool:
@@ -47,7 +48,8 @@ class PairedTest(NamedTuple):
 
     @property
     def margin(self) -> float:
-        return math.nan if self.lacks_spread else self.estimate.margin(self.family)
+        is_untested = self.lacks_spread or self.needs_seeds
+        return math.nan if is_untested else self.estimate.margin(self.family)
 
     @property
     def lacks_spread(self) -> bool:
@@ -55,41 +57,39 @@ class PairedTest(NamedTuple):
 
     @property
     def needs_seeds(self) -> bool:
-        """Seeds that agree need no warning unless they claim a difference."""
-        return bool(self.unmeasured) and (self.seeds == 1 or self.is_clear)
+        """Several seeds that all show no difference need no more."""
+        return bool(self.unmeasured) and (self.seeds == 1 or self.estimate.mean != 0)
 
     def reversed(self) -> "PairedTest":
         return self._replace(estimate=self.estimate._replace(mean=-self.estimate.mean))
 
-    def columns(self, command: str | None) -> dict[str, Any]:
-        """Its `TEST_COLUMNS`. `command` is as in `seed_warning`."""
+    def columns(self) -> dict[str, Any]:
+        """Its `TEST_COLUMNS`."""
         mean, margin = self.estimate.mean, self.margin
-        warning = f"{_NO_SPREAD * self.lacks_spread} {seed_warning([self], command)}".strip()
+        warning = f"{_NO_SPREAD * self.lacks_spread} {seed_advice([self])}".strip()
         values = mean, mean - margin, mean + margin, self.p_value, self.is_clear, warning
         return dict(zip(TEST_COLUMNS, values))
 
 
-def seed_warning(tests: Iterable[PairedTest], command: str | None) -> str:
-    """What must be said beside a verdict that rests on these tests, if anything.
-
-    `command` repeats the experiment. It is None if only Python code can.
-    """
+def seed_advice(tests: Iterable[PairedTest]) -> str:
+    """Why some of these tests could not be made for want of seeds, if any could not."""
     tests = [test for test in tests if test.needs_seeds]
     if not tests:
         return ""
     learners = list(dict.fromkeys(learner for test in tests for learner in test.unmeasured))
     who = " and ".join(learners) if len(learners) <= 2 else f"{len(learners)} of the learners"
-    seeds = min(test.seeds for test in tests)
-    which = "one seed" if seeds == 1 else f"these {seeds} seeds"
-    more = max(5, 2 * seeds)
-    how = f": {command} --seeds {more}" if command else f", run it again with seeds={more}."
     draw = "draws" if len(learners) == 1 else "draw"
-    return f"This holds for {which} alone, since {who} {draw} random numbers. To add seeds{how}"
+    seeds = min(test.seeds for test in tests)
+    which = "one seed" if seeds == 1 else f"{seeds} seeds that agree exactly"
+    needed = FOR_RANDOM_LEARNERS if seeds == 1 else _ENOUGH_EQUAL_SEEDS
+    return f"Since {who} {draw} random numbers, {which} may be luck: it takes {needed} or more."
 
 
-def paired_test(study: Study, first: Entry, second: Entry, measure: str, family: int) -> PairedTest:
+def paired_test(
+    samples: Mapping[Entry, Samples], first: Entry, second: Entry, measure: str, family: int
+) -> PairedTest:
     """Of the first's mean minus the second's."""
-    paired = samples_of(study)[first][measure] - samples_of(study)[second][measure]
+    paired = samples[first][measure] - samples[second][measure]
     random = (entry.learner for entry in (first, second) if entry.is_random)
     return PairedTest.of(paired.estimate(), paired.means, family, random)
 
@@ -97,7 +97,7 @@ def paired_test(study: Study, first: Entry, second: Entry, measure: str, family:
 @cached
 def differences(study: Study) -> dict[tuple[Entry, Entry, str], PairedTest]:
     """By two learners of one condition and a measure. All of a part's are corrected together."""
-    measures = study.compared
+    measures, deciding = study.compared, study.deciding
     keys = [
         (first, second, measure)
         for rivals in study.conditions
@@ -105,7 +105,8 @@ def differences(study: Study) -> dict[tuple[Entry, Entry, str], PairedTest]:
         for measure in measures
         if first.has(measure)
     ]
-    return {key: paired_test(study, *key, len(keys)) for key in keys}
+    family = sum(measure in deciding for *_, measure in keys)
+    return {key: paired_test(samples_of(study), *key, max(1, family)) for key in keys}
 
 
 def difference(study: Study, first: Entry, second: Entry, measure: str) -> PairedTest:
@@ -117,11 +118,10 @@ def difference(study: Study, first: Entry, second: Entry, measure: str) -> Paire
 
 
 def comparison_table(studies: list[Study]) -> pd.DataFrame:
-    # Without the folder's path, so that the same runs give the same table anywhere.
     rows = [
         first.settings
         | {"versus": second.learner, "measure": measure, "seeds": test.seeds}
-        | test.columns(study.command and "regretlab run DIR")
+        | test.columns()
         for study in studies
         for (first, second, measure), test in differences(study).items()
         if not math.isnan(test.estimate.mean)

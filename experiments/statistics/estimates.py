@@ -93,6 +93,7 @@ class Sample:
     # Each run's mean under the resamples of a log's users, which all its rivals share.
     resampled: dict[int, Floats] = field(default_factory=dict)
     user_degrees_of_freedom: float = math.nan
+    is_played_once: bool = False  # then its one run is paired with each seed of another sample
 
     def over_seeds(self) -> Estimate:
         return estimate_mean(list(self.means.values()))
@@ -107,12 +108,21 @@ class Sample:
 
     def __sub__(self, other: "Sample") -> "Sample":
         """Paired by seed and by resample. A seed that only one of them finished is left out."""
-        seeds = [seed for seed in self.means if seed in other.means]
-        resampled = seeds if self.resampled and other.resampled else []
+        first, second = self._for_seeds_of(other), other._for_seeds_of(self)
+        seeds = [seed for seed in first.means if seed in second.means]
+        resampled = seeds if first.resampled and second.resampled else []
         return Sample(
-            {seed: float(_minus(self.means[seed], other.means[seed])) for seed in seeds},
-            {seed: _minus(self.resampled[seed], other.resampled[seed]) for seed in resampled},
+            {seed: float(_minus(first.means[seed], second.means[seed])) for seed in seeds},
+            {seed: _minus(first.resampled[seed], second.resampled[seed]) for seed in resampled},
             self.user_degrees_of_freedom,
+        )
+
+    def _for_seeds_of(self, other: "Sample") -> "Sample":
+        if not self.is_played_once:
+            return self
+        return Sample(
+            {seed: mean for mean in self.means.values() for seed in other.means},
+            {seed: draws for draws in self.resampled.values() for seed in other.means},
         )
 
 

@@ -45,6 +45,12 @@ class Entry:
         return any(self.each("is_random"))
 
     @property
+    def has_logged_user(self) -> bool:
+        """Whether the choices are those of a real log."""
+        is_logged = self.settings["user"].partition(",")[0].lower() == "logged"
+        return self.offers("earned_utility") or (is_logged and self.offers("fixed_requests"))
+
+    @property
     def resamples_users(self) -> bool:
         """Where each seed draws other users, several seeds already show how much they matter."""
         records_users = self.offers("catalogue") and self.offers("users")
@@ -77,7 +83,7 @@ class Study:
     planned: int
     notes: list[str]
     better: dict[str, str]  # "lower" or "higher", for each measure of the steps that it reports
-    command: str | None  # that repeats the experiment, unless only Python code can
+    ideas: dict[str, str]  # a line on each learner, where there is one
     # All learners of the experiment in order, each with a colour if the user has chosen one.
     colours: dict[str, Any]
 
@@ -135,11 +141,23 @@ class Study:
         return self.measures + tested + ["online_ndcg"] * is_online + served
 
     @property
+    def deciding(self) -> list[str]:
+        """The `compared` measures that may name a winner.
+
+        With a real log's choices, utility regret is DCG regret less a constant, and adds nothing.
+        """
+        on_log = all(entry.has_logged_user for entry in self.entries)
+        return [name for name in self.compared if not (on_log and name == "utility_regret")]
+
+    @property
     def judged(self) -> list[str]:
-        """The `headline_measures`, and the NDCGs where the protocol goes by labels."""
+        """The `headline_measures`, and the NDCGs where the protocol goes by labels.
+
+        Where users give up, the share served leads: the others cover only those who stayed.
+        """
         by_labels = "test_ndcg" in self.compared or self.measures[:1] == ["dcg_regret"]
         ndcgs = [name for name in self.compared if name in ("test_ndcg", "online_ndcg")]
-        return self.headline_measures + ndcgs * by_labels
+        return ["served"] * ("served" in self.compared) + self.headline_measures + ndcgs * by_labels
 
     @property
     def tabled(self) -> list[str]:

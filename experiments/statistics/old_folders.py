@@ -1,7 +1,9 @@
-"""Fills in what the folders of the first release do not say."""
+"""Fills in what the folders of earlier releases do not say."""
 
 from typing import Any
 
+from regretlab.experiments.config.components import BUILT_IN, idea_of
+from regretlab.experiments.config.settings import Settings
 from regretlab.experiments.statistics.columns import REGRETS
 
 _CATALOGUE = ["items", "catalogue", "users", "histories", "logged_choices"]
@@ -18,7 +20,19 @@ _NOT_RANDOM = ("perceptron", "second-order", "popularity", "markov")
 
 def upgraded_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
     regrets = {name: {"better": "lower"} for name in REGRETS}
-    return manifest | {"measures": manifest.get("measures", regrets)}
+    learners = (one for part in manifest["experiment"]["parts"] for one in part["learner"])
+    classes = {one["label"]: BUILT_IN["learner"].get(str(one["name"])) for one in learners}
+    ideas = {label: idea_of(cls) for label, cls in classes.items() if cls}
+    implied = {"measures": regrets, "learners": ideas}
+    return manifest | {key: value for key, value in implied.items() if key not in manifest}
+
+
+def upgraded_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """With the settings that its folder is too old for, and without a log's in other worlds."""
+    defaults = Settings().model_dump(mode="json")
+    if settings["kind"] == "log":
+        return defaults | {"catalogue": "whole"} | settings
+    return defaults | settings | {name: defaults[name] for name in ("ties", "catalogue")}
 
 
 def upgraded_facts(facts: dict[str, Any], learners: list[dict[str, Any]]) -> dict[str, Any]:
@@ -34,6 +48,7 @@ def upgraded_facts(facts: dict[str, Any], learners: list[dict[str, Any]]) -> dic
     is_by_labels = facts["user"].partition(",")[0].lower() in _BY_LABELS
     facts.setdefault("goes_by", "labels" if is_by_labels else "utility")
     facts.setdefault("online_ndcg", None)
+    facts.setdefault("log_rows", None)
     return facts | {"is_random": is_random(facts, learners)}
 
 

@@ -25,6 +25,11 @@ def samples_of(study: Study) -> dict[Entry, Samples]:
     return samples
 
 
+def new_user_samples(rivals: list[Entry]) -> dict[Entry, Samples]:
+    """Of the steps whose user has no history yet. Empty unless every run has such steps."""
+    return dict(zip(rivals, _from_steps(rivals, only_new=True)))
+
+
 def realised_alpha(entry: Entry) -> Estimate:
     """The share of all utility regret that the feedback made good."""
     means = [run["means"] for run in entry.runs if run["means"]["utility_regret"] > 0]
@@ -46,24 +51,34 @@ def _from_facts(entry: Entry) -> Samples:
     if entry.settings["patience"]:
         values["served"] = entry.each(lambda run: run["steps"] / (run["requests"] - run["warm_up"]))
     seeds = [(run["fold"], run["seed"]) if entry.folds else run["seed"] for run in entry.runs]
-    return {name: Sample(dict(zip(seeds, each))) for name, each in values.items()}
+    return {
+        name: Sample(dict(zip(seeds, each)), is_played_once=entry.planned == 1)
+        for name, each in values.items()
+    }
 
 
-def _from_steps(rivals: list[Entry]) -> list[Samples]:
+def _from_steps(rivals: list[Entry], only_new: bool = False) -> list[Samples]:
     """Rivals are resampled together, which pairs them."""
     users = Users() if rivals[0].resamples_users else None
     measures = rivals[0].measures
-    totals = [_totals_by_user(run, measures, users) for entry in rivals for run in entry.runs]
+    runs = [run for entry in rivals for run in entry.runs]
+    totals = [_totals_by_user(run, measures, users, only_new) for run in runs]
+    if not all(one[0].any() for one in totals):
+        return []
     means = iter([one.sum(axis=1) / one[0].sum() for one in totals])
     resampled: Iterator[Floats] = iter(())
     degrees_of_freedom = math.nan
-    if users is not None and len(users) > 1:
-        stacked = np.array([padded(one, len(users)) for one in totals])
+    stacked = np.array([padded(one, len(users) if users else 1) for one in totals])
+    stacked = stacked[..., stacked[:, 0].any(axis=0)]
+    if stacked.shape[-1] > 1:
         resampled = iter(_resampled_means(stacked))
         degrees_of_freedom = user_degrees_of_freedom(stacked[:, 0].sum(axis=0))
     gathered = []
     for entry in rivals:
-        samples = {name: Sample({}, {}, degrees_of_freedom) for name in (*measures, *RANK_MEASURES)}
+        samples = {
+            name: Sample({}, {}, degrees_of_freedom, entry.planned == 1)
+            for name in (*measures, *RANK_MEASURES)
+        }
         for run in entry.runs:
             for sample, mean in zip(samples.values(), next(means)[1:]):
                 sample.means[run["seed"]] = float(mean)
@@ -83,10 +98,12 @@ def _resampled_means(stacked: Floats) -> Floats:
     return means * math.sqrt(users / (users - 1))
 
 
-def _totals_by_user(run: Facts, measures: list[str], users: Users | None) -> Floats:
+def _totals_by_user(run: Facts, measures: list[str], users: Users | None, only_new: bool) -> Floats:
     """Rows of steps, the measures and `RANK_MEASURES`; a column for each user, or one for all."""
     totals = np.zeros((1 + len(measures) + len(RANK_MEASURES), 1))
-    for steps in read_steps(run["file"], [*measures, "rank"], users):
+    for steps in read_steps(run["file"], [*measures, "rank", "history_length"], users):
+        if only_new:
+            steps = {name: one[steps["history_length"] == 0] for name, one in steps.items()}
         rank = steps["rank"]
         values = [None, *(steps[name] for name in measures), *rank_measures(rank, run["k"])]
         who = steps.get("user", np.zeros(len(rank), np.int64))

@@ -1,15 +1,14 @@
 """Reads a result folder as studies."""
 
 import itertools
-import json
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from regretlab.experiments.config.settings import FILES, Settings
+from regretlab.experiments.config.settings import FILES
 from regretlab.experiments.statistics.layout import Entry, Facts, Study, grouped
-from regretlab.experiments.statistics.old_folders import upgraded_facts
+from regretlab.experiments.statistics.old_folders import upgraded_facts, upgraded_settings
+from regretlab.experiments.storage.kinds import PLAYED_ONCE
 from regretlab.experiments.storage.store import Store, read_facts
 
 
@@ -35,18 +34,19 @@ def shortened(paths: set[str]) -> dict[str, str]:
     return short
 
 
-def _command(folder: Path, manifest: dict[str, Any]) -> str | None:
-    from_python = "given in Python)" in json.dumps(manifest["experiment"])
-    return None if from_python else f"regretlab run {shlex.quote(folder.as_posix())}"
+def planned_runs(manifest: dict[str, Any], part: dict[str, Any], configuration: str) -> list[str]:
+    """The ids of the runs that a configuration should have."""
+    is_played_once = configuration in manifest.get(PLAYED_ONCE, ())
+    return [f"{configuration}-{seed}" for seed in part["seeds"][: 1 if is_played_once else None]]
 
 
 def _pooled(
     manifest: dict[str, Any], part: dict[str, Any]
 ) -> Iterator[tuple[dict[str, Any], dict[str, str]]]:
     """The settings of each entry, and by fold the ids of its configurations."""
-    # A folder that is older than a setting does not mention it.
-    defaults = Settings().model_dump(mode="json")
-    own = {name: defaults | manifest["configurations"][name] for name in part["configurations"]}
+    own = {
+        one: upgraded_settings(manifest["configurations"][one]) for one in part["configurations"]
+    }
     swept = [name for name in part["swept"] if name in FILES]
     short = shortened({file for one in own.values() for n in swept for file in files_in(one[n])})
 
@@ -76,11 +76,10 @@ def _study(
     folder: Path, manifest: dict[str, Any], part: dict[str, Any], learners: list[dict[str, Any]]
 ) -> Study:
     better = {name: measure["better"] for name, measure in manifest["measures"].items()}
-    entries, notes = [], list(part["notes"])
+    entries, notes, planned = [], list(part["notes"]), 0
     for settings, folds in _pooled(manifest, part):
-        files = [
-            Store(folder).run_file(f"{n}-{seed}") for n in folds.values() for seed in part["seeds"]
-        ]
+        ids = [run for one in folds.values() for run in planned_runs(manifest, part, one)]
+        files, planned = list(map(Store(folder).run_file, ids)), planned + len(ids)
         runs: list[Facts] = [
             upgraded_facts(facts, learners) | {"file": file}
             for file in files
@@ -91,8 +90,7 @@ def _study(
         if runs:
             names = list(filter(None, folds))
             entries.append(Entry(settings, condition, runs, len(files), list(better), names))
-    planned = len(part["configurations"]) * len(part["seeds"])
-    notes, command = list(dict.fromkeys(notes)), _command(folder, manifest)
+    notes, ideas = list(dict.fromkeys(notes)), manifest["learners"]
     everyone = (one for table in manifest["experiment"]["parts"] for one in table["learner"])
     colours = dict.fromkeys(learner["label"] for learner in everyone)
-    return Study(part["name"], part["swept"], entries, planned, notes, better, command, colours)
+    return Study(part["name"], part["swept"], entries, planned, notes, better, ideas, colours)

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from regretlab.experiments.statistics.comparisons import PairedTest, difference
+from regretlab.experiments.statistics.comparisons import PairedTest, difference, paired_test
 from regretlab.experiments.statistics.estimates import Estimate
 from regretlab.experiments.statistics.layout import Entry, Study
-from regretlab.experiments.statistics.samples import samples_of
+from regretlab.experiments.statistics.samples import new_user_samples, samples_of
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,10 @@ class Verdict:
         return [rival for rival, test in self.rivals.items() if test.estimate.mean == 0]
 
     @property
+    def needs_seeds(self) -> bool:
+        return any(test.needs_seeds for test in self.rivals.values())
+
+    @property
     def is_testable(self) -> bool:
         return not all(math.isnan(test.p_value) for test in self.rivals.values())
 
@@ -60,6 +64,18 @@ def verdict_on(study: Study, rivals: list[Entry], measure: str) -> Verdict:
         best.condition,
         measure == "dcg_regret" and best.offers("logged_choices"),
     )
+
+
+def new_user_verdict(rivals: list[Entry]) -> Verdict | None:
+    """By DCG regret in the steps whose user has no history, if there are any."""
+    measure = "dcg_regret"
+    if not (samples := new_user_samples(rivals)):
+        return None
+    best, *others = sorted(rivals, key=lambda entry: samples[entry][measure].over_seeds().mean)
+    family = math.comb(len(rivals), 2)
+    tests = {one.learner: paired_test(samples, one, best, measure, family) for one in others}
+    estimate = samples[best][measure].estimate()
+    return Verdict(measure, False, best.learner, estimate, tests, best.condition)
 
 
 def verdicts(study: Study, measure: str) -> list[Verdict]:

@@ -6,6 +6,7 @@ PARQUET = ".parquet"  # the suffix of the file that every run writes
 LEARNER = ".npz"  # and that of its learner or model
 HELD_OUT, MODEL = "heldout.csv", "model.npz"
 HELD_OUT_CURVE = "held_out.csv"
+PLAYED_ONCE = "played_once"  # in a manifest: the configurations that get only the first seed
 _REPORT = "report.html"
 _SUMMARIES = ("summary.csv", "summary.md", "summary.tex", "comparisons.csv", _REPORT)
 

@@ -37,6 +37,7 @@ def manifest_of(definition: Definition, parts: list[Part]) -> dict[str, Any]:
         "configurations": {
             one.id: one.columns | {"digests": one.data_source.digests} for one in everything
         },
+        "learners": {one.learner.label: one.learner.idea for one in everything},
         "measures": {column: {"better": way} for column, way in directions.items() if way},
     } | provenance(component for one in everything for component in one.components.values())
 
@@ -57,7 +58,8 @@ def provenance(components: Iterable[Component]) -> dict[str, Any]:
 
 def resolved(part: Part) -> dict[str, Any]:
     """The part as an experiment file would hold it, with absolute paths and its mode's defaults."""
-    table: dict[str, Any] = {"name": part.name, "seeds": part.seeds}
+    table: dict[str, Any] = {"name": part.name}
+    table |= {"mode": "replay"} if part.seeds_as_needed else {"seeds": part.seeds}
     for name, values in part.choices.items():
         if name in ROLES:
             table[name] = [_table(component) for component in values]

@@ -95,11 +95,14 @@ def test_the_same_command_gives_the_same_steps(pinned, stored, name, regretlab, 
     [command] = [one.split() for one in pinned["commands"] if f"--out {name} " in one]
     old = experiments.Results(stored / name).steps
     monkeypatch.chdir(stored)
+    command += ["--ties", "file"]  # the changelog's step to the earlier numbers
     assert regretlab(*command).status == 0  # into the old folder, as a user would
     new = experiments.Results(stored / name).steps
     assert len(new) == len(old)
     by = ["learner", "noise", "delay", "seed", "step"]
     old, new = (steps.fillna({"noise": 0}) for steps in (old.drop(columns="run"), new))
+    if name == "replay":  # these have another definition on a log now
+        old = old.drop(columns=["utility_regret", "feedback_gain"])
     assert_holds(new, old, by, rtol=1e-9, atol=1e-9)
 
 

@@ -194,7 +194,6 @@ def test_a_repeated_flag_is_swept(regretlab):
     [
         ("--drift-at 5", "`drift_at` has no effect without `drift`"),
         ("--drift 1 --drift-at 999", "ended before tastes began to drift"),
-        ("--data a.txt --test a.txt", "a.txt is also trained on"),
         ("--data a.txt --test b.txt", "features 1 to 1, and b.txt has 1 to 3"),
         ("--data c.txt", "No document of c.txt is relevant"),
     ],

@@ -68,7 +68,12 @@ def test_damage_is_found_in_a_released_file_that_has_no_checksum(tmp_path, colum
 
 
 def test_a_damaged_model_of_a_challenge_is_trained_again(tmp_path):
-    settings = {"learner": "bpr-fm,factors=2,epochs=2", "out": tmp_path, "report": False}
+    settings = {
+        "learner": "bpr-fm,factors=2,epochs=2",
+        "seeds": 1,
+        "out": tmp_path,
+        "report": False,
+    }
     challenge(RELEASED / "log.tsv", **settings)
     [file] = (tmp_path / "models").iterdir()
     whole = file.read_bytes()

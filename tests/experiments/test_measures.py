@@ -150,7 +150,7 @@ def test_the_trace_holds_what_a_learner_is_told():
 
 
 def test_the_trace_of_a_log_has_the_names_too():
-    steps = replay(LOG, learner="popularity", trace=True, progress=False).steps
+    steps = replay(LOG, learner="popularity", trace=True, catalogue="whole").steps
     assert steps["clicked"].map(list).tolist() == [[0], [1], [2], [0]]
     assert steps["clicked_names"].map(list).tolist() == [["x"], ["y"], ["z"], ["x"]]
     assert [list(shown).index(name) + 1 for shown, name in zip(steps["shown_names"], "xyzx")] == (

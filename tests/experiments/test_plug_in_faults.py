@@ -162,7 +162,7 @@ def test_a_sorted_series_is_read_by_its_index():
 def test_a_learner_with_a_generator_of_its_own_is_known_to_be_random():
     write_learner(start="self.w = np.random.default_rng().normal(size=world.n_features)")
     results = replay(learner=["mine.py:Mine", "popularity"], world="names,names=50", steps=100)
-    assert results.comparisons["warning"].str.contains("seed").all()
+    assert results.runs.groupby("learner")["is_random"].sum().tolist() == [3, 0]
 
 
 @pytest.mark.parametrize(

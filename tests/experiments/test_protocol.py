@@ -126,7 +126,7 @@ def test_a_pages_ndcg_is_scikit_learns():
 def test_online_ndcg_on_a_log_goes_by_the_rank():
     log = pd.DataFrame({"user": np.arange(80), "item": np.arange(80) ** 2 % 31, "time": range(80)})
     results = replay(log, learner="popularity", utility=False, discount=0.9, progress=False)
-    ranks = results.steps["rank"].to_numpy()
+    ranks = results.steps["rank"].fillna(99).to_numpy()
     expected = 0.9 ** np.arange(80) @ ((ranks <= 10) / np.log2(ranks + 1))
     assert results.summary["online_ndcg"].item() == pytest.approx(expected)
 
@@ -146,13 +146,20 @@ def test_overlap_is_judged_by_content(folds):
         results = simulate(data=folds / "Fold1", test=test, **QUICK | {"seeds": 1})
         return " ".join(results.runs["notes"][0])
 
-    assert "overlap" not in notes(folds / "Fold1")  # the same ids, for other queries
-    assert "12 of 12 test queries" in notes(folds / "Fold2")
+    assert "also training" not in notes(folds / "Fold1")  # the same ids, for other queries
+    with pytest.raises(InputError, match="every test query is also a training query"):
+        notes(folds / "Fold2")
     # Another id and order, other labels, and a document less.
     lines = queries(0).splitlines(keepends=True)[14:27]
     copy = "".join(f"1{line[1:]}".replace("qid:1", "qid:x") for line in reversed(lines))
     (folds / "mixed.txt").write_text(queries(7) + copy)
-    assert "1 of 13 test queries, such as query x" in notes(folds / "mixed.txt")
+    assert "Left out 1 of 13 test queries, such as query x" in notes(folds / "mixed.txt")
+    (folds / "clean.txt").write_text(queries(7))
+    mixed, clean = (
+        simulate(data=folds / "Fold1", test=folds / name, **QUICK).summary["test_ndcg"].tolist()
+        for name in ("mixed.txt", "clean.txt")
+    )
+    assert mixed == clean
 
 
 TUNING = QUICK | {"learner": "perceptron", "vary": {"batch": [1, 500]}}

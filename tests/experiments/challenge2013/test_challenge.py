@@ -111,7 +111,7 @@ def test_training_rows_without_a_search_are_enough():
     frame = frame_of({"ann": "a b c d e"}).assign(
         activity=["LINK_SEARCH"] * 3 + ["ENTER_SEARCH"] * 2
     )
-    results = challenge(frame, learner=[QUICK, "popularity"])
+    results = challenge(frame, learner=[QUICK, "popularity"], seeds=1)
     assert len(results.summary) == 2
     assert results.checkpoints["epochs"].tolist() == [[1.5, 2.0], [2.0], [2.0]]
 
@@ -204,7 +204,7 @@ def test_bad_input_is_refused_before_anything_is_written(log, tmp_path, settings
 def test_bpr_fm_doubles_popularity_on_wikispeedia(real_data):
     """With a tenth of the default training, to keep it quick."""
     learners = ["bpr-fm,epochs=2,tau=0.06,checkpoints=2", "popularity"]
-    bpr_fm, popularity = challenge(real_data / "wikispeedia.tsv", learner=learners).summary[
-        "map_at_1000"
-    ]
+    bpr_fm, popularity = challenge(
+        real_data / "wikispeedia.tsv", learner=learners, seeds=1
+    ).summary["map_at_1000"]
     assert bpr_fm > 2 * popularity > 0.1

@@ -112,12 +112,14 @@ def test_round_trip(tmp_path):
 
 def test_an_online_learner_can_be_saved(folder, tmp_path):
     file = folder / "short.tsv"
-    results = replay(file, learner=["bpr-fm", "markov"], utility=False)
+    results = replay(file, learner=["bpr-fm", "markov"], utility=False, seeds=1)
     learner, log = results.trained(learner="bpr-fm"), read_log(file)
     results.model(learner="bpr-fm").save(tmp_path / "online.npz")
-    best = Model.load(tmp_path / "online.npz").recommend(user=log.user_ids[7])
+    model = Model.load(tmp_path / "online.npz")
+    best, names = model.recommend(user=log.user_ids[7]), model.names
+    assert sorted(names) == log.names and len(model.recommend(top=999)) == len(names)
     learner.factors.context.gather(7, np.empty(0, np.int64))
-    scores = [learner.factors.score_one(log.names.index(name)) for name in best["name"]]
+    scores = [learner.factors.score_one(names.index(name)) for name in best["name"]]
     assert best["score"].tolist() == pytest.approx(scores, abs=1e-5)
     with pytest.raises(InputError, match="markov has no factors"):
         results.model(learner="markov").neighbours("anna")

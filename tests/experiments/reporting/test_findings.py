@@ -5,6 +5,7 @@ from regretlab.experiments.reporting.background import about, terms
 from regretlab.experiments.reporting.caveats import caveats
 from regretlab.experiments.reporting.effects import effects
 from regretlab.experiments.reporting.findings import rankings
+from regretlab.experiments.reporting.new_users import new_users
 from regretlab.experiments.reporting.sweeps import changes_of_winner, trends
 from regretlab.experiments.statistics.studies import read_studies
 from tests.folders import A_LOG, labelled, made_up
@@ -25,10 +26,10 @@ def study(tmp_path):
 def test_a_clear_winner(study):
     means = {"a": [2, 3, 4.01], "b": [1, 2, 3], "c": [8, 9, 10.01]}
     made = study(lambda run: means[run["learner"]][run["seed"]], learner=labelled(*means))
-    assert next(rankings(made)) == (
-        "b has the least utility regret, 2.00 ± 2.48."
-        " It leads the runner-up, a, by 1.00 ± 0.04 (33%; corrected p < 0.001)."
-    )
+    assert list(rankings(made))[:2] == [
+        "b has the least utility regret, 2.00 ± 2.48.",
+        "It leads the runner-up, a, by 1.00 ± 0.04 (33%; corrected p < 0.001).",
+    ]
 
 
 def test_a_winner_must_beat_every_rival_not_only_the_runner_up(study):
@@ -98,8 +99,8 @@ def test_a_log_leads_with_dcg_regret_and_has_its_caveats(study):
     made = study(lambda run: 1.0, log=A_LOG, seeds=1)
     assert "DCG regret" in next(rankings(made))
     said = " ".join(caveats(made))
-    assert all(words in said for words in ("hindsight", "never saw", "path fixed", "look-ahead"))
-    assert "synthetic" not in said
+    assert all(words in said for words in ("fitted to the log", "never saw", "path fixed"))
+    assert "synthetic" not in said and "equal time" not in said
 
 
 def test_an_exact_tie_has_no_winner(study):
@@ -150,7 +151,7 @@ def test_the_verdict_leads_with_what_the_user_goes_by(study, user, lead):
     assert f"least {lead} regret" in next(rankings(study(lambda run: 1.0, user=user)))
 
 
-def test_a_replay_gives_its_size_its_new_users_and_the_lead_as_a_ratio(tmp_path):
+def test_a_replay_gives_its_size_and_the_lead_as_a_ratio(tmp_path):
     def steps(run):
         hits = np.arange(400) // 40 < {"a": 2, "b": 1}[run["learner"]]
         return {
@@ -162,10 +163,41 @@ def test_a_replay_gives_its_size_its_new_users_and_the_lead_as_a_ratio(tmp_path)
 
     results = made_up(tmp_path, steps, {"sizes": {"items": 1234}}, log=A_LOG)
     [made] = read_studies(results.folder, results.manifest)
-    assert next(rankings(made)).endswith("with 2.00 times the DCG: 0.200 against 0.100.")
-    assert next(effects(made)) == (
-        "New users make 12.5% of the steps, 50 of 400. The hit rate on new against returning users"
-        " is 100.0% against 8.6% for a and 80.0% against 0.0% for b."
-    )
+    assert list(rankings(made))[1].endswith("with 2.00 times the DCG: 0.200 against 0.100.")
     assert about(made)[0] == "A log: 400 steps by 50 users, who choose among 1,234 items."
     assert {"DCG", "logged user", "hit rate"} <= terms(made).keys() and "noise" not in terms(made)
+
+
+@pytest.mark.parametrize(
+    ("gap", "said"),
+    [
+        (0.0, "For them, a and b cannot be told apart in DCG regret."),
+        (-0.3, "For them, a has the least DCG regret (corrected p < 0.001)."),
+        (0.3, "a, which leads overall, is clearly worse there: it is number 2 of 2, and behind b"),
+    ],
+)
+def test_who_is_best_for_new_users_is_tested(tmp_path, gap, said):
+    rng, lengths = np.random.default_rng(0), np.arange(800) // 100
+
+    def steps(run):
+        shift = np.where(lengths == 0, gap, -0.3) * (run["learner"] == "a")
+        regrets = rng.uniform(0.3, 0.7, 800) + shift
+        users = (np.arange(800) % 100).astype(str)
+        return {"dcg_regret": regrets, "query": users, "history_length": lengths}
+
+    results = made_up(tmp_path, steps, log=A_LOG)
+    [finding] = new_users(*read_studies(results.folder, results.manifest))
+    assert finding.startswith("New users make 12.5% of the steps.") and said in finding
+    assert ("worse" in finding) == (gap > 0)
+
+
+@pytest.mark.parametrize(("ndcg", "is_beaten"), [(0.4, True), (0.8, False)])
+def test_the_verdict_says_when_held_out_queries_disagree(study, ndcg, is_beaten):
+    def facts(run):
+        own = ndcg if run["learner"] == "a" else 0.6 + run["seed"] / 1000
+        return {"test_curve": [[1, own]]}
+
+    made = study(lambda run: {"a": 1, "b": 2 + run["seed"] / 100}[run["learner"]], facts)
+    headline = next(rankings(made))
+    assert headline.startswith("a has the least utility regret")
+    assert headline.endswith("But in held-out NDCG@10, a is clearly behind b.") == is_beaten

@@ -87,7 +87,7 @@ def rivals(folder, means, **settings):
     ("a", "b", "lead"), [(4, 5, "(25%; corrected"), (-5, -4, "(corrected"), (0, 1, "(corrected")]
 )
 def test_the_highest_wins_and_a_percentage_needs_positive_values(tmp_path, a, b, lead):
-    [finding] = rankings(study_of(rivals(tmp_path, {"a": a, "b": b})), ["reach"])
+    finding = " ".join(rankings(study_of(rivals(tmp_path, {"a": a, "b": b})), ["reach"]))
     assert finding.startswith(
         f"b has the highest reach, {b}.00 ± 0.02. It leads a by 1.00 ± 0.04 {lead}"
     )

@@ -21,7 +21,8 @@ from tests.learners import cases
 
 QUIET = {"progress": False, "report": False}
 SMALL = QUIET | {"steps": 60, "seeds": 1}
-ON_LOGS = QUIET | {"utility": False}
+ON_LOGS = QUIET | {"utility": False, "seeds": 1}
+BY_NAME = ON_LOGS | {"catalogue": "whole"}  # which numbers the items in sorted order
 
 
 @pytest.fixture(autouse=True)
@@ -61,6 +62,7 @@ def lessons(learner, seed):
 
 
 NEED_ITEMS = {
+    "favourites",
     "hybrid",
     "markov",
     "popularity",
@@ -170,7 +172,7 @@ def test_damaged_and_newer_files():
 def test_counts_carry_over_by_name(learner):
     later = log_of(["aa", *NAMES[3:], "zz"], ["u7", "new", "u1"], 50, seed=1)
     train(LOG, learner=learner, progress=False).save("counts.npz")
-    results = replay(later, learner=["counts.npz", "counts.npz,frozen=true"], **ON_LOGS)
+    results = replay(later, learner=["counts.npz", "counts.npz,frozen=true"], **BY_NAME)
     names = sorted(set(later["item"]))
     for label, logs in (("counts.npz", [LOG, later]), ("counts.npz,frozen=true", [LOG])):
         rows = pd.concat([log.assign(last=log.groupby("user")["item"].shift()) for log in logs])
@@ -187,7 +189,7 @@ def test_counts_carry_over_by_name(learner):
 def at_the_end(results, log, user, history):
     """The trained learner's scores by name, in the world of the whole log and one more request."""
     rows = pd.DataFrame({"user": user, "item": [*history, NAMES[-1]], "time": log["time"].max()})
-    longer = read_log(pd.concat([log, rows], ignore_index=True))
+    longer = read_log(pd.concat([log, rows], ignore_index=True), ties="file")
     is_step = np.arange(len(longer.items)) < len(log)
     is_step[-1] = True
     whole = SearchLog.of(dataclasses.replace(longer, is_step=is_step), None, False, False).replay
@@ -197,7 +199,7 @@ def at_the_end(results, log, user, history):
 
 @pytest.mark.parametrize("learner", ["hybrid", "hybrid,memory=250", "bpr-fm", "perceptron"])
 def test_recommendations_are_the_learners_own(learner):
-    results = replay(LOG, learner=learner, save_learners=True, **ON_LOGS)
+    results = replay(LOG, learner=learner, save_learners=True, **BY_NAME)
     own = LOG.loc[LOG["user"] == "u3", "item"].tolist()
     expected, _ = at_the_end(results, LOG, "u3", ["ba"])
     # `recommend` would leave out her history, which holds nearly all names.
@@ -213,12 +215,12 @@ def test_recommendations_are_the_learners_own(learner):
 @pytest.mark.parametrize("learner", ["hybrid,memory=250", "bpr-fm"])
 def test_ids_that_move_change_no_score(learner):
     """A first row by a new user for a new name shifts all positions."""
-    results = replay(LOG, learner=learner, save_learners=True, **ON_LOGS)
+    results = replay(LOG, learner=learner, save_learners=True, **BY_NAME)
     before, request = at_the_end(results, LOG, "u3", ["ba"])
     users = ["new", *LOG["user"].unique()[::-1]]
     later = pd.DataFrame({"user": (users * 2)[:26], "item": ["aa", *NAMES], "time": range(26)})
     # Its one step is late enough to start a new run, and its feedback is lost.
-    moved = replay(later, learner=file_of(results), steps=1, loss=1, **ON_LOGS)
+    moved = replay(later, learner=file_of(results), steps=1, loss=1, **BY_NAME)
     assert "26 items, 25 are among the 25" in " ".join(moved.runs["notes"][0])
     features = np.vstack([np.full(18, -50.0), request.features.matrix()])
     shifted = request._replace(

@@ -1,6 +1,5 @@
 """Learners that are equal by construction, but whose own draws make each run better or worse."""
 
-import shlex
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +14,8 @@ from tests.folders import A_LOG, labelled, made_up
 USERS = 200
 DRAWS_ONCE = """
 class DrawsOnce:
+    'It draws its scores once.'
+
     def __init__(self, skip=0):
         self.skip = skip
 
@@ -29,7 +30,7 @@ class DrawsOnce:
 """
 
 
-def unwarned_winners(seeds, luck, gap=0.0, replays=1000):
+def winners(seeds, luck, gap=0.0, replays=1000):
     """Their share. `luck` draws what a run gains by chance, in units of the users' error."""
     rng, wins = np.random.default_rng(seeds), 0
     resamples = rng.normal(size=USERS)
@@ -37,8 +38,8 @@ def unwarned_winners(seeds, luck, gap=0.0, replays=1000):
     for _ in range(replays):
         differences = gap + rng.normal() + luck(rng, seeds) - luck(rng, seeds)
         sample = Sample(dict(enumerate(differences)), dict.fromkeys(range(seeds), resamples), USERS)
-        row = PairedTest.of(sample.estimate(), sample.means, 1, ["a", "b"]).columns(None)
-        wins += row["different"] and not row["warning"]
+        row = PairedTest.of(sample.estimate(), sample.means, 1, ["a", "b"]).columns()
+        wins += row["different"]
     return wins / replays
 
 
@@ -54,11 +55,11 @@ def coin(rng, seeds):
     ("seeds", "luck"), [(1, normal(10)), (2, coin), (3, normal(0.3)), (3, normal(10)), (3, coin)]
 )
 def test_equal_learners_have_a_winner_at_most_5_times_in_100(seeds, luck):
-    assert unwarned_winners(seeds, luck) <= 0.05 + 0.014  # two standard errors of the share
+    assert winners(seeds, luck) <= 0.05 + 0.014  # two standard errors of the share
 
 
 def test_a_real_difference_is_found_with_three_seeds():
-    assert unwarned_winners(3, normal(1), gap=8, replays=200) > 0.9
+    assert winners(3, normal(1), gap=8, replays=200) > 0.9
 
 
 def replayed(folder, random, seeds, jitter=0.0):
@@ -79,17 +80,17 @@ def replayed(folder, random, seeds, jitter=0.0):
     [
         ("", 1, 0, ""),
         ("", 2, 0, ""),
-        ("b", 1, 0, "This holds for one seed alone, since b draws random numbers"),
-        ("ab", 2, 0, "This holds for these 2 seeds alone, since a and b draw random numbers"),
+        ("b", 1, 0, "Since b draws random numbers, one seed may be luck"),
+        ("ab", 2, 0, "Since a and b draw random numbers, 2 seeds that agree exactly may be luck"),
         ("ab", 3, 0.01, ""),
         ("ab", 6, 0, ""),
     ],
 )
-def test_a_warning_stands_until_the_seeds_show_the_learners_randomness(
+def test_there_is_no_test_until_the_seeds_show_the_learners_randomness(
     tmp_path, random, seeds, jitter, warning
 ):
     [row] = replayed(tmp_path, random, seeds, jitter).comparisons.itertuples()
-    assert row.different and row.warning.partition(".")[0] == warning
+    assert row.different == (not warning) and row.warning.partition(":")[0] == warning
 
 
 def test_a_single_shared_seed_is_one_seed(tmp_path):
@@ -97,7 +98,7 @@ def test_a_single_shared_seed_is_one_seed(tmp_path):
         return None if (run["learner"], run["seed"]) == ("a", 0) else {"dcg_regret": [1.0]}
 
     table = made_up(tmp_path, steps, {"is_random": True}, seeds=2).comparisons
-    assert table["warning"].str.contains("one seed alone").all()
+    assert table["warning"].str.contains("one seed").all()
 
 
 def test_equal_differences_name_no_winner(tmp_path, capsys):
@@ -122,21 +123,25 @@ def test_a_constant_does_not_differ_by_its_rounding_errors(tmp_path):
     assert row["difference":].tolist() == [0, 0, 0, 1, False, ""]
 
 
-def test_the_warning_is_in_every_verdict_and_its_command_removes_it(regretlab, monkeypatch):
+def test_one_seed_of_a_learner_that_draws_names_no_winner_anywhere(regretlab, monkeypatch):
     monkeypatch.setattr("regretlab.experiments.reporting.report.charts_of", lambda study: [])
     Path("once.py").write_text(DRAWS_ONCE)
     items = np.random.default_rng(0).zipf(1.5, 400) % 20
     log = pd.DataFrame({"user": np.arange(400) % 80, "item": items, "time": np.arange(400)})
     log.to_csv("log.csv", index=False)
     twins = ["--learner", "once.py:DrawsOnce", "--learner", "once.py:DrawsOnce,skip=1"]
-    out = regretlab("replay", "log.csv", *twins, "--no-utility", "--out", "my runs").out
-    folder, command = Path("my runs"), "regretlab run 'my runs' --seeds 5"
-    assert "It leads" in out and "holds for one seed alone" in out and command in out
-    for file in ("report.html", "summary.md", "comparisons.csv"):
-        text = (folder / file).read_text("utf-8")
-        assert "holds for one seed alone" in text and "--seeds 5" in text
-    out = regretlab(*shlex.split(command)[1:]).out
-    assert "No clear winner" in out and "seed alone" not in out
+    command = "replay", "log.csv", *twins, "--no-utility", "--head", 300, "--out", "runs"
+    out = regretlab(*command, "--seeds", 1).out
+    assert "No winner" in out and "has the least" not in out
+    texts = {file.name: file.read_text("utf-8") for file in Path("runs").glob("[rsc]*.*")}
+    for name in ("report.html", "summary.md", "comparisons.csv"):
+        assert "one seed may be luck" in texts[name] and "has the least" not in texts[name]
+    assert texts["summary.tex"].count("downarrow") == 1  # in the key alone
+    page = texts["report.html"].partition('<script id="library"')[0]
+    assert "The first 300 of 400 rows" in page and "It draws its scores once." in page
+    assert " DIR" not in page + texts["comparisons.csv"]
+    out = regretlab(*command).out
+    assert "No clear winner" in out and "3 seeds" in out
 
 
 @pytest.mark.parametrize(("name", "is_random"), [("markov", False), ("bpr-fm", True)])
