@@ -14,6 +14,7 @@ USUAL = [
     "ranking",
     "plug_ins",
     "replay",
+    "baskets",
     "training",
     "impressions",
     "reading",
@@ -41,9 +42,12 @@ parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", default=USUAL, help=f"of {', '.join(USUAL)}, and scale")
 parser.add_argument("--letor", type=Path, help="a ranking file; by default a synthetic one")
 parser.add_argument("--log", type=Path, help="a search log; by default a synthetic one")
+parser.add_argument("--baskets", type=Path, help="a shop's log; by default a synthetic one")
+parser.add_argument("--where", action="append", default=[], help="a condition on that log's rows")
 given = parser.parse_args()
 with tempfile.TemporaryDirectory() as folder:
-    inputs = Inputs(Path(folder), *(file and file.resolve() for file in (given.letor, given.log)))
+    files = (file and file.resolve() for file in (given.letor, given.log, given.baskets))
+    inputs = Inputs(Path(folder), *files, where=given.where)
     for name in given.names:
         benchmark = importlib.import_module(f"benchmarks.{name}")
         with threadpool_limits(1):

@@ -16,6 +16,8 @@ class Inputs:
     folder: Path
     given_letor: Path | None
     given_log: Path | None
+    given_baskets: Path | None
+    where: list[str]  # for the baskets
 
     @property
     def letor(self) -> Path:
@@ -28,8 +30,8 @@ class Inputs:
         return self.given_log or self.log(116_388, 11_485, 4_061)[0]
 
     def replay(self, log: Path | None = None, **settings: Any) -> Work:
-        """A whole replay without utility regret, by default of the usual log."""
-        file, settings = log or self.usual_log, settings | {"utility": False}
+        """One seed of a whole replay without utility regret, by default of the usual log."""
+        file, settings = log or self.usual_log, settings | {"utility": False, "seeds": 1}
         steps = int(read_log(file).is_step.sum())
         return Work(lambda: stored(regretlab.replay, file, **settings), steps)
 

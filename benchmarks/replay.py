@@ -20,7 +20,9 @@ def compare(inputs: Inputs) -> Iterator[Comparison]:
 
     def ours(utility: bool) -> Work:
         settings = {"names": name_list, "learner": f"bpr-fm,factors={FACTORS}", "utility": utility}
-        return Work(lambda: stored(experiments.replay, log_file, **settings), len(log.items))
+        return Work(
+            lambda: stored(experiments.replay, log_file, seeds=1, **settings), len(log.items)
+        )
 
     log = read_log(log_file, names=read_name_list(name_list, "utf-8"))
     plain, with_utility, product, lightfm = rates(

@@ -9,7 +9,8 @@ from benchmarks.measuring import Cost, Usage, command
 def compare(inputs: Inputs) -> Iterator[Cost]:
     def replay(**sizes: int) -> Usage:
         log, names = inputs.log(**sizes)
-        return command("replay", log, "--names", names, "--learner", "bpr-fm,factors=64")
+        learner = "--learner", "bpr-fm,factors=64", "--seeds", 1
+        return command("replay", log, "--names", names, *learner)
 
     replay(rows=100, users=10)  # compiles
     base, tenfold = replay(), replay(rows=10 * NAMELING_ROWS, users=10 * NAMELING_USERS)
