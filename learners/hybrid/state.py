@@ -82,7 +82,9 @@ class HybridState(NamedTuple):
             _gather(self, request, scored, situation)
         else:  # the factors may have taken steps since
             self.linear.factors.context.gather(request.user, request.history)
-        _step(self, request, feedback)
+        # Only a name that has not joined yet has no count, so its choice would reward rarity.
+        if feedback.improved[0] < n_so_far(request):
+            _step(self, request, feedback)
         if len(feedback.clicked):  # an order left as it was may only echo the learner
             self.evidence.memory.add(request, situation.depth, feedback.improved[0])
 
@@ -117,7 +119,7 @@ def _step(state: HybridState, request: Request, feedback: Feedback) -> None:
             shortlist[i] = feedback.memo[SITUATION_SIZE + i]
         listed = choice.among(chosen, shortlist)
         key = fold_in(state.key, 2 * request.id + 1)
-        size = choice.add_sample(listed, state.linear.votes, max(1, n_so_far(request)), key)
+        size = choice.add_sample(listed, state.linear.votes, n_so_far(request), key)
     else:
         size = listed = choice.among(chosen, feedback.shown[: len(shortlist)])
     names, scores = choice.names[:size], choice.scores[:size]

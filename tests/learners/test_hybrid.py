@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from regretlab import replay
@@ -123,3 +124,12 @@ def test_parameters_bring_back_the_ranks_of_the_first_release():
         replay(log, learner=learner, ties="file", catalogue="whole", seeds=1).steps["rank"].tolist()
     )
     assert ranks[-13:] == [2, 1, 1, 3, 2, 1, 30, 1, 1, 1, 2, 3, 1]
+
+
+def test_items_that_join_the_catalogue_do_not_teach_it_to_favour_rare_ones():
+    rng, rows = np.random.default_rng(0), np.arange(3000)
+    items = np.where(rng.random(3000) < 0.3, 100 + rows, rng.integers(20, size=3000))
+    log = pd.DataFrame({"user": rows // 10, "item": items, "time": rows // 10})
+    summary = replay(log, learner="hybrid,popularity", seeds=1, utility=False).summary
+    hybrid, popularity = 1 - summary["dcg_regret"]
+    assert hybrid > 0.9 * popularity
