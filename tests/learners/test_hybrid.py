@@ -132,4 +132,4 @@ def test_items_that_join_the_catalogue_do_not_teach_it_to_favour_rare_ones():
     log = pd.DataFrame({"user": rows // 10, "item": items, "time": rows // 10})
     summary = replay(log, learner="hybrid,popularity", seeds=1, utility=False).summary
     hybrid, popularity = 1 - summary["dcg_regret"]
-    assert hybrid > 0.9 * popularity
+    assert hybrid > 0.96 * popularity
