@@ -18,13 +18,13 @@ def step_groups(log: Log) -> tuple[Ints, int]:
     groups: dict[tuple[str, object], int] = {}
     codes = np.empty((int(log.is_step.sum()), len(log.context)), np.int64)
     for at, (name, column) in enumerate(log.context.items()):
-        keys = column.values if holds_ids(name) else map(_group, column.values)
+        keys = column.values if holds_ids(name) else map(group_of, column.values)
         own = np.array([groups.setdefault((name, key), len(groups)) for key in keys])
         codes[:, at] = own[column.codes[log.is_step]]
     return codes, len(groups)
 
 
-def _group(text: str) -> object:
+def group_of(text: str) -> object:
     """Ranges of numbers are fixed, since ranges that fit the log would depend on its future."""
     number = float(text) if re.fullmatch(NUMBER, text) else math.inf
     if math.isinf(number):

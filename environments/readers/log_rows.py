@@ -23,7 +23,7 @@ from regretlab.environments.readers.log_columns import log_columns
 from regretlab.environments.readers.log_guesses import PAGE, column_name, holds_pages
 from regretlab.environments.readers.rows import Rows, joined, value_role
 from regretlab.environments.readers.table_sources import TableSource, describe, open_table
-from regretlab.environments.readers.text import counted, quoted
+from regretlab.environments.readers.text import counted, first_few, quoted
 from regretlab.environments.readers.times import PERIODS, DateOrder, TimeFormat
 from regretlab.simulator.errors import InputError
 
@@ -44,6 +44,7 @@ class LogOptions:
     encoding: str = "utf-8"
     where: Sequence[str] = ()
     steps_where: Sequence[str] = ()
+    clicks_where: Sequence[str] = ()  # in an impression log
     repeats: Literal["merge", "keep"] | None = None
     case: Literal["fold", "keep"] | None = None
     titles: Path | None = None
@@ -158,9 +159,8 @@ def _note_unused(rows: Rows, table_source: TableSource, used: Iterable[int]) -> 
     places = sorted(set(range(table_source.width)) - set(used))
     unused = [quoted(header[at]) if header and header[at] else str(at + 1) for at in places]
     if unused:
-        listed = ", ".join(unused[:30]) + (", ..." if unused[30:] else "")
         rows.note(
-            f"did not use {counted(len(unused), 'column')} ({listed}). "
+            f"did not use {counted(len(unused), 'column')} ({first_few(unused)}). "
             "If one says which rows count, give --where or --steps-where."
         )
 

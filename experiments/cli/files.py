@@ -11,7 +11,9 @@ from regretlab.experiments.config.settings import FOR_TESTBED, LOG_DETAILS, LOG_
 from regretlab.simulator.errors import InputError
 
 
-@with_options(only=["names", *LOG_FORMAT, *LOG_DETAILS, "encoding", "names_encoding"])
+@with_options(
+    only=["names", *LOG_FORMAT, "clicks_where", *LOG_DETAILS, "encoding", "names_encoding"]
+)
 def inspect(
     files: Annotated[
         list[Path],
@@ -35,7 +37,7 @@ def inspect(
         files if len(files) > 1 else files[0],
         names=read_name_list(data.names, own_encoding) if data.names else None,
         encoding=data.encoding if data.names else own_encoding,
-        **data.model_dump(include={*LOG_FORMAT, *LOG_DETAILS}),
+        **data.model_dump(include={*LOG_FORMAT, "clicks_where", *LOG_DETAILS}),
     )
     width = max(len(label) for label, _ in facts)
     for label, value in facts:

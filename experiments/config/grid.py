@@ -162,7 +162,8 @@ def expand(definition: Definition) -> list[Part]:
     tables = {name: dict(given) for name, given in definition.parts.items()}
     # All parts record the same, so that the folder's steps read as one table.
     asked = [one for given in tables.values() for one in given.pop("measure", ())]
-    if any(map(is_about_impressions, tables.values())):
+    is_asked = any(one.target == "clicks-per-request" for one in asked)  # as by a stored experiment
+    if any(map(is_about_impressions, tables.values())) and not is_asked:
         asked = [*read_specs("clicks-per-request"), *asked]
     measures = find_measures(asked)
     playing = {
@@ -226,7 +227,8 @@ def _expand_part(
 def _doubts(given: dict[str, Any], configurations: list[Configuration]) -> Iterator[str]:
     users = [one.user for one in configurations]
     for name, value in given.items():
-        if name not in VERBATIM and isinstance(value, str) and re.fullmatch(_THOUSANDS, value):
+        is_list = name not in (*VERBATIM, "prior") and isinstance(value, str)
+        if is_list and re.fullmatch(_THOUSANDS, value):
             yield f"`{name}` = {value} is several values. For one, write {value.replace(',', '')}."
         if name in UserSettings.model_fields and not any(name in user.defaults for user in users):
             yield f"`{name}` has no effect on the {users[0].label} user."

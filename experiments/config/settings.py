@@ -72,6 +72,9 @@ class Data(BaseModel):
     time_format: str | None = _setting(None, "A strptime pattern for a log's times: %d.%m.%y.")
     where: tuple[str, ...] = _setting((), "Keep only the rows with rating>=4, or event=buy,cart.")
     steps_where: tuple[str, ...] = _setting((), "Only these rows are steps; all enter the history.")
+    clicks_where: tuple[str, ...] = _setting(
+        (), "In an impression log, these rows are clicks on the slot of their request and item."
+    )
     repeats: Literal["merge", "keep"] | None = _setting(
         None, "Rows of the same user, item, time and activity, which only Nameling's format keeps."
     )
@@ -92,6 +95,20 @@ class Data(BaseModel):
     click_model: Literal["best", "runner-up", "rank-ctr", "dcm", "sdbn", "pbm", "ubm", "dbn"] = (
         _setting("best", "The click model to fit to an impression log.")
     )
+    prior: tuple[float, ...] = _setting(
+        (), "A fixed Beta prior A,B for click models, in place of the one fitted to the log."
+    )
+
+    @field_validator("prior", mode="before")
+    @classmethod
+    def _is_two_numbers(cls, given: Any) -> Any:
+        try:
+            numbers = tuple(map(float, given.split(",") if isinstance(given, str) else given))
+        except (TypeError, ValueError):
+            numbers = (0.0,)
+        if numbers and not (len(numbers) == 2 and all(1e-6 <= one <= 1e9 for one in numbers)):
+            raise ValueError("must be two positive numbers, such as 1,1")
+        return numbers
 
     @field_validator("features", "segment", "vouch_for", mode="before")
     @classmethod
@@ -207,8 +224,8 @@ ARGUMENTS = {
 ROLES = ("world", "user", "learner")
 FILES = ("folds", "data", "test", "log", "names", "titles", "items")
 # A list in one of these is a single value. In any other setting it is swept.
-_ON_COLUMNS = ("where", "steps_where", "features", "segment", "vouch_for")
-UNSWEPT = ("data", "test_at", "click", "stop", *_ON_COLUMNS)
+_ON_COLUMNS = ("where", "steps_where", "clicks_where", "features", "segment", "vouch_for")
+UNSWEPT = ("data", "test_at", "click", "stop", "prior", *_ON_COLUMNS)
 # Those that only a world of queries can use.
 FOR_QUERIES = ("folds", "test_on", "data", "test", "test_at", "test_every", "scale")
 # Their text keeps its case, and a comma in it starts no sweep.
@@ -229,8 +246,9 @@ LOG_FORMAT = (
 # Those that add what is known about its items and requests.
 LOG_DETAILS = ("items", "features", "segment")
 # Those that say how to read an impression log.
-IMPRESSION_FORMAT = ("columns", "where", "items", "dates", "time_format", "case", "encoding")
-FOR_IMPRESSIONS = (*IMPRESSION_FORMAT, "scale")
+_READING = ("columns", "dates", "time_format", "case", "encoding")
+IMPRESSION_FORMAT = (*_READING, "where", "clicks_where", *LOG_DETAILS)
+FOR_IMPRESSIONS = (*IMPRESSION_FORMAT, "scale", "prior")
 # Those that say in which world and with which user `plan` and `generate` simulate.
 FOR_TESTBED: tuple[str, ...] = (
     "world",

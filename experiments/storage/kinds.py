@@ -38,6 +38,8 @@ CHALLENGE = Kind(
     (*_SUMMARIES, HELD_OUT, MODEL),
 )
 _TABLES = {PARQUET: "tables"}
-FIT = Kind("a fit", "fit", _TABLES, ("models.csv", "positions.csv", "attractions.csv", _REPORT))
-ESTIMATE = Kind("an estimate", "estimate", _TABLES, ("estimates.csv", "comparisons.csv", _REPORT))
-PLAN = Kind("a plan", "plan", _TABLES, ("tests.csv", "rankers.csv", _REPORT))
+_OF_ALL = ("segments.csv", _REPORT)
+_ESTIMATES = ("estimates.csv", "comparisons.csv", "decisions.csv", "logged.csv", "trial.csv")
+FIT = Kind("a fit", "fit", _TABLES, ("models.csv", "positions.csv", "attractions.csv", *_OF_ALL))
+ESTIMATE = Kind("an estimate", "estimate", _TABLES, (*_ESTIMATES, *_OF_ALL))
+PLAN = Kind("a plan", "plan", _TABLES, ("tests.csv", "rankers.csv", *_OF_ALL))
