@@ -21,13 +21,21 @@ from regretlab.environments.readers.limits import MAX_ATTRIBUTES, MAX_DESCRIBED_
 from regretlab.environments.readers.numbers import is_number, read_numbers
 from regretlab.environments.readers.rows import Rows, value_role
 from regretlab.environments.readers.table_sources import TableSource, open_table
-from regretlab.environments.readers.text import NO_VALUE, composed, counted, mostly, quoted
+from regretlab.environments.readers.text import (
+    NO_VALUE,
+    composed,
+    counted,
+    first_few,
+    mostly,
+    quoted,
+)
 from regretlab.environments.readers.times import SECOND, DateOrder, TimeFormat, read_times
 from regretlab.simulator.errors import InputError
 
 QUERY_MARK = "\t"
 _USUAL = ("category", "genre", "genres", "tags", "brand", "price", "unitprice", "colour", "color")
 _FLAGS = {"0", "1", "true", "false", "yes", "no", "y", "n"}
+_INDEX = r"Unnamed: 0(\.\d+)?|__index_level_0__"
 _DATE = r"\d{4}-\d\d-\d\d"
 _BRACKETED = re.compile(r"\[(.*)\]", re.DOTALL)
 
@@ -49,7 +57,9 @@ def read_items(
     headings |= known_keys({"query": QUERIES}) if query else set()
     table_source = open_table(path, encoding, headings - {""})
     roles = _roles(table_source, id_heading)
-    if query and (found := meetings(table_source.header, [[heading_key(query[0])], *QUERIES])):
+    if query and (
+        found := meetings(table_source.header, [[heading_key(query[0]) or "query"], *QUERIES])
+    ):
         roles["query"] = found[0]
     columns = _attribute_columns(table_source, roles, most_attributes)
     positions = roles | {value_role(name): at for name, at in columns.items()}
@@ -62,9 +72,11 @@ def read_items(
         queries = map(query[1], rows.cells["query"].to_pylist())
         ids = [one + QUERY_MARK + id_ for one, id_ in zip(queries, ids)]
     ids = _distinct_ids(rows, ids)
+    if set(_index_columns(table_source)) - set(roles.values()):
+        rows.note("did not use the row numbers, which have no heading.")
     attributes = {name: _attribute(rows, name, dates) for name in columns}
     if empty := [quoted(name) for name, one in attributes.items() if not one]:
-        rows.note(f"did not use {counted(len(empty), 'empty column')} ({', '.join(empty)}).")
+        rows.note(f"did not use {counted(len(empty), 'empty column')} ({first_few(empty)}).")
     titles = rows.cells["title"].to_pylist() if "title" in roles else []
     return ItemTable(
         positions={id_: at for at, id_ in enumerate(ids)},
@@ -101,11 +113,21 @@ def _roles(table_source: TableSource, id_heading: str) -> dict[str, int]:
     return roles
 
 
+def _index_columns(table_source: TableSource) -> list[int]:
+    """The row numbers that pandas and R write without a heading, and pandas reads back with one."""
+    return [
+        at
+        for at, heading in enumerate(table_source.header)
+        if re.fullmatch(_INDEX if at else f"|{_INDEX}", heading)
+        and all(map(str.isdecimal, table_source.sample(at)))
+    ]
+
+
 def _attribute_columns(
     table_source: TableSource, roles: dict[str, int], limit: int
 ) -> dict[str, int]:
     columns: dict[str, int] = {}
-    taken = [at for role, at in roles.items() if role != "title"]
+    taken = [at for role, at in roles.items() if role != "title"] + _index_columns(table_source)
     for at in range(table_source.width):
         name = (table_source.header[at] if table_source.header else "") or f"column {at + 1}"
         if at not in taken and columns.setdefault(name, at) != at:

@@ -30,17 +30,31 @@ def holds_json(path: Path, encoding: str) -> bool:
 
 
 class JsonLinesSource:
-    """The columns are the keys of its first megabyte. A nested key is `user.id`."""
+    """The columns are the keys of its first megabyte. A nested key is `user.id`.
+
+    A list of objects gives a list for each of their keys, as in `items.id`, unless each object is
+    a name with its value.
+    """
 
     format = "JSON Lines"
 
     def __init__(self, path: Path, encoding: str) -> None:
         self.path, self.source, self.encoding = path, str(path), encoding
         _, records = next(self._blocks())
-        self.header = list(dict.fromkeys(chain.from_iterable(records)))
-        self.width, self.records = len(self.header), records[:SAMPLE_ROWS]
+        self.header: list[str] = []
+        self.records = records[:SAMPLE_ROWS]
+        self._add_keys(records)
+
+    def find_late_keys(self) -> None:
+        """Make columns of the whole file's keys, for a file with several kinds of line."""
+        for _, records in self._blocks():
+            self._add_keys(records)
+
+    def _add_keys(self, records: list[Record]) -> None:
+        self.header = list(dict.fromkeys(chain(self.header, *records)))
+        self.width = len(self.header)
         if self.width > MAX_COLUMNS:
-            raise InputError(f"{path}: has more than {MAX_COLUMNS:,} columns.")
+            raise InputError(f"{self.path}: has more than {MAX_COLUMNS:,} columns.")
 
     def sample(self, position: int) -> list[str]:
         return list(filter(None, _cells(self.records, self.header[position]).to_pylist()))
@@ -85,10 +99,18 @@ class JsonLinesSource:
 def _flat(record: Record, prefix: str = "") -> Record:
     flat: Record = {}
     for key, value in record.items():
+        if value and isinstance(value, list) and all(isinstance(one, dict) for one in value):
+            value = _by_key(value)
         flat |= (
             _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
         )
     return flat
+
+
+def _by_key(objects: list[Record]) -> Record:
+    if all(one.keys() == {"name", "value"} for one in objects):
+        return {str(one["name"]): one["value"] for one in objects}
+    return {key: [one.get(key) for one in objects] for key in dict.fromkeys(chain(*objects))}
 
 
 def _cells(records: list[Record], key: str) -> Any:

@@ -2,17 +2,19 @@
 
 import functools
 import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from regretlab.environments.readers.datasets import ItemTable
+from regretlab.environments.readers.datasets import Column, ItemTable
+from regretlab.environments.readers.impressions.cell_counts import Cells, numbered
 from regretlab.environments.readers.text import composed, counted
 from regretlab.simulator.protocols import Floats, Ints
 
 Flags = NDArray[np.bool_]
+_CERTAIN, _MOST_CERTAIN = 0.99, 0.8
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Impressions:
     starts: Ints  # request r has the slots starts[r]:starts[r + 1]
     queries: Ints
     users: Ints | None
+    context: dict[str, Column] = field(default_factory=dict)  # the columns of --features
+    segments: dict[str, Column] = field(default_factory=dict)
     # By slot:
     pairs: Ints
     positions: Ints  # from 0
@@ -84,10 +88,29 @@ class Impressions:
         latest = np.maximum.accumulate(offsets + self.clicks * (self.positions + 1))
         return np.maximum(np.append(0, latest[:-1]) - offsets, 0)
 
+    @functools.cached_property
+    def cells(self) -> Cells:
+        return Cells(self)
+
+    @functools.cached_property
+    def asked(self) -> Ints:
+        """How many requests each query has."""
+        return np.bincount(self.queries, minlength=len(self.query_ids))
+
     @property
-    def has_gaps(self) -> bool:
-        """Whether some page lacks a position above its last."""
-        return bool((self.positions[self.starts[1:] - 1] >= np.diff(self.starts)).any())
+    def is_deterministic(self) -> bool:
+        """Whether most slots were sure to hold their item."""
+        cells, given = self.cells, self.propensities
+        if given is None and self.page_length == 1:
+            return False
+        chances = cells.shares[cells.of_slot] if given is None else given
+        return bool(np.mean(chances > _CERTAIN) > _MOST_CERTAIN)
+
+    @property
+    def units(self) -> Ints:
+        """By request, what is taken to be independent: its user, or else itself."""
+        users = self.users
+        return np.arange(self.n_requests) if users is None or not np.ptp(users) else users
 
     @property
     def size(self) -> str:
@@ -102,25 +125,27 @@ class Impressions:
         arrays = (self.starts, self.queries, self.positions, self.clicks)
         return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
 
+    def each_segment(self) -> Iterator[tuple[str, str, Flags]]:
+        """Its column, its value, and which requests have that."""
+        for name, (values, codes) in self.segments.items():
+            yield from ((name, one or "(empty)", codes == at) for at, one in enumerate(values))
+
     def take(self, is_kept: Flags) -> "Impressions":
         """These requests, with all the pairs."""
         slots = is_kept[self.requests]
+        context, segments = (
+            {name: Column(one.values, one.codes[is_kept]) for name, one in columns.items()}
+            for columns in (self.context, self.segments)
+        )
         return replace(
             self,
             starts=np.append(0, np.cumsum(np.diff(self.starts)[is_kept])),
             queries=self.queries[is_kept],
-            users=None if self.users is None else self.users[is_kept],
+            users=None if self.users is None else numbered(self.users[is_kept])[1],
+            context=context,
+            segments=segments,
             pairs=self.pairs[slots],
             positions=self.positions[slots],
             clicks=self.clicks[slots],
             propensities=None if self.propensities is None else self.propensities[slots],
         )
-
-
-def numbered(codes: Ints) -> tuple[Ints, Ints]:
-    """The different codes in rising order, and each code's position among them."""
-    if codes.max() > 8 * len(codes):
-        return np.unique(codes, return_inverse=True)
-    occurs = np.zeros(codes.max() + 1, bool)
-    occurs[codes] = True
-    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[codes]

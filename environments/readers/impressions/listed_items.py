@@ -11,6 +11,7 @@ from regretlab.environments.readers.item_tables import QUERY_MARK
 from regretlab.environments.readers.log_items import note_coverage
 from regretlab.environments.readers.rows import Rows
 from regretlab.environments.readers.text import counted
+from regretlab.simulator.protocols import Ints
 
 
 def with_items(log: Impressions, table: ItemTable, path: Path, rows: Rows) -> Impressions:
@@ -25,19 +26,22 @@ def with_items(log: Impressions, table: ItemTable, path: Path, rows: Rows) -> Im
         listed_queries = np.full(len(items), 0 if len(log.query_ids) == 1 else -1)
     is_asked = listed_queries >= 0
     items = [item for item, is_kept in zip(items, is_asked) if is_kept]
+    wider = with_candidates(log, listed_queries[is_asked], items)
+    if added := wider.n_pairs - log.n_pairs:
+        rows.note(f"never shows {counted(added, 'candidate')} that {path.name} lists.")
+    return replace(wider, item_table=table)
 
+
+def with_candidates(log: Impressions, queries: Ints, items: list[str]) -> Impressions:
     item_ids = Ids(sorted({*log.item_ids.texts, *items}), log.item_ids.key)
     logged = log.pair_queries * len(item_ids) + item_ids.find(log.item_ids.texts)[log.pair_items]
-    codes = np.union1d(logged, listed_queries[is_asked] * len(item_ids) + item_ids.find(items))
-    if added := len(codes) - len(logged):
-        rows.note(f"never shows {counted(added, 'candidate')} that {path.name} lists.")
+    codes = np.union1d(logged, queries * len(item_ids) + item_ids.find(items))
     return replace(
         log,
         pairs=np.searchsorted(codes, logged)[log.pairs],
         pair_queries=codes // len(item_ids),
         pair_items=codes % len(item_ids),
         item_ids=item_ids,
-        item_table=table,
     )
 
 

@@ -8,10 +8,12 @@ import pyarrow.compute as pc
 
 from regretlab.environments.readers.impressions.roles import CLICKED_ITEMS, CLICKED_POSITIONS
 from regretlab.environments.readers.rows import Rows, matches
+from regretlab.environments.readers.text import counted
 from regretlab.simulator.protocols import Ints
 
 _FLAG = r"(?i)^([01](\.0*)?|true|false)$"
 _WRAPPING = r"(?s)^[\[({](.*)[\])}]$"
+_UNEVEN = "is not as long as the list of items"
 _NUMPY_SCALAR = r"np\.\w+\(([^()]*)\)"
 
 
@@ -27,12 +29,38 @@ def split_lists(rows: Rows, click_heading: str) -> None:
     lists = {role: one.filter(~is_empty) for role, one in lists.items()}
     pages = lists["item"]
     for role in lists.keys() - {"click"}:
-        cause = "is not as long as the list of items"
-        rows.refuse(role, _lengths(lists[role]) != _lengths(pages), cause)
+        rows.refuse(role, _lengths(lists[role]) != _lengths(pages), _UNEVEN)
     slots = {role: one.flatten() for role, one in lists.items()}
     slots["click"] = _clicks(rows, pages, lists["click"], click_heading)
     rows.take(_owners(pages))
     rows.cells |= {role: pa.chunked_array([cells]) for role, cells in slots.items()}
+
+
+def split_items(rows: Rows) -> bool:
+    """Among events, one that holds `a|b|c` becomes a row for each. Returns whether any did."""
+    if not pc.any(pc.match_substring_regex(rows.cells["item"], r"^\[|\|")).as_py():
+        return False
+    pages = _lists(rows.cells["item"])
+    slots = {"item": pages.flatten()}
+    for role in rows.cells.keys() & {"position", "propensity"}:
+        own, is_page = _lists(rows.cells[role]), ~np.asarray(rows.cells["click"])
+        if _lengths(own)[is_page].any():
+            rows.refuse(role, is_page & (_lengths(own) != _lengths(pages)), _UNEVEN)
+        is_given = (_lengths(own) == _lengths(pages))[_owners(pages)]
+        places = own.offsets.to_numpy()[_owners(pages)] + _places(pages)
+        slots[role] = own.flatten().take(pa.array(places, mask=~is_given)).fill_null("")
+    rows.take(_owners(pages))
+    rows.cells |= {role: pa.chunked_array([cells]) for role, cells in slots.items()}
+    return True
+
+
+def note_stray_clicks(rows: Rows, role: str, strays: Ints, n_clicks: int, cause: str) -> None:
+    """`strays` are the rows of clicks on no slot. If they are the rule, a column is wrong."""
+    if 2 * len(strays) > n_clicks:
+        raise rows.error(role, int(strays[0]), cause)
+    if len(strays):
+        first = "" if rows.files else f" (first in {rows.unit} {rows.numbers[strays[0]]})"
+        rows.note(f"skipped {counted(len(strays), 'click')} on what its page did not show{first}.")
 
 
 def _lists(cells: Any) -> Any:
@@ -56,16 +84,14 @@ def _clicks(rows: Rows, pages: Any, clicks: Any, heading: str) -> Any:
         rows.refuse("click", is_other, "does not hold a 0 or 1 for each item, as most rows do")
         return members
     if heading in CLICKED_POSITIONS:
-        places = np.arange(len(pages.flatten())) - pages.offsets.to_numpy()[_owners(pages)]
         first = 0 if "0" in pc.unique(members).to_pylist() else 1
         rows.note(f"the clicked positions were taken to count from {first}.")
-        shown, cause = pa.array(places + first), "names a position that the page does not have"
+        shown, cause = pa.array(_places(pages) + first), "names a position that is not on the page"
     else:
         shown, cause = pages.flatten(), "is neither a 0 or 1 for each item, nor items of the page"
     slots, clicked = _keys(_owners(pages), shown), _keys(owners, members)
-    is_off_page = np.zeros(len(rows), bool)
-    is_off_page[owners[~np.asarray(pc.is_in(clicked, slots))]] = True
-    rows.refuse("click", is_off_page, cause)
+    strays = owners[~np.asarray(pc.is_in(clicked, slots))]
+    note_stray_clicks(rows, "click", strays, len(owners), cause)
     return pc.is_in(slots, clicked)
 
 
@@ -76,6 +102,11 @@ def _keys(owners: Ints, members: Any) -> Any:
 
 def _owners(lists: Any) -> Ints:
     return np.repeat(np.arange(len(lists)), _lengths(lists))
+
+
+def _places(lists: Any) -> Ints:
+    """Of each member in its list, from 0."""
+    return np.arange(len(lists.flatten())) - lists.offsets.to_numpy()[_owners(lists)]
 
 
 def _lengths(lists: Any) -> Ints:

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from regretlab.environments.readers.impressions.cell_counts import numbered
 from regretlab.environments.readers.impressions.cells import codes_of
-from regretlab.environments.readers.impressions.dataset import Flags, numbered
+from regretlab.environments.readers.impressions.dataset import Flags
 from regretlab.environments.readers.log_doubts import ANONYMOUS
 from regretlab.environments.readers.rows import Rows
 from regretlab.environments.readers.text import counted

@@ -1,16 +1,22 @@
-"""Read a ranker that is given as a table of query, item and score."""
+"""Read a ranker that is given as a table of query, item and score, or as a TREC run."""
 
+import csv
+import io
+import re
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from regretlab.environments.readers.columns import QUERIES, by_heading, known_keys, listing
+from regretlab.environments.readers.files import parquet_files, text_blocks
 from regretlab.environments.readers.impressions.dataset import Ids
 from regretlab.environments.readers.impressions.roles import IMPRESSIONS
 from regretlab.environments.readers.numbers import read_numbers
 from regretlab.environments.readers.rows import Rows
-from regretlab.environments.readers.table_sources import open_table
-from regretlab.environments.readers.text import counted
+from regretlab.environments.readers.table_sources import FrameSource, TableSource, open_table
+from regretlab.environments.readers.text import NUMBER, counted
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.protocols import Floats, Ints
 
@@ -21,6 +27,7 @@ _HEADINGS = {
     "rank": [["rank", "position"]],
 }
 _NEEDED = "A ranker's table needs the columns query, item and score."
+_TREC_LINE = rf"\s*\S+\s+(Q0|q0|0)\s+\S+\s+\d+\s+{NUMBER}\s+\S+\s*$"
 
 
 class Pairs(NamedTuple):
@@ -31,6 +38,10 @@ class Pairs(NamedTuple):
     queries: Ints
     items: Ints
 
+    def table(self) -> pd.DataFrame:
+        query, item = (np.array(one.texts, object) for one in (self.query_ids, self.item_ids))
+        return pd.DataFrame({"query": query[self.queries], "item": item[self.items]})
+
 
 class Scores(NamedTuple):
     """For all the pairs, and then for whatever else the ranker lists for their queries."""
@@ -38,11 +49,17 @@ class Scores(NamedTuple):
     queries: Ints
     values: Floats  # −∞ for a pair that is not listed
     notes: list[str]
+    others: list[str]  # the items that follow the pairs
 
 
 def read_scores(source: Any, pairs: Pairs, encoding: str = "utf-8") -> Scores:
     """Without a query column, an item has its score in every query that it is a candidate of."""
-    table_source = open_table(source, encoding, known_keys(_HEADINGS))
+    is_run = isinstance(source, Path) and is_trec_run(source, encoding)
+    table_source = (
+        _open_run(source, encoding)
+        if is_run
+        else open_table(source, encoding, known_keys(_HEADINGS))
+    )
     roles = by_heading(table_source, _HEADINGS, _NEEDED)
     if "item" not in roles or not roles.keys() & {"score", "rank"}:
         raise InputError(f"{table_source.source}: has {listing(table_source)}. {_NEEDED}")
@@ -78,7 +95,31 @@ def read_scores(source: Any, pairs: Pairs, encoding: str = "utf-8") -> Scores:
         np.append(pairs.queries, codes[is_other] // width),
         np.append(np.where(is_listed, values[at], -np.inf), values[is_other]),
         rows.notes,
+        list(map(pairs.item_ids.key, rows.cells["item"].take(first[is_other]).to_pylist())),
     )
+
+
+def is_trec_run(path: Path, encoding: str = "utf-8") -> bool:
+    """Whether it starts with a line like `7 Q0 doc12 1 9.5 bm25`."""
+    if not path.is_file() or parquet_files(path):
+        return False
+    _, block = next(text_blocks(path, encoding), (1, b""))
+    return bool(re.match(_TREC_LINE, block.decode().lstrip().partition("\n")[0][:1000]))
+
+
+def _open_run(path: Path, encoding: str) -> TableSource:
+    """As in trec_eval, the scores count and the ranks do not."""
+    text = io.BytesIO(b"".join(block for _, block in text_blocks(path, encoding)))
+    names = ["query", "iteration", "item", "place", "score", "run"]
+    try:
+        run = pd.read_csv(
+            text, sep=r"\s+", names=names, dtype=str, na_filter=False, quoting=csv.QUOTE_NONE
+        )
+    except pd.errors.ParserError as error:
+        raise InputError(f"{path}: a TREC run has six words a line. {error}".strip()) from None
+    table_source = FrameSource(run, ())
+    table_source.source = str(path)
+    return table_source
 
 
 def _found(rows: Rows, role: str, ids: Ids) -> Ints:

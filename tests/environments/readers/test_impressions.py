@@ -1,3 +1,7 @@
+import itertools
+import json
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,6 +37,17 @@ def pages_of(log):
         ("items,clicks\na b c,0 1 0\nb d,0 1\n", "order shown"),
         ("item,click\n\"['a', 'b', 'c']\",\"[0, 1, 0]\"\n\"['b', 'd']\",\"[0, 1]\"\n", "order"),
         ("shown,clicked\na|b|c,b\nb|d,d\n[],\n", "1 row with an empty page"),
+        ("shown,clicked\na|b|c,b|z\nb|d,d\n", "skipped 1 click on what its page did not show"),
+        ("sess_id" + HEAD.removeprefix("request") + SLOTS, None),
+        (
+            "query_id,user_query,item,position,click\n" + re.sub(r"(?m)^\d,", r"\g<0>q,", SLOTS),
+            None,
+        ),
+        (
+            '{"article_id":9,"article_ids_inview":["a","b","c"],"article_ids_clicked":["b"]}\n'
+            '{"article_id":null,"article_ids_inview":["b","d"],"article_ids_clicked":["d"]}\n',
+            "order shown",
+        ),
         ("docs,clicked_positions\na|b|c,2\nb|d,2\n", "count from 1"),
         ("items,positions,clicks\nc|a|b,3|1|2,0|0|1\nb|d,1|2,0|1\n", None),
         ('{"items":["a","b","c"],"clicks":[0,1,0]}\n{"items":["b","d"],"clicks":[0,1]}\n', "order"),
@@ -85,12 +100,125 @@ def test_a_frame_with_numbers_reads_as_its_text(write):
         ("request,item,position\n1,a,1\n", "hold the click"),
         ("items,clicks\na|b,0|1\na|c,1|0\na|b,1\n", "line 4.*a 0 or 1 for each item"),
         ("items,clicks\na|b,c\n", "nor items of the page"),
+        (HEAD + "1,a,1,1\n2,b,2,1\n", "every slot is clicked"),
+        (  # each of the six pages of two has the chance 1/6, and each slot 1/3
+            "request,item,position,click,propensity\n"
+            + "".join(
+                f"{n},{a},1,0,0.1667\n{n},{b},2,1,0.1667\n"
+                for n, (a, b) in enumerate([*itertools.permutations("abc", 2)] * 20)
+            ),
+            "not that of the whole page",
+        ),
         ("items,clicks,propensities\na|b,0|1,0.5\n", "not as long"),
     ],
 )
 def test_refusals_name_their_cause(write, text, cause):
     with pytest.raises(InputError, match=cause):
         read_impressions(write(text))
+
+
+def test_small_propensities_among_many_candidates_are_not_refused():
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame({"item": rng.integers(10_000, size=500), "position": 1, "propensity": 1e-4})
+    assert read_impressions(log.assign(click=log.index % 2)).n_requests == 500
+
+
+def lines_of(*events):
+    return "".join(json.dumps(one) + "\n" for one in events)
+
+
+def ubi_event(action, request, item, position=None):
+    attributes = {"object": {"object_id": item}, "position": {"ordinal": position}}
+    own = {"action_name": action, "query_id": request, "user_query": "lamp" * bool(position)}
+    return own | {"event_attributes": attributes}
+
+
+def ranking_event(request, items):
+    listed = [{"id": one, "fields": [{"name": "relevancy", "value": 1}]} for one in items]
+    query = [{"name": "query", "value": "lamp"}]
+    return {"event": "ranking", "id": request, "fields": query, "items": listed}
+
+
+def interaction(request, item):
+    return {"event": "interaction", "id": "e", "ranking": request, "type": "click", "item": item}
+
+
+EVENTS = "view,1,a,1\nclick,1,b,\nview,1,b,2\nview,1,c,3\nview,2,b,1\nview,2,d,2\nclick,2,d,2\n"
+EVENTS = "type,request,item,position\n" + EVENTS
+SHOWN = [(n, item, place) for n, page in enumerate(PAGES) for item, place, _ in page]
+
+
+@pytest.mark.parametrize(
+    ("text", "condition", "note"),
+    [
+        (EVENTS, "type=click", ""),
+        (EVENTS + "click,2,d,\n", "type=click", "leaves out 1 click"),
+        (EVENTS + "click,2,a,\n", "type=click", "skipped 1 click on what its page did not show"),
+        ("type,request,items\nview,1,a|b|c\nview,2,b|d\nclick,2,d\nclick,1,b\n", "type=click", ""),
+        (
+            lines_of(
+                *(ubi_event("impression", *slot) for slot in SHOWN),
+                ubi_event("click", 0, "b"),
+                ubi_event("click", 1, "d"),
+            ),
+            "action_name=click",
+            "",
+        ),
+        (
+            lines_of(
+                *[{"event": "item", "id": "e", "item": "a", "text": "x" * 600_000}] * 3,
+                ranking_event("r1", "abc"),
+                interaction("r1", "b"),
+                ranking_event("r2", "bd"),
+                interaction("r2", "d"),
+            ).replace('"item", "id": "e"', '"item"'),
+            "type=click",
+            "skipped 3 rows with no request",
+        ),
+    ],
+    ids=["table", "repeated", "stray", "lists", "UBI", "Metarank"],
+)
+def test_clicks_as_events_of_their_own(write, text, condition, note):
+    log = read_impressions(path := write(text), clicks_where=[condition])
+    assert pages_of(log) == PAGES and note in " ".join(log.notes)
+    assert log.query_ids.texts == ["lamp" * ("lamp" in text)]
+    assert "2 clicks" in dict(inspect_file(path, clicks_where=[condition]))["size"]
+
+
+def test_where_keeps_the_clicks_that_lack_its_column(write):
+    log = read_impressions(write(EVENTS), clicks_where=["type=click"], where=["position<=2"])
+    assert pages_of(log) == [page[:2] for page in PAGES]
+
+
+def test_clicks_in_a_file_of_their_own(tmp_path):
+    (tmp_path / "1.csv").write_text("request,item,type\n1,b,click\n2,d,click\n")
+    (tmp_path / "2.csv").write_text(re.sub(r"(?m),(click|\d)$", "", HEAD + SLOTS))
+    assert pages_of(read_impressions(tmp_path, clicks_where=["type=click"])) == PAGES
+
+
+@pytest.mark.parametrize(
+    ("text", "settings", "cause"),
+    [
+        (EVENTS, {"clicks_where": ["type=klick"]}, "no row meets.*'view' .5., 'click' .2."),
+        (EVENTS.replace("click,", "click,x"), {"clicks_where": ["type=click"]}, "no row shows it"),
+        (EVENTS.replace("request", "x"), {"clicks_where": ["type=click"]}, "hold the request"),
+        (EVENTS.replace("position", "x"), {"clicks_where": ["type=click"]}, "position=none"),
+        (EVENTS, {"clicks_where": ["kind=click"]}, "names 'kind', which is not one column"),
+        (EVENTS, {}, "--clicks-where"),
+        (HEAD + SLOTS, {"features": ["click"]}, "holds the click"),
+        (HEAD + SLOTS, {"segment": ["day"]}, "needs a column of times"),
+        ("x," + HEAD + "1,1,a,1,0\n2,1,b,2,1\n", {"features": ["x"]}, "line 3.*differs within"),
+    ],
+)
+def test_settings_that_do_not_suit_the_log_are_refused(write, text, settings, cause):
+    with pytest.raises(InputError, match=cause):
+        read_impressions(write(text), **settings)
+
+
+@pytest.mark.parametrize("heading", ["", "Unnamed: 0"])
+def test_the_row_numbers_of_an_item_table_are_no_feature(write, tmp_path, heading):
+    (items := tmp_path / "items.csv").write_text(f"{heading},item,price\n0,a,5\n1,b,7\n")
+    assert [*read_impressions(write(HEAD + SLOTS), items=items).item_table.attributes] == ["price"]
 
 
 def test_columns_and_where(write):
