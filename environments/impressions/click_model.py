@@ -47,8 +47,19 @@ class Predictions(NamedTuple):
     examined: Floats
 
 
-def predict(model: ClickModel, log: Impressions) -> Predictions:
-    return Predictions(*_predict(model, log.starts, log.pairs, log.positions, log.clicks))
+def predict(model: ClickModel, log: Impressions, rows: Ints | None = None) -> Predictions:
+    """`rows` say where each slot is in the model's arrays, if those do not go by pair."""
+    rows = log.pairs if rows is None else rows
+    return Predictions(*_predict(model, log.starts, rows, log.positions, log.clicks))
+
+
+def examined_on(model: ClickModel, pages: Ints) -> Floats:
+    """The chance of each slot to be examined. Each page is a row, filled up with −1."""
+    is_slot, chances = pages >= 0, np.zeros(pages.shape)
+    starts, positions = np.append(0, is_slot.sum(axis=1).cumsum()), np.nonzero(is_slot)[1].copy()
+    unknown = np.zeros(len(positions), bool)
+    chances[is_slot] = _predict(model, starts, pages[is_slot], positions, unknown)[2]
+    return chances
 
 
 @kernel

@@ -12,8 +12,9 @@ from regretlab.environments.readers.impressions.dataset import Impressions
 from regretlab.environments.readers.impressions.listed_items import table_keys
 from regretlab.environments.readers.limits import MAX_FEATURE_VALUES
 from regretlab.simulator.errors import InputError
+from regretlab.simulator.features import add_scaled, dot
 from regretlab.simulator.jit.compiling import compiled
-from regretlab.simulator.protocols import Floats
+from regretlab.simulator.protocols import Floats, Ints
 
 
 class ItemFeatures(NamedTuple):
@@ -39,12 +40,9 @@ def item_features(log: Impressions, scale: bool = True) -> ItemFeatures | None:
 
 
 def _columns(table: ItemTable) -> dict[str, Floats]:
-    columns, others = {}, {}
-    for name, attribute in table.attributes.items():
-        if attribute.kind != "number":
-            others[name] = attribute
-        elif name != "column 1":  # the row numbers that pandas writes without a heading
-            columns[name] = np.array(attribute.values, float)
+    numbers = {name: one for name, one in table.attributes.items() if one.kind == "number"}
+    others = {name: one for name, one in table.attributes.items() if name not in numbers}
+    columns = {name: np.array(one.values, float) for name, one in numbers.items()}
     for term in vocabulary_of(ItemTable(table.positions, {}, others, None)).terms:
         if term.feature:
             columns[term.feature] = np.zeros(len(table.positions))
@@ -53,28 +51,33 @@ def _columns(table: ItemTable) -> dict[str, Floats]:
 
 
 @compiled
-class Indicators(NamedTuple):
-    """Some consecutive rows of an identity matrix, so that a linear learner learns each pair."""
+class SparseRows(NamedTuple):
+    """Rows of features that are zero but for some blocks, each a copy of one row of `values`."""
 
-    first: int
-    height: int
+    values: Floats
+    sources: Ints  # by row: its row of `values`
+    offsets: Ints  # by row: the column at which each of its blocks starts
     width: int
 
-    def rows(self, start: int, end: int) -> "Indicators":
-        return Indicators(self.first + start, end - start, self.width)
+    def rows(self, start: int, end: int) -> "SparseRows":
+        return SparseRows(self.values, self.sources[start:end], self.offsets[start:end], self.width)
 
     def shape(self) -> tuple[int, int]:
-        return self.height, self.width
+        return len(self.sources), self.width
 
     def project(self, weights: Floats, scores: Floats) -> None:
         for row in range(len(scores)):
-            scores[row] = weights[self.first + row]
+            own, scores[row] = self.values[self.sources[row]], 0.0
+            for offset in self.offsets[row]:
+                scores[row] += dot(own, weights[offset : offset + len(own)])
 
     def add_row(self, position: int, scale: float, total: Floats) -> None:
-        total[self.first + position] += scale
+        own = self.values[self.sources[position]]
+        for offset in self.offsets[position]:
+            add_scaled(own, scale, total[offset : offset + len(own)])
 
     def matrix(self) -> Floats:
-        matrix = np.zeros((self.height, self.width))
-        for row in range(self.height):
-            matrix[row, self.first + row] = 1.0
+        matrix = np.zeros((len(self.sources), self.width))
+        for row in range(len(self.sources)):
+            self.add_row(row, 1.0, matrix[row])
         return matrix

@@ -6,68 +6,79 @@ from typing import Any
 import numpy as np
 
 from regretlab.environments.impressions.click_model import ClickModel, model_of
-from regretlab.environments.impressions.priors import rate, rate_of_pairs
-from regretlab.environments.readers.impressions.dataset import Flags, Impressions, numbered
+from regretlab.environments.impressions.examination import Examination
+from regretlab.environments.impressions.priors import Prior, Tally, rate
+from regretlab.environments.readers.impressions.cell_counts import numbered
+from regretlab.environments.readers.impressions.dataset import Flags, Impressions
 from regretlab.simulator.arithmetic import sums_by
 from regretlab.simulator.jit.compiling import kernel
 from regretlab.simulator.protocols import Floats, Ints
 
 EM_UPDATES = 50
+_UPDATES_PER_PRIOR = 10
 
 
-def rank_ctr(log: Impressions, features: Floats | None) -> ClickModel:
+def rank_ctr(log: Impressions, prior: Prior) -> ClickModel:
     """Clicks depend on the position alone."""
-    rates = rate(_by_position(log, log.clicks), _by_position(log))
+    rates = rate(_by_position(log, log.clicks), _by_position(log, 1))
     attraction = np.full(log.n_pairs, rates.max())
     return model_of(log, attraction, examination=rates[:, None] / rates.max())
 
 
-def dcm(log: Impressions, features: Floats | None) -> ClickModel:
+def dcm(log: Impressions, prior: Prior) -> ClickModel:
     """She reads down to her last click. Whether she goes on after one depends on its position."""
-    attraction, is_last = _cascade(log, features)
+    attraction, is_last = _cascade(log, prior)
     going_on = rate(_by_position(log, log.clicks & ~is_last), _by_position(log, log.clicks))
     return model_of(log, attraction, after_click=going_on)
 
 
-def sdbn(log: Impressions, features: Floats | None) -> ClickModel:
+def sdbn(log: Impressions, prior: Prior) -> ClickModel:
     """She reads down to her last click, whose item satisfied her."""
-    attraction, is_last = _cascade(log, features)
-    satisfaction = rate_of_pairs(_by_pair(log, log.clicks), features)(_by_pair(log, is_last))
-    return model_of(log, attraction, satisfaction=satisfaction)
+    attraction, is_last = _cascade(log, prior)
+    return model_of(log, attraction, satisfaction=prior.estimate(_tally(log, is_last, log.clicks)))
 
 
-def pbm(log: Impressions, features: Floats | None) -> ClickModel:
+def pbm(log: Impressions, prior: Prior) -> ClickModel:
     """She examines each position with a chance of its own, whatever she clicks."""
-    attraction, examination = _examination_em(log, log.positions, log.page_length, features)
-    return model_of(log, attraction, examination=examination[:, None])
+    attraction, examination = _by_place(log, prior, log.positions, 1)
+    return model_of(log, attraction, examination=examination)
 
 
-def ubm(log: Impressions, features: Floats | None) -> ClickModel:
+def ubm(log: Impressions, prior: Prior) -> ClickModel:
     """That chance depends on the position, and on that of her latest click."""
     size = log.page_length
-    places = log.positions * size + log.click_above
-    attraction, examination = _examination_em(log, places, size * size, features)
-    return model_of(log, attraction, examination=examination.reshape(size, size))
+    attraction, examination = _by_place(log, prior, log.positions * size + log.click_above, size)
+    return model_of(log, attraction, examination=examination)
 
 
-def dbn(log: Impressions, features: Floats | None) -> ClickModel:
+def dbn(log: Impressions, prior: Prior) -> ClickModel:
     """She reads down until an item satisfies her, or she gives up."""
-    attracting = rate_of_pairs(_by_pair(log), features)
-    satisfying = rate_of_pairs(_by_pair(log, log.clicks), features)
     attraction, satisfaction, going_on = *np.full((2, log.n_pairs), 0.5), 0.5
-    for _ in range(EM_UPDATES):
-        attracted, satisfied, went_on, could_go_on = _dbn_expectations(
+    if not prior.fixed:  # from ½, fifty updates end far from the best fit
+        attraction, _, satisfaction, *_ = sdbn(log, prior)
+        going_on = 0.99
+    shown, clicked = _by_pair(log, 1), _by_pair(log, log.clicks)
+    for update in range(EM_UPDATES):
+        examined, satisfied, went_on, could_go_on = _dbn_expectations(
             log.starts, log.pairs, log.clicks, attraction, satisfaction, going_on
         )
-        attraction, satisfaction = attracting(attracted), satisfying(satisfied)
+        if update % _UPDATES_PER_PRIOR == 0:
+            attracting = prior.beta(_tally(log, log.clicks, examined))
+            satisfying = prior.beta(_tally(log, satisfied, log.clicks))
+        trials = _by_pair(log, examined)
+        # The textbook also counts what was not examined, at its present attraction. That has the
+        # same fixed point, and nears it more slowly.
+        skipped = (shown - trials) * bool(prior.fixed)
+        attraction = attracting.posterior(clicked + skipped * attraction, trials + skipped)
+        satisfaction = satisfying.posterior(_by_pair(log, satisfied), clicked)
         going_on = float(rate(went_on, could_go_on))
     return model_of(
         log, attraction, satisfaction=satisfaction, after_click=going_on, after_skip=going_on
     )
 
 
-# The simplest first, so that it wins a tie. `features` have a row for each pair.
-CLICK_MODELS: dict[str, Callable[[Impressions, Floats | None], ClickModel]] = {
+# The simplest first, so that it wins a tie.
+CLICK_MODELS: dict[str, Callable[[Impressions, Prior], ClickModel]] = {
     "rank-ctr": rank_ctr,
     "dcm": dcm,
     "sdbn": sdbn,
@@ -77,48 +88,58 @@ CLICK_MODELS: dict[str, Callable[[Impressions, Floats | None], ClickModel]] = {
 }
 
 
-def _by_pair(log: Impressions, counts: Any = None) -> Any:
-    return sums_by(log.pairs, counts, log.n_pairs)
+def _tally(log: Impressions, successes: Any, chances: Any) -> Tally:
+    return Tally.of(log.pairs, log.n_pairs, successes, chances, log.cells.weights)
 
 
-def _by_position(log: Impressions, counts: Any = None) -> Any:
-    return sums_by(log.positions, counts, log.page_length)
+def _by_pair(log: Impressions, counts: Any) -> Floats:
+    return sums_by(log.pairs, log.cells.weights * counts, log.n_pairs)
 
 
-def _cascade(log: Impressions, features: Floats | None) -> tuple[Floats, Flags]:
+def _by_position(log: Impressions, counts: Any) -> Floats:
+    return sums_by(log.positions, log.cells.weights * counts, log.page_length)
+
+
+def _cascade(log: Impressions, prior: Prior) -> tuple[Floats, Flags]:
     """The attractions, and for each slot whether it is its page's last click."""
     clicked = np.where(log.clicks, log.positions, -1)
     last = np.maximum.reduceat(clicked, log.starts[:-1])[log.requests]
     is_read = (log.positions <= last) | (last < 0)
-    attraction = rate_of_pairs(_by_pair(log, is_read), features)(_by_pair(log, log.clicks))
-    return attraction, log.positions == last
+    return prior.estimate(_tally(log, log.clicks, is_read)), log.positions == last
 
 
-def _examination_em(
-    log: Impressions, places: Ints, n_places: int, features: Floats | None
-) -> tuple[Floats, Floats]:
-    """P(click) = attraction[pair]·examination[place]. Slots that are alike are updated as one."""
+def _by_place(log: Impressions, prior: Prior, places: Ints, width: int) -> tuple[Floats, Floats]:
+    """P(click) = attraction[pair]·examination[place], with `width` places to a position."""
+    n_places, weights = log.page_length * width, log.cells.weights
     cells, of_slot = numbered(log.pairs * n_places + places)
     pair, place = np.divmod(cells, n_places)
-    shown, clicked = np.bincount(of_slot), sums_by(of_slot, log.clicks)
-    attracting = rate_of_pairs(sums_by(pair, shown, log.n_pairs), features)
-    trials = sums_by(place, shown, n_places)
+    shown, clicked = sums_by(of_slot, weights), sums_by(of_slot, weights * log.clicks)
+    if not prior.fixed:
+        examination = Examination.by_position(log, prior.seed).chances.repeat(width)
+        if width > 1:
+            examination = Examination(pair, place, shown, clicked, examination).chances
+        examination = examination.clip(max=1)
+        attraction = prior.estimate(_tally(log, log.clicks, examination[places]))
+        return attraction, examination.reshape(-1, width)
+    # The textbook's EM, in which slots that are alike are updated as one.
+    tally, trials = _tally(log, log.clicks, 1), sums_by(place, shown, n_places)
     attraction, examination = np.full(log.n_pairs, 0.5), np.full(n_places, 0.5)
     for _ in range(EM_UPDATES):
         attracts, examines = attraction[pair], examination[place]
         skipped = (shown - clicked) / (1 - attracts * examines)
         attracted = sums_by(pair, clicked + skipped * attracts * (1 - examines), log.n_pairs)
         examined = sums_by(place, clicked + skipped * examines * (1 - attracts), n_places)
-        attraction, examination = attracting(attracted), rate(examined, trials)
-    return attraction, examination
+        attraction = prior.estimate(tally._replace(successes=attracted))
+        examination = rate(examined, trials)
+    return attraction, examination.reshape(-1, width)
 
 
 @kernel
 def _dbn_expectations(
     starts: Ints, pairs: Ints, clicks: Flags, attraction: Floats, satisfaction: Floats, on: float
 ) -> tuple[Floats, Floats, float, float]:
-    """How often each pair attracted and satisfied her; how often she read `on`, and could have."""
-    attracted, satisfied = np.zeros(len(attraction)), np.zeros(len(attraction))
+    """By slot, whether she examined it and was satisfied; how often she read `on`, or could."""
+    looked, satisfied = np.zeros(len(pairs)), np.zeros(len(pairs))
     went_on = could_go_on = 0.0
     # The chance of no click from this slot down, if she examines it.
     quiet = np.empty(len(pairs) + 1)
@@ -131,14 +152,14 @@ def _dbn_expectations(
         examined = 1.0
         for slot in range(start, end):
             pair, unsatisfied = pairs[slot], examined
-            attracted[pair] += 1.0 if clicks[slot] else (1 - examined) * attraction[pair]
+            looked[slot] = examined
             if slot >= last:
                 stays_quiet = 1 - on + on * quiet[slot + 1]
                 if slot == last:
                     unsatisfied = (1 - satisfaction[pair]) * stays_quiet
                     unsatisfied /= unsatisfied + satisfaction[pair]
-                    satisfied[pair] += 1 - unsatisfied
+                    satisfied[slot] = 1 - unsatisfied
                 examined = unsatisfied * on * quiet[slot + 1] / stays_quiet
             if slot < end - 1:
                 went_on, could_go_on = went_on + examined, could_go_on + unsatisfied
-    return attracted, satisfied, went_on, could_go_on
+    return looked, satisfied, went_on, could_go_on

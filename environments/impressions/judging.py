@@ -1,29 +1,91 @@
 """Judges click models on requests that they were not fitted to."""
 
-from typing import NamedTuple
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import ndtr
 
 from regretlab.environments.impressions.click_model import Predictions, predict
 from regretlab.environments.impressions.fitting import CLICK_MODELS
-from regretlab.environments.readers.impressions.dataset import Impressions
+from regretlab.environments.impressions.priors import Prior
+from regretlab.environments.readers.impressions.dataset import Flags, Impressions
 from regretlab.environments.readers.text import counted
+from regretlab.simulator.arithmetic import sums_by
 from regretlab.simulator.errors import InputError
-from regretlab.simulator.protocols import Floats
+from regretlab.simulator.protocols import Floats, Ints
+from regretlab.simulator.rng import generator
 
 _HELD_OUT_ONE_IN = 4
-_SELDOM, _NOTABLE = 10, 0.05
+_WITHOUT_CLICKS_ABOVE = ("rank-ctr", "pbm")  # the models that need no whole page
+_MOST_GAPS = 0.05  # as a share of the pages
 
 
 class Judgement(NamedTuple):
-    model: str
     log_likelihood: float
     perplexity: float
-    predictions: Predictions  # of the held-out slots
+    clicks: float  # that it predicts for a request
+    by_position: dict[str, Floats]  # the shares that it takes to be examined and clicked
 
 
-def split(log: Impressions) -> tuple[Impressions, Impressions]:
-    """The requests to fit to, and those that are held out."""
+@dataclass(frozen=True)
+class Contest:
+    judgements: dict[str, Judgement]  # by model
+    ranking: list[str]  # those that suit the log, the best first
+    chance_of_upset: float  # that the second is truly better than the first
+    # Of the held-out requests:
+    n_requests: int
+    clicks: float  # of each
+    positions: Ints
+    observed: Floats  # the share that was clicked at each of them
+
+    @classmethod
+    def of(cls, log: Impressions, prior: Prior) -> Self:
+        is_held_out = _held_out(log)
+        training, held_out = log.take(~is_held_out), log.take(is_held_out)
+        weights = log.cells.weights[is_held_out[log.requests]]
+        judgements, by_unit = {}, {}
+        units = held_out.units[held_out.requests]
+        for name, fit in CLICK_MODELS.items():
+            predictions = predict(fit(training, prior), held_out)
+            judgements[name], terms = _judge(predictions, held_out, weights)
+            by_unit[name] = sums_by(units, terms)
+        has_gaps = log.positions[log.starts[1:] - 1] >= np.diff(log.starts)
+        suited = _WITHOUT_CLICKS_ABOVE if has_gaps.mean() > _MOST_GAPS else CLICK_MODELS
+        ranking = sorted(suited, key=lambda name: -round(judgements[name].log_likelihood, 12))
+        leads = by_unit[ranking[0]] - by_unit[ranking[1]]
+        upset = ndtr(-leads.mean() * math.sqrt(len(leads)) / leads.std()) if leads.std() else 0.5
+        observed = (
+            np.unique(held_out.positions) + 1,
+            _by_position(held_out.clicks, held_out, weights),
+        )
+        clicks = (weights * held_out.clicks).sum() / held_out.n_requests
+        return cls(judgements, ranking, float(upset), held_out.n_requests, clicks, *observed)
+
+    def in_words(self, name: str) -> list[str]:
+        """How well the model of this name fits."""
+        own, rival = self.judgements[name], next(one for one in self.ranking if one != name)
+        sentences = [
+            f"On {counted(self.n_requests, 'held-out request')}, the click model {name} has a "
+            f"log-likelihood of {own.log_likelihood:.4f} a slot, against "
+            f"{self.judgements[rival].log_likelihood:.4f} for the best other, {rival}. It predicts "
+            f"{own.clicks:.3g} clicks a request, where there were {self.clicks:.3g}."
+        ]
+        if own.log_likelihood <= self.judgements["rank-ctr"].log_likelihood:
+            sentences.append(
+                "It predicts no better than the position alone does, so the log says little about "
+                "which items people like."
+            )
+        if len(self.ranking) < len(self.judgements):
+            sentences.append(
+                f"The log does not hold whole pages, so only {' and '.join(self.ranking)} could be "
+                "chosen. The other models need the clicks above each slot."
+            )
+        return sentences
+
+
+def _held_out(log: Impressions) -> Flags:
     if log.n_requests < _HELD_OUT_ONE_IN:
         raise InputError(
             f"{log.source}: has {log.size}. Every fourth request is held out to judge the click "
@@ -31,66 +93,25 @@ def split(log: Impressions) -> tuple[Impressions, Impressions]:
         )
     if not log.clicks.any():
         raise InputError(f"{log.source}: has no click to fit a click model to.")
-    is_held_out = np.arange(log.n_requests) % _HELD_OUT_ONE_IN == _HELD_OUT_ONE_IN - 1
-    return log.take(~is_held_out), log.take(is_held_out)
+    numbers = np.arange(log.n_requests)
+    if len(log.pairs) == log.n_requests:  # every fourth row could be all of one position
+        numbers = generator(0, "held out").permutation(numbers)
+    return numbers % _HELD_OUT_ONE_IN == _HELD_OUT_ONE_IN - 1
 
 
-def judge(training: Impressions, held_out: Impressions, features: Floats | None) -> list[Judgement]:
-    judgements, shown = [], np.bincount(held_out.positions)
-    for name, fit in CLICK_MODELS.items():
-        predictions = predict(fit(training, features), held_out)
-        given_above, alone = (
-            np.log(np.where(held_out.clicks, chances, 1 - chances)) for chances in predictions[:2]
-        )
-        by_position = np.bincount(held_out.positions, alone)[shown > 0] / shown[shown > 0]
-        perplexity = float(np.exp(-by_position).mean())
-        judgements.append(Judgement(name, float(given_above.mean()), perplexity, predictions))
-    return judgements
-
-
-def best_first(judgements: list[Judgement]) -> list[Judgement]:
-    return sorted(judgements, key=lambda one: -round(one.log_likelihood, 12))
-
-
-def fit_in_words(name: str, ranked: list[Judgement], held_out: Impressions) -> list[str]:
-    """How well the model of this name fits. `ranked` is best first."""
-    by_name = {one.model: one for one in ranked}
-    own, rival = by_name[name], next(one for one in ranked if one.model != name)
-    predicted, observed = (
-        one.sum() / held_out.n_requests for one in (own.predictions.click, held_out.clicks)
+def _judge(predictions: Predictions, log: Impressions, weights: Floats) -> tuple[Judgement, Floats]:
+    """Slots are weighted as in the fit. Returns each slot's part in the likelihood too."""
+    given_above, alone = (np.log(np.where(log.clicks, one, 1 - one)) for one in predictions[:2])
+    shares = {"examined": predictions.examined, "fitted": predictions.click}
+    judgement = Judgement(
+        float(np.average(given_above, weights=weights)),
+        float(np.exp(-_by_position(alone, log, weights)).mean()),
+        float((weights * predictions.click).sum() / log.n_requests),
+        {name: _by_position(one, log, weights) for name, one in shares.items()},
     )
-    sentences = [
-        f"On {counted(held_out.n_requests, 'held-out request')}, the click model {name} has a "
-        f"log-likelihood of {own.log_likelihood:.4f} a slot, against {rival.log_likelihood:.4f} "
-        f"for the best other, {rival.model}. It predicts {predicted:.3g} clicks a request, where "
-        f"there were {observed:.3g}."
-    ]
-    if own.log_likelihood <= by_name["rank-ctr"].log_likelihood:
-        sentences.append(
-            "It predicts no better than the position alone does, so the log says little about "
-            "which items people like."
-        )
-    if held_out.has_gaps:
-        sentences.append(
-            "Some pages lack positions, and the models take no account of clicks that were there."
-        )
-    return sentences
+    return judgement, weights * given_above
 
 
-def doubts_about(log: Impressions) -> list[str]:
-    """What a held-out request cannot reveal, since it was chosen as the others were."""
-    shown, doubts = np.bincount(log.pairs, minlength=log.n_pairs), []
-    some_position = np.zeros(log.n_pairs, np.int64)
-    some_position[log.pairs] = log.positions
-    if log.page_length > 1 and (some_position[log.pairs] == log.positions).all():
-        doubts.append(
-            "The log never shows an item at two positions, so it cannot tell an item's appeal "
-            "from that of its place. Do not trust the fitted user on any other ranking."
-        )
-    asked = np.bincount(log.queries) / np.diff(log.pair_starts) / log.n_requests
-    if (share := asked[log.pair_queries[shown < _SELDOM]].sum()) > _NOTABLE:
-        doubts.append(
-            f"{share:.0%} of a request's candidates were shown fewer than {_SELDOM} times. Their "
-            "attraction is mostly a guess, which a learner may exploit."
-        )
-    return doubts
+def _by_position(values: np.ndarray, log: Impressions, weights: Floats) -> Floats:
+    totals = sums_by(log.positions, weights)
+    return sums_by(log.positions, weights * values)[totals > 0] / totals[totals > 0]

@@ -1,39 +1,145 @@
-"""Turns counts into probabilities, shrunk towards ½ or towards a regression on item features."""
+"""Turns a pair's counts into a probability, shrunk towards a prior that is fitted to the log."""
 
-from collections.abc import Callable
-from typing import Any
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from regretlab.simulator.arithmetic import gram, solve
-from regretlab.simulator.protocols import Floats
+from regretlab.environments.readers.impressions.dataset import Impressions
+from regretlab.simulator import arithmetic
+from regretlab.simulator.arithmetic import gram, solve, sums_by
+from regretlab.simulator.protocols import Floats, Ints
 
-PRIOR_TRIALS = 2
-_FULL_WEIGHT = 20  # trials at which a pair has half the weight of one that is known exactly
-_PENALTY = 1.0
-_LEAST_PRIOR = 1e-3
-
-Rate = Callable[[Floats], Floats]  # from each parameter's successes to its estimate
-
-
-def rate(successes: Any, trials: Any, prior: Floats | float = 0.5) -> Floats:
-    return (PRIOR_TRIALS * prior + successes) / (PRIOR_TRIALS + trials)
+_UPDATES, _LONGEST_STEP = 8, 2.0
+_COVARIATES = 3  # a constant, the exposure and the query's requests; the features follow
+_LEAST_SPREAD, _MOST_SPREAD = 1e-6, 0.5
+_EDGE = 1e-4  # by which a probability stays away from 0 and from 1
 
 
-def rate_of_pairs(trials: Floats, features: Floats | None) -> Rate:
-    """The regression is a ridge fit of the pairs' shares of successes, weighted by their trials."""
-    if features is None or not trials.any():
-        return lambda successes: rate(successes, trials)
-    weights = trials / (trials + _FULL_WEIGHT)
-    centred = features - np.einsum("i,ij->j", weights, features) / weights.sum()
-    spreads = centred.std(axis=0)
-    centred /= np.where(spreads > 1e-12, spreads, np.inf)
-    products = gram(centred * np.sqrt(weights)[:, None]) + _PENALTY * np.eye(len(spreads))
+def rate(successes: Any, trials: Any) -> Floats:
+    """Laplace's estimate, for the few parameters that all items share."""
+    return (1 + successes) / (2 + trials)
 
-    def shrunk(successes: Floats) -> Floats:
-        weighted = successes / (trials + _FULL_WEIGHT)
-        coefficients = solve(products, np.einsum("i,ij->j", weighted, centred))
-        prior = weighted.sum() / weights.sum() + np.einsum("ij,j->i", centred, coefficients)
-        return rate(successes, trials, np.clip(prior, _LEAST_PRIOR, 1 - _LEAST_PRIOR))
 
-    return shrunk
+class Tally(NamedTuple):
+    """Sums by pair over slots, each with a weight v and a chance e that it was a trial."""
+
+    successes: Floats  # Σ v·success
+    trials: Floats  # Σ v·e
+    # At a probability a, the successes have the variance a·linear − a²·quadratic.
+    linear: Floats  # Σ v²·e
+    quadratic: Floats  # Σ v²·e²
+
+    @classmethod
+    def of(cls, pairs: Ints, size: int, successes: Any, chances: Any, weights: Floats) -> Self:
+        """From arrays by slot."""
+        trials = weights * chances
+        terms = (weights * successes, trials, weights * trials, trials * trials)
+        return cls(*(sums_by(pairs, one, size) for one in terms))
+
+
+class Beta(NamedTuple):
+    means: Floats | float  # by pair
+    strength: Floats | float  # the trials that it is worth
+
+    def posterior(self, successes: Floats, trials: Floats) -> Floats:
+        """Its mean. Rarely examined clicks can outnumber their trials, hence the limit."""
+        means = (self.strength * self.means + successes) / (self.strength + trials)
+        return np.minimum(means, 1 - _EDGE / (1 + trials))
+
+
+@dataclass(frozen=True)
+class Prior:
+    """What is believed of each pair before its own clicks are counted.
+
+    Unless it is `fixed`, its mean is a logistic regression on how much the logger showed the pair,
+    on how often its query is asked and on its features. Its strength comes from how far the pairs
+    lie from that regression, beyond chance (empirical Bayes).
+    """
+
+    design: Floats  # a row for each pair
+    fixed: tuple[float, ...] = ()  # the A and B of a Beta distribution
+    seed: int | None = None  # with one, the guess at the position bias is drawn at random
+
+    @classmethod
+    def of(cls, log: Impressions, features: Floats | None, fixed: tuple[float, ...] = ()) -> Self:
+        cells = log.cells
+        exposure = sums_by(cells.pairs, cells.shown / (cells.positions + 1), log.n_pairs)
+        counts = [
+            arithmetic.log(np.add(one, 1.0)) for one in (exposure, log.asked[log.pair_queries])
+        ]
+        columns = [np.ones((log.n_pairs, 1)), np.column_stack(counts)]
+        if features is not None:
+            spreads = features.std(axis=0)
+            columns.append(features[:, spreads > 1e-12] / spreads[spreads > 1e-12])
+        return cls(np.hstack(columns), fixed)
+
+    def estimate(self, tally: Tally) -> Floats:
+        return self.beta(tally).posterior(tally.successes, tally.trials)
+
+    def beta(self, tally: Tally, around: Floats | None = None) -> Beta:
+        """With `around`, the regression only says how far each pair lies from this probability."""
+        if self.fixed and around is None:
+            return Beta(self.fixed[0] / sum(self.fixed), sum(self.fixed))
+        if around is None:
+            overall = (tally.successes.sum() + 0.5) / (tally.trials.sum() + 1)
+            around = np.full(len(self.design), overall)
+        is_tried = tally.trials > 1e-9
+        if not is_tried.any():
+            return Beta(around, 1.0)
+        around = around.clip(_EDGE**2, 1 - _EDGE)
+        logits, design = arithmetic.log(around / (1 - around)), self._centred(is_tried)
+        tried = Tally(*(one[is_tried] for one in tally))
+        slopes, spread = _regression(design[is_tried], logits[is_tried], tried)
+        # Uneven weights make trials worth less, and so the prior worth more of them.
+        unevenness = np.ones(len(around))
+        unevenness[is_tried] = tried.linear / tried.trials
+        return Beta(_means(logits, design, slopes), (1 / spread - 1) * unevenness)
+
+    def _centred(self, is_tried: np.ndarray) -> Floats:
+        """Nothing is extrapolated: a pair that was never shown is like the least shown."""
+        known = self.design[is_tried]
+        design = self.design.clip(known.min(axis=0), known.max(axis=0))
+        design[:, 1:] -= known[:, 1:].mean(axis=0)
+        return design
+
+
+def _regression(design: Floats, logits: Floats, tally: Tally) -> tuple[Floats, float]:
+    """Williams's method for overdispersed binomial data (1982), with a ridge.
+
+    The spread is a pair's variance as a share of mean·(1 − mean). The features' penalty follows
+    MacKay's rule, so that features which explain nothing drop out.
+    """
+    (size, width), shares = design.shape, tally.successes / tally.trials
+    linear, quadratic = (one / tally.trials**2 for one in tally[2:])
+    repeated = (1 - quadratic).clip(min=0)  # 0 for one trial, which says nothing of the spread
+    slopes, penalties, spread = np.zeros(width), np.ones(width), 0.1
+    penalties[_COVARIATES:], features = width, slice(_COVARIATES, None)
+    means = _means(logits, design, slopes)
+    for _ in range(_UPDATES):
+        noise = ((linear - means * quadratic) / (1 - means)).clip(min=linear / 2)
+        weights = 1 / (noise + spread * repeated)
+        products = gram(design * np.sqrt(weights * means * (1 - means))[:, None])
+        gradient = np.einsum("i,ij->j", weights * (shares - means), design) - penalties * slopes
+        step = solve(products + np.diag(penalties), gradient)
+        slopes += step / max(1, np.abs(np.einsum("ij,j->i", design, step)).max() / _LONGEST_STEP)
+        means = _means(logits, design, slopes)
+
+        determined = products.diagonal() / (products.diagonal() + penalties)
+        penalties[features] = min(
+            1e9, (determined[features].sum() + 1e-9) / ((slopes[features] ** 2).sum() + 1e-18)
+        )
+        squares = (shares - means) ** 2 * size / max(size - determined.sum(), size / 2)
+        by_chance = shares * linear - means * (2 * shares - means) * quadratic
+        telling = weights**2 * repeated
+        surplus = (telling * (squares - by_chance) / (means * (1 - means))).sum()
+        if information := (telling * repeated).sum():
+            spread = min(max(surplus / information, _LEAST_SPREAD), _MOST_SPREAD)
+    return slopes, spread
+
+
+def _means(logits: Floats, design: Floats, slopes: Floats) -> Floats:
+    limit = -math.log(_EDGE)
+    logits = (logits + np.einsum("ij,j->i", design, slopes)).clip(-2 * limit, limit)
+    return 1 / (1 + arithmetic.exp(-logits))

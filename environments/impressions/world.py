@@ -6,22 +6,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from regretlab.environments.impressions.click_model import ClickModel
-from regretlab.environments.impressions.features import Indicators, ItemFeatures, item_features
+from regretlab.environments.impressions.candidates import Candidates
+from regretlab.environments.impressions.click_model import ClickModel, predict
+from regretlab.environments.impressions.fit_error import REFITS, FitError
 from regretlab.environments.impressions.fitting import CLICK_MODELS
-from regretlab.environments.impressions.judging import (
-    best_first,
-    doubts_about,
-    fit_in_words,
-    judge,
-    split,
-)
+from regretlab.environments.impressions.judging import Contest
+from regretlab.environments.impressions.priors import Prior, Tally
+from regretlab.environments.impressions.ranked_pages import ranked_pages
 from regretlab.environments.protocols import EnvironmentConfig
-from regretlab.environments.queries.world import Queries
-from regretlab.environments.readers.datasets import QueryTable
-from regretlab.environments.readers.impressions.dataset import Impressions
+from regretlab.environments.readers.impressions.dataset import Flags, Impressions
 from regretlab.simulator.episode import Episode
-from regretlab.simulator.protocols import Config, Floats
+from regretlab.simulator.errors import InputError
+from regretlab.simulator.protocols import Config, Floats, Ints
+from regretlab.simulator.regret import DISCOUNTS
+from regretlab.simulator.rng import generator
 
 _BY_RANK = {"best": 0, "runner-up": 1}
 
@@ -31,74 +29,47 @@ class ImpressionLog(Config):
 
 
 @dataclass(frozen=True)
-class Candidates:
-    """A log's pairs as learners see them. Each is an item of its own, as a query's document is."""
-
-    log: Impressions
-    described: ItemFeatures | None
-
-    @classmethod
-    def of(cls, log: Impressions, scale: bool = True) -> Self:
-        return cls(log, item_features(log, scale))
-
-    @property
-    def matrix(self) -> Floats | None:
-        return self.described.matrix if self.described else None
-
-    @property
-    def features(self) -> Any:
-        size = self.log.n_pairs
-        return self.described.matrix if self.described else Indicators(0, size, size)
-
-    def new_episode(self, env_config: EnvironmentConfig, attraction: Floats) -> Episode:
-        log = self.log
-        table = QueryTable(
-            np.empty((log.n_pairs, 0)), attraction, log.pair_starts, log.query_ids.texts
-        )
-        queries = Queries(table, np.empty(0), utilities=attraction, pool=log.queries)
-        episode = queries.new_episode(env_config)
-        offers = frozenset({"items"} | env_config.offers)
-        spec = replace(episode.spec, offers=offers, **self._description)
-        world: Any = episode.world
-        world = world._replace(features=self.features)
-        return replace(episode, spec=spec, world=world, bound_scale=None)
-
-    @functools.cached_property
-    def _description(self) -> dict[str, Any]:
-        log = self.log
-        items = tuple(log.item_ids.texts[item] for item in log.pair_items.tolist())
-        queries = tuple(log.query_ids.texts[query] for query in log.pair_queries.tolist())
-        are_shared = len(log.query_ids) > 1
-        return {
-            "n_features": self.described.matrix.shape[1] if self.described else log.n_pairs,
-            "feature_names": self.described.names if self.described else (),
-            "item_ids": tuple(map(" / ".join, zip(queries, items))) if are_shared else items,
-            "attributes": {"query": queries, "item": items},
-            "log_digest": log.digest,
-        }
-
-
-@dataclass(frozen=True)
 class FittedQueries:
     candidates: Candidates
-    model_name: str
-    model: ClickModel
-    notes: tuple[str, ...]
+    contest: Contest
+    choice: str  # the name of a click model, "best" or "runner-up"
+    user: ClickModel  # by row of the situations
+    has_row_ids: bool = False  # whether an item's id is its row, and not its pair
 
     @classmethod
     def of(cls, candidates: Candidates, choice: str = "best") -> Self:
-        """`choice` is the name of a click model, "best" or "runner-up"."""
-        log, features = candidates.log, candidates.matrix
-        training, held_out = split(log)
-        ranked = best_first(judge(training, held_out, features))
-        name = ranked[_BY_RANK[choice]].model if choice in _BY_RANK else choice
-        notes = [*log.notes, *fit_in_words(name, ranked, held_out), *doubts_about(log)]
-        if features is None:
+        contest = Contest.of(candidates.log, candidates.prior)
+        name = contest.ranking[_BY_RANK[choice]] if choice in _BY_RANK else choice
+        everything = np.ones(candidates.log.n_requests, bool)
+        user = _fitted_user(candidates, name, everything, candidates.prior)
+        return cls(candidates, contest, choice, user)
+
+    def for_verdicts(self) -> Self:
+        """With the error of the fit at hand, so that no run need work it out again."""
+        log = self.candidates.log
+        if self.choice in _BY_RANK and log.is_deterministic:
+            raise InputError(
+                f"{log.source}: nearly always shows a query's items in the same order, so it "
+                "cannot tell an item's appeal from that of its place. Shuffle some pages or, if "
+                "you know how your users read, name their model with --click-model."
+            )
+        assert self.error.refits
+        return self
+
+    @property
+    def model_name(self) -> str:
+        choice = self.choice
+        return self.contest.ranking[_BY_RANK[choice]] if choice in _BY_RANK else choice
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes = [*self.candidates.log.notes, *self.contest.in_words(self.model_name)]
+        if not self.candidates.described:
             notes.append(
                 "Without --items, each query and item has a feature of its own, so what a learner "
                 "learns of one item tells it nothing of another."
             )
-        return cls(candidates, name, CLICK_MODELS[name](log, features), tuple(notes))
+        return tuple(notes)
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -110,6 +81,91 @@ class FittedQueries:
         }
 
     def new_episode(self, env_config: EnvironmentConfig) -> Episode:
-        episode = self.candidates.new_episode(env_config, self.model.attraction)
+        episode, user = self.candidates.new_episode(env_config, self.user.attraction), self.user
+        world: Any = episode.world
+        if self.has_row_ids:
+            world = world._replace(documents=np.arange(len(user.attraction)))
+        by_id = np.empty(world.documents.max() + 1)
+        by_id[world.documents] = user.satisfaction
         offers = episode.spec.offers | {"utility", "click_model"}
-        return replace(episode, spec=replace(episode.spec, offers=offers, click_model=self.model))
+        spec = replace(episode.spec, offers=offers, click_model=user._replace(satisfaction=by_id))
+        return replace(episode, spec=spec, world=world)
+
+    def refit(self, number: int, other_half: bool = False) -> ClickModel:
+        """To a random half of the users or requests.
+
+        The runner-up gets a share of the refits: its chance of being the better model.
+        """
+        log, name = self.candidates.log, self.model_name
+        if self.choice == "best" and number + 0.5 < REFITS * self.contest.chance_of_upset:
+            name = self.contest.ranking[1]
+        units = log.units
+        is_kept = generator(number, "half").permutation(units.max() + 1) % 2 == other_half
+        prior = replace(self.candidates.prior, seed=number)
+        return _fitted_user(self.candidates, name, is_kept[units], prior)
+
+    @functools.cached_property
+    def error(self) -> FitError:
+        refits = [self.refit(number) for number in range(REFITS)]
+        return FitError.of(self.candidates.log, self.candidates.situations, self.user, refits)
+
+    def fit_errors(self, episode: Episode, user: Any) -> dict[str, Any]:
+        """For a finished run: the `FitError.parts` of each measure, overall and by segment."""
+        if not hasattr(user, "sampled_pages"):
+            return {}
+        candidates, situations = self.candidates, self.candidates.situations
+        is_filled, k = user.sampled_requests >= 0, episode.spec.k
+        logged = candidates.logged_requests(episode.world, user.sampled_requests[is_filled])
+        asked, places = situations.of_request[logged], user.sampled_pages[is_filled]
+        shown = np.where(places < 0, -1, situations.starts[asked, None] + places)
+        distinct, of_page = np.unique(asked, return_inverse=True)
+        best = ranked_pages(situations.starts, self.user.attraction, distinct, k)[of_page]
+        utility, most = (self.error.parts(one[:, :k], _discounts) for one in (shown, best))
+        parts = {
+            "clicks_per_request": self.error.parts(shown[:, : len(user.clicked)]),
+            "utility_regret": most - utility,
+            "dcg_regret": most - utility,
+        }
+        earned = (_discounts(self.user, shown[:, :k]) * self.user.attraction[shown[:, :k]]).sum()
+        return {
+            "overall": {name: one.mean(axis=1).tolist() for name, one in parts.items()},
+            "relative": (utility.sum(axis=1) / earned).tolist(),
+            "segments": {
+                segment: {
+                    labels[code] or "(empty)": {
+                        name: float(np.linalg.norm(one[:, codes[logged] == code].mean(axis=1)))
+                        for name, one in parts.items()
+                    }
+                    for code in np.unique(codes[logged])
+                }
+                for segment, (labels, codes) in candidates.log.segments.items()
+            },
+        }
+
+
+def _discounts(user: ClickModel, pages: Ints) -> Floats:
+    return DISCOUNTS[: pages.shape[1]] * (pages >= 0)
+
+
+def _fitted_user(candidates: Candidates, name: str, is_kept: Flags, prior: Prior) -> ClickModel:
+    """Fitted to these requests. Each column in turn then moves the attractions of its values."""
+    situations, whole = candidates.situations, candidates.log
+    log: Impressions = whole if is_kept.all() else whole.take(is_kept)
+    model, pairs = CLICK_MODELS[name](log, prior), situations.pairs
+    user = model._replace(
+        attraction=model.attraction[pairs], satisfaction=model.satisfaction[pairs]
+    )
+    rows = situations.rows_of_slots(whole)[is_kept[whole.requests]] if candidates.columns else pairs
+    for column in candidates.columns:
+        chances = predict(user, log, rows).click_given_above / model.attraction[log.pairs]
+        codes = situations.codes(column)[situations.of_row]
+        factors, of_slot = np.ones(len(pairs)), codes[rows]
+        order = np.argsort(of_slot, kind="stable")
+        for slots in np.split(order, np.flatnonzero(np.diff(of_slot[order])) + 1):
+            own = log.clicks[slots], chances[slots], log.cells.weights[slots]
+            tally = Tally.of(log.pairs[slots], log.n_pairs, *own)
+            attraction = prior.beta(tally, model.attraction).posterior(*tally[:2])
+            is_own = codes == of_slot[slots[0]]
+            factors[is_own] = (attraction / model.attraction)[pairs[is_own]]
+        user = user._replace(attraction=np.minimum(user.attraction * factors, 0.999))
+    return user

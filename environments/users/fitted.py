@@ -9,8 +9,10 @@ from regretlab.environments.users.clicks import move_to_top
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Config, EnvironmentSpec, Feedback, Ints, Request
 from regretlab.simulator.ranking import Ranking
-from regretlab.simulator.rng import fold_in, new_key, uniform
+from regretlab.simulator.rng import below, fold_in, new_key, uniform
 from regretlab.simulator.truth import Truth
+
+_SAMPLED = 2000
 
 
 class Fitted(Config):
@@ -39,7 +41,8 @@ class Fitted(Config):
         world.require("click_model")
         depth = min(len(world.click_model.after_click), world.page_size)
         clicked, improved = np.empty(depth, np.int64), np.empty(world.k, np.int64)
-        return FittedState(world.click_model, new_key(rng), clicked, improved)
+        sample = np.full(_SAMPLED, -1), np.full((_SAMPLED, max(depth, world.k)), -1)
+        return FittedState(world.click_model, new_key(rng), clicked, improved, *sample)
 
 
 @compiled
@@ -48,17 +51,25 @@ class FittedState(NamedTuple):
     key: int
     clicked: Ints  # as long as the page that she may read
     improved: Ints
+    # An even sample of what she was shown, from which the error of her fit is worked out.
+    sampled_requests: Ints
+    sampled_pages: Ints
 
     def answer(self, request: Request, ranking: Ranking, truth: Truth) -> Feedback:
         model, key, n_clicks, latest = self.model, fold_in(self.key, request.id), 0, 0
         page = ranking.top(max(len(self.clicked), len(self.improved)))
+        row = request.id if request.id < _SAMPLED else below(key, 2**62, request.id + 1)
+        if row < _SAMPLED:
+            self.sampled_requests[row], self.sampled_pages[row, :] = request.id, -1
+            for place in range(len(page)):
+                self.sampled_pages[row, place] = page[place]
         for place in range(min(len(page), len(self.clicked))):
             candidate, onward = page[place], model.after_skip
             pair = request.candidates[candidate]
             # Keyed by candidate, so that she likes the same items whoever ranked them.
             if (
                 uniform(key, 2 * candidate)
-                < model.examination[place, latest] * model.attraction[pair]
+                < model.examination[place, latest] * truth.utilities[candidate]
             ):
                 self.clicked[n_clicks] = candidate
                 n_clicks, latest = n_clicks + 1, place + 1

@@ -16,13 +16,29 @@ class LoggedPages:
     feedback = "clicks"
 
     def __init__(self, log: Impressions) -> None:
-        self._log = log
+        self.k = int(np.median(np.diff(log.starts)))
+        self.has_single_slots = self.k == 1
+        self._slots = (
+            _with_rivals(log) if self.has_single_slots else (log.starts, log.pairs, log.clicks)
+        )
+        self.k += self.has_single_slots
+        self._longest = log.page_length + 1
 
     def start(self, world: EnvironmentSpec, rng: np.random.Generator) -> "LoggedPagesState":
-        log = self._log
-        page, clicked = np.empty((2, max(log.page_length, world.k)), np.int64)
-        improved = np.empty(world.k, np.int64)
-        return LoggedPagesState(log.starts, log.pairs, log.clicks, page, clicked, improved)
+        page, clicked = np.empty((2, max(self._longest, world.k)), np.int64)
+        return LoggedPagesState(*self._slots, page, clicked, np.empty(world.k, np.int64))
+
+
+def _with_rivals(log: Impressions) -> tuple[Ints, Ints, Flags]:
+    """Learners compare a page's items, so a lone slot gets its query's previous one above it."""
+    order, firsts = np.argsort(log.queries, kind="stable"), log.pairs[log.starts[:-1]]
+    rivals = firsts.copy()
+    follows = np.diff(log.queries[order]) == 0
+    rivals[order[1:][follows]] = firsts[order[:-1][follows]]
+    is_lone = (np.diff(log.starts) == 1) & (rivals != firsts)
+    at = log.starts[:-1][is_lone]
+    starts = log.starts + np.append(0, is_lone.cumsum())
+    return starts, np.insert(log.pairs, at, rivals[is_lone]), np.insert(log.clicks, at, False)
 
 
 @compiled

@@ -1,0 +1,116 @@
+"""How far the worth of some pages may be off, because the user was fitted to a finite log."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from regretlab.environments.impressions.click_model import ClickModel, examined_on, predict
+from regretlab.environments.impressions.priors import Tally
+from regretlab.environments.impressions.situations import Situations
+from regretlab.environments.readers.impressions.dataset import Flags, Impressions
+from regretlab.simulator.arithmetic import sums_by
+from regretlab.simulator.protocols import Floats, Ints
+from regretlab.simulator.rng import generator
+
+REFITS = 12
+_HIGH = 0.95
+
+# From a user and pages of rows, how much the attraction of each slot counts. −1 is no slot.
+Attention = Callable[[ClickModel, Ints], Floats]
+
+
+def high_attraction(attraction: Floats, trials: Floats) -> float:
+    """The most that an unseen item is taken to have: few of the log's trials went to better."""
+    order = np.argsort(attraction, kind="stable")
+    below = trials[order].cumsum()
+    return float(attraction[order][np.searchsorted(below, _HIGH * below[-1])])
+
+
+class Worth(NamedTuple):
+    """By page."""
+
+    value: Floats
+    refitted: Floats  # with a row for each refit: its value there, less `value`
+    shrinkage: Floats  # what it would gain if no attraction were shrunk towards the prior
+    unshrinking: Floats  # the part of that from the pairs that are not rare
+    pages: Ints
+    attention: Floats  # by slot of those
+
+
+@dataclass(frozen=True)
+class FitError:
+    """Arrays go by row of the `situations`, and so do the users' own."""
+
+    situations: Situations
+    user: ClickModel
+    refits: Sequence[ClickModel]  # each to a random half, and so as far off as the whole's fit is
+    shrinkage: Floats  # the attraction by the pair's own clicks alone, less the fitted one
+    noise: Floats  # the standard error of that
+    is_rare: Flags  # whether the pair was shown too little to be due even one click
+    # For a pair that was never shown, how far its attraction may lie below and above the fitted.
+    room_below: Floats
+    room_above: Floats
+
+    @classmethod
+    def of(
+        cls, log: Impressions, situations: Situations, user: ClickModel, refits: list[ClickModel]
+    ) -> Self:
+        rows = situations.rows_of_slots(log)
+        chances = predict(user, log, rows).click_given_above
+        examined, weights = chances / user.attraction[rows], log.cells.weights
+        tally = Tally.of(log.pairs, log.n_pairs, log.clicks, examined, weights)
+        is_seen, trials = tally.trials > 0, tally.trials.clip(min=1e-9)
+        expected = sums_by(log.pairs, weights * chances, log.n_pairs)
+        shrinkage = (tally.successes - expected) / trials
+        high = high_attraction(user.attraction, sums_by(rows, examined, len(user.attraction)))
+        usual = tally.successes.sum() / tally.trials.sum()
+        is_rare = trials * usual < 1  # such a pair may be of any kind, whatever its clicks suggest
+        unknown = np.minimum(np.sqrt(usual * tally.linear) / trials, high) * is_rare
+        noise = np.maximum(unknown, np.abs(shrinkage))
+        is_unseen, pairs = ~is_seen[situations.pairs], situations.pairs
+        below, above = user.attraction * is_unseen, (high - user.attraction).clip(min=0) * is_unseen
+        own = shrinkage[pairs], noise[pairs], is_rare[pairs]
+        return cls(situations, user, refits, *own, below, above)
+
+    def worth(
+        self, pages: Ints, attention: Attention = examined_on, others: Sequence[Ints] = ()
+    ) -> Worth:
+        """By default in clicks. With `others`, each refit is shown its own pages instead."""
+        situations, weights = self.situations, attention(self.user, pages)
+        value = (weights * self.user.attraction[pages]).sum(axis=1)
+        refitted = np.array(
+            [
+                (attention(user, own) * user.attraction[own]).sum(axis=1) - value
+                for user, own in zip(self.refits, others or [pages] * len(self.refits))
+            ]
+        )
+        # Two more errors, each with a sign drawn for each refit: the noise in the shrinkage, and
+        # the chance in how often each query was asked.
+        asked, rng = situations.of_row[pages[:, 0]], generator(0, "fit error")
+        counts = situations.asked[asked].clip(min=len(situations.of_request) / len(pages))
+        noise, unusual = weights * self.noise[pages], (value - value.mean()) / np.sqrt(counts)
+        for deviations in refitted:
+            by_pair, by_situation = (
+                rng.choice([-1.0, 1.0], size)
+                for size in (situations.pairs.max() + 1, len(situations.queries))
+            )
+            deviations += (noise * by_pair[situations.pairs[pages]]).sum(axis=1)
+            deviations += unusual * by_situation[asked]
+        shrinkage = weights * self.shrinkage[pages]
+        sums = shrinkage.sum(axis=1), (shrinkage * ~self.is_rare[pages]).sum(axis=1)
+        return Worth(value, refitted, *sums, pages, weights)
+
+    def parts(self, pages: Ints, attention: Attention = examined_on) -> Floats:
+        """By part and page. The squares of the parts' means add up to the mean's squared error.
+
+        A bias counts half, so that a 95% interval reaches past it.
+        """
+        worth = self.worth(pages, attention)
+        rooms = [
+            (worth.attention * one[pages]).sum(axis=1) for one in (self.room_below, self.room_above)
+        ]
+        biases = np.array([worth.shrinkage, *rooms]) / 2
+        return np.vstack([worth.refitted / math.sqrt(len(self.refits)), biases])
