@@ -87,7 +87,7 @@ class Simulation:
         self._processes = {"world's process": episode.process}
         self.generators: dict[str, np.random.Generator] = {}  # by role
         self._unused = _random_states(generator(conditions.seed, "learner"))
-        user_state = self._start("user", user, episode.spec)
+        user_state = self.user = self._start("user", user, episode.spec)
         description = describe(episode.spec, user)
         self.learner = self._start("learner", learner, description)
         spec = dataclasses.replace(episode.spec, feedback=description.feedback)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from regretlab.environments.impressions.world import Candidates, FittedQueries
+from regretlab.environments.impressions.candidates import Candidates
+from regretlab.environments.impressions.world import FittedQueries
 from regretlab.environments.names.given_names import GivenNames
 from regretlab.environments.names.replay import Rules
 from regretlab.environments.names.search_log import SearchLog, head_of
@@ -40,7 +41,7 @@ from regretlab.simulator.errors import InputError
 _LOG_FORMAT = (*LOG_FORMAT, *LOG_DETAILS, *LOG_RULES, "head")
 # What every other kind of world does anyway.
 _AS_IN_ANY_WORLD = {"ties": "file", "catalogue": "whole"}
-_OF_IMPRESSIONS = ("log", "scale", "click_model", *IMPRESSION_FORMAT)
+_OF_IMPRESSIONS = ("log", "scale", "click_model", "prior", *IMPRESSION_FORMAT)
 _USES = {
     "data": "ranking data, which goes to `simulate --data`",
     "log": "a log, which goes to `replay`",
@@ -80,8 +81,9 @@ class DataSource:
             default = Settings.model_fields[name].default
             if getattr(settings, name) not in (default, _AS_IN_ANY_WORLD.get(name, default)):
                 raise InputError(f"the setting `{name}` does not apply to {self._kind_in_words}")
-        if self.kind != "impression log" and settings.click_model != "best":
-            raise InputError("the setting `click_model` needs an impression log and --user fitted")
+        for name in ("click_model", "prior", "clicks_where") * (self.kind != "impression log"):
+            if getattr(settings, name) != Settings.model_fields[name].default:
+                raise InputError(f"the setting `{name}` needs an impression log and --user fitted")
         if self.kind == "impression log" and not self.data.log and self.frame is None:
             raise InputError("a fitted user needs an impression log: give it with --log")
         if self.kind in ("log", "query file") and self.world.parameters:
@@ -133,7 +135,7 @@ class DataSource:
                 rules = Rules(data.exclude_seen, data.catalogue == "growing")
                 return SearchLog.of(log, counts, data.utility, data.ties == "shuffle", rules)
             case "impression log":
-                return FittedQueries.of(self.read_candidates(), data.click_model)
+                return FittedQueries.of(self.read_candidates(), data.click_model).for_verdicts()
             case "synthetic queries":
                 return self.world.make().draw()
             case "synthetic searchers":
@@ -157,7 +159,8 @@ class DataSource:
 
     def read_candidates(self) -> Candidates:
         form = self.data.model_dump(include=set(IMPRESSION_FORMAT))
-        return Candidates.of(read_impressions(self.data.log or self.frame, **form), self.data.scale)
+        log = read_impressions(self.data.log or self.frame, **form)
+        return Candidates.of(log, self.data.scale, self.data.prior)
 
     @property
     def _kind_in_words(self) -> str:

@@ -140,6 +140,8 @@ def execute(
             if run.configuration.settings.sample == 1
             else None,
         }
+        if hasattr(environment, "fit_errors"):
+            facts["fit_errors"] = environment.fit_errors(episode, simulation.user)
         if run.configuration.settings.sample < 1 and simulation.ranks_all:
             label = run.configuration.learner.label
             facts["notes"].append(

@@ -35,7 +35,7 @@ def _caveats(entry: Entry) -> Iterator[str]:
                 "The catalogue is every item in the log, also those that first appear later."
                 " --catalogue growing, the default, has no such look-ahead."
             )
-    if entry.offers("click_model"):
+    if entry.offers("click_model") and not entry.runs[0].get("fit_errors"):
         yield (
             "The user is a model of the log's clicks, and knows only the items that the log holds."
             " The intervals show the noise of the simulation, not the error of that model."

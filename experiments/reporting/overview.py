@@ -14,6 +14,7 @@ from regretlab.experiments.reporting.wording import (
     title_of,
 )
 from regretlab.experiments.statistics.columns import DERIVED_MEASURES, RANK_MEASURES, with_ends
+from regretlab.experiments.statistics.fit_errors import has_fit_errors
 from regretlab.experiments.statistics.layout import Entry, Study
 from regretlab.experiments.statistics.segments import segment_table
 from regretlab.experiments.statistics.studies import files_in
@@ -81,6 +82,7 @@ def interval_method(study: Study) -> str:
 def _interval_method(entry: Entry, has_seeds: bool) -> str:
     if not entry.resamples_users:
         over = "the runs of all folds" if entry.folds else "seeds"
+        over += ", widened by the error of the fitted user" * has_fit_errors(entry)
         return f"± is a 95% interval over {over}." if len(entry.runs) > 1 else _NO_INTERVAL
     seeds = ", widened by the spread over seeds" if has_seeds else ""
     return f"± is a 95% interval from a bootstrap over users{seeds}."
@@ -122,7 +124,9 @@ def brief_segments(study: Study, name: str) -> pd.DataFrame:
     table = table[table["segment"] == name]
     table = table.iloc[np.argsort(pd.factorize(table["value"])[0], kind="stable")]
     keys = [name for name in table if name in ("learner", *study.swept) and name != "steps"]
-    measures = with_ends(*study.headline_measures, *RANK_MEASURES)
+    measures = with_ends(
+        *study.headline_measures, *(one for one in RANK_MEASURES if one in study.tabled)
+    )
     return table[["value", *keys, "steps", *measures]]
 
 

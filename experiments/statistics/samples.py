@@ -8,6 +8,7 @@ import numpy as np
 from regretlab.experiments.statistics.bootstrap import resampled_totals, user_degrees_of_freedom
 from regretlab.experiments.statistics.columns import RANK_MEASURES
 from regretlab.experiments.statistics.estimates import Estimate, Sample, estimate_mean
+from regretlab.experiments.statistics.fit_errors import with_fit_error
 from regretlab.experiments.statistics.layout import Entry, Facts, Study, cached
 from regretlab.experiments.statistics.row_groups import Users, padded, read_steps
 from regretlab.simulator.protocols import Floats
@@ -51,10 +52,11 @@ def _from_facts(entry: Entry) -> Samples:
     if entry.settings["patience"]:
         values["served"] = entry.each(lambda run: run["steps"] / (run["requests"] - run["warm_up"]))
     seeds = [(run["fold"], run["seed"]) if entry.folds else run["seed"] for run in entry.runs]
-    return {
+    samples = {
         name: Sample(dict(zip(seeds, each)), is_played_once=entry.planned == 1)
         for name, each in values.items()
     }
+    return {name: with_fit_error(one, entry, name) for name, one in samples.items()}
 
 
 def _from_steps(rivals: list[Entry], only_new: bool = False) -> list[Samples]:

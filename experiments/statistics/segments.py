@@ -12,6 +12,7 @@ from regretlab.environments.readers.columns import heading_key
 from regretlab.environments.readers.times import PERIODS
 from regretlab.experiments.statistics.columns import RANK_MEASURES, with_ends
 from regretlab.experiments.statistics.curves import Band, user_margins
+from regretlab.experiments.statistics.fit_errors import fit_margins
 from regretlab.experiments.statistics.layout import Entry, Facts, Study, cached
 from regretlab.experiments.statistics.row_groups import Users, read_steps
 from regretlab.experiments.statistics.samples import rank_measures
@@ -48,7 +49,9 @@ class Segments(NamedTuple):
 @cached
 def segments_of(entry: Entry) -> dict[str, Segments]:
     """By the division's name."""
-    divisions = list(_divisions(entry)) if entry.offers("catalogue") else []
+    divisions = (
+        list(_divisions(entry)) if entry.offers("catalogue") or entry.settings["segment"] else []
+    )
     by_run = [_sums(run, divisions, entry) for run in entry.runs if divisions]
     found = {}
     for division, sums in zip(divisions, zip(*by_run)):
@@ -59,7 +62,9 @@ def segments_of(entry: Entry) -> dict[str, Segments]:
             labels.sort(key=lambda label: (label != "new", label))
         if labels:
             cells = [[one[label] for label in labels] for one in sums]
-            found[division.name] = Segments(labels, *_bands(cells, entry), division.is_period)
+            found[division.name] = Segments(
+                labels, *_bands(cells, entry, division.name, labels), division.is_period
+            )
     return found
 
 
@@ -85,6 +90,8 @@ def _divisions(entry: Entry) -> Iterator[Division]:
         first, last = (file.read_row_group(group, ["time"])["time"] for group in ends)
     own = [name.removeprefix(SEGMENT) for name in columns if name.startswith(SEGMENT)]
     yield from (Division(name, SEGMENT + name, _by_text) for name in own)
+    if not entry.offers("catalogue"):
+        return
     periods = [heading_key(one) for one in entry.settings["segment"] if one not in own]
     if entry.offers("fixed_requests") and not periods:
         periods = _fitting_period(first[0].as_py(), last[-1].as_py())
@@ -158,13 +165,16 @@ def _summed(table: pa.Table) -> pa.Table:
     return pa.table({"key": sums["key"]} | {name: sums[f"{name}_sum"] for name in names})
 
 
-def _bands(cells: list[list[Floats]], entry: Entry) -> tuple[Floats, dict[str, Band]]:
+def _bands(
+    cells: list[list[Floats]], entry: Entry, name: str, labels: list[str]
+) -> tuple[Floats, dict[str, Band]]:
     """`cells` are by run and segment. Returns the steps too."""
     totals = np.array([[cell.sum(axis=1) for cell in run] for run in cells])
     means = totals[..., 1:] / totals[..., :1]
     margins = np.array([[user_margins(cell) for cell in run] for run in cells])
     places, bands = np.arange(len(cells[0])), {}
-    for at, measure in enumerate((*entry.measures, *RANK_MEASURES)):
-        over_users = margins[..., at] if entry.resamples_users else None
+    for at, measure in enumerate((*entry.measures, *RANK_MEASURES * entry.offers("catalogue"))):
+        of_fit = fit_margins(entry, name, labels, measure)
+        over_users = margins[..., at] if entry.resamples_users else of_fit
         bands[measure] = Band.over_runs(places, means[..., at], over_users)
     return totals[..., 0].mean(axis=0), bands

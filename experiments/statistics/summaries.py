@@ -36,7 +36,8 @@ def _run_row(run: Facts) -> dict[str, Any]:
     """A measure has its own name in every table, also if it is that of a setting, like `clicks`."""
     means = run["means"]
     tested = {"test_ndcg": run["test_curve"][-1][1]} if run["test_curve"] else {}
-    others = tested | {name: value for name, value in run.items() if name not in ("means", "file")}
+    unlisted = ("means", "file", "fit_errors")
+    others = tested | {name: value for name, value in run.items() if name not in unlisted}
     return {name + "_setting" * (name in means): value for name, value in others.items()} | means
 
 
