@@ -2,6 +2,7 @@
 
 import tracemalloc
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,25 +12,27 @@ import pandas as pd
 import regretlab
 from benchmarks.inputs import Inputs
 from benchmarks.measuring import Comparison, Cost, Work, command, rates, stored
+from regretlab.environments.impressions.candidates import Candidates
 from regretlab.environments.impressions.fitting import CLICK_MODELS
-from regretlab.environments.impressions.world import Candidates
 from regretlab.environments.readers.impressions.logs import read_impressions
 from regretlab.experiments.offpolicy.estimating import estimate_rankers
 from regretlab.experiments.offpolicy.rankers import find_rankers
 
 _PAGES, _STEPS = 115_000, 2_000_000  # the pages of MQ2008 then have a million rows
+_OBP_SECONDS = 5.4  # that Open Bandit Pipeline takes for one estimate with its interval
 
 
 def compare(inputs: Inputs) -> Iterator[Comparison | Cost]:
     pages = regretlab.generate_impressions(data=inputs.letor, k=10, pages=_PAGES)
     log = read_impressions(pages)
+    prior = Candidates.of(log).prior
     work = f"{len(pages):,} rows"
     for name, fit in CLICK_MODELS.items():
-        yield Cost(f"fitting {name}, {work}", "s", _seconds(partial(fit, log, None)))
+        yield Cost(f"fitting {name}, {work}", "s", _seconds(partial(fit, log, prior)))
 
     estimate = _estimating(pages)
     seconds = _seconds(estimate)
-    yield Cost(f"four estimates, {work}", "s", seconds, 0.2)
+    yield Cost(f"four estimates, {work}", "s", seconds, _OBP_SECONDS / 5)
     tracemalloc.start()
     estimate()
     yield Cost(f"four estimates, {work}", "GB", tracemalloc.get_traced_memory()[1] / 1e9, 0.5)
@@ -54,9 +57,9 @@ def compare(inputs: Inputs) -> Iterator[Comparison | Cost]:
 
 def _estimating(pages: pd.DataFrame) -> Any:
     """With intervals, from a log that has been read."""
-    return partial(
-        estimate_rankers, Candidates.of(read_impressions(pages)), find_rankers("uniform")
-    )
+    log, rankers = read_impressions(pages), find_rankers("uniform")
+    # A copy of the log has none of the counts that an earlier repeat worked out.
+    return lambda: estimate_rankers(Candidates.of(replace(log)), rankers)
 
 
 def _seconds(work: Any) -> float:

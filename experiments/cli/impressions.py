@@ -14,7 +14,7 @@ Rankers = Annotated[
     typer.Option(
         "--ranker",
         metavar="R",
-        help="uniform, a table of query, item and score, or a learner. Repeat for more.",
+        help="uniform, a table of scores, a TREC run, or a learner. Repeat for more.",
     ),
 ]
 WarmUp = Annotated[

@@ -6,13 +6,14 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from regretlab.environments.impressions.world import Candidates
+from regretlab.environments.impressions.candidates import Candidates
 from regretlab.environments.readers.impressions.logs import read_impressions
 from regretlab.experiments.config.definition import Definition, one_log
 from regretlab.experiments.config.keywords import with_keywords
 from regretlab.experiments.config.settings import (
     FOR_IMPRESSIONS,
     FOR_TESTBED,
+    IMPRESSION_FORMAT,
     OUTPUT,
     Data,
     RunOptions,
@@ -135,7 +136,7 @@ def plan(
 
     def run(definition: Definition, options: RunOptions) -> PlanResults:
         Store(options.out, PlanResults.kind).check_usable()
-        testbed = Testbed(definition, seed)
+        testbed = Testbed(definition, seed, rankers)
         given = {
             name: value for name, value in resolved(testbed.part).items() if name in FOR_TESTBED
         }
@@ -223,11 +224,12 @@ def _on_log(
         given = dict(definition.parts[""])
         if (source := given.pop("log", None)) is None:
             raise InputError(f"{name} needs an impression log")
-        if isinstance(given.get("where"), str):
-            given["where"] = [given["where"]]
+        for key in ("where", "clicks_where"):
+            if isinstance(given.get(key), str):
+                given[key] = [given[key]]
         data = validated(Data, given)
-        form = data.model_dump(include=set(FOR_IMPRESSIONS) - {"scale"})
-        outcome = work(Candidates.of(read_impressions(source, **form), data.scale), data)
+        log = read_impressions(source, **data.model_dump(include=set(IMPRESSION_FORMAT)))
+        outcome = work(Candidates.of(log, data.scale, data.prior), data)
         sources = source if isinstance(source, list) else [source]
         is_frame = not all(isinstance(one, Path) for one in sources)
         stored = {"log": "(a DataFrame, given in Python)" if is_frame else source}

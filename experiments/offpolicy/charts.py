@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from regretlab.experiments.offpolicy.deciding import LOGGER
 from regretlab.experiments.offpolicy.power import chance_of_wrong_pick, power_of
 from regretlab.experiments.reporting.canvas import INK, logarithmic, name_axes, panels
 from regretlab.experiments.reporting.charts import Chart
@@ -59,12 +60,17 @@ def estimate_charts(estimates: pd.DataFrame, comparisons: pd.DataFrame) -> Itera
     styles = {name: style_of(at, name) for at, name in enumerate(estimates["ranker"].unique())}
     hollow = "Bars are 95% intervals, and a hollow dot has a warning."
     if "truth" in estimates:
+        if "seed" in estimates:
+            estimates = estimates[estimates["seed"] == estimates["seed"].iloc[0]]
+            hollow += " These are from the first log of each kind."
         errors = {end: estimates[end] / estimates["truth"] * 100 - 100 for end in _ends("value")}
         rows = _rows(estimates.assign(**errors), "value", "error in %", styles)
         yield dot_chart(("errors", "Estimates against the truth", hollow), rows, line_at=0)
         return
     rows = _rows(estimates, "value", "clicks per request", styles)
-    yield dot_chart(("estimates", "Clicks per request", hollow), rows)
+    logged = next(iter(estimates["value"][estimates["ranker"] == LOGGER]), None)
+    caption = hollow + " The line is the logging policy's value." * (logged is not None)
+    yield dot_chart(("estimates", "Clicks per request", caption), rows, line_at=logged)
     gains = comparisons[comparisons["versus"] == comparisons["versus"].iloc[0]]
     rows = _rows(gains, "difference", "extra clicks per request", styles)
     caption = f"Each ranker less the logging policy, on the same requests. {hollow}"
@@ -76,12 +82,13 @@ def _ends(column: str) -> list[str]:
 
 
 def _rows(table: pd.DataFrame, column: str, title: str, styles: dict[str, Any]) -> list[Row]:
-    """With temperatures, each has a panel."""
+    """In a trial, each kind of log has a panel."""
     rows: dict[str, Row] = {}
     for row in table.to_dict("records"):
         value, low, high = (row[end] for end in _ends(column))
         label = f"{row['ranker']}: {row['estimator']}"
         panel = f"{title}, temperature {row['temperature']:g}" if "temperature" in row else title
+        panel = f"{title}: {row['logger']}, {row['user']}" if "logger" in row else panel
         dots = rows.setdefault(label, Row(label, styles[row["ranker"]], {})).dots
         dots[panel] = [Dot(value, high - value, not row["warning"], value - low)]
     return list(rows.values())

@@ -1,71 +1,118 @@
-"""When an estimate cannot be trusted."""
+"""When an estimate cannot be trusted, and what log would do better."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from regretlab.experiments.offpolicy.estimators import Value
+from regretlab.environments.readers.impressions.cell_counts import CLEAR
+from regretlab.environments.readers.impressions.dataset import Impressions
+from regretlab.experiments.offpolicy.intervals import Value
 from regretlab.experiments.offpolicy.logging_policy import LoggingPolicy
 from regretlab.experiments.offpolicy.placements import Overlap
+from regretlab.simulator.arithmetic import sums_by
 
 _LEAST_ESS, _LEAST_CLICKS = 1000, 30
-_MOST_UNSEEN_ITEMS, _MOST_UNSEEN_CELLS = 0.01, 0.05
-_CERTAIN, _MOST_CERTAIN = 0.99, 0.8
-_CLEAR, _NOTABLE = 3.3, 0.1  # in standard errors, and as a share
+_MOST_UNSEEN, _NOTABLE = 0.05, 0.1  # as shares
 
-# Each warning, and what it means.
+
+class Doubt(NamedTuple):
+    reason: str
+    remedy: str  # what would tell
+
+
+DETERMINISTIC, CONTRADICTION = "deterministic logger", "estimators contradict each other"
+UNSEEN, HIDDEN = "items never shown", "items hidden from some people"
+NO_CLICKS, FEW_CLICKS = "no matched clicks", "few matched clicks"
+CASCADE = "user not position-based"
+_LONGER = "A longer log would tell, or one whose pages are more like the ranker's."
+# The most basic first, since a decision gives only one as its reason.
 WARNINGS = {
-    "small effective sample": f"the weighted log is worth fewer than {_LEAST_ESS:,} slots, so"
-    " even the interval is unsure.",
-    "no matched clicks": "no logged click counts for this ranker, so the log cannot judge it.",
-    "few matched clicks": f"the weighted clicks are worth fewer than {_LEAST_CLICKS} plain ones.",
-    "items never shown": "the ranker gives attention to items that the log never showed for their"
-    " query. They count as never clicked, or in doubly-robust as a model guesses.",
-    "items never shown at that position": "the ranker puts items where the log never had them."
-    " They count as never clicked there.",
-    "deterministic logger": "the log nearly always shows a query's items in the same order, so it"
-    " cannot tell an item's appeal from that of its place.",
-    "user not position-based": "a click changes what people click further down, which all four"
-    " estimators rule out. Try `simulate --user fitted`.",
+    DETERMINISTIC: Doubt(
+        "the log nearly always shows a query's items in the same order, so it cannot tell an"
+        " item's appeal from that of its place",
+        "A log in which some pages are shuffled would tell.",
+    ),
+    UNSEEN: Doubt(
+        "the ranker gives attention to items that the log never showed for their query",
+        "A log in which those items are sometimes shown would tell.",
+    ),
+    HIDDEN: Doubt(
+        "by the propensities, some people had no chance to see what the ranker favours",
+        "A log in which everybody is sometimes shown each item would tell.",
+    ),
+    CASCADE: Doubt(
+        "a click changes what people click further down, which all four estimators rule out",
+        "A log in which the ranker serves some pages would tell. `plan` can judge from this one.",
+    ),
+    NO_CLICKS: Doubt("no logged click counts for the ranker", _LONGER),
+    FEW_CLICKS: Doubt(
+        f"the weighted clicks are worth fewer than {_LEAST_CLICKS} plain ones", _LONGER
+    ),
+    "small effective sample": Doubt(
+        f"the weighted log is worth fewer than {_LEAST_ESS:,} slots", _LONGER
+    ),
+    "items never shown at that position": Doubt(
+        "the ranker puts items where the log never had them", _LONGER
+    ),
+    CONTRADICTION: Doubt(
+        "the estimators clearly contradict each other, so an assumption of one of them fails",
+        "A log with true propensities, or one in which the ranker serves some pages, would tell.",
+    ),
 }
 
 
-def of_log(logger: LoggingPolicy) -> list[str]:
-    is_fixed = logger.log.page_length > 1 or logger.log.propensities is not None
+def of_log(log: Impressions) -> list[str]:
     found = {
-        "deterministic logger": is_fixed
-        and np.mean(logger.propensities > _CERTAIN) > _MOST_CERTAIN,
-        "user not position-based": _clicks_depend_on_those_above(logger),
+        DETERMINISTIC: log.is_deterministic,
+        CASCADE: _clicks_depend_on_those_above(log),
     }
     return [warning for warning, holds in found.items() if holds]
 
 
-def of_value(estimator: str, value: Value, overlap: Overlap) -> list[str]:
-    needs_cells = estimator in ("item-position", "self-normalised")
-    has_unseen_items = overlap.unseen_items > _MOST_UNSEEN_ITEMS
-    found = {
-        "small effective sample": value.weights.ess < _LEAST_ESS,
-        "no matched clicks": not value.weights.effective_clicks,
-        "few matched clicks": 0 < value.weights.effective_clicks < _LEAST_CLICKS,
-        "items never shown": has_unseen_items,
-        "items never shown at that position": needs_cells
-        and not has_unseen_items
-        and overlap.unseen_cells > _MOST_UNSEEN_CELLS,
-    }
-    return [warning for warning, holds in found.items() if holds]
+def of_values(
+    values: dict[str, Value], overlap: Overlap, logger: LoggingPolicy
+) -> dict[str, list[str]]:
+    """By estimator."""
+    most = _MOST_UNSEEN * overlap.attention.sum()
+    has_unseen_items, is_hidden = overlap.unseen(logger).sum() > most, _is_hidden(overlap, logger)
+    has_unseen_cells = not has_unseen_items and overlap.in_unseen_cells.sum() > most
+    warnings = {}
+    for estimator, value in values.items():
+        needs_cells = estimator in ("item-position", "self-normalised")
+        found = {
+            "small effective sample": value.weights.ess < _LEAST_ESS,
+            NO_CLICKS: not value.weights.effective_clicks,
+            FEW_CLICKS: 0 < value.weights.effective_clicks < _LEAST_CLICKS,
+            UNSEEN: has_unseen_items,
+            "items never shown at that position": needs_cells and has_unseen_cells,
+            HIDDEN: is_hidden,
+        }
+        warnings[estimator] = [warning for warning, holds in found.items() if holds]
+    return warnings
 
 
-def _clicks_depend_on_those_above(logger: LoggingPolicy) -> bool:
-    """The Mantel–Haenszel test, with each item at each position as a stratum."""
-    log, cells = logger.log, logger.cells
+def _is_hidden(overlap: Overlap, logger: LoggingPolicy) -> bool:
+    """If everybody could have seen a cell, its slots' 1/p add up to the slots of its place."""
+    log, cells = logger.log, logger.log.cells
+    if log.propensities is None:
+        return False
+    parts = cells.shown * logger.examination[cells.positions]
+    parts *= overlap.attention[cells.pairs] / sums_by(cells.pairs, parts)[cells.pairs]
+    reached = (parts / cells.at_place)[cells.of_slot] / log.propensities
+    error = math.sqrt(np.einsum("i,i", reached, reached * (1 - log.propensities).clip(min=0)))
+    return bool(parts.sum() - reached.sum() > max(_NOTABLE * parts.sum(), CLEAR * error))
+
+
+def _clicks_depend_on_those_above(log: Impressions) -> bool:
+    """The Mantel–Haenszel test. A stratum is an item at a position, for people of like weight."""
     if len(log.pairs) == log.n_requests:
         return False
-    is_below = log.click_above > 0
-    below = np.bincount(cells.of_slot[is_below], minlength=len(cells.shown))
-    rates = cells.clicked / cells.shown
-    expected = (below * rates).sum()
-    spreads = below * rates * (1 - rates) * (cells.shown - below) / (cells.shown - 1).clip(min=1)
-    surplus = np.count_nonzero(is_below & log.clicks) - expected
+    strata, is_below = 2 * log.cells.of_slot + (log.cells.weights > 1.001), log.click_above > 0
+    shown = np.bincount(strata).clip(min=1)
+    below, rates = sums_by(strata, is_below), sums_by(strata, log.clicks) / shown
+    spreads = below * rates * (1 - rates) * (shown - below) / (shown - 1).clip(min=1)
+    surplus = np.count_nonzero(is_below & log.clicks) - (below * rates).sum()
     # Strata in which nothing could have been otherwise would only dilute the share.
     telling = (below * rates)[spreads > 0].sum()
-    return abs(surplus) > max(_CLEAR * math.sqrt(spreads.sum()), _NOTABLE * telling, 1e-6)
+    return abs(surplus) > max(CLEAR * math.sqrt(spreads.sum()), _NOTABLE * telling, 1e-6)

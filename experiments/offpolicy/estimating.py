@@ -1,34 +1,27 @@
-"""Estimates what some rankers would have earned on a log, and says what that shows."""
+"""Estimates what some rankers would have earned on a log, and tabulates what that shows."""
 
-import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from regretlab.environments.impressions.world import Candidates
+from regretlab.environments.impressions.candidates import Candidates
 from regretlab.environments.readers.impressions.dataset import Impressions
 from regretlab.experiments.config.specs import split_list
 from regretlab.experiments.offpolicy import doubts
-from regretlab.experiments.offpolicy.estimators import (
-    ESTIMATORS,
-    Value,
-    difference,
-    estimates,
-    observed,
-)
+from regretlab.experiments.offpolicy.deciding import LOGGER, Estimates
+from regretlab.experiments.offpolicy.estimators import LEADING
 from regretlab.experiments.offpolicy.logging_policy import LoggingPolicy
-from regretlab.experiments.offpolicy.placements import Period, Placement, overlap_of
-from regretlab.experiments.offpolicy.rankers import Ranker, learning_periods, pairs_of
+from regretlab.experiments.offpolicy.placements import Period, periods_within
+from regretlab.experiments.offpolicy.rankers import Ranker, periods_of
 from regretlab.experiments.offpolicy.tables import Outcome
+from regretlab.experiments.statistics.columns import with_ends
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.protocols import Floats
 
-LOGGER = "logging policy"
-LEADING = "doubly-robust"
-_ESTIMATES = ["ranker", "estimator", "value", "value_low", "value_high", "ess", "warning"]
-_DIFFERENCES = ["ranker", "versus", "estimator", "difference", "difference_low", "difference_high"]
+_ESTIMATES = ["ranker", "estimator", *with_ends("value"), "ess", "warning"]
+_DIFFERENCE = [*with_ends("difference")]
 
 
 def estimate_rankers(
@@ -40,64 +33,66 @@ def estimate_rankers(
     log, notes = candidates.log, list(candidates.log.notes)
     if not rankers:
         raise InputError("name a ranker with --ranker: uniform, a table of scores, or a learner")
-    logger = LoggingPolicy(log, _examination(examination, log), candidates.matrix)
-    periods: dict[str, Iterable[Period]] = {}
-    for one in rankers:
-        if one.learner:
-            periods[one.label] = learning_periods(one.learner, candidates, notes)
-        else:
-            queries, values, own = one.fixed_scores(pairs_of(log), encoding)
-            periods[one.label] = [Period(0, log.n_requests, Placement.by_score(queries, values))]
-            notes += own
-    own_value = observed(logger)
-    table, comparisons = _tables(logger, own_value, periods)
+    logger = LoggingPolicy(log, candidates.prior, _examination(examination, log))
+    periods: dict[str, Any] = {
+        one.label: periods_of(one, candidates, encoding, notes) for one in rankers
+    }
+    if log.segments:  # they are gone through more than once
+        periods = {label: list(own) for label, own in periods.items()}
+    found = Estimates(logger, periods)
+    tables = tables_of(found) | ({"segments": _segments(logger, periods)} if log.segments else {})
     return Outcome(
-        {"estimates": table, "comparisons": comparisons},
+        tables,
         f"{log.source}: {log.size}. Values are clicks per request, with 95% intervals.",
-        list(_findings(table, comparisons, own_value)),
-        [*explained(table), *notes, *_assumptions(logger)],
+        found.sentences(),
+        [*explained(tables["estimates"]), *notes, *_assumptions(logger)],
         {"log": [log.digest]},
         [one.learner for one in rankers if one.learner],
     )
 
 
-def _tables(
-    logger: LoggingPolicy, own_value: Value, periods: Mapping[str, Iterable[Period]]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    values, warnings, of_log = {}, {}, doubts.of_log(logger)
-    for label, own in periods.items():
-        overlap = overlap_of(own, logger)
-        for estimator, value in estimates(logger, overlap).items():
-            values[label, estimator] = value
-            warnings[label, estimator] = [*doubts.of_value(estimator, value, overlap), *of_log]
-    rows = [
-        (*key, value.mean, *value.interval(), value.weights.ess, "; ".join(warnings[key]))
-        for key, value in values.items()
+def tables_of(found: Estimates) -> dict[str, pd.DataFrame]:
+    estimates = [
+        (label, name, *value.interval(), value.weights.ess, "; ".join(found.warnings[label][name]))
+        for label, values in found.values.items()
+        for name, value in values.items()
     ]
-    pairs = [*((label, None) for label in periods), *itertools.combinations(periods, 2)]
-    differences = []
-    for (first, second), estimator in itertools.product(pairs, ESTIMATORS):
-        rival = own_value if second is None else values[second, estimator]
-        mean, low, high = difference(values[first, estimator], rival, len(pairs))
-        of_both = dict.fromkeys(
-            [*warnings[first, estimator], *warnings.get((second or "", estimator), ())]
-        )
-        differences.append(
-            (
-                first,
-                second or LOGGER,
-                estimator,
-                mean,
-                low,
-                high,
-                not low <= 0 <= high,
-                "; ".join(of_both),
-            )
-        )
-    return (
-        pd.DataFrame(rows, columns=_ESTIMATES),
-        pd.DataFrame(differences, columns=[*_DIFFERENCES, "different", "warning"]),
-    )
+    comparisons = [
+        (*pair, name, *interval, one.is_clear(name), "; ".join(one.warnings[name]))
+        for pair, one in found.comparisons.items()
+        for name, interval in one.differences.items()
+    ]
+    decisions = [
+        (*pair, one.decision, *one.differences[LEADING], "; ".join(one.obstacles))
+        for pair, one in found.comparisons.items()
+    ]
+    logged = (LOGGER, "observed", *found.logged.interval(), found.logged.weights.ess, "")
+    pair = ["ranker", "versus"]
+    return {
+        "estimates": pd.DataFrame(estimates, columns=_ESTIMATES),
+        "comparisons": pd.DataFrame(
+            comparisons, columns=[*pair, "estimator", *_DIFFERENCE, "different", "warning"]
+        ),
+        "decisions": pd.DataFrame(decisions, columns=[*pair, "decision", *_DIFFERENCE, "warning"]),
+        "logged": pd.DataFrame([logged], columns=_ESTIMATES),
+    }
+
+
+def _segments(whole: LoggingPolicy, periods: dict[str, list[Period]]) -> pd.DataFrame:
+    """Each is read as a log of its own, with its own position bias and shares."""
+    log, rows = whole.log, []
+    family = sum(len(one.values) for one in log.segments.values())
+    for name, label, is_kept in log.each_segment():
+        logger = LoggingPolicy(log.take(is_kept), whole.prior, whole.given_examination)
+        own = {ranker: periods_within(one, is_kept) for ranker, one in periods.items()}
+        found, segment = Estimates(logger, own, family), (name, label, int(is_kept.sum()))
+        rows.append((*segment, LOGGER, *found.logged.interval(), *[np.nan] * 3, "", ""))
+        for ranker, values in found.values.items():
+            gain = found.comparisons[ranker, LOGGER]
+            verdict = (*gain.differences[LEADING], gain.decision, "; ".join(gain.obstacles))
+            rows.append((*segment, ranker, *values[LEADING].interval(), *verdict))
+    results = [*with_ends("clicks_per_request"), *_DIFFERENCE, "decision", "warning"]
+    return pd.DataFrame(rows, columns=["segment", "value", "requests", "ranker", *results])
 
 
 def _examination(given: Any, log: Impressions) -> Floats | None:
@@ -119,36 +114,27 @@ def _examination(given: Any, log: Impressions) -> Floats | None:
     return chances[: log.page_length]
 
 
-def _findings(table: pd.DataFrame, comparisons: pd.DataFrame, own_value: Value) -> Iterator[str]:
-    leading = table[table["estimator"] == LEADING].sort_values("value", ascending=False)
-    gains = comparisons[(comparisons["estimator"] == LEADING) & (comparisons["versus"] == LOGGER)]
-    for row in leading.merge(gains, on="ranker", suffixes=("", "_of_both")).itertuples():
-        way = "more than" if row.difference > 0 else "less than"
-        verdict = f"clearly {way}" if row.different else "not clearly different from"
-        yield (
-            f"{row.ranker} would get {row.value:.4g} clicks per request by the {LEADING} estimate "
-            f"({row.value_low:.4g} to {row.value_high:.4g}), which is {verdict} the logging "
-            f"policy's {own_value.mean:.4g}."
-            + f" Do not rely on it: {row.warning}."
-            * bool(row.warning)
-        )
-
-
 def explained(table: pd.DataFrame) -> list[str]:
     """What the table's warnings mean."""
     given = {one for cell in table["warning"] for one in cell.split("; ")}
-    return [f"{one.capitalize()}: {text}" for one, text in doubts.WARNINGS.items() if one in given]
+    return [
+        f"{name.capitalize()}: {one.reason}."
+        for name, one in doubts.WARNINGS.items()
+        if name in given
+    ]
 
 
 def _assumptions(logger: LoggingPolicy) -> Iterator[str]:
     log = logger.log
     if log.propensities is None:
         yield "The log has no propensities, so each is the item's share of that position."
-    if logger.given_examination is None and log.page_length > 1:
-        chances = ", ".join(f"{one:.2g}" for one in logger.examination[:10])
+    if logger.fitted_examination and log.page_length > 1:
+        chances = ", ".join(
+            f"{one:.2g}" for one in (logger.examination / logger.examination.max())[:10]
+        )
         yield (
             f"The chance that each position is examined was fitted as {chances}"
-            f"{', …' * (log.page_length > 10)}. The intervals leave out the error of that fit."
+            f"{', …' * (log.page_length > 10)}. The intervals include the error of that fit."
         )
-    unit = "user" if logger.units is log.users else "request"
+    unit = "user" if log.units is log.users else "request"
     yield f"Intervals go by {unit}. Those of the differences hold for all pairs at once."

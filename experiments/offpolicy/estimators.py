@@ -1,55 +1,15 @@
-"""The four estimators of a ranker's clicks per request, and their intervals."""
-
-import math
-from typing import NamedTuple
+"""The four estimators of a ranker's clicks per request, each with what its interval needs."""
 
 import numpy as np
-from scipy import special
 
+from regretlab.experiments.offpolicy.intervals import Value, Weights
 from regretlab.experiments.offpolicy.logging_policy import LoggingPolicy
 from regretlab.experiments.offpolicy.placements import Overlap
-from regretlab.experiments.statistics.estimates import LEVEL, Estimate, t_quantile
 from regretlab.simulator.arithmetic import sums_by
 from regretlab.simulator.protocols import Floats
 
 ESTIMATORS = ("item-position", "self-normalised", "policy-aware", "doubly-robust")
-_TAIL = (1 - LEVEL) / 2
-
-
-class Weights(NamedTuple):
-    """What the weights of the slots say about an estimate."""
-
-    ess: float
-    effective_clicks: float  # the same for the clicked slots alone
-    typical: float  # what one more click would weigh: Σw²/Σw
-
-    @classmethod
-    def of(cls, weights: Floats, clicked: Floats) -> "Weights":
-        ess = _effective_size(weights)
-        return cls(ess, _effective_size(clicked), weights.sum() / ess if ess else math.inf)
-
-
-class Value(NamedTuple):
-    """An estimate of clicks per request."""
-
-    mean: float
-    influences: Floats  # each unit's part in its error
-    weights: Weights
-    one_click: float  # by how much one more click would raise it
-    most: float  # that any ranker can get
-
-    def interval(self) -> tuple[float, float]:
-        """Fay and Feuer's for a weighted count (1997), which holds for few clicks and for none.
-
-        With many clicks it becomes the usual normal interval.
-        """
-        if math.isinf(self.one_click) or len(self.influences) < 2:
-            return 0.0, self.most
-        margin = _estimate(self.mean, self.influences).margin()
-        error = margin / t_quantile(math.inf)
-        low = _gamma_quantile(self.mean, error, _TAIL) if self.mean > 0 else self.mean - margin
-        raised = max(self.mean, 0) + self.one_click
-        return low, _gamma_quantile(raised, math.hypot(error, self.one_click), 1 - _TAIL)
+LEADING = "doubly-robust"
 
 
 def observed(logger: LoggingPolicy) -> Value:
@@ -59,70 +19,108 @@ def observed(logger: LoggingPolicy) -> Value:
 
 
 def estimates(logger: LoggingPolicy, overlap: Overlap) -> dict[str, Value]:
-    weights, ratios = overlap.chances / logger.propensities, overlap.exposure_ratios
-    clicked = np.flatnonzero(logger.log.clicks)
-    requests, n_requests = logger.log.requests[clicked], logger.log.n_requests
-    of_cells, of_items = (Weights.of(one, one[clicked]) for one in (weights, ratios))
-    item_position = _mean(logger, sums_by(requests, weights[clicked], n_requests), of_cells)
+    """An item that was never shown may have any attraction from none to a high one."""
+    unseen, attraction = overlap.unseen(logger), logger.attraction.mean(axis=0)
+    most, guessed, misplaced = (
+        float(one.sum()) / logger.log.n_requests
+        for one in (
+            unseen * logger.high_attraction,
+            unseen * attraction,
+            (overlap.in_unseen_cells - unseen).clip(min=0) * attraction,
+        )
+    )
+    plain, normalised = _by_cell(logger, overlap)
+    aware, robust = _by_item(logger, overlap)
     values = (
-        item_position,
-        _self_normalised(logger, item_position, weights),
-        _mean(logger, sums_by(requests, ratios[clicked], n_requests), of_items),
-        _mean(logger, _by_request(logger, ratios * logger.residuals) + overlap.modelled, of_items),
+        plain._replace(above=most + misplaced),
+        normalised._replace(below=most + misplaced, above=most + misplaced),
+        aware._replace(above=aware.above + most),
+        robust._replace(below=robust.below + guessed, above=robust.above + max(0, most - guessed)),
     )
     return dict(zip(ESTIMATORS, values))
 
 
-def difference(first: Value, second: Value, comparisons: int = 1) -> tuple[float, float, float]:
-    """Paired by unit, with an interval of which that many hold together.
-
-    It is widened by as much as each value's own interval reaches above the normal one.
-    """
-    mean = first.mean - second.mean
-    if len(first.influences) < 2:
-        return mean, -first.most, first.most
-    margin = _estimate(mean, first.influences - second.influences).margin(comparisons)
-    up, down = (
-        max(0, one.interval()[1] - one.mean - _estimate(one.mean, one.influences).margin())
-        for one in (first, second)
+def _by_cell(logger: LoggingPolicy, overlap: Overlap) -> tuple[Value, Value]:
+    """Item-position, and its ratio to the mean weight, whose error comes by the delta method."""
+    log, weights = logger.log, overlap.chances / logger.propensities
+    are_shares = np.full(len(log.cells.shown), log.propensities is None)
+    terms, summary = _by_request(logger, weights * log.clicks), Weights.of(weights, log.clicks)
+    plain = _mean(
+        logger, terms, summary, _share_error(logger, weights, logger.expected, are_shares)
     )
-    return mean, mean - margin - down, mean + margin + up
-
-
-def _mean(logger: LoggingPolicy, terms: Floats, weights: Weights) -> Value:
-    mean, size = terms.mean(), len(terms)
-    influences = sums_by(logger.units, terms - mean) / size
-    return Value(float(mean), influences, weights, weights.typical / size, logger.log.page_length)
-
-
-def _self_normalised(logger: LoggingPolicy, plain: Value, weights: Floats) -> Value:
-    """The error of a ratio, by the delta method."""
     if not (scale := float(weights.mean())):
-        return plain
-    of_scale = sums_by(logger.units, _by_request(logger, weights - scale)) / len(weights)
+        return plain, plain
+    of_scale = _by_request(logger, weights - scale) + _share_error(logger, weights, 1.0, are_shares)
     mean = plain.mean / scale
-    influences = (plain.influences - mean * of_scale) / scale
-    return plain._replace(mean=mean, influences=influences, one_click=plain.one_click / scale)
+    influences = (plain.influences - mean * sums_by(log.units, of_scale) / len(weights)) / scale
+    return plain, plain._replace(
+        mean=mean, influences=influences, one_click=plain.one_click / scale
+    )
+
+
+def _by_item(logger: LoggingPolicy, overlap: Overlap) -> tuple[Value, Value]:
+    """Policy-aware and doubly-robust."""
+    log, ratios = logger.log, overlap.exposure_ratios
+    weights = log.cells.weights * ratios
+    summary, earned = Weights.of(weights, log.clicks), weights * log.clicks
+    errors, of_prior = _examination_error(logger, overlap, earned)
+    of_shares = _share_error(logger, ratios, logger.expected, logger.goes_by_shares)
+    aware = _mean(logger, _by_request(logger, earned), summary, errors + of_shares)
+    # How full a query's pages are is estimated too.
+    fullness = _by_request(logger, logger.examination[log.positions])
+    errors += overlap.modelled * (fullness / logger.attention.sum(axis=1)[log.queries] - 1)
+    terms = _by_request(logger, ratios * logger.residuals) + overlap.modelled
+    robust = _mean(logger, terms, summary, errors)
+
+    def completed(value: Value, by_slot: Floats) -> Value:
+        shift = float((by_slot * logger.own_influence).sum()) / log.n_requests
+        return value._replace(of_prior=of_prior, below=max(0.0, -shift), above=max(0.0, shift))
+
+    return completed(aware, earned), completed(robust, ratios * logger.residuals)
+
+
+def _share_error(
+    logger: LoggingPolicy, weights: Floats, expected: Floats | float, are_shares: np.ndarray
+) -> Floats | float:
+    """By request: each slot raises its cell's share, and so lowers the weight of the cell's slots.
+
+    `weights` and the `expected` clicks go by slot, and `are_shares` by cell.
+    """
+    if not are_shares.any():
+        return 0.0
+    cells = logger.log.cells
+    worth = (sums_by(cells.of_slot, weights) / cells.shown * are_shares)[cells.of_slot]
+    worth *= expected * cells.weights
+    usual = sums_by(cells.places, sums_by(cells.of_slot, worth))[cells.places] / cells.at_place
+    return _by_request(logger, usual[cells.of_slot] - worth)
+
+
+def _examination_error(
+    logger: LoggingPolicy, overlap: Overlap, earned: Floats
+) -> tuple[Floats, Floats | float]:
+    """What the error of a fitted θ adds to each request, and what its prior adds by position.
+
+    A larger θ_k raises λ where the ranker puts an item at k, and ρ where the logger did.
+    """
+    log, cells, fitted = logger.log, logger.log.cells, logger.fitted_examination
+    if not fitted:
+        return np.zeros(log.n_requests), 0.0
+    by_cell = sums_by(log.pairs, earned)[cells.pairs] * logger.cell_exposure
+    by_cell /= logger.exposure[cells.pairs]
+    response = fitted.response(overlap.credit - sums_by(cells.positions, by_cell, log.page_length))
+    errors = logger.residuals * fitted.contrasts(response)[cells.of_slot]
+    return _by_request(logger, errors), response / log.n_requests
+
+
+def _mean(
+    logger: LoggingPolicy, terms: Floats, weights: Weights, errors: Floats | float = 0.0
+) -> Value:
+    """Of terms by request. `errors` is what each adds to the mean through the fitted parts."""
+    log, parts = logger.log, terms + errors
+    influences = sums_by(log.units, parts - parts.mean()) / len(terms)
+    one_click = weights.typical / len(terms)
+    return Value(float(terms.mean()), influences, weights, one_click, log.page_length)
 
 
 def _by_request(logger: LoggingPolicy, terms: np.ndarray) -> Floats:
-    return sums_by(logger.log.requests, terms)
-
-
-def _estimate(mean: float, influences: Floats) -> Estimate:
-    units = len(influences)
-    return Estimate.of(mean, math.sqrt(_squares(influences) * units / (units - 1)), units - 1)
-
-
-def _effective_size(weights: Floats) -> float:
-    return float(weights.sum() ** 2 / squares) if (squares := _squares(weights)) else 0.0
-
-
-def _squares(values: Floats) -> float:
-    return float(np.einsum("i,i", values, values))
-
-
-def _gamma_quantile(mean: float, error: float, share: float) -> float:
-    if not error:
-        return mean
-    return float(special.gammaincinv((mean / error) ** 2, share) * error**2 / mean)
+    return np.add.reduceat(terms, logger.log.starts[:-1], dtype=np.float64)

@@ -3,58 +3,61 @@
 import numpy as np
 import pandas as pd
 
-from regretlab.environments.impressions.fitting import CLICK_MODELS
-from regretlab.environments.impressions.judging import (
-    Judgement,
-    best_first,
-    doubts_about,
-    fit_in_words,
-    judge,
-    split,
-)
-from regretlab.environments.impressions.world import Candidates
-from regretlab.environments.readers.impressions.dataset import Impressions
+from regretlab.environments.impressions.candidates import Candidates
+from regretlab.environments.impressions.click_model import predict
+from regretlab.environments.impressions.world import FittedQueries
+from regretlab.experiments.offpolicy.doubts import DETERMINISTIC, WARNINGS
 from regretlab.experiments.offpolicy.tables import Outcome
 
 
 def fit_models(candidates: Candidates) -> Outcome:
-    log, features = candidates.log, candidates.matrix
-    training, held_out = split(log)
-    judgements = judge(training, held_out, features)
-    ranked = best_first(judgements)
-    chosen = ranked[0].model
+    log, fitted = candidates.log, FittedQueries.of(candidates)
+    contest, chosen = fitted.contest, fitted.model_name
     models = pd.DataFrame(
-        [(*one[:3], one.model == chosen) for one in judgements],
+        [(name, *one[:2], name == chosen) for name, one in contest.judgements.items()],
         columns=["model", "log_likelihood", "perplexity", "chosen"],
     )
-    attractions = pd.DataFrame(
-        {
-            "query": np.array(log.query_ids.texts, object)[log.pair_queries],
-            "item": np.array(log.item_ids.texts, object)[log.pair_items],
-            "shown": np.bincount(log.pairs, minlength=log.n_pairs),
-            "clicked": np.bincount(log.pairs[log.clicks], minlength=log.n_pairs),
-            "attraction": CLICK_MODELS[chosen](log, features).attraction,
-        }
-    )
-    positions = pd.concat([_by_position(one, held_out) for one in judgements])
+    positions = pd.concat(
+        pd.DataFrame({"model": name, "position": contest.positions} | one.by_position)
+        for name, one in contest.judgements.items()
+    ).assign(observed=np.tile(contest.observed, len(models)))
+    tables = {"models": models, "positions": positions, "attractions": _attractions(fitted)}
+    headline = f"The click model {chosen} fits best."
+    if log.is_deterministic:
+        reason, remedy = WARNINGS[DETERMINISTIC]
+        headline = f"Cannot tell from this log how people read: {reason}. {remedy}"
     return Outcome(
-        {"models": models, "positions": positions, "attractions": attractions},
+        tables | ({"segments": _segments(fitted)} if log.segments else {}),
         f"{log.source}: {log.size}.",
-        [f"The click model {chosen} fits best.", *fit_in_words(chosen, ranked, held_out)],
-        [*log.notes, *doubts_about(log)],
+        [headline, *contest.in_words(chosen)],
+        log.notes,
         {"log": [log.digest]},
     )
 
 
-def _by_position(judgement: Judgement, held_out: Impressions) -> pd.DataFrame:
-    slots = pd.DataFrame(
-        {
-            "position": held_out.positions + 1,
-            "examined": judgement.predictions.examined,
-            "fitted": judgement.predictions.click,
-            "observed": held_out.clicks,
-        }
-    )
-    means = slots.groupby("position", as_index=False).mean()
-    means.insert(0, "model", judgement.model)
-    return means
+def _attractions(fitted: FittedQueries) -> pd.DataFrame:
+    log, situations = fitted.candidates.log, fitted.candidates.situations
+    pairs, rows = situations.pairs, situations.rows_of_slots(log)
+    table = {
+        "query": np.array(log.query_ids.texts, object)[log.pair_queries[pairs]],
+        "item": np.array(log.item_ids.texts, object)[log.pair_items[pairs]],
+        "shown": np.bincount(rows, minlength=len(pairs)),
+        "clicked": np.bincount(rows[log.clicks], minlength=len(pairs)),
+        "attraction": fitted.user.attraction,
+    }
+    firsts = situations.requests[situations.of_row]
+    for name, (texts, codes) in (log.context | log.segments).items():
+        table[f"{name}_value" if name in table else name] = np.array(texts, object)[codes[firsts]]
+    return pd.DataFrame(table)
+
+
+def _segments(fitted: FittedQueries) -> pd.DataFrame:
+    """Clicks per request, with each slot weighted as in the fit."""
+    log = fitted.candidates.log
+    chances = predict(fitted.user, log, fitted.candidates.situations.rows_of_slots(log)).click
+    clicks = [np.bincount(log.requests, log.cells.weights * one) for one in (log.clicks, chances)]
+    rows = [
+        (name, label, int(is_kept.sum()), *(one[is_kept].mean() for one in clicks))
+        for name, label, is_kept in log.each_segment()
+    ]
+    return pd.DataFrame(rows, columns=["segment", "value", "requests", "observed", "fitted"])

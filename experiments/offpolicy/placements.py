@@ -1,89 +1,121 @@
 """Where a ranker puts each candidate, and how much attention the candidate gets there."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from regretlab.environments.impressions.situations import Situations
+from regretlab.environments.readers.impressions.dataset import Flags, Impressions
 from regretlab.experiments.offpolicy.logging_policy import LoggingPolicy
 from regretlab.simulator.arithmetic import sums_by
 from regretlab.simulator.protocols import Floats, Ints
 
 
-class Placement(NamedTuple):
-    """By candidate: the log's pairs, and then any others that the ranker lists.
-
-    Ties fall at random, so a candidate is at each position from `first` to `end` − 1 equally often.
-    """
-
-    queries: Ints
-    first: Ints
-    end: Ints
-
-    @classmethod
-    def by_score(cls, queries: Ints, scores: Floats) -> "Placement":
-        order = np.lexsort((-scores, queries))
-        in_order, falling = queries[order], scores[order]
-        is_new = np.append(True, (in_order[1:] != in_order[:-1]) | (falling[1:] != falling[:-1]))
-        bounds, tie = np.append(np.flatnonzero(is_new), len(order)), np.empty_like(order)
-        tie[order] = np.cumsum(is_new) - 1
-        sizes = np.bincount(queries)
-        tops = (sizes.cumsum() - sizes)[queries]
-        return cls(queries, bounds[tie] - tops, bounds[tie + 1] - tops)
-
-    def chance(self, candidates: Ints, positions: Ints) -> Floats:
-        first, end = self.first[candidates], self.end[candidates]
-        return ((first <= positions) & (positions < end)) / (end - first)
-
-    def mean_of(self, values: Floats) -> Floats:
-        """For each candidate. `values` are by query and position, and are 0 below the page."""
-        sums, length = np.pad(values.cumsum(axis=1), ((0, 0), (1, 0))), values.shape[1]
-        first, end = (sums[self.queries, np.minimum(one, length)] for one in (self.first, self.end))
-        return (end - first) / (self.end - self.first)
+def tied_places(groups: Ints, scores: Floats) -> tuple[Ints, Ints]:
+    """Ranked within its group, each stands equally often at the positions from one to the other."""
+    order = np.lexsort((-scores, groups))
+    in_order, falling = groups[order], scores[order]
+    is_new = np.append(True, (in_order[1:] != in_order[:-1]) | (falling[1:] != falling[:-1]))
+    bounds, tie = np.append(np.flatnonzero(is_new), len(order)), np.empty_like(order)
+    tie[order] = np.cumsum(is_new) - 1
+    sizes = np.bincount(groups)
+    tops = (sizes.cumsum() - sizes)[groups]
+    return bounds[tie] - tops, bounds[tie + 1] - tops
 
 
 class Period(NamedTuple):
-    """The requests from `start` to `end` − 1, throughout which a ranker stays the same."""
+    """Consecutive requests throughout which a ranker stays the same, and how it ranks in them."""
 
-    start: int
-    end: int
-    placement: Placement
+    asked: Ints  # the situation of each request
+    situations: Situations
+    # By row of the situations, and then for any others that the ranker lists:
+    owners: Ints  # its situation
+    first: Ints  # it is at each position from `first` to `end` − 1 equally often
+    end: Ints
+
+    @classmethod
+    def of(
+        cls, asked: Ints, situations: Situations, scores: Floats, owners: Ints | None = None
+    ) -> "Period":
+        owners = situations.of_row if owners is None else owners
+        return cls(asked, situations, owners, *tied_places(owners, scores))
+
+
+def periods_within(periods: list[Period], is_kept: Flags) -> list[Period]:
+    """For a log of only these requests."""
+    parts = np.split(is_kept, np.cumsum([len(one.asked) for one in periods])[:-1])
+    return [one._replace(asked=one.asked[own]) for one, own in zip(periods, parts) if own.any()]
 
 
 class Overlap(NamedTuple):
-    """How a ranker's pages overlap with the logged ones."""
+    """How a ranker's pages overlap with the logged ones. Sums are over all requests."""
 
     # By slot:
     chances: Floats  # P(ranker puts d at k)
     exposure_ratios: Floats  # λ(d)/ρ(d)
     # By request:
     modelled: Floats  # Σ λ·â
-    # The shares of the attention on its pages that go to what the log never showed:
-    unseen_items: float
-    unseen_cells: float
+    # Sums:
+    attention: Floats  # λ by pair, and last for the items that are none
+    in_unseen_cells: Floats  # the part of it at positions where the log never had that pair
+    credit: Floats  # by position of the ranker's pages, the clicks that policy-aware gives it
+
+    def unseen(self, logger: LoggingPolicy) -> Floats:
+        """The part of the attention that goes to what the log never showed."""
+        return self.attention * (np.append(logger.exposure, 0) == 0)
 
 
 def overlap_of(periods: Iterable[Period], logger: LoggingPolicy) -> Overlap:
-    *arrays, attention = zip(*(_overlap_in(period, logger) for period in periods))
-    total, on_items, on_cells = np.sum(attention, axis=0)
-    chances, ratios, modelled = map(np.concatenate, arrays)
-    return Overlap(chances, ratios, modelled, 1 - on_items / total, 1 - on_cells / total)
+    sums: list[Any] = [0.0] * 3
+    parts, start = [], 0
+    for period in periods:
+        own = _overlap_in(period, start, logger)
+        parts.append(own[:3])
+        sums, start = [one + other for one, other in zip(sums, own[3:])], start + len(period.asked)
+    return Overlap(*map(np.concatenate, zip(*parts)), *sums)
 
 
-def _overlap_in(period: Period, logger: LoggingPolicy) -> tuple[Floats, Floats, Floats, Floats]:
-    (start, end, placement), log, cells = period, logger.log, logger.cells
-    queries, of_slot = log.queries[start:end], cells.of_slot[log.starts[start] : log.starts[end]]
-    attention = logger.filled * logger.examination
-    chances, exposure = placement.chance(cells.pairs, cells.positions), placement.mean_of(attention)
-    ratios = exposure[cells.pairs] / logger.exposure[cells.pairs]
+def _overlap_in(period: Period, start: int, logger: LoggingPolicy) -> Overlap:
+    (asked, situations, owners, first, end), log = period, logger.log
+    slots = slice(log.starts[start], log.starts[start + len(asked)])
+    rows = log.pairs[slots] + situations.shifts[asked][log.requests[slots] - start]
+    pairs = np.pad(
+        situations.pairs, (0, len(owners) - len(situations.pairs)), constant_values=log.n_pairs
+    )
+    queries, ties = situations.queries[owners], end - first
+    top, bottom = np.minimum(first, log.page_length), np.minimum(end, log.page_length)
 
-    unlogged = ((0, 0), (0, len(exposure) - log.n_pairs))
-    attraction = np.pad(logger.attraction, unlogged, "mean")
-    modelled = np.array([sums_by(placement.queries, exposure * half) for half in attraction])
+    positions = log.positions[slots]
+    chances = ((first[rows] <= positions) & (positions < end[rows])) / ties[rows]
+    above = np.pad(logger.attention.cumsum(axis=1), ((0, 0), (1, 0)))
+    exposure = (above[queries, bottom] - above[queries, top]) / ties
+    ratios = exposure[rows] / logger.exposure[log.pairs[slots]]
+    modelled = np.array([sums_by(owners, exposure * half[pairs]) for half in logger.attraction])
 
-    asked = np.bincount(queries, minlength=len(attention))
-    given = exposure * asked[placement.queries]
-    on_cells = chances * attention[cells.queries, cells.positions] * asked[cells.queries]
-    totals = [given.sum(), given[: log.n_pairs][logger.exposure > 0].sum(), on_cells.sum()]
-    own = modelled[logger.units[start:end] % 2, queries]
-    return chances[of_slot], ratios[of_slot], own, np.array(totals)
+    counts = np.bincount(asked, minlength=len(situations.queries))[owners]
+    seen = _attention_in_cells(log, logger.attention, pairs, top, bottom) / ties
+    attention, unseen = (
+        sums_by(pairs, counts * one, log.n_pairs + 1) for one in (exposure, exposure - seen)
+    )
+    is_click = log.clicks[slots]
+    clicked = rows[is_click]
+    worth = log.cells.weights[slots][is_click] / logger.exposure[pairs[clicked]] / ties[clicked]
+    steps = np.zeros_like(above)
+    np.add.at(steps, (queries[clicked], top[clicked]), worth)
+    np.add.at(steps, (queries[clicked], bottom[clicked]), -worth)
+    credit = (steps.cumsum(axis=1)[:, :-1] * logger.attention).sum(axis=0)
+    own = modelled[logger.halves[start : start + len(asked)], asked]
+    return Overlap(chances, ratios, own, attention, unseen, credit)
+
+
+def _attention_in_cells(
+    log: Impressions, attention: Floats, pairs: Ints, top: Ints, bottom: Ints
+) -> Floats:
+    """Summed over those positions from `top` to `bottom` − 1 at which the log has each pair."""
+    cells = log.cells
+    sums = np.append(0, attention[cells.queries, cells.positions].cumsum())
+    low, high = (
+        np.searchsorted(cells.codes, pairs * log.page_length + one) for one in (top, bottom)
+    )
+    return sums[high] - sums[low]

@@ -1,7 +1,6 @@
 """Turns `uniform`, a table or a learner into scores."""
 
 import contextlib
-import dataclasses
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,17 +8,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretlab.environments.impressions.world import Candidates
+from regretlab.environments.impressions.candidates import Candidates
+from regretlab.environments.impressions.situations import Situations
 from regretlab.environments.protocols import EnvironmentConfig
 from regretlab.environments.readers.impressions.dataset import Impressions
-from regretlab.environments.readers.impressions.rankers import Pairs, Scores, read_scores
+from regretlab.environments.readers.impressions.listed_items import with_candidates
+from regretlab.environments.readers.impressions.rankers import (
+    Pairs,
+    Scores,
+    is_trec_run,
+    read_scores,
+)
 from regretlab.environments.users.logged_pages import LoggedPages
 from regretlab.experiments.config.components import Component, find
 from regretlab.experiments.config.specs import Spec, read_specs
 from regretlab.experiments.execution.threads import one_thread
-from regretlab.experiments.offpolicy.placements import Period, Placement
+from regretlab.experiments.offpolicy.deciding import LOGGER
+from regretlab.experiments.offpolicy.placements import Period, tied_places
 from regretlab.experiments.plugins.isolation import SharedState
 from regretlab.learners.saved.learner import SavedLearner
+from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.protocols import Arrival, Floats
 from regretlab.simulator.simulation import Conditions, Simulation
@@ -27,7 +35,7 @@ from regretlab.simulator.timeline import CHUNK, Arrivals
 
 UNIFORM = "uniform"
 _PERIODS = 20
-_TABLES = {".csv", ".tsv", ".txt", ".gz", ".parquet", ".jsonl", ".json", ".zip"}
+_TABLES = {".csv", ".tsv", ".txt", ".gz", ".parquet", ".jsonl", ".json", ".zip", ".trec", ".run"}
 _IN_PYTHON = "(an object given in Python)"
 
 
@@ -50,7 +58,7 @@ class Ranker(NamedTuple):
     def fixed_scores(self, pairs: Pairs, encoding: str) -> Scores:
         """Unless it is a learner."""
         if self.table is None:
-            return Scores(pairs.queries, np.zeros(len(pairs.queries)), [])
+            return Scores(pairs.queries, np.zeros(len(pairs.queries)), [], [])
         return read_scores(self.table, pairs, encoding)
 
 
@@ -61,7 +69,7 @@ def find_rankers(given: Any) -> list[Ranker]:
     else:
         listed = given if isinstance(given, list | tuple) else [given]
         rankers = [one for entry in listed if entry is not None for one in _find(entry)]
-    labels = [one.label for one in rankers]
+    labels = [LOGGER, *(one.label for one in rankers)]
     for label in (one for one in labels if labels.count(one) > 1):
         raise InputError(f"two rankers are called {label}; in Python, a dict gives each a label")
     return rankers
@@ -78,7 +86,11 @@ def _find(given: Any) -> list[Ranker]:
 def _is_table(text: str | Path) -> bool:
     path = Path(text).expanduser()
     has_parameters = re.search(r",[^,=]+=", str(text))
-    return not has_parameters and path.suffix.lower() in _TABLES
+    if has_parameters or path.suffix.lower() in _TABLES:
+        return not has_parameters
+    with contextlib.suppress(InputError, OSError):  # a run may be called anything
+        return is_trec_run(path)
+    return False
 
 
 def _from_spec(spec: Spec) -> Ranker:
@@ -107,23 +119,27 @@ def playing(label: str, components: Iterable[Component]) -> Iterator[None]:
         raise RunError(f"{label} {error}") from error.__cause__
 
 
-def scores_by_pair(simulation: Simulation, world: Any, queries: Iterable[int]) -> Floats:
+def with_listed(log: Impressions, rankers: Iterable[Ranker], encoding: str) -> Impressions:
+    """With the candidates that only these rankers' tables know, if they would show them."""
+    for ranker in (one for one in rankers if one.table is not None):
+        queries, values, _, others = ranker.fixed_scores(pairs_of(log), encoding)
+        [shown] = np.nonzero(tied_places(queries, values)[0][log.n_pairs :] < log.page_length)
+        log = with_candidates(log, queries[log.n_pairs + shown], [others[at] for at in shown])
+    return log
+
+
+def scores_by_row(simulation: Simulation, episode: Episode, situations: Iterable[int]) -> Floats:
     """The learner's scores as it stands, in a world of queries; 0 for those not asked for."""
+    world: Any = episode.world
     scores, now = np.zeros(world.starts[-1]), simulation.served
-    for query in queries:
-        request = world.request_of(query, Arrival(now, float(now), 0, now))
-        scores[world.starts[query] : world.starts[query + 1]] = simulation.scores_for(request)
+    for one in situations:
+        number = episode.n_requests + one if episode.spec.contexts else now
+        request = world.request_of(one, Arrival(number, float(now), 0, now))
+        scores[world.starts[one] : world.starts[one + 1]] = simulation.scores_for(request)
     return scores
 
 
-def learning_periods(
-    learner: Component, candidates: Candidates, notes: list[str]
-) -> Iterator[Period]:
-    """In each period the learner ranks as it stood at the start, and only then learns from it.
-
-    The periods grow longer, as a learner changes more slowly.
-    """
-    log = candidates.log
+def check_unspoilt(learner: Component, log: Impressions) -> None:
     if (
         isinstance(learner.maker, SavedLearner)
         and learner.maker.header.world.log_digest == log.digest
@@ -132,27 +148,48 @@ def learning_periods(
             f"{learner.label} was trained against a user who was fitted to this very log, which "
             "would flatter it. Judge it on a later log, or name the learner itself."
         )
-    k = int(np.median(np.diff(log.starts)))
-    episode = candidates.new_episode(
-        EnvironmentConfig(steps=log.n_requests, k=k), np.zeros(log.n_pairs)
-    )
-    world: Any = episode.world
-    world = world._replace(is_in_order=True)
+
+
+def periods_of(
+    ranker: Ranker, candidates: Candidates, encoding: str, notes: list[str]
+) -> Iterable[Period]:
+    if ranker.learner:
+        return _learning_periods(ranker.learner, candidates, notes)
+    log = candidates.log
+    queries, values, own, _ = ranker.fixed_scores(pairs_of(log), encoding)
+    notes += own
+    return [Period.of(log.queries, Situations.of(log, []), values, queries)]
+
+
+def _learning_periods(
+    learner: Component, candidates: Candidates, notes: list[str]
+) -> Iterator[Period]:
+    """In each period the learner ranks as it stood at the start, and only then learns from it.
+
+    The periods grow longer, as a learner changes more slowly.
+    """
+    log, situations = candidates.log, candidates.situations
+    check_unspoilt(learner, log)
+    user = LoggedPages(log)
+    env_config = EnvironmentConfig(steps=log.n_requests, k=user.k)
+    episode = candidates.new_episode(env_config, np.zeros(len(situations.pairs)), is_in_order=True)
     edges = np.unique((log.n_requests * np.linspace(0, 1, _PERIODS + 1) ** 2).astype(np.int64))
     with playing(learner.label, [learner]):
-        episode = dataclasses.replace(episode, world=world)
-        simulation = Simulation(episode, LoggedPages(log), learner.make(), Conditions())
-        notes += _notes_on(learner.label, hasattr(simulation.learner, "present"), k)
+        simulation = Simulation(episode, user, learner.make(), Conditions())
+        notes += _notes_on(
+            learner.label, hasattr(simulation.learner, "present"), user.has_single_slots
+        )
         for start, end in zip(edges.tolist(), edges[1:].tolist()):
-            scores = scores_by_pair(simulation, world, np.unique(log.queries[start:end]).tolist())
-            yield Period(start, end, Placement.by_score(log.pair_queries, scores))
+            asked = situations.of_request[start:end]
+            scores = scores_by_row(simulation, episode, np.unique(asked).tolist())
+            yield Period.of(asked, situations, scores)
             while (first := simulation.timeline.issued) < end < log.n_requests:
                 seconds = np.arange(first, min(end, first + CHUNK), dtype=np.float64)
                 arrivals = Arrivals(seconds, np.zeros(len(seconds), np.int64))
                 simulation.play(simulation.timeline.batch(arrivals, CHUNK))
 
 
-def _notes_on(label: str, explores: bool, k: int) -> Iterator[str]:
+def _notes_on(label: str, explores: bool, has_single_slots: bool) -> Iterator[str]:
     yield (
         "A learner learns from the logged pages in order, and each request is judged before the "
         "learner has met it. Its value is the mean over the whole log, first steps included."
@@ -162,5 +199,5 @@ def _notes_on(label: str, explores: bool, k: int) -> Iterator[str]:
             f"{label} would choose its own pages, which a log cannot grant. It is judged by its "
             "ranking by score; `simulate --user fitted` lets it explore."
         )
-    if k == 1:
-        yield "Most pages have one slot, so a learner that compares a page's items learns little."
+    if has_single_slots:
+        yield "Most pages have one slot, so a learner compares each with its query's previous one."

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
 
-from regretlab.experiments.offpolicy.tables import TableResults
+from regretlab.experiments.offpolicy.tables import BY_SEGMENT, TableResults
 from regretlab.experiments.storage.kinds import ESTIMATE, FIT, PLAN
 
 if TYPE_CHECKING:
@@ -13,6 +13,13 @@ if TYPE_CHECKING:
 
 _RANKER = "A way to order each request's items."
 _CLICKS = "The mean number of clicks on a page. Higher is better."
+_OF_TRIAL = {
+    "gap": "By what share a ranker truly beats its blurred copy.",
+    "decides": "The share of logs on which the command named one of those two as the better.",
+    "wrong": "The share of logs on which it named a ranker that is truly the worse.",
+    "error": "The mean error of its clicks per request, as a share of the truth.",
+    "unwarned, covered": "How many intervals had no warning, and the share that held the truth.",
+}
 
 
 class FitResults(TableResults):
@@ -52,9 +59,8 @@ class FitResults(TableResults):
         return self._read("attractions")
 
     def _shown(self) -> dict[str, pd.DataFrame]:
-        return {
-            "Models": self.models.assign(chosen=self.models["chosen"].map({True: "yes", False: ""}))
-        }
+        models = self.models.assign(chosen=self.models["chosen"].map({True: "yes", False: ""}))
+        return _filled({"Models": models, BY_SEGMENT: self.segments})
 
     def _charts(self) -> "Iterator[Chart]":
         from regretlab.experiments.offpolicy.charts import fit_charts
@@ -73,13 +79,15 @@ class EstimateResults(TableResults):
     _terms: ClassVar = {
         "ranker": _RANKER,
         "value": f"Clicks per request. {_CLICKS}",
-        "low, high": "The ends of a 95% interval. It covers chance, but no wrong assumption.",
+        "low, high": "The ends of a 95% interval.",
+        "logging policy": "The ranker that made the log. Its clicks are observed, not estimated.",
         "ess": "The effective sample size: how many slots of equal weight would tell as much.",
         "item-position": "Counts a click only if the ranker puts that item at that very position.",
         "self-normalised": "The same, divided by the mean weight, which steadies it.",
         "policy-aware": "Counts every click on an item, weighted by the attention that the ranker"
         " gives it. It assumes that attention depends on the position alone.",
-        "doubly-robust": "The same, with a model of the items' appeal to fill the gaps.",
+        "doubly-robust": "The same, with a model of the items' appeal to fill the gaps. The"
+        " decision goes by it.",
     }
 
     @property
@@ -92,19 +100,44 @@ class EstimateResults(TableResults):
         """Each ranker less the logging policy and less each other ranker, paired by request."""
         return self._read("comparisons")
 
+    @property
+    def decisions(self) -> pd.DataFrame:
+        """For each of those pairs: "better", "worse" or "cannot tell", with any warning."""
+        return self._read("decisions")
+
+    @property
+    def logged(self) -> pd.DataFrame:
+        """The logging policy's own clicks per request, as a row like those of `estimates`."""
+        return self._read("logged")
+
+    @property
+    def trial(self) -> pd.DataFrame:
+        """Of `run estimators`: how `estimate` and `plan` did on each kind of log."""
+        return self._read("trial")
+
+    def _glossary(self) -> dict[str, str]:
+        return self._terms | (_OF_TRIAL if len(self.trial) else {})
+
+    @property
+    def _with_logged(self) -> pd.DataFrame:
+        return pd.concat([self.logged, self.estimates], ignore_index=True)
+
     def _shown(self) -> dict[str, pd.DataFrame]:
-        """These intervals are not symmetric, and so cannot be shown with a ±."""
-        ends = {f"{name}_{end}": end for name in ("value", "difference") for end in ("low", "high")}
+        if len(self.trial):
+            return {"Trial": self.trial}
         verdicts = self.comparisons["different"].map({True: "yes", False: "no"})
-        return {
-            "Estimates": self.estimates.rename(columns=ends).round({"ess": 0}).astype({"ess": int}),
-            "Paired differences": self.comparisons.rename(columns=ends).assign(different=verdicts),
+        shown = {
+            "Estimates": self._with_logged.round({"ess": 0}).astype({"ess": int}),
+            "Decisions": self.decisions,
+            BY_SEGMENT: self.segments,
+            "Paired differences": self.comparisons.assign(different=verdicts),
         }
+        return _filled(shown)
 
     def _charts(self) -> "Iterator[Chart]":
         from regretlab.experiments.offpolicy.charts import estimate_charts
 
-        return estimate_charts(self.estimates, self.comparisons)
+        return estimate_charts(self._with_logged, self.comparisons)
 
 
 class PlanResults(TableResults):
@@ -140,9 +173,21 @@ class PlanResults(TableResults):
     def _shown(self) -> dict[str, pd.DataFrame]:
         tests = self.tests[["test", "favours", "pages", "budget", "picks_wrong"]]
         pages = tests["pages"].map(lambda count: f"{count:,.0f}" if pd.notna(count) else "unknown")
-        return {"Tests": tests.assign(pages=pages), "Rankers": self.rankers}
+        shown = {"Tests": tests.assign(pages=pages), "Rankers": self.rankers}
+        return _filled(shown | {BY_SEGMENT: self.segments})
 
     def _charts(self) -> "Iterator[Chart]":
         from regretlab.experiments.offpolicy.charts import plan_charts
 
         return plan_charts(self.tests)
+
+
+def _filled(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """Those with rows. Their intervals are not symmetric, and so cannot be shown with a ±."""
+    return {title: _with_plain_ends(one) for title, one in tables.items() if len(one)}
+
+
+def _with_plain_ends(table: pd.DataFrame) -> pd.DataFrame:
+    first = next((name.removesuffix("_low") for name in table if name.endswith("_low")), "")
+    ends = {f"difference_{end}": word for end, word in (("low", "at least"), ("high", "at most"))}
+    return table.rename(columns=ends | {f"{first}_{end}": end for end in ("low", "high")})

@@ -6,12 +6,12 @@ from regretlab.experiments.config.settings import RunOptions
 from regretlab.experiments.launch import run_experiment
 from regretlab.experiments.reporting.wording import listed, where
 from regretlab.experiments.results import Results
-from regretlab.experiments.statistics.comparisons import difference
 from regretlab.experiments.statistics.layout import Study
-from regretlab.experiments.statistics.winners import best_first
+from regretlab.experiments.statistics.winners import verdicts
 from regretlab.experiments.storage.store import Store
 
 FOLDER = "runner-up"
+_SAME = "the winner stays the same"
 _CHANGES = {"click_model": "runner-up", "save_learners": False}
 
 
@@ -45,14 +45,18 @@ def run_with_runner_up(definition: Definition, options: RunOptions) -> Results:
 
 
 def _sentence(study: Study, other: Study) -> str:
+    """It speaks of a winner only where there is a clear one."""
     if not study.entries or len(study.entries) != len(other.entries):
-        return "Some runs failed, so the winner was not checked under the runner-up click model."
-    lead, changes = study.measures[0], []
-    for ours, theirs in zip(study.conditions, other.conditions):
-        winner, best = best_first(study, ours, lead)[0], best_first(other, theirs, lead)[0]
-        if best.learner != winner.learner:
-            [former] = (entry for entry in theirs if entry.learner == winner.learner)
-            margin = "clearly" if difference(other, former, best, lead).is_clear else "narrowly"
-            changes.append(f"{best.learner} is {margin} ahead of {winner.learner}{where(winner)}")
-    verdict = f"changes: {listed(changes)}" if changes else "stays the same"
-    return f"Under the runner-up click model the winner {verdict}. Those runs are in {FOLDER}/."
+        return "Some runs failed, so nothing was checked under the runner-up click model."
+    outcomes, lead = [], study.measures[0]
+    for rivals, ours, theirs in zip(study.conditions, verdicts(study, lead), verdicts(other, lead)):
+        if theirs.unbeaten:
+            outcome = "no learner is clearly ahead" + " either" * bool(ours.unbeaten)
+        elif ours.unbeaten or ours.best != theirs.best:
+            outcome = f"{theirs.best} is clearly ahead"
+        else:
+            outcome = _SAME
+        outcomes.append((outcome, where(rivals[0])))
+    kinds = {outcome for outcome, _ in outcomes}
+    said = kinds if len(kinds) == 1 else [one + place for one, place in outcomes if one != _SAME]
+    return f"Under the runner-up click model {listed(said)}. Those runs are in {FOLDER}/."

@@ -76,15 +76,20 @@ def log_pages(
     testbed: Testbed, learner: Component, pages: int, temperature: float, sink: Sink
 ) -> None:
     """Hand `sink` the log in pieces. At temperature 0 the logger is deterministic."""
+    check_temperature(temperature)
+    with playing(learner.label, [*testbed.configuration.components.values(), learner]):
+        state, episode = testbed.trained(learner)[0].learner, testbed.episode(pages)
+        logger = _Logger(state, learner.label, temperature, episode, sink)
+        testbed.play(logger, episode, testbed.seed + 2)
+        logger.flush()
+
+
+def check_temperature(temperature: float) -> float:
     if not (temperature == 0 or _LOWEST_TEMPERATURE <= temperature < np.inf):
         raise InputError(
             f"temperature = {temperature}: must be 0, or at least {_LOWEST_TEMPERATURE}"
         )
-    with playing(learner.label, [*testbed.configuration.components.values(), learner]):
-        state, episode = testbed.trained(learner).learner, testbed.episode(pages)
-        logger = _Logger(state, learner.label, temperature, episode, sink)
-        testbed.play(logger, episode, testbed.seed + 2)
-        logger.flush()
+    return temperature
 
 
 def _slots(pages: list[Any], episode: Episode) -> pd.DataFrame:
@@ -113,6 +118,4 @@ def candidate_table(testbed: Testbed) -> pd.DataFrame:
     if not isinstance(features, np.ndarray):
         raise InputError("this world has no features to write to --items")
     table = pd.DataFrame(features, columns=[f"f{at + 1}" for at in range(features.shape[1])])
-    table.insert(0, "item", np.array(pairs.item_ids.texts, object)[pairs.items])
-    table.insert(0, "query", np.array(pairs.query_ids.texts, object)[pairs.queries])
-    return table
+    return pd.concat([pairs.table(), table], axis=1)

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
     from regretlab.experiments.reporting.charts import Chart
 
+BY_SEGMENT = "By segment"
+_MOST_ROWS = 80
+
 
 class Outcome(NamedTuple):
     tables: dict[str, pd.DataFrame]  # by the name of their files; the first is the summary
@@ -43,7 +46,7 @@ class TableResults:
         self.folder = Path(folder).expanduser()
         self._store = Store(self.folder, self.kind)
         self.manifest = self._store.read_manifest()
-        self._read = functools.cache(functools.partial(_read_table, self._store))
+        self._read = functools.cache(functools.partial(_read_table, self._store, self.manifest))
 
     @classmethod
     def _stored(cls, outcome: Outcome, settings: dict[str, Any], options: RunOptions) -> Self:
@@ -78,6 +81,11 @@ class TableResults:
         return self.manifest["notes"]
 
     @property
+    def segments(self) -> pd.DataFrame:
+        """The results for each value of each `segment`; empty without any."""
+        return self._read("segments")
+
+    @property
     def failures(self) -> list[str]:
         """Always empty, since a failure here leaves no results."""
         return []
@@ -98,7 +106,7 @@ class TableResults:
                 findings=self.findings,
                 setting=self.manifest["setting"],
                 about=[self._about],
-                terms=self._terms,
+                terms=self._glossary(),
                 summary=summary,
                 subject=self._subject,
                 notes=self.notes,
@@ -110,11 +118,14 @@ class TableResults:
     def show(self) -> None:
         """Print the summary, as the command line does."""
         console = plain_console()
-        console.print(self.manifest["setting"], end="\n\n", soft_wrap=True)
-        print_table(next(iter(self._shown().values())), console)
-        console.line()
         for finding in self.findings:
             console.print(finding, style="bold", soft_wrap=True)
+        console.print(f"\n{self.manifest['setting']}", end="\n\n", soft_wrap=True)
+        first, *_ = shown = self._shown()
+        for title in (first, BY_SEGMENT)[: 1 + (BY_SEGMENT in shown)]:
+            print_table(shown[title].head(_MOST_ROWS), console)
+            more = len(shown[title]) - _MOST_ROWS
+            console.print(f"... and {more:,} more in the CSV file.\n" if more > 0 else "")
         for note in self.notes:
             console.print(f"Note: {note}", soft_wrap=True)
         console.line()
@@ -124,6 +135,9 @@ class TableResults:
         ):
             if (self.folder / name).exists():
                 console.print(f"{title + ':':10}{self.folder / name}", soft_wrap=True)
+
+    def _glossary(self) -> dict[str, str]:
+        return self._terms
 
     def _shown(self) -> dict[str, pd.DataFrame]:
         """The tables for people, by title."""
@@ -138,13 +152,18 @@ class TableResults:
         if "parts" in given:
             return command_for(["run", "report.html"], given)
         flags = {name: value for name, value in given.items() if name != "name"}
+        if "prior" in flags:
+            flags["prior"] = ",".join(map(str, flags["prior"]))
         words = [self.kind.settings_key]
         if self.kind != PLAN:
             words += files_in(flags.pop("log"))
         return command_for([*words, *flags_of(flags)], given)
 
 
-def _read_table(store: Store, name: str) -> pd.DataFrame:
+def _read_table(store: Store, manifest: dict[str, Any], name: str) -> pd.DataFrame:
+    """Empty if the command made no such table."""
+    if name not in manifest["tables"]:
+        return pd.DataFrame()
     try:
         return pd.read_parquet(store.run_file(name))
     except (OSError, ValueError) as error:

@@ -1,22 +1,34 @@
 """One world and one user, in which learners are trained and fixed rankers are tried."""
 
+import copy
 import dataclasses
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from regretlab.environments.impressions.candidates import Candidates
 from regretlab.environments.impressions.world import FittedQueries
+from regretlab.environments.protocols import Environment
 from regretlab.environments.queries.world import Queries
 from regretlab.environments.readers.impressions.dataset import Ids
 from regretlab.environments.readers.impressions.rankers import Pairs
 from regretlab.experiments.config.components import Component
+from regretlab.experiments.config.data_sources import DataSource
 from regretlab.experiments.config.definition import Definition, is_about_impressions
 from regretlab.experiments.config.grid import Run, expand
 from regretlab.experiments.config.specs import read_specs
 from regretlab.experiments.execution.pairing import check_pairing
 from regretlab.experiments.execution.running import env_config_of
-from regretlab.experiments.offpolicy.rankers import Ranker, pairs_of, playing, scores_by_pair
+from regretlab.experiments.offpolicy.rankers import (
+    Ranker,
+    check_unspoilt,
+    pairs_of,
+    playing,
+    scores_by_row,
+    with_listed,
+)
 from regretlab.learners.common.duel import Duel
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import InputError
@@ -29,19 +41,21 @@ WARM_UP = 10_000
 class Testbed:
     """A definition's `warm_up` is the number of steps for which a learner is trained."""
 
-    def __init__(self, definition: Definition, seed: int = 0) -> None:
-        [given] = map(dict, definition.parts.values())
+    def __init__(
+        self, definition: Definition, seed: int = 0, rankers: Sequence[Ranker] = ()
+    ) -> None:
+        """With a log, what the `rankers` would show becomes a candidate."""
+        [given] = map(with_usual_user, definition.parts.values())
         self.warm_up = whole_number("warm_up", given.pop("warm_up", WARM_UP), least=0)
-        usual: dict[str, Any] = {}
-        if not ("user" in given or is_about_impressions(given)):
-            usual = {"user": read_specs("clicks"), "clicks": "position"}
-        given = {"learner": read_specs("perceptron")} | usual | given
         given |= {"seeds": [seed], "mode": "simulate"}
         [self.part] = expand(Definition(definition.name, {"": given}))
         if self.part.swept:
             raise InputError(f"{definition.name} takes one value for `{self.part.swept[0]}`")
         self.configuration, self.seed = self.part.configurations[0], seed
-        self.environment = self.configuration.data_source.load()
+        source = self.configuration.data_source
+        self.environment = (
+            _fitted(source, rankers) if is_about_impressions(given) else source.load()
+        )
         self.spec = self.episode(1).spec
         for configuration in self.part.configurations:
             check_pairing(configuration, self.spec)
@@ -58,30 +72,43 @@ class Testbed:
         simulation.run(lambda steps: None)
         return simulation
 
-    def trained(self, learner: Component) -> Simulation:
+    def trained(self, learner: Component) -> tuple[Simulation, Episode]:
         episode = self.episode(max(1, self.warm_up))
         if not self.warm_up:
             episode = dataclasses.replace(episode, arrivals=())
-        return self.play(learner.make(), episode, self.seed)
+        return self.play(learner.make(), episode, self.seed), episode
 
     def scores(self, ranker: Ranker) -> Floats:
-        """By item id."""
+        """By row of the world, which is the item's id unless a log's requests have a context."""
         pairs = self.pairs
         if ranker.learner:
             with playing(ranker.label, [*self.configuration.components.values(), ranker.learner]):
-                simulation, world = self.trained(ranker.learner), self.episode(1).world
-                return scores_by_pair(simulation, world, range(len(pairs.query_ids)))
-        _, values, notes = ranker.fixed_scores(pairs, self.configuration.settings.encoding)
+                simulation, episode = self.trained(ranker.learner)
+                world: Any = episode.world
+                return scores_by_row(simulation, episode, range(len(world.starts) - 1))
+        _, values, notes, others = ranker.fixed_scores(pairs, self.configuration.settings.encoding)
         self.notes += notes
-        if others := len(values) - len(pairs.queries):
-            self.notes.append(f"{ranker.label} lists {others:,} unknown items, which are left out.")
-        return values[: len(pairs.queries)].clip(min=np.finfo(float).min)
+        if isinstance(self.environment, FittedQueries):
+            values = values[self.environment.candidates.situations.pairs]
+        elif others:
+            self.notes.append(
+                f"{ranker.label} lists {len(others):,} unknown items, which are left out."
+            )
+            values = values[: len(pairs.queries)]
+        return values.clip(min=np.finfo(float).min)
+
+    def changed(self, **changes: Any) -> "Testbed":
+        """With these changes to its fitted world, if it has one."""
+        other = copy.copy(self)
+        if isinstance(self.environment, FittedQueries):
+            other.environment = dataclasses.replace(self.environment, **changes)
+        return other
 
     def duel(self, first: Floats, second: Floats, pages: int) -> Duel:
         """All duels get the same requests, and the user the same random numbers."""
         duel = Duel(first, second, pages)
         with playing("the test", self.configuration.components.values()):
-            self.play(duel, self.episode(pages), self.seed + 1)
+            self.play(duel, self.changed(has_row_ids=True).episode(pages), self.seed + 1)
         return duel
 
     @functools.cached_property
@@ -95,6 +122,23 @@ class Testbed:
         items = np.arange(len(table.labels))
         queries = np.repeat(np.arange(len(table.ids)), np.diff(table.starts))
         return Pairs(Ids(list(table.ids)), Ids(list(map(str, items))), queries, items)
+
+
+def with_usual_user(given: dict[str, Any]) -> dict[str, Any]:
+    usual: dict[str, Any] = {"learner": read_specs("perceptron")}
+    if not ("user" in given or is_about_impressions(given)):
+        usual |= {"user": read_specs("clicks"), "clicks": "position"}
+    return usual | given
+
+
+def _fitted(source: DataSource, rankers: Sequence[Ranker]) -> Environment:
+    data, candidates = source.data, source.read_candidates()
+    for learner in (one.learner for one in rankers if one.learner):
+        check_unspoilt(learner, candidates.log)
+    log = with_listed(candidates.log, rankers, data.encoding)
+    if log.n_pairs > candidates.log.n_pairs:
+        candidates = Candidates.of(log, data.scale, data.prior)
+    return FittedQueries.of(candidates, data.click_model)
 
 
 def whole_number(name: str, given: Any, least: int = 1, most: int = 10**9) -> int:

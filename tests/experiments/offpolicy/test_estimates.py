@@ -57,13 +57,22 @@ def test_logged_propensities_are_the_shares_of_a_generated_log(logs):
     assert (shares - cells["mean"]).abs().mean() < 0.01
 
 
-def test_estimates_meet_the_truth_unless_they_warn(tmp_path):
-    results = run("estimators", world=WORLD, steps=10_000, warm_up=100, out=tmp_path)
-    table = results.estimates
+def test_a_small_trial_names_no_wrong_ranker(monkeypatch):
+    monkeypatch.setattr("regretlab.experiments.offpolicy.trial_logs._PAGES_FOR_TRUTH", 100_000)
+    monkeypatch.setattr("regretlab.experiments.offpolicy.trial_logs._PAGES_FOR_GAP", 5000)
+    results = run("estimators", world=WORLD, steps=10_000, warm_up=100, seeds=1)
+    trial = results.trial.set_index(["logger", "user", "command"]).sort_index()
+    assert len(trial) == 5 * 2 * 2 and not trial["wrong"].any()
+    assert trial.loc["exploring", "position"]["decides"].all()
+    assert not trial.loc["deterministic"]["decides"].any()
+    assert (trial["covered"] * trial["unwarned"]).sum() >= 0.9 * trial["unwarned"].sum() > 20
+
+
+def test_a_trial_at_given_temperatures(tmp_path):
+    settings = {"world": WORLD, "steps": 5000, "warm_up": 100, "seeds": 1, "clicks": "position"}
+    table = run("estimators", temperature=[1], out=tmp_path, **settings).estimates
     explored = table[(table["temperature"] == 1) & (table["estimator"] == "doubly-robust")]
     assert explored["value"].tolist() == pytest.approx(explored["truth"].tolist(), rel=0.06)
-    assert not explored["warning"].any()
-    assert table[table["temperature"] == 0]["warning"].str.contains("deterministic logger").all()
     assert "Estimates against the truth" in (tmp_path / "report.html").read_text("utf-8")
 
 
@@ -135,12 +144,23 @@ def test_a_learner_that_was_trained_on_the_logs_fitted_user_is_refused(logs):
 
 @pytest.mark.parametrize(
     "text",
-    ["item,score\na,0\nb,1.5\n", "Our ranker\n\nScore;Item ID\n0;a\n1,5;b\n", "item\trank\nb\t1\n"],
+    [
+        "item,score\na,0\nb,1.5\n",
+        "Our ranker\n\nScore;Item ID\n0;a\n1,5;b\n",
+        "item\trank\nb\t1\n",
+        "7 Q0 b 1 -0.5 bm25\r\n7\tQ0\ta  2 -1e1 bm25\r\n",
+    ],
 )
 def test_a_rankers_table_as_people_save_it(tmp_path, text):
     (tmp_path / "ranker.csv").write_text(text, "utf-8")
     expected = by_estimator(estimate(LOG, B_FIRST))
     assert by_estimator(estimate(LOG, tmp_path / "ranker.csv")).equals(expected)
+
+
+def test_a_trec_run_may_have_any_name(tmp_path):
+    (tmp_path / "run.bm25").write_text("7 Q0 b 1 2 mine\n7 Q0 a 2 1 mine\n")
+    expected = by_estimator(estimate(LOG, B_FIRST))
+    assert by_estimator(estimate(LOG.assign(query=7), str(tmp_path / "run.bm25"))).equals(expected)
 
 
 @pytest.mark.parametrize(
@@ -174,7 +194,9 @@ def test_the_command_writes_a_folder_that_report_writes_again(regretlab):
     assert regretlab("report", "results/estimate").status == 0 and file.exists()
     page = Path("results/estimate/report.html").read_text("utf-8")
     assert "regretlab estimate log.csv" in page and str(Path.cwd()) not in page
-    assert len(EstimateResults("results/estimate").comparisons) == 4
+    results = EstimateResults("results/estimate")
+    assert len(results.comparisons) == 4 and results.logged["value"].item() == 3 / 4
+    assert "logging policy: observed" in page and ">observed<" in page
     assert (
         "holds the results of an estimate" in regretlab("fit", "log.csv", "--out", file.parent).err
     )

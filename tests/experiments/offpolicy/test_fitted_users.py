@@ -10,7 +10,7 @@ WORLD = "queries,queries=10,documents=12,features=5"
 
 
 def test_the_click_models_match_pyclick_on_the_yandex_sample(real_data):
-    models = fit(real_data / "yandex-clicks.tsv.gz").models.set_index("model")
+    models = fit(real_data / "yandex-clicks.tsv.gz", prior="1,1").models.set_index("model")
     expected = {
         "rank-ctr": [-0.346835, 1.429354],
         "dcm": [-0.336840, 1.391924],
@@ -50,7 +50,7 @@ def test_the_position_bias_is_recovered_and_drawn(logs, tmp_path):
 
 def test_the_winner_is_checked_under_the_runner_up(logs, regretlab):
     logs["position"].head(20_000).to_csv("pages.csv", index=False)
-    learners = ("--learner", "popularity,random", "--steps", 2000, "--seeds", 3, "--delay", "0,9")
+    learners = ("--learner", "popularity,random", "--steps", 2000, "--seeds", 5, "--delay", "0,9")
     finished = regretlab(
         "simulate", "--log", "pages.csv", "--user", "fitted", *learners, "--no-report"
     )

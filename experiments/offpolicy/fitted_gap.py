@@ -1,0 +1,155 @@
+"""How many clicks two rankers get from a fitted user, and whether her log can tell them apart."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from regretlab.environments.impressions.fit_error import REFITS, FitError, Worth
+from regretlab.environments.impressions.ranked_pages import ranked_pages
+from regretlab.environments.impressions.world import FittedQueries
+from regretlab.experiments.offpolicy import doubts
+from regretlab.experiments.offpolicy.deciding import Estimates
+from regretlab.experiments.offpolicy.estimators import LEADING
+from regretlab.experiments.offpolicy.intervals import Interval
+from regretlab.experiments.offpolicy.logging_policy import LoggingPolicy
+from regretlab.experiments.offpolicy.placements import Period
+from regretlab.experiments.statistics.estimates import t_quantile
+from regretlab.simulator.arithmetic import sums_by
+from regretlab.simulator.protocols import Floats, Ints
+from regretlab.simulator.regret import MAX_K
+
+_PAGES = 20_000  # at least, so that ties average out
+_UNEVEN = 0.1  # the mean distance of v from 1, beyond which a logger is personalised
+
+_OTHER_WAY, _MIXED = "the log's own estimate points the other way", "personalised cascade"
+# Of the estimators' warnings, those that hold for any click model; and those of a plan alone.
+_WARNINGS = {
+    name: doubts.WARNINGS[name]
+    for name in (
+        doubts.DETERMINISTIC,
+        doubts.UNSEEN,
+        doubts.HIDDEN,
+        doubts.NO_CLICKS,
+        doubts.FEW_CLICKS,
+    )
+} | {
+    _MIXED: doubts.Doubt(
+        "the logger went by who asked, and a click changes what people click further down, which "
+        "the propensities of single slots cannot undo",
+        "A log whose pages do not depend on who asks would tell.",
+    ),
+    _OTHER_WAY: doubts.Doubt(
+        f"the fitted user favours one, but {_OTHER_WAY}", "A live test would tell."
+    ),
+}
+
+Retrain = Callable[[int], Floats]  # a learner's scores, from the half that a refit leaves out
+
+
+@dataclass(frozen=True)
+class FittedGap:
+    values: list[Interval]  # of each ranker
+    gain: Interval  # the second less the first
+    by_segment: dict[tuple[str, str, int], list[Interval]]  # those three, with its requests
+    is_guesswork: bool  # whether the gain would be clear but for what the log hardly showed
+    own: Interval  # the log's own estimate of the gain
+    warnings: list[str]
+
+    @classmethod
+    def of(
+        cls,
+        fitted: FittedQueries,
+        scores: Sequence[Floats],
+        retrain: Sequence[Retrain | None] = (None, None),
+        page_size: int = MAX_K,
+    ) -> Self:
+        """`scores` go by row. A learner is retrained, since it has learned the noise of the fit."""
+        error, log, situations = fitted.error, fitted.candidates.log, fitted.candidates.situations
+        repeats = np.ceil(situations.asked * _PAGES / log.n_requests).astype(np.int64)
+        asked = np.repeat(np.arange(len(repeats)), repeats)
+        weights = (situations.asked / repeats)[asked]
+
+        def pages_of(own: Floats) -> Ints:
+            return ranked_pages(situations.starts, own, asked, min(log.page_length, page_size))
+
+        worths = []
+        for own, again in zip(scores, retrain):
+            others = [pages_of(again(number)) for number in range(REFITS)] if again else []
+            worth = error.worth(pages_of(own), others=others)
+            # Shrinking understates only a ranker that knows what the fitted user does not.
+            worths.append(worth._replace(unshrinking=worth.unshrinking * (not again)))
+
+        def intervals(shares: Floats) -> list[Interval]:
+            return [_interval(error, worths, one, shares)[0] for one in ([1, 0], [0, 1], [-1, 1])]
+
+        by_segment = {
+            (name, label, int(is_in.sum())): intervals(weights * is_in[situations.requests][asked])
+            for name, label, is_in in log.each_segment()
+        }
+        *values, gain = intervals(weights)
+        is_guesswork = not gain.sign and bool(_interval(error, worths, [-1, 1], weights)[1].sign)
+        return cls(values, gain, by_segment, is_guesswork, *_second_opinion(fitted, scores, gain))
+
+    @property
+    def sign(self) -> int:
+        """1 if the second ranker is better, −1 if the first is, and 0 if the log cannot tell."""
+        return 0 if self.warnings else self.gain.sign
+
+    def why_not(self) -> doubts.Doubt:
+        """Why the log cannot tell, and what would."""
+        if self.warnings:
+            return _WARNINGS[self.warnings[0]]
+        if self.is_guesswork:
+            reason = "the difference rests on items that the log hardly showed"
+            return doubts.WARNINGS[doubts.UNSEEN]._replace(reason=reason)
+        return doubts.Doubt(
+            f"with the error of the fit, the difference lies between {self.gain.low:.2g} and "
+            f"{self.gain.high:.2g} clicks per request",
+            "A longer log would tell.",
+        )
+
+
+def _second_opinion(
+    fitted: FittedQueries, scores: Sequence[Floats], gain: Interval
+) -> tuple[Interval, list[str]]:
+    """The estimators' own gain, and the warnings that follow from what they find."""
+    log, situations = fitted.candidates.log, fitted.candidates.situations
+    second, first = ([Period.of(situations.of_request, situations, one)] for one in scores[::-1])
+    logger = LoggingPolicy(log, fitted.candidates.prior)
+    comparison = Estimates(logger, {"second": second, "first": first}).comparisons[
+        "second", "first"
+    ]
+    own, found = comparison.differences[LEADING], set(comparison.obstacles)
+    if doubts.CASCADE in found:  # the estimators do not hold, so they can overrule nothing
+        found |= {_MIXED} if np.abs(log.cells.weights - 1).mean() > _UNEVEN else set()
+    elif own.sign * gain.mean < 0:
+        found.add(_OTHER_WAY)
+    return own, [one for one in _WARNINGS if one in found]
+
+
+def _interval(
+    error: FitError, worths: list[Worth], signs: list[int], weights: Floats
+) -> tuple[Interval, Interval]:
+    """Of a sum of the rankers' clicks on pages with these weights; and the same by chance alone.
+
+    The first also reaches to where no attraction is shrunk, and to where the items that were never
+    shown are as good or as bad for this sum as they may be.
+    """
+    shares, asked = weights / weights.sum(), error.situations.of_row[worths[0].pages[:, 0]]
+    by_page: Any = [sum(sign * one[at] for sign, one in zip(signs, worths)) for at in range(4)]
+    value, refitted, shrinkage, undone = ((one * shares).sum(axis=-1) for one in by_page)
+    of_ties = (by_page[0] - (sums_by(asked, by_page[0]) / np.bincount(asked))[asked]) * shares
+    margin = t_quantile(REFITS) * np.sqrt(np.mean(refitted**2) + np.sum(of_ties**2))
+
+    attention: Floats = np.zeros(len(error.room_below))
+    for sign, one in zip(signs, worths):
+        weighted = one.attention * shares[:, None]
+        attention += sign * sums_by(one.pages.clip(min=0).ravel(), weighted.ravel(), len(attention))
+    more, less = attention.clip(min=0), (-attention).clip(min=0)
+    down = (more * error.room_below + less * error.room_above).sum() + max(0, -shrinkage, -undone)
+    up = (more * error.room_above + less * error.room_below).sum() + max(0, shrinkage, undone)
+    low = max(value - margin - down, 0.0 if min(signs) >= 0 else -np.inf)
+    by_chance = Interval(value, value - margin, value + margin)
+    return Interval(value + undone, low, value + margin + up), by_chance

@@ -1,0 +1,43 @@
+"""Adds the error of a fitted user to the intervals of the runs that she answered."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from regretlab.environments.impressions.fit_error import REFITS
+from regretlab.experiments.statistics.estimates import Sample, t_quantile
+from regretlab.experiments.statistics.layout import Entry
+from regretlab.simulator.protocols import Floats
+
+
+def has_fit_errors(entry: Entry) -> bool:
+    """One run says nothing of the simulation's own error, and so gets no interval at all."""
+    return len(entry.runs) > 1 and all(run.get("fit_errors") for run in entry.runs)
+
+
+def with_fit_error(sample: Sample, entry: Entry, measure: str) -> Sample:
+    """All runs share the parts of the error, so they pair up as a log's resampled users do."""
+    if not has_fit_errors(entry):
+        return sample
+    resampled = {}
+    for run in entry.runs:
+        errors, seed = run["fit_errors"], run["seed"]
+        if measure == "online_ndcg":
+            parts = sample.means[seed] * np.array(errors["relative"])
+        elif measure in errors["overall"]:
+            parts = np.array(errors["overall"][measure])
+        else:
+            return sample
+        # Their standard deviation is then the root of the parts' squares.
+        resampled[seed] = np.append(parts, -parts) * math.sqrt(len(parts) - 0.5)
+    return replace(sample, resampled=resampled, user_degrees_of_freedom=REFITS)
+
+
+def fit_margins(entry: Entry, segment: str, labels: list[str], measure: str) -> Floats | None:
+    """By run and label. A segment with too few requests to be sampled has no interval."""
+    if not has_fit_errors(entry) or measure not in entry.runs[0]["fit_errors"]["overall"]:
+        return None
+    by_run = (run["fit_errors"]["segments"][segment] for run in entry.runs)
+    errors = [[own.get(label, {}).get(measure, math.nan) for label in labels] for own in by_run]
+    return t_quantile(REFITS) * np.array(errors)
