@@ -148,12 +148,23 @@ function reading(panel, line, at) {
   ].filter(Boolean).join("\n");
 }
 
+// By how many pixels a place misses a bar. On a logarithmic axis, a bar may have no lower end.
+function outside(scale, place, low, high) {
+  const value = scale.invert(place);
+  return value < low ? place - scale.compute(low) : value > high ? place - scale.compute(high) : 0;
+}
+
 function nearest(panel, { x_scale, y_scale, bbox }, left, top) {
   let best = { distance: Infinity };
   for (const line of panel.lines.filter((one) => one.label)) {
     line.x.forEach((_, at) => {
       const x = x_scale.compute(line.x[at] ?? NaN), y = y_scale.compute(line.y[at] ?? NaN);
-      const distance = Math.hypot(x - left, y - top);
+      // A bar is as near as its nearest point. Among rows, the pointer's own row comes first.
+      const { low, high } = pointOf(panel, line, at), hasBar = low !== null && (panel.isRows || line.hasBars);
+      const dx = hasBar && panel.isRows ? outside(x_scale, left, low, high) : x - left;
+      const dy = hasBar && !panel.isRows ? outside(y_scale, top, low, high) : y - top;
+      const gap = panel.isRows ? 1000 * Math.abs(dy) + Math.abs(dx) : Math.hypot(dx, dy);
+      const distance = gap + Math.hypot(x - left, y - top) / 1000;
       if (distance < best.distance && bbox.contains(x, y)) best = { distance, line, at, x, y };
     });
   }

@@ -7,7 +7,12 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from regretlab.experiments.reporting.dot_charts import Dot, Row, dot_chart
 from regretlab.experiments.reporting.figures import charts_of
+from regretlab.experiments.reporting.lines import style_of
+from regretlab.experiments.reporting.page import Section, write_page
+from regretlab.experiments.storage.kinds import PLAN
+from regretlab.experiments.storage.manifest import provenance
 from tests.folders import labelled, made_up
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -122,6 +127,23 @@ def test_a_reader_hovers_hides_sorts_and_downloads(opened, width):
     summary = pd.read_csv(downloaded(page, page, "CSV"))
     assert summary["utility_regret"].tolist() == pytest.approx([10, 2, 6])
     assert r"\textbf{2.00}" in downloaded(page, page, "LaTeX").read_text()
+
+
+def test_pointing_at_a_bar_reads_that_bar_and_not_the_nearest_dot(browser, tmp_path):
+    wide, near = Dot(0.0, 10.0), Dot(9.0, 0.1)
+    rows = [Row(n, style_of(0, n), {"x": [dot]}) for n, dot in (("wide", wide), ("near", near))]
+    chart = dot_chart(("bars", "Bars", ""), rows)
+    section = Section(summary=pd.DataFrame({"x": [0, 9]}), charts=[chart])
+    manifest = {"plan": {"name": "plan"}, "configurations": {}} | provenance([])
+    write_page(tmp_path, manifest, PLAN, [section])
+    page = browser.new_page(offline=True)
+    page.goto((tmp_path / "report.html").as_uri())
+    assert read(page, page.locator(".plot"), 0.88, 0.25) == [
+        "wide",
+        "x: 0",
+        "95% interval: -10 to 10",
+    ]
+    page.close()
 
 
 def test_it_is_dark_on_a_dark_screen_and_has_pictures_on_paper(opened):
