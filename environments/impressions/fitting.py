@@ -7,7 +7,7 @@ import numpy as np
 
 from regretlab.environments.impressions.click_model import ClickModel, model_of
 from regretlab.environments.impressions.examination import Examination
-from regretlab.environments.impressions.priors import Prior, Tally, rate
+from regretlab.environments.impressions.priors import Prior, Tally, logistic, logit, rate
 from regretlab.environments.readers.impressions.cell_counts import numbered
 from regretlab.environments.readers.impressions.dataset import Flags, Impressions
 from regretlab.simulator.arithmetic import sums_by
@@ -15,7 +15,7 @@ from regretlab.simulator.jit.compiling import kernel
 from regretlab.simulator.protocols import Floats, Ints
 
 EM_UPDATES = 50
-_UPDATES_PER_PRIOR = 10
+_DBN_UPDATES, _UPDATES_PER_PRIOR, _MOMENTUM = 80, 10, 0.9
 
 
 def rank_ctr(log: Impressions, prior: Prior) -> ClickModel:
@@ -53,25 +53,7 @@ def ubm(log: Impressions, prior: Prior) -> ClickModel:
 
 def dbn(log: Impressions, prior: Prior) -> ClickModel:
     """She reads down until an item satisfies her, or she gives up."""
-    attraction, satisfaction, going_on = *np.full((2, log.n_pairs), 0.5), 0.5
-    if not prior.fixed:  # from ½, fifty updates end far from the best fit
-        attraction, _, satisfaction, *_ = sdbn(log, prior)
-        going_on = 0.99
-    shown, clicked = _by_pair(log, 1), _by_pair(log, log.clicks)
-    for update in range(EM_UPDATES):
-        examined, satisfied, went_on, could_go_on = _dbn_expectations(
-            log.starts, log.pairs, log.clicks, attraction, satisfaction, going_on
-        )
-        if update % _UPDATES_PER_PRIOR == 0:
-            attracting = prior.beta(_tally(log, log.clicks, examined))
-            satisfying = prior.beta(_tally(log, satisfied, log.clicks))
-        trials = _by_pair(log, examined)
-        # The textbook also counts what was not examined, at its present attraction. That has the
-        # same fixed point, and nears it more slowly.
-        skipped = (shown - trials) * bool(prior.fixed)
-        attraction = attracting.posterior(clicked + skipped * attraction, trials + skipped)
-        satisfaction = satisfying.posterior(_by_pair(log, satisfied), clicked)
-        going_on = float(rate(went_on, could_go_on))
+    attraction, satisfaction, going_on = (_textbook_dbn if prior.fixed else _dbn)(log, prior)
     return model_of(
         log, attraction, satisfaction=satisfaction, after_click=going_on, after_skip=going_on
     )
@@ -132,6 +114,48 @@ def _by_place(log: Impressions, prior: Prior, places: Ints, width: int) -> tuple
         attraction = prior.estimate(tally._replace(successes=attracted))
         examination = rate(examined, trials)
     return attraction, examination.reshape(-1, width)
+
+
+def _textbook_dbn(log: Impressions, prior: Prior) -> tuple[Floats, Floats, float]:
+    attraction, satisfaction, going_on = *np.full((2, log.n_pairs), 0.5), 0.5
+    shown, clicked = _by_pair(log, 1), _by_pair(log, log.clicks)
+    beta = prior.beta(_tally(log, log.clicks, 1))
+    for _ in range(EM_UPDATES):
+        examined, satisfied, going_on = _dbn_step(log, attraction, satisfaction, going_on)
+        unexamined = shown - _by_pair(log, examined)
+        attraction = beta.posterior(clicked + unexamined * attraction, shown)
+        satisfaction = beta.posterior(_by_pair(log, satisfied), clicked)
+    return attraction, satisfaction, going_on
+
+
+def _dbn(log: Impressions, prior: Prior) -> tuple[Floats, Floats, float]:
+    """EM from the simplified model, with momentum: plain EM needs hundreds of updates."""
+    attraction, is_last = _cascade(log, prior)
+    stops, clicked = _tally(log, is_last, log.clicks), _by_pair(log, log.clicks)
+    # Expected counts vary less than observed ones, so they would make the prior too strong.
+    satisfying = prior.beta(stops)
+    ahead = fitted = np.concatenate([attraction, satisfying.posterior(*stops[:2]), [0.99]])
+    for update in range(_DBN_UPDATES):
+        attraction, satisfaction = np.split(ahead[:-1], 2)
+        examined, satisfied, going_on = _dbn_step(log, attraction, satisfaction, ahead[-1])
+        if update % _UPDATES_PER_PRIOR == 0:
+            attracting = prior.beta(_tally(log, log.clicks, examined))
+            means = prior.given(attraction).beta(_tally(log, satisfied, log.clicks)).means
+            satisfying = satisfying._replace(means=means)
+        attraction = attracting.posterior(clicked, _by_pair(log, examined))
+        satisfaction = satisfying.posterior(_by_pair(log, satisfied), clicked)
+        before, fitted = fitted, np.concatenate([attraction, satisfaction, [going_on]])
+        ahead = logistic(logit(fitted) + _MOMENTUM * (logit(fitted) - logit(before)))
+    return attraction, satisfaction, going_on
+
+
+def _dbn_step(
+    log: Impressions, attraction: Floats, satisfaction: Floats, going_on: float
+) -> tuple[Floats, Floats, float]:
+    examined, satisfied, went_on, could_go_on = _dbn_expectations(
+        log.starts, log.pairs, log.clicks, attraction, satisfaction, going_on
+    )
+    return examined, satisfied, float(rate(went_on, could_go_on))
 
 
 @kernel

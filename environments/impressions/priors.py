@@ -1,7 +1,7 @@
 """Turns a pair's counts into a probability, shrunk towards a prior that is fitted to the log."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,6 +20,15 @@ _EDGE = 1e-4  # by which a probability stays away from 0 and from 1
 def rate(successes: Any, trials: Any) -> Floats:
     """Laplace's estimate, for the few parameters that all items share."""
     return (1 + successes) / (2 + trials)
+
+
+def logit(chances: Floats) -> Floats:
+    chances = chances.clip(_EDGE**2, 1 - _EDGE**2)
+    return arithmetic.log(chances / (1 - chances))
+
+
+def logistic(logits: Floats) -> Floats:
+    return 1 / (1 + arithmetic.exp(-logits))
 
 
 class Tally(NamedTuple):
@@ -75,6 +84,10 @@ class Prior:
             columns.append(features[:, spreads > 1e-12] / spreads[spreads > 1e-12])
         return cls(np.hstack(columns), fixed)
 
+    def given(self, attraction: Floats) -> Self:
+        """For a satisfaction, which goes by exposure and attraction; a logit spans about 4."""
+        return replace(self, design=np.column_stack([self.design[:, :2], 4 * attraction]))
+
     def estimate(self, tally: Tally) -> Floats:
         return self.beta(tally).posterior(tally.successes, tally.trials)
 
@@ -88,8 +101,7 @@ class Prior:
         is_tried = tally.trials > 1e-9
         if not is_tried.any():
             return Beta(around, 1.0)
-        around = around.clip(_EDGE**2, 1 - _EDGE)
-        logits, design = arithmetic.log(around / (1 - around)), self._centred(is_tried)
+        logits, design = logit(around), self._centred(is_tried)
         tried = Tally(*(one[is_tried] for one in tally))
         slopes, spread = _regression(design[is_tried], logits[is_tried], tried)
         # Uneven weights make trials worth less, and so the prior worth more of them.
@@ -141,5 +153,4 @@ def _regression(design: Floats, logits: Floats, tally: Tally) -> tuple[Floats, f
 
 def _means(logits: Floats, design: Floats, slopes: Floats) -> Floats:
     limit = -math.log(_EDGE)
-    logits = (logits + np.einsum("ij,j->i", design, slopes)).clip(-2 * limit, limit)
-    return 1 / (1 + arithmetic.exp(-logits))
+    return logistic((logits + np.einsum("ij,j->i", design, slopes)).clip(-2 * limit, limit))

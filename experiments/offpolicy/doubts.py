@@ -13,7 +13,7 @@ from regretlab.experiments.offpolicy.placements import Overlap
 from regretlab.simulator.arithmetic import sums_by
 
 _LEAST_ESS, _LEAST_CLICKS = 1000, 30
-_MOST_UNSEEN, _NOTABLE = 0.05, 0.1  # as shares
+_MOST_UNSEEN, _NOTABLE, _NOTABLE_FALL = 0.05, 0.1, 0.03  # as shares
 
 
 class Doubt(NamedTuple):
@@ -111,8 +111,10 @@ def _clicks_depend_on_those_above(log: Impressions) -> bool:
     strata, is_below = 2 * log.cells.of_slot + (log.cells.weights > 1.001), log.click_above > 0
     shown = np.bincount(strata).clip(min=1)
     below, rates = sums_by(strata, is_below), sums_by(strata, log.clicks) / shown
-    spreads = below * rates * (1 - rates) * (shown - below) / (shown - 1).clip(min=1)
+    balance = below * (shown - below) / shown
+    error = math.sqrt((balance * rates * (1 - rates) * shown / (shown - 1).clip(min=1)).sum())
     surplus = np.count_nonzero(is_below & log.clicks) - (below * rates).sum()
-    # Strata in which nothing could have been otherwise would only dilute the share.
-    telling = (below * rates)[spreads > 0].sum()
-    return abs(surplus) > max(CLEAR * math.sqrt(spreads.sum()), _NOTABLE * telling, 1e-6)
+    # The surplus over this is the share by which a click above changes the rate of clicks. A small
+    # rise is harmless, since it also comes from people who differ in how much they click.
+    notable = (balance * rates).sum() * (_NOTABLE if surplus > 0 else _NOTABLE_FALL)
+    return abs(surplus) > max(CLEAR * error, notable, 1e-6)

@@ -150,6 +150,8 @@ def _interval(
     more, less = attention.clip(min=0), (-attention).clip(min=0)
     down = (more * error.room_below + less * error.room_above).sum() + max(0, -shrinkage, -undone)
     up = (more * error.room_above + less * error.room_below).sum() + max(0, shrinkage, undone)
+    # Halves have more of any other bias than the whole log has, so the truth lies the other way.
+    down, up = down + max(0, refitted.mean()), up + max(0, -refitted.mean())
     low = max(value - margin - down, 0.0 if min(signs) >= 0 else -np.inf)
     by_chance = Interval(value, value - margin, value + margin)
     return Interval(value + undone, low, value + margin + up), by_chance

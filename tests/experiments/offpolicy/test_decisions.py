@@ -89,6 +89,15 @@ def test_the_opening_says_what_log_would_tell():
     assert not fixed.comparisons["different"].any()
 
 
+def test_people_who_click_much_and_seldom_stop_are_not_taken_for_position_based():
+    rng = np.random.default_rng(10)
+    log = sampled(rng, np.zeros((1, 6)), np.zeros((1, 6)), 10_000)
+    clicks = rng.random((10_000, 4)) < 0.7
+    stops = clicks & (rng.random(clicks.shape) < 0.08)
+    log["click"] = (clicks & (stops.cumsum(axis=1) == stops)).ravel()
+    assert "a click changes what people click" in estimate(log, "uniform").findings[0]
+
+
 def test_estimators_that_contradict_each_other_name_no_winner():
     rng = np.random.default_rng(2)
     attraction = attractions(rng, 2, 5)
