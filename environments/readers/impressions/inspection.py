@@ -34,7 +34,7 @@ def is_impression_log(source: Any, options: LogOptions) -> bool:
     table = open_table(log_sources(source)[0], options.encoding, known_keys(IMPRESSIONS, LOG))
     found = {role: meetings(table.header, groups) for role, groups in IMPRESSIONS.items()}
     roles = {role: columns[0] for role, columns in found.items() if columns}
-    if chosen:
+    if "click" in chosen:
         with contextlib.suppress(InputError):
             named = impression_columns(table, parse_columns(options.columns, IMPRESSIONS))
             roles = {role: columns[0] for role, columns in named.items()}

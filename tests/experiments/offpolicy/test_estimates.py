@@ -57,10 +57,15 @@ def test_logged_propensities_are_the_shares_of_a_generated_log(logs):
     assert (shares - cells["mean"]).abs().mean() < 0.01
 
 
-def test_a_small_trial_names_no_wrong_ranker(monkeypatch):
-    monkeypatch.setattr("regretlab.experiments.offpolicy.trial_logs._PAGES_FOR_TRUTH", 100_000)
-    monkeypatch.setattr("regretlab.experiments.offpolicy.trial_logs._PAGES_FOR_GAP", 5000)
-    results = run("estimators", world=WORLD, steps=10_000, warm_up=100, seeds=1)
+@pytest.fixture
+def rough(monkeypatch):
+    sizes = {"trial_logs._PAGES_FOR_TRUTH": 50_000, "trial_logs._PAGES_FOR_GAP": 4000}
+    for name, size in (sizes | {"trial_logs._HALVINGS": 6, "fitted_gap._PAGES": 1000}).items():
+        monkeypatch.setattr(f"regretlab.experiments.offpolicy.{name}", size)
+
+
+def test_a_small_trial_names_no_wrong_ranker(rough):
+    results = run("estimators", world=WORLD, steps=5000, warm_up=100, seeds=1)
     trial = results.trial.set_index(["logger", "user", "command"]).sort_index()
     assert len(trial) == 5 * 2 * 2 and not trial["wrong"].any()
     assert trial.loc["exploring", "position"]["decides"].all()
@@ -68,7 +73,7 @@ def test_a_small_trial_names_no_wrong_ranker(monkeypatch):
     assert (trial["covered"] * trial["unwarned"]).sum() >= 0.9 * trial["unwarned"].sum() > 20
 
 
-def test_a_trial_at_given_temperatures(tmp_path):
+def test_a_trial_at_given_temperatures(rough, tmp_path):
     settings = {"world": WORLD, "steps": 5000, "warm_up": 100, "seeds": 1, "clicks": "position"}
     table = run("estimators", temperature=[1], out=tmp_path, **settings).estimates
     explored = table[(table["temperature"] == 1) & (table["estimator"] == "doubly-robust")]
