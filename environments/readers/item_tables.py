@@ -185,6 +185,9 @@ def _seconds(rows: Rows, role: str, dates: DateOrder | None) -> NDArray[np.float
     seconds = np.full(len(rows), np.nan)
     if is_filled.any():
         times, _ = read_times(rows.only(role, is_filled), TimeFormat(dates), role)
+        if rows.doubts:
+            cause = "can be read in more than one way. Write them like 2024-01-31 12:00:00"
+            raise InputError(f"{rows.source}: the times under `available` {cause}.")
         seconds[is_filled] = times // SECOND + times % SECOND / SECOND
     return seconds
 

@@ -15,7 +15,6 @@ from regretlab.environments.readers.datasets import Log
 from regretlab.environments.readers.log_rows import QUANTITY, UNUSED, LogOptions, LogRows, is_unused
 from regretlab.environments.readers.rows import Rows, matches
 from regretlab.environments.readers.text import NO_VALUE, counted, mostly, quoted
-from regretlab.simulator.errors import InputError
 
 ANONYMOUS = (*NO_VALUE, "none", "\\n", "-1", "anonymous", "guest", "unknown", "undefined")
 _ENOUGH_ROWS = 100  # for a share or a pace to mean anything
@@ -43,13 +42,7 @@ def refuse_doubts(table: LogRows, log: Log, options: LogOptions) -> None:
         if attribute.kind == "number" and re.search(_SUMS_UP_CHOICES, heading_key(name)):
             cause = f"by its heading, {quoted(name)} in --items sums up choices that lie ahead."
             rows.doubt(name, f"{cause} Remove it.", "it was known before the log began")
-    causes = [
-        f"{cause} If {unless}, give --vouch-for {shlex.quote(column)}."
-        for column, cause, unless in rows.doubts
-        if not table.is_vouched_for(column, options)
-    ]
-    if causes:
-        raise InputError(f"{rows.source}: {' Also, '.join(causes)}")
+    table.refuse_doubts(options)
 
 
 def doubt_unused_columns(rows: Rows, is_step: np.ndarray) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,6 +80,16 @@ class LogRows(NamedTuple):
         if column in self.positions:
             names |= {self.heading(column), column_name(self.table_source, self.positions[column])}
         return bool({*map(heading_key, names)} & {*map(heading_key, options.vouch_for)})
+
+    def refuse_doubts(self, options: LogOptions) -> None:
+        """Unless --vouch-for settles all those of its rows."""
+        causes = [
+            f"{cause} If {unless}, give --vouch-for {shlex.quote(column)}."
+            for column, cause, unless in self.rows.doubts
+            if not self.is_vouched_for(column, options)
+        ]
+        if causes:
+            raise InputError(f"{self.rows.source}: {' Also, '.join(dict.fromkeys(causes))}")
 
     @property
     def layout(self) -> tuple[tuple[str, str], ...]:

@@ -247,7 +247,7 @@ LOG_FORMAT = (
 LOG_DETAILS = ("items", "features", "segment")
 # Those that say how to read an impression log.
 _READING = ("columns", "dates", "time_format", "case", "encoding")
-IMPRESSION_FORMAT = (*_READING, "where", "clicks_where", *LOG_DETAILS)
+IMPRESSION_FORMAT = (*_READING, "where", "clicks_where", "vouch_for", *LOG_DETAILS)
 FOR_IMPRESSIONS = (*IMPRESSION_FORMAT, "scale", "prior")
 # Those that say in which world and with which user `plan` and `generate` simulate.
 FOR_TESTBED: tuple[str, ...] = (

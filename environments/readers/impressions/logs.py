@@ -36,7 +36,7 @@ from regretlab.simulator.protocols import Ints
 
 # The settings of `LogOptions` that an impression log takes.
 _FORMAT = ("columns", "dates", "time_format", "case", "encoding")
-SETTINGS = (*_FORMAT, "where", "clicks_where", "items", "features", "segment")
+SETTINGS = (*_FORMAT, "where", "clicks_where", "vouch_for", "items", "features", "segment")
 
 
 def read_impressions(source: Any, **settings: Any) -> Impressions:
@@ -51,6 +51,7 @@ def read_impressions(source: Any, **settings: Any) -> Impressions:
         if role in rows.cells and cells.is_text(rows.cells[role]):
             rows.skip_empty(role, f"with no {role}")
     log = _log_of(table, options)
+    table.refuse_doubts(options)
     _check(log)
     if options.items:
         described = read_items(

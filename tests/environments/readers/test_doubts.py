@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from regretlab.environments.readers.impressions.logs import read_impressions
 from regretlab.environments.readers.logs import read_log
 from regretlab.simulator.errors import InputError
 
@@ -88,3 +89,12 @@ def test_small_numbers_under_a_heading_of_days_are_days():
     frame = PLAIN[:2].drop(columns="time")
     assert read_log(frame.assign(day=[1, 3])).times.tolist() == [86_400, 259_200]
     assert read_log(frame.assign(date=[45322, 45323])).times[0] == 1_706_659_200  # 2024-01-31
+
+
+def test_doubtful_times_are_refused_in_other_tables_too(write):
+    shown = pd.DataFrame({"item": ["a", "b"], "position": 1, "click": [0, 1], "time": 240131})
+    with pytest.raises(InputError, match="--vouch-for time"):
+        read_impressions(shown)
+    assert read_impressions(shown, vouch_for=["time"]).n_requests == 2
+    with pytest.raises(InputError, match="more than one way"):
+        read_log(PLAIN, items=write("item,available\na,240131\n", "items.csv"))
