@@ -27,7 +27,15 @@ from regretlab.simulator.jit.objects.settling import Code
 
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 # Bookkeeping that Python and pydantic put on a class, and that says nothing of its behaviour.
-_BOOKKEEPING = ("__pydantic", "_abc_", "__dataclass", "__firstlineno__", "__signature__", "__slotn")
+_BOOKKEEPING: tuple[str, ...] = (
+    "__pydantic",
+    "_abc_",
+    "__dataclass",
+    "__firstlineno__",
+    "__signature__",
+    "__slotn",
+)
+_BOOKKEEPING += ("__annotate",)  # since Python 3.14, a function that holds the class's namespace
 _RANDOM = re.compile(r"u?random|default_rng|Random(State)?|rand(n|int|perm)?|manual_seed")
 
 
