@@ -2,33 +2,41 @@
 
 numba's own cache keeps running the old code of a callee edited in another file, shares one index
 between signatures (which processes race for, and which a vanished plug-in breaks) and prefers the
-install folder. Here each signature has a file of its own, under a digest of all the sources.
+install folder. Here each signature has a file of its own, under a digest of the sources that its
+function and its types depend on.
 """
 
 import contextlib
 import functools
 import hashlib
+import io
 import os
 import pickle
 import sys
+import time
 import uuid
 from collections.abc import Callable
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
+import numpy as np
 import platformdirs
-from numba.core import serialize, types
+from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
+from regretlab.simulator.jit.dependencies import Dependencies
 from regretlab.simulator.jit.pipeline import IS_TRIED
 
 COMPILED_PACKAGES = ("simulator", "learners", "environments")
 PACKAGES = (*COMPILED_PACKAGES, "experiments")
 _SOURCE_SUFFIXES = (".py", ".tsv")
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
+_UNUSED_SECONDS = 30 * 24 * 3600  # after which an entry is deleted
+_MOST_BYTES = 500_000_000
 
 
 def is_built_in(definition: Any) -> bool:
@@ -47,27 +55,39 @@ def is_ours(file: Path, packages: tuple[str, ...] = PACKAGES) -> bool:
 
 
 @functools.cache
-def source_digest(packages: tuple[str, ...] = COMPILED_PACKAGES) -> str:
+def source_digest(packages: tuple[str, ...]) -> str:
     """A digest of the sources of some of regretlab's packages, the same on every platform."""
-    digest = hashlib.sha256()
-    for package in packages:
-        files = (file for file in (_root() / package).rglob("*") if file.suffix in _SOURCE_SUFFIXES)
-        for file in sorted(files, key=Path.as_posix):
-            digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
-    return digest.hexdigest()[:16]
+    return hashlib.sha256(b"".join(_sources(packages).values())).hexdigest()[:16]
+
+
+def _sources(packages: tuple[str, ...]) -> dict[str, bytes]:
+    root = _root()
+    return {
+        file.relative_to(root).as_posix(): file.read_bytes().replace(b"\r\n", b"\n")
+        for package in packages
+        for file in sorted((root / package).rglob("*"), key=Path.as_posix)
+        if file.suffix in _SOURCE_SUFFIXES
+    }
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("REGRETLAB_CACHE") or platformdirs.user_cache_dir("regretlab"))
 
 
-def code_folder() -> Path:
-    return cache_folder() / "code" / _SOURCES
+def code_file(name: str, key: object, definitions: list[Any]) -> Path:
+    """The entry for compiled code that depends on a key, and on some classes and functions."""
+    sources = DEPENDENCIES.digest(one.__module__ for one in definitions if is_built_in(one))
+    text = repr((key, sources, numba.__version__, np.__version__, sys.version))
+    digest = hashlib.sha256(text.encode()).hexdigest()[:16]
+    return cache_folder() / "code" / f"{name}-{digest}.pickle"
 
 
 def read_entry(file: Path) -> bytes | None:
     """None if it is missing or damaged, so that it is made and written again."""
-    entry = file.read_bytes() if file.exists() else b""
+    entry = b""
+    with contextlib.suppress(OSError):
+        entry = file.read_bytes()
+        os.utime(file)  # which keeps it from being pruned
     checksum, content = entry[:_CHECKSUM_SIZE], entry[_CHECKSUM_SIZE:]
     return content if hashlib.sha256(content).digest() == checksum else None
 
@@ -79,12 +99,27 @@ def write_entry(file: Path, content: bytes) -> None:
         file.parent.mkdir(parents=True, exist_ok=True)
         draft.write_bytes(hashlib.sha256(content).digest() + content)
         draft.replace(file)
+        _prune_once(cache_folder() / "code")
+
+
+def prune(folder: Path) -> None:
+    """Delete the entries that have not been used for long, and the least recent of too many."""
+    entries = [(file.stat(), file) for file in folder.rglob("*.pickle")]
+    total, oldest = 0, time.time() - _UNUSED_SECONDS
+    for facts, file in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+        total += facts.st_size
+        if facts.st_mtime < oldest or total > _MOST_BYTES:
+            file.unlink(missing_ok=True)
+
+
+_prune_once = functools.cache(prune)
 
 
 class KernelCache(NullCache):
     """The disk cache of one built-in function. Signatures that hold a plug-in's type stay out."""
 
     def __init__(self, function: Callable[..., Any], variant: str) -> None:
+        self._function = function
         self._name = f"{function.__module__}.{function.__qualname__}{variant}"
 
     def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
@@ -99,23 +134,36 @@ class KernelCache(NullCache):
     def save_overload(self, signature: Any, result: CompileResult) -> None:
         entry = self._entry(signature, result.codegen)
         if entry and not result.library.has_dynamic_globals:
-            write_entry(entry, serialize.dumps(result._reduce()))
+            *parts, environments = result._reduce()
+            # Loading one imports its module, which fails for a plug-in's in another process.
+            kept = [one for one in environments if _is_importable(one.globals["__name__"])]
+            write_entry(entry, serialize.dumps((*parts, kept)))
 
     def _entry(self, signature: Any, codegen: Any) -> Path | None:
-        classes = [cls for argument in signature for cls in _classes_in(argument)]
-        if not all(map(is_built_in, classes)):
+        classes = classes_in(signature)
+        tuples = [cls for cls in classes if issubclass(cls, tuple)]
+        if not all(map(is_built_in, tuples)):
             return None
-        key = repr((signature, classes, codegen.magic_tuple(), numba.__version__, sys.version))
-        name = f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.pickle"
-        return code_folder() / name
+        key = signature, tuples, codegen.magic_tuple()
+        return code_file(self._name, key, [self._function, *classes])
 
 
-def _classes_in(numba_type: types.Type) -> list[type]:
-    numba_type = getattr(numba_type, "pointee", numba_type)  # of a pinned tuple
-    if not isinstance(numba_type, types.BaseTuple):
-        return []
-    own = [numba_type.instance_class] if isinstance(numba_type, types.BaseNamedTuple) else []
-    return own + [cls for member in numba_type for cls in _classes_in(member)]
+def classes_in(thing: Any) -> list[type]:
+    """All that it refers to, however deeply. Pickling is the one walk that misses none."""
+    found: set[type] = set()
+
+    class Finder(pickle.Pickler):
+        def persistent_id(self, part: Any) -> int | None:
+            if isinstance(part, type):
+                found.add(part)
+            return 0 if isinstance(part, type | FunctionType) else None
+
+    Finder(io.BytesIO()).dump(thing)
+    return sorted(found, key=repr)
+
+
+def _is_importable(module: str) -> bool:
+    return module.partition(".")[0] in ("numba", "regretlab")
 
 
 @functools.cache
@@ -128,4 +176,4 @@ def _root() -> Path:
 
 
 # Read on import: the sources may be edited before they are compiled.
-_SOURCES = source_digest()
+DEPENDENCIES = Dependencies(_sources(COMPILED_PACKAGES))

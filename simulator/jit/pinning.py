@@ -181,10 +181,20 @@ def _load(context: Any, builder: Any, kind: types.Type, table: Any, place: int) 
     return imputils.impl_ret_borrowed(context, builder, kind, value)
 
 
+def bytes_of(kind: types.Type) -> int:
+    """The size of numba's own form of a value."""
+    context = cpu_target.target_context
+    try:
+        form = context.get_value_type(kind)
+    except KeyError:  # numba learns of some types, such as generators, only when it first compiles
+        context.refresh()
+        form = context.get_value_type(kind)
+    return context.get_abi_sizeof(form)
+
+
 def _held(value: Any, kind: types.Type) -> np.ndarray:
     """Memory with numba's own form of any value, such as a plug-in's state."""
-    context = cpu_target.target_context
-    memory = np.zeros(context.get_abi_sizeof(context.get_value_type(kind)) + 1, np.uint8)
+    memory = np.zeros(bytes_of(kind) + 1, np.uint8)
     address, hold = memory.ctypes.data, _hold.dispatcher
     hold(address, value, True)
     # An array's weak references are called before its data is freed.

@@ -129,6 +129,44 @@ def test_workers_give_the_same_steps_with_files_and_notebook_classes(elsewhere):
     assert_same_steps(simulate, elsewhere, learner=learners, noise=0.5, delay=[0, 4], **SMALL)
 
 
+DRAWING = """
+from dataclasses import dataclass
+import numpy as np
+
+@dataclass
+class Drawing:
+    rate: float = 0.5
+
+    def start(self, world, rng):
+        self.w, self.rng = np.zeros(world.n_features), rng
+
+    def score(self, request):
+        return request.features @ self.w
+
+    def learn(self, request, feedback):
+        self.w += self.rate * self.rng.random() * request.features[feedback.improved[0]]
+"""
+
+
+def test_a_compiled_plug_in_runs_in_workers(elsewhere):
+    Path("drawing.py").write_text(DRAWING)
+    assert_same_steps(simulate, elsewhere, learner="drawing.py:Drawing", compile=True, **SMALL)
+
+
+def test_a_second_command_uses_the_compiled_code_after_a_comment_and_not_after_an_edit():
+    def regrets(source, out):
+        Path("drawing.py").write_text(source)
+        flags = ["--learner", "drawing.py:Drawing", "--compile", *SMALL_FLAGS, "--out", out]
+        subprocess.run([*COMMAND[:2], *flags], env=ENVIRONMENT, check=True)
+        return steps_in(out)["utility_regret"].tolist()
+
+    Path("drawing.py").write_text(DRAWING)
+    first = simulate(learner="drawing.py:Drawing", compile=True, out="first", **SMALL)
+    expected = steps_in(first.folder)["utility_regret"].tolist()
+    assert regrets(f"{DRAWING}# A comment.\n", "commented") == expected
+    assert regrets(DRAWING.replace("+=", "-="), "edited") != expected
+
+
 def test_workers_give_the_same_steps_on_a_log(elsewhere):
     log = pd.DataFrame([(n % 7, f"name {n * n % 31}", n) for n in range(90)])
     log.columns = ["user", "item", "time"]

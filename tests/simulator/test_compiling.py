@@ -1,8 +1,10 @@
 import gc
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
+import time
 import weakref
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from regretlab.learners.perceptron import Perceptron
 from regretlab.simulator.features import linear_scores
 from regretlab.simulator.jit import caching
 from regretlab.simulator.jit.compiling import kernel
+from regretlab.simulator.jit.dependencies import Dependencies
 from regretlab.simulator.jit.modes import safe_mode
 from regretlab.simulator.protocols import Request
 from regretlab.simulator.ranking import precedes
@@ -89,6 +92,67 @@ def test_the_source_digest_is_the_same_on_windows(tmp_path, monkeypatch):
         (tmp_path / name).write_bytes(f"{name}\r\n".encode())
     expected = hashlib.sha256(b"B.py\na.py\na/z.py\n").hexdigest()[:16]
     assert caching.source_digest((".",)) == expected
+
+
+@pytest.mark.parametrize(
+    ("edited", "counts"),
+    [
+        ("learners/a.py", True),
+        ("learners/common/b.py", True),  # imported by name
+        ("simulator/c.py", True),  # imported by that, as a module and inside a function
+        ("environments/names/d.py", True),  # in a package that exports a name
+        ("learners/common/table.tsv", True),
+        ("simulator/jit/pipeline.py", True),
+        ("learners/other.py", False),
+        ("simulator/other.py", False),
+    ],
+)
+def test_an_entry_depends_on_all_that_its_module_imports_and_on_no_more(edited, counts):
+    sources = {
+        "learners/a.py": b"from regretlab.learners.common.b import (\n  f,  # g\n  h,\n)\n",
+        "learners/common/b.py": b"def f():\n    from regretlab.simulator import c as see\n",
+        "simulator/c.py": b"from regretlab.environments.names import World\n",
+    }
+    sources = {edited: b""} | sources
+    before, after = (
+        Dependencies(sources | {edited: sources[edited] + more}).digest(["regretlab.learners.a"])
+        for more in (b"", b"x = 1\n")
+    )
+    assert (before != after) == counts
+
+
+def test_an_edit_compiles_again_what_it_can_reach_and_leaves_the_rest(tmp_path):
+    package = Path(regretlab.__file__).parent
+    shutil.copytree(package, tmp_path / "regretlab", ignore=shutil.ignore_patterns("__pycache__"))
+    script = """
+import numpy as np
+from regretlab.simulator.features import linear_scores
+from regretlab.simulator.protocols import Request
+request = Request(0, 0.0, 0, np.arange(1), np.arange(0), np.ones((1, 1)))
+print(linear_scores(request, np.full(1, 3.0), np.empty(1))[0])
+print(len(linear_scores.dispatcher.stats.cache_hits))
+"""
+
+    def after_replacing(file, old, new):
+        file = tmp_path / "regretlab" / file
+        assert old in file.read_text()
+        file.write_text(file.read_text().replace(old, new))
+        command = [sys.executable, "-B", "-c", script]
+        return subprocess.check_output(command, cwd=tmp_path, text=True).split()
+
+    linear_scores(Request(0, 0.0, 0, *map(np.arange, (1, 0)), np.eye(1)), np.ones(1), np.ones(1))
+    assert after_replacing("learners/pdgd.py", "import", "import ") == ["3.0", "1"]
+    assert after_replacing("simulator/features.py", "left * right", "left + right")[0] == "4.0"
+
+
+def test_entries_are_pruned_when_long_unused_or_too_many(tmp_path, monkeypatch):
+    monkeypatch.setattr(caching, "_MOST_BYTES", 250)
+    for name, days in {"a": 1, "b": 2, "c": 3, "used": 40, "old": 40}.items():
+        (file := tmp_path / f"{name}.pickle").write_bytes(bytes(0 if name == "old" else 80))
+        os.utime(file, (0, time.time() - days * 24 * 3600))
+    caching.read_entry(tmp_path / "used.pickle")
+    caching.prune(tmp_path)
+    assert sorted(file.stem for file in tmp_path.iterdir()) == ["a", "b", "used"]
 
 
 def test_our_files_are_known_by_any_path(monkeypatch):

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core import cgutils, errors, types
-from numba.core.registry import cpu_target
 from numba.extending import NativeValue, box, models, register_model, unbox
 
 from regretlab.simulator.jit.compiling import Kernel
 from regretlab.simulator.jit.objects.boxing import PythonCall
 from regretlab.simulator.jit.objects.kinds import Container, Path, stored, unwrapped, widest
 from regretlab.simulator.jit.objects.operations import MISFITS, Operation
-from regretlab.simulator.jit.pinning import WORD, python_object
+from regretlab.simulator.jit.pinning import WORD, bytes_of, python_object
 from regretlab.simulator.jit.primitives import primitive
 
 # The classes of objects, under names that change with their code. A type holds only the name.
@@ -149,9 +148,7 @@ class Handle:
     def __init__(self, owner: Any, layout: Layout) -> None:
         self.owner, self._numba_type_ = owner, Record(layout)
         self.kind = self._numba_type_.name  # for `Kernel.call_as`
-        context = cpu_target.target_context
-        size = context.get_abi_sizeof(context.get_value_type(layout.slots))
-        self._memory = np.zeros(2 + size // 8, np.int64)
+        self._memory = np.zeros(2 + bytes_of(layout.slots) // 8, np.int64)
         self._memory[0], self.address = id(self), self._memory.ctypes.data
 
     def __reduce__(self) -> Any:

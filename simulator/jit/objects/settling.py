@@ -3,7 +3,6 @@
 It starts from the values that `start` left, and widens a type whenever a store does not fit it.
 """
 
-import hashlib
 import inspect
 import linecache
 import pickle
@@ -11,7 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
-import numba
 from numba.core import errors, serialize
 from numba.core.compiler_lock import global_compiler_lock
 
@@ -57,6 +55,9 @@ def compile_object(
 
     `readers` are other functions that will use its attributes.
     """
+    # The adapter's module imports all that goes into the machine code besides the plug-in.
+    ours = caching.DEPENDENCIES.digest([type(owner).__module__])
+    code = code._replace(digest=code.digest + ours)
     FUNCTIONS[code.digest] = code.definitions
     methods = {
         name: tuple(with_access(type_of(one), False) for one in arguments)
@@ -66,8 +67,7 @@ def compile_object(
     own = (member for cls in type(owner).__mro__ for member in vars(cls).values())
     names = _names_in([*code.definitions, *own, *readers])
     _observe(owner, (), layout, code, sorted(names), set())
-    key = repr((layout, methods, numba.__version__)).encode()
-    file = caching.code_folder() / f"layout-{hashlib.sha256(key).hexdigest()[:16]}.pickle"
+    file = caching.code_file("layout", (layout, methods), caching.classes_in(methods))
     if (content := caching.read_entry(file)) is None:
         try:
             content = serialize.dumps(_settled(layout, methods))
