@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench wheel same-numbers
+.PHONY: demo test lint bench wheel same-numbers differential
 
 demo: .venv/installed
 	$(BIN)/regretlab run quickstart
@@ -25,6 +25,10 @@ wheel: .venv/installed-dev
 
 same-numbers: .venv/installed
 	$(BIN)/python .ci/same_numbers.py
+
+# Compares generated learners in Python and with --compile. ARGS is their number, and the first seed.
+differential: .venv/installed-dev
+	$(BIN)/python -m tests.simulator.generated_learners $(or $(ARGS),500)
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from regretlab.simulator.attempt import current_attempt
 from regretlab.simulator.buffer import Buffer
 from regretlab.simulator.guarded import GuardedLearner, GuardedMeasure, GuardedUser
 from regretlab.simulator.jit.compiling import Kernel, compiled, is_compiled
 from regretlab.simulator.jit.linking import Link, tuple_type
 from regretlab.simulator.jit.modes import is_compiling
-from regretlab.simulator.jit.objects.language import as_number, as_positions, as_scores
-from regretlab.simulator.jit.objects.settling import Code, CodeOf, compile_object
+from regretlab.simulator.jit.objects.language import as_positions, as_scores
 from regretlab.simulator.jit.pinning import pin
 from regretlab.simulator.loop import Components
 from regretlab.simulator.measures import Step
@@ -85,7 +85,7 @@ class _User(_Adapter):
 
 class _Measure(_Adapter):
     def measure(self, step: Step) -> float:
-        return as_number(self.plug_in.measure(step))
+        return float(self.plug_in.measure(step))
 
 
 class _World(_Adapter):
@@ -106,19 +106,24 @@ class _GuardedLearner(GuardedLearner):
 
 
 class CompiledObjects:
-    """The components of one run as the loop gets them. Without `code_of` they stay as they are."""
+    """The components of one run as the loop gets them, compiled if the current attempt asks so."""
 
-    def __init__(self, given: Components, description: Description, code_of: CodeOf | None) -> None:
-        self._code_of, self._description = code_of if is_compiling() else None, description
+    def __init__(self, given: Components, description: Description) -> None:
+        self._attempt, self._description = current_attempt(), description
         self._handles: list[Any] = []
         self._memo, self._is_lent = Buffer(), False
         self._request: Any = _REQUEST
         self._truth: Any = PageTruth(*_TRUTH) if "page_utility" in description.offers else _TRUTH
-        if self._code_of and is_compiled(world := given.world):
+        if self._attempt.code_of and is_compiling() and is_compiled(world := given.world):
             self._request = Link(pin(world), "request", Arrival(0, 0.0, 0, 0)).result
             self._truth = Link(pin(world), "truth", self._request).result
         learner = self._learner(given.learner, given.measures)
         measures = tuple(self._measure(one, learner) for one in given.measures)
+        if learner is not given.learner and any(map(self._is_plain_plug_in, measures)):
+            self._attempt.leave_plain(type(given.learner), "a measure that sees it does so")
+            self._handles.clear()
+            learner = given.learner
+            measures = tuple(self._measure(one, learner) for one in given.measures)
         self.components = Components(given.world, self._user(given.user), learner, measures)
 
     @property
@@ -127,7 +132,10 @@ class CompiledObjects:
 
     @contextlib.contextmanager
     def lent(self, is_lent: bool = True) -> Iterator[None]:
-        """Meanwhile compiled code has the attributes or, if not `is_lent`, the objects have."""
+        """Inside this block the compiled copies own the attributes, which are written back on exit.
+
+        With `is_lent` false it is the other way round, so that Python can use the objects.
+        """
         was_lent = self._is_lent
         self._hand_over(is_lent)
         try:
@@ -140,6 +148,7 @@ class CompiledObjects:
             for handle in self._handles:
                 handle.lend() if is_lent else handle.take_back()
             self._is_lent = is_lent
+            self._attempt.check_variables()
 
     def _learner(self, learner: Any, measures: Sequence[Any]) -> Any:
         if not self._is_plain_plug_in(learner):
@@ -149,48 +158,55 @@ class CompiledObjects:
         adapter = _Learner(learner)
         if hasattr(learner, "present"):
             adapter, calls = _Explorer(learner), {"present": (request, _FLOATS)} | calls
-        readers = [one for measure in measures for one in self._code(measure).definitions]
+        readers = [one for measure in measures for one in self._attempt.code(measure).definitions]
         buffers = np.empty(size), np.empty(size, np.int64), self._memo.appender
-        return _GuardedLearner(self._compiled(adapter, calls, readers), *buffers)
+        handle = self._compiled(adapter, calls, readers)
+        return _GuardedLearner(handle, *buffers) if handle else learner
 
     def _user(self, user: Any) -> Any:
         if not self._is_plain_plug_in(user):
             return user
         handle = self._compiled(_User(user), {"answer": (self._request, _RANKING, self._truth)})
         lists = np.empty((3, self._description.max_candidates), np.int64)
-        return GuardedUser(handle, self._description.k, lists)
+        return GuardedUser(handle, self._description.k, lists) if handle else user
 
     def _measure(self, measure: Any, learner: Any) -> Any:
-        """A learner that stays in Python can be measured only from Python."""
-        if not (self._code(measure).definitions and is_compiled(learner)):
+        if not self._attempt.code(measure).definitions:
+            return measure
+        if not is_compiled(learner):
+            if not is_compiled(measure):
+                self._attempt.leave_plain(type(measure), "the learner that it sees does so")
             return measure
         is_object = isinstance(learner, _GuardedLearner)
         seen = learner.plug_in.inner("plug_in") if is_object else pin(learner)
-        if not is_compiled(measure):
-            answer = _FEEDBACK._replace(memo=None)
-            step = tuple_type(Step, self._request, _FLOATS, _INTS, answer, self._truth, seen, 0)
-            measure = self._compiled(_Measure(measure), {"measure": (step,)})
-        return GuardedMeasure(measure, seen)
-
-    def _code(self, component: Any) -> Code:
-        return self._code_of(type(component)) if self._code_of else Code("", ())
+        if is_compiled(measure):
+            return GuardedMeasure(measure, seen)
+        answer = _FEEDBACK._replace(memo=None)
+        step = tuple_type(Step, self._request, _FLOATS, _INTS, answer, self._truth, seen, 0)
+        handle = self._compiled(_Measure(measure), {"measure": (step,)})
+        return GuardedMeasure(handle, seen) if handle else measure
 
     def _is_plain_plug_in(self, component: Any) -> bool:
-        return not is_compiled(component) and bool(self._code(component).definitions)
+        return not is_compiled(component) and bool(self._attempt.code(component).definitions)
 
     def _compiled(self, adapter: _Adapter, calls: Any, readers: Sequence[Any] = ()) -> Any:
-        self._handles.append(compile_object(adapter, self._code(adapter.plug_in), calls, readers))
-        return self._handles[-1]
+        handle = self._attempt.compile(adapter, calls, readers)
+        self._handles += [handle] if handle else []
+        return handle
 
 
-class CompiledWorld:
-    """The methods of a plain world that serve each request, compiled, for a caller in Python."""
+def compiled_world(world: Any) -> Any:
+    """What serves a plain world's requests: its compiled methods, or else the world itself."""
+    calls: dict[str, tuple[Any, ...]] = {"query": (0.0, 0, np.random.default_rng(0))}
+    for name in filter(functools.partial(hasattr, world), ("answered", "delivered")):
+        calls[name] = _REQUEST, _FEEDBACK._replace(memo=None)
+    handle = current_attempt().compile(_World(world), calls)
+    return _CompiledWorld(handle) if handle else world
 
-    def __init__(self, world: Any, code_of: CodeOf) -> None:
-        calls: dict[str, tuple[Any, ...]] = {"query": (0.0, 0, np.random.default_rng(0))}
-        for name in filter(functools.partial(hasattr, world), ("answered", "delivered")):
-            calls[name] = _REQUEST, _FEEDBACK._replace(memo=None)
-        self._handle = compile_object(_World(world), code_of(type(world)), calls)
+
+class _CompiledWorld:
+    def __init__(self, handle: Any) -> None:
+        self._handle = handle
 
     def query(self, time: float, user: int, rng: np.random.Generator) -> Any:
         return self._call(_query, float(time), int(user), rng)

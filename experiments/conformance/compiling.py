@@ -1,16 +1,17 @@
 """The check that a plain plug-in compiles, and then gives the numbers that it gives in Python."""
 
 import dataclasses
-from typing import Any
+import functools
 
 import numpy as np
 
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.conformance.learners import alike
 from regretlab.experiments.conformance.synthetic_worlds import SyntheticWorld
+from regretlab.experiments.plugins.compiling import exact_or_plain
 from regretlab.experiments.plugins.failures import explain
-from regretlab.experiments.plugins.fingerprint import code_of
-from regretlab.simulator.errors import InputError, RunError
+from regretlab.simulator.attempt import current_attempt
+from regretlab.simulator.errors import RunError
 from regretlab.simulator.measures import Step
 from regretlab.simulator.simulation import Conditions, Simulation
 
@@ -34,13 +35,14 @@ class _Observer:
 def same_when_compiled(
     role: str, component: Component, learner: Component, synthetic: SyntheticWorld
 ) -> tuple[str, ...]:
+    play = functools.partial(_played, role, component, learner, synthetic)
     try:
-        runs = [_played(role, component, learner, synthetic, way) for way in (None, code_of)]
-    except InputError as error:
-        return _CHECK, "failed", str(error)
+        (plain, _), (compiled, notes) = (exact_or_plain(play, way) for way in (False, True))
     except RunError as error:
         return _CHECK, "failed", explain(error)
-    for step, ((cause, effect), (own_cause, own_effect)) in enumerate(zip(*runs), 1):
+    if notes:
+        return _CHECK, "failed", " ".join(notes)
+    for step, ((cause, effect), (own_cause, own_effect)) in enumerate(zip(plain, compiled), 1):
         if not (alike(cause, own_cause) and alike(effect, own_effect)):
             if alike(cause, own_cause) and not np.array_equal(cause, own_cause):
                 break  # rounding has broken a tie another way, and the runs part
@@ -49,17 +51,18 @@ def same_when_compiled(
 
 
 def _played(
-    role: str, component: Component, learner: Component, synthetic: SyntheticWorld, code_of: Any
-) -> list[tuple[np.ndarray, np.ndarray]]:
+    role: str, component: Component, learner: Component, synthetic: SyntheticWorld
+) -> tuple[list[tuple[np.ndarray, np.ndarray]], list[str]]:
+    """Each step's causes and effects, and the notes on what was not compiled."""
     steps = min(_STEPS, synthetic.env_config.steps)
-    env_config = dataclasses.replace(synthetic.env_config, steps=steps, code_of=code_of)
+    env_config = dataclasses.replace(synthetic.env_config, steps=steps)
     observer, rows = _Observer(), list[np.ndarray]()
     Simulation(
         synthetic.environment.new_episode(env_config),
         component.make() if role == "user" else synthetic.user,
         (component if role == "learner" else learner).make(),
-        Conditions(code_of=code_of),
+        Conditions(),
         {"seen": observer, "own": component.make() if role == "measure" else _Observer()},
     ).run(rows.append)
     effects = map(np.append, observer.answers, np.concatenate(rows)["own"])
-    return list(zip(observer.causes, effects))
+    return list(zip(observer.causes, effects)), current_attempt().notes

@@ -7,7 +7,6 @@ class from a notebook has no file to read. Installed libraries count by name and
 import ast
 import contextlib
 import dis
-import hashlib
 import importlib.util
 import re
 import sys
@@ -23,7 +22,6 @@ from pydantic import BaseModel
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.jit.caching import is_ours
 from regretlab.simulator.jit.dispatch import python_function
-from regretlab.simulator.jit.objects.settling import Code
 
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 # Bookkeeping that Python and pydantic put on a class, and that says nothing of its behaviour.
@@ -58,18 +56,6 @@ def fingerprint(maker: Any, parameters: dict[str, Any], source: bytes) -> Finger
     late = sorted(hasher.late_imports & hasher.own_modules & sys.modules.keys())
     modules, definitions = (sys.modules[name] for name in late), (d for _, d in hasher.met.values())
     return Fingerprint(digest, frozenset(hasher.own_modules), tuple(modules), tuple(definitions))
-
-
-def code_of(cls: type) -> Code:
-    """For `--compile`. Parameters do not count, and lines do, since compiled code names them."""
-    found = fingerprint(cls, {}, b"")
-    lines = [
-        (one.__globals__.get("__file__"), code.co_firstlineno, code.co_linetable)
-        for one in found.definitions
-        if isinstance(one, types.FunctionType)
-        for code in nested_codes(one.__code__)
-    ]
-    return Code(hashlib.sha256(repr((found.digest, lines)).encode()).hexdigest(), found.definitions)
 
 
 def mentions_randomness(code: Fingerprint) -> bool:

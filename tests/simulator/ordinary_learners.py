@@ -1,6 +1,7 @@
 """Learners as a newcomer writes them, with no thought for numba."""
 
-from collections import defaultdict, deque
+import math
+from collections import defaultdict
 
 import numpy as np
 
@@ -118,47 +119,17 @@ class ClickCounts:
             self.clicks[item] = self.clicks.get(item, 0) + 1
 
 
-class MiniBatch(Linear):
-    def __init__(self, size=8):
-        self.size = size
-        self.batch = []
-        self.norms = deque(maxlen=20)
-
-    def learn(self, request, feedback):
-        x = request.features
-        self.batch.append(x[feedback.improved[0]] - x[feedback.shown[0]])
-        if len(self.batch) >= self.size:
-            step = np.mean(self.batch, axis=0)
-            self.norms.append(np.linalg.norm(step))
-            self.w += step / (np.mean(self.norms) + 1e-6)
-            self.batch = []
-
-
-class Duel(Linear):
-    def present(self, request, scores):
-        u = self.rng.normal(size=self.w.shape)
-        u /= np.linalg.norm(u)
-        other = request.features @ (self.w + u)
-        page = []
-        for a, b in zip(np.argsort(-other), np.argsort(scores)[::-1]):
-            for candidate in (a, b):
-                if candidate not in page and len(page) < 10:
-                    page.append(candidate)
-        return page, {"direction": u, "theirs": page[0]}
-
-    def learn(self, request, feedback):
-        if feedback.memo["theirs"] in feedback.clicked:
-            self.w += 0.1 * feedback.memo["direction"]
-
-
-class TinyNet:
-    def __init__(self, hidden=8, lr=0.05):
+class AdamNet:
+    def __init__(self, hidden=8, lr=0.01):
         self.hidden, self.lr = hidden, lr
 
     def start(self, world, rng):
         self.W1 = rng.normal(0, 0.1, (world.n_features, self.hidden))
         self.b1 = np.zeros(self.hidden)
         self.w2 = rng.normal(0, 0.1, self.hidden)
+        self.m = [np.zeros_like(p) for p in (self.W1, self.b1, self.w2)]
+        self.v = [np.zeros_like(p) for p in (self.W1, self.b1, self.w2)]
+        self.t = 0
 
     def _forward(self, X):
         H = np.maximum(0, X @ self.W1 + self.b1)
@@ -176,10 +147,85 @@ class TinyNet:
         target = np.isin(rows, feedback.clicked).astype(float)
         g = target / target.sum() - softmax(s)
         back = g[:, None] * self.w2[None, :] * (H > 0)
-        self.w2 += self.lr * H.T @ g
-        self.W1 += self.lr * X.T @ back
-        self.b1 += self.lr * back.sum(axis=0)
-        self.lr *= 0.999
+        self.t += 1
+        grads = [X.T @ back, back.sum(axis=0), H.T @ g]
+        for p, grad, m, v in zip([self.W1, self.b1, self.w2], grads, self.m, self.v):
+            m += 0.1 * (grad - m)
+            v += 0.001 * (grad**2 - v)
+            p += self.lr * m / (1 - 0.9**self.t) / (np.sqrt(v / (1 - 0.999**self.t)) + 1e-8)
+
+
+class LinearThompson:
+    def start(self, world, rng):
+        self.precision = np.eye(world.n_features)
+        self.b = np.zeros(world.n_features)
+        self.mean = np.zeros(world.n_features)
+        self.rng, self.page_size = rng, world.page_size
+
+    def score(self, request):
+        return request.features @ self.mean
+
+    def present(self, request, scores):
+        theta = self.rng.multivariate_normal(self.mean, 0.1 * np.linalg.inv(self.precision))
+        return np.argsort(-(request.features @ theta))[: self.page_size], None
+
+    def learn(self, request, feedback):
+        X = request.features[feedback.shown]
+        self.precision += X.T @ X
+        self.b += X.T @ np.isin(feedback.shown, feedback.clicked)
+        self.mean = np.linalg.solve(self.precision, self.b)
+
+
+class Mgd(Linear):
+    """Multileave gradient descent, with a team draft."""
+
+    def present(self, request, scores):
+        directions = self.rng.normal(size=(4, len(self.w)))
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+        directions[0] = 0
+        rankings = np.argsort(-(self.w + directions) @ request.features.T, axis=1)
+        page, teams = [], []
+        while len(page) < min(10, len(scores)):
+            for team in self.rng.permutation(4):
+                left = [doc for doc in rankings[team] if doc not in page]
+                if left and len(page) < 10:
+                    page.append(left[0])
+                    teams.append(team)
+        return page, (directions, np.array(teams))
+
+    def learn(self, request, feedback):
+        directions, teams = feedback.memo
+        credit = np.zeros(4)
+        for place, doc in enumerate(feedback.shown[: len(teams)]):
+            if doc in feedback.clicked:
+                credit[teams[place]] += 1
+        winners = np.flatnonzero(credit == credit.max())
+        if 0 not in winners:
+            self.w += 0.1 * directions[winners].mean(axis=0)
+
+
+class PairRank(Linear):
+    def start(self, world, rng):
+        super().start(world, rng)
+        self.inverse = np.eye(world.n_features)
+
+    def present(self, request, scores):
+        order = list(np.argsort(-scores)[: self.world.page_size])
+        for i in range(len(order) - 1):
+            d = request.features[order[i]] - request.features[order[i + 1]]
+            chance = 1 / (1 + math.exp(-d @ self.w))
+            if chance - 0.1 * math.sqrt(d @ self.inverse @ d) < 0.5 and self.rng.random() < 0.5:
+                order[i], order[i + 1] = order[i + 1], order[i]
+        return order, None
+
+    def learn(self, request, feedback):
+        for good in feedback.clicked:
+            for bad in feedback.shown:
+                if bad not in feedback.clicked:
+                    d = request.features[good] - request.features[bad]
+                    step = self.inverse @ d
+                    self.inverse -= np.outer(step, step) / (1 + d @ step)
+                    self.w += (self.inverse @ d) / (1 + np.exp(d @ self.w))
 
 
 class PlackettLuce(Linear):
@@ -210,26 +256,3 @@ class PlackettLuce(Linear):
         step = 0.05 * (reward - self.baseline) * (request.features[first] - expected)
         self.w += step
         self.personal[request.user] += 0.1 * step
-
-
-class Momentum(Linear):
-    """Keeps its history, and slows down when it stops improving."""
-
-    def __init__(self, rate=0.1, decay=0.9):
-        self.rate, self.decay = rate, decay
-        self.mistakes = []
-
-    def start(self, world, rng):
-        super().start(world, rng)
-        self.velocity = np.zeros_like(self.w)
-
-    def learn(self, request, feedback):
-        X = request.features
-        is_wrong = feedback.improved[0] != feedback.shown[0]
-        self.mistakes.append(int(is_wrong))
-        if len(self.mistakes) % 50 == 0 and sum(self.mistakes[-50:]) > 10:
-            self.rate /= 2
-        pairs = zip(feedback.improved, feedback.shown)
-        gradient = sum((X[a] - X[b]) / (place + 1) for place, (a, b) in enumerate(pairs))
-        self.velocity = self.decay * self.velocity + gradient
-        self.w += self.rate * self.velocity

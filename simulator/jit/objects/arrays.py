@@ -4,31 +4,24 @@ import operator
 from typing import Any
 
 import numpy as np
-from numba.core import errors, types
+from numba.core import types
 
 from regretlab.simulator.features import dot
-from regretlab.simulator.jit.compiling import shared
-from regretlab.simulator.jit.failures import WRITES
-from regretlab.simulator.jit.objects.kinds import is_array, is_number
-from regretlab.simulator.jit.objects.operations import supplies
+from regretlab.simulator.jit.objects.kinds import is_array, is_int, is_list, is_number
+from regretlab.simulator.jit.objects.native import ARITHMETIC, unchecked
+from regretlab.simulator.jit.objects.operations import IN_PLACE, supplies
 
 MISMATCH = "the shapes of these arrays do not match"
-_SORTED_HERE = 48  # entries, beyond which NumPy is faster
+_BY_BLAS, _CONTIGUOUS = unchecked(np.dot), unchecked(np.ascontiguousarray)
+_ENTRIES = unchecked(np.ndenumerate)
 
 
-def is_floats(kind: Any, ndim: int) -> bool:
-    return is_array(kind, ndim) and kind.dtype == types.float64
+def is_floats(kind: Any, ndim: int | None = None) -> bool:
+    return is_array(kind, ndim, types.float64)
 
 
 def is_positions(kind: Any) -> bool:
-    is_list = isinstance(kind, types.List) and isinstance(kind.dtype, types.Integer)
-    return is_list or is_array(kind, 1, types.Integer)
-
-
-def checked(index: Any, size: Any) -> Any:
-    if not -size <= index < size:
-        raise IndexError("index is out of bounds")
-    return np.int64(index + size if index < 0 else index)
+    return (is_list(kind) or is_array(kind, 1)) and is_int(kind.dtype)
 
 
 @supplies(operator.matmul, np.matmul, np.dot, "dot")
@@ -68,66 +61,31 @@ def _vector_matrix(left: Any, right: Any) -> Any:
 def _matrix_matrix(left: Any, right: Any) -> Any:
     if left.shape[1] != len(right):
         raise ValueError(MISMATCH)
-    return _by_blas(np.ascontiguousarray(left), np.ascontiguousarray(right))
-
-
-@shared
-def _by_blas(left: Any, right: Any) -> Any:
-    return left @ right
+    return _BY_BLAS(_CONTIGUOUS(left), _CONTIGUOUS(right))
 
 
 @supplies(operator.getitem)
 def _take(array: Any, index: Any) -> Any:
     """numba's own checks no index that comes in an array."""
-    if is_array(array) and is_array(index, 1, types.Boolean):
-        return _take_marked
     if is_array(array) and is_positions(index):
         return {1: _take_entries, 2: _take_rows}.get(array.ndim)
     return None
 
 
-def _take_marked(array: Any, mask: Any) -> Any:
-    if len(mask) != len(array):
-        raise IndexError("the mask and the array differ in length")
-    return array[np.nonzero(mask)[0]]
-
-
 def _take_entries(array: Any, positions: Any) -> Any:
     taken = np.empty(len(positions), array.dtype)
     for at in range(len(positions)):
-        taken[at] = array[checked(positions[at], len(array))]
+        taken[at] = array[positions[at]]
     return taken
 
 
 def _take_rows(array: Any, positions: Any) -> Any:
     taken = np.empty((len(positions), array.shape[1]), array.dtype)
     for at in range(len(positions)):
-        row = checked(positions[at], len(array))
+        row = array[positions[at]]
         for column in range(array.shape[1]):
-            taken[at, column] = array[row, column]
+            taken[at, column] = row[column]
     return taken
-
-
-@supplies(operator.setitem)
-def _put(array: Any, positions: Any, values: Any) -> Any:
-    if is_array(array) and not array.mutable:
-        raise errors.TypingError(WRITES)
-    if not (is_array(array, 1) and is_positions(positions)):
-        return None
-    return _put_one if is_number(values) else _put_each if is_array(values, 1) else None
-
-
-def _put_one(array: Any, positions: Any, value: Any) -> None:
-    for position in positions:
-        array[checked(position, len(array))] = value
-
-
-def _put_each(array: Any, positions: Any, values: Any) -> None:
-    if len(values) not in (1, len(positions)):
-        raise ValueError(MISMATCH)
-    copied = values.copy()  # they may be a part of the array
-    for at in range(len(positions)):
-        array[checked(positions[at], len(array))] = copied[min(at, len(values) - 1)]
 
 
 def _supply_in_place(in_place: Any, operation: Any) -> None:
@@ -135,26 +93,19 @@ def _supply_in_place(in_place: Any, operation: Any) -> None:
 
     def update(left: Any, right: Any) -> Any:
         result = operation(left, right)
-        if result.shape != left.shape:
+        if result.ndim != left.ndim or result.size != left.size:
             raise ValueError(MISMATCH)
-        for at, value in np.ndenumerate(result):
+        for at, value in _ENTRIES(result):
             left[at] = value
         return left
 
     @supplies(in_place)
     def choose(left: Any, right: Any) -> Any:
-        if is_array(left) and not left.mutable:
-            raise errors.TypingError(WRITES)
-        gives_floats = in_place is operator.itruediv or isinstance(
-            getattr(right, "dtype", right), types.Float
-        )
-        if is_array(left, of=types.Integer | types.Boolean) and gives_floats:
-            raise errors.TypingError("an array of integers cannot take floats; create it as floats")
-        return update if is_array(left) and is_array(right) else None
+        return update if is_floats(left) and left.mutable and is_array(right) else None
 
 
-for _name in ("add", "sub", "mul", "truediv"):
-    _supply_in_place(getattr(operator, f"i{_name}"), getattr(operator, _name))
+for _pair in (pair for pair in IN_PLACE.items() if pair[1] in ARITHMETIC):
+    _supply_in_place(*_pair)
 
 
 @supplies(np.linalg.norm)
@@ -164,7 +115,7 @@ def _norm(x: Any) -> Any:
 
 @supplies(np.clip, "clip")
 def _clip(a: Any, a_min: Any, a_max: Any) -> Any:
-    if (is_array(a) or is_number(a)) and is_number(a_min) and is_number(a_max):
+    if (is_floats(a) or a == types.float64) and is_number(a_min) and is_number(a_max):
         return lambda a, a_min, a_max: np.minimum(np.maximum(a, a_min), a_max)
     return None
 
@@ -179,28 +130,8 @@ def _supply_along_axis(function: Any, is_mean: bool) -> None:
 
     @supplies(function, function.__name__)
     def choose(a: Any, axis: Any) -> Any:
-        return reduce if is_floats(a, 2) and isinstance(axis, types.Integer) else None
+        return reduce if is_floats(a, 2) and is_int(axis) else None
 
 
 _supply_along_axis(np.sum, is_mean=False)
 _supply_along_axis(np.mean, is_mean=True)
-
-
-@supplies(np.argsort, "argsort")
-def _argsort(a: Any, kind: Any = None) -> Any:
-    """Only NumPy knows how its default sort orders ties."""
-    is_stable = getattr(kind, "literal_value", None) in ("stable", "mergesort")
-
-    def argsort(a: Any, kind: Any) -> Any:
-        order, is_clear = np.empty(len(a), np.int64), len(a) <= _SORTED_HERE
-        for new in range(len(a) if is_clear else 0):
-            place = new
-            while place > 0 and a[order[place - 1]] > a[new]:
-                order[place] = order[place - 1]
-                place -= 1
-            order[place] = new
-            is_tied = place > 0 and a[order[place - 1]] == a[new]
-            is_clear = is_clear and not np.isnan(a[new]) and (is_stable or not is_tied)
-        return order if is_clear else a.argsort(-1, kind)
-
-    return argsort if is_array(a, 1) else None

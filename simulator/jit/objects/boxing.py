@@ -1,16 +1,19 @@
-"""Emits a call from compiled code to Python, with its arguments and its result converted."""
+"""Emits a call from compiled code to Python, and converts its arguments and its result."""
 
-import functools
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numba.core import callconv, cgutils, types
+from numba.core import callconv, cgutils, errors, types
 from numba.cpython import listobj
 from numba.extending import box
 from numba.np.numpy_support import as_dtype
 
-from regretlab.simulator.jit.objects.kinds import Container, Known
+from regretlab.simulator.jit.objects.kinds import NUMBERS, PARTS, IntOrFloat, Known, Object
+
+_CLASSES: Any = NUMBERS | {types.none: (type(None),), types.npy_rng: (np.random.Generator,)}
+_PARTS = types.Tuple(list(PARTS.values()))
 
 
 class PythonCall:
@@ -24,6 +27,8 @@ class PythonCall:
         """`function` must be one that can be pickled."""
         self._lock = self._python.gil_ensure()
         returned = self._call(function, list(map(self._boxed, kinds, values)))
+        if not isinstance(result, Object):
+            returned = self._call(_check_for(result), [returned])
         value = self._unboxed(result, returned)
         self._python.decref(returned)
         self._python.gil_release(self._lock)
@@ -60,15 +65,17 @@ class PythonCall:
 
     def _boxed(self, kind: Any, value: Any) -> Any:
         context, builder, python = self._context, self._builder, self._python
-        if is_constant(kind):
-            return self._new(self.read_const(constant_of(kind)))
         match kind:
+            case _ if is_constant(kind):
+                python.incref(found := self.read_const(constant_of(kind)))
+                return found
             case types.SliceType():
-                parts = cgutils.unpack_tuple(builder, value, 3)
-                return self._call(slice, [self._boxed(types.intp, part) for part in parts])
+                return self._call(slice, self._members([types.intp] * 3, value))
+            case IntOrFloat():
+                return self._call(_int_or_float, self._members(_PARTS, value))
             case types.BaseTuple():
-                members = map(self._boxed, kind, cgutils.unpack_tuple(builder, value, len(kind)))
-                return self._call(getattr(kind, "instance_class", _packed), list(members))
+                cls = getattr(kind, "instance_class", _packed)
+                return self._call(cls, self._members(kind, value))
             case types.Optional():
                 given = context.make_helper(builder, kind, value)
                 found = cgutils.alloca_once(builder, python.pyobj)
@@ -86,85 +93,46 @@ class PythonCall:
                     python.list_setitem(found, loop.index, item)
                 return found
         context.nrt.incref(builder, kind, value)
-        found = python.from_native_value(kind, value, self)
-        if self._is_kept and isinstance(kind, types.Array) and not kind.mutable:
-            return self._call(np.ndarray.copy, [found])
-        return self._call(dict, [found]) if isinstance(kind, types.DictType) else found
+        found = python.from_native_value(types.unliteral(kind), value, self)
+        is_copied = self._is_kept and isinstance(kind, types.Array) and not kind.mutable
+        return self._call(_read_only_copy, [found]) if is_copied else found
+
+    def _members(self, kinds: Any, value: Any) -> list[Any]:
+        return list(map(self._boxed, kinds, cgutils.unpack_tuple(self._builder, value, len(kinds))))
 
     def _unboxed(self, kind: Any, given: Any) -> Any:
         context, builder, python = self._context, self._builder, self._python
         match kind:
-            case types.Integer() | types.Float():  # numba's own would cut a float down to an int
-                is_float = isinstance(kind, types.Float)
-                number = (python.float_as_double if is_float else python.long_as_longlong)(given)
-                self._raise_if(python.c_api_error())
-                return context.cast(
-                    builder, number, types.float64 if is_float else types.int64, kind
-                )
-            case types.Array():
-                form = functools.partial(
-                    _in_form, as_dtype(kind.dtype), kind.ndim, kind.layout, kind.mutable
-                )
-                return self._through(
-                    form, given, lambda one: python.to_native_value(kind, one).value
-                )
+            case IntOrFloat():
+                return self._unboxed(_PARTS, given)
             case types.BaseTuple():
-                sized = functools.partial(_of_length, len(kind))
-                return self._through(sized, given, functools.partial(self._members, kind))
+                members = (python.tuple_getitem(given, at) for at in range(len(kind)))
+                return context.make_tuple(builder, kind, list(map(self._unboxed, kind, members)))
             case types.List():
-                return self._through(list, given, functools.partial(self._items, kind))
+                size = python.list_size(given)
+                items = listobj.ListInstance.allocate(context, builder, kind, size)
+                items.size = size
+                with cgutils.for_range(builder, size) as loop:
+                    item = self._unboxed(kind.dtype, python.list_getitem(given, loop.index))
+                    items.inititem(loop.index, item, incref=False)
+                return items.value
             case types.Optional():
-                found = cgutils.alloca_once_value(
-                    builder, context.make_optional_none(builder, kind.type)
-                )
+                found = cgutils.alloca_once(builder, context.get_value_type(kind))
                 builder.store(context.make_optional_none(builder, kind.type), found)
                 with builder.if_then(builder.icmp_unsigned("!=", given, python.borrow_none())):
                     inner = self._unboxed(kind.type, given)
                     builder.store(context.make_optional_value(builder, kind.type, inner), found)
                 return builder.load(found)
-            case types.NoneType():
-                with builder.if_then(builder.icmp_unsigned("!=", given, python.borrow_none())):
-                    python.err_set_string("PyExc_TypeError", "compiled code expects None here")
-                    self._raise_if(cgutils.true_bit)
-            case Container():
+            case Object():
                 meminfo = python.nrt_meminfo_new_from_pyobject(given, given)
                 return cgutils.make_anonymous_struct(builder, [given, meminfo])
         native = python.to_native_value(kind, given)
         self._raise_if(native.is_error)
         return native.value
 
-    def _through(self, form: Any, given: Any, read: Callable[[Any], Any]) -> Any:
-        """Have Python put an object into the form that `read` relies on."""
-        formed = self._call(form, [self._new(given)])
-        value = read(formed)
-        self._python.decref(formed)
-        return value
-
-    def _members(self, kind: Any, given: Any) -> Any:
-        members = [
-            self._unboxed(member, self._python.tuple_getitem(given, at))
-            for at, member in enumerate(kind)
-        ]
-        return self._context.make_tuple(self._builder, kind, members)
-
-    def _items(self, kind: Any, given: Any) -> Any:
-        size = self._python.list_size(given)
-        items = listobj.ListInstance.allocate(self._context, self._builder, kind, size)
-        items.size = size
-        with cgutils.for_range(self._builder, size) as loop:
-            item = self._unboxed(kind.dtype, self._python.list_getitem(given, loop.index))
-            items.inititem(loop.index, item, incref=False)
-        return items.value
-
-    def _new(self, borrowed: Any) -> Any:
-        self._python.incref(borrowed)
-        return borrowed
-
 
 def is_constant(kind: Any) -> bool:
-    return isinstance(
-        kind, Known | types.Function | types.NumberClass | types.DType | types.StringLiteral
-    )
+    return isinstance(kind, Known | types.Function | types.DTypeSpec | types.StringLiteral)
 
 
 def constant_of(kind: Any) -> Any:
@@ -178,8 +146,8 @@ def constant_of(kind: Any) -> Any:
     return as_dtype(kind.dtype).type
 
 
-@box(Container)
-def _object_of(kind: Container, value: Any, boxing: Any) -> Any:
+@box(Object)
+def _object_of(kind: Object, value: Any, boxing: Any) -> Any:
     found = boxing.builder.extract_value(value, 0)
     boxing.pyapi.incref(found)
     boxing.context.nrt.decref(boxing.builder, kind, value)
@@ -190,17 +158,67 @@ def _packed(*members: Any) -> tuple[Any, ...]:
     return members
 
 
-def _of_length(length: int, value: Any) -> tuple[Any, ...]:
-    if len(value) != length:
-        raise TypeError(f"compiled code expects {length} values here, not {len(value)}")
-    return tuple(value)
+def _int_or_float(is_int: bool, as_int: int, as_float: float) -> float:
+    return as_int if is_int else as_float
 
 
-def _in_form(dtype: np.dtype, ndim: int, layout: Any, is_written: bool, value: Any) -> np.ndarray:
-    """The array itself if it will do, and otherwise a copy."""
-    array = np.asarray(value, order=None if layout == "A" else layout)
-    if array.ndim != ndim:
-        raise TypeError(f"compiled code expects {ndim} dimensions here, not {array.ndim}")
-    if array.dtype == dtype and (array.flags.writeable or not is_written):
-        return array
-    return array.astype(dtype, casting="same_kind" if array.size else "unsafe")
+def _read_only_copy(array: np.ndarray) -> np.ndarray:
+    copy = array.copy("K")
+    copy.setflags(write=False)
+    return copy
+
+
+def _check_for(kind: Any) -> Callable[[Any], Any]:
+    """A function that raises unless a value is of this type, and readies it for `_unboxed`."""
+    match kind:
+        case types.Array():
+            return partial(_array, as_dtype(kind.dtype), kind.ndim, kind.layout, kind.mutable)
+        case types.BaseTuple():
+            return partial(_tuple, list(map(_check_for, kind)))
+        case types.List():
+            return partial(_list, _check_for(kind.dtype))
+        case types.Optional():
+            return partial(_optional, _check_for(kind.type))
+        case IntOrFloat():
+            return _parts
+        case Object():
+            return same
+    if kind not in _CLASSES:
+        raise errors.TypingError(f"{kind} is not compiled")
+    return partial(_instance, _CLASSES[kind])
+
+
+def same(value: Any) -> Any:
+    return value
+
+
+def _instance(classes: tuple[type, ...], value: Any) -> Any:
+    if type(value) not in classes:
+        raise TypeError(f"{classes[0].__name__} was compiled for, and not {type(value).__name__}")
+    return value
+
+
+def _array(dtype: np.dtype, ndim: int, layout: Any, is_written: bool, value: Any) -> Any:
+    flags = _instance((np.ndarray, np.memmap), value).flags
+    fits = (layout == "A" or flags[layout]) and flags.writeable >= is_written
+    if not (fits and value.ndim == ndim and value.dtype == dtype):
+        raise TypeError("an array has another type or layout than was compiled for")
+    return value
+
+
+def _tuple(checks: list[Any], value: Any) -> tuple[Any, ...]:
+    members = value if isinstance(value, tuple) else _instance((tuple,), value)
+    return tuple([check(member) for check, member in zip(checks, members, strict=True)])
+
+
+def _list(check: Any, value: Any) -> list[Any]:
+    return list(map(check, _instance((list,), value)))
+
+
+def _optional(check: Any, value: Any) -> Any:
+    return None if value is None else check(value)
+
+
+def _parts(value: Any) -> tuple[bool, int, float]:
+    is_int = type(_instance((float, np.float64, int, np.int64), value)) in (int, np.int64)
+    return is_int, value if is_int else 0, float(value)

@@ -4,23 +4,72 @@ import operator
 from typing import Any
 
 import numpy as np
-from numba.core import types
+from numba.core import ir, ir_utils, types
+from numba.core.imputils import impl_ret_borrowed
 
 from regretlab.simulator.features import rule_out
-from regretlab.simulator.jit.objects.arrays import MISMATCH, checked, is_floats, is_positions
-from regretlab.simulator.jit.objects.kinds import is_features
-from regretlab.simulator.jit.objects.operations import supplies
+from regretlab.simulator.jit.objects.arrays import MISMATCH, is_floats, is_positions
+from regretlab.simulator.jit.objects.kinds import is_features, is_int
+from regretlab.simulator.jit.objects.native import unchecked
+from regretlab.simulator.jit.objects.operations import Operation, supplies
+
+_CONTIGUOUS = unchecked(np.ascontiguousarray)
 
 
-def needs_no_matrix(how: Any, place: int) -> bool:
-    """Whether features can do without a matrix as the operand at this place."""
-    return place == 0 and how in (operator.matmul, "dot", "getitem", "shape", len)
+def build_matrix_where_needed(function: Any) -> None:
+    """Rewrites `x.features` to `as_matrix(x.features)`, unless it only gives rows or products."""
+    body = [statement for block in function.blocks.values() for statement in block.body]
+    for block in function.blocks.values():
+        for statement in list(block.find_insts(ir.Assign)):
+            if _operation(statement.value)[0] == "features" and _needs_matrix(
+                statement.target, body
+            ):
+                at, loc = block.body.index(statement), statement.loc
+                call, read = (block.scope.redefine("$features", loc) for _ in range(2))
+                block.body[at:at] = [
+                    ir.Assign(ir.Global("as_matrix", as_matrix, loc), call, loc),
+                    ir.Assign(statement.value, read, loc),
+                ]
+                statement.value = ir.Expr.call(call, [read], (), loc)
+    function._definitions = ir_utils.build_definitions(function.blocks)
+
+
+def _needs_matrix(variable: Any, body: list[Any]) -> bool:
+    for statement in (one for one in body if variable in one.list_vars()):
+        use = statement.value if isinstance(statement, ir.Assign) else statement
+        if isinstance(use, ir.Var):
+            if use == variable and _needs_matrix(statement.target, body):
+                return True
+        elif getattr(statement, "target", None) != variable or use is statement:
+            how, first = _operation(use)
+            if how not in ("dot", "shape", "getitem", operator.matmul) or first != variable:
+                return True
+    return False
+
+
+def _operation(node: Any) -> tuple[Any, Any]:
+    """What it does, and its first operand."""
+    match node:
+        case ir.Expr(op="getattr"):
+            return node.attr, node.value
+        case ir.Expr(op="getitem" | "static_getitem"):
+            return "getitem", node.value
+        case ir.Expr(op="binop"):
+            return node.fn, node.lhs
+    return None, None
+
+
+@supplies()
+def read_only(array: Any) -> Any:
+    """As a view of a request's matrix would be."""
+    kind = array.copy(readonly=True)
+    return Operation(kind, [kind], lambda *given: impl_ret_borrowed(*given[:2], kind, given[2][0]))
 
 
 @supplies()
 def as_matrix(features: Any) -> Any:
     if is_features(features):
-        return lambda features: np.ascontiguousarray(features.matrix())
+        return lambda features: read_only(_CONTIGUOUS(features.matrix()))
     return lambda features: features
 
 
@@ -34,12 +83,7 @@ def allowed(request: Any) -> Any:
     return scores == 0
 
 
-@supplies(len)
-def _count_candidates(features: Any) -> Any:
-    return (lambda features: features.shape()[0]) if is_features(features) else None
-
-
-@supplies(operator.matmul, np.dot, "dot")
+@supplies(operator.matmul, "dot")
 def _product(left: Any, right: Any) -> Any:
     if not is_features(left):
         return None
@@ -51,7 +95,7 @@ def _project(features: Any, weights: Any) -> Any:
     if len(weights) != columns:
         raise ValueError(MISMATCH)
     scores = np.empty(rows)
-    features.project(np.ascontiguousarray(weights), scores)
+    features.project(_CONTIGUOUS(weights), scores)
     return scores
 
 
@@ -59,32 +103,29 @@ def _project(features: Any, weights: Any) -> Any:
 def _of_features(features: Any, index: Any) -> Any:
     if not is_features(features):
         return None
-    if isinstance(index, types.BaseTuple) and len(index) == 2:
-        if isinstance(index[0], types.Integer):
-            return lambda features, index: _row(features, index[0])[index[1]]
-        if isinstance(index[0], types.SliceType) and isinstance(index[1], types.Integer):
-            return _column
-    if isinstance(index, types.Integer):
+    if isinstance(index, types.BaseTuple) and len(index) == 2 and is_int(index[0]):
+        return lambda features, index: _row(features, index[0])[index[1]]
+    if is_int(index):
         return _row
     return _rows if is_positions(index) else lambda features, index: as_matrix(features)[index]
+
+
+def _checked(index: Any, size: Any) -> Any:
+    if not -size <= index < size:
+        raise IndexError("index is out of bounds")
+    return index + size if index < 0 else index
 
 
 def _row(features: Any, position: Any) -> Any:
     rows, columns = features.shape()
     row = np.zeros(columns)
-    features.add_row(checked(position, rows), 1.0, row)
-    return row
+    features.add_row(_checked(position, rows), 1.0, row)
+    return read_only(row)
 
 
 def _rows(features: Any, positions: Any) -> Any:
     size, columns = features.shape()
     rows = np.zeros((len(positions), columns))
     for at in range(len(positions)):
-        features.add_row(checked(positions[at], size), 1.0, rows[at])
+        features.add_row(_checked(positions[at], size), 1.0, rows[at])
     return rows
-
-
-def _column(features: Any, index: Any) -> Any:
-    unit = np.zeros(features.shape()[1])
-    unit[checked(index[1], len(unit))] = 1.0
-    return _project(features, unit)[index[0]]

@@ -1,59 +1,49 @@
-"""Parts of Python itself that numba lacks, or that it would quietly compute otherwise."""
+"""Parts of Python and of our protocols that numba lacks, or that it would compute otherwise."""
 
-import operator
 from typing import Any
 
 import numpy as np
 from numba.core import errors, types
 
 from regretlab.simulator.jit.compiling import shared
-from regretlab.simulator.jit.objects.kinds import Container, is_array, is_number
+from regretlab.simulator.jit.objects.arrays import is_positions
+from regretlab.simulator.jit.objects.kinds import is_array, is_int, is_list, is_number
 from regretlab.simulator.jit.objects.operations import supplies
-from regretlab.simulator.jit.objects.records import Record
 from regretlab.simulator.protocols import Feedback
 
 
-@supplies(hasattr)
-def _has(owner: Any, name: Any) -> Any:
-    is_spelled_out = isinstance(name, types.StringLiteral)
-    return isinstance(owner, Record) and is_spelled_out and owner.having(name.literal_value)
+@supplies(sum)
+def _sum(items: Any) -> Any:
+    """Python starts from the integer 0, which is what an empty list gives."""
 
+    def total(items: Any) -> Any:
+        result = 0
+        for item in items:
+            result += item
+        return result
 
-@supplies(super)
-def _above(cls: Any, owner: Any) -> Any:
-    skipped = owner.instance_class.__mro__.index(cls.value) + 1
-    return owner.retyped(owner.path, skipped, operands=[cls, owner])
-
-
-@supplies("getiter")
-def _loop_over(items: Any) -> Any:
-    if isinstance(items, types.Set):
-        raise errors.TypingError("a compiled set has another order; loop over `sorted(…)` of it")
-    return (lambda items: iter(list(items))) if isinstance(items, Container) else None
-
-
-@supplies(operator.pow)
-def _power(base: Any, exponent: Any) -> Any:
-    """To numba, `2 ** -i` is an integer."""
-    is_natural = getattr(exponent, "literal_value", -1) >= 0
-    if isinstance(base, types.Integer) and isinstance(exponent, types.Integer) and not is_natural:
-        return lambda base, exponent: float(base) ** exponent
-    return None
-
-
-@supplies(operator.setitem)
-def _set_item(owner: Any, key: Any, item: Any) -> None:
-    if isinstance(owner, types.List | types.DictType) and isinstance(item, types.Float):
-        items = owner.dtype if isinstance(owner, types.List) else owner.value_type
-        if isinstance(items, types.Integer):
-            raise errors.TypingError("a float goes where integers were; write those as 0.0")
+    return total if (is_list(items) or is_array(items, 1)) and is_number(items.dtype) else None
 
 
 @supplies("integers", "choice")
 def _below(rng: Any, limit: Any) -> Any:
-    if isinstance(rng, types.NumPyRandomGeneratorType) and isinstance(limit, types.Integer):
-        return lambda rng, limit: rng.integers(0, limit)
-    return None
+    is_ours = rng == types.npy_rng and is_int(limit)
+    return (lambda rng, limit: rng.integers(0, limit)) if is_ours else None
+
+
+@supplies("normal")
+def _normal(rng: Any, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
+    """numba's own takes a negative scale."""
+
+    def normal(rng: Any, loc: Any, scale: Any, size: Any) -> Any:
+        if scale < 0:
+            raise ValueError("scale < 0")
+        return float(loc) + float(scale) * rng.standard_normal(size)
+
+    is_ours = rng == types.npy_rng and all(
+        is_number(one) or type(one) is float for one in (loc, scale)
+    )
+    return normal if is_ours else None
 
 
 @supplies(Feedback)
@@ -71,31 +61,15 @@ def _tuple(shown: Any, improved: Any, clicked: Any, memo: Any) -> Feedback:
 
 @supplies()
 def as_positions(given: Any) -> Any:
-    if isinstance(given, Container) and not given.items:
-        return lambda given: np.empty(0, np.int64)
-    if not _holds(given, types.Integer):
-        raise errors.TypingError("a page or an answer must hold integer positions")
-    if is_array(given):
-        is_ready = given.layout == "C" and given.dtype == types.int64
-        return (lambda given: given) if is_ready else lambda given: given.astype(np.int64)
-    return lambda given: np.array(given, np.int64)
+    if not is_positions(given):
+        raise errors.TypingError("a page or an answer must be an array or a list of integers")
+    if is_list(given):
+        return lambda given: np.array(given) if given else np.empty(0, np.int64)
+    return (lambda given: given) if given.layout == "C" else lambda given: given.copy()
 
 
 @supplies()
 def as_scores(given: Any) -> Any:
-    if not _holds(given, types.Integer | types.Float | types.Boolean):
+    if not (is_list(given) or is_array(given, 1)):
         raise errors.TypingError("`score` must return one score per candidate")
-    return (lambda given: given) if is_array(given) else lambda given: np.array(given, np.float64)
-
-
-@supplies()
-def as_number(given: Any) -> Any:
-    if not is_number(given):
-        raise errors.TypingError("`measure` must return one number")
-    return lambda given: np.float64(given)
-
-
-def _holds(kind: Any, numbers: Any) -> bool:
-    """Whether it is a vector, a list or a tuple of such numbers."""
-    items = kind.items.get("") if isinstance(kind, Container) else getattr(kind, "dtype", None)
-    return getattr(kind, "ndim", 1) == 1 and isinstance(items, numbers)
+    return (lambda given: np.array(given)) if is_list(given) else lambda given: given

@@ -1,19 +1,22 @@
-"""What an operation in a method comes to, and the requests for wider types that it makes."""
+"""What an operation in a method comes to."""
 
 import collections
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from numba.core import errors
+from numba.core import utils
 from numba.core.typing.templates import Signature
 
 from regretlab.simulator.jit.compiling import Function
-from regretlab.simulator.jit.objects.kinds import Container, Path, widest
 
-# The stores that have not fitted so far. The methods are typed again with room for them.
-MISFITS: list[tuple[Path, Any]] = []
 # By function, or by the name of a method: what `supplies` has registered.
 CHOOSERS = collections.defaultdict[Any, list[Callable[..., Any]]](list)
+# For each operator such as `+=`, the one such as `+`.
+IN_PLACE = {
+    function: utils.BINOPS_TO_OPERATORS[sign.removesuffix("=")]
+    for sign, function in utils.INPLACE_BINOPS_TO_OPERATORS.items()
+    if sign != "@="
+}
 
 
 class Operation(Signature):
@@ -36,15 +39,3 @@ def supplies(*keys: Any) -> Callable[[Function], Function]:
         return choose
 
     return register
-
-
-def make_room(container: Container, filled: Container) -> None:
-    """Ask for the container to be widened, unless it can hold all that `filled` does."""
-    if widest(container, filled) == container:
-        return
-    if container.place is None:
-        raise errors.TypingError("this changes the kind of a container's items")
-    path, *names = container.place
-    for name in reversed(names):
-        filled = Container(object, None, {name: filled})
-    MISFITS.append((path, filled))

@@ -1,68 +1,68 @@
-"""Leaves to Python what numba lacks: much of NumPy and SciPy, and all work on a `Container`.
+"""Leaves to Python what numba lacks or gets wrong, which is much of NumPy and SciPy.
 
 The type of a result is found by trying the call on small examples, and is checked at every call.
 """
 
-import collections
-import functools
 import itertools
+import operator as op
+import re
 import warnings
-from collections.abc import ItemsView, Iterator, KeysView, Sequence, ValuesView
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numba.core import errors, types
 from numba.np.numpy_support import as_dtype
 
-from regretlab.simulator.jit.failures import WRITES
+from regretlab.simulator.jit.caching import is_built_in
+from regretlab.simulator.jit.objects import kinds
 from regretlab.simulator.jit.objects.boxing import PythonCall, constant_of, is_constant
-from regretlab.simulator.jit.objects.kinds import (
-    Container,
-    is_array,
-    is_number,
-    kind_of,
-    stored,
-    unwrapped,
-    widest,
-)
-from regretlab.simulator.jit.objects.operations import Operation, make_room
-from regretlab.simulator.jit.read_only import with_access
+from regretlab.simulator.jit.objects.kinds import OBJECT, is_array, is_list, parts_of
+from regretlab.simulator.jit.objects.operations import IN_PLACE, Operation
 
 # A trial must do no harm, so only these are called.
-_PACKAGES = ("numpy", "scipy", "math", "statistics", "collections", "heapq", "bisect", "operator")
-_BUILT_INS: tuple[Any, ...] = (abs, all, any, bool, dict, enumerate, len, list, max, min, reversed)
-_BUILT_INS += (round, set, sorted, sum, zip)
-# Makers of containers, which numba leaves alone.
-NEW: dict[type, Any] = {cls: functools.partial(cls) for cls in (list, set, dict)}
-
-
-def may_call(key: Any) -> bool:
-    is_tuple = isinstance(key, type) and issubclass(key, tuple)
-    return key in (*_BUILT_INS, *NEW.values()) or _package_of(key) in _PACKAGES or is_tuple
+_PACKAGES = ("numpy", "scipy", "math", "operator")
+_BUILT_INS: tuple[Any, ...] = (abs, all, any, bool, float, int, len, list, max, min, sorted, sum)
+_HAS_EFFECTS = re.compile(r"save|load|file|dump|memmap|^set_|seterr|default_rng")
+_NO_ITEMS = "compiled code can fill a list, a set or a dict, but not compute with its items"
+# All that can be done with an `Object`, and the type of the result.
+_ON_OBJECTS = dict.fromkeys((op.contains, op.eq, op.ne, op.not_, bool), types.boolean)
+_ON_OBJECTS |= dict.fromkeys((op.setitem, "append", "add", "clear"), types.none)
+_ON_OBJECTS |= {len: types.int64, "pop": OBJECT}
 
 
 def python_call(key: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Operation:
     """`key` is a function, or the name of a method of the first argument."""
-    kinds, name = (*arguments, *keywords.values()), getattr(key, "__name__", key)
-    is_plain = not (isinstance(key, str) or keywords)
-    function = key if is_plain else functools.partial(_call, key, tuple(keywords))
-    is_on_container = bool(kinds) and isinstance(unwrapped(kinds[0]), Container)
-    is_kept = is_on_container or isinstance(key, type) or key in NEW.values()
-    result = _result_of(function, kinds, is_kept and _package_of(key) != "numpy", name)
-    changed = kinds[1:2] if key == "shuffle" else kinds[:1] * (result == types.none)
-    if any(isinstance(kind, types.List | types.Set | types.DictType) for kind in changed):
-        raise errors.TypingError(f"`{name}` cannot change a local list; use an array")
+    operands, name = (*arguments, *keywords.values()), getattr(key, "__name__", key)
+    parts = [part for kind in operands for part in parts_of(kind)]
+    is_on_object = OBJECT in operands[:1] and key in _ON_OBJECTS
+    is_our_tuple = isinstance(key, type) and issubclass(key, tuple) and is_built_in(key)
+    if OBJECT in operands and not (is_on_object or is_our_tuple):
+        raise errors.TypingError(_NO_ITEMS)
+    if not (is_on_object or is_our_tuple or _is_harmless(key)):
+        raise errors.TypingError(f"`{name}` is not compiled")
+    is_change = isinstance(key, str) or key in (*IN_PLACE, op.setitem, op.delitem)
+    only_reads = not is_change or is_array(operands[0]) or operands[0] == types.npy_rng
+    if any(map(is_list, parts)) and (key == "shuffle" or not only_reads):
+        raise errors.TypingError(f"`{name}` would get only a copy of this local list")
+    function = partial(_call, key, tuple(keywords)) if isinstance(key, str) or keywords else key
+    is_kept = is_on_object or is_our_tuple
+    result = _ON_OBJECTS.get(key, OBJECT) if is_kept else _result_of(function, operands, name)
 
     def emit(context: Any, builder: Any, values: Any) -> Any:
-        return PythonCall(context, builder, is_kept).emit(function, kinds, values, result)
+        return PythonCall(context, builder, is_kept).emit(function, operands, values, result)
 
-    return Operation(result, kinds, emit)
+    return Operation(result, operands, emit)
 
 
-def _package_of(function: Any) -> str:
-    if isinstance(getattr(function, "__self__", function), np.ufunc):
-        return "numpy"
-    return str(getattr(function, "__module__", "")).lstrip("_").partition(".")[0]
+def _is_harmless(key: Any) -> bool:
+    owner = getattr(key, "__self__", op)  # that of `np.random.rand` is a global generator
+    package = str(getattr(key, "__module__", "")).lstrip("_").partition(".")[0]
+    is_function = package in _PACKAGES and isinstance(owner, type(op) | None)
+    is_ufunc = isinstance(key, np.ufunc) or isinstance(owner, np.ufunc)
+    is_known = is_function or is_ufunc or isinstance(key, str) or key in _BUILT_INS
+    return is_known and not _HAS_EFFECTS.search(getattr(key, "__name__", key))
 
 
 def _call(key: Any, keywords: tuple[str, ...], *values: Any) -> Any:
@@ -72,114 +72,54 @@ def _call(key: Any, keywords: tuple[str, ...], *values: Any) -> Any:
     return key(*values[:split], **dict(zip(keywords, values[split:])))
 
 
-def _result_of(function: Any, kinds: Sequence[Any], is_kept: bool, name: str) -> Any:
-    """What a container gives depends on what it holds, so all examples of one are tried."""
-    result, problems = None, []
-    for integer, size in itertools.product((2, 1, 0), (2, 4, 0)):
-        examples = _Examples(integer, size, is_kept)
-        values = list(map(examples.of, kinds))
+def _result_of(function: Any, operands: Sequence[Any], name: str) -> Any:
+    problems = []
+    for integer, size in itertools.product((2, 1, 0), (2, 4, 1)):
+        examples = [_example(kind, integer, size) for kind in operands]
         try:
             with warnings.catch_warnings(action="ignore"):
-                found = examples.kind_of_result(function(*values))
+                value = function(*examples)
         except Exception as error:
             problems.append(error)
-            continue
-        result = widest(result, found)
-        for kind, value in zip(map(unwrapped, kinds), values):
-            if isinstance(kind, Container) and value is not None:
-                make_room(kind, kind_of(value))
-        if not is_kept:
-            break
-    if result is not None:
-        return result
-    if "read-only" in str(problems[0]):
-        raise errors.TypingError(WRITES)
-    if isinstance(problems[0], KeyError | IndexError) and is_kept:
-        raise errors.TypingError("this is read, and nothing of the kind is ever put there")
-    raise errors.TypingError(f"`{name}` fails on such values: {problems[0]}")
+        else:
+            return _kind_of_result(value)
+    raise errors.TypingError(f"`{name}` fails on a trial with such values: {problems[0]}")
 
 
-class _Examples:
-    """Values for one trial. Every whole number is `integer`, and every length is `size`."""
+def _kind_of_result(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return types.BaseTuple.from_types(list(map(_kind_of_result, value)))
+    if isinstance(value, list) and value:
+        return types.List(kinds.kind_of(value[0]))
+    kind = kinds.kind_of(value)
+    # A view may be laid out otherwise when the array is longer.
+    return kind.copy(layout="A") if is_array(kind) and value.base is not None else kind
 
-    def __init__(self, integer: int, size: int, is_kept: bool) -> None:
-        self._integer, self._size, self._is_kept = integer, size, is_kept
-        self._containers: dict[int, Container] = {}
-        self._alive: list[Any] = []  # so that no `id` is used again
 
-    def of(self, kind: Any) -> Any:
-        if is_constant(kind):
+def _example(kind: Any, integer: int, size: int) -> Any:
+    """Vectors are probabilities or positions, and matrices can be inverted."""
+    match kind := kinds.unwrapped(kind):
+        case kinds.Known() if not _is_harmless(kind.value):
+            pass
+        case _ if is_constant(kind):
             return constant_of(kind)
-        match kind:
-            case types.IntegerLiteral() | types.BooleanLiteral():  # a small one may be an axis
-                return kind.literal_value if kind.literal_value <= 2 else self._integer
-            case _ if is_number(kind):
-                return (
-                    as_dtype(kind)
-                    .type(0.5 if isinstance(kind, types.Float) else self._integer)
-                    .item()
-                )
-            case types.Array():
-                return self._array(stored(kind) if self._is_kept else kind)
-            case types.BaseTuple():
-                return getattr(getattr(kind, "instance_class", 0), "_make", tuple)(
-                    map(self.of, kind)
-                )
-            case types.List() | types.Set() | types.DictType():
-                return self._filled(stored(kind))
-            case Container():
-                self._alive.append(self._filled(kind))
-                self._containers[id(self._alive[-1])] = kind
-                return self._alive[-1]
-            case types.Optional():
-                return self.of(kind.type) if self._integer else None
-            case types.NoneType():
-                return None
-            case types.UnicodeType():
-                return ""
-            case types.SliceType():
-                return slice(None)
-            case types.NumPyRandomGeneratorType():
-                return np.random.default_rng(0)
-            case types.RangeType():
-                return range(self._size)
-        raise errors.TypingError(f"{kind} cannot be used here")
-
-    def kind_of_result(self, value: Any) -> Any:
-        """A new list becomes a compiled one, and so does whatever can only be looped over."""
-        if id(value) in self._containers:
-            return self._containers[id(value)]
-        if isinstance(value, list | Iterator | KeysView | ValuesView | ItemsView):
-            if items := [kind_of(item, self._containers) for item in value]:
-                return types.List(functools.reduce(widest, items))
-            if self._containers:
-                raise IndexError("there is no item to tell the type")
-        kind = kind_of(value, self._containers)
-        if is_array(kind):  # a view may be laid out otherwise when the array is longer
-            layout = "C" if value.flags.owndata and kind.layout == "C" else "A"
-            return kind.copy(layout=layout, readonly=False)
-        if isinstance(value, collections.defaultdict | collections.Counter):
-            # A local one cannot be widened, and is most often by item or by position.
-            return Container(kind.cls, kind.keys or types.int64, kind.items or {"": types.int64})
-        return kind
-
-    def _array(self, kind: Any) -> np.ndarray:
-        """Vectors are probabilities or positions, and matrices can be inverted."""
-        size = self._size or 2
-        array = np.full((size,) * kind.ndim, 1 / size if isinstance(kind.dtype, types.Float) else 1)
-        if kind.ndim == 2:
-            array += np.eye(size, dtype=int)
-        return with_access(array.astype(as_dtype(kind.dtype)), kind.mutable)
-
-    def _filled(self, kind: Container) -> Any:
-        items, others = kind.items, kind.items.get("")
-        make: Any = kind.cls
-        if not issubclass(kind.cls, dict):
-            return make(self.of(others) for _ in range(self._size if others else 0))
-        filled = make()
-        filled |= {name: self.of(item) for name, item in items.items() if name and self._size}
-        if kind.keys and others and self._size:
-            filled[self.of(kind.keys)] = self.of(others)
-        if others and kind.cls is collections.defaultdict:
-            filled.default_factory = functools.partial(self.of, others)
-        return filled
+        case types.IntegerLiteral() | types.BooleanLiteral() if kind.literal_value <= 2:  # an axis?
+            return kind.literal_value
+        case _ if kinds.is_number(kind):
+            return integer if kinds.is_int(kind) else True if kind == types.boolean else 0.5
+        case types.Array():
+            array = np.full((size,) * kind.ndim, 1 / size if kind.dtype == types.float64 else 1)
+            array += np.eye(size, dtype=int) if kind.ndim == 2 else 0
+            array = array.astype(as_dtype(kind.dtype), "F" if kind.layout == "F" else "C")
+            array = array.repeat(2, -1)[..., ::2] if kind.layout == "A" else array
+            array.setflags(write=kind.mutable)
+            return array
+        case types.BaseAnonymousTuple():
+            return tuple(_example(member, integer, size) for member in kind)
+        case types.List():
+            return [_example(kind.dtype, integer, size) for _ in range(size)]
+        case types.NoneType() | types.SliceType():
+            return None if kind == types.none else slice(None)
+        case types.NumPyRandomGeneratorType() | types.RangeType():
+            return np.random.default_rng(0) if kind == types.npy_rng else range(size)
+    raise errors.TypingError(f"compiled code cannot hand {kind} to Python")

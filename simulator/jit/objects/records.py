@@ -11,14 +11,24 @@ from numba.core import cgutils, errors, types
 from numba.extending import NativeValue, box, models, register_model, unbox
 
 from regretlab.simulator.jit.compiling import Kernel
-from regretlab.simulator.jit.objects.boxing import PythonCall
-from regretlab.simulator.jit.objects.kinds import Container, Path, stored, unwrapped, widest
-from regretlab.simulator.jit.objects.operations import MISFITS, Operation
+from regretlab.simulator.jit.objects.boxing import PythonCall, same
+from regretlab.simulator.jit.objects.kinds import (
+    OBJECT,
+    Path,
+    is_array,
+    is_list,
+    parts_of,
+    stored,
+    widest,
+)
+from regretlab.simulator.jit.objects.operations import Operation
 from regretlab.simulator.jit.pinning import WORD, bytes_of, python_object
 from regretlab.simulator.jit.primitives import primitive
 
 # The classes of objects, under names that change with their code. A type holds only the name.
 CLASSES: dict[str, type] = {}
+# The stores that have not fitted so far. The methods are typed again with room for them.
+MISFITS: list[tuple[Path, Any]] = []
 
 
 class Layout(NamedTuple):
@@ -36,11 +46,11 @@ class Layout(NamedTuple):
 
 
 class Record(types.Type):
-    """The object at a path. As `super()`, it leaves out the methods of the `skipped` classes."""
+    """The object at a path."""
 
-    def __init__(self, layout: Layout, path: Path = (), skipped: int = 0) -> None:
-        self.layout, self.path, self.skipped = layout, path, skipped
-        digest = hashlib.sha256(repr((layout, path, skipped)).encode()).hexdigest()[:16]
+    def __init__(self, layout: Layout, path: Path = ()) -> None:
+        self.layout, self.path = layout, path
+        digest = hashlib.sha256(repr((layout, path)).encode()).hexdigest()[:16]
         super().__init__(f"{layout.classes[path].partition(' ')[0]}_{digest}")
 
     @property
@@ -49,17 +59,12 @@ class Record(types.Type):
 
     def member(self, name: str) -> Any:
         """What its class has under that name, or None."""
-        classes = self.instance_class.__mro__[self.skipped :]
+        classes = self.instance_class.__mro__
         return next((vars(cls)[name] for cls in classes if name in vars(cls)), None)
-
-    def retyped(self, path: Path, skipped: int = 0, operands: Any = ()) -> Operation:
-        """The same memory as another object's. It is the last of the operands."""
-        other = Record(self.layout, path, skipped)
-        return Operation(other, operands or [self], lambda context, builder, values: values[-1])
 
     def reading(self, name: str) -> Operation | None:
         if (path := self._path_to(name)) in self.layout.classes:
-            return self.retyped(path)
+            return Operation(Record(self.layout, path), [self], lambda *given: given[2][0])
         if (kind := self.layout.kinds.get(path)) is None:
             return None
 
@@ -73,23 +78,15 @@ class Record(types.Type):
 
         return Operation(kind, [self], emit)
 
-    def having(self, name: str) -> Operation:
-        path = (*self.path, name)
-        is_there = path in self.layout.classes | self.layout.refused or bool(self.member(name))
-
-        def emit(context: Any, builder: Any, values: Any) -> Any:
-            if path not in self.layout.kinds:
-                return cgutils.bool_t(is_there)
-            return cgutils.is_true(builder, self._slot(context, builder, values[0], path).valid)
-
-        return Operation(types.boolean, [self, types.literal(name)], emit)
-
     def assigning(self, name: str, given: Any) -> Operation:
         path, given = self._path_to(name), types.unliteral(given)
-        if path in self.layout.classes or isinstance(given, Record):
-            raise errors.TypingError("an object can be put into an attribute only in `start`")
+        if path in self.layout.classes or self.member("__setattr__") is not object.__setattr__:
+            raise errors.TypingError(f"`{name}` cannot be assigned in compiled code")
+        if self.path and any(map(is_list, parts_of(given))):  # an adapter's is a finished memo
+            raise errors.TypingError(f"`{name}` would get only a copy of this local list")
         kind = self.layout.kinds.get(path)
-        if widest(kind, stored(given)) != kind:
+        is_memo = given == OBJECT and not self.path  # it comes back as it was put away
+        if not is_memo and widest(kind, stored(given)) != kind:
             MISFITS.append((path, stored(given)))
 
         def emit(context: Any, builder: Any, values: Any) -> Any:
@@ -119,26 +116,15 @@ class Record(types.Type):
 
 
 def _converted(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> Any:
-    if _needs_no_copy(given, wanted):
-        return _owned(context, builder, wanted, context.cast(builder, value, given, wanted))
-    return PythonCall(context, builder, is_kept=True).emit(_same, [given], [value], wanted)
-
-
-def _needs_no_copy(given: Any, wanted: Any) -> bool:
-    given, wanted = unwrapped(given), unwrapped(wanted)
-    if isinstance(given, types.Array):
-        return given.mutable and given.dtype == wanted.dtype
-    if isinstance(given, types.BaseTuple):
-        return all(map(_needs_no_copy, given, wanted))
-    return isinstance(given, Container) or not isinstance(wanted, Container)
+    """A read-only array is an input, whose memory the loop uses again."""
+    parts = parts_of(given) + parts_of(wanted)
+    if OBJECT in parts or not all(part.mutable for part in parts if is_array(part)):
+        return PythonCall(context, builder, is_kept=True).emit(same, [given], [value], wanted)
+    return _owned(context, builder, wanted, context.cast(builder, value, given, wanted))
 
 
 def _owned(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     context.nrt.incref(builder, kind, value)
-    return value
-
-
-def _same(value: Any) -> Any:
     return value
 
 
@@ -148,6 +134,7 @@ class Handle:
     def __init__(self, owner: Any, layout: Layout) -> None:
         self.owner, self._numba_type_ = owner, Record(layout)
         self.kind = self._numba_type_.name  # for `Kernel.call_as`
+        self._classes = [type(functools.reduce(getattr, path, owner)) for path in layout.classes]
         self._memory = np.zeros(2 + bytes_of(layout.slots) // 8, np.int64)
         self._memory[0], self.address = id(self), self._memory.ctypes.data
 
@@ -166,18 +153,22 @@ class Handle:
         _exchange.call_as(self.kind, self, False)
 
     def _attributes(self) -> Iterator[tuple[Any, str]]:
-        for *objects, name in self._numba_type_.layout.kinds:
-            yield functools.reduce(getattr, objects, self.owner), name
+        layout = self._numba_type_.layout
+        objects = {path: functools.reduce(getattr, path, self.owner) for path in layout.classes}
+        if list(map(type, objects.values())) != self._classes:
+            raise TypeError("an attribute holds an object of another class than was compiled for")
+        return ((objects[path[:-1]], path[-1]) for path in layout.kinds)
 
-    def _read(self) -> list[Any]:
-        return [(getattr(*one),) if hasattr(*one) else None for one in self._attributes()]
+    def _read(self) -> tuple[Any, ...]:
+        return tuple((getattr(*one),) if hasattr(*one) else None for one in self._attributes())
 
     def _write(self, slots: tuple[Any, ...]) -> None:
-        """What has not changed is left alone, and so keeps its exact type."""
+        """What has not changed is left alone, and so a NumPy number stays one."""
         for (owner, name), slot in zip(self._attributes(), slots):
             for new in slot or ():
                 old = getattr(owner, name, self)
-                if not (old is new or (np.isscalar(old) and np.isscalar(new) and old == new)):
+                old = old.item() if isinstance(old, np.generic) else old
+                if not (old is new or (type(old) in (int, float) and repr(old) == repr(new))):
                     object.__setattr__(owner, name, new)
 
 

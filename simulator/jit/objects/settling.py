@@ -3,6 +3,7 @@
 It starts from the values that `start` left, and widens a type whenever a store does not fit it.
 """
 
+import contextlib
 import inspect
 import linecache
 import pickle
@@ -10,31 +11,30 @@ from collections.abc import Callable, Iterator, Sequence
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
-from numba.core import errors, serialize
+from numba.core import errors, serialize, types
 from numba.core.compiler_lock import global_compiler_lock
 
-from regretlab.simulator.errors import InputError
 from regretlab.simulator.jit import caching
 from regretlab.simulator.jit.compiling import without_collecting
 from regretlab.simulator.jit.failures import compile_failure
 from regretlab.simulator.jit.linking import type_of
 from regretlab.simulator.jit.objects import kinds, language  # noqa: F401
-from regretlab.simulator.jit.objects.operations import MISFITS
-from regretlab.simulator.jit.objects.records import CLASSES, Handle, Layout, Record
-from regretlab.simulator.jit.objects.resolving import FUNCTIONS, typed
+from regretlab.simulator.jit.objects.calls import typed
+from regretlab.simulator.jit.objects.records import CLASSES, MISFITS, Handle, Layout, Record
+from regretlab.simulator.jit.objects.resolving import prepare
 from regretlab.simulator.jit.read_only import with_access
 from regretlab.simulator.protocols import Description
 
 _MOST_ROUNDS = 30
-_NO_LAMBDA = "a `lambda` cannot be handed on; in place of `key=`, use `np.argsort` or `np.argmax`"
-# What to write instead, by a phrase of numba's.
-_HINTS = {
-    "yield": "write a list in [ ] in place of this generator",
-    "make_function": _NO_LAMBDA,
-    "non-constant value": _NO_LAMBDA,
-    "unify": "give a variable or a result the same kind of value in every branch, such as an array",
-    "Cannot infer the type": "start this list or dict with an item, or keep it in an attribute",
-    "opcode": "this kind of statement cannot be compiled",
+_LAMBDA = "a `lambda` that is handed on is not compiled"
+# Our words for numba's phrases.
+_REASONS = {
+    "yield": "a generator is not compiled, whereas a list in [ ] is",
+    "make_function": _LAMBDA,
+    "non-constant value": _LAMBDA,
+    "unify": "a variable or a result holds different kinds of value",
+    "Cannot infer the type": "the type of a list's items is not known",
+    "opcode": "this kind of statement is not compiled",
 }
 
 
@@ -43,22 +43,21 @@ class Code(NamedTuple):
 
     digest: str
     definitions: tuple[Any, ...]  # its own classes and functions
-
-
-CodeOf = Callable[[type], Code]
+    variables: Callable[[], object] = tuple  # gives a copy of its globals and class attributes
 
 
 def compile_object(
     owner: Any, code: Code, calls: dict[str, tuple[Any, ...]], readers: Sequence[Any] = ()
-) -> Handle:
-    """`calls` has the arguments of each method that will be called, as values or as types.
+) -> Handle | str:
+    """The compiled object or, if it cannot be compiled, why and where.
 
+    `calls` has the arguments of each method that will be called, as values or as types.
     `readers` are other functions that will use its attributes.
     """
     # The adapter's module imports all that goes into the machine code besides the plug-in.
     ours = caching.DEPENDENCIES.digest([type(owner).__module__])
     code = code._replace(digest=code.digest + ours)
-    FUNCTIONS[code.digest] = code.definitions
+    prepare(code.digest, code.definitions)
     methods = {
         name: tuple(with_access(type_of(one), False) for one in arguments)
         for name, arguments in calls.items()
@@ -70,11 +69,12 @@ def compile_object(
     file = caching.code_file("layout", (layout, methods), caching.classes_in(methods))
     if (content := caching.read_entry(file)) is None:
         try:
-            content = serialize.dumps(_settled(layout, methods))
+            outcome = _settled(layout, methods)
         except errors.NumbaError as error:
-            raise _refusal(type(owner.plug_in).__name__, error) from None
-        caching.write_entry(file, content)
-    return Handle(owner, pickle.loads(content))
+            outcome = _reason(error)
+        caching.write_entry(file, content := serialize.dumps(outcome))
+    outcome = pickle.loads(content)
+    return outcome if isinstance(outcome, str) else Handle(owner, outcome)
 
 
 def _observe(
@@ -82,6 +82,7 @@ def _observe(
 ) -> None:
     """Enter an object into the layout, with those of its attributes that the code names."""
     cls = type(owner)
+    met.add(id(owner))
     number = code.definitions.index(cls) if cls in code.definitions else cls.__module__
     layout.classes[path] = f"{cls.__name__} {number} {code.digest}"
     CLASSES[layout.classes[path]] = cls
@@ -92,16 +93,12 @@ def _observe(
             continue
         value, place = getattr(owner, name), (*path, name)
         is_own = name == "plug_in" or type(value) in code.definitions
-        if id(value) in met:
-            layout.refused[place] = "an object that another attribute holds too cannot be used"
-        elif isinstance(value, Description) or (
-            is_own and not isinstance(value, tuple | dict | list)
-        ):
-            met |= {id(value)} if is_own else set()
+        is_object = is_own and not isinstance(value, tuple | dict | list)
+        if isinstance(value, Description) or (is_object and id(value) not in met):
             _observe(value, place, layout, code, names, met)
         else:
             try:
-                layout.kinds[place] = kinds.at_place(kinds.kind_of(value), (place,))
+                layout.kinds[place] = kinds.kind_of(value)
             except errors.TypingError as error:
                 layout.refused[place] = error.msg
 
@@ -141,25 +138,26 @@ def _settled(layout: Layout, methods: dict[str, tuple[Any, ...]]) -> Layout:
         if wider == layout.kinds:
             raise failures[0]
         layout = layout._replace(kinds=wider)
-    raise errors.TypingError(f"`{MISFITS[0][0][-1]}` holds ever deeper containers")
+    raise errors.TypingError(f"`{MISFITS[0][0][-1]}` holds ever deeper tuples")
 
 
 def _widened(old: dict[kinds.Path, Any]) -> dict[kinds.Path, Any]:
-    new = dict(old) if MISFITS else {path: kinds.with_numbers(kind) for path, kind in old.items()}
+    if not MISFITS:  # what is always None is taken for a number, so that its readers have a type
+        number = types.Optional(types.float64)
+        return {path: number if kind == types.none else kind for path, kind in old.items()}
+    new = dict(old)
     for path, kind in MISFITS:
-        try:
+        with contextlib.suppress(errors.TypingError):  # the next round meets it at its line
             new[path] = kinds.widest(new.get(path), kind)
-        except errors.TypingError:
-            continue  # the next round meets it at its line
-    return {path: kinds.at_place(kind, (path,)) for path, kind in new.items()}
+    return new
 
 
-def _refusal(name: str, error: Exception) -> InputError:
+def _reason(error: Exception) -> str:
     failure = compile_failure(error)
     assert failure
-    reason = next((hint for phrase, hint in _HINTS.items() if phrase in failure.message), None)
+    reason = next((ours for phrase, ours in _REASONS.items() if phrase in failure.message), None)
     reason = reason or failure.message
     if failure.file and failure.line:
         source = linecache.getline(failure.file, failure.line).strip()
         reason += f" ({failure.file}, line {failure.line}{': ' * bool(source)}{source})"
-    return InputError(f"{name} cannot be compiled: {reason}. Change that, or run without --compile")
+    return reason

@@ -1,0 +1,62 @@
+"""Plays a run with its plug-ins compiled and, if that fails, plays it again in plain Python."""
+
+import hashlib
+import linecache
+import types
+from collections.abc import Callable
+from typing import TypeVar
+
+import cloudpickle
+
+from regretlab.experiments.plugins.failures import line_of
+from regretlab.experiments.plugins.fingerprint import fingerprint, nested_codes
+from regretlab.experiments.plugins.isolation import SharedState
+from regretlab.simulator.attempt import Attempt
+from regretlab.simulator.errors import RunError
+from regretlab.simulator.jit.failures import in_one_line
+from regretlab.simulator.jit.objects.settling import Code
+
+Result = TypeVar("Result")
+
+
+def exact_or_plain(play: Callable[[], Result], compiles: bool) -> Result:
+    """`play` must start from scratch each time. It finds the notes in `current_attempt`.
+
+    Compiled code raises wherever Python could give another result, as on an overflow. Only Python
+    can tell whether that is a fault of the plug-in, so any error leads to a second attempt.
+    """
+    with Attempt(code_of if compiles else None).active() as first:
+        try:
+            return play()
+        except Exception as error:
+            if not first.compiled:
+                raise
+            reason = reason_for(error)
+    with Attempt(notes=first.notes).active() as second:
+        for cls in first.compiled:
+            second.leave_plain(cls, reason)
+        return play()
+
+
+def reason_for(error: Exception) -> str:
+    """It names no step, so that all seeds give the same line."""
+    cause = (error.__cause__ if isinstance(error, RunError) else None) or error
+    reason = f"the compiled run stopped with {in_one_line(cause)}"
+    if place := line_of(error):
+        source = linecache.getline(*place).strip()
+        reason += f" ({place[0]}, line {place[1]}{': ' * bool(source)}{source})"
+    return reason
+
+
+def code_of(cls: type) -> Code:
+    """Parameters do not count, and lines do, since compiled code names them."""
+    found = fingerprint(cls, {}, b"")
+    lines = [
+        (one.__globals__.get("__file__"), code.co_firstlineno, code.co_linetable)
+        for one in found.definitions
+        if isinstance(one, types.FunctionType)
+        for code in nested_codes(one.__code__)
+    ]
+    digest = hashlib.sha256(repr((found.digest, lines)).encode()).hexdigest()
+    shared = SharedState(found.definitions)
+    return Code(digest, found.definitions, lambda: cloudpickle.dumps(shared.values))
