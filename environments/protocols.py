@@ -8,7 +8,6 @@ from typing import Protocol
 from regretlab.environments.dynamics.drift import Drift
 from regretlab.environments.dynamics.population import Population
 from regretlab.simulator.episode import Episode
-from regretlab.simulator.jit.objects.settling import CodeOf
 from regretlab.simulator.regret import Gain
 from regretlab.simulator.timeline import Arrivals, poisson_arrivals
 
@@ -22,7 +21,6 @@ class EnvironmentConfig:
     population: Population | None = None
     drift: Drift | None = None
     follows_log: bool = False  # whether the user only does what a log says
-    code_of: CodeOf | None = None  # with it, a plain world is compiled
 
     @property
     def n_users(self) -> int:

@@ -20,6 +20,7 @@ from regretlab.experiments.execution.threads import one_thread
 from regretlab.experiments.messages import unknown
 from regretlab.experiments.models.model import Model
 from regretlab.experiments.models.online import OnlineContents
+from regretlab.experiments.plugins.compiling import exact_or_plain
 from regretlab.experiments.plugins.opened_files import have_changed
 from regretlab.experiments.storage.store import Store
 from regretlab.learners.saved.learner import SavedLearner
@@ -50,14 +51,20 @@ def find_run(
 
 
 def train_again(run: Run, environment: Environment) -> Any:
-    with _played(run, environment) as (_, simulation, _, scope):
-        scope.shared.hand_to(simulation.learner)
-    return simulation.learner
+    def train() -> Any:
+        with _played(run, environment) as (_, simulation, _, scope):
+            scope.shared.hand_to(simulation.learner)
+        return simulation.learner
+
+    return exact_or_plain(train, run.configuration.compiles)
 
 
 def model_of(run: Run, environment: Environment, advance: Advance = lambda share: None) -> Model:
-    with _played(run, environment, advance) as (episode, simulation, last_time, _):
-        content = saved_learner(run, episode, simulation, last_time)
+    def train() -> bytes:
+        with _played(run, environment, advance) as (episode, simulation, last_time, _):
+            return saved_learner(run, episode, simulation, last_time)
+
+    content = exact_or_plain(train, run.configuration.compiles)
     return Model(OnlineContents(SavedLearner.of(run.configuration.learner.label, content)))
 
 

@@ -21,7 +21,6 @@ from regretlab.simulator.held_out import held_out_ndcg, test_steps
 from regretlab.simulator.jit.caching import is_built_in
 from regretlab.simulator.jit.compiling import compile_timer, is_compiled
 from regretlab.simulator.jit.failures import in_one_line
-from regretlab.simulator.jit.objects.settling import CodeOf
 from regretlab.simulator.linked import LinkedLoop
 from regretlab.simulator.measures import MEASURES
 from regretlab.simulator.online_ndcg import DEPTH, DISCOUNT, TOTAL, OnlineNdcg
@@ -50,7 +49,6 @@ class Conditions:
     warm_up: int = 0  # steps that online NDCG leaves out
     discount: float = DISCOUNT
     tests: tuple[int, ...] = ()  # the requests after which to take held-out NDCG, if not the usual
-    code_of: CodeOf | None = None  # with it, plain plug-ins are compiled
 
 
 class Simulation:
@@ -95,7 +93,7 @@ class Simulation:
         with self._failing("at its start"):
             self._scheduler.start(self._processes)
         given = loop.Components(episode.world, user_state, self.learner, tuple(states))
-        self._objects = CompiledObjects(given, description, conditions.code_of)
+        self._objects = CompiledObjects(given, description)
         self._scheduler.while_awake = functools.partial(self._objects.lent, False)
         forms = self._objects.components
         self._components, self._can_compile = fitted(

@@ -15,8 +15,7 @@ import pyarrow as pa
 from regretlab.environments.plugin.declarations import Query, WorldInfo
 from regretlab.environments.plugin.reading import arrays_of, as_query, item_ids, truth_of
 from regretlab.environments.protocols import EnvironmentConfig
-from regretlab.simulator.compiled_objects import CompiledWorld
-from regretlab.simulator.jit.modes import is_compiling
+from regretlab.simulator.compiled_objects import compiled_world
 from regretlab.simulator.plain import PlainRequest, plain_feedback
 from regretlab.simulator.protocols import Arrival, Feedback, Ints, Request
 from regretlab.simulator.rng import generator, key_for
@@ -28,8 +27,7 @@ class PlainWorld:
     def __init__(self, world: Any, env_config: EnvironmentConfig) -> None:
         self.own, self._env_config = copy.deepcopy(world), env_config
         info = self.own.start(generator(env_config.seed, "world"))
-        code_of = env_config.code_of if is_compiling() else None
-        self._serving = CompiledWorld(self.own, code_of) if code_of else self.own
+        self._serving = compiled_world(self.own)
         self.info = info if isinstance(info, WorldInfo) else WorldInfo()
         self.n_users = int(self.info.n_users) or env_config.n_users
         # The first query settles these for all.

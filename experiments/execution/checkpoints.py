@@ -20,6 +20,7 @@ from regretlab.experiments.plugins.opened_files import have_changed, unwatched
 from regretlab.experiments.storage.atomic import writing
 from regretlab.experiments.storage.recording import Columns, Recorder
 from regretlab.experiments.storage.store import Store
+from regretlab.simulator.attempt import current_attempt
 from regretlab.simulator.simulation import Simulation
 from regretlab.simulator.snapshot import Snapshots
 
@@ -55,7 +56,9 @@ class Checkpoints:
         with unwatched(), self._file.open("rb") as file, self._journal.open("rb") as journal:
             if not _is_whole(file):
                 return
-            entries, inputs = pickle.load(file)
+            entries, inputs, compiled = pickle.load(file)
+            if compiled != current_attempt().names:  # it is of the run's other attempt
+                return
             if have_changed(inputs) or any(_sum_of(journal.read(n)) != s for n, s in entries):
                 return
             state = self._snapshots().restore(file)
@@ -89,7 +92,9 @@ class Checkpoints:
         self._extend_journal(to_disk=True)
         with unwatched(), writing(self._file, self._scratch) as file:
             summing = _Summing(file)
-            pickle.dump((self._entries, self._scope.opened.digests), summing)
+            pickle.dump(
+                (self._entries, self._scope.opened.digests, current_attempt().names), summing
+            )
             self._snapshots().save(state, summing)
             file.write(summing.checksum.to_bytes(4))
 

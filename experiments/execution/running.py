@@ -21,12 +21,12 @@ from regretlab.experiments.execution.checkpoints import Checkpoints
 from regretlab.experiments.execution.saving import saved_learner
 from regretlab.experiments.execution.scope import scope_of
 from regretlab.experiments.execution.threads import one_thread
-from regretlab.experiments.plugins.fingerprint import code_of
 from regretlab.experiments.plugins.opened_files import unwatched
 from regretlab.experiments.storage.recording import TRACE_FIELD, Recorder
 from regretlab.experiments.storage.store import Store
 from regretlab.learners.perceptron import Perceptron
 from regretlab.learners.saved.learner import SavedLearner
+from regretlab.simulator.attempt import current_attempt
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.jit.compiling import is_compiled
@@ -45,7 +45,6 @@ def env_config_of(run: Run) -> EnvironmentConfig:
         gain=given.gain,
         population=Population(given.people, given.visit, given.think) if given.people else None,
         follows_log=getattr(run.configuration.user.maker, "follows_log", False),
-        code_of=code_of if run.configuration.compiles else None,
     )
     if not given.drift:
         return env_config
@@ -69,7 +68,6 @@ def start(run: Run, episode: Episode, trace: Trace | None = None) -> Simulation:
         warm_up=given.warm_up,
         discount=given.discount,
         tests=given.test_steps,
-        code_of=code_of if configuration.compiles else None,
     )
     measures = {one.label: one.make() for one in configuration.measures}
     measures |= {TRACE_FIELD: trace} if trace else {}
@@ -181,5 +179,5 @@ def _facts(
         "steps": recorder.recorded,
         "bound_scale": episode.bound_scale if _is_bounded(run.configuration) else None,
         "drift_seconds": drift and [drift.at, drift.at + drift.over],
-        "notes": notes,
+        "notes": notes + current_attempt().notes,
     }

@@ -14,6 +14,7 @@ from regretlab.experiments.execution.running import env_config_of, execute, star
 from regretlab.experiments.execution.saving import by_value
 from regretlab.experiments.execution.scope import scope_of
 from regretlab.experiments.execution.tracebacks import Failure
+from regretlab.experiments.plugins.compiling import exact_or_plain
 from regretlab.experiments.plugins.failures import explain
 from regretlab.experiments.storage.kinds import LEARNER
 from regretlab.experiments.storage.store import Store
@@ -43,8 +44,19 @@ def play_steps(
     store: Store | None, run: Run, environment: Environment, draft: Path, advance: Advance
 ) -> None:
     learner_file = draft / f"learner{LEARNER}" if run.configuration.playing.save_learners else None
-    with (draft / "steps.parquet").open("wb") as sink:
-        execute(run, environment, sink, advance, store, learner_file)
+    told = 0
+
+    def count(steps: int) -> None:
+        nonlocal told
+        told += steps
+        advance(steps)
+
+    def play() -> None:
+        count(-told)
+        with (draft / "steps.parquet").open("wb") as sink:
+            execute(run, environment, sink, count, store, learner_file)
+
+    exact_or_plain(play, run.configuration.compiles)
 
 
 def online_tasks(runs: list[Run], store: Store | None) -> list[Task]:
@@ -71,8 +83,8 @@ def online_tasks(runs: list[Run], store: Store | None) -> list[Task]:
         check_memory(configuration.settings, spec, requests[configuration.id])
         check_pairing(configuration, spec)
         if configuration.compiles:
-            # This refuses what cannot be compiled, and fills the cache for all workers.
-            with contextlib.suppress(RunError):  # any other fault is for the runs to report
+            # This fills the cache for all workers.
+            with contextlib.suppress(RunError):  # a fault is for the runs to report
                 _load_code(run, environments[data_source])
     return [
         Task(
@@ -87,8 +99,11 @@ def online_tasks(runs: list[Run], store: Store | None) -> list[Task]:
 
 
 def _load_code(run: Run, environment: Environment) -> None:
-    with scope_of(run.configuration):
-        start(run, environment.new_episode(env_config_of(run))).load_code()
+    def load() -> None:
+        with scope_of(run.configuration):
+            start(run, environment.new_episode(env_config_of(run))).load_code()
+
+    exact_or_plain(load, run.configuration.compiles)
 
 
 def _first_episode(
