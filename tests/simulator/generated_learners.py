@@ -1,6 +1,7 @@
 """Generates small learners from a grammar, and compares each in Python and with `compile`.
 
-`python -m tests.simulator.generated_learners COUNT [FIRST SEED]` tries many.
+`python -m tests.simulator.generated_learners COUNT [FIRST SEED]` tries many, and the ordinary
+learners too.
 """
 
 import collections
@@ -15,7 +16,10 @@ from regretlab.environments.users.alpha import Alpha
 from regretlab.experiments.plugins.compiling import exact_or_plain
 from regretlab.simulator.attempt import current_attempt
 from regretlab.simulator.errors import RunError
+from regretlab.simulator.simulation import Conditions
+from regretlab.simulator.timeline import Delivery
 from tests.harness import simulate, small_queries
+from tests.simulator import ordinary_learners
 
 TEMPLATE = """
 import math
@@ -127,7 +131,9 @@ GRAMMAR = {
         self.m += <matrix>; self.mask[<index>] = <bool>; self.alias -= self.v[::-1];
         self.seen.add(<int>); self.counts[<int>] = <any>; self.x, b = b, <float>;
         if <bool>: <statement>; for k in range(<int> % 3): <statement>; self.m[:, 1] = <floats>;
-        for k, f in enumerate(<floats>): b += k * f; self.exact.append(<any>) |
+        for k, f in enumerate(<floats>): b += k * f; self.exact.append(<any>);
+        self.n -= self.n[::-1]; self.mask ^= self.mask[::-1]; self.m[:] = self.m.T;
+        np.add.at(self.v, <ints> % 4, <float>) |
         self.i *= self.big; self.n += <floats>; self.n = <floats>; self.counts[1] += <number>;
         self.exact.append(<list>); self.v = <floats>; self.exact.append(self.last + 1);
         if t > 3: self.i = <float>; self.total = <bool>; request.features[0][0] = <float>""",
@@ -199,7 +205,21 @@ def compare(source):
     return "raised both ways" if notes is None else "compiled"
 
 
+def compare_ordinary(cls):
+    def play():
+        late = Conditions(delivery=Delivery(5))
+        _, steps = simulate(small_queries(), Alpha(noise=0.5), cls(), late, steps=300)
+        return steps["utility_regret"], current_attempt().notes
+
+    (plain, _), (compiled, notes) = (exact_or_plain(play, way) for way in (False, True))
+    np.testing.assert_allclose(compiled, plain)
+    return notes[0] if notes else f"{cls.__name__} is compiled."
+
+
 def main(count, first=0):
+    for cls in vars(ordinary_learners).values():
+        if hasattr(cls, "learn"):
+            print(compare_ordinary(cls), flush=True)
     tally = collections.Counter()
     for seed in range(first, first + count):
         try:

@@ -4,7 +4,7 @@ import contextlib
 import dis
 import uuid
 from collections.abc import Iterator
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 from numba.core import analysis, bytecode, compiler, errors, inline_closurecall, ir, types
@@ -60,7 +60,10 @@ class TypedFunction:
         flags.error_model, flags.boundscheck = "numpy", True
         target = cpu_target.target_context
         state = compiler.CompilerBase(context, target, None, arguments, None, flags, {}).state
-        state.func_id, state.lifted = bytecode.FunctionIdentity.from_function(function), ()
+        # Since Python 3.12 a comprehension has a handler, which numba would take for a `try`.
+        code = function.__code__.replace(co_exceptiontable=b"")
+        bare = FunctionType(code, function.__globals__, closure=function.__closure__)
+        state.func_id, state.lifted = bytecode.FunctionIdentity.from_function(bare), ()
         # numba's count starts anew in each process, so cached code could have the same symbol.
         state.func_id.unique_id = uuid.uuid4().int
         state.metadata["typing"], self._state = context, state

@@ -1,6 +1,7 @@
 """The numba types of what an object holds. They are plain data, and so can be cached on disk."""
 
 import collections
+from types import BuiltinMethodType
 from typing import Any
 
 import numba
@@ -39,8 +40,9 @@ class Known(types.Dummy):
         super().__init__(f"`{getattr(value, '__name__', type(value).__name__)}`")
 
     @property
-    def key(self) -> int:
-        return id(self.value)
+    def key(self) -> Any:
+        is_method = isinstance(self.value, BuiltinMethodType)  # `np.add.at` is new each time
+        return self.value if is_method else id(self.value)
 
 
 OBJECT, INT_OR_FLOAT = Object("object"), IntOrFloat("int or float")

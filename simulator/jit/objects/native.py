@@ -111,6 +111,8 @@ def refuse_if_ambiguous(key: Any, kinds: list[Any]) -> None:
 
 def is_plain_numpy(key: Any, kinds: list[Any], keywords: dict[str, Any], result: Any) -> bool:
     """Whether numba computes this as NumPy does, provided that it finds the same type of result."""
+    if key in IN_PLACE and is_array(kinds[1]):  # the two may overlap
+        return False
     key = IN_PLACE.get(key, key)
     name, given = getattr(key, "__name__", key), [*kinds, *keywords.values()]
     is_numpy = isinstance(key, str) or key in (abs, getattr(np, name, 0), getattr(op, name, 0))
@@ -130,7 +132,7 @@ def is_plain_numpy(key: Any, kinds: list[Any], keywords: dict[str, Any], result:
 
 
 def _is_basic_index(kind: Any) -> bool:
-    return is_int(kind) or isinstance(kind, types.SliceType | types.NoneType)
+    return is_int(kind) or isinstance(kind, types.SliceType | types.NoneType | types.EllipsisType)
 
 
 def _converts_exactly(value: Any, dtype: Any) -> bool:

@@ -36,7 +36,7 @@ def python_call(key: Any, arguments: Sequence[Any], keywords: dict[str, Any]) ->
     """`key` is a function, or the name of a method of the first argument."""
     operands, name = (*arguments, *keywords.values()), getattr(key, "__name__", key)
     parts = [part for kind in operands for part in parts_of(kind)]
-    is_on_object = OBJECT in operands[:1] and key in _ON_OBJECTS
+    is_on_object = OBJECT in operands[: 2 if key is op.contains else 1] and key in _ON_OBJECTS
     is_our_tuple = isinstance(key, type) and issubclass(key, tuple) and is_built_in(key)
     if OBJECT in operands and not (is_on_object or is_our_tuple):
         raise errors.TypingError(_NO_ITEMS)
