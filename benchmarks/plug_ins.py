@@ -29,7 +29,7 @@ def compare(inputs: Inputs) -> Iterator[Comparison]:
     on = inputs.letor.name
     yield Comparison(f"Mine, --compile, {on}", "steps/s", mine, _BUILT_IN, built_in, 1 / 2)
     yield Comparison(f"Averaged, --compile, {on}", "steps/s", averaged, _BUILT_IN, built_in, 1 / 4)
-    yield Comparison(f"Mine, plain, {on}", "steps/s", plain, _BUILT_IN, built_in, 1 / 25)
+    yield Comparison(f"Mine, plain, {on}", "steps/s", plain, _BUILT_IN, built_in, 1 / 20)
     yield Comparison(f"Mine, plain, {on}", "steps/s", plain, "NumPy loop", loop, 2)
 
     built_in, mine, plain = rates(

@@ -7,12 +7,13 @@ import numpy as np
 from regretlab.simulator.jit.callbacks import Keeper, call_python
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.measures import Step
-from regretlab.simulator.plain import PlainLearner, PlainUser
+from regretlab.simulator.plain import PlainLearner, PlainRequest, PlainUser
 from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
 from regretlab.simulator.ranking import Ranking
 from regretlab.simulator.truth import Truth
 
 _NO_PRESENT = -1
+_SCORED = 1  # a learner's slot of `sizes` with the id of the request that it scored last
 
 
 class Callbacks:
@@ -20,14 +21,14 @@ class Callbacks:
 
     def __init__(self, component: Any, world: Any, max_candidates: int) -> None:
         self._component, self._keeper = component, Keeper(world)
-        self._numbers, self._sizes = np.empty(max_candidates), np.zeros(3, np.int64)
+        self._numbers, self._sizes = np.empty(max_candidates), np.full(3, -1, np.int64)
         self._positions = np.empty((3, max_candidates), np.int64)
         kind: Any = _Measure
         self._methods: tuple[Any, ...] = (self._measure,)
         if isinstance(component, PlainLearner):
             kind, self._methods = (
                 _Learner,
-                (self._score, self._present, component.learn, component.discard),
+                (self._score, self._present, self._learn, component.discard),
             )
         elif isinstance(component, PlainUser):
             kind, self._methods = _User, (self._answer,)
@@ -35,9 +36,15 @@ class Callbacks:
         self.caller = kind(_Results(*arrays), id(self._keeper), *map(id, self._methods))
 
     def _score(self, request: Request) -> None:
-        scores = self._component.score(request)
+        self._scored = PlainRequest(request)
+        scores = self._component.score_plain(self._scored)
         self._numbers[: len(scores)] = scores
-        self._sizes[0] = 0 if self._component.needs_present else _NO_PRESENT
+        if self._component.needs_present:
+            self._sizes[0] = 0
+
+    def _learn(self, feedback: Feedback, request: Request | None = None) -> None:
+        plain = self._scored if request is None else PlainRequest(request)
+        self._component.learn_plain(plain, feedback)
 
     def _present(self, request: Request, scores: Floats) -> None:
         self._leave(self._component.present(request, scores)[0])
@@ -73,6 +80,7 @@ class _Learner(NamedTuple):
     on_discard: int
 
     def score(self, request: Request) -> Floats:
+        self.results.sizes[0], self.results.sizes[_SCORED] = _NO_PRESENT, request.id
         call_python(self.on_score, self.keeper, request)
         return self.results.numbers[: len(request.candidates)]
 
@@ -82,8 +90,12 @@ class _Learner(NamedTuple):
         return self.results.list(0), scores[:0]
 
     def learn(self, request: Request, feedback: Feedback) -> None:
-        answer = Feedback(feedback.shown, feedback.improved, feedback.clicked, None)
-        call_python(self.on_learn, self.keeper, request, answer)
+        shown, improved, clicked = feedback.shown, feedback.improved, feedback.clicked
+        answer = Feedback(shown.copy(), improved.copy(), clicked.copy(), None)
+        if request.id == self.results.sizes[_SCORED]:
+            call_python(self.on_learn, self.keeper, answer)
+        else:
+            call_python(self.on_learn, self.keeper, answer, request)
 
     def discard(self, request_id: int) -> None:
         call_python(self.on_discard, self.keeper, request_id)

@@ -19,6 +19,8 @@ from regretlab.simulator.ranking import Ranking
 from regretlab.simulator.truth import Truth
 from regretlab.simulator.unbuilt_matrix import UnbuiltMatrix, takes_only_rows_or_product
 
+_FLOAT = np.dtype(np.float64)
+
 
 def read_only(thing: Any) -> Any:
     """An array, or a named tuple with all its arrays, as a view that cannot be written to."""
@@ -51,9 +53,11 @@ class PlainRequest:
 
     def __init__(self, request: Request) -> None:
         self.id, self.time, self.user, candidates, history, features = self._request = request
-        self.candidates, self.history = read_only(candidates), read_only(history)
+        # Compiled code hands over read-only arrays, and a call would take longer than the test.
+        self.candidates = read_only(candidates) if candidates.flags.writeable else candidates
+        self.history = read_only(history) if history.flags.writeable else history
         if isinstance(features, np.ndarray):
-            self.features = read_only(features)
+            self.features = read_only(features) if features.flags.writeable else features
         # For the learners that a plug-in holds as parts: their memos, which so last as long as the
         # request, and their calls of `present` that the plug-in has not made itself.
         self._memos: dict[int, Any] = {}
@@ -83,8 +87,18 @@ class PlainLearner:
         self._latest: PlainRequest | None = None
 
     def score(self, request: Request) -> Floats:
-        self._latest = PlainRequest(request)
-        return checked_scores(self._learner.score(self._latest), request, self._names)
+        return np.array(self.score_plain(PlainRequest(request)))
+
+    def score_plain(self, request: PlainRequest) -> Floats:
+        """The scores may be the learner's own array."""
+        self._latest = request
+        scores = self._learner.score(request)
+        is_ready = (
+            type(scores) is np.ndarray
+            and scores.dtype is _FLOAT
+            and scores.shape == request.candidates.shape
+        )
+        return scores if is_ready else checked_scores(scores, request, self._names)
 
     @property
     def needs_present(self) -> bool:
@@ -106,9 +120,14 @@ class PlainLearner:
         return positions(page, "the page", len(scores)), scores[:0]
 
     def learn(self, request: Request, feedback: Feedback) -> None:
-        plain = self._plain(request)
-        memo, plain._memos = self._memos.pop(request.id, (None, plain._memos))
-        self._learner.learn(plain, plain_feedback(feedback, memo))
+        self.learn_plain(self._plain(request), plain_feedback(feedback))
+
+    def learn_plain(self, request: PlainRequest, feedback: Feedback) -> None:
+        """The learner may keep the feedback's arrays."""
+        if request.id in self._memos:
+            memo, request._memos = self._memos.pop(request.id)
+            feedback = Feedback(*feedback[:3], memo)
+        self._learner.learn(request, feedback)
 
     def discard(self, request_id: int) -> None:
         self._memos.pop(request_id, None)

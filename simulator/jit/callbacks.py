@@ -6,6 +6,7 @@ out an address must keep its object alive.
 
 import ctypes
 import pkgutil
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -30,9 +31,7 @@ class Keeper:
         if ":" not in name:
             raise AttributeError(name)
         found = pkgutil.resolve_name(name)
-        found = np.dtype(found) if issubclass(found, np.generic) else found
-        setattr(self, name, found)
-        return found
+        return np.dtype(found) if issubclass(found, np.generic) else found
 
 
 def _emit_call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -53,7 +52,7 @@ def call_python(address: int, keeper: int = 0, *arguments: Any) -> None:
     """Call the object whose `id` this is. What it raises passes through the compiled callers.
 
     The arguments are numbers, arrays and named tuples of them. Arrays arrive as read-only views,
-    whose base is the `Keeper` of that `id`.
+    and the `Keeper` of that `id` stands in as the owner of those that have none.
     """
     ctypes.cast(int(address), ctypes.py_object).value(*arguments)
 
@@ -86,8 +85,11 @@ class _Boxing:
     def _array(self, kind: types.Array, value: Any) -> Any:
         context, builder, python = self._context, self._builder, self._python
         array = context.make_array(kind)(context, builder, value)
-        data = builder.bitcast(array.data, cgutils.voidptr_t)
-        array.meminfo = python.nrt_meminfo_new_from_pyobject(data, self._keeper)
+        counts = context.subtarget(enable_nrt=True).nrt
+        counts.incref(builder, kind, value)
+        with builder.if_then(cgutils.is_null(builder, array.meminfo)):
+            data = builder.bitcast(array.data, cgutils.voidptr_t)
+            array.meminfo = python.nrt_meminfo_new_from_pyobject(data, self._keeper)
         array.parent = python.get_null_object()
         arguments = [
             builder.bitcast(array._getpointer(), cgutils.voidptr_t),
@@ -101,13 +103,22 @@ class _Boxing:
         view = builder.call(
             cgutils.get_or_insert_function(builder.module, signature, name), arguments
         )
-        context.subtarget(enable_nrt=True).nrt.decref(builder, kind, array._getvalue())
+        counts.decref(builder, kind, array._getvalue())
         return view
 
     def _found(self, name: str) -> Any:
-        found = self._python.object_getattr_string(self._keeper, name)
-        self._python.decref(found)  # the keeper holds it
-        return found
+        return made_once(
+            self._builder, lambda: self._python.object_getattr_string(self._keeper, name)
+        )
+
+
+def made_once(builder: Any, make: Callable[[], Any]) -> Any:
+    """A borrowed reference to the object that the code of `make` gives at its first use."""
+    known = cgutils.add_global_variable(builder.module, cgutils.voidptr_t, "object")
+    known.linkage, known.initializer = "internal", cgutils.voidptr_t(None)
+    with builder.if_then(cgutils.is_null(builder, builder.load(known)), likely=False):
+        builder.store(make(), known)
+    return builder.load(known)
 
 
 def _emit_floats_at(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

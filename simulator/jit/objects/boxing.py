@@ -10,6 +10,7 @@ from numba.cpython import listobj
 from numba.extending import box
 from numba.np.numpy_support import as_dtype
 
+from regretlab.simulator.jit.callbacks import made_once
 from regretlab.simulator.jit.objects.kinds import NUMBERS, PARTS, IntOrFloat, Known, Object
 
 _CLASSES: Any = NUMBERS | {types.none: (type(None),), types.npy_rng: (np.random.Generator,)}
@@ -40,12 +41,8 @@ class PythonCall:
 
     def read_const(self, value: Any) -> Any:
         """A borrowed reference to the value, which is unpickled at its first use."""
-        builder, python = self._builder, self._python
-        known = cgutils.add_global_variable(builder.module, python.pyobj, "constant")
-        known.linkage, known.initializer = "internal", python.get_null_object()
-        with builder.if_then(cgutils.is_null(builder, builder.load(known)), likely=False):
-            builder.store(python.unserialize(python.serialize_object(value)), known)
-        return builder.load(known)
+        python = self._python
+        return made_once(self._builder, lambda: python.unserialize(python.serialize_object(value)))
 
     def _call(self, function: Any, objects: list[Any]) -> Any:
         """It uses up the references to the objects."""
