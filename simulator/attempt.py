@@ -16,6 +16,7 @@ class Attempt:
     """Plain plug-ins are compiled only inside `active`, whose caller must be ready to fall back."""
 
     code_of: Callable[[type], Code] | None = None  # without it, all stay plain
+    say: Callable[[list[str]], None] = lambda notes: None
     notes: list[str] = field(default_factory=list)  # a line for each class that stays plain
     compiled: dict[type, tuple[Code, object]] = field(default_factory=dict)  # with its variables
 
@@ -52,6 +53,7 @@ class Attempt:
         self.compiled.pop(cls, None)
         if (note := f"{cls.__name__} runs as plain Python: {reason}.") not in self.notes:
             self.notes.append(note)
+            self.say([note])
 
     def check_variables(self) -> None:
         """Compiled code takes globals and class attributes for constants."""

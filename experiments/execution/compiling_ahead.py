@@ -1,57 +1,125 @@
-"""Has idle cores compile for later runs, while this process compiles for the present one.
+"""Has idle cores compile other parts of the present run, and the code of later runs.
 
 The code reaches this process through the cache on disk, so a helper that fails costs only time.
 """
 
 import contextlib
-from collections.abc import Iterator
+import contextvars
+from collections.abc import Callable, Iterator
+from typing import Any
 
+from regretlab.experiments.config.data_sources import DataSource
+from regretlab.experiments.config.grid import Run
+from regretlab.experiments.config.settings import Data
 from regretlab.experiments.execution.packing import packed, unpacked
 from regretlab.experiments.execution.parent_watch import exit_with_parent, parent_pipe
-from regretlab.experiments.execution.tasks import Task
+from regretlab.experiments.execution.tasks import Task, load_code
 from regretlab.experiments.plugins.opened_files import unwatched
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.jit.compiling import while_compiling
+from regretlab.simulator.jit.side_by_side import Part, ask_for_help, warm_up
 
-_MOST_HELPERS = 3  # each starts a whole run, and needs its memory
+_MOST_HELPERS = 3  # each may start a whole run, and needs its memory
 
 
-def first_of_each_kind(tasks: list[Task]) -> list[int]:
+class _Helpers:
+    """They start when something is first compiled, so as to be ready when there is work."""
+
+    def __init__(self) -> None:
+        self._pool: Any = None
+        self._size: int | None = None
+        self.rehearsals: list[Run] = []
+
+    def start(self, is_compiling: bool = True) -> None:
+        if self._size is not None:
+            return
+        from joblib import cpu_count
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        with unwatched():
+            self._size = size = min(cpu_count() - 1, _MOST_HELPERS)
+            line = parent_pipe()[:1]
+            self._pool = size and ProcessPoolExecutor(
+                size, initializer=exit_with_parent, initargs=line
+            )
+        self.submit(_rehearse, lambda: [(run,) for run in self.rehearsals] * size)
+        self.submit(warm_up, lambda: [()] * size)
+
+    def submit(self, function: Callable[..., Any], calls: Callable[[], list[Any]]) -> None:
+        """`calls` gives the arguments of each, and is spared if there are no helpers."""
+        self.start()
+        with unwatched(), contextlib.suppress(OSError, RuntimeError):  # as when a helper has died
+            for arguments in calls() if self._pool else ():
+                self._pool.submit(function, *arguments)
+
+    def compile(self, parts: list[Part]) -> None:
+        self.submit(Part.compile, lambda: [(part,) for part in parts])
+
+    def stop(self) -> None:
+        if self._pool:
+            self._pool.shutdown(kill_workers=True)
+        self._pool, self._size = None, 0
+
+
+_helpers = contextvars.ContextVar[_Helpers]("helpers")
+
+
+@contextlib.contextmanager
+def with_helpers() -> Iterator[None]:
+    helpers = _Helpers()
+    with contextlib.ExitStack() as held, while_compiling(helpers.start):
+        held.callback(helpers.stop)
+        held.callback(_helpers.reset, _helpers.set(helpers))
+        held.callback(ask_for_help.reset, ask_for_help.set(helpers.compile))
+        yield
+
+
+def rehearse(runs: list[Run]) -> None:
+    """Have the helpers compile for the first run while this process reads its log and fits it."""
+    _helpers.get().rehearsals = [
+        run
+        for run in runs[:1]
+        if run.configuration.data_source.kind == "log" and not run.configuration.plug_in_definitions
+    ]
+
+
+def _rehearse(run: Run) -> None:
+    """The code depends on types alone, and those are the same for a log of a few rows."""
+    import pandas as pd
+
+    log = pd.DataFrame({"user": list("aabb"), "item": list("xyyx"), "time": range(4)})
+    source = DataSource(run.configuration.data_source.world, Data(utility=False), log)
+    load_code(run, source.load())
+
+
+def stop_helpers() -> None:
+    """Workers need the cores, and share the compiling among themselves."""
+    _helpers.get().stop()
+
+
+def first_of_each_kind(tasks: dict[int, Task]) -> list[int]:
     """The numbers of the tasks that are the first with their world, user and learner."""
     first: dict[tuple[object, ...], int] = {}
-    for number, task in enumerate(tasks):
+    for number, task in tasks.items():
         components = task.run.configuration.components.values()
         first.setdefault((type(task.environment), *(id(one.maker) for one in components)), number)
     return list(first.values())
 
 
-@contextlib.contextmanager
-def compiling_ahead(tasks: list[Task], store: Store) -> Iterator[None]:
-    """Helpers start only once something has to be compiled, and work from the last task back."""
-    later = [tasks[number] for number in first_of_each_kind(tasks)[:0:-1]]
-    later = [task for task in later if task.load_code]
+def compiling_ahead(tasks: list[Task], store: Store) -> contextlib.AbstractContextManager[Any]:
+    """Once something has to be compiled, the helpers work from the last task back."""
+    later = [tasks[number] for number in first_of_each_kind(dict(enumerate(tasks)))[:0:-1]]
+    later, helpers = [task for task in later if task.load_code], _helpers.get()
 
-    def start_helpers(is_compiling: bool) -> None:
-        if not later:
-            return
-        from joblib import cpu_count
-        from joblib.externals.loky import ProcessPoolExecutor
+    def hand_over(is_compiling: bool) -> None:
+        if later:
+            helpers.submit(_load_packed, lambda: [(task,) for task in packed(later, store)])
+            later.clear()
 
-        if size := min(len(later), cpu_count() - 1, _MOST_HELPERS):
-            with unwatched():
-                helpers = ProcessPoolExecutor(
-                    size, initializer=exit_with_parent, initargs=parent_pipe()[:1]
-                )
-                held.callback(helpers.shutdown, kill_workers=True)
-                for task in packed(later, store):
-                    helpers.submit(_load_code, task)
-        later.clear()
-
-    with contextlib.ExitStack() as held, while_compiling(start_helpers):
-        yield
+    return while_compiling(hand_over)
 
 
-def _load_code(packed_task: bytes) -> None:
+def _load_packed(packed_task: bytes) -> None:
     task = unpacked(packed_task)
     assert task.load_code
     task.load_code(task.run, task.environment)

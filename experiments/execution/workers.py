@@ -9,13 +9,19 @@ from pathlib import Path
 
 import numpy as np
 
-from regretlab.experiments.execution.compiling_ahead import compiling_ahead, first_of_each_kind
+from regretlab.experiments.execution.compiling_ahead import (
+    compiling_ahead,
+    first_of_each_kind,
+    stop_helpers,
+)
+from regretlab.experiments.execution.more_cores import Pace, WorkersWouldPay
 from regretlab.experiments.execution.packing import packed, unpacked
 from regretlab.experiments.execution.parent_watch import exit_with_parent, parent_pipe
 from regretlab.experiments.execution.progress import counting
-from regretlab.experiments.execution.tasks import Outcome, Task
+from regretlab.experiments.execution.tasks import Advance, Outcome, Task
 from regretlab.experiments.execution.tracebacks import Failure
 from regretlab.experiments.storage.store import Store
+from regretlab.simulator.jit.compiling import while_compiling
 
 _COUNTERS = "done.npy"
 
@@ -26,19 +32,37 @@ def in_this_process(tasks: list[Task], store: Store, counters: np.ndarray) -> Ge
             yield _attempt(number, task, store, counters)
 
 
+def here_or_in_parallel(
+    tasks: list[Task], store: Store, counters: np.ndarray
+) -> Generator[Outcome]:
+    """Begins in this process, and hands what is left to workers once that would pay."""
+    pace, left = Pace([task.size for task in tasks]), dict(enumerate(tasks))
+    try:
+        with compiling_ahead(tasks, store), while_compiling(pace.forget):
+            for number, task in enumerate(tasks):
+                yield _attempt(number, task, store, counters, pace.advance)
+                pace.finish(left.pop(number).size)
+    except WorkersWouldPay as decision:
+        jobs = decision.jobs
+    else:
+        return
+    yield from in_parallel(left, store, jobs)
+
+
 def shared(counters: np.ndarray, store: Store) -> np.ndarray:
     """The counters that `in_parallel` counts in: a file that all processes map."""
     np.save(store.scratch / _COUNTERS, counters)
     return _counters(store)
 
 
-def in_parallel(tasks: list[Task], store: Store, jobs: int) -> Generator[Outcome]:
+def in_parallel(tasks: dict[int, Task], store: Store, jobs: int) -> Generator[Outcome]:
     import joblib
     from joblib.externals.loky.process_executor import TerminatedWorkerError
 
+    stop_helpers()
     # Never fewer than two: joblib would run one in this process, which a crash would then end.
     jobs = max(2, min(len(tasks), joblib.effective_n_jobs(jobs)))
-    waiting = dict(enumerate(packed(tasks, store)))
+    waiting = dict(zip(tasks, packed(list(tasks.values()), store)))
     # Workers that begin with different learners do not all compile the same one.
     waiting = {number: waiting[number] for number in first_of_each_kind(tasks)} | waiting
 
@@ -72,9 +96,15 @@ def in_parallel(tasks: list[Task], store: Store, jobs: int) -> Generator[Outcome
                     )
 
 
-def _attempt(number: int, task: Task, store: Store, counters: np.ndarray) -> Outcome:
+def _attempt(
+    number: int, task: Task, store: Store, counters: np.ndarray, watch: Advance = lambda work: None
+) -> Outcome:
+    def advance(work: float) -> None:
+        count(work)
+        watch(work)
+
     try:
-        with store.adding(task.run.id) as draft, counting(counters, number) as advance:
+        with store.adding(task.run.id) as draft, counting(counters, number) as count:
             task.play(task.run, task.environment, draft, advance)
     except (Exception, SystemExit) as error:
         return Outcome(number, Failure.of(error))

@@ -1,9 +1,12 @@
 """Plays a run with its plug-ins compiled and, if that fails, plays it again in plain Python."""
 
+import contextlib
+import contextvars
 import hashlib
 import linecache
+import sys
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 import cloudpickle
@@ -17,6 +20,7 @@ from regretlab.simulator.jit.failures import in_one_line
 from regretlab.simulator.jit.objects.settling import Code
 
 Result = TypeVar("Result")
+_said = contextvars.ContextVar[set[str] | None]("said", default=None)
 
 
 def exact_or_plain(play: Callable[[], Result], compiles: bool) -> Result:
@@ -25,20 +29,37 @@ def exact_or_plain(play: Callable[[], Result], compiles: bool) -> Result:
     Compiled code raises wherever Python could give another result, as on an overflow. Only Python
     can tell whether that is a fault of the plug-in, so any error leads to a second attempt.
     """
-    with Attempt(code_of if compiles else None).active() as first:
+    with Attempt(code_of if compiles else None, say).active() as first:
         try:
             return play()
         except Exception as error:
             if not first.compiled:
                 raise
-            reason = reason_for(error)
-    with Attempt(notes=first.notes).active() as second:
+            reason = _reason_for(error)
+    with Attempt(None, say, first.notes).active() as second:
         for cls in first.compiled:
             second.leave_plain(cls, reason)
         return play()
 
 
-def reason_for(error: Exception) -> str:
+@contextlib.contextmanager
+def saying_what_runs_plain() -> Iterator[None]:
+    """Inside this block each note is printed once. Workers leave theirs in their runs' facts."""
+    token = _said.set(set())
+    try:
+        yield
+    finally:
+        _said.reset(token)
+
+
+def say(notes: Iterable[str]) -> None:
+    for note in notes:
+        if (said := _said.get()) is not None and note not in said:
+            said.add(note)
+            print(note, file=sys.stderr)
+
+
+def _reason_for(error: Exception) -> str:
     """It names no step, so that all seeds give the same line."""
     cause = (error.__cause__ if isinstance(error, RunError) else None) or error
     reason = f"the compiled run stopped with {in_one_line(cause)}"

@@ -15,7 +15,7 @@ import pickle
 import sys
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -37,6 +37,7 @@ _SOURCE_SUFFIXES = (".py", ".tsv")
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 _UNUSED_SECONDS = 30 * 24 * 3600  # after which an entry is deleted
 _MOST_BYTES = 500_000_000
+_LONGEST_WAIT = 60  # seconds for another process's claim, after which it may have been suspended
 
 
 def is_built_in(definition: Any) -> bool:
@@ -102,9 +103,27 @@ def write_entry(file: Path, content: bytes) -> None:
         _prune_once(cache_folder() / "code")
 
 
+@contextlib.contextmanager
+def claim(file: Path | None, waits: bool) -> Iterator[None]:
+    """Keep other processes from making this entry, once none of them is making it."""
+    with contextlib.ExitStack() as held:
+        try:
+            if file:
+                from filelock import FileLock
+
+                timeout = _LONGEST_WAIT if waits else 0
+                held.enter_context(FileLock(file.with_suffix(".lock"), timeout))
+        except (OSError, NotImplementedError) as error:  # without locks, work is only repeated
+            if isinstance(error, TimeoutError) and not waits:
+                raise
+        yield
+
+
 def prune(folder: Path) -> None:
     """Delete the entries that have not been used for long, and the least recent of too many."""
-    entries = [(file.stat(), file) for file in folder.rglob("*.pickle")]
+    entries = [
+        (file.stat(), file) for file in folder.rglob("*.*") if file.suffix in (".pickle", ".lock")
+    ]
     total, oldest = 0, time.time() - _UNUSED_SECONDS
     for facts, file in sorted(entries, key=lambda entry: -entry[0].st_mtime):
         total += facts.st_size
@@ -123,7 +142,7 @@ class KernelCache(NullCache):
         self._name = f"{function.__module__}.{function.__qualname__}{variant}"
 
     def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
-        entry = self._entry(signature, context.codegen())
+        entry = self.entry(signature, context.codegen())
         code = entry and read_entry(entry)
         if not code:
             return None
@@ -132,15 +151,15 @@ class KernelCache(NullCache):
         return CompileResult._rebuild(context, *pickle.loads(code))
 
     def save_overload(self, signature: Any, result: CompileResult) -> None:
-        entry = self._entry(signature, result.codegen)
+        entry = self.entry(signature, result.codegen)
         if entry and not result.library.has_dynamic_globals:
             *parts, environments = result._reduce()
             # Loading one imports its module, which fails for a plug-in's in another process.
             kept = [one for one in environments if _is_importable(one.globals["__name__"])]
             write_entry(entry, serialize.dumps((*parts, kept)))
 
-    def _entry(self, signature: Any, codegen: Any) -> Path | None:
-        classes = classes_in(signature)
+    def entry(self, signature: Any, codegen: Any) -> Path | None:
+        classes = [cls for cls in classes_in(signature) if not cls.__module__.startswith("numba.")]
         tuples = [cls for cls in classes if issubclass(cls, tuple)]
         if not all(map(is_built_in, tuples)):
             return None

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import gc
+import pkgutil
 import sys
 import uuid
 from collections.abc import Callable, Hashable, Iterator
@@ -13,9 +14,10 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event, types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 
-from regretlab.simulator.jit.caching import KernelCache, is_built_in, is_ours
+from regretlab.simulator.jit.caching import KernelCache, claim, is_built_in, is_ours
 from regretlab.simulator.jit.calls import Access, Callee
 from regretlab.simulator.jit.modes import is_compiling, is_safe
 
@@ -134,9 +136,10 @@ class Kernel:
         return self if owner is None else MethodType(self, owner)
 
     def __reduce__(self) -> Any:
-        if is_built_in(self.function):
-            return self.function.__qualname__
-        return Kernel, (self.function, self._access)  # a worker must register it anew
+        module, name = self.function.__module__, self.function.__qualname__
+        if is_built_in(self.function) and pkgutil.resolve_name(f"{module}:{name}") is self:
+            return name
+        return Kernel, (self.function, self._access, self._is_flat)  # a worker registers it anew
 
     @property
     def dispatcher(self) -> Any:
@@ -151,11 +154,18 @@ class Kernel:
             self._by_kind[key] = function.compile(kinds) if is_compiling() else function
         return self._by_kind[key](*arguments)
 
-    def entry(self, arguments: tuple[types.Type, ...]) -> Any:
-        """Its machine code for these types, which only compiled callers can call, by address."""
-        dispatcher = self._dispatcher(for_python=False)
-        dispatcher.compile(arguments)
+    def compiled(self, arguments: tuple[Any, ...], for_python: bool, waits: bool = True) -> Any:
+        """Its machine code for these types. That for compiled callers is called by address.
+
+        Unless it `waits`, it raises `TimeoutError` if another process is compiling the same.
+        """
+        dispatcher = self._dispatcher(for_python)
+        dispatcher.compile(arguments, waits)
         return dispatcher.overloads[arguments]
+
+    def is_missing(self, arguments: tuple[Any, ...], for_python: bool) -> bool:
+        """Whether the disk cache could hold its code for these types, and has still to get it."""
+        return _missing_entry(self._dispatcher(for_python), arguments) is not None
 
     def _dispatcher(self, for_python: bool) -> Any:
         key = is_safe(), for_python
@@ -169,12 +179,29 @@ class Kernel:
         dispatcher = self.callee.jit(
             self.function, nogil=True, no_cpython_wrapper=not for_python, forceinline=self._is_flat
         )
-        dispatcher.compile = without_collecting()(dispatcher.compile)
+        dispatcher.compile = functools.partial(_compile, dispatcher)
         if is_built_in(self.function):
             dispatcher._cache = KernelCache(
                 self.function, f"{'-safe' * safe}{'-entry' * (not for_python)}"
             )
         return dispatcher
+
+
+def _compile(dispatcher: Any, arguments: tuple[Any, ...], waits: bool = True) -> Any:
+    # The claim comes second, or two threads could each hold what the other waits for.
+    with (
+        global_compiler_lock,
+        claim(_missing_entry(dispatcher, arguments), waits),
+        without_collecting(),
+    ):
+        return type(dispatcher).compile(dispatcher, arguments)
+
+
+def _missing_entry(dispatcher: Any, arguments: tuple[Any, ...]) -> Path | None:
+    if arguments in dispatcher.overloads or not isinstance(dispatcher._cache, KernelCache):
+        return None
+    file = dispatcher._cache.entry(arguments, dispatcher.targetctx.codegen())
+    return None if file is None or file.exists() else file
 
 
 @contextlib.contextmanager

@@ -9,6 +9,7 @@ from numba.core.typing.templates import AbstractTemplate, signature
 from numba.extending import lower_builtin, models, register_model
 
 from regretlab.simulator.jit.pinning import WORD, InTable, PinnedType, word_at
+from regretlab.simulator.jit.side_by_side import postpone
 
 
 class Link:
@@ -18,12 +19,18 @@ class Link:
     such a method, the call does nothing, and gives `otherwise` with zeros and empty arrays.
     """
 
-    def __init__(self, owner: Any, name: str, *arguments: Any, otherwise: Any = None) -> None:
-        """The arguments, and `otherwise`, are numba's types or values of those types."""
+    def __init__(
+        self, owner: Any, name: str, *arguments: Any, otherwise: Any = None, at_once: bool = False
+    ) -> None:
+        """The arguments, and `otherwise`, are numba's types or values of those types.
+
+        While compiling is postponed, `otherwise` stands for the result, unless it is `at_once`.
+        """
         kinds, self._owner = tuple(map(type_of, arguments)), owner
         self.words, self.result = (0, 0), type_of(otherwise)
-        if method := getattr(type(owner), name, None):
-            compiled = method.entry((owner._numba_type, *kinds))
+        method = getattr(type(owner), name, None)
+        if method and (at_once or not postpone(method, (owner._numba_type, *kinds))):
+            compiled = method.compiled((owner._numba_type, *kinds), for_python=False)
             address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
             self.words, self.result = (address, owner._address), compiled.signature.return_type
         self._numba_type_ = _LinkType(kinds, self.result)

@@ -13,6 +13,7 @@ import threading
 import time
 import traceback
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import psutil
@@ -20,7 +21,7 @@ import pytest
 import threadpoolctl
 
 from regretlab.experiments import challenge, replay, simulate
-from regretlab.experiments.execution import cluster
+from regretlab.experiments.execution import cluster, more_cores
 from regretlab.experiments.execution.interrupts import safe_interrupts
 from regretlab.experiments.execution.progress import DONE, Bar
 from regretlab.simulator import InputError, RunError
@@ -165,6 +166,45 @@ def test_a_second_command_uses_the_compiled_code_after_a_comment_and_not_after_a
     expected = steps_in(first.folder)["utility_regret"].tolist()
     assert regrets(f"{DRAWING}# A comment.\n", "commented") == expected
     assert regrets(DRAWING.replace("+=", "-="), "edited") != expected
+
+
+def test_what_runs_plain_in_a_worker_is_said_once(elsewhere, capsys):
+    Path("big.py").write_text(DRAWING.replace("self.rate *", "(request.id + 9) ** 18 % 7 *"))
+    simulate(learner="big.py:Drawing", compile=True, out="there", **SMALL, **elsewhere)
+    [line] = capsys.readouterr().err.splitlines()
+    assert line.startswith("Drawing runs as plain Python") and "big.py, line 16" in line
+    simulate(learner="big.py:Drawing", out="here", **SMALL)
+    pd.testing.assert_frame_equal(*(steps_in(out)[["utility_regret"]] for out in ("here", "there")))
+
+
+@pytest.mark.parametrize(
+    ("starting", "free_bytes", "flags", "uses_workers"),
+    [
+        (0, 1e12, [], True),
+        (1e6, 1e12, [], False),
+        (0, 1e6, [], False),
+        (0, 1e12, ["--jobs", 1], False),
+    ],
+)
+def test_a_command_takes_all_cores_if_that_pays_and_memory_allows(
+    regretlab, monkeypatch, starting, free_bytes, flags, uses_workers
+):
+    Path("pid.py").write_text("import os\nclass Pid:\n def measure(self, step): return os.getpid()")
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    monkeypatch.setattr(
+        psutil, "virtual_memory", lambda: SimpleNamespace(available=free_bytes, total=1e12)
+    )
+    monkeypatch.setattr(more_cores, "_STARTING", starting)
+    monkeypatch.setattr(more_cores, "_WINDOW", 0)
+    settings = "--learner", "perceptron", "--steps", 500, "--seeds", 4, "--no-report"
+    assert (
+        regretlab("simulate", *settings, "--measure", "pid.py:Pid", "--out", "out", *flags).status
+        == 0
+    )
+    steps = steps_in("out")
+    assert (steps["pid"] != os.getpid()).any() == uses_workers
+    here = simulate(learner="perceptron", steps=500, seeds=4, progress=False).steps
+    assert sorted(steps["utility_regret"]) == sorted(here["utility_regret"])
 
 
 def test_workers_give_the_same_steps_on_a_log(elsewhere):

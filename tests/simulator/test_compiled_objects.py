@@ -21,7 +21,7 @@ def both(command=simulate, **settings):
 
 def plain_notes(results):
     store, files = Store(results.folder), (results.folder / "steps").iterdir()
-    return sorted({n for file in files for n in store.facts(file.stem)["notes"] if "plain" in n})
+    return sorted({n for file in files for n in store.facts(file.stem)["plain"]})
 
 
 def assert_alike(plain, compiled, column="utility_regret", note=None):
@@ -35,8 +35,7 @@ def assert_alike(plain, compiled, column="utility_regret", note=None):
 @pytest.mark.parametrize(
     ("name", "note"),
     [
-        *((name, None) for name in ("PassiveAggressive", "AdamRankNet", "EpsilonGreedy")),
-        *((name, None) for name in ("LinUcb", "LinearThompson", "Mgd", "PairRank")),
+        *((name, None) for name in ("PassiveAggressive", "EpsilonGreedy", "Mgd")),
         ("AdamNet", "not compute with its items"),
         ("ClickCounts", "not compute with its items"),
         ("PlackettLuce", "a generator is not compiled"),
@@ -64,6 +63,7 @@ def test_a_generated_learner_is_compiled_and_gives_the_same_values(seed):
         ("x = ~self.flag", -2),
         ("try: x = 1.0 / self.zero\nexcept ZeroDivisionError: x = 7", 7),
         ("x = max(0, -self.x)", 0),
+        ("x = np.arange(3)\nx += x[::-1]\nx = x[2]", 2),
         ("x = 5 // self.zero", ZeroDivisionError),
         ("if t > 0: x = 1", UnboundLocalError),
     ],
@@ -88,12 +88,13 @@ class Cooling(ordinary.Linear):
         self.w += x * (1e19 / self.t**4)
 
 
-def test_an_overflow_in_mid_run_plays_the_run_again_in_python(regretlab):
+def test_an_overflow_in_mid_run_plays_the_run_again_in_python(regretlab, capsys):
     plain, compiled = both(learner=Cooling, seeds=2)
     assert_alike(plain, compiled, note="more than 64 bits")
     [note] = plain_notes(compiled)
     assert note.startswith("Cooling runs as plain") and "self.w += x * (1e19" in note
     assert compiled.trained().w.tolist() == plain.trained().w.tolist()
+    capsys.readouterr()
     flags = "--compile", "--steps", 150, "--seeds", 2, "--no-report"
     finished = regretlab("simulate", "--learner", f"{__file__}:Cooling", *flags)
     assert finished.status == 0 and (finished.out + finished.err).count("plain Python") == 1

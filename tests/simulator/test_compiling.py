@@ -1,6 +1,8 @@
+import contextvars
 import gc
 import hashlib
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -10,21 +12,25 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from numba.core.registry import cpu_target
 
 import regretlab
 from regretlab.environments.users.alpha import Alpha
 from regretlab.learners.perceptron import Perceptron
+from regretlab.simulator import loop
 from regretlab.simulator.features import linear_scores
 from regretlab.simulator.jit import caching
-from regretlab.simulator.jit.compiling import kernel
+from regretlab.simulator.jit.compiling import Kernel, kernel
 from regretlab.simulator.jit.dependencies import Dependencies
+from regretlab.simulator.jit.linking import type_of
 from regretlab.simulator.jit.modes import safe_mode
+from regretlab.simulator.jit.side_by_side import Part, ask_for_help, postpone, side_by_side
 from regretlab.simulator.protocols import Request
 from regretlab.simulator.ranking import precedes
-from regretlab.simulator.rng import fold_in
+from regretlab.simulator.rng import fold_in, uniform
 from regretlab.simulator.simulation import Conditions
 from regretlab.simulator.timeline import Delivery
-from tests.harness import play, small_queries
+from tests.harness import play, searchers, small_queries
 from tests.naive import Spy
 
 
@@ -48,18 +54,20 @@ from regretlab.environments.users.alpha import Alpha
 from regretlab.learners.perceptron import Perceptron
 from regretlab.simulator.simulation import Conditions
 from regretlab.simulator.timeline import Delivery
-from tests.harness import play, small_queries
+from tests.harness import play, searchers, small_queries
 from tests.naive import Spy
 
 with event.install_recorder("numba:run_pass") as recorder:
     for learner in (Perceptron, Spy):
         play(small_queries(), Alpha(), learner(), Conditions(delivery=Delivery(9)), steps=100)
+    play(searchers(), Alpha(), Perceptron(), steps=9)
 gc.collect()
 counts = rtsys.get_allocation_stats()
 print(len(recorder.buffer), counts.mi_alloc - counts.mi_free, counts.mi_alloc > 100)
 """
     for learner in (Perceptron(), Spy()):
         play(small_queries(), Alpha(), learner, Conditions(delivery=Delivery(9)), steps=1)
+    play(searchers(), Alpha(), Perceptron(), steps=9)
     output = subprocess.check_output(
         [sys.executable, "-c", script],
         cwd=Path(__file__).parents[2],
@@ -143,6 +151,37 @@ print(len(linear_scores.dispatcher.stats.cache_hits))
     linear_scores(Request(0, 0.0, 0, *map(np.arange, (1, 0)), np.eye(1)), np.ones(1), np.ones(1))
     assert after_replacing("learners/pdgd.py", "import", "import ") == ["3.0", "1"]
     assert after_replacing("simulator/features.py", "left * right", "left + right")[0] == "4.0"
+
+
+def test_a_part_that_another_process_has_compiled_or_claimed_is_left_to_it(tmp_path, monkeypatch):
+    def build():
+        return [postpone(one, types) or one.compiled(types, False) for one in kernels]
+
+    def helper(parts):
+        script = "import pickle, sys; assert pickle.load(sys.stdin.buffer)[0].compile()"
+        subprocess.run([sys.executable, "-c", script], input=pickle.dumps(parts), check=True)
+
+    monkeypatch.setenv("REGRETLAB_CACHE", str(tmp_path))
+    kernels, types = (fold_in, uniform), (type_of(0), type_of(0))
+    for one in kernels:
+        monkeypatch.setattr(one, "_dispatchers", {})
+    entry = fold_in._dispatcher(False)._cache.entry(types, cpu_target.target_context.codegen())
+    with caching.claim(entry, waits=True):
+        assert not Part(fold_in, types, False, False).compile()
+    context = contextvars.copy_context()
+    context.run(ask_for_help.set, helper)
+    assert True not in context.run(side_by_side, build)
+    assert [bool(one._dispatcher(False).stats.cache_hits) for one in kernels] == [False, True]
+
+
+def test_the_loop_is_planned_with_the_types_that_it_then_has(monkeypatch):
+    planned, context = [], contextvars.copy_context()
+    monkeypatch.setattr(Kernel, "is_missing", lambda *arguments: not planned)
+    context.run(ask_for_help.set, planned.extend)
+    monkeypatch.setattr(Part, "compile", lambda part: False)
+    context.run(play, small_queries(), Alpha(), Perceptron(), steps=9)
+    assert planned[0].kernel is loop.play_compiled and len(planned) > 3
+    assert planned[0].arguments in loop.play_compiled.dispatcher.overloads
 
 
 def test_entries_are_pruned_when_long_unused_or_too_many(tmp_path, monkeypatch):
