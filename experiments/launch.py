@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from regretlab.experiments.config.definition import Definition
-from regretlab.experiments.config.grid import expand
+from regretlab.experiments.config.grid import Run, expand
 from regretlab.experiments.config.settings import RunOptions
+from regretlab.experiments.execution.compiling_ahead import rehearse
 from regretlab.experiments.execution.sweep import AnyResults, Readable, first_error, sweep
-from regretlab.experiments.execution.tasks import online_tasks
+from regretlab.experiments.execution.tasks import Task, online_tasks
 from regretlab.experiments.messages import validated
 from regretlab.experiments.results import Results
 from regretlab.experiments.statistics.columns import is_reserved
@@ -27,14 +28,17 @@ def run_experiment(definition: Definition, options: RunOptions) -> Results:
     parts, store = expand(definition), Store(options.out)
     for name in filter(is_reserved, (one.label for one in parts[0].configurations[0].measures)):
         raise InputError(f"the summary needs the name {name}; give the measure another `label`")
+
+    def prepare(missing: list[Run]) -> tuple[list[Task], dict[str, Any]]:
+        rehearse(missing)
+        tasks = online_tasks(missing, None if options.scheduler else store)
+        return tasks, manifest_of(definition, parts)
+
     return sweep(
         parts,
         store,
         options,
-        prepare=lambda missing: (
-            online_tasks(missing, None if options.scheduler else store),
-            manifest_of(definition, parts),
-        ),
+        prepare,
         read=lambda: Results(options.out, parts),
         advice=_ADVICE * any(one.could_compile for part in parts for one in part.configurations),
     )

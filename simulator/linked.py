@@ -15,8 +15,9 @@ from regretlab.simulator.called_back import Callbacks
 from regretlab.simulator.guarded import GuardedLearner, GuardedMeasure, GuardedUser
 from regretlab.simulator.jit.caching import is_built_in
 from regretlab.simulator.jit.compiling import is_compiled
-from regretlab.simulator.jit.linking import Link, tuple_type
+from regretlab.simulator.jit.linking import Link, tuple_type, type_of
 from regretlab.simulator.jit.pinning import pin
+from regretlab.simulator.jit.side_by_side import postpone
 from regretlab.simulator.measures import MEASURES, Step
 from regretlab.simulator.protocols import Arrival, Feedback
 from regretlab.simulator.ranking import Ranking
@@ -62,6 +63,7 @@ class LinkedLoop:
         is_ever_late: bool,
         is_long: bool,
         blame: Callable[[int], None],
+        example: EventBatch,
     ) -> None:
         """`blame` is told whose method is being compiled, as `LoopState.active` would tell it."""
         self._world, size = pin(components.world), len(state.ranking.order)
@@ -90,6 +92,8 @@ class LinkedLoop:
         blame(-1)
         pending = pin(state.pending) if is_ever_late else None
         self._state = pin(state._replace(pending=_linked_pending(pending)))
+        arguments = self._components, self._state, pin(example), np.empty((0, 0))
+        postpone(loop.play_compiled, tuple(map(type_of, arguments)), for_python=True)
 
     def __call__(self, batch: EventBatch, rows: np.ndarray) -> None:
         loop.play_compiled(self._components, self._state, pin(batch), rows)
@@ -98,17 +102,17 @@ class LinkedLoop:
 def _linked(forms: loop.Components, state: loop.LoopState, blame: Callable[[int], None]) -> Any:
     """Each link's result gives the types of the later links' arguments."""
     blame(loop.WORLD)
-    asking = Link(forms.world, "request", _ARRIVAL)
+    asking = Link(forms.world, "request", _ARRIVAL, at_once=True)
     request, unranked = asking.result, None if state.sample.ranks_others else forms.world
     world = _World(
         asking,
-        Link(forms.world, "truth", request),
+        Link(forms.world, "truth", request, at_once=True),
         Link(forms.world, "settle", request),
         Link(unranked, "logged", request, otherwise=0),
     )
 
     blame(loop.LEARNER)
-    scoring = Link(forms.learner, "score", request)
+    scoring = Link(forms.learner, "score", request, otherwise=_FLOATS)
     scores, truth = scoring.result, world.truth.result
     learner = _Learner(
         scoring,
@@ -119,14 +123,15 @@ def _linked(forms: loop.Components, state: loop.LoopState, blame: Callable[[int]
 
     blame(loop.USER)
     ranking = tuple_type(Ranking, scores, *state.ranking[1:])
-    user = _User(Link(forms.user, "answer", request, ranking, truth))
+    answer = _FEEDBACK._replace(memo=None)
+    user = _User(Link(forms.user, "answer", request, ranking, truth, otherwise=answer))
 
     # The built-in measures are the same in every run, and so are compiled with the loop.
     measures: list[Any] = list(forms.measures[: len(MEASURES)])
     step = tuple_type(Step, request, scores, _INTS, user.answer.result, truth, None, 0)
     for measure in forms.measures[len(MEASURES) :]:
         blame(loop.MEASURE + len(measures))
-        measures.append(_Measure(Link(measure, "measure", step)))
+        measures.append(_Measure(Link(measure, "measure", step, otherwise=0.0)))
     return loop.Components._make((world, user, learner, tuple(measures)))
 
 

@@ -21,6 +21,7 @@ from regretlab.simulator.held_out import held_out_ndcg, test_steps
 from regretlab.simulator.jit.caching import is_built_in
 from regretlab.simulator.jit.compiling import compile_timer, is_compiled
 from regretlab.simulator.jit.failures import in_one_line
+from regretlab.simulator.jit.side_by_side import side_by_side
 from regretlab.simulator.linked import LinkedLoop
 from regretlab.simulator.measures import MEASURES
 from regretlab.simulator.online_ndcg import DEPTH, DISCOUNT, TOTAL, OnlineNdcg
@@ -230,10 +231,9 @@ class Simulation:
         is_long = self._episode.n_requests >= _LONG_RUN
         delivery = self._conditions.delivery
         is_ever_late = bool(delivery.delay or delivery.refresh or self._episode.baskets is not None)
+        given = self._components, self._state, is_ever_late, is_long, self._active.fill
         with self._failing("at its start"):
-            return LinkedLoop(
-                self._components, self._state, is_ever_late, is_long, self._active.fill
-            )
+            return side_by_side(functools.partial(LinkedLoop, *given, self.timeline.deliveries(0)))
 
     def _batches(self, tests: list[int]) -> Iterator[EventBatch]:
         """All requests, and then the feedback that is still on its way."""

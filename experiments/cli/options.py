@@ -80,7 +80,8 @@ def with_options(
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """The options that were typed, as settings."""
     typed = {name: value for name, value in options.items() if value not in (None, [])}
-    return {name: _setting(name, value) for name, value in typed.items()}
+    defaults = {"jobs": "auto"} if "jobs" in options else {}
+    return defaults | {name: _setting(name, value) for name, value in typed.items()}
 
 
 def _setting(name: str, value: Any) -> Any:

@@ -52,7 +52,7 @@ def with_keywords(
 def described(field: FieldInfo) -> str:
     """A setting's description, which ends in its default unless that is to do nothing."""
     text = str(field.description)
-    if choices := _choices_of(field.annotation):
+    if len(choices := _choices_of(field.annotation)) > 1:
         shown = [f"{one} (the default)" if one == field.default else one for one in choices]
         return f"{text.rstrip('.')}: {', '.join(shown[:-1])} or {shown[-1]}."
     if not field.default or isinstance(field.default, Path) or re.search(r"; \d", text):

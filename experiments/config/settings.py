@@ -202,15 +202,17 @@ class RunOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     out: Path = _setting(Path(), "The result folder, which is resumed; results/NAME for a command.")
-    jobs: int = _setting(1, "Runs at a time, or -1 for all cores.")
+    jobs: int | Literal["auto"] = _setting(
+        1, "Runs at a time, or -1 for all cores; 1 in Python, and for a command as many as pay."
+    )
     scheduler: str | None = _setting(None, "The address of a Dask cluster to run on.")
     report: bool = _setting(True, "Write the figures and the report.")
     progress: bool = _setting(True, "Show a progress bar.")
 
     @field_validator("jobs")
     @classmethod
-    def _is_a_number_of_cores(cls, jobs: int) -> int:
-        if not (1 <= jobs <= MAX_JOBS or jobs == -1):
+    def _is_a_number_of_cores(cls, jobs: int | str) -> int | str:
+        if not (isinstance(jobs, str) or 1 <= jobs <= MAX_JOBS or jobs == -1):
             raise ValueError(f"must be from 1 to {MAX_JOBS}, or −1 for all cores")
         return jobs
 

@@ -179,5 +179,6 @@ def _facts(
         "steps": recorder.recorded,
         "bound_scale": episode.bound_scale if _is_bounded(run.configuration) else None,
         "drift_seconds": drift and [drift.at, drift.at + drift.over],
-        "notes": notes + current_attempt().notes,
+        "notes": notes,
+        "plain": current_attempt().notes,
     }

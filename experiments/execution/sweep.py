@@ -12,6 +12,7 @@ from regretlab.experiments.config.grid import Part, Run
 from regretlab.experiments.config.seeds import needing_more_seeds
 from regretlab.experiments.config.settings import RunOptions
 from regretlab.experiments.execution import cluster, workers
+from regretlab.experiments.execution.compiling_ahead import with_helpers
 from regretlab.experiments.execution.interrupts import safe_interrupts
 from regretlab.experiments.execution.progress import (
     DONE,
@@ -24,6 +25,7 @@ from regretlab.experiments.execution.progress import (
 from regretlab.experiments.execution.scope import why_outdated
 from regretlab.experiments.execution.tasks import Task
 from regretlab.experiments.execution.tracebacks import Failure
+from regretlab.experiments.plugins.compiling import say, saying_what_runs_plain
 from regretlab.experiments.storage.kinds import PLAYED_ONCE
 from regretlab.experiments.storage.store import Store
 
@@ -46,6 +48,8 @@ AnyResults = TypeVar("AnyResults", bound=Readable)
 
 
 @safe_interrupts()
+@with_helpers()
+@saying_what_runs_plain()
 def sweep(
     parts: list[Part],
     store: Store,
@@ -125,7 +129,7 @@ def _needed_runs(parts: list[Part], store: Store) -> tuple[list[Run], list[str]]
 
 
 def _play(
-    tasks: list[Task], store: Store, jobs: int, client: Any, console: Console, advice: str
+    tasks: list[Task], store: Store, jobs: int | str, client: Any, console: Console, advice: str
 ) -> Iterator[tuple[Run, Failure]]:
     """Play the tasks under a progress bar, and yield those that fail."""
     if not tasks:
@@ -135,9 +139,12 @@ def _play(
         outcomes = cluster.on_cluster(tasks, store, counters[DONE], client)
     elif jobs == 1:
         outcomes = workers.in_this_process(tasks, store, counters)
+    elif isinstance(jobs, str):
+        counters = workers.shared(counters, store)
+        outcomes = workers.here_or_in_parallel(tasks, store, counters)
     else:
         counters = workers.shared(counters, store)
-        outcomes = workers.in_parallel(tasks, store, jobs)
+        outcomes = workers.in_parallel(dict(enumerate(tasks)), store, jobs)
     bar = Bar(console, f"0/{len(tasks)} runs", counters, sum(task.size for task in tasks))
     with bar, advising(console, advice, counters[DONE]), contextlib.closing(outcomes):
         for count, (number, failure) in enumerate(outcomes, 1):
@@ -145,6 +152,8 @@ def _play(
             bar.title = f"{count}/{len(tasks)} runs"
             if failure:
                 yield tasks[number].run, failure
+            elif tasks[number].run.configuration.compiles:
+                say(store.facts(tasks[number].run.id).get("plain", ()))
 
 
 def _kept(failure: Failure, run: Run, parts: list[Part], store: Store) -> str:

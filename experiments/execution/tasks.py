@@ -85,20 +85,20 @@ def online_tasks(runs: list[Run], store: Store | None) -> list[Task]:
         if configuration.compiles:
             # This fills the cache for all workers.
             with contextlib.suppress(RunError):  # a fault is for the runs to report
-                _load_code(run, environments[data_source])
+                load_code(run, environments[data_source])
     return [
         Task(
             functools.partial(play_steps, store),
             run,
             environments[id(run.configuration.data_source)],
             requests[run.configuration.id],
-            None if any(one.code for one in run.configuration.components.values()) else _load_code,
+            None if any(one.code for one in run.configuration.components.values()) else load_code,
         )
         for run in runs
     ]
 
 
-def _load_code(run: Run, environment: Environment) -> None:
+def load_code(run: Run, environment: Environment) -> None:
     def load() -> None:
         with scope_of(run.configuration):
             start(run, environment.new_episode(env_config_of(run))).load_code()
