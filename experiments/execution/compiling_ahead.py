@@ -27,28 +27,27 @@ class _Helpers:
 
     def __init__(self) -> None:
         self._pool: Any = None
-        self._size: int | None = None
+        self._has_started = False
         self.rehearsals: list[Run] = []
 
     def start(self, is_compiling: bool = True) -> None:
-        if self._size is not None:
+        if self._has_started:
             return
         from joblib import cpu_count
         from joblib.externals.loky import ProcessPoolExecutor
 
-        with unwatched():
-            self._size = size = min(cpu_count() - 1, _MOST_HELPERS)
-            line = parent_pipe()[:1]
-            self._pool = size and ProcessPoolExecutor(
-                size, initializer=exit_with_parent, initargs=line
-            )
+        self._has_started, size = True, 0
+        with unwatched(), contextlib.suppress(Exception):  # as where there are no semaphores
+            if size := min(cpu_count() - 1, _MOST_HELPERS):
+                line = parent_pipe()[:1]
+                self._pool = ProcessPoolExecutor(size, initializer=exit_with_parent, initargs=line)
         self.submit(_rehearse, lambda: [(run,) for run in self.rehearsals] * size)
         self.submit(warm_up, lambda: [()] * size)
 
     def submit(self, function: Callable[..., Any], calls: Callable[[], list[Any]]) -> None:
         """`calls` gives the arguments of each, and is spared if there are no helpers."""
         self.start()
-        with unwatched(), contextlib.suppress(OSError, RuntimeError):  # as when a helper has died
+        with unwatched(), contextlib.suppress(Exception):  # as when a helper has died
             for arguments in calls() if self._pool else ():
                 self._pool.submit(function, *arguments)
 
@@ -58,7 +57,7 @@ class _Helpers:
     def stop(self) -> None:
         if self._pool:
             self._pool.shutdown(kill_workers=True)
-        self._pool, self._size = None, 0
+        self._pool, self._has_started = None, True
 
 
 _helpers = contextvars.ContextVar[_Helpers]("helpers")

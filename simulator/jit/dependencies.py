@@ -31,6 +31,10 @@ class Dependencies:
             waiting |= self._imports(file) - files
         return hashlib.sha256(b"".join(self._sources[file] for file in sorted(files))).hexdigest()
 
+    @functools.cached_property
+    def digest_of_all(self) -> str:
+        return hashlib.sha256(b"".join(self._sources.values())).hexdigest()
+
     def _imported_by(self, file: str) -> set[str]:
         """The data files beside it count too."""
         beside = self._files_in(posixpath.dirname(file))

@@ -54,9 +54,8 @@ def compile_object(
     `calls` has the arguments of each method that will be called, as values or as types.
     `readers` are other functions that will use its attributes.
     """
-    # The adapter's module imports all that goes into the machine code besides the plug-in.
-    ours = caching.DEPENDENCIES.digest([type(owner).__module__])
-    code = code._replace(digest=code.digest + ours)
+    # A plug-in may call any of our kernels, so all their sources count.
+    code = code._replace(digest=code.digest + caching.DEPENDENCIES.digest_of_all)
     prepare(code.digest, code.definitions)
     methods = {
         name: tuple(with_access(type_of(one), False) for one in arguments)
