@@ -6,13 +6,17 @@ The code reaches this process through the cache on disk, so a helper that fails 
 import contextlib
 import contextvars
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
+
+import cloudpickle
 
 from regretlab.experiments.config.data_sources import DataSource
 from regretlab.experiments.config.grid import Run
 from regretlab.experiments.config.settings import Data
+from regretlab.experiments.execution.helper import serve
 from regretlab.experiments.execution.packing import packed, unpacked
-from regretlab.experiments.execution.parent_watch import exit_with_parent, parent_pipe
+from regretlab.experiments.execution.parent_watch import parent_pipe
 from regretlab.experiments.execution.tasks import Task, load_code
 from regretlab.experiments.plugins.opened_files import unwatched
 from regretlab.experiments.storage.store import Store
@@ -23,10 +27,13 @@ _MOST_HELPERS = 3  # each may start a whole run, and needs its memory
 
 
 class _Helpers:
-    """They start when something is first compiled, so as to be ready when there is work."""
+    """They start when something is first compiled, so as to be ready when there is work.
+
+    They are no pool, since loky's prints a traceback if it is killed with calls still waiting.
+    """
 
     def __init__(self) -> None:
-        self._pool: Any = None
+        self._processes: list[Any] = []
         self._has_started = False
         self.rehearsals: list[Run] = []
 
@@ -34,30 +41,35 @@ class _Helpers:
         if self._has_started:
             return
         from joblib import cpu_count
-        from joblib.externals.loky import ProcessPoolExecutor
+        from joblib.externals.loky.backend import get_context
 
-        self._has_started, size = True, 0
+        self._has_started, context = True, get_context("loky")
         with unwatched(), contextlib.suppress(Exception):  # as where there are no semaphores
             if size := min(cpu_count() - 1, _MOST_HELPERS):
-                line = parent_pipe()[:1]
-                self._pool = ProcessPoolExecutor(size, initializer=exit_with_parent, initargs=line)
-        self.submit(_rehearse, lambda: [(run,) for run in self.rehearsals] * size)
-        self.submit(warm_up, lambda: [()] * size)
+                self._calls = context.Queue()
+                self._calls.cancel_join_thread()
+            for _ in range(size):
+                process = context.Process(target=serve, args=(self._calls, parent_pipe()[0]))
+                process.start()
+                self._processes.append(process)
+        first = [partial(_rehearse, run) for run in self.rehearsals] or [partial(warm_up)]
+        self.submit(lambda: first * len(self._processes))
 
-    def submit(self, function: Callable[..., Any], calls: Callable[[], list[Any]]) -> None:
-        """`calls` gives the arguments of each, and is spared if there are no helpers."""
+    def submit(self, calls: Callable[[], list[Any]]) -> None:
+        """`calls` gives functions without parameters, and is spared if there are no helpers."""
         self.start()
-        with unwatched(), contextlib.suppress(Exception):  # as when a helper has died
-            for arguments in calls() if self._pool else ():
-                self._pool.submit(function, *arguments)
+        with unwatched(), contextlib.suppress(Exception):
+            for call in calls() if self._processes else ():
+                self._calls.put(cloudpickle.dumps(call))
 
     def compile(self, parts: list[Part]) -> None:
-        self.submit(Part.compile, lambda: [(part,) for part in parts])
+        self.submit(lambda: [part.compile for part in parts])
 
     def stop(self) -> None:
-        if self._pool:
-            self._pool.shutdown(kill_workers=True)
-        self._pool, self._has_started = None, True
+        for process in self._processes:
+            process.terminate()
+            process.join()
+        self._processes, self._has_started = [], True
 
 
 _helpers = contextvars.ContextVar[_Helpers]("helpers")
@@ -112,7 +124,7 @@ def compiling_ahead(tasks: list[Task], store: Store) -> contextlib.AbstractConte
 
     def hand_over(is_compiling: bool) -> None:
         if later:
-            helpers.submit(_load_packed, lambda: [(task,) for task in packed(later, store)])
+            helpers.submit(lambda: [partial(_load_packed, task) for task in packed(later, store)])
             later.clear()
 
     return while_compiling(hand_over)

@@ -21,7 +21,7 @@ import pytest
 import threadpoolctl
 
 from regretlab.experiments import challenge, replay, simulate
-from regretlab.experiments.execution import cluster, more_cores
+from regretlab.experiments.execution import cluster, compiling_ahead, more_cores
 from regretlab.experiments.execution.interrupts import safe_interrupts
 from regretlab.experiments.execution.progress import DONE, Bar
 from regretlab.simulator import InputError, RunError
@@ -205,6 +205,17 @@ def test_a_command_takes_all_cores_if_that_pays_and_memory_allows(
     assert (steps["pid"] != os.getpid()).any() == uses_workers
     here = simulate(learner="perceptron", steps=500, seeds=4, progress=False).steps
     assert sorted(steps["utility_regret"]) == sorted(here["utility_regret"])
+
+
+def test_helpers_work_and_end_quietly_with_calls_still_waiting(monkeypatch, capfd):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    with compiling_ahead.with_helpers():
+        helpers = compiling_ahead._helpers.get()
+        calls = [lambda: 1 / 0, Path("done").absolute().touch, *[lambda: time.sleep(99)] * 9]
+        helpers.submit(lambda: calls)
+        [process] = (psutil.Process(one.pid) for one in helpers._processes)
+        wait_for(Path("done").exists)
+    assert have_ended([process]) and not capfd.readouterr().err
 
 
 def test_workers_give_the_same_steps_on_a_log(elsewhere):
