@@ -50,6 +50,7 @@ class _BuiltOnDemand:
 
 class PlainRequest:
     features: Any = _BuiltOnDemand()
+    _allowed: np.ndarray | None = None  # where its features are a matrix, which knows no rules
 
     def __init__(self, request: Request) -> None:
         self.id, self.time, self.user, candidates, history, features = self._request = request
@@ -66,6 +67,8 @@ class PlainRequest:
     @property
     def allowed(self) -> np.ndarray:
         """For each candidate, whether it may be shown."""
+        if self._allowed is not None:
+            return self._allowed.copy()
         scores = np.zeros(len(self.candidates))
         rule_out(self._request, scores)
         return scores == 0
@@ -77,6 +80,7 @@ class PlainRequest:
             raise ValueError(f"features need a row per candidate, not the shape {matrix.shape}")
         changed = PlainRequest(self._request._replace(features=matrix))
         changed._memos, changed._deferred = self._memos, self._deferred
+        changed._allowed = self.allowed
         return changed
 
 
@@ -107,6 +111,8 @@ class PlainLearner:
         return self._explores or bool(latest and (latest._deferred or latest._memos))
 
     def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
+        if self._latest and self._latest._memos and self._latest.id != request.id:
+            self.score(request)  # a basket is scored once, but parts need a memo for each row
         plain, page, memo = self._plain(request), (), None
         if self._explores:
             answer = self._learner.present(plain, read_only(scores.copy()))

@@ -24,10 +24,6 @@ def renumbered(state: Any, world: Description, moves: Moves) -> Any:
     return (_WithProcess if process_of(state) else Renumbered)(state, world, moves)
 
 
-class _Translated(PlainRequest):
-    allowed: Any = None
-
-
 class Renumbered:
     """In a catalogue a position is an id. So the plug-in ranks all the items that it has ever
     met, and those that this world lacks have zeros for features and are never shown."""
@@ -85,8 +81,8 @@ class Renumbered:
                 features=features,
             )
             if not is_compiled(self.inner):
-                own = _Translated(own)
-                own.allowed = np.isin(np.arange(len(candidates)), places[request.allowed])
+                own = PlainRequest(own)
+                own._allowed = np.isin(np.arange(len(candidates)), places[request.allowed])
             self._latest = request, own, places
         _, own, places = self._latest
         if not is_compiled(self.inner):

@@ -171,3 +171,28 @@ def test_favourites_count_the_whole_history_and_break_ties_by_popularity():
     log = log_of("2c0 2c1 2c2 1a3 1b4 1b5 1c6 1d7 1a8")
     steps = steps_of(log, learner="favourites", trace=True)
     assert "".join(steps["shown_names"].iloc[-2]) == "bca"
+
+
+class Wrapper:
+    def __init__(self, inner, scale=None):
+        self.inner, self.scale = inner, scale
+
+    def start(self, world, rng):
+        self.part = regretlab.start_learner(self.inner, world, rng)
+
+    def score(self, request):
+        return self.part.score(self.changed(request))
+
+    def learn(self, request, feedback):
+        self.part.learn(self.changed(request), feedback)
+
+    def changed(self, request):
+        return request._replace(features=self.scale * request.features) if self.scale else request
+
+
+@pytest.mark.parametrize(("inner", "scale"), [("hybrid", None), ("perceptron", 2)])
+def test_a_wrapped_learner_ranks_baskets_as_it_does_alone(inner, scale):
+    alone, wrapped = (
+        steps_of(noise(4, 30, 15), learner=one) for one in (inner, Wrapper(inner, scale))
+    )
+    np.testing.assert_array_equal(alone["rank"], wrapped["rank"])

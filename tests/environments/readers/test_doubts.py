@@ -92,7 +92,7 @@ def test_small_numbers_under_a_heading_of_days_are_days():
 
 
 def test_doubtful_times_are_refused_in_other_tables_too(write):
-    shown = pd.DataFrame({"item": ["a", "b"], "position": 1, "click": [0, 1], "time": 240131})
+    shown = pd.DataFrame({"item": ["a", "b"], "position": 1, "click": [0, 1], "time": "240131"})
     with pytest.raises(InputError, match="--vouch-for time"):
         read_impressions(shown)
     assert read_impressions(shown, vouch_for=["time"]).n_requests == 2
