@@ -118,7 +118,8 @@ def test_training_rows_without_a_search_are_enough():
 
 def test_finished_runs_are_kept_and_never_stale(regretlab, log):
     def hold(learner):
-        finished = regretlab("challenge", log, "--learner", learner, "--no-report", "--out", "out")
+        flags = "--learner", learner, "--seeds", 1, "--no-report", "--out", "out"
+        finished = regretlab("challenge", log, *flags)
         assert finished.status == 0
         return "done already" in finished.err
 
