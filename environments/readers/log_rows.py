@@ -24,7 +24,7 @@ from regretlab.environments.readers.log_columns import log_columns
 from regretlab.environments.readers.log_guesses import PAGE, column_name, holds_pages
 from regretlab.environments.readers.rows import Rows, joined, value_role
 from regretlab.environments.readers.table_sources import TableSource, describe, open_table
-from regretlab.environments.readers.text import counted, first_few, quoted
+from regretlab.environments.readers.text import counted, first_few, mostly, quoted
 from regretlab.environments.readers.times import PERIODS, DateOrder, TimeFormat
 from regretlab.simulator.errors import InputError
 
@@ -187,7 +187,9 @@ def _telling_columns(
     return {
         UNUSED + heading: at
         for at, heading in enumerate(table_source.header)
-        if at not in used.values() and re.search(telling, heading_key(heading))
+        if at not in used.values()
+        and re.search(telling, heading_key(heading))
+        and mostly(table_source.sample(at), r"(?i)[-−+]?[0-9.,\s]+$|true$|false$")
     }
 
 

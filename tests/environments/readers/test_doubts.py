@@ -37,6 +37,7 @@ def test_a_refusal_names_the_flag_that_settles_it(column, cells, cause):
         ({"label": [0, 1] * 200}, {"where": ["label>0"]}, 200),
         ({"click": [0, 1] * 200}, {"columns": "click=none"}, 400),
         ({"click": [0, 1] * 200, "converted": [0, 0, 0, 1] * 100}, {}, 200),
+        ({"label": ["a\nb", "c"] * 200}, {}, 400),
         ({"reordered": [0, 1] * 200, "label": 1}, {}, 400),
         (
             {"qty": [1, -1] * 200, "event": ["buy", "return"] * 200},
