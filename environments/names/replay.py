@@ -45,9 +45,7 @@ class Replay:
     index: LogIndex
     steps: Arrivals
     rules: Rules
-    n_joined: (
-        Ints  # before each step and at the end; empty if the catalogue is whole from the start
-    )
+    n_joined: Ints  # before each step and at the end; empty if the catalogue is whole
     vocabulary: Vocabulary
     attributes: Attributes
 

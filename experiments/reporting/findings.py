@@ -20,9 +20,10 @@ _MOST_NAMES, _MOST_TIES = 4, 3
 
 def rankings(study: Study, measures: list[str] | None = None) -> Iterator[str]:
     """The headline, and then a verdict on each of these measures; by default on all that decide."""
-    lead, *others = measures or dict.fromkeys(study.judged + study.deciding) or [""]
-    if not lead:
+    measures = measures or list(dict.fromkeys(study.judged + study.deciding))
+    if not measures:
         return
+    lead, *others = measures
     sentences = _on_measure(study, lead)
     if dissent := _held_out_dissent(study, lead):
         sentences[0] += f" {dissent}"
@@ -66,6 +67,10 @@ def _best(verdict: Verdict) -> str:
     return f"the {'highest' if verdict.is_higher_better else 'least'} {title_of(verdict.measure)}"
 
 
+def _too_few_seeds(verdict: Verdict) -> str:
+    return f"No winner in {title_of(verdict.measure)} can be named from so few seeds."
+
+
 def _why_untested(contests: list[Verdict]) -> str:
     if all(test.lacks_spread for verdict in contests for test in verdict.rivals.values()):
         return "but the lead never varies, which leaves no spread to test it against"
@@ -82,8 +87,7 @@ def verdict_sentences(verdict: Verdict) -> list[str]:
         equals = listed([best, *verdict.tied])
         return [f"No clear winner: {equals} tie for {_best(verdict)}, {value}."]
     if verdict.needs_seeds:
-        opening = f"No winner in {title_of(verdict.measure)} can be named from so few seeds."
-        return [opening, seed_advice(verdict.rivals.values())]
+        return [_too_few_seeds(verdict), seed_advice(verdict.rivals.values())]
     if not verdict.is_testable:
         return [f"No clear winner: {claim}, {_why_untested([verdict])}."]
     if verdict.unbeaten:
@@ -125,7 +129,7 @@ def _span(found: list[Verdict]) -> str:
 def _across_conditions(contests: list[Verdict]) -> str:
     best, total = _best(contests[0]), len(contests)
     if all(verdict.needs_seeds for verdict in contests):
-        return f"No winner in {title_of(contests[0].measure)} can be named from so few seeds."
+        return _too_few_seeds(contests[0])
     if not any(verdict.is_testable for verdict in contests):
         firsts = Counter(
             f"a tie of {_few(sorted([one.best, *one.tied]))}" if one.tied else one.best
