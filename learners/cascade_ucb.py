@@ -23,8 +23,8 @@ class CascadeUcb(Config):
     in a world without item ids it takes each position among the candidates for an item.
     Kveton, Szepesvári, Wen and Ashkan, Cascading Bandits, 2015.
 
-    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
-    >>> learner = CascadeUcb().start(WORLD, RNG)
+    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND
+    >>> learner = CascadeUcb().start(WORLD, np.random.default_rng(0))
     >>> learner.learn(REQUEST, PREFERS_SECOND)
     >>> learner.score(REQUEST)
     array([0., 1.])

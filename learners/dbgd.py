@@ -26,8 +26,8 @@ class Dbgd(Config):
     Yue and Joachims, Interactively Optimizing Information Retrieval Systems as a Dueling Bandits
     Problem, 2009.
 
-    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
-    >>> learner = Dbgd().start(WORLD, RNG)
+    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND
+    >>> learner = Dbgd().start(WORLD, np.random.default_rng(0))
     >>> page, teams = learner.present(REQUEST, learner.score(REQUEST))
     >>> challengers = page[teams == 1]
     >>> learner.learn(REQUEST, Feedback(page, challengers, challengers, teams))

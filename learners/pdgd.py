@@ -29,8 +29,8 @@ class Pdgd(Config):
     output of a network with a layer of so many sigmoid units, and its gradient takes the place of
     x. Oosterhuis and de Rijke, Differentiable Unbiased Online Learning to Rank, 2018, have 64.
 
-    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
-    >>> learner = Pdgd().start(WORLD, RNG)
+    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND
+    >>> learner = Pdgd().start(WORLD, np.random.default_rng(0))
     >>> _, memo = learner.present(REQUEST, learner.score(REQUEST))
     >>> learner.learn(REQUEST, PREFERS_SECOND._replace(memo=memo))
     >>> learner.score(REQUEST)

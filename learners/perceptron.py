@@ -18,8 +18,8 @@ class Perceptron(Config):
     the Δ after every `batch` answers. Shivaswamy and Joachims, Online Learning with Preference
     Feedback, 2011.
 
-    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
-    >>> learner = Perceptron().start(WORLD, RNG)
+    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND
+    >>> learner = Perceptron().start(WORLD, np.random.default_rng(0))
     >>> learner.learn(REQUEST, PREFERS_SECOND)
     >>> learner.score(REQUEST)
     array([-1.,  1.])

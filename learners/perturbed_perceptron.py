@@ -25,8 +25,8 @@ class PerturbedPerceptron(Config):
     only the lower was clicked, and w += φ(ȳ) − φ(shown). Clicks off the page teach it nothing.
     Raman, Joachims, Shivaswamy and Schnabel, Stable Coactive Learning via Perturbation, 2013.
 
-    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
-    >>> learner = PerturbedPerceptron().start(WORLD, RNG)
+    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND
+    >>> learner = PerturbedPerceptron().start(WORLD, np.random.default_rng(0))
     >>> paired_from_the_top = np.zeros(1)
     >>> learner.learn(REQUEST, PREFERS_SECOND._replace(memo=paired_from_the_top))
     >>> learner.score(REQUEST)

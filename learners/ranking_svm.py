@@ -23,8 +23,8 @@ class RankingSvm(Config):
     the best accuracy in 5-fold cross-validation. The baseline of Shivaswamy and Joachims, Online
     Learning with Preference Feedback, 2011.
 
-    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
-    >>> learner = RankingSvm().start(WORLD, RNG)
+    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND
+    >>> learner = RankingSvm().start(WORLD, np.random.default_rng(0))
     >>> learner.learn(REQUEST, PREFERS_SECOND)
     >>> learner.score(REQUEST).round(2)
     array([-0.5,  0.5])

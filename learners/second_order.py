@@ -18,8 +18,8 @@ class SecondOrder(Config):
     It scores w·x with w = (λI + ΣΔΔᵀ)⁻¹ ΣΔ, where Δ = φ(ȳ) − φ(y) and λ is `ridge`. An answer
     costs features² operations. This is CoRectron, by Sakaue et al.
 
-    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
-    >>> learner = SecondOrder().start(WORLD, RNG)
+    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND
+    >>> learner = SecondOrder().start(WORLD, np.random.default_rng(0))
     >>> learner.learn(REQUEST, PREFERS_SECOND)
     >>> learner.score(REQUEST).round(3)
     array([-0.333,  0.333])

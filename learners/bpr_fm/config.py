@@ -50,8 +50,8 @@ class BprFm(Config):
     was put first or clicked, to what was placed lower. Bayer and Rendle, Factor Models for
     Recommending Given Names, 2013.
 
-    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
-    >>> learner = BprFm().start(WORLD, RNG)
+    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND
+    >>> learner = BprFm().start(WORLD, np.random.default_rng(0))
     >>> learner.learn(REQUEST, PREFERS_SECOND)
     >>> learner.score(REQUEST).round(2)
     array([-0.17,  0.17])

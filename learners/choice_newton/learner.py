@@ -45,8 +45,8 @@ class ChoiceNewton(Config):
     Its steps grow ever shorter, so it watches for a change of taste. When answers surprise it for
     a while, a fresh model learns beside it, and takes over if that predicts the picks better.
 
-    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND, RNG
-    >>> learner = ChoiceNewton().start(WORLD, RNG)
+    >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND
+    >>> learner = ChoiceNewton().start(WORLD, np.random.default_rng(0))
     >>> learner.learn(REQUEST, PREFERS_SECOND)
     >>> learner.score(REQUEST).round(2)
     array([-0.73,  0.73])
