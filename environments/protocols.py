@@ -3,7 +3,7 @@
 import collections
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from regretlab.environments.dynamics.drift import Drift
 from regretlab.environments.dynamics.population import Population
@@ -21,6 +21,7 @@ class EnvironmentConfig:
     population: Population | None = None
     drift: Drift | None = None
     follows_log: bool = False  # whether the user only does what a log says
+    past: Any = None  # of a saved learner; a log that comes later goes on from it
 
     @property
     def n_users(self) -> int:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from regretlab.experiments.config.components import Component, find_one
+from regretlab.experiments.config.components import Component, built_in_name, find_one
+from regretlab.learners.saved.learner import SavedLearner
 from regretlab.simulator.components import started
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.parts import LearnerPart, UserPart
@@ -35,8 +36,14 @@ def start_learner(spec: Any, world: Description, rng: np.random.Generator) -> Le
     >>> summary.sort_values("utility_regret")["learner"].tolist()
     ['perceptron', 'Contrary']
     """
-    component = find_one("learner", spec)
-    return LearnerPart(_started(component, component.make(), world, rng), component.label, world)
+    component, rng_state = find_one("learner", spec), rng.bit_generator.state
+    config = component.make()
+    part = LearnerPart(_started(component, config, world, rng), component.label, world)
+    if isinstance(config, SavedLearner) and config.header.is_built_in:
+        config = config.config(rng)
+    if name := built_in_name(config):
+        part.built_in = name, config.model_dump(mode="json"), rng, rng_state
+    return part
 
 
 def start_user(spec: Any, world: EnvironmentSpec, rng: np.random.Generator) -> UserPart:

@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from regretlab.environments.protocols import Environment
-from regretlab.experiments.config.components import content_of
+from regretlab.experiments.config.components import open_saved
 from regretlab.experiments.config.definition import read_definition
 from regretlab.experiments.config.grid import Part, Run, expand
 from regretlab.experiments.execution.interrupts import safe_interrupts
@@ -22,6 +20,7 @@ from regretlab.experiments.models.model import Model
 from regretlab.experiments.models.online import OnlineContents
 from regretlab.experiments.plugins.compiling import exact_or_plain
 from regretlab.experiments.plugins.opened_files import have_changed
+from regretlab.experiments.plugins.trust import trusting
 from regretlab.experiments.storage.store import Store
 from regretlab.learners.saved.learner import SavedLearner
 from regretlab.simulator.episode import Episode
@@ -52,7 +51,7 @@ def find_run(
 
 def train_again(run: Run, environment: Environment) -> Any:
     def train() -> Any:
-        with _played(run, environment) as (_, simulation, _, scope):
+        with _played(run, environment) as (_, simulation, scope):
             scope.shared.hand_to(simulation.learner)
         return simulation.learner
 
@@ -60,44 +59,36 @@ def train_again(run: Run, environment: Environment) -> Any:
 
 
 def model_of(run: Run, environment: Environment, advance: Advance = lambda share: None) -> Model:
-    def train() -> bytes:
-        with _played(run, environment, advance) as (episode, simulation, last_time, _):
-            return saved_learner(run, episode, simulation, last_time)
+    def train() -> SavedLearner:
+        with _played(run, environment, advance) as (episode, simulation, _):
+            return saved_learner(run, episode, simulation)
 
-    content = exact_or_plain(train, run.configuration.compiles)
-    return Model(OnlineContents(SavedLearner.of(run.configuration.learner.label, content)))
+    return Model(OnlineContents(exact_or_plain(train, run.configuration.compiles)))
 
 
 @contextlib.contextmanager
 def _played(
     run: Run, environment: Environment, advance: Advance = lambda share: None
-) -> Iterator[tuple[Episode, Simulation, float, Scope]]:
-    """A run at its end, with the time of its last request, while its scope still holds."""
-    last_time = 0.0
-
-    def record(steps: np.ndarray) -> None:
-        nonlocal last_time
-        last_time = float(steps["time"].max(initial=last_time))
-        advance(len(steps) / episode.n_requests)
-
+) -> Iterator[tuple[Episode, Simulation, Scope]]:
+    """A run at its end, while its scope still holds."""
     with safe_interrupts(), scope_of(run.configuration) as scope:
         with one_thread():
             episode = environment.new_episode(env_config_of(run))
             simulation = start(run, episode)
         with one_thread():  # once more, for the libraries that `start` has imported
-            simulation.run(record)
-        yield episode, simulation, last_time, scope
+            simulation.run(lambda steps: advance(len(steps) / episode.n_requests))
+        yield episode, simulation, scope
 
 
-def load_learner(path: str | Path) -> Any:
+def load_learner(path: str | Path, *, trust: bool = False, code: Any = None) -> Any:
     """Read a saved learner, and give it as `Results.trained` does.
-
-    A built-in's file holds numbers only. A plug-in's holds its code, which this runs.
 
     Parameters
     ----------
     path
         A file from `save_learners`, or from `train` of a learner other than bpr-fm.
+    trust, code
+        As in `Model.load`.
 
     Examples
     --------
@@ -106,4 +97,5 @@ def load_learner(path: str | Path) -> Any:
     >>> regretlab.load_learner(results.runs["learner_file"][0]).weights.shape
     (30,)
     """
-    return SavedLearner.of(str(path), content_of(Path(path))).as_trained()
+    with trusting(trust):
+        return open_saved(path, code).as_trained()

@@ -7,8 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from regretlab.learners.common.pages import holds
+from regretlab.simulator.features import n_so_far
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Request
+from regretlab.simulator.state import State, by_item, copy_state
 
 _UNTRIED = 1e6  # above any upper confidence bound
 
@@ -61,7 +63,8 @@ class CascadeUcbState(NamedTuple):
 
     def learn(self, request: Request, feedback: Feedback) -> None:
         items, shown, clicked = request.candidates, feedback.shown, feedback.clicked
-        for item in items:
+        n_candidates = n_so_far(request)
+        for item in items[:n_candidates]:
             self.counts[item, _OFFERED] += 1
         clicks_above = 0
         for position in shown:
@@ -70,5 +73,12 @@ class CascadeUcbState(NamedTuple):
             elif clicks_above < max(1, len(clicked)):
                 self.counts[items[position], _EXAMINED] += 1
         for position in clicked:
+            self.counts[items[position], _OFFERED] += position >= n_candidates
             self.counts[items[position], _EXAMINED] += 1
             self.counts[items[position], _CLICKED] += 1
+
+    def get_state(self) -> State:
+        return {"counts": by_item(self.counts)}
+
+    def set_state(self, state: State) -> None:
+        copy_state(state, self.get_state())

@@ -12,6 +12,7 @@ from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
 from regretlab.simulator.ranking import select_top
 from regretlab.simulator.rng import fold_in, new_key, normal
+from regretlab.simulator.state import State, copy_state
 
 # What a request's key is used for.
 _TIES, _DIRECTION, _COINS = range(3)
@@ -88,6 +89,12 @@ class DbgdState(NamedTuple):
             # The request's key gives the same direction again, however late it is.
             _draw_direction(fold_in(self.key, request.id), self.rate, self.direction)
             add_scaled(self.direction, 1.0, self.weights)
+
+    def get_state(self) -> State:
+        return {"weights": self.weights}
+
+    def set_state(self, state: State) -> None:
+        copy_state(state, self.get_state())
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 from regretlab.learners.common.points import ByPoints, rank_by_points
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Config, Description, Floats, Request
+from regretlab.simulator.state import State
 
 
 class Favourites(Config):
@@ -27,3 +28,9 @@ class OwnCounts(NamedTuple):
 
     def add(self, request: Request, item: int) -> None:
         pass  # the history holds all that it needs
+
+    def get_state(self) -> State:
+        return {}
+
+    def set_state(self, state: State) -> None:
+        pass

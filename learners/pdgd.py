@@ -13,6 +13,7 @@ from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
 from regretlab.simulator.ranking import select_top
 from regretlab.simulator.rng import fold_in, new_key, uniform
+from regretlab.simulator.state import State, copy_state
 
 # A pair whose scores lie further apart has a gradient below 10⁻²¹.
 _SETTLED_GAP = 50.0
@@ -108,6 +109,12 @@ class PdgdState(NamedTuple):
         for place in self.sampler.gradient(request, feedback, scores):
             add_row(request, place["candidate"], self.rate * place["coefficient"], self.weights)
 
+    def get_state(self) -> State:
+        return {"weights": self.weights}
+
+    def set_state(self, state: State) -> None:
+        copy_state(state, self.get_state())
+
 
 @compiled
 class NeuralPdgd(NamedTuple):
@@ -132,6 +139,12 @@ class NeuralPdgd(NamedTuple):
         for place in self.sampler.gradient(request, feedback, scores):
             self.layers.add_gradient(request, place["candidate"], place["coefficient"])
         self.layers.step(self.rate)
+
+    def get_state(self) -> State:
+        return {"hidden_units": self.layers.weights}
+
+    def set_state(self, state: State) -> None:
+        copy_state(state, self.get_state())
 
 
 @kernel

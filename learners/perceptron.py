@@ -9,6 +9,7 @@ from regretlab.learners.common.difference import add_difference
 from regretlab.simulator.features import linear_scores
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
+from regretlab.simulator.state import State, copy_state
 
 
 class Perceptron(Config):
@@ -52,3 +53,9 @@ class PerceptronState(NamedTuple):
             for feature in range(len(self.weights)):
                 self.weights[feature] += self.gathered[feature]
                 self.gathered[feature] = 0.0
+
+    def get_state(self) -> State:
+        return {"weights": self.weights, "batch_sum": self.gathered, "batch_size": self.answers}
+
+    def set_state(self, state: State) -> None:
+        copy_state(state, self.get_state())

@@ -12,6 +12,7 @@ from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
 from regretlab.simulator.ranking import select_top
 from regretlab.simulator.rng import below, fold_in, new_key, uniform
+from regretlab.simulator.state import State, copy_state
 
 # What a request's key is used for.
 _TIES, _OFFSET, _SWAPS = range(3)
@@ -81,3 +82,9 @@ class PerturbedPerceptronState(NamedTuple):
             if holds(clicked, shown[upper + 1]) and not holds(clicked, shown[upper]):
                 improved[upper], improved[upper + 1] = shown[upper + 1], shown[upper]
         add_difference(request, improved[: len(feedback.improved)], shown, self.weights)
+
+    def get_state(self) -> State:
+        return {"weights": self.weights}
+
+    def set_state(self, state: State) -> None:
+        copy_state(state, self.get_state())

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Request
 from regretlab.simulator.regret import DISCOUNTS
+from regretlab.simulator.state import State
 
 _FEW_EXAMPLES, _COST_FOR_FEW = 50, 100.0
 _FOLDS = 5
@@ -70,15 +71,13 @@ class RankingSvmState:
             self.weights = self._fit(examples, self._config.cost or self._best_cost(examples))
             self._fitted_on = len(examples)
 
-    def learned(self) -> dict[str, np.ndarray]:
-        """What `resume` needs."""
+    def get_state(self) -> State:
         differences = np.reshape(self._differences, (-1, len(self.weights)))
-        fitted_on = np.array(self._fitted_on)
-        return {"weights": self.weights, "differences": differences, "fitted_on": fitted_on}
+        return {"weights": self.weights, "differences": differences, "fitted_on": self._fitted_on}
 
-    def resume(self, weights: Floats, differences: Floats, fitted_on: np.ndarray) -> None:
-        self.weights, self._differences = weights, list(differences)
-        self._fitted_on = int(fitted_on)
+    def set_state(self, state: State) -> None:
+        self.weights, self._differences = state["weights"].copy(), list(state["differences"])
+        self._fitted_on = state["fitted_on"]
 
     def _best_cost(self, examples: Floats) -> float:
         if len(examples) < _FEW_EXAMPLES:

@@ -10,6 +10,7 @@ from regretlab.learners.common.difference import add_difference
 from regretlab.simulator.features import add_scaled, dot, linear_scores
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Request
+from regretlab.simulator.state import State, copy_state
 
 
 class SecondOrder(Config):
@@ -57,3 +58,9 @@ class SecondOrderState(NamedTuple):
             # w solves the least-squares problem w·Δ ≈ 1, so it follows by that problem's recursion.
             absorb(self.root, difference, self.step, self.buffer)
             add_scaled(self.step, 1 - dot(self.weights, difference), self.weights)
+
+    def get_state(self) -> State:
+        return {"weights": self.weights, "root": self.root}
+
+    def set_state(self, state: State) -> None:
+        copy_state(state, self.get_state())

@@ -10,6 +10,7 @@ from regretlab.learners.common.points import ByPoints, rank_by_points
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Config, Description, Floats, Ints, Request
 from regretlab.simulator.rng import fold_in
+from regretlab.simulator.state import ABSENT, State, item_ids
 
 RULE = np.dtype([("before", np.int32), ("after", np.int32), ("weight", np.float64)])
 
@@ -73,6 +74,18 @@ class Rules(NamedTuple):
         for rule in self.table[1 : count + 1]:
             if rule.weight > threshold:
                 _strengthen(self, np.int64(rule.before), np.int64(rule.after), rule.weight)
+
+    def get_state(self) -> State:
+        rules = self.table[1 : self.size[0] + 1]
+        before, after = item_ids(rules["before"]), item_ids(rules["after"])
+        return {"before": before, "after": after, "weights": rules["weight"]}
+
+    def set_state(self, state: State) -> None:
+        is_kept = (state["before"] != ABSENT) & (state["after"] != ABSENT)
+        rules = self.table[1 : is_kept.sum() + 1]
+        rules["before"], rules["after"] = state["before"][is_kept], state["after"][is_kept]
+        rules["weight"] = state["weights"][is_kept]
+        self.keep(len(rules), 0.0)
 
 
 @kernel

@@ -8,13 +8,15 @@ from pydantic import Field
 from regretlab.learners.common.chains import NONE, Chains, empty_chains
 from regretlab.learners.common.pages import holds
 from regretlab.learners.common.points import ByPoints, rank_by_points
+from regretlab.learners.common.rings import fill_ring, oldest_first
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Config, Description, Floats, Ints, Request
 from regretlab.simulator.ranking import select_top
+from regretlab.simulator.state import ABSENT, State, by_history, item_ids
 
 # A user's latest session: its number, its first row of her history and the row after it; and the
 # length of history and the time of her latest step.
-_LATEST = np.dtype(
+LATEST = np.dtype(
     [*((name, np.int64) for name in ("session", "start", "end", "known")), ("time", float)]
 )
 _NEWER = 1e-3  # at most this is added to a whole-numbered similarity, to break ties
@@ -44,8 +46,6 @@ class SessionKnn(Config):
 
     def start(self, world: Description, rng: np.random.Generator) -> ByPoints:
         world.require("items", "histories")
-        latest = np.zeros(world.n_users, (np.record, _LATEST))
-        latest["session"], latest["time"] = NONE, -np.inf
         sessions = Sessions(
             np.zeros((self.memory, 2), np.int64),
             empty_chains(world.n_items, self.memory),
@@ -56,7 +56,7 @@ class SessionKnn(Config):
         most = self.sample * self.history
         neighbours = Neighbours(
             sessions,
-            latest,
+            no_latest_sessions(world.n_users),
             self.sample,
             self.history,
             self.pause,
@@ -67,6 +67,12 @@ class SessionKnn(Config):
             nearest=np.empty(self.neighbours, np.int64),
         )
         return rank_by_points(world, neighbours)
+
+
+def no_latest_sessions(n_users: int) -> np.ndarray:
+    latest = np.zeros(n_users, (np.record, LATEST))
+    latest["session"], latest["time"] = NONE, -np.inf
+    return latest
 
 
 @compiled
@@ -90,21 +96,30 @@ class Sessions(NamedTuple):
         """Returns the session, which is a new one in place of `NONE` or a forgotten one."""
         number, capacity = self.told[0], len(self.entries)
         if session < max(0, number + 1 - capacity):
-            session, self.by_session.heads[number % capacity] = number, NONE
+            session = number
         for slot in self.slots_of(session):
             if self.entries[slot, 1] == item:
                 return session
         self.entries[number % capacity, 0], self.entries[number % capacity, 1] = session, item
-        self.by_item.add(item, number)
-        self.by_session.add(session % capacity, number)
+        self.link(number)
         self.told[0] += 1
         return session
+
+    def link(self, number: int) -> None:
+        """Put an entry into the lists of its item and its session, unless its item is absent."""
+        capacity = len(self.entries)
+        session, item = self.entries[number % capacity, 0], self.entries[number % capacity, 1]
+        if session == number:
+            self.by_session.heads[number % capacity] = NONE
+        if item != ABSENT:
+            self.by_item.add(item, number)
+            self.by_session.add(session % capacity, number)
 
 
 @compiled
 class Neighbours(NamedTuple):
     sessions: Sessions
-    latest: Any  # of `_LATEST`, by user
+    latest: Any  # of `LATEST`, by user
     sample: int
     span: int
     pause: float
@@ -139,6 +154,26 @@ class Neighbours(NamedTuple):
             is_simultaneous = request.time == own.time and len(request.history) == own.known
             own.end = max(own.end + is_simultaneous, len(request.history) + 1)
             own.known, own.time = len(request.history), request.time
+
+    def get_state(self) -> State:
+        told = self.sessions.told[0]
+        sessions, items = oldest_first(self.sessions.entries, told).T
+        latest = by_history(self.latest)
+        return {"told": told, "sessions": sessions, "items": item_ids(items), "latest": latest}
+
+    def set_state(self, state: State) -> None:
+        entries = np.column_stack([state["sessions"], state["items"]])
+        fill_ring(self.sessions.entries, entries, state["told"])
+        self.sessions.told[0] = state["told"]
+        self.latest[:] = state["latest"]
+        self.sessions.by_item.heads[:] = self.sessions.by_session.heads[:] = NONE
+        _link_all(self.sessions)
+
+
+@kernel
+def _link_all(sessions: Sessions) -> None:
+    for number in range(sessions.oldest(), sessions.told[0]):
+        sessions.link(number)
 
 
 @kernel

@@ -10,6 +10,7 @@ from regretlab.learners.common.points import ByPoints, rank_by_points
 from regretlab.simulator.features import add_scaled
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Config, Description, Floats, Ints, Request
+from regretlab.simulator.state import State, item_ids
 
 
 class Trending(Config):
@@ -40,3 +41,10 @@ class Window(NamedTuple):
             self.counts[self.items[slot]] -= 1
         self.counts[item] += 1
         self.items[slot], self.oldest[0] = item, (slot + 1) % len(self.items)
+
+    def get_state(self) -> State:
+        return {"window": item_ids(np.roll(self.items, -self.oldest[0]))}
+
+    def set_state(self, state: State) -> None:
+        self.items[:], self.oldest[0] = state["window"], 0
+        self.counts[:] = np.bincount(self.items[self.items != NONE], minlength=len(self.counts))

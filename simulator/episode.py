@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from regretlab.simulator.clock import Process
-from regretlab.simulator.protocols import EnvironmentSpec, Floats, Ints, Request, World
+from regretlab.simulator.protocols import Description, EnvironmentSpec, Floats, Ints, Request, World
 from regretlab.simulator.timeline import Arrivals
 
 SEGMENT = "segment_"  # starts the name of a result column by which results are divided
@@ -36,5 +36,7 @@ class Episode:
     process: Process | None = None  # the world's own
     drift: Process | None = None
     held_out: HeldOut | None = None
+    # After the run, and given the learner's world: what a later log needs to go on from this one.
+    past: Callable[[Description], Any] | None = None
     # R·‖w*‖ of the perceptron's bound, where u is a fixed w*·x and R is known.
     bound_scale: float | None = None

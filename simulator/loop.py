@@ -109,8 +109,8 @@ def play(components: Components, state: LoopState, batch: EventBatch, rows: Floa
         elif batch.due[i] < np.inf:
             state.pending.hold(arrival, feedback)
         else:
-            _discard(components.learner, arrival.id)
-            _discard(components.world, arrival.id)
+            _discard(components.learner, request.id)
+            _discard(components.world, request.id)
         state.counts[SERVED] += 1
 
 

@@ -1,6 +1,6 @@
 """Started learners and users, compiled or not, in the form in which plain plug-ins call them."""
 
-import uuid
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from regretlab.simulator.plain import (
 )
 from regretlab.simulator.protocols import Description, Feedback, Floats, Ints
 from regretlab.simulator.ranking import Ranking
+from regretlab.simulator.state import State
 from regretlab.simulator.truth import Truth
 
 _NO_PAGE = np.empty(0, np.int64)
@@ -25,10 +26,25 @@ _NO_PAGE = np.empty(0, np.int64)
 class LearnerPart:
     """A learner inside another one. It keeps its own memos, whatever the outer one returns."""
 
+    # Of a built-in, so that it can be started again: its name and parameters, its generator, and
+    # the state of that at its start.
+    built_in: tuple[str, dict[str, Any], np.random.Generator, Any] | None = None
+
     def __init__(self, state: Any, label: str, world: Description) -> None:
-        self.state = state
-        self._label, self._world, self._serial = label, world, uuid.uuid4().int
+        self.state, self._label, self._world = state, label, world
         self._score_type: Any = np.float64
+
+    @property
+    def world(self) -> Description:
+        return self._world
+
+    @property
+    def get_state(self) -> Callable[[], State]:
+        return self.state.get_state
+
+    @property
+    def set_state(self) -> Callable[[State], None]:
+        return self.state.set_state
 
     def score(self, request: PlainRequest) -> Floats:
         scores = self.state.score(self._own(request))
@@ -37,9 +53,9 @@ class LearnerPart:
             scores.copy() if is_compiled(self.state) else checked_scores(scores, request, names)
         )
         self._score_type = scores.dtype
-        if hasattr(self.state, "present") and self._serial not in request._memos:
+        if hasattr(self.state, "present") and self not in request._memos:
             # Some learners take notes as a request is served, even if they show no page.
-            request._deferred[self._serial] = lambda: self._present(request, scores, False)
+            request._deferred[self] = lambda: self._present(request, scores, False)
         return scores.astype(np.float64)
 
     def present(self, request: PlainRequest, scores: ArrayLike) -> tuple[Ints, Any]:
@@ -60,9 +76,9 @@ class LearnerPart:
             raise ValueError(f"{self._label} needs k positions in `improved`, and k or more shown")
         memo = np.empty(0) if is_compiled(self.state) else None
         if hasattr(self.state, "present"):
-            if self._serial not in request._memos:
+            if self not in request._memos:
                 self._present(request, self.score(request).astype(self._score_type), False)
-            page, memo = request._memos.pop(self._serial)
+            page, memo = request._memos.pop(self)
             if np.any(page[: len(shown)] != shown[: len(page)]):
                 raise ValueError(
                     f"{self._label} explores, and learns only from a page of its own: "
@@ -71,7 +87,7 @@ class LearnerPart:
         self.state.learn(self._own(request), Feedback(shown, improved, clicked, memo))
 
     def _present(self, request: PlainRequest, scores: Floats, is_asked: bool) -> tuple[Ints, Any]:
-        request._deferred.pop(self._serial, None)
+        request._deferred.pop(self, None)
         allowed = request.allowed
         scores[~allowed] = -np.inf
         page, memo = self.state.present(self._own(request), scores)
@@ -79,7 +95,7 @@ class LearnerPart:
         page = page[allowed[page]]
         # A memo about a page that nobody asked for holds only if that page is shown by chance.
         is_about_page = not is_asked and memo is not None and np.shape(memo) != (0,)
-        request._memos[self._serial] = page if is_about_page else _NO_PAGE, memo
+        request._memos[self] = page if is_about_page else _NO_PAGE, memo
         return page, memo
 
     def _own(self, request: PlainRequest) -> Any:

@@ -61,8 +61,8 @@ class PlainRequest:
             self.features = read_only(features) if features.flags.writeable else features
         # For the learners that a plug-in holds as parts: their memos, which so last as long as the
         # request, and their calls of `present` that the plug-in has not made itself.
-        self._memos: dict[int, Any] = {}
-        self._deferred: dict[int, Callable[[], Any]] = {}
+        self._memos: dict[Any, Any] = {}
+        self._deferred: dict[Any, Callable[[], Any]] = {}
 
     @property
     def allowed(self) -> np.ndarray:
@@ -87,7 +87,7 @@ class PlainRequest:
 class PlainLearner:
     def __init__(self, learner: Any, names: Sequence[str] = ()) -> None:
         self._learner, self._names, self._explores = learner, names, hasattr(learner, "present")
-        self._memos: dict[int, tuple[Any, dict[int, Any]]] = {}  # its own, and its parts'
+        self._memos: dict[int, tuple[Any, dict[Any, Any]]] = {}  # its own, and its parts'
         self._latest: PlainRequest | None = None
 
     def score(self, request: Request) -> Floats:

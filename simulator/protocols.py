@@ -1,6 +1,6 @@
 """What worlds, users and learners hand one another, and what each of them must do."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
@@ -61,6 +61,7 @@ class Description:
     # By column: its different texts, and each request's position among them.
     contexts: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
     log_digest: str = field(default="", repr=False)  # of the impression log that the world is from
+    first_request: int = 0  # its id, which is above 0 if the world goes on from an earlier log
 
     def context(self, request: Any) -> dict[str, str]:
         """The cells of the request's row in the columns of --features."""
@@ -79,6 +80,13 @@ class Description:
             lacking.append(f"the features {', '.join(unnamed)}")
         if lacking:
             raise InputError(f"the world does not offer {' or '.join(lacking)}")
+
+
+def item_keys(ids: Sequence[str], names: Sequence[str]) -> list[str]:
+    """What items are matched by. Where case was folded, another log may spell an id otherwise."""
+    return [
+        name if id_.casefold() == name else id_ for id_, name in zip(ids or names, names or ids)
+    ]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,7 +149,8 @@ class User(Protocol):
 
 
 class Learner(Protocol):
-    """One that explores adds `present(request, scores)`, which returns a page and a memo."""
+    """A learner that explores also defines `present(request, scores)`, which returns a page and a
+    memo. One that is saved as numbers defines `get_state` and `set_state`: see `state.py`."""
 
     def score(self, request: Request) -> Floats:
         """One score per candidate. Changes nothing."""

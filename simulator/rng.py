@@ -11,6 +11,8 @@ import numpy as np
 from regretlab.simulator.jit.compiling import kernel
 from regretlab.simulator.protocols import Floats, Ints
 
+_STRIDE = 0x9E3779B97F4A7C15
+
 
 def generator(seed: int, purpose: str) -> np.random.Generator:
     return np.random.default_rng([seed, zlib.crc32(purpose.encode())])
@@ -24,10 +26,15 @@ def key_for(seed: int, purpose: str) -> int:
     return new_key(generator(seed, purpose))
 
 
+def skipped(key: int, draws: int) -> int:
+    """The key whose first draw is the one that this key has after so many."""
+    return (key + draws * _STRIDE + 2**63) % 2**64 - 2**63
+
+
 @kernel
 def fold_in(key: int, index: int) -> int:
     """63 random bits (SplitMix64), which can serve as a key in their turn."""
-    bits = np.uint64(key) + (np.uint64(index) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    bits = np.uint64(key) + (np.uint64(index) + np.uint64(1)) * np.uint64(_STRIDE)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(1))  # type: ignore[return-value]

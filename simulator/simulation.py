@@ -29,7 +29,7 @@ from regretlab.simulator.patience import Patience
 from regretlab.simulator.pending import PendingStore
 from regretlab.simulator.protocols import Description, Floats, Request, World
 from regretlab.simulator.ranking import Ranking
-from regretlab.simulator.rng import generator, key_for
+from regretlab.simulator.rng import generator, key_for, skipped
 from regretlab.simulator.snapshot import Snapshots
 from regretlab.simulator.timeline import CHUNK, Arrivals, Delivery, EventBatch, Timeline
 
@@ -87,7 +87,7 @@ class Simulation:
         self.generators: dict[str, np.random.Generator] = {}  # by role
         self._unused = _random_states(generator(conditions.seed, "learner"))
         user_state = self.user = self._start("user", user, episode.spec)
-        description = describe(episode.spec, user)
+        description = self.description = describe(episode.spec, user)
         self.learner = self._start("learner", learner, description)
         spec = dataclasses.replace(episode.spec, feedback=description.feedback)
         states = [self._start(f"measure {name}", one, spec) for name, one in measures.items()]
@@ -166,7 +166,8 @@ class Simulation:
         held_out = self._episode.held_out.requests if self._episode.held_out else ()
         own = (self._state, self._episode.spec.true_weights, *self.generators.values())
         constant = (other_world, *held_out)
-        return Snapshots((*self._compiled, *own, *held_out), [*self._plain, *named], constant)
+        in_place = (*self._compiled, *own, *held_out)
+        return Snapshots(self.learner, in_place, [*self._plain, *named], constant)
 
     @property
     def state(self) -> dict[str, Any]:
@@ -216,6 +217,7 @@ class Simulation:
             play(batch, rows)
         steps = steps[: self._counts[loop.RECORDED] - before]
         steps["step"], steps["request"], steps["rank"] = rows[: len(steps), : loop.TIME].T
+        steps["request"] -= self._episode.spec.first_request
         for column in self._added:
             for faulty in np.flatnonzero(~np.isfinite(steps[column]))[:1]:
                 raise RunError(
@@ -287,7 +289,7 @@ class Simulation:
     def _initial_state(self, description: Description) -> loop.LoopState:
         conditions = self._conditions
         order, heap = np.empty((2, description.max_candidates), np.int64)
-        ties = key_for(conditions.seed, "ties")
+        ties = skipped(key_for(conditions.seed, "ties"), description.first_request)
         poor_in_a_row = np.zeros(description.n_users, np.int64)
         return loop.LoopState(
             k=description.k,

@@ -1,7 +1,8 @@
 """Saves the state of a run, and puts it into a run that has just been started in the same way.
 
-The arrays of compiled components are filled in place, so whatever refers to them stays valid, and
-those that hold a world's data are not saved. Everything else is pickled, with views as views.
+A learner with `get_state` is saved by that. The arrays of other compiled components are filled in
+place, so whatever refers to them stays valid, and those that hold a world's data are not saved.
+Everything else is pickled, with views as views.
 """
 
 import pickle
@@ -14,19 +15,25 @@ from numpy.lib.array_utils import byte_bounds
 
 from regretlab.simulator.buffer import Appender
 from regretlab.simulator.clock import Clock
+from regretlab.simulator.parts import LearnerPart
+from regretlab.simulator.state import flattened, has_state, resized
 
 _VALUES = (int, float, complex, str, np.generic, type(None))
 _ADDRESSES = (Appender, Clock)  # their owners save what they point to
 
 
 class Snapshots:
-    def __init__(self, in_place: tuple[Any, ...], named: Sequence[Any], constant: Any) -> None:
+    def __init__(
+        self, learner: Any, in_place: tuple[Any, ...], named: Sequence[Any], constant: Any
+    ) -> None:
         """`in_place` holds arrays, generators and tuples of them. `named` are other objects that
         both runs have. Arrays that share their memory with one in `constant` never change."""
-        members = [one for _, one in members_of(in_place)]
-        self._named = [*members, *named]
+        members = list(members_of(in_place))
+        self._learner = learner if has_state(learner) else None
+        self._named = [*members, *named, *_pieces_of(self._learner)]
+        constant = constant, self._learner
         self._leaves = [one for one in members if not isinstance(one, (tuple, *_VALUES))]
-        fixed = {id(_root(one)) for _, one in members_of(constant) if isinstance(one, np.ndarray)}
+        fixed = {id(_root(one)) for one in members_of(constant) if isinstance(one, np.ndarray)}
         self._changing = [
             number
             for number, leaf in enumerate(self._leaves)
@@ -40,12 +47,15 @@ class Snapshots:
             if not isinstance(leaf, np.ndarray | np.random.Generator):
                 raise TypeError(f"a compiled component holds a {type(leaf).__name__}")
             contents[number] = leaf if isinstance(leaf, np.ndarray) else leaf.bit_generator.state
-        pickle.dump(contents, file, pickle.HIGHEST_PROTOCOL)
+        learned = {} if self._learner is None else flattened(self._learner.get_state())
+        pickle.dump((contents, learned), file, pickle.HIGHEST_PROTOCOL)
         Pickler(file, self._named).dump(state)
 
     def restore(self, file: BinaryIO) -> Any:
         """Fills the arrays and generators, and returns the rest of the state."""
-        contents, state = pickle.load(file), Unpickler(file, self._named).load()
+        (contents, learned), state = pickle.load(file), Unpickler(file, self._named).load()
+        if self._learner is not None:
+            self._learner.set_state(resized(learned, self._learner.get_state(), None))
         for number, content in contents.items():
             leaf = self._leaves[number]
             if isinstance(leaf, np.random.Generator):
@@ -55,12 +65,22 @@ class Snapshots:
         return state
 
 
-def members_of(thing: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
-    """The thing and all that its tuples hold, each after the fields that lead to it."""
-    yield path, thing
+def members_of(thing: Any) -> Iterator[Any]:
+    """The thing, and all that its tuples hold."""
+    yield thing
     if isinstance(thing, tuple) and not isinstance(thing, _ADDRESSES):
-        for field, member in zip(getattr(thing, "_fields", range(len(thing))), thing):
-            yield from members_of(member, (*path, str(field)))
+        for member in thing:
+            yield from members_of(member)
+
+
+def _pieces_of(thing: Any) -> Iterator[Any]:
+    """A learner and the learners inside it, to which measures and pending memos refer."""
+    yield thing
+    for value in getattr(thing, "__dict__", {}).values():
+        members = value.values() if isinstance(value, dict) else value
+        for one in members if isinstance(value, list | tuple | dict) else [value]:
+            if isinstance(one, LearnerPart) or has_state(one):
+                yield from _pieces_of(one)
 
 
 def _root(array: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 import os
 import sys
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ import pytest
 from regretlab.experiments.cli import main
 
 os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # the other cores are busy with other tests
+# The key that signs the tests' files is not the developer's own.
+os.environ["XDG_DATA_HOME"] = str(Path(tempfile.gettempdir(), "regretlab-test-data"))
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,15 +14,15 @@ from regretlab.simulator.protocols import Ints
 _SMALL = 32  # whole numbers below it, such as hours, stand for themselves
 
 
-def step_groups(log: Log) -> tuple[Ints, int]:
-    """Each step's group in each column, and how many groups all columns have together."""
-    groups: dict[tuple[str, object], int] = {}
+def step_groups(log: Log, known: Sequence[str]) -> tuple[Ints, list[str]]:
+    """Each step's group in each column, and the names of all columns' groups, the `known` first."""
+    groups = {name: number for number, name in enumerate(known)}
     codes = np.empty((int(log.is_step.sum()), len(log.context)), np.int64)
     for at, (name, column) in enumerate(log.context.items()):
         keys = column.values if holds_ids(name) else map(group_of, column.values)
-        own = np.array([groups.setdefault((name, key), len(groups)) for key in keys])
+        own = np.array([groups.setdefault(f"{name}={key!r}", len(groups)) for key in keys])
         codes[:, at] = own[column.codes[log.is_step]]
-    return codes, len(groups)
+    return codes, list(groups)
 
 
 def group_of(text: str) -> object:

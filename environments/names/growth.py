@@ -28,7 +28,7 @@ def with_available_items(log: Log) -> Log:
 
 
 def joining_order(log: Log) -> tuple[Ints, Ints]:
-    """The items as they join, and how many have joined before each step and at the end."""
+    """The items as they join, and how many have joined before each step."""
     after_first_row, instants = np.full(len(log.names), len(log.items) + 1), log.instants
     present, first_rows = np.unique(log.items, return_index=True)
     after_first_row[present] = np.searchsorted(instants, instants[first_rows], "right")
@@ -37,8 +37,13 @@ def joining_order(log: Log) -> tuple[Ints, Ints]:
     is_announced = when_available < after_first_row
     joins = np.where(is_announced, when_available, after_first_row)
     order = np.lexsort((table_rows, available, is_announced, joins))
-    rows = np.append(np.flatnonzero(log.is_step), len(log.items))
-    return order, np.searchsorted(joins[order], rows, "right")
+    return order, np.searchsorted(joins[order], np.flatnonzero(log.is_step), "right")
+
+
+def n_joined_after(log: Log, n_rows: int) -> int:
+    """How many items have joined after so many rows of a log that has them in joining order."""
+    are_available = np.flatnonzero(_availability(log)[0] <= log.times[n_rows - 1])
+    return 1 + int(max(log.items[:n_rows].max(), are_available.max(initial=-1)))
 
 
 def rows_before_available(log: Log) -> int:

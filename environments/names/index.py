@@ -1,5 +1,6 @@
 """Arranges a log so that each step finds its history, and its counters, without searching."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -48,9 +49,11 @@ class LogIndex(NamedTuple):
     past_steps: Ints  # by step: how many of those have its name
     baskets: Ints  # by step, as in `Episode`
     contexts: Ints  # the owner of each step's counts, for each column of --features
+    groups: list[str]
 
 
-def index_log(log: Log) -> LogIndex:
+def index_log(log: Log, known_groups: Sequence[str] = ()) -> LogIndex:
+    """`known_groups` are those of an earlier log, which keep their numbers."""
     n_names, n_users = len(log.names), len(log.user_ids)
     by_user = np.argsort(log.users, kind="stable")
     names, users = log.items[by_user].astype(np.int64), log.users[by_user].astype(np.int64)
@@ -61,7 +64,7 @@ def index_log(log: Log) -> LogIndex:
     ends = _firsts(users, instants[by_user])[step_rows]
 
     met, first_rows = np.unique(users * n_names + names, return_index=True)
-    seen, first_seen = _pairs(met, n_users, n_names), first_rows - user_starts[met // n_names]
+    seen, first_seen = pairs_of(met, n_users, n_names), first_rows - user_starts[met // n_names]
     histories = Histories(names, user_starts, step_rows, ends, seen, first_seen)
 
     chosen, choosers, instants = names[step_rows], users[step_rows], instants[log.is_step]
@@ -69,7 +72,7 @@ def index_log(log: Log) -> LogIndex:
     for lag in range(LAGS):
         follows = ends - user_starts[choosers] > lag
         codes.append((lag * n_names + names[ends[follows] - lag - 1]) * n_names + chosen[follows])
-    groups, n_groups = step_groups(log)
+    groups, group_names = step_groups(log, known_groups)
     contexts = LAGS * n_names + groups
     codes.append((contexts * n_names + chosen[:, None]).ravel())
     transitions, totals = np.unique(np.concatenate(codes), return_counts=True)
@@ -77,13 +80,14 @@ def index_log(log: Log) -> LogIndex:
     past_steps[by_name] = _firsts(chosen[by_name], instants[by_name]) - _firsts(chosen[by_name])
     return LogIndex(
         histories,
-        _pairs(transitions, LAGS * n_names + n_groups, n_names),
+        pairs_of(transitions, LAGS * n_names + len(group_names), n_names),
         totals,
         np.bincount(chosen, minlength=n_names),
         _firsts(instants),
         past_steps,
         _firsts(instants, choosers, *groups.T),
         contexts,
+        group_names,
     )
 
 
@@ -94,5 +98,5 @@ def _firsts(*keys: np.ndarray) -> Ints:
     return np.maximum.accumulate(firsts)
 
 
-def _pairs(codes: Ints, n_owners: int, n_names: int) -> Pairs:
+def pairs_of(codes: Ints, n_owners: int, n_names: int) -> Pairs:
     return Pairs(np.searchsorted(codes, np.arange(n_owners + 1) * n_names), codes % n_names)

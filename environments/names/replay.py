@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,9 +12,10 @@ import pyarrow as pa
 from regretlab.environments.names.attributes import Attributes
 from regretlab.environments.names.catalogue import Catalogue, build_catalogue
 from regretlab.environments.names.features import Records
-from regretlab.environments.names.growth import joining_order
+from regretlab.environments.names.growth import joining_order, n_joined_after
 from regretlab.environments.names.index import LogIndex, index_log
-from regretlab.environments.names.tally import empty_popularity, empty_tally
+from regretlab.environments.names.past import Past, Rules
+from regretlab.environments.names.tally import LATELY, popularity_of, tally_of
 from regretlab.environments.names.terms import Vocabulary, attributes_of, vocabulary_of
 from regretlab.environments.names.world import NameWorld, Utility, mean_variance
 from regretlab.environments.readers.datasets import Log
@@ -22,18 +23,11 @@ from regretlab.simulator.clock import Process
 from regretlab.simulator.episode import SEGMENT, Episode
 from regretlab.simulator.jit.pinning import pin
 from regretlab.simulator.name_features import NAME_FEATURES, PRIOR
-from regretlab.simulator.protocols import EnvironmentSpec, Ints
+from regretlab.simulator.protocols import Description, EnvironmentSpec, Ints
 from regretlab.simulator.timeline import Arrivals
 
 _SPREAD_SAMPLE = 200  # requests from which σ is taken
 _OFFERS = ("items", "catalogue", "users", "histories", "logged_choices")
-
-
-class Rules(NamedTuple):
-    """On what may be shown."""
-
-    excludes_seen: bool = False
-    is_growing: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,9 +39,10 @@ class Replay:
     index: LogIndex
     steps: Arrivals
     rules: Rules
-    n_joined: Ints  # before each step and at the end; empty if the catalogue is whole
+    n_joined: Ints  # before each step; empty if the catalogue is whole
     vocabulary: Vocabulary
     attributes: Attributes
+    past: Past | None = None  # from which it goes on
 
     @classmethod
     def of(
@@ -73,13 +68,17 @@ class Replay:
         contexts = (f"count_with_{name}" for name in self.log.context)
         return (*NAME_FEATURES, *contexts, *self.vocabulary.feature_names)
 
+    @property
+    def _first_request(self) -> int:
+        return self.past.n_steps if self.past else 0
+
     def unshowable_steps(self) -> int:
         """How many steps come for an item that the rules do not allow."""
         histories, users = self.index.histories, self.steps.user
         chosen, n_names = histories.names[histories.step_rows], len(self.log.names)
         is_unshowable = np.zeros(len(users), bool)
         if self.rules.is_growing:
-            is_unshowable |= chosen >= self.n_joined[:-1]
+            is_unshowable |= chosen >= self.n_joined
         if self.rules.excludes_seen:
             owners = np.repeat(np.arange(len(self.log.user_ids)), np.diff(histories.seen.starts))
             slots = np.searchsorted(
@@ -93,11 +92,17 @@ class Replay:
     def open(self, utility: Utility, k: int, is_earned: bool = False) -> NameWorld:
         """The world before its first step."""
         index, histories, n_names = self.index, self.index.histories, len(self.log.names)
+        if self.past:
+            counters = self.past.counters(
+                index.name_totals, index.transitions, index.transition_totals
+            )
+        else:
+            no_counts, totals = np.zeros(n_names, np.int64), index.transition_totals
+            popularity = popularity_of(index.name_totals, no_counts, no_counts[:0])
+            counters = popularity, index.transitions, tally_of(totals, np.zeros_like(totals))
         records = Records(
             self.catalogue,
-            empty_popularity(index.name_totals),
-            index.transitions,
-            empty_tally(index.transition_totals),
+            *counters,
             histories.seen,
             histories.first_seen,
             self.attributes._replace(terms=self.attributes.terms.copy()),
@@ -106,6 +111,8 @@ class Replay:
         popular = weights[PRIOR] * self.catalogue.prior if len(weights) else np.empty(0)
         return NameWorld(
             pin(records),
+            self._first_request,
+            int(records.popularity.clock[0]),
             histories.names,
             histories.user_starts,
             histories.step_rows,
@@ -166,9 +173,13 @@ class Replay:
             user_ids=tuple(self.log.user_ids),
             attributes=self._raw_attributes(),
             contexts={
-                name: (column.values, column.codes[self.log.is_step])
+                name: (
+                    column.values,
+                    np.pad(column.codes[self.log.is_step], (self._first_request, 0)),
+                )
                 for name, column in self.log.context.items()
             },
+            first_request=self._first_request,
             utility_spread=spread,
             grades=(0.0, 1.0),
             true_weights=weights,
@@ -185,6 +196,37 @@ class Replay:
             if len(played.time) and "fixed_requests" in offers
             else 0.0,
             drift=drift,
+            past=functools.partial(self._past_after, world.records, len(played.time)),
+        )
+
+    def _past_after(self, records: Records, n_steps: int, world: Description) -> Past:
+        """`records` are those of a world that has been played for so many steps."""
+        log, n_rows = self.log, rows_for(self.log, n_steps)
+        # The rows before these are the past's own.
+        own = slice(log.times.searchsorted(-np.inf, "right"), n_rows)
+        users, items = log.users[own], log.items[own]
+        if self.past:
+            users, items = np.append(self.past.users, users), np.append(self.past.items, items)
+        n_joined = n_joined_after(log, n_rows) if self.rules.is_growing else len(log.names)
+        pairs, counts = records.transitions, records.transition_tally.counts
+        owners = np.repeat(np.arange(len(pairs.starts) - 1), np.diff(pairs.starts))
+        transitions, now = np.array([owners, pairs.names, counts]), records.popularity.clock[0]
+        return Past(
+            world=world,
+            rules=self.rules,
+            n_joined=max(n_joined, self.past.n_joined if self.past else 0),
+            n_steps=self._first_request + n_steps,
+            last_time=float(last_time := log.times[n_rows - 1]),
+            n_last_rows=int(n_rows - log.times.searchsorted(last_time)),
+            users=users,
+            items=items,
+            counts=records.popularity.overall.counts,
+            latest=records.popularity.latest[max(0, now - LATELY) : now],
+            transitions=transitions if counts.all() else transitions[:, counts > 0],
+            groups=self.index.groups,
+            prior=self.catalogue.prior,
+            attributes=self.attributes,
+            item_table=log.item_table,
         )
 
     def _raw_attributes(self) -> dict[str, tuple[Any, ...]]:
@@ -223,6 +265,12 @@ class Replay:
     @functools.cached_property
     def _titles(self) -> pa.DictionaryArray:
         return pa.array(self.log.titles, pa.string()).dictionary_encode()
+
+
+def rows_for(log: Log, steps: int) -> int:
+    """How many of its first rows hold so many steps; all, if it has no further step."""
+    step_rows = np.flatnonzero(log.is_step)
+    return int(step_rows[steps - 1]) + 1 if steps < len(step_rows) else len(log.times)
 
 
 def _texts(codes: np.ndarray, values: list[str]) -> pa.DictionaryArray:

@@ -4,13 +4,16 @@ import dataclasses
 import functools
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from regretlab.environments.names.catalogue import build_catalogue
+from regretlab.environments.names.continuing import ContinuedWorld, continued, overlap
 from regretlab.environments.names.growth import rows_before_available, with_available_items
 from regretlab.environments.names.hindsight import fit_utility, no_utility
-from regretlab.environments.names.replay import Replay, Rules
+from regretlab.environments.names.past import Past, Rules
+from regretlab.environments.names.replay import Replay, rows_for
 from regretlab.environments.names.world import Utility
 from regretlab.environments.protocols import EnvironmentConfig
 from regretlab.environments.readers.datasets import Log
@@ -76,29 +79,44 @@ class SearchLog:
         offers += ["fitted_utility"] if len(self.utility.weights) else []
         world = replay.open(self.utility, env_config.k, is_earned)
         episode, log = replay.episode(world, spread, env_config.steps, offers), replay.log
-        rows = _rows_for(log, env_config.steps), len(log.times) + log.n_cut_rows
-        return dataclasses.replace(episode, rows=rows)
+        rows = rows_for(log, env_config.steps), len(log.times) + log.n_cut_rows
+        episode = dataclasses.replace(episode, rows=rows)
+        past = env_config.past
+        if past and env_config.follows_log and not overlap(past, log):
+            return _going_on(past, replay, episode)
+        return episode
 
     @functools.cached_property
     def _utility_spread(self) -> float:
         return self.for_seed(0).utility_spread(self.utility)
 
 
+def _going_on(past: Past, replay: Replay, episode: Episode) -> Episode:
+    """The episode for a learner with this past. Its steps are described as any other run's."""
+    spec, longer = episode.spec, continued(past, replay)
+    world: Any = longer.open(no_utility(), spec.k)
+    going_on = longer.episode(world, spec.utility_spread, episode.n_requests, spec.offers)
+    if "earned_utility" in spec.offers:
+        without_past: Any = episode.world
+        world = ContinuedWorld(world, without_past, replay.steps.user)
+    return dataclasses.replace(
+        going_on,
+        spec=dataclasses.replace(going_on.spec, true_weights=spec.true_weights),
+        world=world,
+        columns=episode.columns,
+        rows=episode.rows,
+    )
+
+
 def head_of(log: Log, steps: int, keep_catalogue: bool) -> Log:
     """The log as if it ended after so many steps: later rows add no user, and no name."""
-    n_rows, kept = len(log.times), _rows_for(log, steps)
+    n_rows, kept = len(log.times), rows_for(log, steps)
     log = log.take(np.arange(kept))
     log = log if keep_catalogue else log.with_items(np.unique(log.items).astype(np.int64))
     user_ids = log.user_ids[: log.users.max() + 1]
     return dataclasses.replace(
         log, user_ids=user_ids, names_per_user=None, n_cut_rows=n_rows - kept
     )
-
-
-def _rows_for(log: Log, steps: int) -> int:
-    """How many of its first rows hold so many steps; all, if it has no further step."""
-    step_rows = np.flatnonzero(log.is_step)
-    return int(step_rows[steps - 1]) + 1 if steps < len(step_rows) else len(log.times)
 
 
 def _shuffled(replay: Replay, seed: int) -> Replay:

@@ -32,28 +32,40 @@ class Tally(NamedTuple):
 
     starts: Ints  # slot s has the room moments[starts[s]:starts[s + 1]]
     moments: Ints
+    earlier: Ints  # the counts before the first moment
     counts: Ints
     log_counts: Floats
 
     def add(self, slot: int, moment: int) -> None:
-        self.moments[self.starts[slot] + self.counts[slot]] = moment
+        self.moments[self.end(slot)] = moment
         self.counts[slot] += 1
         self.log_counts[slot] = math.log1p(self.counts[slot])
 
     def count_at(self, slot: int, moment: int) -> int:
-        start = self.starts[slot]
-        return count_below(self.moments, start, start + self.counts[slot], moment)
+        since = count_below(self.moments, self.starts[slot], self.end(slot), moment)
+        return self.earlier[slot] + since
 
     def log_count_at(self, slot: int, moment: int) -> float:
-        count = self.counts[slot]
-        if count == 0 or self.moments[self.starts[slot] + count - 1] < moment:
+        end = self.end(slot)
+        if end == self.starts[slot] or self.moments[end - 1] < moment:
             return self.log_counts[slot]
         return math.log1p(self.count_at(slot, moment))
 
+    def end(self, slot: int) -> int:
+        return self.starts[slot] + self.counts[slot] - self.earlier[slot]
 
-def empty_tally(capacities: Ints) -> Tally:
-    starts, slots = np.concatenate([[0], np.cumsum(capacities)]), len(capacities)
-    return Tally(starts, np.empty(starts[-1], np.int64), np.zeros(slots, np.int64), np.zeros(slots))
+
+def tally_of(capacities: Ints, earlier: Ints) -> Tally:
+    starts = np.concatenate([[0], np.cumsum(capacities)])
+    return Tally(starts, np.zeros(starts[-1], np.int64), earlier, earlier.copy(), _logs(earlier))
+
+
+def _logs(counts: Ints) -> Floats:
+    """As compiled code takes them. NumPy's own differ by processor."""
+    logs = np.zeros(counts.max(initial=0) + 1)
+    occurring = np.flatnonzero(np.bincount(counts))
+    logs[occurring] = list(map(math.log1p, occurring.tolist()))
+    return logs[counts]
 
 
 @compiled
@@ -90,7 +102,12 @@ class Popularity(NamedTuple):
         return math.log1p(count), math.log1p(count - self.overall.count_at(name, moment - LATELY))
 
 
-def empty_popularity(capacities: Ints) -> Popularity:
-    names, clock = len(capacities), np.zeros(1, np.int64)
-    recent, latest = np.zeros(names, np.int64), np.zeros(capacities.sum(), np.int64)
-    return Popularity(empty_tally(capacities), recent, np.zeros(names), latest, clock)
+def popularity_of(capacities: Ints, counts: Ints, latest: Ints) -> Popularity:
+    """`counts` include the `latest` deliveries, at most `LATELY`. Those are its first moments."""
+    recent = np.bincount(latest, minlength=len(counts))
+    overall, by_name = tally_of(capacities + recent, counts), np.argsort(latest, kind="stable")
+    places = np.arange(len(latest)) - latest[by_name].searchsorted(latest[by_name])
+    overall.moments[overall.starts[latest[by_name]] + places] = by_name
+    overall = overall._replace(earlier=counts - recent)
+    room = np.pad(latest, (0, capacities.sum()))
+    return Popularity(overall, recent, _logs(recent), room, np.array([len(latest)]))

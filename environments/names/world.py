@@ -26,6 +26,9 @@ class Utility(NamedTuple):
 @compiled
 class NameWorld(NamedTuple):
     records: Records
+    # Above 0 if it goes on from a past: the id of its first request, and the clock at its start.
+    first_request: int
+    first_moment: int
     history_names: Ints
     user_starts: Ints
     # By step, as in `Histories` and `LogIndex`:
@@ -57,7 +60,7 @@ class NameWorld(NamedTuple):
         """Without --features and a growing catalogue, the arrival need be no step of the log."""
         features = NameFeatures(
             self.records,
-            arrival.delivered,
+            self.first_moment + arrival.delivered,
             arrival.user,
             history,
             arrival.time,
@@ -65,7 +68,8 @@ class NameWorld(NamedTuple):
             self.n_joined[arrival.id] if len(self.n_joined) else len(self.everything),
             self.excludes_seen,
         )
-        return Request(arrival.id, arrival.time, arrival.user, self.everything, history, features)
+        id_ = self.first_request + arrival.id
+        return Request(id_, arrival.time, arrival.user, self.everything, history, features)
 
     def truth(self, request: Request) -> Truth:
         name, best_utility = self.logged(request), np.nan
@@ -125,7 +129,7 @@ class NameWorld(NamedTuple):
         return best_sum(utilities, self.best[:size])
 
     def logged(self, request: Request) -> int:
-        return self.history_names[self.step_rows[request.id]]
+        return self.history_names[self.step_rows[request.id - self.first_request]]
 
 
 @kernel

@@ -73,6 +73,11 @@ class Log:
         return self.times if self.ties_together else np.arange(len(self.times))
 
     @property
+    def has_times(self) -> bool:
+        """Without a column of times, its rows come one a second from 0."""
+        return not dict(self.layout).get("times", "").startswith("none")
+
+    @property
     def item_ids(self) -> list[str]:
         return self.ids or self.names
 

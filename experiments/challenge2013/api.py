@@ -18,15 +18,13 @@ from regretlab.experiments.challenge2013.settings import define, only_part
 from regretlab.experiments.config.definition import Definition
 from regretlab.experiments.config.grid import Part, Run
 from regretlab.experiments.config.keywords import with_keywords
-from regretlab.experiments.config.settings import RunOptions, Specs
+from regretlab.experiments.config.settings import LOG_RULES, RunOptions, Specs
 from regretlab.experiments.execution.interrupts import safe_interrupts
 from regretlab.experiments.execution.pairing import check_pairing
 from regretlab.experiments.execution.progress import (
-    Bar,
-    counting,
-    new_counters,
     status,
     status_console,
+    training_bar,
 )
 from regretlab.experiments.execution.sweep import sweep
 from regretlab.experiments.execution.tasks import Task
@@ -35,15 +33,19 @@ from regretlab.experiments.launch import launch
 from regretlab.experiments.models.fitting import fit
 from regretlab.experiments.models.model import Model
 from regretlab.experiments.models.model_file import Contents
+from regretlab.experiments.models.online import OnlineContents
+from regretlab.experiments.plugins.trust import taking_trust
 from regretlab.experiments.storage.kinds import CHALLENGE, EXPERIMENT
 from regretlab.experiments.storage.manifest import manifest_of
 from regretlab.experiments.storage.store import Store
 from regretlab.experiments.training import model_of
 from regretlab.learners.bpr_fm.offline import OfflineBprFm
+from regretlab.learners.saved.learner import SavedLearner
 from regretlab.simulator.errors import InputError
 
 
-@with_keywords(only=[*RUN_OPTIONS, "progress", *LOG_SETTINGS])
+@taking_trust
+@with_keywords(only=[*RUN_OPTIONS, "progress", "trust", *LOG_SETTINGS])
 def challenge(
     log: str | Path | Sequence[str | Path] | pd.DataFrame,
     *,
@@ -81,7 +83,8 @@ def challenge(
     return launch(defined, settings, _run_challenge)
 
 
-@with_keywords(only=TRAIN_SETTINGS)
+@taking_trust
+@with_keywords(only=[*TRAIN_SETTINGS, "trust"])
 @safe_interrupts()
 def train(
     log: str | Path | Sequence[str | Path] | pd.DataFrame,
@@ -91,7 +94,7 @@ def train(
     progress: bool = True,
     **settings: Any,
 ) -> Model:
-    """Train a learner on a whole log, as `challenge` does on its training rows.
+    """Train a learner on a whole log, or let a saved one go on with it.
 
     Parameters
     ----------
@@ -99,7 +102,8 @@ def train(
         A file, a list of files or a DataFrame, with a user, an item and a time.
     learner
         Any that runs on a log, such as "hybrid" or "bpr-fm,factors=64,epochs=5"; bpr-fm. That one
-        is trained offline unless it gets `items`, and any other by one replay.
+        is trained offline unless it gets `items`, `catalogue` or `exclude_seen`, and any other by
+        one replay. A saved learner goes on as in `Model.update`.
     seed
         The seed of training.
     progress
@@ -114,19 +118,22 @@ def train(
     """
     if "seeds" in settings:
         raise InputError("train makes one model: give `seed`, not `seeds`")
-    settings |= {"seeds": [seed]} | ({} if learner is None else {"learner": learner})
-    part = only_part(define("train", log, settings, "bpr-fm"))
+    chosen = {"seeds": [seed]} | ({} if learner is None else {"learner": learner})
+    part = only_part(define("train", log, settings | chosen, "bpr-fm"))
     run, *others = part.runs
     if others:
         raise InputError(f"train takes one learner, not {len(part.runs)}")
     config = run.configuration.learner.make()
-    console, counters = status_console(progress), new_counters(1)
-    with status(console, "Loading and checking"):
+    if isinstance(config, SavedLearner) and config.header.past:
+        for name in (name for name in LOG_RULES if settings.get(name) is not None):
+            raise InputError(f"{config.label} goes on under its own rules, and takes no `{name}`")
+        return Model(OnlineContents(config)).update(log, progress=progress, **settings)
+    with status(status_console(progress), "Loading and checking"):
         whole = _load(part)
         _check_learners(part, whole)
-    for note in whole.log.notes:
-        console.print(f"Note: {note}", soft_wrap=True)
-    with Bar(console, "Training", counters, 1), counting(counters, 0) as advance, one_thread():
+    with training_bar(progress) as (note, advance), one_thread():
+        for text in whole.log.notes:
+            note(text)
         if not isinstance(config, OfflineBprFm):
             return model_of(run, SearchLog(whole), advance)
         ensemble, _ = fit(config, whole.log, whole.catalogue, part.seeds[0], advance)

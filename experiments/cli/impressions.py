@@ -34,7 +34,7 @@ def fit(log: Log, **options: Any) -> None:
     api.fit(_one(log), **{"out": "results/fit"} | given(options)).show()
 
 
-@with_options(only=[*FOR_IMPRESSIONS, *OUTPUT])
+@with_options(only=[*FOR_IMPRESSIONS, *OUTPUT, "trust"])
 def estimate(
     log: Log,
     ranker: Rankers = None,
@@ -54,7 +54,7 @@ def estimate(
     api.estimate(_one(log), ranker, examination=examination, **settings).show()
 
 
-@with_options(only=[*FOR_TESTBED, *OUTPUT])
+@with_options(only=[*FOR_TESTBED, *OUTPUT, "trust"])
 def plan(
     ranker: Rankers = None,
     power: Annotated[float, typer.Option(help="The chance of finding the difference.")] = 0.8,

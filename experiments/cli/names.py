@@ -2,15 +2,20 @@
 
 import os
 import sys
+import warnings
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from regretlab.experiments.challenge2013 import LOG_SETTINGS, RUN_OPTIONS, TRAIN_SETTINGS
 from regretlab.experiments.cli.experimenting import _home, _show
 from regretlab.experiments.cli.options import given, with_options
+from regretlab.experiments.config.settings import ARGUMENTS
 from regretlab.simulator.errors import InputError
+
+if TYPE_CHECKING:
+    from regretlab.experiments.models.model import Model
 
 _PICTURES = (".png", ".pdf", ".svg")
 
@@ -18,7 +23,7 @@ Log = Annotated[list[Path], typer.Argument(metavar="LOG...", help="Files or fold
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that exists.")]
 
 
-@with_options(only=["learner", "seeds", *RUN_OPTIONS, *LOG_SETTINGS])
+@with_options(only=["learner", "seeds", "trust", *RUN_OPTIONS, *LOG_SETTINGS])
 def challenge(log: Log, **options: Any) -> None:
     """Score learners by the 2013 challenge's split and MAP@1000; bpr-fm and popularity by default.
 
@@ -32,12 +37,13 @@ def challenge(log: Log, **options: Any) -> None:
     _show(lambda: api.challenge(log, **settings))
 
 
-@with_options(only=TRAIN_SETTINGS)
+@with_options(only=[*TRAIN_SETTINGS, "trust"])
 def train(
     log: Log,
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="The .npz file to write.")],
     learner: Annotated[
-        str, typer.Option(metavar="SPEC", help="Any learner, such as hybrid or bpr-fm,factors=64.")
+        str,
+        typer.Option(metavar="SPEC", help="Any learner, such as hybrid; or a saved one, to go on."),
     ] = "bpr-fm",
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="The seed of training.")] = 0,
     force: Force = False,
@@ -76,9 +82,20 @@ def recommend(
         Path | None,
         typer.Option(metavar="FILE", help="Draw the name factors and the prefix weights here."),
     ] = None,
+    exclude_seen: Annotated[
+        bool | None,
+        typer.Option(
+            "--exclude-seen/--include-seen",
+            help="Whether to leave the history out; as in training.",
+        ),
+    ] = None,
+    trust: Annotated[bool, typer.Option("--trust", help=ARGUMENTS["trust"].description)] = False,
+    code: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="Where the model's plug-in is now.")
+    ] = None,
     force: Force = False,
 ) -> None:
-    """Recommend names for a history, with a model from `train`, `challenge` or --save-learners.
+    """Recommend for a user or a history, with a model from `train`, `challenge` or --save-learners.
 
     Example: regretlab recommend results/challenge/model.npz anna jana
     """
@@ -92,24 +109,39 @@ def recommend(
         if picture.suffix.lower() not in _PICTURES:
             raise InputError(f"{picture}: a picture's name must end in {', '.join(_PICTURES)}")
         _check_writable(picture, force)
-    loaded, names = Model.load(model), names or []
+    loaded, names = Model.load(model, trust=trust, code=code), names or []
     if neighbours:
         tables = [(f"near {name}", loaded.neighbours(name, top)) for name in names]
     else:
-        tables = [(loaded.noun, loaded.recommend(names, top, user))]
+        with warnings.catch_warnings():  # the notes below say more
+            warnings.filterwarnings("ignore", "Left out of the history")
+            tables = [(loaded.noun, loaded.recommend(names, top, user, exclude_seen))]
     for place, (heading, table) in enumerate(tables):
         print(end="\n" * bool(place))
         table = table.drop(columns="name") if "id" in table else table
         print_table(table.rename(columns={"name": heading, "id": heading}))
-    verb = "searched for" if loaded.noun == "name" else "chose"
-    for name in dict.fromkeys(names):
-        if not loaded.searches(name):
-            note = f"Note: nobody {verb} {name!r} in training, so little is known of it."
-            print(note, file=sys.stderr)
+    known = _note_unknown(loaded, names, user)
     if picture:
         picture.parent.mkdir(parents=True, exist_ok=True)
-        loaded.plot(names).savefig(picture, dpi=DPI)
+        loaded.plot(known).savefig(picture, dpi=DPI)
         print(f"\nPicture: {picture}")
+
+
+def _note_unknown(model: "Model", names: list[str], user: str | None) -> list[str]:
+    """Say what the model knows little or nothing of, and return the names that it knows."""
+    verb, known, notes = "searched for" if model.noun == "name" else "chose", [], []
+    for name in dict.fromkeys(names):
+        try:
+            if not model.searches(name):
+                notes.append(f"nobody {verb} {name!r} in training, so little is known of it.")
+            known.append(name)
+        except InputError as error:
+            notes.append(f"{error}, so it was left out of the history.")
+    if user is not None and not model.knows(user):
+        notes.append(f"the model does not know the user {user!r}, so she is taken for a newcomer.")
+    for note in notes:
+        print(f"Note: {note}", file=sys.stderr)
+    return known
 
 
 def _check_writable(path: Path, force: bool) -> None:

@@ -9,7 +9,7 @@ from regretlab.experiments.config.definition import bundled_experiments
 from regretlab.experiments.config.settings import CHECKED_LOG
 
 
-@with_options(only=[*CHECKED_LOG, "compile"])
+@with_options(only=[*CHECKED_LOG, "compile", "trust"])
 def check(
     spec: Annotated[str, typer.Argument(help="FILE.py:Class or a name, with any parameters.")],
     role: Annotated[str, typer.Option(help="learner, user, world or measure.")] = "learner",
@@ -26,8 +26,10 @@ def check(
     Example: regretlab check learners.py:Mine --log shop.csv --items products.csv
     """
     from regretlab.experiments.conformance.checks import lines, run_checks
+    from regretlab.experiments.plugins.trust import trusting
 
-    results = list(run_checks(spec, role, world, learner, **given(options)))
+    with trusting(options.pop("trust")):
+        results = list(run_checks(spec, role, world, learner, **given(options)))
     print(*lines(results), sep="\n")
     outcomes = [result.outcome for result in results]
     print(f"{spec}: {outcomes.count('passed')} passed, {outcomes.count('failed')} failed")

@@ -4,6 +4,7 @@ import copy
 import hashlib
 import importlib.metadata
 import inspect
+import json
 import os
 import sys
 from dataclasses import dataclass, replace
@@ -19,8 +20,10 @@ from regretlab.experiments.config.specs import Spec, read_specs
 from regretlab.experiments.messages import unknown, validated
 from regretlab.experiments.plugins import loading
 from regretlab.experiments.plugins.fingerprint import Fingerprint, fingerprint
+from regretlab.experiments.plugins.trust import is_trusted, remember_folder, remembered_folder
 from regretlab.learners import LEARNERS
-from regretlab.learners.saved.learner import SavedLearner
+from regretlab.learners.saved.archive import LEARNER, read_archive, refusing_damage
+from regretlab.learners.saved.learner import RECIPE, STATE, WORLD, Header, SavedLearner
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.measures import MEASURES, OPTIONAL_MEASURES
 from regretlab.simulator.protocols import Config
@@ -66,6 +69,39 @@ class Component:
             return f"A {self.maker.header.learner} that was trained earlier."
         cls = self.maker if isinstance(self.maker, type) else type(self.maker)
         return idea_of(cls)
+
+    @property
+    def location(self) -> Path | None:
+        """A plug-in's SPEC, if another process can make it from that and its parameters as JSON."""
+        try:
+            json.dumps(self.parameters)
+        except TypeError:
+            return None
+        if self.name:
+            return Path(self.name)
+        name, module = (
+            getattr(self.maker, "__qualname__", ""),
+            sys.modules.get(self.maker.__module__),
+        )
+        file = getattr(module, "__file__", None)
+        if (
+            file
+            and getattr(module, name, None) is self.maker
+            and Path(file).stem == self.maker.__module__
+        ):
+            return Path(f"{Path(file).resolve()}:{name}")
+        return None
+
+    def reference(self) -> dict[str, Any]:
+        """The fields of a saved learner's header that name this plug-in in place of its code."""
+        spec = self.location or Path(f"?.py:{self.label}")
+        parameters = self.parameters if self.location else {}
+        return {
+            "learner": spec.name,
+            "parameters": parameters,
+            "source": remember_folder(spec.parent),
+            "python": None,
+        }
 
     @property
     def defaults(self) -> dict[str, Any]:
@@ -120,17 +156,73 @@ def find_one(role: str, given: Any) -> Component:
     return find(role, specs[0])
 
 
+def built_in_name(maker: Any) -> str | None:
+    """Of the learner whose class or config this is."""
+    return next((name for name, cls in LEARNERS.items() if cls in (maker, type(maker))), None)
+
+
 class _Resuming(Config):
     frozen: bool = False
+    code: Any = None  # the plug-in's SPEC, in place of the one that the file names
 
 
 def _saved(spec: Spec) -> Component:
     """Like a plug-in, it counts by a digest, and may hold any built-in learner."""
     path, resuming = Path(spec.target), validated(_Resuming, spec.parameters, spec.label)
-    saved = SavedLearner.of(spec.label, content_of(path), resuming.frozen)
-    digest = hashlib.sha256(saved.content + bytes([resuming.frozen])).hexdigest()
-    code = Fingerprint(digest, frozenset(), (), ())
-    return Component(spec.label, str(path.resolve()), saved, spec.parameters, code)
+    content = content_of(path)
+    kind, header, arrays = read_archive(content, spec.label)
+    if kind != LEARNER:
+        raise InputError(
+            f"{spec.label} is a bpr-fm that was trained offline, which only `recommend` takes; "
+            "`replay --learner bpr-fm --save-learners` saves one that can run"
+        )
+    with refusing_damage(spec.label):
+        saved = SavedLearner(spec.label, Header(**header), arrays, is_frozen=resuming.frozen)
+    code = Fingerprint("", frozenset(), (), ())
+    if plug_in := _plug_in_of(saved, path, content, resuming.code):
+        # Nothing else of the file names code, or it would be signed when it is saved again.
+        header = saved.header.model_copy(update=plug_in.reference())
+        arrays = {name: array for name, array in arrays.items() if name != RECIPE}
+        saved = replace(saved, header=header, arrays=arrays, make=plug_in.make)
+        code = plug_in.code or code
+    digest = hashlib.sha256(content + bytes([resuming.frozen]) + code.digest.encode()).hexdigest()
+    return Component(
+        spec.label, str(path.resolve()), saved, spec.parameters, code._replace(digest=digest)
+    )
+
+
+def open_saved(path: str | Path, code: Any = None) -> SavedLearner:
+    return _saved(Spec(str(path), str(path), {"code": code})).maker
+
+
+def _plug_in_of(saved: SavedLearner, path: Path, content: bytes, given: Any) -> Component | None:
+    """The code for a file that holds a plug-in's numbers only. It refuses what is not trusted."""
+    header = saved.header
+    has_pickles = bool(saved.arrays.keys() & {RECIPE, STATE, WORLD})
+    if given is not None and (header.is_built_in or saved.arrays.keys() & {STATE, WORLD}):
+        raise InputError(f"{saved.label}: `code` is for a plug-in that was saved by `get_state`")
+    if given is not None:
+        plug_in = find_one("learner", given)
+        is_own = is_trusted(content) and isinstance(plug_in.maker, type)
+        stored = header.parameters if is_own else {}  # a parameter may name further code
+        return replace(plug_in, parameters=stored | plug_in.parameters)
+    if not ((header.is_built_in and not has_pickles) or is_trusted(content)):
+        holds = "holds" if has_pickles else f"names the plug-in {header.learner}, which is"
+        raise InputError(
+            f"{saved.label} {holds} code that would run on this machine, and your own regretlab "
+            "has not signed it. If you trust whoever wrote it, give --trust (trust=True)."
+        )
+    if not header.source:
+        return None
+    spec = Spec(header.learner, header.learner, header.parameters)
+    folders = [one for one in (remembered_folder(header.source), path.parent) if one]
+    for folder in folders if spec.is_file else [Path()]:
+        if not spec.is_file or (folder / header.learner.rpartition(":")[0]).is_file():
+            return find("learner", spec.anchored(folder))
+    raise InputError(
+        f"{saved.label} needs the plug-in {header.learner}. Put that beside it, or say where it is "
+        "with `code`."
+    )
 
 
 def content_of(file: Path) -> bytes:

@@ -9,7 +9,7 @@ from typing import Any
 from regretlab.environments.impressions.candidates import Candidates
 from regretlab.environments.impressions.world import FittedQueries
 from regretlab.environments.names.given_names import GivenNames
-from regretlab.environments.names.replay import Rules
+from regretlab.environments.names.past import Rules
 from regretlab.environments.names.search_log import SearchLog, head_of
 from regretlab.environments.names.searchers import Searchers
 from regretlab.environments.plugin.environment import PlainEnvironment

@@ -37,6 +37,7 @@ from regretlab.experiments.config.specs import (
     split_list,
 )
 from regretlab.experiments.messages import unknown, validated
+from regretlab.experiments.plugins.trust import trusting
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.jit.caching import PACKAGES, source_digest
 from regretlab.simulator.jit.compiling import is_compiled
@@ -173,10 +174,13 @@ def expand(definition: Definition) -> list[Part]:
         for name, given in tables.items()
     }
     trace = {"trace": any(one.trace for one in playing.values())}
-    parts = [
-        _expand_part(name, given, data_sources, measures, playing[name].model_copy(update=trace))
-        for name, given in tables.items()
-    ]
+    with trusting(any(one.trust for one in playing.values())):
+        parts = [
+            _expand_part(
+                name, given, data_sources, measures, playing[name].model_copy(update=trace)
+            )
+            for name, given in tables.items()
+        ]
     check_grid_size(sum(len(part.configurations) * len(part.seeds) for part in parts))
     for column in {one.label for one in measures} & {s for part in parts for s in part.swept}:
         raise InputError(f"the measure {column} is named like a swept setting; give it a `label`")

@@ -45,6 +45,7 @@ class Playing(BaseModel):
     trace: bool = _setting(False, "Record the items that each step showed and the user picked.")
     safe: bool = _setting(False, "Check every index, and compile with numba's stock pipeline.")
     save_learners: bool = _setting(False, "Write each run's trained learner to DIR/learners/.")
+    trust: bool = _setting(False, "Load a saved plug-in that holds code and was written elsewhere.")
     checkpoint: float = _setting(60, "Seconds between saves of a run's state, or 0 for none.", ge=0)
 
 
@@ -245,6 +246,9 @@ LOG_FORMAT = (
     "ties",
     "vouch_for",
 )
+# Those that a saved learner keeps for reading a later log, and those that `Model.update` takes.
+REMEMBERED_READING = (*(name for name in LOG_FORMAT if name not in FILES), "features", "encoding")
+UPDATE_SETTINGS = (*REMEMBERED_READING, "titles", "items", "names", "names_encoding")
 # Those that add what is known about its items and requests.
 LOG_DETAILS = ("items", "features", "segment")
 # Those that say how to read an impression log.

@@ -22,6 +22,7 @@ from regretlab.experiments.execution.interrupts import safe_interrupts
 from regretlab.experiments.execution.threads import one_thread
 from regretlab.experiments.messages import unknown
 from regretlab.experiments.plugins.failures import explain
+from regretlab.experiments.plugins.trust import taking_trust
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.simulation import Conditions, Simulation
 
@@ -36,7 +37,8 @@ class CheckResult(NamedTuple):
 
 
 @safe_interrupts()
-@with_keywords(only=[*CHECKED_LOG, "compile"])
+@taking_trust
+@with_keywords(only=[*CHECKED_LOG, "compile", "trust"])
 def check(
     plug_in: Any,
     *,

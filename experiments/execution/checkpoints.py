@@ -4,19 +4,21 @@ A Parquet file is of no use until it is closed, so the row groups are also kept 
 """
 
 import contextlib
+import hmac
 import os
 import pickle
 import sys
 import time
-import zlib
 from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import numpy as np
+import pyarrow as pa
 
 from regretlab.experiments.config.grid import Run
 from regretlab.experiments.execution.scope import Scope
 from regretlab.experiments.plugins.opened_files import have_changed, unwatched
+from regretlab.experiments.plugins.trust import signer
 from regretlab.experiments.storage.atomic import writing
 from regretlab.experiments.storage.recording import Columns, Recorder
 from regretlab.experiments.storage.store import Store
@@ -50,11 +52,11 @@ class Checkpoints:
         recorder.on_group = lambda columns: self._groups.append(columns) if self._is_on else None
 
     def resume(self) -> None:
-        """Go on from the last checkpoint, if there is one that is whole and still holds."""
+        """Go on from the last checkpoint, if there is one that is hers, whole and still holds."""
         if not (self._is_on and self._file.exists() and self._journal.exists()):
             return
         with unwatched(), self._file.open("rb") as file, self._journal.open("rb") as journal:
-            if not _is_whole(file):
+            if not _is_own(file):
                 return
             entries, inputs, compiled = pickle.load(file)
             if compiled != current_attempt().names:  # it is of the run's other attempt
@@ -64,7 +66,7 @@ class Checkpoints:
             state = self._snapshots().restore(file)
             journal.seek(0)
             for size, _ in entries:
-                self._recorder.write(pickle.loads(journal.read(size)))
+                self._recorder.write(_unpacked(journal.read(size)))
         self._simulation.state, self._recorder.unwritten, self._scope.shared.values = state
         self._scope.opened.update(inputs)
         self._entries, self._due = entries, self._simulation.seconds + self._seconds
@@ -91,18 +93,18 @@ class Checkpoints:
         state = self._simulation.state, self._recorder.unwritten, self._scope.shared.values
         self._extend_journal(to_disk=True)
         with unwatched(), writing(self._file, self._scratch) as file:
-            summing = _Summing(file)
+            signing = _Signing(file)
             pickle.dump(
-                (self._entries, self._scope.opened.digests, current_attempt().names), summing
+                (self._entries, self._scope.opened.digests, current_attempt().names), signing
             )
-            self._snapshots().save(state, summing)
-            file.write(summing.checksum.to_bytes(4))
+            self._snapshots().save(state, signing)
+            file.write(signing.signer.digest())
 
     def _extend_journal(self, to_disk: bool = False) -> None:
         self._journal.parent.mkdir(exist_ok=True)
         with unwatched(), self._journal.open("ab") as journal:
             journal.truncate(sum(size for size, _ in self._entries))
-            for group in (pickle.dumps(one, pickle.HIGHEST_PROTOCOL) for one in self._groups):
+            for group in map(_packed, self._groups):
                 journal.write(group)
                 self._entries.append((len(group), _sum_of(group)))
             if to_disk:
@@ -120,25 +122,43 @@ class Checkpoints:
 
 def _sum_of(data: bytes) -> int:
     """A checksum that keeps up with the fastest runs, which a CRC does not."""
-    return int(np.frombuffer(data, np.uint64, len(data) // 8).sum()) + sum(data[-8:])
+    return int(np.frombuffer(data, np.uint64, len(data) // 8).sum()) + sum(bytes(data[-8:]))
 
 
-class _Summing:
-    """A file that takes the CRC of what is written to it."""
+class _Signing:
+    """A file that signs what is written to it."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self.checksum = file, 0
+        self._file, self.signer = file, signer()
 
     def write(self, data: Any) -> None:
         data = pickle.PickleBuffer(data).raw()
         self._file.write(data)
-        self.checksum = zlib.crc32(data, self.checksum)
+        self.signer.update(data)
 
 
-def _is_whole(file: BinaryIO) -> bool:
-    end, checksum = max(0, os.fstat(file.fileno()).st_size - 4), 0
+def _is_own(file: BinaryIO) -> bool:
+    """Whether it is whole, and this user's. Anybody else's pickle could run any code."""
+    signing = signer()
+    end = max(0, os.fstat(file.fileno()).st_size - signing.digest_size)
     while piece := file.read(min(2**20, end - file.tell())):
-        checksum = zlib.crc32(piece, checksum)
-    is_whole = file.read() == checksum.to_bytes(4) and end > 0
+        signing.update(piece)
+    is_own = hmac.compare_digest(file.read(), signing.digest())
     file.seek(0)
-    return is_whole
+    return is_own
+
+
+def _packed(group: Columns) -> bytes:
+    """In Arrow's format, which holds no code, and so needs no signature."""
+    batch, sink = pa.record_batch(group), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, batch.schema) as writer:
+        writer.write_batch(batch)
+    return sink.getvalue()
+
+
+def _unpacked(entry: bytes) -> Columns:
+    [batch] = pa.ipc.open_stream(entry)
+    return {
+        name: column.to_numpy() if pa.types.is_floating(column.type) else column
+        for name, column in zip(batch.schema.names, batch.columns)
+    }

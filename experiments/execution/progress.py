@@ -57,6 +57,14 @@ def counting(counters: np.ndarray, number: int) -> Iterator[Callable[[float], No
 
 
 @contextlib.contextmanager
+def training_bar(shown: bool) -> Iterator[tuple[Callable[[str], None], Callable[[float], None]]]:
+    """Gives a function that prints a note, and one that adds a share of the work to the bar."""
+    console, counters = status_console(shown), new_counters(1)
+    with Bar(console, "Training", counters, 1), counting(counters, 0) as advance:
+        yield lambda text: console.print(f"Note: {text}", soft_wrap=True), advance
+
+
+@contextlib.contextmanager
 def advising(console: Console, advice: str, done: np.ndarray) -> Iterator[None]:
     """Give the advice, if there is any, once the work has been under way for some seconds."""
     is_over = threading.Event()

@@ -18,7 +18,7 @@ from regretlab.environments.users.alpha import Alpha
 from regretlab.experiments.config.grid import Configuration, Run
 from regretlab.experiments.config.settings import MAX_STEPS
 from regretlab.experiments.execution.checkpoints import Checkpoints
-from regretlab.experiments.execution.saving import saved_learner
+from regretlab.experiments.execution.saving import file_content, past_of, saved_learner
 from regretlab.experiments.execution.scope import scope_of
 from regretlab.experiments.execution.threads import one_thread
 from regretlab.experiments.plugins.opened_files import unwatched
@@ -45,6 +45,7 @@ def env_config_of(run: Run) -> EnvironmentConfig:
         gain=given.gain,
         population=Population(given.people, given.visit, given.think) if given.people else None,
         follows_log=getattr(run.configuration.user.maker, "follows_log", False),
+        past=past_of(run.configuration.learner.maker),
     )
     if not given.drift:
         return env_config
@@ -148,8 +149,7 @@ def execute(
         if learner_file:
             try:
                 with unwatched():
-                    content = saved_learner(run, episode, simulation, recorder.last_time)
-                    learner_file.write_bytes(content)
+                    learner_file.write_bytes(file_content(saved_learner(run, episode, simulation)))
             except InputError as error:  # its steps are worth keeping all the same
                 facts["cannot_be_saved"] = True
                 facts["notes"].append(str(error))

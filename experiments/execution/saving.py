@@ -1,4 +1,4 @@
-"""Turns the learner of a finished run into the content of its file."""
+"""Turns the learner of a finished run into a saved one, and that into the content of its file."""
 
 import contextlib
 import dataclasses
@@ -6,26 +6,33 @@ import functools
 import io
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
-from regretlab.environments.names.features import NameFeatures, Records
-from regretlab.experiments.config.components import Component
+from regretlab.environments.names.past import Past
+from regretlab.experiments.config.components import Component, built_in_name
 from regretlab.experiments.config.grid import Run
+from regretlab.experiments.config.settings import REMEMBERED_READING
 from regretlab.experiments.plugins.fingerprint import is_installed_or_ours
-from regretlab.learners import LEARNERS
-from regretlab.learners.common.counting import FixedWeights
-from regretlab.learners.saved.archive import LEARNER, write_archive
-from regretlab.learners.saved.built_ins import counter, learned
+from regretlab.experiments.plugins.trust import SIGNATURE_SIZE, signature_of
+from regretlab.learners.common.counting import with_own_counts
+from regretlab.learners.saved.archive import (
+    LEARNER,
+    Arrays,
+    refusing_damage,
+    under_prefix,
+    with_prefix,
+    write_archive,
+)
 from regretlab.learners.saved.frozen import unfrozen
 from regretlab.learners.saved.ids import joined
 from regretlab.learners.saved.learner import (
-    FEATURES,
     LEARNED,
+    PAST,
     RECIPE,
     STATE,
     WORLD,
@@ -35,85 +42,123 @@ from regretlab.learners.saved.learner import (
 )
 from regretlab.learners.saved.pickling import pickled
 from regretlab.learners.saved.renumbered import Renumbered
-from regretlab.simulator.components import describe
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.jit.failures import in_one_line
-from regretlab.simulator.protocols import Arrival, Description
+from regretlab.simulator.protocols import Description
 from regretlab.simulator.simulation import Simulation
-from regretlab.simulator.snapshot import members_of
+from regretlab.simulator.state import flattened, has_state
 
 _ONE_AT_A_TIME = threading.Lock()  # the threads of a worker share cloudpickle's registry
 
 
-def saved_learner(run: Run, episode: Episode, simulation: Simulation, last_time: float) -> bytes:
+def saved_learner(run: Run, episode: Episode, simulation: Simulation) -> SavedLearner:
     """The run's scope must still hold, since a plug-in may keep what it learned in its class."""
-    component, rng = run.configuration.learner, simulation.generators["learner"]
-    world = dataclasses.replace(describe(episode.spec, run.configuration.make_user()), contexts={})
-    features = _last_features(episode, simulation.timeline.issued, last_time)
-    counted = functools.partial(_with_own_counts, features and features.records, world)
+    component, data = run.configuration.learner, run.configuration.data_source.data
+    reading = data.model_dump(mode="json", include=set(REMEMBERED_READING))
+    reading |= {name: bool(getattr(data, name)) for name in ("names", "titles")}  # no paths
+    earlier = component.maker
+    if not isinstance(earlier, SavedLearner):
+        with _refusing_unsavable(component.label):
+            earlier = _untrained(component, simulation)
+    return trained_further(earlier, episode, simulation, seed=run.seed, reading=reading)
+
+
+def trained_further(
+    earlier: SavedLearner, episode: Episode, simulation: Simulation, **header: Any
+) -> SavedLearner:
+    """`earlier` as it stands at the end of the simulation, with these changes to its header."""
+    seen = dataclasses.replace(simulation.description, contexts={})
+    world, rng = dataclasses.replace(seen, attributes={}), simulation.generators["learner"]
+    past: Past | None = episode.past(world) if episode.past else None
+    header["past"], arrays = past.stored() if past else (None, {})
+    arrays = with_prefix(PAST, arrays)
+    if RECIPE in earlier.arrays:
+        arrays[RECIPE] = earlier.arrays[RECIPE]
     state = unfrozen(simulation.learner)
     state = state.inner if isinstance(state, Renumbered) else state
-    name, parameters, is_built_in = _origin(component)
-    if is_built_in:
-        arrays = {LEARNED + key: array for key, array in learned(counted(state)).items()}
-    else:
-        pickle = functools.partial(pickled, rng=rng, for_parts=counted)
-        arrays = _pickles(component, state, world, pickle)
-    for path, member in members_of(features) if features else ():
-        if not isinstance(member, tuple):
-            arrays[FEATURES + ".".join(path)] = np.asarray(member)
-    header = Header(
-        learner=name,
-        parameters=parameters,
-        python=None if is_built_in else python_version(),
-        world=dataclasses.replace(world, attributes={}),
-        seed=run.seed,
-        generator=dict(rng.bit_generator.state),
-        requests=simulation.timeline.issued,
-    ).model_dump(mode="json")
-    header["world"]["offers"].sort()
-    file = io.BytesIO()
-    write_archive(file, LEARNER, header, arrays)
-    return file.getvalue()
+    own = seen if earlier.header.is_built_in else joined(earlier.own_world(), seen)[0]
+    arrays_of = functools.partial(_arrays_of, world, past)
+    with _refusing_unsavable(earlier.label):
+        if earlier.header.is_built_in or has_state(state):
+            arrays |= with_prefix(LEARNED, arrays_of(state))
+            header["own_world"] = None if own == seen else dataclasses.replace(own, attributes={})
+        else:
+            arrays |= {STATE: _pickled(state, rng, arrays_of), WORLD: _pickled(own, rng, arrays_of)}
+    header |= {"world": world, "generator": dict(rng.bit_generator.state)}
+    header["requests"] = world.first_request + simulation.timeline.issued
+    changed = earlier.header.model_copy(update=header)
+    return SavedLearner(earlier.label, changed, arrays, earlier.make)
 
 
-def _last_features(episode: Episode, requests: int, time: float) -> NameFeatures | None:
-    """All that is needed to make up one more request, in a world that can."""
-    if not hasattr(episode.world, "request_after"):
+def past_of(saved: Any) -> Past | None:
+    """That of a saved learner which was trained on a log."""
+    if not (isinstance(saved, SavedLearner) and saved.header.past):
         return None
-    arrival = Arrival(requests, time, 0, 0)
-    features = episode.world.request_after(arrival, np.empty(0, np.int64)).features
-    return features._replace(moment=int(features.records.popularity.clock[0]))
+    with refusing_damage(saved.label):
+        arrays = under_prefix(PAST, saved.arrays)
+        return Past.from_stored(saved.header.world, saved.header.past, arrays)
 
 
-def _origin(component: Component) -> tuple[str, dict[str, Any], bool]:
-    """The learner's name, its parameters, and whether it is built in."""
-    if isinstance(component.maker, SavedLearner):
-        earlier = component.maker.header
-        return earlier.learner, earlier.parameters, not earlier.python
-    for name, cls in LEARNERS.items():
-        if cls in (component.maker, type(component.maker)):
-            return name, component.make().model_dump(mode="json"), True
-    return component.label, {}, False
+def file_content(saved: SavedLearner) -> bytes:
+    """A plug-in's file is signed, since loading it runs code."""
+    header, file = saved.header.model_dump(mode="json"), io.BytesIO()
+    for world in filter(None, (header["world"], header["own_world"])):
+        world["offers"].sort()
+    if saved.header.is_built_in:
+        write_archive(file, LEARNER, header, saved.arrays)
+        return file.getvalue()
+    write_archive(file, LEARNER, header, saved.arrays, comment=bytes(SIGNATURE_SIZE))
+    content = file.getvalue()[:-SIGNATURE_SIZE]
+    return content + signature_of(content)
 
 
-def _pickles(
-    component: Component, state: Any, world: Description, pickle: Any
-) -> dict[str, np.ndarray]:
+def _untrained(component: Component, simulation: Simulation) -> SavedLearner:
+    """It says only what the learner is, and in which world it began."""
+    header = functools.partial(
+        Header, world=simulation.description, seed=0, generator={}, requests=0
+    )
+    if name := built_in_name(component.maker):
+        parameters = component.make().model_dump(mode="json")
+        return SavedLearner(component.label, header(learner=name, parameters=parameters), {})
+    if has_state(simulation.learner) and component.location:
+        return SavedLearner(component.label, header(**component.reference()), {}, component.make)
+    config = component.make(), component.code and component.code.late_imports
+    recipe = _pickled(
+        config, simulation.generators["learner"], lambda part: flattened(part.get_state())
+    )
+    facts = header(learner=Path(component.label).name, python=python_version())
+    return SavedLearner(component.label, facts, {RECIPE: recipe})
+
+
+def _arrays_of(world: Description, past: Past | None, learner: Any) -> Arrays:
+    """A learner that only reads the world's counts takes them along."""
+    counter = with_own_counts(learner, world)
+    if past and counter is not learner:
+        # The owners of the transitions from the last item come first, and are those items.
+        before, after, times = past.transitions[
+            :, : past.transitions[0].searchsorted(world.n_items)
+        ]
+        counter.set_state({"counts": past.counts, "before": before, "after": after, "times": times})
+    return flattened(counter.get_state())
+
+
+def _pickled(
+    thing: Any, rng: np.random.Generator, arrays_of: Callable[[Any], Arrays]
+) -> np.ndarray:
     modules = (name for name, module in list(sys.modules.items()) if _is_loose(module))
+    with _ONE_AT_A_TIME, by_value(modules):
+        return pickled(thing, rng, arrays_of)
+
+
+@contextlib.contextmanager
+def _refusing_unsavable(label: str) -> Iterator[None]:
     try:
-        with _ONE_AT_A_TIME, by_value(modules):
-            if isinstance(component.maker, SavedLearner):
-                recipe = component.maker.arrays()[RECIPE]
-                world, _ = joined(component.maker.own_world(), world)
-            else:
-                recipe = pickle((component.make(), component.code and component.code.late_imports))
-            return {RECIPE: recipe, STATE: pickle(state), WORLD: pickle(world)}
+        yield
     except Exception as error:
         raise InputError(
-            f"{component.label} cannot be saved: {in_one_line(error)}. "
-            "Give it a `__getstate__` that leaves this out."
+            f"{label} cannot be saved: {in_one_line(error)}. "
+            "Give it a `get_state` and a `set_state` for the numbers that it has learned."
         ) from error
 
 
@@ -139,22 +184,3 @@ def by_value(modules: Iterable[str]) -> Iterator[None]:
                 cloudpickle.register_pickle_by_value(module)
                 registrations.callback(cloudpickle.unregister_pickle_by_value, module)
         yield
-
-
-def _with_own_counts(records: Records | None, world: Description, state: Any) -> Any:
-    """A learner that only reads the world's counts takes them along."""
-    if records is None or not (isinstance(state, FixedWeights) and state.weights.any()):
-        return state
-    weights = dict(zip(world.feature_names, state.weights))
-    by_count, by_transition = weights["count"], weights["count_after_last"]
-    ends = records.transitions.starts[: world.n_items + 1]  # those of the last name come first
-    before = np.repeat(np.arange(world.n_items), np.diff(ends))
-    after, counts = records.transitions.names, records.transition_tally.counts
-    transitions = np.column_stack([before, after[: ends[-1]], counts[: ends[-1]]])
-    return counter(
-        world.n_items,
-        np.arange(world.n_items),
-        records.popularity.overall.counts,
-        transitions[transitions[:, 2] * by_transition > 0],
-        np.array([by_count, by_transition]),
-    )

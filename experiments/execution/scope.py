@@ -8,6 +8,7 @@ from regretlab.experiments.config.grid import Configuration
 from regretlab.experiments.plugins.fingerprint import mentions_randomness
 from regretlab.experiments.plugins.isolation import SharedState
 from regretlab.experiments.plugins.opened_files import OpenedFiles, have_changed
+from regretlab.experiments.plugins.trust import trusting
 from regretlab.simulator.jit.modes import is_safe, processor, safe_mode
 
 
@@ -35,6 +36,7 @@ def scope_of(configuration: Configuration) -> Iterator[Scope]:
     plug_ins = [one for one in configuration.components.values() if one.code]
     with safe_mode(configuration.playing.safe), contextlib.ExitStack() as held:
         if plug_ins:
+            held.enter_context(trusting(configuration.playing.trust))
             held.enter_context(scope.shared.isolated())
             held.enter_context(scope.opened.watching())
             scope.opened.note_paths_in([one.defaults | one.parameters for one in plug_ins])

@@ -21,13 +21,12 @@ from regretlab.learners.common.adagrad import Float32s
 from regretlab.simulator.errors import RunError
 from regretlab.simulator.name_features import NAME_FEATURES
 from regretlab.simulator.protocols import Description
-from regretlab.simulator.rng import generator, new_key
+from regretlab.simulator.rng import generator, new_key, skipped
 
 VALIDATION_USERS = 3000  # as in the paper
 _PATIENCE = 3  # a trial run ends after so many checkpoints in a row that would not be chosen
 _SCORES_AT_ONCE = 2**22
 _PRODUCTS_AT_ONCE = 2**26  # of factors in training, so that progress shows and Ctrl-C is heard
-_KEY_STRIDE = 0x9E3779B97F4A7C15  # by which `fold_in` moves a key for each index
 
 
 class Choice(NamedTuple):
@@ -99,23 +98,18 @@ class Course:
         """The model as it stands at each checkpoint. Progress is counted in checkpoints."""
         rng = generator(self.seed, f"offline run {run}")
         trainer = self.config.trainer(world_of(self.log), self.prefixes, self.config.tau[run], rng)
-        model = Ensemble.of(trainer.factors, trainer.prefix_weights)
+        model = Ensemble.of(trainer.factors, trainer.prefix_weights.values)
         size = _PRODUCTS_AT_ONCE // (trainer.few * self.config.negatives * self.config.factors) + 1
         for _ in range(self.config.epochs):
             for part in np.array_split(rng.permutation(len(searches.steps)), self.per_epoch):
                 key = new_key(rng)
                 for start in range(0, len(part), size):
                     steps = searches.steps.take(part[start : start + size], 0)
-                    take_steps(trainer, searches._replace(steps=steps), _skipped(key, start))
+                    take_steps(trainer, searches._replace(steps=steps), skipped(key, start))
                     advance(len(steps) / len(part))
                 if not np.isfinite(model.candidates).all():
                     raise RunError("training diverged: lower `rate` or `regularisation`")
                 yield model
-
-
-def _skipped(key: int, draws: int) -> int:
-    """The key whose first draw is the one that this key has after so many."""
-    return (key + draws * _KEY_STRIDE + 2**63) % 2**64 - 2**63
 
 
 @contextlib.contextmanager

@@ -2,24 +2,29 @@
 
 import difflib
 import functools
-import io
+import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from regretlab.environments.names.challenge_split import best_names
-from regretlab.environments.readers.text import normalise, quoted
-from regretlab.experiments.config.components import content_of
+from regretlab.environments.readers.text import first_few, normalise, quoted
+from regretlab.experiments.config.components import content_of, open_saved
+from regretlab.experiments.config.keywords import with_keywords
+from regretlab.experiments.config.settings import UPDATE_SETTINGS
+from regretlab.experiments.execution.interrupts import safe_interrupts
+from regretlab.experiments.execution.progress import training_bar
+from regretlab.experiments.execution.threads import one_thread
+from regretlab.experiments.messages import unknown
 from regretlab.experiments.models.model_file import Contents, read_model
 from regretlab.experiments.models.online import OnlineContents
+from regretlab.experiments.plugins.trust import trusting
 from regretlab.experiments.storage.atomic import writing
 from regretlab.experiments.storage.kinds import MODEL
-from regretlab.learners.saved.archive import LEARNER, read_archive, refusing_damage
-from regretlab.learners.saved.learner import SavedLearner
+from regretlab.learners.saved.archive import LEARNER, kind_of, read_archive, refusing_damage
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.protocols import Floats, Ints
 
@@ -27,7 +32,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class Model:
     """Recommends names. Get one from `train`, `Model.load` or the `model` of some results.
 
@@ -42,16 +46,21 @@ class Model:
     ['eva']
     """
 
-    _contents: Contents | OnlineContents
+    def __init__(self, contents: Contents | OnlineContents) -> None:
+        self._contents = contents
 
     @classmethod
-    def load(cls, path: str | Path) -> "Model":
-        """Read a saved model. Only that of a plug-in holds code, which runs when it is asked.
+    def load(cls, path: str | Path, *, trust: bool = False, code: Any = None) -> "Model":
+        """Read a saved model.
 
         Parameters
         ----------
         path
             A model file, a saved learner of a run on names, or a result folder with one of them.
+        trust
+            Load a plug-in's file, and so run its code, although it was written elsewhere.
+        code
+            The SPEC or the class of a plug-in that was saved by `get_state`, if it has moved.
 
         Examples
         --------
@@ -60,12 +69,42 @@ class Model:
         ['ben', 'eva', 'ida', 'tom']
         """
         path = Path(path).expanduser()
-        content = content_of(file := _model_in(path) if path.is_dir() else path)
-        kind, header, arrays = read_archive(io.BytesIO(content), str(file))
-        if kind == LEARNER:
-            return cls(OnlineContents(SavedLearner.of(str(file), content)))
+        file = _model_in(path) if path.is_dir() else path
+        if kind_of(content := content_of(file), str(file)) == LEARNER:
+            with trusting(trust):
+                return cls(OnlineContents(open_saved(file, code)))
         with refusing_damage(str(file)):
-            return cls(read_model(header, arrays))
+            return cls(read_model(*read_archive(content, str(file))[1:]))
+
+    @with_keywords(only=UPDATE_SETTINGS)
+    def update(self, log: Any, *, progress: bool = True, **settings: Any) -> Self:
+        """Learn from a later log, in place, as if it had been the end of the training log.
+
+        The log is read as that one was, apart from the settings that are given. If anything fails,
+        the model stays as it was.
+
+        Parameters
+        ----------
+        log
+            A file, a list of files or a DataFrame. No row may come before those that were learned.
+        progress
+            Show a progress bar, and notes on how the log was read.
+
+        Examples
+        --------
+        >>> online = regretlab.train(log, learner="markov")
+        >>> later = pd.DataFrame({"user": 0, "item": ["ida", "zoe"], "time": [500, 501]})
+        >>> online.update(later).names
+        ['ben', 'eva', 'ida', 'tom', 'zoe']
+        """
+        for name in settings.keys() - UPDATE_SETTINGS:
+            raise unknown("update setting", name, UPDATE_SETTINGS)
+        settings = {name: value for name, value in settings.items() if value is not None}
+        with safe_interrupts(), training_bar(progress) as (note, advance), one_thread():
+            self._contents = self._contents.updated(log, settings, note, advance)
+        for cached in ("_items", "_users"):
+            vars(self).pop(cached, None)
+        return self
 
     def save(self, path: str | Path) -> None:
         """Write the model to a file, which appears whole or not at all.
@@ -89,8 +128,8 @@ class Model:
 
     @property
     def names(self) -> list[str]:
-        """The catalogue: normalised names or titles, or ids as the log writes them."""
-        return list(self._contents.names)
+        """The catalogue, sorted: normalised names or titles, or ids as the log writes them."""
+        return sorted(self._contents.names, key=normalise)
 
     @property
     def noun(self) -> str:
@@ -120,29 +159,57 @@ class Model:
         return pd.DataFrame(weights, letters, ["last", "next_to_last"], copy=True)
 
     def recommend(
-        self, history: str | Iterable[str] = (), top: int = 10, user: str | int | None = None
+        self,
+        history: str | Iterable[str] | None = None,
+        top: int = 10,
+        user: str | int | None = None,
+        exclude_seen: bool | None = None,
     ) -> pd.DataFrame:
-        """The best names that are not in the history, as a table of `name` and `score`.
+        """The page that a replay would show next, as a table of `name` and `score`.
 
-        Where your files write them otherwise, it also has their `id` and their `title`.
+        Where your files write the items otherwise, it also has their `id` and their `title`.
 
         Parameters
         ----------
         history
-            A name or an id, or several, the latest last. With none, what a newcomer is shown.
+            A name or an id, or several, the latest last. By default it is the user's own. Those
+            that the model does not know are left out, with a warning.
         top
             How many names to give.
         user
-            An id from the training log, whose own taste is then added.
+            An id from the training log. Anybody else is a newcomer.
+        exclude_seen
+            Whether to leave out the items of the history. By default, as in training.
 
         Examples
         --------
         >>> model.recommend(["tom"], top=1)["name"].tolist()
         ['ben']
         """
-        items = self._find(history)
-        scores = self._contents.scores(self._find_user(user), items)
-        return self._best("score", scores, items, top)
+        _check_top(top)
+        given = _texts(() if history is None else history)
+        found = list(map(self._item_of, given))
+        if unknown_names := [name for name, item in zip(given, found) if item is None]:
+            listed = first_few([*map(quoted, dict.fromkeys(unknown_names))])
+            warnings.warn(f"Left out of the history, as unknown: {listed}.", stacklevel=2)
+        items = np.array([item for item in found if item is not None], np.int64) if given else None
+        best, scores = self._contents.page(self._user_of(user), items, top, exclude_seen)
+        return self._table(best, score=scores)
+
+    def knows(self, user: str | int) -> bool:
+        """Whether a user was in its logs, or else is a newcomer.
+
+        Parameters
+        ----------
+        user
+            Her id.
+
+        Examples
+        --------
+        >>> model.knows(3), model.knows("nobody")
+        (True, False)
+        """
+        return self._user_of(user) is not None
 
     def neighbours(self, name: str, top: int = 10) -> pd.DataFrame:
         """The names whose factors are nearest to this one's, as a table of `name` and `similarity`.
@@ -159,10 +226,13 @@ class Model:
         >>> len(model.neighbours("ida", top=2))
         2
         """
+        _check_top(top)
         items, vectors = self._find(name), self._contents.ensemble.candidates
         vectors = vectors - vectors.mean(axis=0)  # what all names share changes no ranking
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)
-        return self._best("similarity", vectors @ vectors[items[0]], items, top)
+        similarities = vectors @ vectors[items[0]]
+        best = best_names(similarities, items, 0, top)
+        return self._table(best, similarity=similarities[best])
 
     def plot(self, marked: str | Iterable[str] = ()) -> "Figure":
         """Draw the factors of the most searched names, and the prefix weights.
@@ -187,8 +257,7 @@ class Model:
         return f"<Model of {len(self._contents.names):,} {self.noun}s {self._contents.summary}>"
 
     def _find(self, names: str | Iterable[str]) -> Ints:
-        given = list(map(str, [names] if isinstance(names, str) else names))
-        found = [self._items.get(name, self._items.get(normalise(name))) for name in given]
+        found = list(map(self._item_of, given := _texts(names)))
         if missing := dict.fromkeys(name for name, item in zip(given, found) if item is None):
             raise InputError(f"the model does not know {', '.join(map(self._with_hint, missing))}")
         return np.array(found, np.int64)
@@ -200,23 +269,22 @@ class Model:
         close.sort(key=self.searches, reverse=True)
         return quoted(name) + (f" (did you mean {quoted(close[0])}?)" if close else "")
 
-    def _find_user(self, user: str | int | None) -> int | None:
-        if user is None:
-            return None
-        for id_ in (str(user), f"{user}.0"):  # as a column with gaps is often saved
-            if id_ in self._contents.user_ids:
-                return self._contents.user_ids.index(id_)
-        raise InputError(f"the model does not know the user {quoted(str(user))}")
+    def _item_of(self, name: str) -> int | None:
+        return self._items[name] if name in self._items else self._items.get(normalise(name))
 
-    def _best(self, measure: str, values: Floats, left_out: Ints, top: int) -> pd.DataFrame:
-        if top < 1:
-            raise InputError(f"top = {top}: must be at least 1")
-        best = best_names(values, left_out, 0, top)
-        best = best[values[best] > -np.inf]
+    def _user_of(self, user: str | int | None) -> int | None:
+        """A column of whole numbers with gaps is often saved with points."""
+        return None if user is None else self._users.get(str(user), self._users.get(f"{user}.0"))
+
+    def _table(self, items: Ints, **values: Floats) -> pd.DataFrame:
         own = self._contents
         texts = {"name": own.names, "id": own.ids, "title": own.titles}
-        columns = {key: [one[item] for item in best] for key, one in texts.items() if one}
-        return pd.DataFrame(columns | {measure: values[best].astype(float)})
+        columns = {key: [one[item] for item in items] for key, one in texts.items() if one}
+        return pd.DataFrame(columns | {key: one.astype(float) for key, one in values.items()})
+
+    @functools.cached_property
+    def _users(self) -> dict[str, int]:
+        return {id_: user for user, id_ in enumerate(self._contents.user_ids)}
 
     @functools.cached_property
     def _items(self) -> dict[str, int]:
@@ -225,6 +293,15 @@ class Model:
         names = self._contents.names
         by_name = {form(names[item]): item for form in (normalise, str) for item in order}
         return by_name | {id_: item for item, id_ in enumerate(self._contents.ids)}
+
+
+def _texts(names: str | Iterable[str]) -> list[str]:
+    return list(map(str, [names] if isinstance(names, str) else names))
+
+
+def _check_top(top: int) -> None:
+    if top < 1:
+        raise InputError(f"top = {top}: must be at least 1")
 
 
 def _model_in(folder: Path) -> Path:

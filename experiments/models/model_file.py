@@ -3,18 +3,20 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, BinaryIO, Literal
+from typing import Annotated, Any, BinaryIO, Literal, NoReturn
 
 import numpy as np
 from pydantic import BaseModel, Field
 
 from regretlab.environments.names.catalogue import build_catalogue
+from regretlab.environments.names.challenge_split import best_names
 from regretlab.environments.readers.datasets import Log
 from regretlab.environments.readers.text import normalise
 from regretlab.experiments.models.fitting import prefixes_of
 from regretlab.learners.bpr_fm.offline_ensemble import TABLES, Ensemble
 from regretlab.learners.bpr_fm.offline_steps import Prefixes
 from regretlab.learners.saved.archive import MODEL, Arrays, write_archive
+from regretlab.simulator.errors import InputError
 from regretlab.simulator.name_features import LAGS, PREFIX_LENGTHS
 from regretlab.simulator.protocols import Floats, Ints
 
@@ -24,8 +26,8 @@ _WEIGHTS = (*TABLES, "biases", "prefix_weights")
 @dataclass(frozen=True)
 class Contents:
     ensemble: Ensemble
-    names: list[str]
-    user_ids: list[str]
+    names: Sequence[str]
+    user_ids: Sequence[str]
     searches: Ints  # of each name, in the training log
     ids: Sequence[str] = ()  # the log's own, if they are not the names
     titles: Sequence[str] = ()  # as written, if a table gave any
@@ -41,8 +43,21 @@ class Contents:
     def summary(self) -> str:
         return f"with {self.ensemble.candidates.shape[1]} factors"
 
-    def scores(self, user: int | None, history: Ints) -> Floats:
-        return self.ensemble.scores([user], [history], self._prefixes)[0]
+    def page(
+        self, user: int | None, history: Ints | None, top: int, exclude_seen: bool | None
+    ) -> tuple[Ints, Floats]:
+        """The best items and their scores. As in a challenge, the history is left out."""
+        history = np.empty(0, np.int64) if history is None else history
+        scores = self.ensemble.scores([user], [history], self._prefixes)[0]
+        best = best_names(scores, history[:0] if exclude_seen is False else history, 0, top)
+        return best, scores[best]
+
+    def updated(self, *arguments: Any) -> NoReturn:
+        raise InputError(
+            "this bpr-fm was trained offline, in epochs over its whole log, and cannot go on. "
+            "Train it again on all rows, or train one that learns online, such as hybrid, or "
+            "bpr-fm with --catalogue growing."
+        )
 
     def write(self, file: BinaryIO) -> None:
         write_model(self, file)

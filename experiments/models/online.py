@@ -1,92 +1,151 @@
-"""Asks a saved learner for scores, as if one more request came at the end of its log."""
+"""A saved learner as a model: it ranks one more request, or learns from one more log."""
 
 import dataclasses
 import functools
-import typing
+from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from regretlab.environments.names.features import NameFeatures
-from regretlab.environments.names.index import Pairs
+from regretlab.environments.names.continuing import overlap, with_item_table
+from regretlab.environments.names.search_log import SearchLog
+from regretlab.environments.protocols import EnvironmentConfig
+from regretlab.environments.readers.datasets import Log, NameList
+from regretlab.environments.readers.logs import read_log
+from regretlab.environments.readers.names import read_name_list
+from regretlab.environments.users.logged import Logged
+from regretlab.experiments.config.settings import LOG_FORMAT, MAX_STEPS, REMEMBERED_READING, Data
+from regretlab.experiments.execution.saving import file_content, past_of, trained_further
+from regretlab.experiments.execution.tasks import Advance
+from regretlab.experiments.messages import validated
 from regretlab.learners.bpr_fm.offline_ensemble import Ensemble
-from regretlab.learners.bpr_fm.on_names import NameMachine
-from regretlab.learners.hybrid.state import HybridState
-from regretlab.learners.saved.archive import Arrays, refusing_damage
-from regretlab.learners.saved.learner import FEATURES, SavedLearner
+from regretlab.learners.saved.learner import SavedLearner
 from regretlab.simulator.components import fit_learner
 from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.features import rule_out
 from regretlab.simulator.jit.failures import in_one_line
 from regretlab.simulator.loop import check_scores
-from regretlab.simulator.protocols import Floats, Ints, Request
+from regretlab.simulator.protocols import Floats, Ints
+from regretlab.simulator.ranking import Ranking
+from regretlab.simulator.rng import fold_in, key_for
+from regretlab.simulator.simulation import Conditions, Simulation
+
+_NO_ITEMS = np.empty(0, np.int64)
 
 
 class OnlineContents:
-    """It answers as `Contents` does."""
+    """What a `Model` of a saved learner holds. It has the attributes of the offline `Contents`."""
 
     def __init__(self, saved: SavedLearner) -> None:
-        self._saved, world = saved, saved.header.world
-        if not (arrays := saved.arrays(FEATURES)):
-            raise InputError(f"{saved.label} was not trained on names, so it cannot recommend any")
-        with refusing_damage(saved.label):
-            self._features: NameFeatures = _rebuilt(NameFeatures, arrays, "")
-        if len(self._features.contexts):
-            raise InputError(
-                f"{saved.label} was trained with `features`, which a history does not give"
-            )
-        self.names, self.user_ids = list(world.names), list(world.user_ids)
-        self.ids = world.item_ids if world.item_ids != world.names else ()
-        self.titles = world.titles if world.titles != world.item_ids else ()
-        self.noun = world.noun
-        self.searches = self._features.records.popularity.overall.counts
+        world, past = saved.header.world, past_of(saved)
+        if past is None:
+            cause = "with `features` by an earlier release" if world.names else "on no log"
+            raise InputError(f"{saved.label} was trained {cause}, so it cannot recommend")
+        self._saved, self._past, joined = saved, past, slice(past.n_joined)
+        self.names, self.user_ids = world.names[joined], world.user_ids
+        self.ids = world.item_ids[joined] if world.item_ids != world.names else ()
+        self.titles = world.titles[joined] if world.titles != world.item_ids else ()
+        self.noun, self.searches = world.noun, past.counts[joined]
         self.summary = f"by {saved.header.learner}"
-        # It has one more user, a newcomer, whose id is in no log.
-        self._world = dataclasses.replace(
-            world, n_users=world.n_users + 1, user_ids=(*world.user_ids, "")
-        )
 
-    def scores(self, user: int | None, history: Ints) -> Floats:
-        """−∞ for a name that the world would not show."""
-        header, user = self._saved.header, len(self.user_ids) if user is None else user
-        seen, first_seen = np.unique(history, return_index=True)
-        starts = np.where(np.arange(self._world.n_users + 1) > user, len(seen), 0)
-        records = self._features.records._replace(seen=Pairs(starts, seen), first_seen=first_seen)
-        features = self._features._replace(records=records, user=user, history=history)
-        everything, learner = np.arange(len(self.names)), fit_learner(self._state, self._world)
-        request = Request(header.requests, features.time, user, everything, history, features)
+    def page(
+        self, user: int | None, history: Ints | None, top: int, exclude_seen: bool | None
+    ) -> tuple[Ints, Floats]:
+        """The items that the replay would show next, and their scores."""
+        past, header = self._past, self._saved.header
+        if past.groups:
+            raise InputError(
+                f"{self._saved.label} was trained with `features`, which a history does not give"
+            )
+        user = len(self.user_ids) if user is None else user
+        request = past.next_request(
+            user,
+            past.history_of(user) if history is None else history,
+            past.rules.excludes_seen if exclude_seen is None else exclude_seen,
+        )
+        explores = getattr(self._state, "explores", hasattr(self._state, "present"))
+        # One that explores may take note of its page, so it is asked only once.
+        learner = fit_learner(self._started(), header.world) if explores else self._fitted
         try:
-            scores = learner.score(request)
-            check_scores(scores, len(everything))
+            scores = np.array(learner.score(request))
+            check_scores(scores, len(request.candidates))
+            n_ruled_out = len(scores) - rule_out(request, scores)
+            page = learner.present(request, scores)[0] if explores else _NO_ITEMS
         except Exception as error:
             raise RunError(f"{header.learner} raised {in_one_line(error)}") from error
-        scores = scores.astype(np.float64)
-        rule_out(request, scores)
-        return scores
+        ties, scores = fold_in(key_for(header.seed, "ties"), request.id), scores.astype(np.float64)
+        order, heap = np.empty((2, len(scores)), np.int64)
+        ranking = Ranking(scores, ties, order, heap, np.zeros(2, np.int64), n_ruled_out)
+        ranking.start(np.array(page), min(top, header.world.page_size))
+        best = ranking.top(min(top, len(scores)))
+        return best, scores[best]
+
+    def updated(
+        self, source: Any, settings: dict[str, Any], note: Callable[[str], None], advance: Advance
+    ) -> "OnlineContents":
+        """After a further log, which is read as the first was, apart from these settings."""
+        saved, past = self._saved, self._past
+        log, counts = self._read(source, settings)
+        if cause := overlap(past, log):
+            raise InputError(
+                f"the log does not go on from where {saved.label} ended: {cause}. "
+                "Leave the earlier rows out, as with --where, or train anew on all of them."
+            )
+        for text in log.notes:
+            note(text)
+        if not len(past.users):
+            note(f"{saved.label} holds no histories, so they begin with this log.")
+        shuffles = (saved.header.reading | settings).get("ties") == "shuffle"
+        seed, k = saved.header.seed, saved.header.world.k
+        episode = SearchLog.of(log, counts, False, shuffles, past.rules).new_episode(
+            EnvironmentConfig(seed=seed, steps=MAX_STEPS, k=k, follows_log=True, past=past)
+        )
+        try:
+            simulation = Simulation(episode, Logged(), saved, Conditions(seed))
+        except RunError as error:
+            if isinstance(error.__cause__, InputError):
+                raise InputError(f"{saved.label}: {error.__cause__}") from error
+            raise
+        simulation.run(lambda steps: advance(len(steps) / episode.n_requests))
+        return OnlineContents(trained_further(saved, episode, simulation))
+
+    def _read(self, source: Any, settings: dict[str, Any]) -> tuple[Log, Floats | None]:
+        """The log, and the counts of its name list."""
+        reading, world = dict(self._saved.header.reading), self._saved.header.world
+        had_names, had_titles = reading.pop("names", False), reading.pop("titles", False)
+        reading = {name: one for name, one in reading.items() if name in REMEMBERED_READING}
+        data, listed = validated(Data, reading | settings), None
+        if had_titles and not data.titles:
+            raise InputError(f"{self._saved.label} was trained with `titles`; give them again")
+        if data.names:
+            listed = read_name_list(data.names, data.names_encoding or data.encoding)
+        elif had_names:
+            listed = NameList(sorted(world.names), np.zeros(world.n_items), [""] * world.n_items)
+        form = data.model_dump(include={*LOG_FORMAT, "items", "features", "encoding"})
+        log = read_log(source, names=listed, **form)
+        if self._past.item_table and not log.item_table:
+            log = with_item_table(log, self._past.item_table)
+        return log, listed.counts if listed else None
 
     @property
     def ensemble(self) -> Ensemble:
         """Its factors and prefix weights."""
-        state = self._state
-        if isinstance(state, NameMachine):
-            return Ensemble.of(state.factors, state.prefixes)
-        if isinstance(state, HybridState):
-            weights = state.linear.factors.biases._replace(values=state.linear.newton.weights)
-            return Ensemble.of(state.linear.factors, weights)
-        learner = self._saved.header.learner
-        raise InputError(f"{learner} has no factors or prefix weights; bpr-fm and hybrid have")
+        if not (self._saved.header.is_built_in and hasattr(self._state, "factor_model")):
+            learner = self._saved.header.learner
+            raise InputError(f"{learner} has no factors or prefix weights; bpr-fm and hybrid have")
+        whole = Ensemble.of(*self._state.factor_model)
+        return dataclasses.replace(whole, candidates=whole.candidates[: len(self.names)])
 
     def write(self, file: BinaryIO) -> None:
-        file.write(self._saved.content)
+        file.write(file_content(self._saved))
+
+    def _started(self) -> Any:
+        return self._saved.as_trained(n_newcomers=1)
 
     @functools.cached_property
     def _state(self) -> Any:
-        return self._saved.as_trained(self._world)
+        return self._started()
 
-
-def _rebuilt(cls: Any, arrays: Arrays, name: str) -> Any:
-    """A named tuple from the arrays that are named by their paths in it."""
-    if name in arrays:
-        return arrays[name] if arrays[name].ndim else arrays[name].item()
-    fields = typing.get_type_hints(cls).items()
-    return cls(*(_rebuilt(kind, arrays, f"{name}.{one}".lstrip(".")) for one, kind in fields))
+    @functools.cached_property
+    def _fitted(self) -> Any:
+        return fit_learner(self._state, self._saved.header.world)

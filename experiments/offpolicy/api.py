@@ -28,6 +28,7 @@ from regretlab.experiments.offpolicy.results import EstimateResults, FitResults,
 from regretlab.experiments.offpolicy.synthetic_logs import Sink, log_pages
 from regretlab.experiments.offpolicy.tables import Outcome, TableResults
 from regretlab.experiments.offpolicy.testbed import Testbed, whole_number
+from regretlab.experiments.plugins.trust import taking_trust
 from regretlab.experiments.storage.manifest import resolved
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.errors import InputError
@@ -55,7 +56,8 @@ def fit(log: Log, **settings: Any) -> FitResults:
     return _on_log(FitResults, log, settings, {}, lambda candidates, data: fit_models(candidates))
 
 
-@with_keywords(only=[*FOR_IMPRESSIONS, *OUTPUT])
+@taking_trust
+@with_keywords(only=[*FOR_IMPRESSIONS, *OUTPUT, "trust"])
 def estimate(
     log: Log, ranker: Any, *, examination: Sequence[float] | str | None = None, **settings: Any
 ) -> EstimateResults:
@@ -93,7 +95,8 @@ def estimate(
     )
 
 
-@with_keywords(only=[*FOR_TESTBED, *OUTPUT])
+@taking_trust
+@with_keywords(only=[*FOR_TESTBED, *OUTPUT, "trust"])
 def plan(
     ranker: Any,
     *,
@@ -151,7 +154,8 @@ def plan(
     return launch(lambda rest: define_testbed("plan", rest | {"warm_up": warm_up}), settings, run)
 
 
-@with_keywords(only=["learner", *FOR_TESTBED])
+@taking_trust
+@with_keywords(only=["learner", *FOR_TESTBED, "trust"])
 def generate_impressions(
     *,
     pages: int = 100_000,

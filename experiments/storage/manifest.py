@@ -69,7 +69,7 @@ def resolved(part: Part) -> dict[str, Any]:
     first = part.configurations[0]
     if first.measures:
         table["measure"] = list(map(_table, first.measures))
-    table |= first.playing.model_dump(exclude_defaults=True)
+    table |= first.playing.model_dump(exclude_defaults=True, exclude={"trust"})
     if first.data_source.frame is not None:
         table["log"] = "(a DataFrame, given in Python)"
     return table

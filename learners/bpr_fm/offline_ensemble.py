@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regretlab.learners.bpr_fm.offline_steps import Prefixes
-from regretlab.learners.common.adagrad import Float32s, Weights
+from regretlab.learners.common.adagrad import Float32s
 from regretlab.learners.common.factors import Factors
 from regretlab.simulator.name_features import LAGS, N_PREFIX_FEATURES, PREFIX_LENGTHS
 from regretlab.simulator.protocols import Floats, Ints
@@ -28,11 +28,11 @@ class Ensemble:
     span: int  # how many of the latest names make the history
 
     @classmethod
-    def of(cls, factors: Factors, prefix_weights: Weights) -> "Ensemble":
+    def of(cls, factors: Factors, weights: Floats) -> "Ensemble":
         """A view of one model, which changes as that learns."""
         context = factors.context
         tables = factors.candidates, context.users, context.last_names, context.past_names
-        by_lag = prefix_weights.values[:N_PREFIX_FEATURES].reshape(LAGS, PREFIX_LENGTHS)
+        by_lag = weights[:N_PREFIX_FEATURES].reshape(LAGS, PREFIX_LENGTHS)
         candidates, users, last_names, past_names = (table.values for table in tables)
         return cls(
             candidates, users, last_names, past_names, factors.biases.values, by_lag, context.span

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from regretlab.learners.bpr_fm.pairs import Pairing, Pairs, pair_gradients
-from regretlab.learners.common.adagrad import Float32s, Weights, clear
+from regretlab.learners.common.adagrad import Float32s, Weights, clear, state_of
 from regretlab.learners.common.factors import Factors
 from regretlab.simulator.features import add_row_start, dot, linear_scores
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
+from regretlab.simulator.state import State, copy_state
 
 
 @compiled
@@ -24,6 +25,16 @@ class NameMachine(NamedTuple):
     rows: Floats  # its features, or only its prefixes
     item_scores: Floats
     gradients: Floats
+
+    @property
+    def explores(self) -> bool:
+        """Its `present` gives no page, but only a memo of negatives."""
+        return False
+
+    @property
+    def factor_model(self) -> tuple[Factors, Floats]:
+        """Its factors, and weights of which those of the prefixes are the first."""
+        return self.factors, self.prefixes.values
 
     def score(self, request: Request) -> Floats:
         scores = linear_scores(request, self.prefixes.values, self.scores)
@@ -68,3 +79,10 @@ class NameMachine(NamedTuple):
             for i in range(len(names)):
                 gradient += gradients[i] * rows[i, feature]
             self.prefixes.step(feature, gradient)
+
+    def get_state(self) -> State:
+        return {"factors": self.factors.get_state(), "weights": state_of(self.prefixes)}
+
+    def set_state(self, state: State) -> None:
+        self.factors.set_state(state["factors"])
+        copy_state(state["weights"], state_of(self.prefixes))

@@ -12,11 +12,13 @@ from regretlab.learners.common.adagrad import (
     add_vector,
     clear,
     row_product,
+    state_of,
     step_row,
 )
 from regretlab.simulator.features import add_row
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
+from regretlab.simulator.state import State, copy_state
 
 
 @compiled
@@ -96,3 +98,13 @@ class QueryMachine(NamedTuple):
             self.item_scores[slot] = self.model.score_into(request, pairs.items[slot], slot)
         pair_gradients(pairs, self.item_scores, self.gradients)
         self.model.step(self.gradients[: len(pairs.items)])
+
+    def get_state(self) -> State:
+        return {
+            "weights": state_of(self.model.linear),
+            "vectors": state_of(self.model.vectors),
+            "squared_lengths": self.model.lengths,
+        }
+
+    def set_state(self, state: State) -> None:
+        copy_state(state, self.get_state())

@@ -12,6 +12,7 @@ from regretlab.simulator.features import add_row, add_scaled, dot, linear_scores
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Description, Floats, Ints, Request
 from regretlab.simulator.rng import fold_in, normal, uniform
+from regretlab.simulator.state import State, copy_state
 
 # Among more options than this, the mean of the features is taken over a sample this large.
 EXACT_OPTIONS = 128
@@ -95,6 +96,17 @@ class ChoiceModel(NamedTuple):
             self.parameters[row] = other.parameters[row]
             for column in range(len(self.root)):
                 self.root[row, column] = other.root[row, column]
+
+    def get_state(self) -> State:
+        return {"parameters": self.parameters, "root": self.root}
+
+    def set_state(self, state: State) -> None:
+        if len(state["parameters"]) == len(self.parameters):
+            return copy_state(state, self.get_state())
+        # Only one of the two users is swayed by places, so only the features' weights carry over.
+        n = len(self.parameters) - self.places.shape[1]
+        self.parameters[:n] = state["parameters"][:n]
+        self.root[:n, :n] = np.linalg.qr(state["root"][:n].T).R.T  # a root of that corner of S·Sᵀ
 
 
 @kernel

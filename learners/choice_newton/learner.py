@@ -22,6 +22,7 @@ from regretlab.simulator.protocols import (
 )
 from regretlab.simulator.ranking import select_top
 from regretlab.simulator.rng import fold_in, new_key
+from regretlab.simulator.state import State
 
 
 class ChoiceNewton(Config):
@@ -91,6 +92,12 @@ class FromRankings(NamedTuple):
             self.watch.teach(self.model, request, options, picks[turn])
         self.watch.end_answer(self.model)
 
+    def get_state(self) -> State:
+        return _get_state(self)
+
+    def set_state(self, state: State) -> None:
+        _set_state(self, state)
+
 
 @compiled
 class FromClicks(NamedTuple):
@@ -121,6 +128,12 @@ class FromClicks(NamedTuple):
         if len(feedback.clicked):
             self.watch.end_answer(self.model)
 
+    def get_state(self) -> State:
+        return _get_state(self)
+
+    def set_state(self, state: State) -> None:
+        _set_state(self, state)
+
 
 @compiled
 class FromSearches(NamedTuple):
@@ -138,6 +151,23 @@ class FromSearches(NamedTuple):
                 self.model, request, self.options[: max(n_so_far(request), searched + 1)], searched
             )
             self.watch.end_answer(self.model)
+
+    def get_state(self) -> State:
+        return _get_state(self)
+
+    def set_state(self, state: State) -> None:
+        _set_state(self, state)
+
+
+def _get_state(learner: FromRankings | FromClicks | FromSearches) -> State:
+    model, watch = learner.model.get_state(), learner.watch
+    return {"model": model, "challenger": watch.challenger.get_state(), "losses": watch.tally}
+
+
+def _set_state(learner: FromRankings | FromClicks | FromSearches, state: State) -> None:
+    learner.model.set_state(state["model"])
+    learner.watch.challenger.set_state(state["challenger"])
+    learner.watch.tally[:] = state["losses"]
 
 
 @kernel

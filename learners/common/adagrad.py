@@ -1,5 +1,6 @@
 """Parameters that follow a gradient in AdaGrad steps (Duchi, Hazan and Singer 2011)."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from regretlab.simulator.features import dot
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.jit.sums import summed
 from regretlab.simulator.protocols import Floats
+from regretlab.simulator.state import State
 
 Float32s = NDArray[np.float32]
 
@@ -35,6 +37,13 @@ class Vectors(NamedTuple):
     squares: Floats  # of the lengths of each row's gradients, as in `Weights`
     rate: float
     regularisation: float
+
+
+def state_of(
+    parameters: Weights | Vectors, mark: Callable[[np.ndarray], np.ndarray] = np.asarray
+) -> State:
+    """`mark` is `by_item` or `by_user`, if its rows go by either."""
+    return {"values": mark(parameters.values), "squares": mark(parameters.squares)}
 
 
 @summed

@@ -12,11 +12,13 @@ from regretlab.learners.common.adagrad import (
     add_vector,
     clear,
     row_product,
+    state_of,
     step_row,
 )
 from regretlab.learners.common.tiles import Tiles
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Floats, Ints
+from regretlab.simulator.state import State, by_item, by_user, copy_state
 
 
 @compiled
@@ -97,3 +99,17 @@ class Factors(NamedTuple):
     def publish(self, names: Ints) -> None:
         """Let `add_scores` see the steps that these names have taken."""
         self.tiles.publish(self.candidates.values, self.biases.values, names)
+
+    def get_state(self) -> State:
+        return {
+            "users": state_of(self.context.users, by_user),
+            "last_names": state_of(self.context.last_names, by_item),
+            "past_names": state_of(self.context.past_names, by_item),
+            "candidates": state_of(self.candidates, by_item),
+            "biases": state_of(self.biases, by_item),
+        }
+
+    def set_state(self, state: State) -> None:
+        copy_state(state, self.get_state())
+        everything = np.arange(len(self.biases.values))
+        self.tiles.publish(self.candidates.values, self.biases.values, everything)

@@ -7,13 +7,14 @@ import numpy as np
 from regretlab.learners.common.adagrad import clear
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Description, Feedback, Floats, Request
+from regretlab.simulator.state import State, by_item
 
 _TIE_BREAK = 1e-11  # points for each time that an item was chosen
 
 
 @compiled
 class ByPoints(NamedTuple):
-    rule: Any  # has `add_points(request, points)` and `add(request, item)`
+    rule: Any  # has `add_points(request, points)`, `add(request, item)` and a state
     counts: Floats  # by item
     points: Floats  # by item; all zero between calls
     scores: Floats
@@ -31,6 +32,13 @@ class ByPoints(NamedTuple):
         for position in feedback.clicked:
             self.counts[request.candidates[position]] += 1
             self.rule.add(request, request.candidates[position])
+
+    def get_state(self) -> State:
+        return {"counts": by_item(self.counts), **self.rule.get_state()}
+
+    def set_state(self, state: State) -> None:
+        self.counts[:] = state["counts"]
+        self.rule.set_state(state)
 
 
 def rank_by_points(world: Description, rule: Any) -> ByPoints:

@@ -14,6 +14,7 @@ from regretlab.simulator.features import add_row, add_scaled, dot, linear_scores
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.name_features import COUNT, COUNT_AFTER_LAST, PRIOR
 from regretlab.simulator.protocols import Floats, Ints, Request
+from regretlab.simulator.state import State, copy_state
 
 # A row holds the world's features, then the votes, then the factor score.
 _FACTOR_SCORE = -1
@@ -53,6 +54,12 @@ class Newton(NamedTuple):
         self.gradient[self.steps[0] % width] = math.sqrt(_RIDGE * width / _HORIZON)
         absorb(self.root, self.gradient, self.solved, self.buffer)
         self.steps[0] += 1
+
+    def get_state(self) -> State:
+        return {"weights": self.weights, "root": self.root, "steps": self.steps}
+
+    def set_state(self, state: State) -> None:
+        copy_state(state, self.get_state())
 
 
 @compiled

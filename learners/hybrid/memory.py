@@ -5,8 +5,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regretlab.learners.common.chains import NONE, Chains, empty_chains
-from regretlab.simulator.jit.compiling import compiled
+from regretlab.learners.common.rings import fill_ring, oldest_first
+from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Description, Floats, Ints, Request
+from regretlab.simulator.state import (
+    ABSENT,
+    State,
+    by_history,
+    by_item,
+    by_user,
+    copy_state,
+    item_ids,
+    user_ids,
+)
 
 WINDOW = 8  # names of the history that are kept with a search
 NEVER = 2**62
@@ -22,6 +33,15 @@ _SEARCH = np.dtype(
         ("earlier", np.int32, WINDOW),  # the last name first
     ]
 )
+# The field that each column of a stored state fills.
+_FIELDS = {
+    "next": "next",
+    "names": "name",
+    "users": "user",
+    "depths": "depth",
+    "openers": "opener",
+    "earlier": "earlier",
+}
 
 
 class Situation(NamedTuple):
@@ -60,6 +80,17 @@ class Runs(NamedTuple):
         self.depths[user] = self.depth_of(request)
         self.rows[user] = self.rows[user] + 1 if self.is_simultaneous(request) else length
         self.known[user], self.times[user] = length, request.time
+
+    def get_state(self) -> State:
+        return {
+            "depths": by_history(self.depths),
+            "rows": by_history(self.rows),
+            "known": by_history(self.known),
+            "times": by_history(self.times),
+        }
+
+    def set_state(self, state: State) -> None:
+        copy_state(state, self.get_state())
 
 
 def no_runs(users: int) -> Runs:
@@ -107,6 +138,48 @@ class Memory(NamedTuple):
 
     def searches_after(self, name: int, moment: int, buffer: Ints) -> Ints:
         return self.by_last_name.recall(name, self.oldest(), moment, buffer)
+
+    def get_state(self) -> State:
+        searches = oldest_first(self.searches, self.told[0])
+        return {
+            "told": self.told[0],
+            "names": item_ids(searches["name"]),
+            "users": user_ids(searches["user"]),
+            "next": searches["next"],
+            "depths": searches["depth"],
+            "openers": item_ids(searches["opener"]),
+            "earlier": item_ids(searches["earlier"]),
+            "firsts": by_item(self.firsts),
+            "latest": by_user(self.latest),
+        }
+
+    def set_state(self, state: State) -> None:
+        state = _without_absent_names(state)
+        for column, field in _FIELDS.items():
+            fill_ring(self.searches[field], state[column], state["told"])
+        self.told[0], self.firsts[:], self.latest[:] = (
+            state[name] for name in ("told", "firsts", "latest")
+        )
+        self.by_name.heads[:] = self.by_last_name.heads[:] = NONE
+        _link_all(self)
+
+
+def _without_absent_names(state: State) -> State:
+    """If any searches are left out, the others are numbered anew from 0."""
+    is_kept = state["names"] != ABSENT
+    if is_kept.all():
+        return state
+    oldest = state["told"] - len(is_kept)
+    numbers = np.append(np.where(is_kept, is_kept.cumsum() - 1, NONE), NONE)
+    state = state | {"firsts": state["firsts"] - oldest, "told": is_kept.sum()}
+    state |= {name: numbers[np.maximum(state[name] - oldest, NONE)] for name in ("next", "latest")}
+    return state | {column: state[column][is_kept] for column in _FIELDS}
+
+
+@kernel
+def _link_all(memory: Memory) -> None:
+    for number in range(memory.oldest(), memory.told[0]):
+        memory.link(number)
 
 
 def empty_memory(world: Description, capacity: int) -> Memory:

@@ -10,6 +10,7 @@ import numpy as np
 from regretlab.learners.common.adagrad import Float32s, clear
 from regretlab.simulator.features import add_scaled, dot
 from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.state import State, copy_state
 
 # The weights are one matrix: a row w_j for each hidden unit, then the rows a and b.
 UNITS = 32
@@ -52,6 +53,12 @@ class Network(NamedTuple):
                 weights[i] += _RATE * gradient[i] / np.sqrt(squares[i])
                 averaged[i] += (weights[i] - averaged[i]) * _SHARE_IN_AVERAGE
             clear(gradient)
+
+    def get_state(self) -> State:
+        return {"weights": self.weights, "averaged": self.averaged, "squares": self.squares}
+
+    def set_state(self, state: State) -> None:
+        copy_state(state, self.get_state())
 
 
 def untrained_network(inputs: int, rng: np.random.Generator) -> Network:

@@ -1,9 +1,10 @@
 """How the hybrid's parts score a request and learn from an answer."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from regretlab.learners.common.factors import Factors
 from regretlab.learners.hybrid.choice import Choice
 from regretlab.learners.hybrid.evidence import Evidence
 from regretlab.learners.hybrid.linear import Linear
@@ -16,6 +17,7 @@ from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
 from regretlab.simulator.ranking import select_top_from
 from regretlab.simulator.rng import fold_in
+from regretlab.simulator.state import State
 
 # A memo holds the id of the request that was scored for it, the situation, and then the shortlist.
 _SCORED, _MOMENT, _DEPTH, SITUATION_SIZE = range(4)
@@ -36,6 +38,16 @@ class HybridState(NamedTuple):
     memo: Floats
     # The id, the moment, the user and the length of history of the request that `evidence` is for.
     gathered: Ints
+
+    @property
+    def explores(self) -> bool:
+        """Its `present` gives no page, but only a memo for late feedback."""
+        return False
+
+    @property
+    def factor_model(self) -> tuple[Factors, Floats]:
+        """Its factors, and weights of which those of the prefixes are the first."""
+        return self.linear.factors, self.linear.newton.weights
 
     def score(self, request: Request) -> Floats:
         _gather(self, request, request.id, _situation_of(self, request))
@@ -58,7 +70,6 @@ class HybridState(NamedTuple):
         return scores
 
     def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
-        """It does not explore, and so gives no page. The memo is for late feedback."""
         self.memo[_MOMENT], self.memo[_DEPTH] = _situation_of(self, request)
         # A basket is scored once, so its later requests can be learned from with the same votes.
         is_gathered = self.gathered[2] == request.user and self.gathered[3] == len(request.history)
@@ -87,6 +98,23 @@ class HybridState(NamedTuple):
             _step(self, request, feedback)
         if len(feedback.clicked):  # an order left as it was may only echo the learner
             self.evidence.memory.add(request, situation.depth, feedback.improved[0])
+
+    def get_state(self) -> State:
+        return {name: part.get_state() for name, part in _learning_parts(self).items()}
+
+    def set_state(self, state: State) -> None:
+        for name, part in _learning_parts(self).items():
+            part.set_state(state[name])
+
+
+def _learning_parts(hybrid: HybridState) -> dict[str, Any]:
+    return {
+        "runs": hybrid.runs,
+        "memory": hybrid.evidence.memory,
+        "linear": hybrid.linear.newton,
+        "factors": hybrid.linear.factors,
+        "network": hybrid.reranker.network,
+    }
 
 
 @kernel

@@ -1,6 +1,7 @@
 """The file of a learner or a model: NumPy's .npz, with a format version and a header in JSON."""
 
 import contextlib
+import io
 import json
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -8,38 +9,63 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from regretlab.learners.saved import format_1
 from regretlab.simulator.errors import InputError
 
 # The name of the array that holds the version says what the file is.
 LEARNER, MODEL = "regretlab_learner", "regretlab_model"
-_FORMATS = {LEARNER: 1, MODEL: 1}
+_FORMATS = {LEARNER: 2, MODEL: 1}
+_MIGRATIONS = {(LEARNER, 1): format_1.migrated}
 
 Arrays = Mapping[str, np.ndarray]
 
 
-def write_archive(file: BinaryIO, kind: str, header: dict[str, Any], arrays: Arrays) -> None:
+def write_archive(
+    file: BinaryIO, kind: str, header: dict[str, Any], arrays: Arrays, comment: bytes = b""
+) -> None:
+    """The `comment` is the file's last bytes."""
     # As JSON, since NumPy would pad every name to the length of the longest.
     text = np.frombuffer(json.dumps(header).encode(), np.uint8)
     members = {kind: np.array(_FORMATS[kind]), "header": text, **arrays}
-    # A model's factors do not shrink, while a learner holds counts and unused room.
+    # A model's factors do not shrink, while a learner's counts and ids do.
     method = zipfile.ZIP_DEFLATED if kind == LEARNER else zipfile.ZIP_STORED
     with zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
+        archive.comment = comment
         for name, array in members.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
+                np.lib.format.write_array(member, np.asarray(array, order="C"), allow_pickle=False)
 
 
-def read_archive(file: BinaryIO, label: str) -> tuple[str, Any, Arrays]:
-    """Its kind, its header and its arrays, all of whose checksums hold."""
+def kind_of(content: bytes, label: str) -> str:
+    with refusing_damage(label), zipfile.ZipFile(io.BytesIO(content)) as archive:
+        [kind] = (kind for kind in _FORMATS if f"{kind}.npy" in archive.namelist())
+    return kind
+
+
+def read_archive(content: bytes, label: str) -> tuple[str, Any, Arrays]:
+    """Its kind, and its header and arrays in the present format. This runs no code from it."""
+    kind, file = kind_of(content, label), io.BytesIO(content)
     with refusing_damage(label), np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-        [kind] = _FORMATS.keys() & archive.files
-        if (version := int(archive[kind])) != _FORMATS[kind]:
+        version = int(archive[kind])
+        if version != _FORMATS[kind] and (kind, version) not in _MIGRATIONS:
             raise InputError(
                 f"{label}: a {kind.partition('_')[2]} of format {version}; "
-                f"this regretlab reads format {_FORMATS[kind]}."
+                f"this regretlab reads format {_FORMATS[kind]} and earlier ones."
             )
         arrays = {name: archive[name] for name in archive.files if name != kind}
-        return kind, json.loads(arrays.pop("header").tobytes()), arrays
+        header = json.loads(arrays.pop("header").tobytes())
+        if (kind, version) in _MIGRATIONS:
+            header, arrays = _MIGRATIONS[kind, version](header, arrays)
+        return kind, header, arrays
+
+
+def with_prefix(prefix: str, arrays: Arrays) -> dict[str, np.ndarray]:
+    return {prefix + name: array for name, array in arrays.items()}
+
+
+def under_prefix(prefix: str, arrays: Arrays) -> dict[str, np.ndarray]:
+    """The reverse of `with_prefix`, which passes over all other arrays."""
+    return {n.removeprefix(prefix): array for n, array in arrays.items() if n.startswith(prefix)}
 
 
 @contextlib.contextmanager

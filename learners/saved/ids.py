@@ -3,32 +3,32 @@
 import collections
 import dataclasses
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from regretlab.simulator.errors import InputError
-from regretlab.simulator.protocols import Description, Ints
-
-ABSENT = -1
-
-
-class Moves(NamedTuple):
-    """For each id of one world, its id in another, or `ABSENT`."""
-
-    items: Ints
-    users: Ints
+from regretlab.simulator.protocols import Description, Ints, item_keys
+from regretlab.simulator.state import ABSENT, Moves
 
 
 def moves(source: Description, target: Description) -> Moves:
-    return Moves(*map(_positions, _keys_of(source), _keys_of(target)))
+    items, users = map(_positions, _keys_of(source), _keys_of(target))
+    return Moves(items, users, np.full_like(users, ABSENT))
+
+
+def staying(world: Description, with_histories: bool) -> Moves:
+    """To a world that has this one's ids first."""
+    users = np.arange(world.n_users)
+    histories = users if with_histories else np.full_like(users, ABSENT)
+    return Moves(np.arange(world.n_items), users, histories)
 
 
 def joined(old: Description, new: Description) -> tuple[Description, Moves]:
     """The new world with the old one's ids, and further ids for what is new; and the way there."""
     if bool(old.names) != bool(new.names):
         raise InputError("only one of the two worlds names its items, so they cannot be matched")
-    items, users = moved = moves(new, old)
+    items, users, _ = moved = moves(new, old)
     new_items, new_users = np.flatnonzero(items == ABSENT), np.flatnonzero(users == ABSENT)
     items[new_items] = old.n_items + np.arange(len(new_items))
     users[new_users] = old.n_users + np.arange(len(new_users))
@@ -61,18 +61,18 @@ def _extended(first: Sequence[Any], then: Sequence[Any], places: Ints) -> tuple[
 
 def _keys_of(world: Description) -> tuple[Sequence[Hashable], Sequence[Hashable]]:
     """What its items and its users are known by: their positions, for want of anything better."""
-    pairs = zip(world.item_ids or world.names, world.names or world.item_ids)
-    # Where case was folded, another log may spell the id otherwise.
-    items = _distinct([name if id_.casefold() == name else id_ for id_, name in pairs])
+    items = _distinct(item_keys(world.item_ids, world.names))
     users = _distinct(world.user_ids)
     return items or range(world.n_items), users or range(world.n_users)
 
 
-def _distinct(names: Sequence[str]) -> list[tuple[str, int, int]]:
+def _distinct(names: Sequence[str]) -> Sequence[Hashable]:
     """Namesakes are matched in their order, and only if both worlds have as many."""
+    if len(set(names)) == len(names):
+        return names
     totals, met, keys = collections.Counter(names), collections.Counter[str](), []
     for name in names:
-        keys.append((name, met[name], totals[name]))
+        keys.append((name, met[name], totals[name]) if totals[name] > 1 else name)
         met[name] += 1
     return keys
 

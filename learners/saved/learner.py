@@ -1,40 +1,49 @@
 """The learner that a saved file stands for. docs/trained-learners.md describes the file."""
 
 import dataclasses
-import io
 import sys
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from pydantic import BaseModel
 
 from regretlab.learners import LEARNERS
-from regretlab.learners.saved.archive import LEARNER, Arrays, read_archive, refusing_damage
-from regretlab.learners.saved.built_ins import taught
+from regretlab.learners.saved.archive import Arrays, refusing_damage, under_prefix
 from regretlab.learners.saved.frozen import frozen
-from regretlab.learners.saved.ids import ABSENT, joined, moves
+from regretlab.learners.saved.ids import joined, moves, staying
 from regretlab.learners.saved.pickling import unpickled
 from regretlab.learners.saved.renumbered import renumbered
 from regretlab.learners.saved.resizing import Resizing
+from regretlab.learners.saved.resuming import resumed_built_in, resumed_plug_in
 from regretlab.simulator.clock import process_of
 from regretlab.simulator.components import started
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.jit.failures import in_one_line
 from regretlab.simulator.protocols import Description
 from regretlab.simulator.rng import generator
+from regretlab.simulator.state import ABSENT, Moves
 
 # The names of a plug-in's three pickles, and the prefixes of the other arrays' names.
-RECIPE, STATE, WORLD, LEARNED, FEATURES = "recipe", "state", "world", "learned.", "features."
+RECIPE, STATE, WORLD, LEARNED, PAST = "recipe", "state", "world", "learned.", "past."
 
 
 class Header(BaseModel):
-    learner: str  # a built-in's name, or a plug-in's label
-    parameters: dict[str, Any]  # of a built-in
-    python: str | None  # the version that pickled a plug-in; None for a built-in
+    learner: str  # a built-in's name, or a plug-in's SPEC without its folder
+    parameters: dict[str, Any] = {}
+    python: str | None = None  # the version that made its pickles, if it has any
+    source: str | None = None  # of a plug-in without pickles: by this its owner finds its folder
     world: Description  # without its attributes and contexts
+    own_world: Description | None = None  # of such a plug-in, if it knows further ids
     seed: int
     generator: dict[str, Any]  # its state at the end of the run
     requests: int
+    past: dict[str, Any] | None = None  # on a log: what of its `Past` is no array
+    reading: dict[str, Any] = {}  # the settings with which that log was read
+
+    @property
+    def is_built_in(self) -> bool:
+        return not (self.python or self.source)
 
 
 def python_version() -> str:
@@ -46,121 +55,141 @@ class SavedLearner:
     """It holds the file's content, which so reaches workers that cannot see the file."""
 
     label: str
-    content: bytes
     header: Header
+    arrays: Arrays
+    make: Callable[[], Any] | None = None  # gives the plug-in, if the file holds numbers only
     is_frozen: bool = False
-
-    @classmethod
-    def of(cls, label: str, content: bytes, is_frozen: bool = False) -> Self:
-        """This runs no code from the file."""
-        kind, header, _ = read_archive(io.BytesIO(content), label)
-        if kind != LEARNER:
-            raise InputError(
-                f"{label} is a bpr-fm that was trained offline, which only `recommend` takes; "
-                "`replay --learner bpr-fm --save-learners` saves one that can run"
-            )
-        with refusing_damage(label):
-            return cls(label, content, Header(**header), is_frozen)
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
 
     @property
     def needs_ranking(self) -> bool:
-        built_in = None if self.header.python else LEARNERS.get(self.header.learner)
+        built_in = LEARNERS.get(self.header.learner) if self.header.is_built_in else None
         return getattr(built_in, "needs_ranking", True)
 
-    def arrays(self, prefix: str = "") -> Arrays:
-        """Those whose names begin with `prefix`, without it."""
-        with np.load(io.BytesIO(self.content)) as archive:
-            names = (name for name in archive.files if name.startswith(prefix))
-            return {name.removeprefix(prefix): archive[name] for name in names}
-
     def start(self, world: Description, rng: np.random.Generator) -> Any:
+        """In a world that goes on from its own, and with the same seed, its draws go on too."""
         _check_features(self.header.world, world)
-        state = (self._plug_in if self.header.python else self._built_in)(world, rng)
+        has_own_seed = rng.bit_generator.state == self._generator().bit_generator.state
+        state = (self._built_in if self.header.is_built_in else self._plug_in)(world, rng)
+        if has_own_seed and self.goes_on_in(world):
+            rng.bit_generator.state = self.header.generator
         return frozen(state) if self.is_frozen else state
 
-    def as_trained(self, world: Description | None = None) -> Any:
-        """With the random numbers of its own run, and by default in its own world."""
-        rng = generator(self.header.seed, "learner")
+    def as_trained(self, n_newcomers: int = 0) -> Any:
+        """As it stood at the end of its run, with room for further users, whose ids are empty."""
+        world = dataclasses.replace(
+            self.header.world,
+            first_request=self.header.requests,
+            n_users=self.header.world.n_users + n_newcomers,
+            user_ids=(*self.header.world.user_ids, *[""] * n_newcomers),
+        )
         try:
-            state = dataclasses.replace(self, is_frozen=False).start(
-                world or self.header.world, rng
-            )
+            return dataclasses.replace(self, is_frozen=False).start(world, self._generator())
         except InputError as error:
             raise InputError(f"{self.label}: {error}") from error
-        rng.bit_generator.state = self.header.generator
-        return state
+
+    def goes_on_in(self, world: Description) -> bool:
+        return world.first_request == self.header.requests
 
     def own_world(self) -> Description:
         """As the learner saw it. A plug-in keeps the ids of all the worlds that it has been in."""
-        if not self.header.python:
-            return self.header.world
-        return unpickled(self.arrays(WORLD)[""], generator(0, "unused"))
+        if WORLD in self.arrays:
+            return self._unpickled(WORLD, generator(0, "unused"))
+        return self.header.own_world or self.header.world
+
+    def config(self, rng: np.random.Generator) -> Any:
+        """The learner before its start."""
+        if self.make:
+            return self.make()
+        if self.header.python:
+            config, late_imports = self._unpickled(RECIPE, rng)
+            sys.modules.update({module.__name__: module for module in late_imports})
+            return config
+        if self.header.learner not in LEARNERS:
+            raise InputError(f"this regretlab has no learner {self.header.learner}")
+        with refusing_damage(self.label):
+            return LEARNERS[self.header.learner](**self.header.parameters)
 
     def notes(self, world: Description) -> list[str]:
+        if self.goes_on_in(world):
+            return [
+                f"{self.label} goes on from the log that it was trained on, with its counts and "
+                f"histories. So it has {world.n_items:,} items and {world.n_users:,} users."
+            ]
         old, notes = self.own_world(), []
-        for what, ids in moves(world, old)._asdict().items():
+        for what, ids in zip(("items", "users"), moves(world, old)):
             met, before = np.count_nonzero(ids != ABSENT), getattr(old, f"n_{what}")
             if what in world.offers and met < max(len(ids), before):
                 notes.append(
                     f"Of this world's {len(ids):,} {what}, {met:,} are among the {before:,} "
                     f"that {self.label} was trained with."
                 )
+        if self.header.past and "histories" in world.offers:
+            notes.append(
+                f"Counts and histories start afresh for {self.label}. They go on only for the "
+                "logged user of a log that begins after the one that it was trained on."
+            )
         return notes
 
+    def _generator(self) -> np.random.Generator:
+        return generator(self.header.seed, "learner")
+
     def _built_in(self, world: Description, rng: np.random.Generator) -> Any:
-        header = self.header
-        if header.learner not in LEARNERS:
-            raise InputError(f"this regretlab has no learner {header.learner}")
+        old, untrained = self.header.world, started(self.config(rng), world, rng)
+        moved = self._staying(old, world) if self.goes_on_in(world) else moves(old, world)
+        if self.header.past and self.goes_on_in(world):  # the rest may join in another order
+            moved.items[self.header.past["n_joined"] :] = ABSENT
         with refusing_damage(self.label):
-            config = LEARNERS[header.learner](**header.parameters)
-        fresh = started(config, world, rng)
-        with refusing_damage(self.label):
-            return taught(fresh, self.arrays(LEARNED), moves(header.world, world), world)
+            return resumed_built_in(untrained, world, under_prefix(LEARNED, self.arrays), moved)
 
     def _plug_in(self, world: Description, rng: np.random.Generator) -> Any:
+        old = self.own_world()
+        new, moved = joined(old, world)
+        if STATE in self.arrays:
+            state = self._from_pickle(old, new, rng)
+        else:
+            learned, untrained = under_prefix(LEARNED, self.arrays), self._untrained(new, rng)
+            state = resumed_plug_in(untrained, old, new, learned, self._staying(old, new))
+        if process_of(self.config(rng)) and not (process_of(state) or self.is_frozen):
+            raise InputError("its `process` is not on what `start` returned, so it must be frozen")
+        return renumbered(state, new, moved)
+
+    def _from_pickle(self, old: Description, new: Description, rng: np.random.Generator) -> Any:
+        if _shape_of(old) == _shape_of(new) and not new.contexts:
+            self.config(rng)  # for the modules that its methods import
+            return self._unpickled(STATE, rng)
+        # Another seed than the run's, so that no random draw looks as if the world had set it.
+        in_old = self._untrained(old, generator(self.header.seed, "resizing"))
+        in_new, resizing = self._untrained(new, rng), Resizing(old, new, self._staying(old, new))
+        return resizing.resized(self._unpickled(STATE, rng), in_old, in_new)
+
+    def _staying(self, old: Description, new: Description) -> Moves:
+        return staying(old, with_histories=self.goes_on_in(new))
+
+    def _untrained(self, world: Description, rng: np.random.Generator) -> Any:
+        try:
+            return started(self.config(rng), world, rng)
+        except InputError:
+            raise
+        except Exception as error:
+            cause = in_one_line(error)
+            raise InputError(
+                f"its `start` must run to fit it to this world, and raised {cause}"
+            ) from error
+
+    def _unpickled(self, name: str, rng: np.random.Generator) -> Any:
         if self.header.python != python_version():
             raise InputError(
                 f"it holds a plug-in's code for Python {self.header.python}, "
                 f"and this is Python {python_version()}"
             )
-        old, arrays = self.own_world(), self.arrays()
-        new, moved = joined(old, world)
-        differs = _shape_of(old) != _shape_of(new) or new.contexts
-        if differs:
-            # Another seed than the run's, so that no random draw looks as if the world had set it.
-            untrained = _untrained(arrays, old, generator(self.header.seed, "resizing"))
-            fresh = _untrained(arrays, new, rng)
-        config, state = _config(arrays, rng), unpickled(arrays[STATE], rng)
-        if process_of(config) and not (process_of(state) or self.is_frozen):
-            raise InputError("its `process` is not on what `start` returned, so it must be frozen")
-        if differs:
-            state = Resizing(old, new).fitted(state, untrained, fresh)
-        return renumbered(state, new, moved)
+        return unpickled(self.arrays[name], rng)
 
 
 def _shape_of(world: Description) -> Any:
     return world.k, world.n_items, world.n_users, world.max_candidates, world.feedback, world.offers
-
-
-def _config(arrays: Arrays, rng: np.random.Generator) -> Any:
-    config, late_imports = unpickled(arrays[RECIPE], rng)
-    sys.modules.update({module.__name__: module for module in late_imports})
-    return config
-
-
-def _untrained(arrays: Arrays, world: Description, rng: np.random.Generator) -> Any:
-    try:
-        return started(_config(arrays, rng), world, rng)
-    except InputError:
-        raise
-    except Exception as error:
-        cause = in_one_line(error)
-        raise InputError(
-            f"its `start` must run to fit it to this world, and raised {cause}"
-        ) from error
 
 
 def _check_features(old: Description, new: Description) -> None:

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from regretlab.learners.saved.frozen import inner_attribute
-from regretlab.learners.saved.ids import ABSENT, Moves
 from regretlab.simulator.clock import process_of
 from regretlab.simulator.jit.compiling import is_compiled
 from regretlab.simulator.plain import PlainRequest, checked_scores, plain_feedback, positions
 from regretlab.simulator.protocols import Description, Feedback, Floats, Ints
+from regretlab.simulator.state import ABSENT, Moves
 
 
 def renumbered(state: Any, world: Description, moves: Moves) -> Any:
     """`world` is the one that the plug-in sees, and `moves` lead there."""
     is_whole = "catalogue" not in world.offers or len(moves.items) == world.n_items
-    if is_whole and all(np.array_equal(ids, np.arange(len(ids))) for ids in moves):
+    if is_whole and all(np.array_equal(ids, np.arange(len(ids))) for ids in moves[:2]):
         return state
     return (_WithProcess if process_of(state) else Renumbered)(state, world, moves)
 
@@ -66,7 +66,7 @@ class Renumbered:
     def _translated(self, request: PlainRequest) -> tuple[Any, Ints]:
         """The plug-in's request, and each candidate's position in it."""
         if self._latest[0] is not request:
-            (items, users), features = self._moves, request._request.features
+            (items, users, _), features = self._moves, request._request.features
             candidates, places = items[request.candidates], np.arange(len(request.candidates))
             if "catalogue" in self._world.offers and not np.array_equal(
                 candidates, np.arange(self._world.n_items)

@@ -1,4 +1,4 @@
-"""Fits a trained plug-in to a world with further ids, other sizes or another user.
+"""Fits a pickled plug-in to a world with further ids, other sizes or another user.
 
 The plug-in is started afresh in both worlds. Where the two differ, it depends on its world.
 """
@@ -7,44 +7,48 @@ from typing import Any
 
 import numpy as np
 
-from regretlab.learners.saved.built_ins import learned, taught
 from regretlab.learners.saved.frozen import unfrozen
-from regretlab.learners.saved.ids import Moves
 from regretlab.learners.saved.renumbered import Renumbered
+from regretlab.learners.saved.resuming import resumed_built_in
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.jit.caching import is_built_in
 from regretlab.simulator.parts import LearnerPart
 from regretlab.simulator.protocols import Description
+from regretlab.simulator.state import Moves, flattened
 
 _SIZES = ("n_items", "n_users", "max_candidates", "k", "page_size")
 _VALUES = (int, float, str, frozenset, np.generic, type(None))
 
 
 class Resizing:
-    def __init__(self, old: Description, new: Description) -> None:
+    def __init__(self, old: Description, new: Description, moves: Moves) -> None:
         """The new world has the old one's ids first."""
-        self._new, self._moves = new, Moves(np.arange(old.n_items), np.arange(old.n_users))
+        self._new, self._moves = new, moves
         self._changes = {(getattr(old, size), getattr(new, size)) for size in _SIZES}
         self._done: dict[int, tuple[Any, Any]] = {}  # each is kept, so that its id stays its own
 
-    def fitted(self, trained: Any, old: Any, new: Any, name: str = "self") -> Any:
+    def resized(self, trained: Any, old: Any, new: Any, name: str = "self") -> Any:
         """`old` and `new` are what stands in its place in an untrained learner of each world."""
         if isinstance(trained, _VALUES):
             return new if isinstance(old, _VALUES) and trained == old else trained
         if id(trained) not in self._done:
             self._done[id(trained)] = trained, trained
-            self._done[id(trained)] = trained, self._fitted(trained, old, new, name)
+            self._done[id(trained)] = trained, self._resized(trained, old, new, name)
         return self._done[id(trained)][1]
 
-    def _fitted(self, trained: Any, old: Any, new: Any, name: str) -> Any:
+    def _resized(self, trained: Any, old: Any, new: Any, name: str) -> Any:
         if isinstance(trained, Description):
             return new
+        if all(isinstance(one, LearnerPart) for one in (trained, old, new)):
+            state = self.resized(trained.state, old.state, new.state, f"{name}.state")
+            vars(trained).update(vars(new), state=state)
+            return trained
         if any(isinstance(unfrozen(one), Renumbered) for one in (trained, old, new)):
             raise InputError(f"`{name}` is a saved plug-in from yet another world")
         if _is_built_in_learner(trained):
             if not _is_built_in_learner(new):
                 raise InputError(f"`{name}` is another learner in this world")
-            return taught(new, learned(trained), self._moves, self._new)
+            return resumed_built_in(new, self._new, flattened(trained.get_state()), self._moves)
         if isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
             return self._array(trained, old, new, name)
         if all(isinstance(one, dict) for one in (trained, old, new)):
@@ -52,11 +56,11 @@ class Resizing:
                 if key not in old:
                     trained.setdefault(key, new[key])
                 elif key in trained:
-                    trained[key] = self.fitted(trained[key], old[key], new[key], f"{name}.{key}")
+                    trained[key] = self.resized(trained[key], old[key], new[key], f"{name}.{key}")
         elif all(isinstance(one, list | tuple) for one in (trained, old, new)):
             return self._sequence(trained, old, new, name)
         elif all(type(getattr(one, "__dict__", None)) is dict for one in (trained, old, new)):
-            self.fitted(vars(trained), vars(old), vars(new), name)
+            self.resized(vars(trained), vars(old), vars(new), name)
         return trained
 
     def _array(self, trained: Any, old: np.ndarray, new: np.ndarray, name: str) -> Any:
@@ -76,7 +80,7 @@ class Resizing:
             return trained
         self._check_sizes(name, (len(trained),), (len(old),), (len(new),))
         labels = getattr(trained, "_fields", range(len(old)))
-        members = list(map(self.fitted, trained, old, new, (f"{name}.{one}" for one in labels)))
+        members = list(map(self.resized, trained, old, new, (f"{name}.{one}" for one in labels)))
         members += new[len(old) :]
         return getattr(trained, "_make", type(trained))(members)
 

@@ -20,6 +20,7 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from regretlab.simulator.jit.caching import KernelCache, claim, is_built_in, is_ours
 from regretlab.simulator.jit.calls import Access, Callee
 from regretlab.simulator.jit.modes import is_compiling, is_safe
+from regretlab.simulator.state import STATE_METHODS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -76,7 +77,7 @@ def compiled(cls: Class) -> Class:
         # numba tells tuples apart by name, so a class defined twice would run its first code.
         cls.__name__ = f"{cls.__name__}_{uuid.uuid4().hex[:8]}"
     for name, member in list(vars(cls).items()):
-        if isinstance(member, FunctionType) and not name.startswith("_"):
+        if isinstance(member, FunctionType) and not name.startswith(("_", *STATE_METHODS)):
             setattr(cls, name, Kernel(member, access=access))
     cls._is_compiled = True  # type: ignore[attr-defined]
     return cls

@@ -51,14 +51,15 @@ def save_each(results, place):
         shutil.copy(run.learner_file, f"learners/{place}-{name}.npz")
 
 
-def behaviour(file):
+def behaviour(file, **trust):
     """What a saved learner does without learning more: its scores, or its regrets on queries."""
     if file.name.startswith("names"):
-        model = regretlab.Model.load(file)
+        model = regretlab.Model.load(file, **trust)
         found = model.recommend(model.names[:2], top=len(model.names), user="1")
+        found = found[~found["name"].isin(model.names[:2])]
         return dict(zip(found["name"], found["score"]))
     frozen = f"{file},frozen=true"
-    results = regretlab.simulate(data="train.txt", learner=frozen, steps=12, seeds=1)
+    results = regretlab.simulate(data="train.txt", learner=frozen, steps=12, seeds=1, **trust)
     return results.steps["utility_regret"].tolist()
 
 

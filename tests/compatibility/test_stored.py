@@ -26,7 +26,8 @@ def test_a_saved_learner_behaves_the_same(name, monkeypatch):
     if "plug-in" in name and sys.version_info[:2] != (3, 11):
         pytest.skip("the plug-in was saved by Python 3.11")
     monkeypatch.chdir(RELEASE)
-    assert behaviour(RELEASE / "learners" / name) == pytest.approx(LEARNERS[name], rel=1e-6)
+    found = behaviour(RELEASE / "learners" / name, trust="plug-in" in name)
+    assert found == pytest.approx(LEARNERS[name], rel=1e-6)
 
 
 @pytest.mark.parametrize("name", TABLES)

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from regretlab.learners import LEARNERS
-from regretlab.learners.saved.built_ins import learned, taught
-from regretlab.learners.saved.ids import ABSENT, Moves
+from regretlab.learners.saved.resuming import resumed_built_in
 from regretlab.simulator.jit.pinning import pin
 from regretlab.simulator.protocols import Description, Request
+from regretlab.simulator.state import ABSENT, Moves, flattened
 from tests.learners.cases import clicks_on
 
 ITEMS, USERS = 25, 6
@@ -139,7 +139,8 @@ def test_what_was_learned_moves_to_other_ids(name):
         teach(pinned, step)
     ids = np.append(np.random.default_rng(0).permutation(ITEMS - 1), ABSENT)
     fresh = start(name, **RIVALS[name][1])
-    moved = pin(taught(fresh, learned(original), Moves(ids, np.arange(USERS)), WORLD))
+    moves = Moves(ids, np.arange(USERS), np.arange(USERS))
+    moved = pin(resumed_built_in(fresh, WORLD, flattened(original.get_state()), moves))
     later = Step(0, 1e6, [3], 0)
     after = scores_of(moved, later._replace(history=[ids[3]]))
     assert after[ids[:-1]] == pytest.approx(scores_of(pinned, later)[:-1], abs=1e-13)

@@ -8,7 +8,7 @@ import pytest
 import scipy.special
 
 import regretlab
-from regretlab.environments.names.replay import Rules
+from regretlab.environments.names.past import Rules
 from regretlab.environments.names.search_log import SearchLog
 from regretlab.environments.names.shop import SyntheticShop, draw_shop
 from regretlab.environments.readers.logs import read_log

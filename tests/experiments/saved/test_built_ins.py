@@ -14,9 +14,7 @@ from regretlab.environments.names.search_log import SearchLog
 from regretlab.environments.names.world import skip_to
 from regretlab.environments.readers.logs import read_log
 from regretlab.learners import LEARNERS
-from regretlab.learners.saved.built_ins import learned, taught
-from regretlab.learners.saved.ids import Moves
-from regretlab.simulator.protocols import Description
+from regretlab.simulator.state import flattened, resized
 from tests.learners import cases
 
 QUIET = {"progress": False, "report": False}
@@ -61,47 +59,31 @@ def lessons(learner, seed):
     return scores
 
 
-NEED_ITEMS = {
-    "favourites",
-    "hybrid",
-    "markov",
-    "popularity",
-    "trending",
-    "repeat",
-    "sequential-rules",
-    "session-knn",
-}
+def resumed(config, original, **world):
+    fresh = cases.started(config, **world)
+    fresh.set_state(resized(flattened(original.get_state()), fresh.get_state(), None))
+    return fresh
 
 
 @pytest.mark.parametrize(
     ("name", "parameters"),
-    [(name, {}) for name in LEARNERS if name not in NEED_ITEMS]
-    + [("perceptron", {"batch": 7}), ("pdgd", {"hidden": 3})],
+    [(name, {}) for name in LEARNERS] + [("perceptron", {"batch": 7}), ("pdgd", {"hidden": 3})],
 )
 def test_each_goes_on_as_it_stood(name, parameters):
     config = LEARNERS[name](**parameters)
-    original, world = (
-        cases.started(config),
-        Description(k=3, n_features=4, n_users=1, n_items=500, max_candidates=500),
-    )
+    try:
+        original = cases.started(config)
+    except InputError as refusal:  # test_updating.py has these
+        assert "does not offer" in str(refusal)
+        return
     lessons(original, 0)
-    resumed = taught(
-        cases.started(config), learned(original), Moves(np.arange(500), np.arange(1)), world
-    )
-    assert lessons(resumed, 1) == lessons(original, 1)
+    assert lessons(resumed(config, original), 1) == lessons(original, 1)
 
 
 def test_choice_newton_keeps_its_weights_and_doubts_for_another_user():
-    config, world = (
-        LEARNERS["choice-newton"](),
-        Description(k=3, n_features=4, n_users=1, n_items=1, max_candidates=1),
-    )
+    config = LEARNERS["choice-newton"]()
     lessons(original := cases.started(config), 0)
-    fresh = cases.started(config, feedback="search")
-    new, old = (
-        taught(fresh, learned(original), Moves(np.arange(1), np.arange(1)), world).model,
-        original.model,
-    )
+    new, old = resumed(config, original, feedback="search").model, original.model
     assert (new.parameters == old.parameters[:4]).all()
     assert new.root @ new.root.T == pytest.approx((old.root @ old.root.T)[:4, :4])
 
@@ -157,14 +139,14 @@ def test_damaged_and_newer_files():
     results = simulate(learner="perceptron", save_learners=True, **SMALL)
     content = Path(file_of(results)).read_bytes()
     with np.load(file_of(results)) as arrays:
-        np.savez("newer.npz", **dict(arrays) | {"regretlab_learner": 2})
-    with pytest.raises(InputError, match="format 2; this regretlab reads format 1"):
+        np.savez("newer.npz", **dict(arrays) | {"regretlab_learner": 3})
+    with pytest.raises(InputError, match="format 3; this regretlab reads format 2"):
         load_learner("newer.npz")
     for damaged in (b"", content[:-30], content[:300] + bytes(50) + content[350:]):
         Path("damaged.npz").write_bytes(damaged)
         with pytest.raises(InputError, match="or a damaged one"):
             simulate(learner="damaged.npz", **SMALL)
-    with pytest.raises(InputError, match="not trained on names"):
+    with pytest.raises(InputError, match="trained on no log"):
         Model.load(file_of(results))
 
 
@@ -195,21 +177,6 @@ def at_the_end(results, log, user, history):
     whole = SearchLog.of(dataclasses.replace(longer, is_step=is_step), None, False, False).replay
     request = skip_to(whole.open(no_utility(), 10), whole.steps, len(log))
     return pd.Series(results.trained().score(request), longer.names), request
-
-
-@pytest.mark.parametrize("learner", ["hybrid", "hybrid,memory=250", "bpr-fm", "perceptron"])
-def test_recommendations_are_the_learners_own(learner):
-    results = replay(LOG, learner=learner, save_learners=True, **BY_NAME)
-    own = LOG.loc[LOG["user"] == "u3", "item"].tolist()
-    expected, _ = at_the_end(results, LOG, "u3", ["ba"])
-    # `recommend` would leave out her history, which holds nearly all names.
-    models = [Model.load(file_of(results))]
-    models += [train(LOG, learner=learner, progress=False)] if learner != "bpr-fm" else []
-    for model in models:
-        scores = model._contents.scores(model._find_user("u3"), model._find([*own, "ba"]))
-        assert scores.tolist() == expected.tolist()
-    best = results.model().recommend(["da", "de"], top=2)
-    assert best["name"].tolist()[0] == "di"
 
 
 @pytest.mark.parametrize("learner", ["hybrid,memory=250", "bpr-fm"])

@@ -1,0 +1,146 @@
+"""What a world keeps of the log that it has played, so that a later log can go on from there."""
+
+import dataclasses
+import functools
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from regretlab.environments.names.attributes import Attributes
+from regretlab.environments.names.catalogue import Catalogue, build_catalogue
+from regretlab.environments.names.features import NameFeatures, Records
+from regretlab.environments.names.index import Pairs, pairs_of
+from regretlab.environments.names.tally import Popularity, Tally, popularity_of, tally_of
+from regretlab.environments.readers.datasets import Attribute, ItemTable
+from regretlab.simulator.name_features import LAGS
+from regretlab.simulator.protocols import Description, Floats, Ints, Request
+
+_NOTHING = np.empty(0, np.int64)
+_ATTRIBUTE_ARRAYS = ("items", "item_entries", "terms", "term_entries")
+
+
+class Rules(NamedTuple):
+    """On what may be shown."""
+
+    excludes_seen: bool = False
+    is_growing: bool = False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Past:
+    world: Description  # whose ids all the arrays use
+    rules: Rules
+    n_joined: int  # the items from this one on were not in the catalogue yet
+    n_steps: int
+    last_time: float
+    n_last_rows: int  # how many rows have that time
+    # Every row, in order of time:
+    users: np.ndarray
+    items: np.ndarray
+    # What feedback has been counted:
+    counts: Ints  # by item
+    latest: Ints  # the items of the last `LATELY` deliveries
+    transitions: Ints  # three rows: the owner as in `LogIndex`, the item that followed, how often
+    groups: list[str]  # of --features, in the order of their owners
+    # What is known of the items:
+    prior: Floats
+    attributes: Attributes
+    item_table: ItemTable | None
+
+    def history_of(self, user: int) -> Ints:
+        return self.items[self.users == user].astype(np.int64)
+
+    def of_joined_items(self) -> "Past":
+        """Without the counters of the other items, which are all zero."""
+        owners, names, counts = self.transitions
+        if (n_names := len(self.counts)) == self.n_joined:
+            return self
+        transitions = np.array([_owners(owners, n_names, self.n_joined), names, counts])
+        return dataclasses.replace(
+            self, counts=self.counts[: self.n_joined], transitions=transitions
+        )
+
+    def counters(
+        self, name_totals: Ints, transitions: Pairs, totals: Ints
+    ) -> tuple[Popularity, Pairs, Tally]:
+        """Its counts, with room for those of a later log's index. That log has its ids first."""
+        n_names, n_before = len(name_totals), len(self.counts)
+        owners, names, earlier = self.transitions
+        codes = _owners(owners, n_before, n_names) * n_names + names
+        n_owners = len(transitions.starts) - 1
+        later = np.repeat(np.arange(n_owners), np.diff(transitions.starts)) * n_names
+        later += transitions.names
+        places = codes.searchsorted(later)
+        is_new = np.append(codes, -1)[places] != later
+        codes = np.insert(codes, places[is_new], later[is_new])
+        room = np.zeros_like(codes)
+        room[codes.searchsorted(later)] = totals
+        return (
+            popularity_of(name_totals, np.pad(self.counts, (0, n_names - n_before)), self.latest),
+            pairs_of(codes, n_owners, n_names),
+            tally_of(room, np.insert(earlier, places[is_new], 0)),
+        )
+
+    def next_request(self, user: int, history: Ints, excludes_seen: bool) -> Request:
+        """One more request, just after its last row. The user may be one past its own."""
+        seen, first_seen = np.unique(history, return_index=True)
+        starts = np.zeros(user + 2, np.int64)
+        starts[-1] = len(seen)
+        records = self._records._replace(seen=Pairs(starts, seen), first_seen=first_seen)
+        time, moment = float(np.nextafter(self.last_time, np.inf)), len(self.latest)
+        features = NameFeatures(
+            records, moment, user, history, time, _NOTHING, self.n_joined, excludes_seen
+        )
+        return Request(self.n_steps, time, user, np.arange(len(self.counts)), history, features)
+
+    @functools.cached_property
+    def _records(self) -> Records:
+        n_names = len(self.counts)
+        no_pairs = pairs_of(_NOTHING, LAGS * n_names + len(self.groups), n_names)
+        counters = self.counters(np.zeros(n_names, np.int64), no_pairs, _NOTHING)
+        catalogue: Catalogue = build_catalogue(self.world.names, np.zeros(n_names))
+        catalogue = catalogue._replace(prior=self.prior)
+        attributes = self.attributes._replace(terms=self.attributes.terms.copy())
+        return Records(catalogue, *counters, no_pairs, _NOTHING, attributes)
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """All but its `world`, as what JSON can hold and as arrays."""
+        facts = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        arrays = {name: one for name, one in facts.items() if isinstance(one, np.ndarray)}
+        sizes = self.attributes._asdict()
+        arrays |= {f"attributes/{name}": sizes.pop(name) for name in _ATTRIBUTE_ARRAYS}
+        facts |= {"rules": self.rules._asdict(), "attributes": sizes}
+        if table := self.item_table:
+            facts["item_table"] = {
+                "ids": sorted(table.positions, key=table.positions.__getitem__),
+                "titles": table.titles,
+                "columns": {name: list(one) for name, one in table.attributes.items()},
+            }
+            arrays |= {} if table.available is None else {"available": table.available}
+        return {name: one for name, one in facts.items() if name not in ("world", *arrays)}, arrays
+
+    @classmethod
+    def from_stored(
+        cls, world: Description, facts: dict[str, Any], arrays: dict[str, np.ndarray]
+    ) -> Self:
+        given: dict[str, Any] = facts | arrays
+        tables = {name: given.pop(f"attributes/{name}") for name in _ATTRIBUTE_ARRAYS}
+        given["attributes"] = Attributes(**tables, **facts["attributes"])
+        given["rules"], available = Rules(**facts["rules"]), given.pop("available", None)
+        if table := facts["item_table"]:
+            columns = {
+                name: Attribute(kind, [tuple(v) if isinstance(v, list) else v for v in values])
+                for name, (kind, values) in table["columns"].items()
+            }
+            positions = {id_: row for row, id_ in enumerate(table["ids"])}
+            given["item_table"] = ItemTable(positions, table["titles"], columns, available)
+        return cls(world=world, **given)
+
+
+def _owners(owners: Ints, n_names: int, n_names_now: int) -> Ints:
+    """The same owners of transitions in a catalogue of another size."""
+    moved = owners.copy()
+    for lag in range(LAGS):
+        moved[owners.searchsorted((lag + 1) * n_names) :] += n_names_now - n_names
+    return moved

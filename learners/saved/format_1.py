@@ -1,0 +1,134 @@
+"""Migrates a saved learner of format 1, whose arrays were named by the paths of fields."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from regretlab.learners.common.chains import NONE
+from regretlab.learners.hybrid.memory import Runs
+from regretlab.learners.hybrid.state import HybridState
+from regretlab.learners.session_knn import LATEST, Neighbours, no_latest_sessions
+
+Arrays = dict[str, np.ndarray]
+
+# Each pattern is replaced in turn, and at last the remaining dots.
+_RENAMED = {
+    r"^gathered$": "batch_sum",
+    r"^answers$": "batch_size",
+    r"^layers\.weights$": "hidden_units",
+    r"^watch\.tally$": "losses",
+    r"^(prefixes|model\.linear)\.": "weights.",
+    r"^model\.lengths$": "squared_lengths",
+    r"^(watch\.|reranker\.|model\.(?=vectors)|linear\.(?=factors))|context\.|newton\.": "",
+    r"^(?=(latest|firsts)$)": "memory.",
+    r"\.": "/",
+}
+_SEARCH_FIELDS = {"name": "names", "user": "users", "depth": "depths", "opener": "openers"}
+_LATELY = 1000
+
+
+def migrated(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
+    learned, features = (
+        {
+            name.removeprefix(prefix): arrays.pop(name)
+            for name in [*arrays]
+            if name.startswith(prefix)
+        }
+        for prefix in ("learned.", "features.")
+    )
+    for pattern, replacement in _RENAMED.items():
+        learned = {re.sub(pattern, replacement, name): array for name, array in learned.items()}
+    learned = _split_tables(learned, header["world"]["n_users"])
+    arrays |= {f"learned.{name}": array for name, array in learned.items()}
+    # It does not say which values of --features its counts belong to, so those are of no use.
+    if features and not len(features["contexts"]):
+        header["past"], past = _past(features, header)
+        arrays |= {f"past.{name}": array for name, array in past.items()}
+    return header, arrays
+
+
+def _split_tables(learned: Arrays, n_users: int) -> Arrays:
+    """Give each column of a table an array of its own."""
+    if (searches := learned.pop("searches", None)) is not None:
+        columns = {
+            _SEARCH_FIELDS.get(one, one): searches[one] for one in searches.dtype.names or ()
+        }
+        learned |= {f"memory/{name}": column for name, column in columns.items()}
+        learned |= {"memory/told": np.array(len(searches)), "runs/known": np.full(n_users, NONE)}
+    if (rules := learned.pop("rules", None)) is not None:
+        learned |= {"before": rules["before"], "after": rules["after"], "weights": rules["weight"]}
+    if (transitions := learned.pop("transitions", None)) is not None:
+        del learned["weights"]
+        learned |= dict(zip(("before", "after", "times"), transitions.T))
+    if (entries := learned.pop("sessions", None)) is not None:
+        _, firsts, sessions = np.unique(entries[:, 0], return_index=True, return_inverse=True)
+        learned |= {"sessions": firsts[sessions], "items": entries[:, 1]}
+        learned |= {"told": np.array(len(entries)), "latest": no_latest_sessions(n_users)}
+    return learned
+
+
+def _past(features: Arrays, header: dict[str, Any]) -> tuple[dict[str, Any], Arrays]:
+    """It has the counts, and none of the rows."""
+    records = {name.removeprefix("records."): array for name, array in features.items()}
+    starts, moments, counts = (
+        records[f"popularity.overall.{name}"] for name in ("starts", "moments", "counts")
+    )
+    items = np.repeat(np.arange(len(counts)), np.diff(starts))
+    is_used = np.arange(len(items)) - starts[items] < counts[items]
+    deliveries = items[is_used][np.argsort(moments[is_used])]
+    n_followers = np.diff(records["transitions.starts"])
+    owners, times = (
+        np.repeat(np.arange(len(n_followers)), n_followers),
+        records["transition_tally.counts"],
+    )
+    attributes = {
+        name.removeprefix("attributes."): array
+        for name, array in records.items()
+        if name.startswith("attributes.")
+    }
+    n_joined = int(features["n_joined"])
+    is_growing = n_joined < len(counts) or "growing_catalogue" in header["world"]["offers"]
+    facts = {
+        "rules": {"excludes_seen": bool(features["excludes_seen"]), "is_growing": is_growing},
+        "n_joined": n_joined,
+        "n_steps": header["requests"],
+        "last_time": float(features["time"]),
+        "n_last_rows": 0,
+        "groups": [],
+        "attributes": {name: int(one) for name, one in attributes.items() if not one.ndim},
+        "item_table": None,
+    }
+    return facts, {
+        "users": np.empty(0, np.int32),
+        "items": np.empty(0, np.int32),
+        "counts": counts,
+        "latest": deliveries[-_LATELY:],
+        "transitions": np.array([owners, records["transitions.names"], times])[:, times > 0],
+        "prior": records["catalogue.prior"],
+        **{f"attributes/{name}": one for name, one in attributes.items() if one.ndim},
+    }
+
+
+# A plug-in's pickle held its built-in parts field by field. These take the fields of that time.
+
+
+class _Runs:
+    def __new__(cls, depths: Any, rows: Any, times: Any) -> Any:
+        return Runs(depths, rows, np.full(len(rows), NONE), times)
+
+
+class _HybridState:
+    def __new__(cls, *fields: Any) -> Any:
+        return HybridState._make([*fields[:-1], np.full(4, -1)])
+
+
+class _Neighbours:
+    def __new__(cls, sessions: Any, old: Any, *others: Any) -> Any:
+        latest = no_latest_sessions(len(old))
+        for name in set(old.dtype.names) & set(LATEST.names or ()):
+            latest[name] = old[name]
+        return Neighbours(sessions, latest, *others)
+
+
+PICKLED_CLASSES = {Runs: _Runs, HybridState: _HybridState, Neighbours: _Neighbours}
