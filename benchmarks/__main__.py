@@ -16,6 +16,7 @@ USUAL = [
     "replay",
     "baskets",
     "training",
+    "serving",
     "impressions",
     "reading",
     "commands",

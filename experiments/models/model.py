@@ -192,8 +192,10 @@ class Model:
         if unknown_names := [name for name, item in zip(given, found) if item is None]:
             listed = first_few([*map(quoted, dict.fromkeys(unknown_names))])
             warnings.warn(f"Left out of the history, as unknown: {listed}.", stacklevel=2)
-        items = np.array([item for item in found if item is not None], np.int64) if given else None
-        best, scores = self._contents.page(self._user_of(user), items, top, exclude_seen)
+        items = np.array([item for item in found if item is not None], np.int64)
+        best, scores = self._contents.page(
+            self._user_of(user), items if given else None, top, exclude_seen
+        )
         return self._table(best, score=scores)
 
     def knows(self, user: str | int) -> bool:

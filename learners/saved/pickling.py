@@ -53,7 +53,9 @@ class _Pickler(Pickler):
             return _nothing, ()  # a process starts again, on the clock of the new run
         if isinstance(thing, LearnerPart) and thing.built_in:
             learner = unfrozen(thing.state)
-            state = _BuiltIn(thing, self._arrays_of(learner), learner is not thing.state)
+            # As copies, since a view would bring along all the memory that it is a part of.
+            arrays = {name: one.copy() for name, one in self._arrays_of(learner).items()}
+            state = _BuiltIn(thing, arrays, learner is not thing.state)
             return copyreg.__newobj__, (LearnerPart,), vars(thing) | {"state": state}  # type: ignore[attr-defined]
         if isinstance(thing, _BuiltIn):
             return _started_again, (*thing.part.built_in, thing.part.world, *thing[1:])

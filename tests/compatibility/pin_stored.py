@@ -30,6 +30,21 @@ class Mine:
 
     def learn(self, request, feedback):
         self.w += request.features[feedback.improved[0]] - request.features[feedback.shown[0]]
+
+
+class MineWithParts:
+    def start(self, world, rng):
+        import regretlab
+
+        specs = "hybrid,memory=200", "session-knn,memory=200", "markov", "bpr-fm,factors=2"
+        self.parts = [regretlab.start_learner(spec, world, rng) for spec in specs]
+
+    def score(self, request):
+        return sum(part.score(request) for part in self.parts)
+
+    def learn(self, request, feedback):
+        for part in self.parts:
+            part.learn(request, feedback)
 """
 ON_QUERIES = ("perceptron", "bpr-fm", "choice-newton", "pdgd,hidden=4", "mine.py:Mine")
 COMMANDS = """
@@ -48,6 +63,7 @@ replay log.tsv --learner hybrid --learner markov --learner perceptron --out repl
 def save_each(results, place):
     for run in results.runs.itertuples():
         name = "plug-in" if "Mine" in run.learner else run.learner.partition(",")[0]
+        name += "-with-parts" * ("Parts" in run.learner)
         shutil.copy(run.learner_file, f"learners/{place}-{name}.npz")
 
 
@@ -70,7 +86,8 @@ if __name__ == "__main__":
         subprocess.run([sys.executable, "-m", "regretlab", *line.split()], check=True)
     Path("mine.py").write_text(PLUG_IN, "utf-8")
     common = {"seeds": 1, "save_learners": True}
-    save_each(regretlab.replay("log.tsv", learner=[*LEARNERS, "mine.py:Mine"], **common), "names")
+    on_names = [*LEARNERS, "mine.py:Mine", "mine.py:MineWithParts"]
+    save_each(regretlab.replay("log.tsv", learner=on_names, **common), "names")
     save_each(
         regretlab.simulate(data="train.txt", learner=ON_QUERIES, steps=60, **common), "queries"
     )

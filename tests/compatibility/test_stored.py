@@ -30,6 +30,23 @@ def test_a_saved_learner_behaves_the_same(name, monkeypatch):
     assert found == pytest.approx(LEARNERS[name], rel=1e-6)
 
 
+@pytest.mark.parametrize("name", ["hybrid", "markov", "session-knn", "plug-in-with-parts"])
+def test_a_saved_learner_is_saved_again_and_learns_on(name, tmp_path):
+    if "plug-in" in name and sys.version_info[:2] != (3, 11):
+        pytest.skip("the plug-in was saved by Python 3.11")
+    model = regretlab.Model.load(RELEASE / "learners" / f"names-{name}.npz", trust=True)
+    model.save(again := tmp_path / "names.npz")
+    assert behaviour(again) == pytest.approx(LEARNERS[f"names-{name}.npz"], rel=1e-6)
+    searches = model.searches("anna")
+    later = pd.DataFrame(
+        {"user": "1", "name": ["anna", "zoe"] * 20, "time": range(2**32, 2**32 + 40)}
+    )
+    model.update(later, progress=False).save(again)
+    model = regretlab.Model.load(again)
+    assert model.searches("anna") == searches + 20
+    assert "zoe" in model.recommend("anna", top=3, user="1")["name"].tolist()
+
+
 @pytest.mark.parametrize("name", TABLES)
 def test_a_folder_keeps_its_numbers(name, tmp_path):
     kind, tables = TABLES[name]

@@ -12,7 +12,7 @@ from tests.experiments.plug_in import steps_in
 
 EVERY_BATCH = {"checkpoint": 1e-9, "seeds": 1, "steps": 400, "progress": False, "report": False}
 SOURCE = """
-import os, signal
+import os, signal, threading
 import numpy as np
 import regretlab
 
@@ -53,6 +53,23 @@ class Killed(Intricate):
             os.remove("fuse")
             os.kill(os.getpid(), signal.SIGKILL)
         return super().score(request)
+
+
+class Locked:
+    def start(self, world, rng):
+        self.lock, self.inner = threading.Lock(), [regretlab.start_learner("hybrid", world, rng)]
+
+    def score(self, request):
+        return self.inner[0].score(request)
+
+    def learn(self, request, feedback):
+        self.inner[0].learn(request, feedback)
+
+    def get_state(self):
+        return {"inner": self.inner[0].get_state()}
+
+    def set_state(self, state):
+        self.inner[0].set_state(state["inner"])
 
 
 class Awake(Intricate):
@@ -130,6 +147,8 @@ PLUG_INS = {"learner": "mine.py:Intricate", "measure": "mine.py:Running", "trace
     [
         (simulate, {"learner": "perceptron", "people": 20, "patience": 3, "warm_up": 50}),
         (replay, {"learner": "bpr-fm", "world": "names,names=200"}),
+        (replay, {"learner": "hybrid,memory=150", "world": "names,names=200"}),
+        (replay, {"learner": "mine.py:Locked", "world": "names,names=200"}),
         (simulate, PLUG_INS),
         (replay, PLUG_INS | {"world": "names,names=200"}),
         (simulate, PLUG_INS | {"world": "mine.py:Fading"}),
@@ -146,6 +165,12 @@ def test_a_damaged_checkpoint_is_not_used(suffix, monkeypatch):
     with next(Path("cut/checkpoints").glob(f"*{suffix}")).open("r+b") as file:
         file.seek(600)
         file.write(b"?" * 20)
+    assert finish(simulate, monkeypatch, learner="perceptron") == 0
+
+
+def test_another_users_checkpoint_is_not_used(monkeypatch, tmp_path):
+    cut_off(simulate, monkeypatch, learner="perceptron")
+    monkeypatch.setattr("platformdirs.user_data_path", lambda name: tmp_path / "her data")
     assert finish(simulate, monkeypatch, learner="perceptron") == 0
 
 

@@ -112,13 +112,15 @@ def test_round_trip(tmp_path):
 
 def test_an_online_learner_can_be_saved(folder, tmp_path):
     file = folder / "short.tsv"
-    results = replay(file, learner=["bpr-fm", "markov"], utility=False, seeds=1)
-    learner, log = results.trained(learner="bpr-fm"), read_log(file)
-    results.model(learner="bpr-fm").save(tmp_path / "online.npz")
+    results = replay(
+        file, learner=["bpr-fm,prefix=false", "markov"], utility=False, seeds=1, catalogue="whole"
+    )
+    learner, log = results.trained(learner="bpr-fm,prefix=false"), read_log(file)
+    results.model(learner="bpr-fm,prefix=false").save(tmp_path / "online.npz")
     model = Model.load(tmp_path / "online.npz")
-    best, names = model.recommend(user=log.user_ids[7]), model.names
-    assert sorted(names) == log.names and len(model.recommend(top=999)) == len(names)
-    learner.factors.context.gather(7, np.empty(0, np.int64))
+    best, names = model.recommend("anna", user=log.user_ids[7]), model.names
+    assert names == log.names and len(model.recommend(top=999)) == len(names)
+    learner.factors.context.gather(7, np.array([names.index("anna")]))
     scores = [learner.factors.score_one(names.index(name)) for name in best["name"]]
     assert best["score"].tolist() == pytest.approx(scores, abs=1e-5)
     with pytest.raises(InputError, match="markov has no factors"):
@@ -142,8 +144,7 @@ def test_the_commands(regretlab, folder):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["eva", "annna", "%%"], "does not know 'annna' (did you mean 'anna'?), '%%'"),
-        (["--user", "nobody"], "does not know the user 'nobody'"),
+        (["annna", "--neighbours"], "does not know 'annna' (did you mean 'anna'?)"),
         (["--neighbours"], "needs at least one name"),
         (["--picture", "m.docx"], "must end in"),
     ],
@@ -152,6 +153,14 @@ def test_bad_requests(regretlab, folder, arguments, message):
     finished = regretlab("recommend", folder / "model.npz", *arguments)
     assert (finished.status, finished.out) == (2, "")
     assert message in finished.err
+
+
+def test_unknown_names_and_users_are_passed_over_with_a_note(regretlab, folder):
+    known = regretlab("recommend", folder / "model.npz", "eva")
+    mixed = regretlab("recommend", folder / "model.npz", "eva", "annna", "--user", "nobody")
+    assert (mixed.status, mixed.out) == (0, known.out)
+    assert "'annna' (did you mean 'anna'?), so it was left out" in mixed.err
+    assert "'nobody', so she is taken for a newcomer" in mixed.err
 
 
 def test_a_listed_name_that_nobody_searched_is_pointed_out(regretlab):
