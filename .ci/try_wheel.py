@@ -1,6 +1,6 @@
 """Tries regretlab as it is installed, from a wheel and from a git URL, outside the checkout.
 
-The quickstart, the tests of the old import names, and each released manual's examples must run.
+The quickstart and the last release's examples must run, with none of the optional dependencies.
 """
 
 import shutil
@@ -11,6 +11,11 @@ import venv
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
+_CLAIMS_ONE_NAME = """
+import importlib.metadata as installed
+names = [name for name, of in installed.packages_distributions().items() if "regretlab" in of]
+assert names == ["regretlab"], names
+"""
 
 with tempfile.TemporaryDirectory() as name:
     folder = Path(name)
@@ -41,7 +46,6 @@ with tempfile.TemporaryDirectory() as name:
             shutil.copy(CHECKOUT / "tests" / file, release / "tests")
         run(*pytest, release / "tests", "-k", "examples_run")
 
-    shutil.copy(CHECKOUT / "tests" / "test_old_names.py", folder)
-    run(*pytest, "test_old_names.py")
     run(*install, "--force-reinstall", "--no-deps", f"git+{CHECKOUT.as_uri()}")
-    run(*pytest, "test_old_names.py")
+    run(scripts / "regretlab", "list")
+    run(scripts / "python", "-c", _CLAIMS_ONE_NAME)

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from regretlab.old_names import forward
 from regretlab.simulator.lazy import lazy_exports
 
 if TYPE_CHECKING:
@@ -13,5 +12,3 @@ __all__ = ["Query", "WorldInfo"]
 __getattr__ = lazy_exports(
     __name__, dict.fromkeys(__all__, "regretlab.environments.plugin.declarations")
 )
-
-forward(__name__)

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from regretlab.old_names import forward
 from regretlab.simulator.lazy import lazy_exports
 
 if TYPE_CHECKING:
@@ -65,5 +64,3 @@ __getattr__ = lazy_exports(
         "tune": "regretlab.experiments.api",
     },
 )
-
-forward(__name__)

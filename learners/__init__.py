@@ -18,10 +18,7 @@ from regretlab.learners.second_order import SecondOrder
 from regretlab.learners.sequential_rules import SequentialRules
 from regretlab.learners.session_knn import SessionKnn
 from regretlab.learners.trending import Trending
-from regretlab.old_names import forward
 from regretlab.simulator.protocols import Config
-
-__all__: list[str] = []
 
 LEARNERS: dict[str, type[Config]] = {
     "perceptron": Perceptron,
@@ -43,5 +40,3 @@ LEARNERS: dict[str, type[Config]] = {
     "session-knn": SessionKnn,
     "random": Random,
 }
-
-forward(__name__)

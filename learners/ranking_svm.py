@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from regretlab.simulator.errors import InputError
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Request
 from regretlab.simulator.regret import DISCOUNTS
 from regretlab.simulator.state import State
@@ -45,7 +46,10 @@ class RankingSvm(Config):
 class RankingSvmState:
     def __init__(self, config: RankingSvm, n_features: int, rng: np.random.Generator) -> None:
         # Imported here, where it costs neither the command's start-up nor the run's timing.
-        from sklearn.svm import LinearSVC
+        try:
+            from sklearn.svm import LinearSVC
+        except ModuleNotFoundError as error:
+            raise InputError("it needs scikit-learn: `pip install scikit-learn`") from error
 
         self.weights: Floats = np.zeros(n_features)
         self._config, self._rng = config, rng

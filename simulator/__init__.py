@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from regretlab.old_names import forward
 from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.lazy import lazy_exports
 
@@ -36,5 +35,3 @@ __getattr__ = lazy_exports(
         "linear_scores": "regretlab.simulator.features",
     },
 )
-
-forward(__name__)

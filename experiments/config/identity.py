@@ -8,6 +8,7 @@ import ast
 import functools
 import hashlib
 import importlib.metadata
+import itertools
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -36,9 +37,13 @@ _PLAYING = (
 
 @functools.cache
 def library_versions() -> dict[str, str]:
-    """Of the libraries that can change a result."""
+    """Of the libraries that can change a result, as far as they are installed."""
     names = ("numpy", "numba", "scipy", "scikit-learn", "simpy")
-    return {name: importlib.metadata.version(name) for name in names}
+    return {
+        name: found.version
+        for name in names
+        for found in itertools.islice(importlib.metadata.distributions(name=name), 1)
+    }
 
 
 def code_digest(components: Iterable[Component], further: tuple[str, ...]) -> str:

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from regretlab.experiments.plugins.fingerprint import imports_in, is_installed_or_ours
 from regretlab.experiments.plugins.opened_files import Digests, OpenedFiles, have_changed
-from regretlab.old_names import forget_forwarders
 from regretlab.simulator.errors import InputError
 
 
@@ -88,7 +87,6 @@ def _import_neighbours(module: types.ModuleType, folder: Path, met: set[str]) ->
 @contextlib.contextmanager
 def _importing_from(folder: Path) -> Iterator[dict[str, types.ModuleType]]:
     """Gives, afterwards, the modules that came from the folder, and has Python forget them."""
-    forget_forwarders()
     before, neighbours = set(sys.modules), dict[str, types.ModuleType]()
     sys.path.append(str(folder))  # last, so that it shadows nothing
     importlib.invalidate_caches()

@@ -37,7 +37,6 @@ _TALLY = np.dtype(
 @compiled
 class Watch(NamedTuple):
     challenger: ChoiceModel
-    restarts: bool
     tally: Any  # its one entry is a `_TALLY`
 
     def teach(self, model: ChoiceModel, request: Request, options: Ints, pick: int) -> None:
@@ -61,13 +60,13 @@ class Watch(NamedTuple):
                 tally.answers = 0
             if not _LOSES <= tally.lead <= _WINS:
                 tally.answers_left = 0
-        elif self.restarts and tally.surprise > _ALARM:
+        elif tally.surprise > _ALARM:
             self.challenger.reset()
             tally.answers_left, tally.lead = _LONGEST_TRIAL, 0.0
 
 
-def start_watch(challenger: ChoiceModel, restarts: bool) -> Watch:
-    return Watch(challenger, restarts, np.zeros(1, (np.record, _TALLY)))
+def start_watch(challenger: ChoiceModel) -> Watch:
+    return Watch(challenger, np.zeros(1, (np.record, _TALLY)))
 
 
 @kernel

@@ -60,12 +60,11 @@ class ChoiceNewton(Config):
     exploration: float = Field(
         1.0, ge=0, description="With clicks, how far the weights that rank a page stray from w."
     )
-    restarts: bool = Field(True, description="Whether it starts afresh when tastes have changed.")
 
     def start(self, world: Description, rng: np.random.Generator) -> Learner:
         check_width(world.n_features)
         model = start_model(world, self.ridge, self.rate, new_key(rng))
-        watch = start_watch(start_model(world, self.ridge, self.rate, model.key), self.restarts)
+        watch = start_watch(start_model(world, self.ridge, self.rate, model.key))
         options, scores = np.arange(world.max_candidates), np.empty(world.max_candidates)
         if world.feedback == "ranking":
             return FromRankings(model, watch, options, scores)

@@ -35,7 +35,7 @@ class Closeness(NamedTuple):
         _vote_for_close(votes, request.history, AS_OLD, 0.05)
 
 
-def no_closeness(world: Description) -> Closeness:
+def closeness_for(world: Description) -> Closeness:
     return Closeness(1.0 * (np.arange(world.n_features) == COUNT), np.empty(world.n_items))
 
 

@@ -5,9 +5,9 @@ from pydantic import Field
 
 from regretlab.learners.bpr_fm.config import BprFm
 from regretlab.learners.hybrid.choice import choice_buffers
-from regretlab.learners.hybrid.evidence import no_evidence
+from regretlab.learners.hybrid.evidence import untrained_evidence
 from regretlab.learners.hybrid.linear import untrained_linear
-from regretlab.learners.hybrid.memory import empty_memory, no_runs
+from regretlab.learners.hybrid.memory import empty_memory, empty_runs
 from regretlab.learners.hybrid.reranker import untrained_reranker
 from regretlab.learners.hybrid.state import SITUATION_SIZE, HybridState
 from regretlab.simulator.name_features import NAME_FEATURES
@@ -32,20 +32,16 @@ class Hybrid(Config):
     shortlist: int = Field(24, ge=1, le=1000, description="names that the network reorders")
     memory: int = Field(1_000_000, ge=1, le=20_000_000, description="latest searches that it keeps")
     history: int = Field(8, ge=0, le=10_000, description="latest names in the factor score")
-    min_cues: int = Field(1, ge=0, le=100, description="latest names whose surroundings vote")
-    max_cues: int = Field(8, ge=0, le=100, description="the same, if her present run has as many")
-    closeness: bool = Field(True, description="whether like popularity and age count")
 
     def start(self, world: Description, rng: np.random.Generator) -> HybridState:
         world.require("catalogue", "histories", features=NAME_FEATURES)
-        memory, cues = empty_memory(world, self.memory), (self.min_cues, self.max_cues)
-        evidence = no_evidence(world, memory, cues, self.closeness)
+        evidence = untrained_evidence(world, empty_memory(world, self.memory))
         factors = BprFm(factors=self.factors, history=self.history).untrained_factors(world, rng)
         shortlist = min(self.shortlist, world.n_items)
         linear = untrained_linear(evidence.votes, factors, world.n_features)
         width = len(linear.newton.weights)
         return HybridState(
-            runs=no_runs(world.n_users),
+            runs=empty_runs(world.n_users),
             evidence=evidence,
             linear=linear,
             reranker=untrained_reranker(shortlist, width, rng),

@@ -10,12 +10,16 @@ import numpy as np
 
 from regretlab.learners.common.chains import NONE
 from regretlab.learners.hybrid import votes as column
-from regretlab.learners.hybrid.closeness import Closeness, no_closeness
+from regretlab.learners.hybrid.closeness import Closeness, closeness_for
 from regretlab.learners.hybrid.memory import WINDOW, Memory, Situation
-from regretlab.learners.hybrid.votes import Votes, no_votes
+from regretlab.learners.hybrid.votes import Votes, empty_votes
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Description, Floats, Ints, Request
+from regretlab.simulator.state import State
 
+# Cues are the latest names of the history, as many as the present run has within these bounds.
+# Their surroundings in other histories vote.
+_N_CUES = 1, 8
 # How many searches are read: next to the last name, around each cue, and at each of two hops.
 _MANY, _SOME, _FEW = 100, 20, 10
 _RECENT = 20  # the latest names of the history, with which others' overlap
@@ -29,9 +33,7 @@ class Evidence(NamedTuple):
     memory: Memory
     votes: Votes
     closeness: Closeness
-    # Cues are the latest names of the history, whose surroundings vote:
-    min_cues: int
-    max_cues: int
+    n_cues: Ints  # the fewest and the most; part of the state, since older files have others
     support: Floats  # its one entry is the weight of the searches that followed the last name
     in_history: Floats  # by name; all zero between calls
     buffer: Ints
@@ -52,18 +54,29 @@ class Evidence(NamedTuple):
             for lag in range(min(_RECENT, len(history))):
                 self.in_history[history[-1 - lag]] = 0.0
         _trending(self.votes, self.memory, situation.moment)
-        if len(history) and len(self.votes.columns) > column.AS_POPULAR:
+        if len(history):
             self.closeness.vote(request, self.memory, situation.moment, self.votes)
         self.votes.take_logs()
 
+    def get_state(self) -> State:
+        return {"n_cues": self.n_cues, **self.memory.get_state()}
 
-def no_evidence(
-    world: Description, memory: Memory, cues: tuple[int, int], has_closeness: bool
-) -> Evidence:
-    votes = no_votes(world.n_items, column.N_COLUMNS if has_closeness else column.AS_POPULAR)
-    support, in_history = np.zeros(1), np.zeros(world.n_items)
-    buffers = np.empty(_MANY, np.int64), np.empty(_FEW, np.int64)
-    return Evidence(memory, votes, no_closeness(world), *cues, support, in_history, *buffers)
+    def set_state(self, state: State) -> None:
+        self.n_cues[:] = state["n_cues"]
+        self.memory.set_state(state)
+
+
+def untrained_evidence(world: Description, memory: Memory) -> Evidence:
+    return Evidence(
+        memory=memory,
+        votes=empty_votes(world.n_items),
+        closeness=closeness_for(world),
+        n_cues=np.array(_N_CUES),
+        support=np.zeros(1),
+        in_history=np.zeros(world.n_items),
+        buffer=np.empty(_MANY, np.int64),
+        hop_buffer=np.empty(_FEW, np.int64),
+    )
 
 
 @kernel
@@ -116,7 +129,7 @@ def _followers(evidence: Evidence, name: int, moment: int, into: int, buffer: In
 @kernel
 def _around_cues(evidence: Evidence, history: Ints, situation: Situation) -> None:
     memory, all_alike, cue = evidence.memory, 0.0, 1.0
-    cues = min(max(situation.depth + 1, evidence.min_cues), evidence.max_cues)
+    cues = min(max(situation.depth + 1, evidence.n_cues[0]), evidence.n_cues[1])
     for lag in range(min(cues, len(history))):
         weight, cue = cue * _nearness(lag, situation.depth), cue * _BY_CUE
         for slot in memory.searches_after(

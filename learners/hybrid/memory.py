@@ -93,7 +93,7 @@ class Runs(NamedTuple):
         copy_state(state, self.get_state())
 
 
-def no_runs(users: int) -> Runs:
+def empty_runs(users: int) -> Runs:
     depths, rows = np.zeros((2, users), np.int64)
     return Runs(depths, rows, np.full(users, NONE), np.full(users, -np.inf))
 

@@ -110,7 +110,7 @@ class HybridState(NamedTuple):
 def _learning_parts(hybrid: HybridState) -> dict[str, Any]:
     return {
         "runs": hybrid.runs,
-        "memory": hybrid.evidence.memory,
+        "memory": hybrid.evidence,
         "linear": hybrid.linear.newton,
         "factors": hybrid.linear.factors,
         "network": hybrid.reranker.network,

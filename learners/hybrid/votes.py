@@ -93,11 +93,11 @@ class Votes(NamedTuple):
             total[column] += self.columns[column, row]
 
 
-def no_votes(names: int, columns: int) -> Votes:
+def empty_votes(names: int) -> Votes:
     return Votes(
-        columns=np.zeros((columns, names), np.float32),
-        scales=np.ones(columns, np.float32),
-        lengths=np.zeros(columns, np.int64),
+        columns=np.zeros((N_COLUMNS, names), np.float32),
+        scales=np.ones(N_COLUMNS, np.float32),
+        lengths=np.zeros(N_COLUMNS, np.int64),
         names=np.zeros(names + 1, np.int64),
         rows=np.full(names, -1),
         size=np.zeros(1, np.int64),

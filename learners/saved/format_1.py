@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from regretlab.learners.choice_newton.changes import Watch
 from regretlab.learners.common.chains import NONE
+from regretlab.learners.hybrid.evidence import Evidence
 from regretlab.learners.hybrid.memory import Runs
 from regretlab.learners.hybrid.state import HybridState
+from regretlab.learners.hybrid.votes import N_COLUMNS
 from regretlab.learners.session_knn import LATEST, Neighbours, no_latest_sessions
 
 Arrays = dict[str, np.ndarray]
@@ -40,6 +43,9 @@ def migrated(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Ar
     for pattern, replacement in _RENAMED.items():
         learned = {re.sub(pattern, replacement, name): array for name, array in learned.items()}
     learned = _split_tables(learned, header["world"]["n_users"])
+    if header["learner"] == "hybrid" and not header["python"]:
+        learned |= _former_parameters(learned, header["parameters"])
+    header["parameters"].pop("restarts", None)
     arrays |= {f"learned.{name}": array for name, array in learned.items()}
     # It does not say which values of --features its counts belong to, so those are of no use.
     if features and not len(features["contexts"]):
@@ -66,6 +72,31 @@ def _split_tables(learned: Arrays, n_users: int) -> Arrays:
         learned |= {"sessions": firsts[sessions], "items": entries[:, 1]}
         learned |= {"told": np.array(len(entries)), "latest": no_latest_sessions(n_users)}
     return learned
+
+
+def _former_parameters(learned: Arrays, parameters: dict[str, Any]) -> Arrays:
+    """Take out those that the hybrid no longer has, and give the arrays that stand for them."""
+    changed = {"memory/n_cues": np.array([parameters.pop("min_cues"), parameters.pop("max_cues")])}
+    if parameters.pop("closeness"):
+        return changed
+    # The four columns of closeness come just before the factor score, and get the weight 0.
+    places = [len(learned["linear/weights"]) - 1] * 4
+    root = np.insert(np.insert(learned["linear/root"], places, 0, 0), places, 0, 1)
+    root[places + np.arange(4), places + np.arange(4)] = 10**-0.5
+    changed |= {
+        "linear/root": root,
+        "linear/weights": np.insert(learned["linear/weights"], places, 0),
+    }
+    for name, untrained in (("weights", 0), ("averaged", 0), ("squares", 0.1)):
+        changed[f"network/{name}"] = _wider(learned[f"network/{name}"], places, untrained)
+    return changed
+
+
+def _wider(network: np.ndarray, places: list[int], value: float) -> np.ndarray:
+    """Its last row goes by hidden unit, not by input."""
+    wider = np.insert(network, places, value, axis=1)
+    wider[-1] = np.pad(network[-1], (0, len(places)), constant_values=value)
+    return wider
 
 
 def _past(features: Arrays, header: dict[str, Any]) -> tuple[dict[str, Any], Arrays]:
@@ -131,4 +162,22 @@ class _Neighbours:
         return Neighbours(sessions, latest, *others)
 
 
-PICKLED_CLASSES = {Runs: _Runs, HybridState: _HybridState, Neighbours: _Neighbours}
+class _Evidence:
+    def __new__(cls, memory: Any, votes: Any, closeness: Any, *others: Any) -> Any:
+        if len(votes.columns) < N_COLUMNS:
+            raise ValueError("its part `hybrid,closeness=false` no longer exists")
+        return Evidence(memory, votes, closeness, np.array(others[:2]), *others[2:])
+
+
+class _Watch:
+    def __new__(cls, challenger: Any, restarts: bool, tally: Any) -> Any:
+        return Watch(challenger, tally)
+
+
+PICKLED_CLASSES = {
+    Runs: _Runs,
+    HybridState: _HybridState,
+    Neighbours: _Neighbours,
+    Evidence: _Evidence,
+    Watch: _Watch,
+}

@@ -63,7 +63,9 @@ replay log.tsv --learner hybrid --learner markov --learner perceptron --out repl
 def save_each(results, place):
     for run in results.runs.itertuples():
         name = "plug-in" if "Mine" in run.learner else run.learner.partition(",")[0]
-        name += "-with-parts" * ("Parts" in run.learner)
+        name += "-with-parts" * ("Parts" in run.learner) + "-without-closeness" * (
+            "cues" in run.learner
+        )
         shutil.copy(run.learner_file, f"learners/{place}-{name}.npz")
 
 
@@ -86,7 +88,12 @@ if __name__ == "__main__":
         subprocess.run([sys.executable, "-m", "regretlab", *line.split()], check=True)
     Path("mine.py").write_text(PLUG_IN, "utf-8")
     common = {"seeds": 1, "save_learners": True}
-    on_names = [*LEARNERS, "mine.py:Mine", "mine.py:MineWithParts"]
+    on_names = [
+        *LEARNERS,
+        "hybrid,min_cues=4,max_cues=4,closeness=false",
+        "mine.py:Mine",
+        "mine.py:MineWithParts",
+    ]
     save_each(regretlab.replay("log.tsv", learner=on_names, **common), "names")
     save_each(
         regretlab.simulate(data="train.txt", learner=ON_QUERIES, steps=60, **common), "queries"

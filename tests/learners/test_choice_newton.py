@@ -121,9 +121,15 @@ def test_the_gradient_over_a_catalogue_is_unbiased():
 
 @pytest.mark.parametrize("noise", [0, 1])
 def test_it_starts_afresh_after_a_change_of_taste_and_not_before(noise):
+    class Steady:
+        def start(self, world, rng):
+            learner = ChoiceNewton().start(world, rng)
+            learner.watch.tally["answers"] = -(10**9)  # too few ever to raise an alarm
+            return learner
+
     restarting, steady = (
         play(small_queries(), Alpha(noise=noise), config, drift=Drift(1, 5000))
-        for config in (ChoiceNewton(), ChoiceNewton(restarts=False))
+        for config in (ChoiceNewton(), Steady())
     )
     before, column = steady["time"] < 5000, "utility_regret"
     assert restarting[column][before].tolist() == steady[column][before].tolist()

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +6,7 @@ from regretlab import replay
 from regretlab.environments.users.logged import Logged
 from regretlab.learners.common.chains import empty_chains
 from regretlab.learners.hybrid import network, votes
-from regretlab.learners.hybrid.closeness import no_closeness
+from regretlab.learners.hybrid.closeness import closeness_for
 from regretlab.learners.hybrid.config import Hybrid
 from regretlab.learners.hybrid.memory import empty_memory
 from regretlab.learners.hybrid.softmax import to_gradients
@@ -100,7 +98,7 @@ def test_closeness_follows_its_formula():
     world = Description(k=1, n_features=COUNT + 1, n_users=1, n_items=4, max_candidates=4)
     features, history = np.zeros((4, COUNT + 1)), np.array([0, 1])
     features[:, COUNT] = counts = np.array([1.0, 3.0, 2.5, 0.0])
-    memory, table = empty_memory(world, 10), votes.no_votes(4, votes.N_COLUMNS)
+    memory, table = empty_memory(world, 10), votes.empty_votes(4)
     memory.firsts[:3] = 0, 700, 900
     ages = np.log([1100, 400, 200, 100])
     for name in range(4):
@@ -108,22 +106,13 @@ def test_closeness_follows_its_formula():
     request = Request(
         id=0, time=0.0, user=0, candidates=np.arange(4), features=features, history=history
     )
-    no_closeness(world).vote(request, memory, 1000, table)
+    closeness_for(world).vote(request, memory, 1000, table)
     expected = [
         1 / (slack + abs(values - values[latest].mean()))
         for values, slack in ((counts, 0.1), (ages, 0.05))
         for latest in ([1], [0, 1])
     ]
     assert table.columns[votes.AS_POPULAR :] == pytest.approx(np.array(expected), rel=1e-4)
-
-
-def test_parameters_bring_back_the_ranks_of_the_first_release():
-    learner = "hybrid,factors=32,history=50,min_cues=4,max_cues=4,closeness=false"
-    log = Path(__file__).parents[1] / "compatibility" / "b287c29" / "log.tsv"
-    ranks = (
-        replay(log, learner=learner, ties="file", catalogue="whole", seeds=1).steps["rank"].tolist()
-    )
-    assert ranks[-13:] == [2, 1, 1, 3, 2, 1, 30, 1, 1, 1, 2, 3, 1]
 
 
 def test_items_that_join_the_catalogue_do_not_teach_it_to_favour_rare_ones():

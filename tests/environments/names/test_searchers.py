@@ -1,5 +1,4 @@
 import hashlib
-import sys
 
 import numpy as np
 import pytest
@@ -51,9 +50,7 @@ def test_regret_jumps_when_tastes_in_names_drift():
     assert regret[-200:].mean() < regret[at : at + 50].mean()
 
 
-def test_the_given_names_are_those_of_the_first_release_without_faker(monkeypatch):
-    monkeypatch.setitem(sys.modules, "faker.providers", None)
-    given_names._known_names.cache_clear()
+def test_the_given_names_stay_the_same():
     given = given_names.GivenNames.most_common(30_000)
     text = repr(
         (given.names, given.counts.tolist(), given.genders.tolist(), given.origins.tolist())

@@ -116,7 +116,7 @@ def test_a_plug_in_with_a_state_is_saved_as_numbers(mail, tmp_path, monkeypatch)
     # She names the code herself, so nothing in the file needs to be trusted.
     learner = load_learner("elsewhere/plug.npz", code="mine.py:Numbers")
     assert (learner.step, learner.counts.sum()) == (1, 2 * len(LOG))
-    with pytest.raises(InputError, match="needs the plug-in mine.py:Numbers"):
+    with pytest.raises(InputError, match="needs the plug-in mine"):
         load_learner("elsewhere/plug.npz", trust=True)
     shutil.copy("mine.py", "elsewhere")
     assert load_learner("elsewhere/plug.npz", trust=True).step == 2

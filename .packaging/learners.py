@@ -1,5 +1,0 @@
-"""Forwards to regretlab.learners, unless you have a module of this name yourself."""
-
-from regretlab.old_names import forward
-
-forward(__name__)

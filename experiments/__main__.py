@@ -1,3 +1,0 @@
-from regretlab.experiments.cli import main
-
-main()
