@@ -96,24 +96,15 @@ class Sessions(NamedTuple):
         """Returns the session, which is a new one in place of `NONE` or a forgotten one."""
         number, capacity = self.told[0], len(self.entries)
         if session < max(0, number + 1 - capacity):
-            session = number
+            session, self.by_session.heads[number % capacity] = number, NONE
         for slot in self.slots_of(session):
             if self.entries[slot, 1] == item:
                 return session
         self.entries[number % capacity, 0], self.entries[number % capacity, 1] = session, item
-        self.link(number)
+        self.by_item.add(item, number)
+        self.by_session.add(session % capacity, number)
         self.told[0] += 1
         return session
-
-    def link(self, number: int) -> None:
-        """Put an entry into the lists of its item and its session, unless its item is absent."""
-        capacity = len(self.entries)
-        session, item = self.entries[number % capacity, 0], self.entries[number % capacity, 1]
-        if session == number:
-            self.by_session.heads[number % capacity] = NONE
-        if item != ABSENT:
-            self.by_item.add(item, number)
-            self.by_session.add(session % capacity, number)
 
 
 @compiled
@@ -172,8 +163,14 @@ class Neighbours(NamedTuple):
 
 @kernel
 def _link_all(sessions: Sessions) -> None:
+    """Put each entry into the lists of its item and its session, unless its item is absent."""
+    capacity = len(sessions.entries)
     for number in range(sessions.oldest(), sessions.told[0]):
-        sessions.link(number)
+        slot = number if number < capacity else number % capacity
+        session, item = sessions.entries[slot, 0], sessions.entries[slot, 1]
+        if item != ABSENT:
+            sessions.by_item.add_without_leap(item, number, slot)
+            sessions.by_session.add_without_leap(session % capacity, number, slot)
 
 
 @kernel

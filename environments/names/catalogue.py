@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -29,13 +28,14 @@ def build_catalogue(names: Sequence[str], counts: Floats) -> Catalogue:
     names = sorted(names)
     lettered = np.array([not _BARE_NUMBER.fullmatch(name) for name in names])
     lengths = np.array([len(name) for name in names])
+    letters = np.array(names, f"U{PREFIX_LENGTHS}").view(np.uint32).reshape(-1, PREFIX_LENGTHS)
+    changes = np.logical_or.accumulate(letters[1:] != letters[:-1], axis=1)
     ranges = np.zeros((len(names), PREFIX_LENGTHS, 2), np.int64)
     for m in range(1, PREFIX_LENGTHS + 1):
-        changes = [earlier[:m] != later[:m] for earlier, later in pairwise(names)]
-        groups = np.cumsum([0, *changes])
+        groups = np.append(0, np.cumsum(changes[:, m - 1]))
         has_prefix = lettered & (lengths >= m)
-        ranges[has_prefix, m - 1, 0] = np.searchsorted(groups, groups[has_prefix], "left")
-        ranges[has_prefix, m - 1, 1] = np.searchsorted(groups, groups[has_prefix], "right")
+        bounds = np.append(0, np.cumsum(np.bincount(groups)))
+        ranges[has_prefix, m - 1] = bounds[groups[has_prefix, None] + [0, 1]]
     places = np.argsort(sorted_ids)
     unsorted = sorted_ids if (np.diff(sorted_ids) < 0).any() else sorted_ids[:0]
     prior = np.array(list(map(math.log1p, counts.tolist())))  # NumPy's differs by processor

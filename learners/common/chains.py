@@ -31,6 +31,11 @@ class Chains(NamedTuple):
         slot, self.heads[key] = entry % capacity, entry
         self.older[slot], self.leaps[slot], self.spans[slot] = previous, leap, span
 
+    def add_without_leap(self, key: int, entry: int, slot: int) -> None:
+        """Several times as fast, for entries that lie before nearly every moment asked for."""
+        self.older[slot] = self.leaps[slot] = self.heads[key]
+        self.spans[slot], self.heads[key] = 1, entry
+
     def recall(self, key: int, oldest: int, moment: int, buffer: Ints) -> Ints:
         """The slots of the latest entries from `oldest` up to `moment`, as many as fit `buffer`."""
         capacity, entry, size = len(self.older), self.heads[key], 0

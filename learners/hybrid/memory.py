@@ -116,15 +116,11 @@ class Memory(NamedTuple):
         search.opener = history[-1 - depth] if depth < len(history) else NONE
         for lag in range(WINDOW):
             search.earlier[lag] = history[-1 - lag] if lag < len(history) else NONE
-        self.link(number)
+        self.by_name.add(name, number)
+        if len(history):
+            self.by_last_name.add(history[-1], number)
+        self.firsts[name] = min(self.firsts[name], number)
         self.latest[request.user], self.told[0] = number, number + 1
-
-    def link(self, number: int) -> None:
-        search = self.search(number)
-        self.by_name.add(search.name, number)
-        self.firsts[search.name] = min(self.firsts[search.name], number)
-        if search.earlier[0] != NONE:
-            self.by_last_name.add(search.earlier[0], number)
 
     def search(self, number: int) -> Any:
         capacity = len(self.searches)
@@ -178,8 +174,13 @@ def _without_absent_names(state: State) -> State:
 
 @kernel
 def _link_all(memory: Memory) -> None:
+    capacity = len(memory.searches)
     for number in range(memory.oldest(), memory.told[0]):
-        memory.link(number)
+        slot = number if number < capacity else number % capacity
+        search = memory.searches[slot]
+        memory.by_name.add_without_leap(search.name, number, slot)
+        if search.earlier[0] != NONE:
+            memory.by_last_name.add_without_leap(search.earlier[0], number, slot)
 
 
 def empty_memory(world: Description, capacity: int) -> Memory:
