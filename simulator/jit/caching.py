@@ -25,11 +25,12 @@ import numpy as np
 import platformdirs
 from numba.core import serialize
 from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
+from numba.core.compiler import CompileResult, compile_result
 from numba.core.runtime import rtsys
 
 from regretlab.simulator.jit.dependencies import Dependencies
-from regretlab.simulator.jit.pipeline import IS_TRIED
+from regretlab.simulator.jit.libraries import CalleeLibrary
+from regretlab.simulator.jit.pipeline import IS_TRIED, stand_in
 
 COMPILED_PACKAGES = ("simulator", "learners", "environments")
 PACKAGES = (*COMPILED_PACKAGES, "experiments")
@@ -43,14 +44,15 @@ _LONGEST_WAIT = 60  # seconds for another process's claim, after which it may ha
 def is_built_in(definition: Any) -> bool:
     """Whether a class or function is part of regretlab."""
     module = sys.modules.get(definition.__module__)
-    return is_ours(Path(getattr(module, "__file__", None) or ""), COMPILED_PACKAGES)
+    return is_ours(getattr(module, "__file__", None) or "", COMPILED_PACKAGES)
 
 
-def is_ours(file: Path, packages: tuple[str, ...] = PACKAGES) -> bool:
+@functools.cache
+def is_ours(file: str | Path, packages: tuple[str, ...] = PACKAGES) -> bool:
     """Whether a file lies in one of these packages, or directly in regretlab/."""
-    if not file.is_absolute():  # such as "<stdin>", which must not count as in the working folder
+    if not Path(file).is_absolute():  # such as "<stdin>", which is not in the working folder
         return False
-    file = _real(file)  # in a checkout, the packages under regretlab/ are links
+    file = _real(Path(file))  # in a checkout, the packages under regretlab/ are links
     top = _real(Path(sys.modules["regretlab"].__path__[0]))
     return file.parent == top or any(file.is_relative_to(_real(_root() / one)) for one in packages)
 
@@ -77,7 +79,9 @@ def cache_folder() -> Path:
 
 def code_file(name: str, key: object, definitions: list[Any]) -> Path:
     """The entry for compiled code that depends on a key, and on some classes and functions."""
-    sources = DEPENDENCIES.digest(one.__module__ for one in definitions if is_built_in(one))
+    sources = DEPENDENCIES.digest(
+        frozenset(one.__module__ for one in definitions if is_built_in(one))
+    )
     text = repr((key, sources, numba.__version__, np.__version__, sys.version))
     digest = hashlib.sha256(text.encode()).hexdigest()[:16]
     return cache_folder() / "code" / f"{name}-{digest}.pickle"
@@ -165,6 +169,27 @@ class KernelCache(NullCache):
             return None
         key = signature, tuples, codegen.magic_tuple()
         return code_file(self._name, key, [self._function, *classes])
+
+
+class CalleeCache(KernelCache):
+    """Keeps what compiled callers link in, so that a new caller need only optimise it."""
+
+    def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
+        entry = self.entry(signature, context.codegen())
+        code = entry and read_entry(entry)
+        if not code:
+            return None
+        pieces, fields = pickle.loads(code)
+        library = CalleeLibrary.of(context.codegen(), pieces)
+        return compile_result(library=library, entry_point=stand_in(), objectmode=False, **fields)
+
+    def save_overload(self, signature: Any, result: CompileResult) -> None:
+        entry = self.entry(signature, result.codegen)
+        if entry and not result.library.has_dynamic_globals:
+            result.fndesc.typemap = result.fndesc.calltypes = None  # as numba's own cache does
+            borrows = {"borrows": result.metadata["borrows"]}
+            fields = {"fndesc": result.fndesc, "signature": result.signature, "metadata": borrows}
+            write_entry(entry, serialize.dumps((result.library.pieces, fields)))
 
 
 def classes_in(thing: Any) -> list[type]:

@@ -15,6 +15,7 @@ from numba.core import cgutils, types
 
 from regretlab.simulator.jit.pinning import PinnedType, python_object
 from regretlab.simulator.jit.primitives import primitive
+from regretlab.simulator.jit.shortcuts import WORD, array_of
 from regretlab.simulator.protocols import Floats
 
 
@@ -122,12 +123,8 @@ def made_once(builder: Any, make: Callable[[], Any]) -> Any:
 
 
 def _emit_floats_at(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array = context.make_array(signature.return_type)(context, builder)
-    data, size = builder.inttoptr(arguments[0], array.data.type), cgutils.intp_t(8)
-    context.populate_array(
-        array, data=data, shape=[arguments[1]], strides=[size], itemsize=size, meminfo=None
-    )
-    return array._getvalue()
+    data = builder.inttoptr(arguments[0], ir.DoubleType().as_pointer())
+    return array_of(context, builder, signature.return_type, data, [arguments[1]], [WORD(8)])
 
 
 @primitive(lambda address, length: types.float64[::1], _emit_floats_at)

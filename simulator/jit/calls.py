@@ -13,6 +13,7 @@ from numba.core import types
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
+from regretlab.simulator.jit.caching import CalleeCache
 from regretlab.simulator.jit.modes import is_safe
 from regretlab.simulator.jit.pipeline import FAST
 from regretlab.simulator.jit.plug_in_pipeline import CHECKED
@@ -95,6 +96,9 @@ class Callee:
             return None
         if (function, mode) not in self._by_source:
             inner = self.jit(function, no_cpython_wrapper=True)
+            # The name of a lambda or a closure does not tell which function it is.
+            if FAST and self._built_in and not mode and "<" not in function.__qualname__:
+                inner._cache = CalleeCache(function, "-callee")
             self._by_source[function, mode] = inner
         dispatcher = self._by_source[function, mode]
         signature = types.Dispatcher(dispatcher).get_call_type(context, arguments, keywords)

@@ -129,7 +129,7 @@ class Kernel:
 
     def __call__(self, *arguments: Any) -> Any:
         if self._access != "as given":
-            by_us = _is_our_file(sys._getframe(1).f_code.co_filename)
+            by_us = is_ours(sys._getframe(1).f_code.co_filename)
             arguments = self.callee.given(arguments, by_us)
         return self.dispatcher(*arguments)
 
@@ -215,11 +215,6 @@ def without_collecting() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-@functools.cache
-def _is_our_file(name: str) -> bool:
-    return is_ours(Path(name))
 
 
 @infer_getattr

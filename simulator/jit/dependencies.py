@@ -7,7 +7,7 @@ import functools
 import hashlib
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 # Parsing the sources would take longer than a small run.
 _IMPORT = re.compile(
@@ -20,8 +20,9 @@ class Dependencies:
     def __init__(self, sources: Mapping[str, bytes]) -> None:
         """`sources` holds each file's content under its path, such as "learners/pdgd.py"."""
         self._sources, self._imports = sources, functools.cache(self._imported_by)
+        self.digest = functools.cache(self._digest)
 
-    def digest(self, modules: Iterable[str]) -> str:
+    def _digest(self, modules: frozenset[str]) -> str:
         """A digest of these modules of regretlab, of the compiler, and of all that they import."""
         waiting = {file for file in self._sources if posixpath.dirname(file) == _COMPILER}
         waiting |= {file for module in modules for file in self._files_of(module)}

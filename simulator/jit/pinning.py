@@ -14,7 +14,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import cgutils, imputils, types
+from numba.core import imputils, types
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import (
@@ -34,8 +34,7 @@ from regretlab.simulator.jit.compiling import kernel, method_of
 from regretlab.simulator.jit.modes import is_compiling
 from regretlab.simulator.jit.primitives import primitive
 from regretlab.simulator.jit.read_only import with_access
-
-WORD = cgutils.intp_t
+from regretlab.simulator.jit.shortcuts import WORD, array_of
 
 
 class Pinned:
@@ -157,17 +156,9 @@ def word_at(builder: Any, table: Any, place: int, kind: Any = WORD) -> Any:
 def _load(context: Any, builder: Any, kind: types.Type, table: Any, place: int) -> Any:
     own = context.get_value_type(kind)
     if isinstance(kind, types.Array):
-        array = context.make_array(kind)(context, builder)
+        data = word_at(builder, table, place, context.get_data_type(kind.dtype).as_pointer())
         sizes = [word_at(builder, table, place + 1 + i) for i in range(2 * kind.ndim)]
-        context.populate_array(
-            array,
-            data=word_at(builder, table, place, array.data.type),
-            shape=sizes[: kind.ndim],
-            strides=sizes[kind.ndim :],
-            itemsize=WORD(as_dtype(kind.dtype).itemsize),
-            meminfo=None,
-        )
-        return array._getvalue()
+        return array_of(context, builder, kind, data, sizes[: kind.ndim], sizes[kind.ndim :])
     if _is_plain_tuple(kind):
         places = np.cumsum([place, *map(_size_of, kind)]).tolist()
         members = [_load(context, builder, one, table, at) for one, at in zip(kind, places)]

@@ -1,39 +1,75 @@
-"""The numba pipeline for built-in kernels. It changes what they cost, never what they compute.
+"""numba's pipeline for built-in kernels. It changes what they cost, never what they compute."""
 
-numba counts references to each array of each tuple that a function touches, which took two thirds
-of a step. A function that only looks into its arguments needs no counts, since its caller keeps
-them alive. It counts what it returns, as any other does, so callers need not know.
-"""
-
+import copy
+import functools
+import secrets
 from typing import Any
 
 import numba
-from numba.core import compiler, ir, lowering, typed_passes, types
-from numba.core.codegen import JITCodeLibrary
+from numba.core import compiler, typed_passes, types, typing, untyped_passes
 from numba.core.compiler_machinery import register_pass
 
-_LOOKING = {"getattr", "cast", "build_tuple", "exhaust_iter", "getiter", "iternext", "pair_first"}
+from regretlab.simulator.jit.libraries import CalleeLibrary, OutermostLibrary
+from regretlab.simulator.jit.lowering import LeanLower, only_borrows
+
 # Whether ours was tried with this version of numba. Any other keeps its stock pipeline.
 IS_TRIED = numba.version_info.short in {(0, 68)}
+# These serve what built-in kernels do without: closures, comprehensions and array expressions.
+_LEFT_OUT = (
+    untyped_passes.WithLifting,
+    untyped_passes.InlineClosureLikes,
+    untyped_passes.MakeFunctionToJitFunction,
+    untyped_passes.InlineInlinables,
+    untyped_passes.FindLiterallyCalls,
+    untyped_passes.LiteralUnroll,
+    untyped_passes.LiteralPropagationSubPipelinePass,
+    typed_passes.NopythonRewrites,
+)
 
 
 class Pipeline(compiler.CompilerBase):
+    def __init__(self, typing_context: Any, *arguments: Any) -> None:
+        super().__init__(_remembering(typing_context), *arguments)
+
     def define_pipelines(self) -> list[Any]:
-        return [stock_passes(self.state, _Lowering)]
+        return [stock_passes(self.state, _Lowering, _LEFT_OUT)]
 
 
 FAST = {"pipeline_class": Pipeline} if IS_TRIED else {}
 
 
-def stock_passes(state: Any, own_lowering: type) -> Any:
+def stock_passes(state: Any, own_lowering: type, left_out: tuple[type, ...] = ()) -> Any:
     """numba's own passes, with another one for lowering."""
     passes = compiler.DefaultPassBuilder.define_nopython_pipeline(state)
     passes.passes = [
         (own_lowering if step is typed_passes.NativeLowering else step, description)
         for step, description in passes.passes
+        if step not in left_out
     ]
     passes.finalize()
     return passes
+
+
+class _Remembering(typing.Context):
+    """Resolves each call once. numba does so at each place, and in each round of its inference."""
+
+    resolved: dict[Any, Any]
+
+    def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        if keywords or not all(isinstance(one, types.Type) for one in arguments):
+            return super().resolve_function_type(function, arguments, keywords)
+        key = function, *arguments
+        if self.resolved.get(key) is None:
+            self.resolved[key] = super().resolve_function_type(function, arguments, keywords)
+        return self.resolved[key]
+
+
+@functools.cache
+def _remembering(context: Any) -> _Remembering:
+    """It shares all that is registered with numba's own context."""
+    own = copy.copy(context)
+    own.__class__, own.resolved = _Remembering, {}
+    return own
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
@@ -42,107 +78,27 @@ class _Lowering(typed_passes.NativeLowering):
 
     @property
     def lowering_class(self) -> type:
-        return _Lower
+        return LeanLower
 
     def run_pass(self, state: Any) -> bool:
-        context = state.targetctx
+        context, name = state.targetctx, state.func_id.func_qualname
         if state.flags.no_cpython_wrapper and not state.flags.release_gil:  # nor is it linked
-            state.library = Ingredient(context.codegen(), state.func_id.func_qualname)
-            state.targetctx = context.subtarget(get_executable=_stand_in)
-        elif state.flags.forceinline:
-            state.library = _Flat(context.codegen(), state.func_id.func_qualname)
-            state.library.enable_object_caching()
-        state.metadata["borrows"] = _only_borrows(state)
+            state.library = CalleeLibrary(context.codegen(), name)
+            state.targetctx = context.subtarget(get_executable=stand_in)
+        else:
+            state.library = OutermostLibrary(context.codegen(), name, state.flags.forceinline)
+        make_symbol_unique(state.func_ir.func_id)
+        state.metadata["borrows"] = only_borrows(state)
         super().run_pass(state)
         state.targetctx = context
         return True
 
 
-def _stand_in(*arguments: Any) -> Any:
+def make_symbol_unique(identity: Any) -> None:
+    """numba's count of functions starts anew in each process, and cached code comes from many."""
+    identity.unique_id = secrets.randbits(64)
+
+
+def stand_in(*arguments: Any) -> Any:
     """An entry point that is never called: numba wants a built-in function, unlike any other."""
     return object().__sizeof__
-
-
-class Ingredient(JITCodeLibrary):
-    """Code that only compiled callers use. They optimise it and make its machine code."""
-
-    def _finalize_final_module(self) -> None:
-        self._finalize_dynamic_globals()
-        self._finalized = True
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-
-class _Flat(JITCodeLibrary):
-    """Code with all that it calls inlined."""
-
-    def _optimize_final_module(self) -> None:
-        for function in self._final_module.functions:
-            if function.name.startswith("_ZN9regretlab") and not function.is_declaration:
-                function.add_function_attribute("alwaysinline")
-        super()._optimize_final_module()
-
-
-class _Lower(lowering.Lower):
-    context: Any
-
-    def lower_function_body(self) -> Any:
-        self._counting = self.context
-        if self.metadata["borrows"]:
-            self.context = self.context.subtarget(enable_nrt=False)
-        try:
-            return super().lower_function_body()
-        finally:
-            self.context = self._counting
-
-    def lower_inst(self, statement: ir.Stmt) -> None:
-        if isinstance(statement, ir.Return) and not self.context.enable_nrt:
-            name = statement.value.name
-            self._counting.nrt.incref(self.builder, self.typeof(name), self.loadvar(name))
-        super().lower_inst(statement)
-
-    def lower_call(self, result_type: types.Type, call: ir.Expr) -> Any:
-        result = super().lower_call(result_type, call)
-        if not (self.context.enable_nrt or _counts_nothing(self.typeof(call.func.name))):
-            self._counting.nrt.decref(self.builder, result_type, result)
-        return result
-
-
-def _only_borrows(state: Any) -> bool:
-    """Whether every array in the function is part of an argument or a constant."""
-    models = state.targetctx.data_model_manager
-    return all(
-        _is_borrowed(assignment.value, state)
-        for block in state.func_ir.blocks.values()
-        for assignment in block.find_insts(ir.Assign)
-        if isinstance(assignment.value, ir.Expr)
-        and models[state.typemap[assignment.target.name]].contains_nrt_meminfo()
-    )
-
-
-def _is_borrowed(expression: ir.Expr, state: Any) -> bool:
-    if expression.op == "call":
-        function = state.typemap[expression.func.name]
-        return _counts_nothing(function) or _borrows(function, state.calltypes[expression])
-    if expression.op in ("getitem", "static_getitem"):
-        owner, signature = state.typemap[expression.value.name], state.calltypes[expression]
-        if isinstance(owner, types.Array) and signature:
-            index = signature.args[1]
-            indices = index if isinstance(index, types.BaseTuple) else [index]
-            return all(isinstance(one, types.Integer | types.SliceType) for one in indices)
-        return isinstance(owner, types.BaseTuple)
-    return expression.op in _LOOKING
-
-
-def _counts_nothing(function: types.Type) -> bool:
-    """Whether a call builds a tuple, or goes through a link."""
-    gives_views = getattr(getattr(function, "template", None), "gives_views", False)
-    return gives_views or isinstance(function, types.NamedTupleClass)
-
-
-def _borrows(function: Any, signature: Any) -> bool:
-    """Whether a call goes to a kernel that was compiled without counts."""
-    template = getattr(function, "template", None) or getattr(function, "templates", [None])[0]
-    callee = getattr(template, "callee", None)
-    return callee is not None and callee.result_for(signature).metadata.get("borrows", False)

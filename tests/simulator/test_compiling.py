@@ -121,9 +121,9 @@ def test_an_entry_depends_on_all_that_its_module_imports_and_on_no_more(edited, 
         "learners/common/b.py": b"def f():\n    from regretlab.simulator import c as see\n",
         "simulator/c.py": b"from regretlab.environments.names import World\n",
     }
-    sources = {edited: b""} | sources
+    sources, modules = {edited: b""} | sources, frozenset(["regretlab.learners.a"])
     before, after = (
-        Dependencies(sources | {edited: sources[edited] + more}).digest(["regretlab.learners.a"])
+        Dependencies(sources | {edited: sources[edited] + more}).digest(modules)
         for more in (b"", b"x = 1\n")
     )
     assert (before != after) == counts

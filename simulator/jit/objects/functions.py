@@ -2,7 +2,6 @@
 
 import contextlib
 import dis
-import uuid
 from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
@@ -16,10 +15,11 @@ from numba.core.targetconfig import ConfigStack
 
 from regretlab.simulator.jit.caching import is_built_in
 from regretlab.simulator.jit.failures import placed
+from regretlab.simulator.jit.libraries import CalleeLibrary
 from regretlab.simulator.jit.objects.features import build_matrix_where_needed
 from regretlab.simulator.jit.objects.kinds import checked_width
 from regretlab.simulator.jit.objects.operations import Operation
-from regretlab.simulator.jit.pipeline import Ingredient
+from regretlab.simulator.jit.pipeline import make_symbol_unique
 from regretlab.simulator.jit.plug_in_pipeline import TracingLower, place_of
 
 # The fields that hold the operands of each kind of expression or statement.
@@ -64,8 +64,7 @@ class TypedFunction:
         code = function.__code__.replace(co_exceptiontable=b"")
         bare = FunctionType(code, function.__globals__, closure=function.__closure__)
         state.func_id, state.lifted = bytecode.FunctionIdentity.from_function(bare), ()
-        # numba's count starts anew in each process, so cached code could have the same symbol.
-        state.func_id.unique_id = uuid.uuid4().int
+        make_symbol_unique(state.func_id)
         state.metadata["typing"], self._state = context, state
 
         pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(state)
@@ -96,7 +95,7 @@ class TypedFunction:
     def compile(self) -> Any:
         state = self._state
         if state.library is None:
-            state.library = Ingredient(state.targetctx.codegen(), self._function.__name__)
+            state.library = CalleeLibrary(state.targetctx.codegen(), self._function.__name__)
             with self._naming_the_line():
                 self._run(self._later_passes)
         if "cr" not in state:
