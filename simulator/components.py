@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from regretlab.simulator.guarded import GuardedMeasure
-from regretlab.simulator.jit.caching import is_built_in
-from regretlab.simulator.jit.compiling import is_compiled
-from regretlab.simulator.jit.modes import is_compiling
-from regretlab.simulator.jit.pinning import pin
-from regretlab.simulator.loop import Components
-from regretlab.simulator.plain import (
+from regretlab.simulator.adapters.guarded import GuardedMeasure
+from regretlab.simulator.adapters.plain import (
     InterpretedMeasure,
     PlainLearner,
     PlainMeasure,
     PlainUser,
     read_only,
 )
+from regretlab.simulator.jit.caching import is_built_in
+from regretlab.simulator.jit.compiling import is_compiled
+from regretlab.simulator.jit.modes import is_compiling
+from regretlab.simulator.jit.pinning import pin
+from regretlab.simulator.loop import Components
 from regretlab.simulator.protocols import Description, EnvironmentSpec
 
 

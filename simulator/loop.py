@@ -6,7 +6,6 @@ import numpy as np
 
 from regretlab.simulator.clock import Clock, advance
 from regretlab.simulator.features import has_rules, rule_out
-from regretlab.simulator.guarded import present
 from regretlab.simulator.jit.compiling import choosing, flat_kernel, kernel, shared
 from regretlab.simulator.jit.dispatch import measure_each, optional_method
 from regretlab.simulator.measures import Step
@@ -210,6 +209,12 @@ def check_scores(scores: Floats, n_candidates: int) -> None:
         are_finite &= abs(scores[i]) < np.inf
     if not are_finite:
         raise ValueError("`score` returned a score that is not finite")
+
+
+@optional_method("present", lambda learner, request, scores, no_page: no_page)
+def present(learner: Any, request: Request, scores: Floats, no_page: Any) -> tuple[Ints, Floats]:
+    """The learner's own page and its memo, or `no_page` if it always ranks by score."""
+    return learner.present(request, scores)
 
 
 def _ignore(component: Any, news: Any) -> None:

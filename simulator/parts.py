@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regretlab.simulator.features import rule_out
-from regretlab.simulator.jit.compiling import is_compiled
-from regretlab.simulator.plain import (
+from regretlab.simulator.adapters.plain import (
     PlainRequest,
     checked_feedback,
     checked_scores,
     plain_feedback,
     positions,
 )
+from regretlab.simulator.features import rule_out
+from regretlab.simulator.jit.compiling import is_compiled
 from regretlab.simulator.protocols import Description, Feedback, Floats, Ints
 from regretlab.simulator.ranking import Ranking
 from regretlab.simulator.state import State

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from regretlab.simulator import loop
+from regretlab.simulator.adapters.compiled_objects import CompiledObjects
+from regretlab.simulator.adapters.linked import LinkedLoop
 from regretlab.simulator.clock import Scheduler, process_of
-from regretlab.simulator.compiled_objects import CompiledObjects
 from regretlab.simulator.components import describe, fit_learner, fitted, needs_ranking, started
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import RunError
@@ -22,7 +23,6 @@ from regretlab.simulator.jit.caching import is_built_in
 from regretlab.simulator.jit.compiling import compile_timer, is_compiled
 from regretlab.simulator.jit.failures import in_one_line
 from regretlab.simulator.jit.side_by_side import side_by_side
-from regretlab.simulator.linked import LinkedLoop
 from regretlab.simulator.measures import MEASURES
 from regretlab.simulator.online_ndcg import DEPTH, DISCOUNT, TOTAL, OnlineNdcg
 from regretlab.simulator.patience import Patience

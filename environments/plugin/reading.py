@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from regretlab.environments.plugin.declarations import Query
-from regretlab.simulator.alignment import has_index
-from regretlab.simulator.plain import positions
+from regretlab.simulator.adapters.alignment import has_index
+from regretlab.simulator.adapters.plain import positions
 from regretlab.simulator.protocols import Floats, Ints
 from regretlab.simulator.regret import Gain, best_sum, gains_of
 from regretlab.simulator.truth import PageTruth, Truth, greedy_page

@@ -15,8 +15,8 @@ import pyarrow as pa
 from regretlab.environments.plugin.declarations import Query, WorldInfo
 from regretlab.environments.plugin.reading import arrays_of, as_query, item_ids, truth_of
 from regretlab.environments.protocols import EnvironmentConfig
-from regretlab.simulator.compiled_objects import compiled_world
-from regretlab.simulator.plain import PlainRequest, plain_feedback
+from regretlab.simulator.adapters.compiled_objects import compiled_world
+from regretlab.simulator.adapters.plain import PlainRequest, plain_feedback
 from regretlab.simulator.protocols import Arrival, Feedback, Ints, Request
 from regretlab.simulator.rng import generator, key_for
 from regretlab.simulator.timeline import Arrivals

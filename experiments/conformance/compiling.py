@@ -10,7 +10,7 @@ from regretlab.experiments.conformance.learners import alike
 from regretlab.experiments.conformance.synthetic_worlds import SyntheticWorld
 from regretlab.experiments.plugins.compiling import exact_or_plain
 from regretlab.experiments.plugins.failures import explain
-from regretlab.simulator.attempt import current_attempt
+from regretlab.simulator.adapters.attempt import current_attempt
 from regretlab.simulator.errors import RunError
 from regretlab.simulator.measures import Step
 from regretlab.simulator.simulation import Conditions, Simulation

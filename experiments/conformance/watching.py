@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from regretlab.experiments.plugins.failures import explain
+from regretlab.simulator.adapters.plain import PlainLearner
 from regretlab.simulator.features import feature_matrix
 from regretlab.simulator.jit.compiling import is_compiled
-from regretlab.simulator.plain import PlainLearner
 from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
 
 RUNS, SHAPE, FINITE, PAGE, INPUTS = (

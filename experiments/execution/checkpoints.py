@@ -22,7 +22,7 @@ from regretlab.experiments.plugins.trust import signer
 from regretlab.experiments.storage.atomic import writing
 from regretlab.experiments.storage.recording import Columns, Recorder
 from regretlab.experiments.storage.store import Store
-from regretlab.simulator.attempt import current_attempt
+from regretlab.simulator.adapters.attempt import current_attempt
 from regretlab.simulator.simulation import Simulation
 from regretlab.simulator.snapshot import Snapshots
 

@@ -26,7 +26,7 @@ from regretlab.experiments.storage.recording import TRACE_FIELD, Recorder
 from regretlab.experiments.storage.store import Store
 from regretlab.learners.perceptron import Perceptron
 from regretlab.learners.saved.learner import SavedLearner
-from regretlab.simulator.attempt import current_attempt
+from regretlab.simulator.adapters.attempt import current_attempt
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.jit.compiling import is_compiled

@@ -14,7 +14,7 @@ import cloudpickle
 from regretlab.experiments.plugins.failures import line_of
 from regretlab.experiments.plugins.fingerprint import fingerprint, nested_codes
 from regretlab.experiments.plugins.isolation import SharedState
-from regretlab.simulator.attempt import Attempt
+from regretlab.simulator.adapters.attempt import Attempt
 from regretlab.simulator.errors import RunError
 from regretlab.simulator.jit.failures import in_one_line
 from regretlab.simulator.jit.objects.settling import Code

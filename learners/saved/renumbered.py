@@ -9,9 +9,14 @@ from typing import Any
 import numpy as np
 
 from regretlab.learners.saved.frozen import inner_attribute
+from regretlab.simulator.adapters.plain import (
+    PlainRequest,
+    checked_scores,
+    plain_feedback,
+    positions,
+)
 from regretlab.simulator.clock import process_of
 from regretlab.simulator.jit.compiling import is_compiled
-from regretlab.simulator.plain import PlainRequest, checked_scores, plain_feedback, positions
 from regretlab.simulator.protocols import Description, Feedback, Floats, Ints
 from regretlab.simulator.state import ABSENT, Moves
 

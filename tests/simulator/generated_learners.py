@@ -14,7 +14,7 @@ import numpy as np
 
 from regretlab.environments.users.alpha import Alpha
 from regretlab.experiments.plugins.compiling import exact_or_plain
-from regretlab.simulator.attempt import current_attempt
+from regretlab.simulator.adapters.attempt import current_attempt
 from regretlab.simulator.errors import RunError
 from regretlab.simulator.simulation import Conditions
 from regretlab.simulator.timeline import Delivery

@@ -10,21 +10,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regretlab.simulator import loop
+from regretlab.simulator.adapters.called_back import Callbacks
+from regretlab.simulator.adapters.examples import (
+    ANSWER,
+    ARRIVAL,
+    FEEDBACK,
+    FLOATS,
+    INTS,
+)
+from regretlab.simulator.adapters.guarded import GuardedLearner, GuardedMeasure, GuardedUser
 from regretlab.simulator.buffer import Buffer
-from regretlab.simulator.called_back import Callbacks
-from regretlab.simulator.guarded import GuardedLearner, GuardedMeasure, GuardedUser
 from regretlab.simulator.jit.caching import is_built_in
 from regretlab.simulator.jit.compiling import is_compiled
 from regretlab.simulator.jit.linking import Link, tuple_type, type_of
 from regretlab.simulator.jit.pinning import pin
 from regretlab.simulator.jit.side_by_side import postpone
 from regretlab.simulator.measures import MEASURES, Step
-from regretlab.simulator.protocols import Arrival, Feedback
 from regretlab.simulator.ranking import Ranking
 from regretlab.simulator.timeline import EventBatch
-
-_INTS, _FLOATS = np.empty(0, np.int64), np.empty(0)
-_ARRIVAL, _FEEDBACK = Arrival(0, 0.0, 0, 0), Feedback(_INTS, _INTS, _INTS, _FLOATS)
 
 
 class _World(NamedTuple):
@@ -56,6 +59,8 @@ class _Pending(NamedTuple):
 
 
 class LinkedLoop:
+    """The compiled loop with one run's components. Calling it plays a batch."""
+
     def __init__(
         self,
         components: loop.Components,
@@ -65,10 +70,10 @@ class LinkedLoop:
         blame: Callable[[int], None],
         example: EventBatch,
     ) -> None:
-        """`blame` is told whose method is being compiled, as `LoopState.active` would tell it."""
+        """`blame` is called with the role whose method is being compiled, for error messages."""
         self._world, size = pin(components.world), len(state.ranking.order)
         memo, lists = Buffer(), np.empty((3, size), np.int64)
-        self._owners: list[Any] = [memo]  # of what compiled code has only the address of
+        self._owners: list[Any] = [memo]  # kept alive, since compiled code has only their addresses
         buffers = np.empty(size), np.empty(size, np.int64), memo.appender
 
         def callable_form(component: Any, guard: Any, *arguments: Any) -> Any:
@@ -102,7 +107,7 @@ class LinkedLoop:
 def _linked(forms: loop.Components, state: loop.LoopState, blame: Callable[[int], None]) -> Any:
     """Each link's result gives the types of the later links' arguments."""
     blame(loop.WORLD)
-    asking = Link(forms.world, "request", _ARRIVAL, at_once=True)
+    asking = Link(forms.world, "request", ARRIVAL, at_once=True)
     request, unranked = asking.result, None if state.sample.ranks_others else forms.world
     world = _World(
         asking,
@@ -112,23 +117,22 @@ def _linked(forms: loop.Components, state: loop.LoopState, blame: Callable[[int]
     )
 
     blame(loop.LEARNER)
-    scoring = Link(forms.learner, "score", request, otherwise=_FLOATS)
+    scoring = Link(forms.learner, "score", request, otherwise=FLOATS)
     scores, truth = scoring.result, world.truth.result
     learner = _Learner(
         scoring,
-        Link(forms.learner, "present", request, scores, otherwise=(_INTS, _FLOATS)),
-        Link(forms.learner, "learn", request, _FEEDBACK),
+        Link(forms.learner, "present", request, scores, otherwise=(INTS, FLOATS)),
+        Link(forms.learner, "learn", request, FEEDBACK),
         Link(forms.learner, "discard", 0),
     )
 
     blame(loop.USER)
     ranking = tuple_type(Ranking, scores, *state.ranking[1:])
-    answer = _FEEDBACK._replace(memo=None)
-    user = _User(Link(forms.user, "answer", request, ranking, truth, otherwise=answer))
+    user = _User(Link(forms.user, "answer", request, ranking, truth, otherwise=ANSWER))
 
     # The built-in measures are the same in every run, and so are compiled with the loop.
     measures: list[Any] = list(forms.measures[: len(MEASURES)])
-    step = tuple_type(Step, request, scores, _INTS, user.answer.result, truth, None, 0)
+    step = tuple_type(Step, request, scores, INTS, user.answer.result, truth, None, 0)
     for measure in forms.measures[len(MEASURES) :]:
         blame(loop.MEASURE + len(measures))
         measures.append(_Measure(Link(measure, "measure", step, otherwise=0.0)))
@@ -137,7 +141,7 @@ def _linked(forms: loop.Components, state: loop.LoopState, blame: Callable[[int]
 
 def _linked_pending(pending: Any) -> Any:
     return _Pending(
-        Link(pending, "hold", _ARRIVAL, _FEEDBACK),
+        Link(pending, "hold", ARRIVAL, FEEDBACK),
         Link(pending, "find", 0, otherwise=0),
-        Link(pending, "read", 0, 0, otherwise=(_ARRIVAL, _FEEDBACK)),
+        Link(pending, "read", 0, 0, otherwise=(ARRIVAL, FEEDBACK)),
     )

@@ -1,13 +1,17 @@
-"""Plain components as a compiled loop calls them. Only their own methods run in Python."""
+"""Lets the compiled loop call a plain Python learner, user or measure.
+
+The loop is given a compiled stand-in, whose methods call into Python. Python writes each result to
+arrays that both sides share, and the stand-in returns views of them.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from regretlab.simulator.adapters.plain import PlainLearner, PlainRequest, PlainUser
 from regretlab.simulator.jit.callbacks import Keeper, call_python
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.measures import Step
-from regretlab.simulator.plain import PlainLearner, PlainRequest, PlainUser
 from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
 from regretlab.simulator.ranking import Ranking
 from regretlab.simulator.truth import Truth
@@ -17,7 +21,10 @@ _SCORED = 1  # a learner's slot of `sizes` with the id of the request that it sc
 
 
 class Callbacks:
-    """Python's side of the calls to one component. It leaves their results in its arrays."""
+    """The Python side of the calls to one component. `caller` is its compiled stand-in.
+
+    The stand-in holds only addresses, so this object must be kept for as long as the loop runs.
+    """
 
     def __init__(self, component: Any, world: Any, max_candidates: int) -> None:
         self._component, self._keeper = component, Keeper(world)
@@ -63,7 +70,7 @@ class Callbacks:
 @compiled
 class _Results(NamedTuple):
     numbers: Floats
-    positions: Ints  # three lists
+    positions: Ints  # up to three lists, whose lengths are in `sizes`
     sizes: Ints
 
     def list(self, row: int) -> Ints:

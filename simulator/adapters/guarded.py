@@ -1,6 +1,7 @@
-"""Compiled plug-ins as the loop calls them: what they return is checked, and copied.
+"""Compiled wrappers around compiled plug-ins, which check what a plug-in returns.
 
-So the loop and the other components always meet the same types, and are not compiled again.
+They also copy it into arrays of their own. The loop and the other components then meet the same
+types whatever the plug-in returns, and need not be compiled again.
 """
 
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 
 from regretlab.simulator.buffer import Appender
 from regretlab.simulator.jit.compiling import compiled, kernel
-from regretlab.simulator.jit.dispatch import optional_method
+from regretlab.simulator.loop import present
 from regretlab.simulator.measures import Step
 from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
 from regretlab.simulator.ranking import Ranking
@@ -43,7 +44,7 @@ class GuardedLearner(NamedTuple):
 class GuardedUser(NamedTuple):
     plug_in: Any
     k: int
-    lists: Ints  # three
+    lists: Ints  # a row each for what was shown, improved and clicked
 
     def answer(self, request: Request, ranking: Ranking, truth: Truth) -> Feedback:
         answer, size = self.plug_in.answer(request, ranking, truth), len(request.candidates)
@@ -62,6 +63,8 @@ class GuardedUser(NamedTuple):
 
 @compiled
 class GuardedMeasure(NamedTuple):
+    """Adds the learner to each step, since the loop leaves it out."""
+
     plug_in: Any
     learner: Any
 
@@ -86,15 +89,3 @@ def _positions(given: Ints, n_candidates: int, out: Ints) -> Ints:
     if not are_valid:
         raise ValueError("the answer holds a position that is no candidate's")
     return _copied(given, out)
-
-
-Shown = tuple[Ints, Floats]  # a page, and its memo
-
-
-def _rank_by_score(learner: Any, request: Request, scores: Floats, nothing: Shown) -> Shown:
-    return nothing
-
-
-@optional_method("present", _rank_by_score)
-def present(learner: Any, request: Request, scores: Floats, nothing: Shown) -> Shown:
-    return learner.present(request, scores)

@@ -1,4 +1,7 @@
-"""One attempt at a run with `--compile`: which plug-ins it compiled, and why not the others."""
+"""Records which plug-ins a run with `--compile` has compiled, and why the others stay plain.
+
+If the compiled run raises, it is played again from the start, as a second attempt in plain Python.
+"""
 
 import contextlib
 import contextvars
@@ -30,11 +33,11 @@ class Attempt:
 
     @property
     def names(self) -> list[str]:
-        """Those of the compiled classes."""
+        """The names of the compiled classes."""
         return [cls.__name__ for cls in self.compiled]
 
     def code(self, component: Any) -> Code:
-        """It has no definitions if the component is built in, or if nothing is compiled."""
+        """The code to compile for a component. It is empty for a built-in, or without --compile."""
         return self.code_of(type(component)) if self.code_of and is_compiling() else Code("", ())
 
     def compile(self, adapter: Any, calls: Any, readers: Sequence[Any] = ()) -> Handle | None:
@@ -56,7 +59,7 @@ class Attempt:
             self.say([note])
 
     def check_variables(self) -> None:
-        """Compiled code takes globals and class attributes for constants."""
+        """Raise if a global or a class attribute has changed, which compiled code would miss."""
         for cls, (code, variables) in self.compiled.items():
             if code.variables() != variables:
                 raise RuntimeError(f"a global or a class attribute of {cls.__name__} has changed")

@@ -1,7 +1,7 @@
-"""Plain learners, users and measures as `--compile` fits them to the loop.
+"""Compiles plain learners, users, measures and worlds for `--compile`.
 
-Each gets an adapter, which does for it what `plain` does in Python, and which is compiled with it.
-The adapter then enters the loop as a compiled plug-in does.
+Each plug-in is put into a small adapter object, which converts its arguments and results as `plain`
+does in Python. The two are compiled together, and are then guarded like any compiled plug-in.
 """
 
 import contextlib
@@ -11,9 +11,20 @@ from typing import Any
 
 import numpy as np
 
-from regretlab.simulator.attempt import current_attempt
+from regretlab.simulator.adapters.attempt import current_attempt
+from regretlab.simulator.adapters.examples import (
+    ANSWER,
+    ARRIVAL,
+    FEEDBACK,
+    FLOATS,
+    INTS,
+    RANKING,
+    REQUEST,
+    TRUTH,
+)
+from regretlab.simulator.adapters.guarded import GuardedLearner, GuardedMeasure, GuardedUser
+from regretlab.simulator.adapters.plain import PlainRequest
 from regretlab.simulator.buffer import Buffer
-from regretlab.simulator.guarded import GuardedLearner, GuardedMeasure, GuardedUser
 from regretlab.simulator.jit.compiling import Kernel, compiled, is_compiled
 from regretlab.simulator.jit.linking import Link, tuple_type
 from regretlab.simulator.jit.modes import is_compiling
@@ -21,16 +32,9 @@ from regretlab.simulator.jit.objects.language import as_positions, as_scores
 from regretlab.simulator.jit.pinning import pin
 from regretlab.simulator.loop import Components
 from regretlab.simulator.measures import Step
-from regretlab.simulator.plain import PlainRequest
-from regretlab.simulator.protocols import Arrival, Description, Feedback, Floats, Ints, Request
+from regretlab.simulator.protocols import Description, Feedback, Floats, Ints, Request
 from regretlab.simulator.ranking import Ranking
 from regretlab.simulator.truth import PageTruth, Truth
-
-_INTS, _FLOATS = np.empty(0, np.int64), np.empty(0)
-_FEEDBACK = Feedback(_INTS, _INTS, _INTS, _FLOATS)
-_RANKING = Ranking(_FLOATS, 0, _INTS, _INTS, _INTS)
-_REQUEST = Request(0, 0.0, 0, _INTS, _INTS, np.empty((0, 0)))
-_TRUTH = Truth(_FLOATS, _FLOATS, _FLOATS, 0.0, 0.0, 0)
 
 
 class _Adapter:
@@ -50,7 +54,10 @@ class _Learner(_Adapter):
 
 
 class _Explorer(_Learner):
-    """The latest memo stays at hand, since its feedback often comes next. Others wait in a dict."""
+    """A learner with `present`, whose memos are kept until their feedback comes.
+
+    The latest is in `memo`, since its feedback often comes next. Older ones are in `waiting`.
+    """
 
     def __init__(self, plug_in: Any) -> None:
         self.plug_in, self.latest, self.waiting = plug_in, -1, dict[int, Any]()
@@ -67,7 +74,7 @@ class _Explorer(_Learner):
         self.plug_in.learn(request, answer)
 
     def discard(self, request_id: int) -> None:
-        """Leaves the request's memo in `memo`, until the next one takes its place."""
+        """Stop keeping the request's memo. `learn` can still read it from `memo`."""
         if request_id != self.latest:
             self._set_aside()
             self.memo = self.waiting.pop(request_id, self.memo)
@@ -112,10 +119,10 @@ class CompiledObjects:
         self._attempt, self._description = current_attempt(), description
         self._handles: list[Any] = []
         self._memo, self._is_lent = Buffer(), False
-        self._request: Any = _REQUEST
-        self._truth: Any = PageTruth(*_TRUTH) if "page_utility" in description.offers else _TRUTH
+        self._request: Any = REQUEST
+        self._truth: Any = PageTruth(*TRUTH) if "page_utility" in description.offers else TRUTH
         if self._attempt.code_of and is_compiling() and is_compiled(world := given.world):
-            self._request = Link(pin(world), "request", Arrival(0, 0.0, 0, 0)).result
+            self._request = Link(pin(world), "request", ARRIVAL).result
             self._truth = Link(pin(world), "truth", self._request).result
         learner = self._learner(given.learner, given.measures)
         measures = tuple(self._measure(one, learner) for one in given.measures)
@@ -154,10 +161,10 @@ class CompiledObjects:
         if not self._is_plain_plug_in(learner):
             return learner
         request, size = self._request, self._description.max_candidates
-        calls = {"score": (request,), "learn": (request, _FEEDBACK), "discard": (0,)}
+        calls = {"score": (request,), "learn": (request, FEEDBACK), "discard": (0,)}
         adapter = _Learner(learner)
         if hasattr(learner, "present"):
-            adapter, calls = _Explorer(learner), {"present": (request, _FLOATS)} | calls
+            adapter, calls = _Explorer(learner), {"present": (request, FLOATS)} | calls
         readers = [one for measure in measures for one in self._attempt.code(measure).definitions]
         buffers = np.empty(size), np.empty(size, np.int64), self._memo.appender
         handle = self._compiled(adapter, calls, readers)
@@ -166,7 +173,7 @@ class CompiledObjects:
     def _user(self, user: Any) -> Any:
         if not self._is_plain_plug_in(user):
             return user
-        handle = self._compiled(_User(user), {"answer": (self._request, _RANKING, self._truth)})
+        handle = self._compiled(_User(user), {"answer": (self._request, RANKING, self._truth)})
         lists = np.empty((3, self._description.max_candidates), np.int64)
         return GuardedUser(handle, self._description.k, lists) if handle else user
 
@@ -181,8 +188,7 @@ class CompiledObjects:
         seen = learner.plug_in.inner("plug_in") if is_object else pin(learner)
         if is_compiled(measure):
             return GuardedMeasure(measure, seen)
-        answer = _FEEDBACK._replace(memo=None)
-        step = tuple_type(Step, self._request, _FLOATS, _INTS, answer, self._truth, seen, 0)
+        step = tuple_type(Step, self._request, FLOATS, INTS, ANSWER, self._truth, seen, 0)
         handle = self._compiled(_Measure(measure), {"measure": (step,)})
         return GuardedMeasure(handle, seen) if handle else measure
 
@@ -196,10 +202,10 @@ class CompiledObjects:
 
 
 def compiled_world(world: Any) -> Any:
-    """What serves a plain world's requests: its compiled methods, or else the world itself."""
+    """An object with the world's methods compiled or, if they stay plain, the world itself."""
     calls: dict[str, tuple[Any, ...]] = {"query": (0.0, 0, np.random.default_rng(0))}
     for name in filter(functools.partial(hasattr, world), ("answered", "delivered")):
-        calls[name] = _REQUEST, _FEEDBACK._replace(memo=None)
+        calls[name] = REQUEST, ANSWER
     handle = current_attempt().compile(_World(world), calls)
     return _CompiledWorld(handle) if handle else world
 

@@ -1,4 +1,8 @@
-"""Fits plain Python components to the loop: simple arrays in, checked answers out."""
+"""Wrappers around plain Python learners, users and measures.
+
+They hand a plug-in ordinary read-only arrays, check what it returns, and convert that to the types
+that the loop expects.
+"""
 
 import numbers
 import reprlib
@@ -9,7 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regretlab.simulator.alignment import has_index, in_candidate_order
+from regretlab.simulator.adapters.alignment import has_index, in_candidate_order
+from regretlab.simulator.adapters.unbuilt_matrix import UnbuiltMatrix, takes_only_rows_or_product
 from regretlab.simulator.features import feature_matrix, rule_out
 from regretlab.simulator.jit.caching import is_built_in
 from regretlab.simulator.jit.dispatch import python_function
@@ -17,7 +22,6 @@ from regretlab.simulator.measures import Step
 from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
 from regretlab.simulator.ranking import Ranking
 from regretlab.simulator.truth import Truth
-from regretlab.simulator.unbuilt_matrix import UnbuiltMatrix, takes_only_rows_or_product
 
 _FLOAT = np.dtype(np.float64)
 
@@ -49,6 +53,8 @@ class _BuiltOnDemand:
 
 
 class PlainRequest:
+    """A request as a plain plug-in sees it, with `features` as a matrix in every world."""
+
     features: Any = _BuiltOnDemand()
     _allowed: np.ndarray | None = None  # where its features are a matrix, which knows no rules
 
@@ -85,6 +91,8 @@ class PlainRequest:
 
 
 class PlainLearner:
+    """Keeps the memo of each request until its feedback comes, since a memo may be any object."""
+
     def __init__(self, learner: Any, names: Sequence[str] = ()) -> None:
         self._learner, self._names, self._explores = learner, names, hasattr(learner, "present")
         self._memos: dict[int, tuple[Any, dict[Any, Any]]] = {}  # its own, and its parts'
@@ -94,7 +102,7 @@ class PlainLearner:
         return np.array(self.score_plain(PlainRequest(request)))
 
     def score_plain(self, request: PlainRequest) -> Floats:
-        """The scores may be the learner's own array."""
+        """`score` without the copy: the result may be an array that the learner reuses."""
         self._latest = request
         scores = self._learner.score(request)
         is_ready = (
@@ -129,7 +137,7 @@ class PlainLearner:
         self.learn_plain(self._plain(request), plain_feedback(feedback))
 
     def learn_plain(self, request: PlainRequest, feedback: Feedback) -> None:
-        """The learner may keep the feedback's arrays."""
+        """`learn` without the copies: the feedback's arrays must not be reused afterwards."""
         if request.id in self._memos:
             memo, request._memos = self._memos.pop(request.id)
             feedback = Feedback(*feedback[:3], memo)
@@ -179,7 +187,7 @@ class PlainMeasure:
 
 
 class InterpretedMeasure:
-    """A compiled measure's source, for a loop or a learner that runs in Python."""
+    """Runs a compiled measure as Python, where the loop or the learner is not compiled."""
 
     def __init__(self, measure: Any, learner: Any) -> None:
         self._measure = python_function(type(measure).measure).__get__(measure)
@@ -214,7 +222,7 @@ def _number(value: Any) -> float:
 
 
 def plain_feedback(feedback: Feedback, memo: Any = None) -> Feedback:
-    """With arrays of its own, since the loop reuses them."""
+    """A read-only copy that a plug-in may keep, whereas the loop reuses its own arrays."""
     shown, improved, clicked = feedback[0].copy(), feedback[1].copy(), feedback[2].copy()
     for array in (shown, improved, clicked):
         array.setflags(write=False)
