@@ -129,3 +129,8 @@ class Unpickler(pickle.Unpickler):
 
     def persistent_load(self, number: int) -> Any:
         return self._named[number]
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module == "regretlab.simulator.plain":  # in a saved plug-in that has kept a request
+            module = "regretlab.simulator.adapters.plain"
+        return super().find_class(module, name)

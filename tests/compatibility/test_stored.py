@@ -1,5 +1,6 @@
 """What 32864c7 stored opens whole. `pin_stored.py` wrote the folder beside this file."""
 
+import io
 import json
 import shutil
 import sys
@@ -9,6 +10,8 @@ import pandas as pd
 import pytest
 
 import regretlab
+from regretlab.simulator.adapters.plain import PlainRequest
+from regretlab.simulator.snapshot import Unpickler
 from tests.compatibility.pin_stored import behaviour
 
 RELEASE = Path(__file__).parent / "32864c7"
@@ -56,3 +59,8 @@ def test_a_folder_keeps_its_numbers(name, tmp_path):
         old, new = (pd.read_csv(one / name / f"{table}.csv") for one in (RELEASE, tmp_path))
         assert len(getattr(results, table)) == len(old) > 0
         pd.testing.assert_frame_equal(new[old.columns], old)
+
+
+def test_a_request_that_a_saved_plug_in_has_kept_is_found_under_its_old_name():
+    stored = b"cregretlab.simulator.plain\nPlainRequest\n."
+    assert Unpickler(io.BytesIO(stored), []).load() is PlainRequest
