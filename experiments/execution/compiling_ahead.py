@@ -22,6 +22,7 @@ from regretlab.experiments.plugins.opened_files import unwatched
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.jit.compiling import while_compiling
 from regretlab.simulator.jit.side_by_side import Part, ask_for_help, warm_up
+from regretlab.simulator.rehearsal import compile_loop_for_matrices
 
 _MOST_HELPERS = 3  # each may start a whole run, and needs its memory
 
@@ -35,7 +36,7 @@ class _Helpers:
     def __init__(self) -> None:
         self._processes: list[Any] = []
         self._has_started = False
-        self.rehearsals: list[Run] = []
+        self.first_call: Callable[[], None] = warm_up
 
     def start(self, is_compiling: bool = True) -> None:
         if self._has_started:
@@ -52,8 +53,7 @@ class _Helpers:
                 process = context.Process(target=serve, args=(self._calls, parent_pipe()[0]))
                 process.start()
                 self._processes.append(process)
-        first = [partial(_rehearse, run) for run in self.rehearsals] or [partial(warm_up)]
-        self.submit(lambda: first * len(self._processes))
+        self.submit(lambda: [self.first_call] * len(self._processes))
 
     def submit(self, calls: Callable[[], list[Any]]) -> None:
         """`calls` gives functions without parameters, and is spared if there are no helpers."""
@@ -86,15 +86,16 @@ def with_helpers() -> Iterator[None]:
 
 
 def rehearse(runs: list[Run]) -> None:
-    """Have the helpers compile for the first run while this process reads its log and fits it."""
-    _helpers.get().rehearsals = [
-        run
-        for run in runs[:1]
-        if run.configuration.data_source.kind == "log" and not run.configuration.plug_in_definitions
-    ]
+    """Have the helpers compile for the first run while this process reads and prepares its data."""
+    for run in runs[:1]:
+        kind = run.configuration.data_source.kind
+        if kind in ("query file", "synthetic queries"):
+            _helpers.get().first_call = compile_loop_for_matrices
+        elif kind == "log" and not run.configuration.plug_in_definitions:
+            _helpers.get().first_call = partial(_compile_for_log, run)
 
 
-def _rehearse(run: Run) -> None:
+def _compile_for_log(run: Run) -> None:
     """The code depends on types alone, and those are the same for a log of a few rows."""
     import pandas as pd
 

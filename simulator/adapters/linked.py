@@ -17,6 +17,8 @@ from regretlab.simulator.adapters.examples import (
     FEEDBACK,
     FLOATS,
     INTS,
+    REQUEST,
+    TRUTH,
 )
 from regretlab.simulator.adapters.guarded import GuardedLearner, GuardedMeasure, GuardedUser
 from regretlab.simulator.buffer import Buffer
@@ -107,11 +109,11 @@ class LinkedLoop:
 def _linked(forms: loop.Components, state: loop.LoopState, blame: Callable[[int], None]) -> Any:
     """Each link's result gives the types of the later links' arguments."""
     blame(loop.WORLD)
-    asking = Link(forms.world, "request", ARRIVAL, at_once=True)
+    asking = Link(forms.world, "request", ARRIVAL, otherwise=REQUEST, at_once=True)
     request, unranked = asking.result, None if state.sample.ranks_others else forms.world
     world = _World(
         asking,
-        Link(forms.world, "truth", request, at_once=True),
+        Link(forms.world, "truth", request, otherwise=TRUTH, at_once=True),
         Link(forms.world, "settle", request),
         Link(unranked, "logged", request, otherwise=0),
     )

@@ -1,6 +1,7 @@
 import contextvars
 import gc
 import hashlib
+import itertools
 import os
 import pickle
 import shutil
@@ -10,6 +11,7 @@ import time
 import weakref
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 from numba.core.registry import cpu_target
@@ -19,7 +21,7 @@ from regretlab.environments.users.alpha import Alpha
 from regretlab.learners.perceptron import Perceptron
 from regretlab.simulator import loop
 from regretlab.simulator.features import linear_scores
-from regretlab.simulator.jit import caching
+from regretlab.simulator.jit import caching, pipeline
 from regretlab.simulator.jit.compiling import Kernel, kernel
 from regretlab.simulator.jit.dependencies import Dependencies
 from regretlab.simulator.jit.linking import type_of
@@ -27,6 +29,7 @@ from regretlab.simulator.jit.modes import safe_mode
 from regretlab.simulator.jit.side_by_side import Part, ask_for_help, postpone, side_by_side
 from regretlab.simulator.protocols import Request
 from regretlab.simulator.ranking import precedes
+from regretlab.simulator.rehearsal import compile_loop_for_matrices
 from regretlab.simulator.rng import fold_in, uniform
 from regretlab.simulator.simulation import Conditions
 from regretlab.simulator.timeline import Delivery
@@ -182,6 +185,46 @@ def test_the_loop_is_planned_with_the_types_that_it_then_has(monkeypatch):
     context.run(play, small_queries(), Alpha(), Perceptron(), steps=9)
     assert planned[0].kernel is loop.play_compiled and len(planned) > 3
     assert planned[0].arguments in loop.play_compiled.dispatcher.overloads
+
+
+def test_the_loop_that_is_compiled_before_any_data_is_the_one_that_a_run_needs(monkeypatch):
+    monkeypatch.setattr(loop.play_compiled, "_dispatchers", {})
+    compile_loop_for_matrices()
+    play(small_queries(), Alpha(), Perceptron(), steps=9)
+    assert len(loop.play_compiled.dispatcher.overloads) == 1
+
+
+@pytest.mark.skipif(not pipeline.IS_TRIED, reason="numba's stock pipeline keeps no callees")
+def test_a_new_caller_in_a_new_process_loads_its_callees_from_the_disk(tmp_path, monkeypatch):
+    script = """
+import sys
+from regretlab.simulator import rng
+print(getattr(rng, sys.argv[1])(*map(int, sys.argv[2:])))
+print(sum(len(one.stats.cache_hits) for one in rng.fold_in.callee._by_source.values()))
+"""
+    monkeypatch.setenv("REGRETLAB_CACHE", str(tmp_path))
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", script, *call.split()], text=True).split()
+        for call in ("uniform 1 2", "below 1 2 1000000")
+    )
+    assert int(second[0]) == int(float(first[0]) * 1000000)
+    assert (first[1], second[1]) == ("0", "1")
+
+
+def test_our_short_code_for_indices_and_ranges_does_what_python_does():
+    def use(table, first, last, step):
+        total = 0
+        for number in range(first, last, step):
+            total = 3 * total + number
+        row = table[first % 7 - 3]
+        row[-1], table[-2, first % 3 - 3] = total, table.T[1, -1] + row[0]
+        return table[first:last], table[:last], table[first:], table[1][first:last], row
+
+    compiled_use = numba.njit(**pipeline.FAST)(use)
+    for given in itertools.product(range(-6, 7), range(-6, 7), (1, 2, -3)):
+        ours, python = (one(np.arange(12).reshape(4, 3), *given) for one in (compiled_use, use))
+        for found, expected in zip(ours, python):
+            np.testing.assert_array_equal(found, expected, strict=True)
 
 
 def test_entries_are_pruned_when_long_unused_or_too_many(tmp_path, monkeypatch):
