@@ -73,6 +73,18 @@ def rule_out(request: Request, scores: Floats) -> int:
     return _rule_out(request.features, scores)
 
 
+@optional_method("prefetch", lambda features, position: None)
+def prefetch_features(features: Any, position: int) -> None:
+    """Start to load what `add_row_start` will read. No result depends on it."""
+    features.prefetch(position)
+
+
+@optional_method("starts_with_zeros", lambda features, position, width: False)
+def starts_with_zeros(features: Any, position: int, width: int) -> bool:
+    """True only if the first `width` features of a candidate are zero, and that is quick to see."""
+    return features.starts_with_zeros(position, width)
+
+
 def feature_matrix(request: Request) -> Floats:
     features = request.features
     return features if isinstance(features, np.ndarray) else features.matrix()

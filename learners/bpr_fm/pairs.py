@@ -8,6 +8,7 @@ import numpy as np
 from regretlab.learners.common.pages import holds
 from regretlab.simulator.features import n_so_far
 from regretlab.simulator.jit.compiling import compiled, kernel
+from regretlab.simulator.jit.dispatch import optional_method
 from regretlab.simulator.protocols import Description, Feedback, Floats, Ints, Request
 from regretlab.simulator.rng import below, fold_in
 
@@ -106,6 +107,8 @@ def best_of_few(model: Any, request: Request, few: int, key: int) -> int:
     size = max(1, n_so_far(request))
     if few == 1:
         return below(key, 0, size)
+    for draw in range(few):  # in a large catalogue, each would otherwise wait for memory in turn
+        _prefetch(model, request, below(key, draw, size))
     best, highest = 0, -np.inf
     for draw in range(few):
         candidate = below(key, draw, size)
@@ -113,6 +116,11 @@ def best_of_few(model: Any, request: Request, few: int, key: int) -> int:
         if affinity > highest:
             best, highest = candidate, affinity
     return best
+
+
+@optional_method("prefetch", lambda model, request, candidate: None)
+def _prefetch(model: Any, request: Request, candidate: int) -> None:
+    model.prefetch(request, candidate)
 
 
 @kernel
