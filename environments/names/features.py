@@ -9,6 +9,7 @@ from regretlab.environments.names.catalogue import Catalogue
 from regretlab.environments.names.index import Pairs
 from regretlab.environments.names.tally import LATELY, Popularity, Tally
 from regretlab.simulator.features import dot
+from regretlab.simulator.jit.cache_lines import prefetch_row
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.name_features import (
     COUNT,
@@ -96,13 +97,24 @@ class NameFeatures(NamedTuple):
         for lag in range(min(LAGS, len(self.history))):
             earlier = self.history[-1 - lag]
             for m in range(PREFIX_LENGTHS):
-                if 0 < ranges[name, m, 1] == ranges[earlier, m, 1]:
-                    total[lag * PREFIX_LENGTHS + m] += scale
+                if not 0 < ranges[name, m, 1] == ranges[earlier, m, 1]:
+                    break  # nor do they share a longer prefix
+                total[lag * PREFIX_LENGTHS + m] += scale
         if len(total) > N_PREFIX_FEATURES:
             self.add_counts(name, scale, total)
             if self.records.attributes.n_features:
                 own = total[_CONTEXTS + len(self.contexts) :]
                 self.records.attributes.add_row(self.history, self.time, name, scale, own)
+
+    def starts_with_zeros(self, name: int, width: int) -> bool:
+        """Most names share not even their first letter with the latest ones."""
+        ranges, are_zero = self.records.catalogue.prefix_ranges, width <= N_PREFIX_FEATURES
+        for lag in range(min(LAGS, len(self.history))):
+            are_zero &= ranges[name, 0, 1] != ranges[self.history[-1 - lag], 0, 1]
+        return are_zero
+
+    def prefetch(self, name: int) -> None:
+        prefetch_row(self.records.catalogue.prefix_ranges[name, 0], 1)
 
     def add_counts(self, name: int, scale: float, total: Floats) -> None:
         records = self.records

@@ -7,7 +7,14 @@ import numpy as np
 from regretlab.learners.bpr_fm.pairs import Pairing, Pairs, pair_gradients
 from regretlab.learners.common.adagrad import Float32s, Weights, clear, state_of
 from regretlab.learners.common.factors import Factors
-from regretlab.simulator.features import add_row_start, dot, linear_scores
+from regretlab.simulator.features import (
+    add_row_start,
+    dot,
+    linear_scores,
+    prefetch_features,
+    starts_with_zeros,
+)
+from regretlab.simulator.jit.cache_lines import prefetch_row
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
 from regretlab.simulator.state import State, copy_state
@@ -56,7 +63,15 @@ class NameMachine(NamedTuple):
             self.factors.publish(pairs.items)
 
     def affinity(self, request: Request, name: int) -> float:
+        if starts_with_zeros(request.features, name, self.rows.shape[1]):
+            return np.float64(self.factors.score_one(name))
         return self.score_one(request, name, self.rows[0])
+
+    def prefetch(self, request: Request, name: int) -> None:
+        """Start to load what `affinity` will read."""
+        prefetch_row(self.factors.candidates.values, name)
+        prefetch_row(self.factors.biases.values, name)
+        prefetch_features(request.features, name)
 
     def score_one(self, request: Request, name: int, row: Floats) -> float:
         """It leaves the name's prefix features in `row`."""
