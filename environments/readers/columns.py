@@ -1,13 +1,12 @@
-"""Which column of a table plays which role, by its heading or by --columns."""
+"""The usual headings of each kind of table, and what a heading says about its cells."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Protocol
+from collections.abc import Iterable, Mapping, Sequence
 
-from regretlab.environments.readers.text import counted, normalise, quoted
-from regretlab.simulator.errors import InputError
+from regretlab.environments.readers.text import normalise
 
-# For each role the usual headings, in groups. A later group counts only if no earlier one is met.
+# For each role its usual headings, as `heading_key` gives them. They come in groups, and a later
+# group counts only if the table has no heading of an earlier one.
 Headings = Mapping[str, Sequence[Sequence[str]]]
 
 
@@ -42,7 +41,8 @@ LOG: Headings = {
         ["querytime", "uts", "eventtimestamp", "playedat", "ordertime", "clicktime", "utctime"],
     ],
     "date": [
-        ["date", "day"],
+        ["date"],
+        ["day"],
         ["invoicedate", "orderdate", "purchasedate", "transactiondate", "eventdate", "tdat"],
     ],
     "month": [["month"]],
@@ -69,22 +69,24 @@ ITEMS: Headings = {
     **TITLES,
     "available": [["available", "availablefrom", "availableat", "availablesince", "availabletime"]],
 }
-
-
-class Headed(Protocol):
-    source: str
-    header: list[str]  # empty where there is none
-    width: int
+_CATEGORIES = "category|cat|class|type|kind|group|genre|brand|colou?r|department|aisle|country"
 
 
 def heading_key(heading: str) -> str:
-    """`item_id:token`, `Item ID` and `itemId` are one heading."""
+    """The form in which headings are compared: `item_id:token` and `Item ID` are `itemid`."""
     return re.sub(r"[\W_]", "", re.sub(r":\w+$|\(.*\)$", "", normalise(heading[:200])))
 
 
 def known_keys(*tables: Headings) -> set[str]:
     groups = (group for table in tables for groups in table.values() for group in groups)
     return {key for group in groups for key in group}
+
+
+def matching_columns(header: list[str], groups: Iterable[Sequence[str]]) -> list[int]:
+    """The positions of the headings that are in the first group to have any of them."""
+    keys = [heading_key(heading) for heading in header]
+    found = ([at for at, key in enumerate(keys) if key in group] for group in groups)
+    return next(filter(None, found), [])
 
 
 def holds_ids(heading: str) -> bool:
@@ -95,6 +97,13 @@ def holds_ids(heading: str) -> bool:
     return is_known or bool(re.search(ending, re.sub(r":\w+$", "", heading[:200])))
 
 
+def holds_codes(heading: str) -> bool:
+    """Whether its numbers name things and measure nothing, as under `brand_id` or `category_2`."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r":\w+$", "", heading[:200])).lower()
+    ending = rf"(^|[\W_])(sub)?({_CATEGORIES})[\W_]?\d*$"
+    return holds_ids(heading) or bool(re.search(ending, words))
+
+
 def holds_names(heading: str) -> bool:
     return heading_key(heading) in _NAMES
 
@@ -102,60 +111,3 @@ def holds_names(heading: str) -> bool:
 def holds_words(heading: str) -> bool:
     """Whether it is one of names, titles or queries, which people spell as they like."""
     return heading_key(heading) in (*_NAMES, *_WORDS, *_MORE_WORDS)
-
-
-def meetings(header: list[str], groups: Sequence[Sequence[str]]) -> list[int]:
-    """The positions of the headings in the first group that the header meets."""
-    keys = [heading_key(heading) for heading in header]
-    found = ([at for at, key in enumerate(keys) if key in group] for group in groups)
-    return next(filter(None, found), [])
-
-
-def by_heading(table: Headed, headings: Headings, remedy: str) -> dict[str, int]:
-    """The position of each role that the header names."""
-    positions = {}
-    for role, groups in headings.items():
-        found = meetings(table.header, groups)
-        if len(found) > 1:
-            rivals = " and ".join(quoted(table.header[at]) for at in found[:2])
-            raise InputError(
-                f"{table.source}: the columns {rivals} could each be the {role}. {remedy}"
-            )
-        if found:
-            positions[role] = found[0]
-    return positions
-
-
-def parse_columns(text: str | None, roles: Headings = LOG) -> dict[str, str]:
-    """Split `user=uid,item=3` into roles and columns."""
-    chosen: dict[str, str] = {}
-    for part in filter(str.strip, (text or "").split(",")):
-        role, _, column = map(str.strip, part.partition("="))
-        role = {"name": "item", "timestamp": "time", "day": "date"}.get(role.lower(), role.lower())
-        if role not in roles or not column or role in chosen:
-            raise InputError(
-                f"--columns: cannot use {quoted(part)}. Give each of {', '.join(roles)} at most "
-                "once, with a heading or a number from 1, as in user=uid,item=3,time=ts."
-            )
-        chosen[role] = column
-    return chosen
-
-
-def position_of(table: Headed, column: str, flag: str) -> int:
-    """Where the column is that a flag gives by heading or by number."""
-    if re.fullmatch("[0-9]{1,9}", column) and 1 <= int(column) <= table.width:
-        return int(column) - 1
-    for form in (str.strip, heading_key):
-        found = [at for at, heading in enumerate(table.header) if form(heading) == form(column)]
-        if len(found) == 1:
-            return found[0]
-    raise InputError(
-        f"{table.source}: {flag} names {quoted(column)}, which is not one column of the table. "
-        f"It has {listing(table)}."
-    )
-
-
-def listing(table: Headed) -> str:
-    if not table.header:
-        return f"no header and {counted(table.width, 'column')}"
-    return "the columns " + ", ".join(map(quoted, table.header[:20]))

@@ -1,4 +1,4 @@
-"""Conditions on a table's rows, such as `rating>=4` or `event=buy,cart`. They are only data."""
+"""Test a table's rows against conditions such as `rating>=4`. A condition is never run as code."""
 
 import csv
 import operator
@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from regretlab.environments.readers.columns import holds_ids
+from regretlab.environments.readers.columns import heading_key, holds_ids
 from regretlab.environments.readers.limits import MAX_CONDITION_LENGTH, MAX_CONDITIONS
 from regretlab.environments.readers.numbers import read_numbers
-from regretlab.environments.readers.rows import Rows, value_role
-from regretlab.environments.readers.text import NO_VALUE, NUMBER, quoted
-from regretlab.environments.readers.times import TimeFormat, read_times
+from regretlab.environments.readers.rows import Rows, factorize, value_role
+from regretlab.environments.readers.text import NUMBER, quoted
+from regretlab.environments.readers.times import PERIODS, TimeFormat, read_filled_times, read_times
 from regretlab.simulator.errors import InputError
 
 _ORDERINGS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
@@ -35,21 +35,21 @@ class Condition(NamedTuple):
         return value_role(self.column)
 
     def holds(self, rows: Rows, time_format: TimeFormat) -> NDArray[np.bool_]:
-        """For each row. An empty cell is neither above nor below anything."""
+        """For each row, whether it meets this. An empty cell is neither above nor below a bound."""
         if self.comparison not in _ORDERINGS:
             return self._is_listed(rows) != (self.comparison == "!=")
         compare, [bound] = _ORDERINGS[self.comparison], self.values
         if re.fullmatch(NUMBER, bound):
             return compare(read_numbers(rows, self.role), float(bound))
-        is_filled = ~np.asarray(pc.is_in(pc.utf8_lower(rows.cells[self.role]), pa.array(NO_VALUE)))
-        moment, holds = self._moment(time_format), np.zeros(len(rows), bool)
-        if is_filled.any():
-            times, _ = read_times(rows.only(self.role, is_filled), time_format, self.role)
-            holds[is_filled] = compare(times, moment)
+        moment = self._moment(time_format)
+        holds, times = read_filled_times(rows, time_format, self.role)
+        holds[holds.copy()] = compare(times, moment)
         return holds
 
     def _moment(self, time_format: TimeFormat) -> int:
-        bound = Rows(self.flag, "row", np.ones(1, np.int64), {"time": pa.array(self.values)})
+        bound = Rows(
+            self.flag, "row", np.ones(1, np.int64), {"time": pa.chunked_array([self.values])}
+        )
         try:
             return int(read_times(bound, TimeFormat(time_format.dates))[0][0])
         except InputError:
@@ -59,8 +59,8 @@ class Condition(NamedTuple):
             ) from None
 
     def _is_listed(self, rows: Rows) -> NDArray[np.bool_]:
-        encoded = pc.dictionary_encode(rows.cells[self.role]).combine_chunks()
-        cells, values = self._comparable(encoded.dictionary), self._comparable(self.values)
+        texts, of_row = factorize(rows.cells[self.role])
+        cells, values = self._comparable(texts), self._comparable(self.values)
         for value, is_met in zip(self.values, pc.is_in(values, cells).to_pylist()):
             if value and not is_met:
                 rows.note(
@@ -69,15 +69,17 @@ class Condition(NamedTuple):
                 )
         is_listed = np.asarray(pc.is_in(cells, values))
         is_near = np.asarray(pc.is_in(_letters(cells), _letters(values))) & ~is_listed
-        for near in encoded.dictionary.filter(is_near)[:3].to_pylist():
+        for near in texts.filter(is_near)[:3].to_pylist():
             if any(map(str.isalpha, near)):
                 rows.note(f"in {self.text}, the value {quoted(near)} counts as another one.")
-        return is_listed[encoded.indices.to_numpy()]
+        return is_listed[of_row]
 
     def _comparable(self, texts: Any) -> Any:
-        """4.0 is 4, and only ids keep their case."""
+        """The form in which values are compared: 4.0 is 4, and only ids keep their case."""
         texts = pc.utf8_normalize(pa.array(texts, pa.large_string()), "NFKC")
         texts = pc.replace_substring_regex(texts, r"^(-?\d+)[.,]0+$|^(-?\d+\.\d*?)0+$", r"\1\2")
+        if heading_key(self.column) in (*PERIODS, "hour"):  # as in a folder called month=01
+            texts = pc.replace_substring_regex(texts, r"^0(\d)$", r"\1")
         return texts if holds_ids(self.column) else pc.utf8_lower(texts)
 
 

@@ -1,4 +1,4 @@
-"""What the readers hand to the worlds."""
+"""The readers' results: ranking data, a log, a table of items and a name list, as arrays."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
@@ -93,7 +93,7 @@ class Log:
         return replace(self, **taken)
 
     def with_items(self, kept: NDArray[np.int64]) -> "Log":
-        """With these items in this order. They include all that its rows hold."""
+        """The log with only these items, in this order. They must include those of its rows."""
         positions = np.zeros(len(self.names), np.int32)
         positions[kept] = np.arange(len(kept))
         names, ids, titles = (

@@ -1,4 +1,4 @@
-"""Find the files that a path stands for, and read them as text."""
+"""Find the files that a path stands for, read them as text, and take their digests."""
 
 import gzip
 import hashlib
@@ -20,6 +20,12 @@ _FOLD_FILE = r"(.*\.)?{part}(set|ingset|d|dation)?(\.txt)?(\.gz)?"
 _PARQUET = (".parquet", ".pq")
 _TEXT_TABLE = re.compile(r".*\.(csv|tsv|jsonl?|ndjson)(\.gz)?", re.IGNORECASE)
 _PACKED = {".xlsx", ".xls", ".ods", ".zip", ".rar", ".7z", ".tar", ".tgz", ".bz2", ".xz"}
+# These keep deleted rows in their Parquet files. Each is known by a folder or a file of its own.
+_VERSIONED_TABLES = {
+    "_delta_log": "Delta",
+    ".hoodie": "Hudi",
+    "metadata/*.metadata.json": "Iceberg",
+}
 _NAME_THE_ENCODING = (
     "Give its encoding with --encoding, such as utf-16 or windows-1252 "
     "(--names-encoding is for a name list that differs from its log)."
@@ -49,6 +55,11 @@ def text_blocks(path: Path, encoding: str) -> Iterator[tuple[int, bytes]]:
         raise InputError(f"{path}, line {line}: {cause}") from None
     except LookupError:
         raise InputError(f"{path}: unknown encoding {encoding!r}. {_NAME_THE_ENCODING}") from None
+
+
+def first_block(path: Path, encoding: str) -> str:
+    """About the first megabyte of a file, in whole lines."""
+    return next(text_blocks(path, encoding), (1, b""))[1].decode()
 
 
 @contextmanager
@@ -101,7 +112,7 @@ def is_fold(path: Path) -> bool:
 
 
 def parquet_files(path: Path) -> list[Path]:
-    """Those of a folder, or the path itself if it is one."""
+    """The Parquet files below a folder, or the path itself if it is such a file."""
     files = _files_below(path) if path.is_dir() else [path]
     return [file for file in files if file.suffix.lower() in _PARQUET]
 
@@ -125,7 +136,7 @@ def log_sources(given: Any) -> list[Path]:
 
 
 def log_digests(given: Any) -> list[str]:
-    """One for each of `log_sources`. The names of a Parquet folder's subfolders are data too."""
+    """A digest for each of `log_sources`. That of a folder covers its subfolders' names."""
     digests = []
     for path in log_sources(given):
         files = parquet_files(path) if path.is_dir() else []
@@ -135,14 +146,25 @@ def log_digests(given: Any) -> list[str]:
 
 
 def _files_below(folder: Path) -> list[Path]:
-    """In the order of their names. Those that start with . or _ are a program's own."""
-    own = (
+    """The data files, sorted by name. A name that starts with . or _ marks a program's own file."""
+    visible = (
         f for f in folder.rglob("*") if all(p[0] not in "._" for p in f.relative_to(folder).parts)
     )
-    files = list(islice(filter(Path.is_file, own), MAX_FILES + 1))
+    files = list(islice(filter(Path.is_file, visible), MAX_FILES + 1))
     if len(files) > MAX_FILES:
         raise InputError(f"{folder}: holds more than {MAX_FILES:,} files.")
+    _refuse_versioned_table({folder.resolve(), *(file.resolve().parent for file in files)})
     return sorted(files)
+
+
+def _refuse_versioned_table(folders: set[Path]) -> None:
+    for folder in folders.union(*(one.parents for one in folders)):
+        for sign, name in _VERSIONED_TABLES.items():
+            if any(folder.glob(sign)):
+                raise InputError(
+                    f"{folder}: is a table in the {name} format, whose files also hold deleted "
+                    f"rows. Read it with a {name} library, and save its rows as plain Parquet."
+                )
 
 
 def _fold_files(folder: Path, part: str) -> list[Path]:
@@ -151,7 +173,7 @@ def _fold_files(folder: Path, part: str) -> list[Path]:
 
 
 def _check_last_line(text: str, path: Path, first_line: int) -> None:
-    """The other lines of a block came from one read of the largest length."""
+    """Refuse a line that is too long. Only the last of a block can be."""
     earlier, _, last = text.removesuffix("\n").rpartition("\n")
     if len(last) > MAX_LINE_LENGTH:
         line = first_line + text.count("\n", 0, len(earlier) + 1)

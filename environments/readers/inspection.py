@@ -1,4 +1,4 @@
-"""Say what was understood of a file."""
+"""Decide which kind of file this is, read it, and list what was understood, for `inspect`."""
 
 import re
 from collections.abc import Iterable
@@ -9,28 +9,32 @@ from typing import Any
 
 import numpy as np
 
-from regretlab.environments.readers import columns as roles
+from regretlab.environments.readers import columns
 from regretlab.environments.readers.datasets import ItemTable, Log, NameList, QueryTable
-from regretlab.environments.readers.files import is_fold, parquet_files, text_blocks
+from regretlab.environments.readers.files import first_block, is_fold, parquet_files
 from regretlab.environments.readers.impressions.inspection import (
     impression_facts,
     is_impression_log,
 )
 from regretlab.environments.readers.impressions.logs import read_impressions
 from regretlab.environments.readers.item_tables import holds_attributes, read_items
-from regretlab.environments.readers.log_columns import log_columns
-from regretlab.environments.readers.log_guesses import holds_timestamps
+from regretlab.environments.readers.log_columns import (
+    HOW_TO_NAME_COLUMNS,
+    TIMESTAMP,
+    headerless_roles,
+)
 from regretlab.environments.readers.log_rows import LogOptions
 from regretlab.environments.readers.logs import read_log
 from regretlab.environments.readers.names import holds_genders, read_name_list, read_titles
 from regretlab.environments.readers.queries import read_queries
-from regretlab.environments.readers.table_sources import TableSource, open_table
-from regretlab.environments.readers.text import NUMBER, first_few, quoted
+from regretlab.environments.readers.tables import Table, open_table
+from regretlab.environments.readers.text import NUMBER, examples, mostly
 from regretlab.simulator.errors import InputError
 
 Facts = list[tuple[str, str]]
-_HEADINGS = roles.known_keys(roles.LOG, roles.NAME_LIST, roles.TITLES)
+_HEADINGS = columns.known_keys(columns.LOG, columns.NAME_LIST, columns.TITLES)
 _RANKING_LINE = re.compile(rf"\s*{NUMBER}\s+(qid:|[0-9]+:[^\s:]+(\s+(qid|[0-9]+):|\s*#|\s*$))")
+_WORDS = r"\D+$"
 
 
 def inspect_file(
@@ -38,7 +42,7 @@ def inspect_file(
 ) -> Facts:
     """Read a file of any kind, or several that are one log, and describe it as (label, value) rows.
 
-    The settings are those of `LogOptions`.
+    The settings are those of `LogOptions`. Any but the encoding say that the file is a log.
     """
     options = LogOptions(**settings)
     encoding = options.encoding
@@ -47,20 +51,25 @@ def inspect_file(
     if not names and is_impression_log(path, options):
         shown = read_impressions(path, **settings)
         return [*impression_facts(shown), *_attribute_facts(shown.item_table), *_notes(shown.notes)]
-    if isinstance(path, list):
+    if isinstance(path, list) or path.is_dir() or names or options != LogOptions(encoding=encoding):
         return _log_facts(read_log(path, names=names, **settings))
-    if names or options != LogOptions(encoding=encoding) or path.is_dir():
-        return _log_facts(read_log(path, names=names, **settings))
-    table_source = open_table(path, encoding, _HEADINGS)
-    if _is_item_table(table_source):
-        return _item_facts(read_items(path, encoding), table_source)
-    if _is_log(table_source):
-        return _log_facts(read_log(path, **settings))
-    if _is_titles(table_source):
-        table = read_titles(path, encoding)
-        counts = [("ids", f"{len(table.titles):,}")]
-        return [("kind", "titles"), *table.layout, *counts, *_notes(table.notes)]
-    return _name_list_facts(read_name_list(path, encoding))
+    table = open_table(path, encoding, _HEADINGS, split_at_spaces=True)
+    match _kind_of(table):
+        case "log":
+            return _log_facts(read_log(path, **settings))
+        case "items":
+            return _item_facts(read_items(path, encoding), table)
+        case "titles":
+            titles = read_titles(path, encoding)
+            count = ("ids", f"{len(titles.titles):,}")
+            return [("kind", "titles"), *titles.layout, count, *_notes(titles.notes)]
+        case "names":
+            return _name_list_facts(read_name_list(path, encoding))
+    raise table.refusal(
+        "no heading says what kind of table this is",
+        f"A log needs a user, an item and a time. {HOW_TO_NAME_COLUMNS}\n"
+        "A table of items needs the heading id, and a name list the heading name.",
+    )
 
 
 def evident_setting(path: Path, encoding: str) -> str | None:
@@ -68,62 +77,60 @@ def evident_setting(path: Path, encoding: str) -> str | None:
     with suppress(InputError):
         if _is_ranking_data(path, encoding):
             return "data" if path.is_file() else None
-        table_source = open_table(path, encoding, _HEADINGS)
-        if _is_item_table(table_source):
-            return "items"
-        if _is_log(table_source):
-            return "log"
-        if len(_headed_roles(table_source, roles.NAME_LIST)) > 1:
-            return "names"
+        table = open_table(path, encoding, _HEADINGS)
+        kind = _kind_of(table)
+        if kind in ("log", "items") or len(_headed_roles(table, columns.NAME_LIST)) > 1:
+            return kind
     return None
 
 
 def _is_ranking_data(path: Path, encoding: str) -> bool:
     if path.is_dir():
         return is_fold(path) or any(map(is_fold, path.iterdir()))
-    if parquet_files(path):
-        return False
-    _, block = next(text_blocks(path, encoding), (1, b""))
-    return any(_RANKING_LINE.match(line[:200]) for line in block.decode().split("\n")[:200])
+    lines = [] if parquet_files(path) else first_block(path, encoding).split("\n")
+    return any(_RANKING_LINE.match(line[:200]) for line in lines[:200])
 
 
-def _is_item_table(table_source: TableSource) -> bool:
-    """It has a row for each id, and neither users nor the time of a choice."""
-    is_logged = _headed_roles(table_source, roles.LOG) & {"user", "time", "date", "click"}
-    found = roles.meetings(table_source.header, roles.ITEMS["id"])
-    ids = table_source.sample(found[0]) if found else []
-    is_listed = _headed_roles(table_source, roles.NAME_LIST) - {"name"}
-    is_unique = 10 * len(set(ids)) > 9 * len(ids)
-    return is_unique and holds_attributes(table_source) and not (is_logged or is_listed)
+def _kind_of(table: Table) -> str | None:
+    """One of "log", "items", "titles" and "names", each only on signs of its own, or None."""
+    if not table.header:
+        return _headerless_kind(table)
+    logged = _headed_roles(table, columns.LOG)
+    listed = _headed_roles(table, columns.NAME_LIST)
+    if logged & {"user", "time", "click"} or logged >= {"date", "item"}:
+        return "log"
+    if "name" in listed and len(listed) > 1:
+        return "names"
+    if found := columns.matching_columns(table.header, columns.ITEMS["id"]):
+        ids = table.sample(found[0])
+        if holds_attributes(table):
+            return "items" if 10 * len(set(ids)) > 9 * len(ids) else None
+        if table.width > 1:
+            return "titles"
+    return "names" if table.width == 1 or ("name" in listed and not _has_times(table)) else None
 
 
-def _is_log(table_source: TableSource) -> bool:
-    if _headed_roles(table_source, roles.LOG) & {"user", "time"}:
-        return True
-    if table_source.width > 2 and any(
-        holds_timestamps(table_source, at) for at in range(table_source.width)
-    ):
-        return True
-    try:
-        # A name, a gender and a count would pass for a user, an item and a time.
-        return not holds_genders(table_source, log_columns(table_source, {})["item"])
-    except InputError:
-        return False
+def _headerless_kind(table: Table) -> str | None:
+    everything, first = range(table.width), table.sample(0)
+    if any(holds_genders(table, at) for at in everything):  # as in `Mary,F,7065`
+        return "names"
+    if headerless_roles(table):
+        return "log"
+    if table.width == 1 or (table.format.startswith("space") and mostly(first, _WORDS)):
+        return "names"
+    if _has_times(table) or 2 * len(set(first)) <= len(first):  # a list has each name or id once
+        return None
+    if table.width == 2 and mostly(first, _WORDS) and mostly(table.sample(1), r"\d"):
+        return "names"
+    return "titles" if all(map(str.isdigit, first)) and mostly(table.sample(1), r"\D") else None
 
 
-def _is_titles(table_source: TableSource) -> bool:
-    if not table_source.header:
-        ids = table_source.sample(0)
-        return (
-            table_source.width > 1 and all(map(str.isdigit, ids)) and 2 * len(set(ids)) > len(ids)
-        )
-    has_details = _headed_roles(table_source, roles.NAME_LIST) - {"name"}
-    return len(_headed_roles(table_source, roles.TITLES)) == 2 and not has_details
+def _has_times(table: Table) -> bool:
+    return table.width > 2 and any(mostly(table.sample(at), TIMESTAMP) for at in range(table.width))
 
 
-def _headed_roles(table_source: TableSource, headings: roles.Headings) -> set[str]:
-    keys = set(map(roles.heading_key, table_source.header))
-    return {role for role, groups in headings.items() if any(keys & set(g) for g in groups)}
+def _headed_roles(table: Table, headings: columns.Headings) -> set[str]:
+    return {r for r, groups in headings.items() if columns.matching_columns(table.header, groups)}
 
 
 def _query_facts(table: QueryTable) -> Facts:
@@ -151,21 +158,20 @@ def _log_facts(log: Log) -> Facts:
         ("rows", f"{len(log.times):,}"),
         ("steps", f"{log.is_step.sum():,}"),
         ("users", f"{len(log.user_ids):,}"),
-        (f"{log.noun}s", f"{len(log.names):,} ({first_few([*map(quoted, shown[:4])])})"),
+        (f"{log.noun}s", f"{len(log.names):,} ({examples(shown)})"),
         *_attribute_facts(log.item_table),
         ("time span", f"{first:%Y-%m-%d %H:%M:%S} to {last:%Y-%m-%d %H:%M:%S} UTC"),
         *_notes(log.notes),
     ]
 
 
-def _item_facts(table: ItemTable, table_source: TableSource) -> Facts:
-    ids = first_few([*map(quoted, list(table.positions)[:4])])
+def _item_facts(items: ItemTable, table: Table) -> Facts:
     return [
         ("kind", "item attributes"),
-        ("format", table_source.format),
-        ("items", f"{len(table.positions):,} ({ids})"),
-        *_attribute_facts(table),
-        *_notes(table.notes),
+        ("format", table.format),
+        ("items", f"{len(items.positions):,} ({examples(list(items.positions))})"),
+        *_attribute_facts(items),
+        *_notes(items.notes),
     ]
 
 
@@ -181,7 +187,7 @@ def _name_list_facts(names: NameList) -> Facts:
     return [
         ("kind", "name list"),
         *names.layout,
-        ("names", f"{len(names.names):,} ({first_few([*map(quoted, names.names[:4])])})"),
+        ("names", f"{len(names.names):,} ({examples(names.names)})"),
         ("sum of counts", f"{names.counts.sum():,.12g}"),
         ("genders", f"{female:,} female, {male:,} male"),
         *_notes(names.notes),

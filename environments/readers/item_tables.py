@@ -12,31 +12,38 @@ from regretlab.environments.readers.columns import (
     ITEMS,
     QUERIES,
     heading_key,
-    holds_ids,
+    holds_codes,
     known_keys,
-    meetings,
+    matching_columns,
 )
 from regretlab.environments.readers.datasets import Attribute, ItemTable
+from regretlab.environments.readers.dates import LIKE_A_DATE, DateOrder
 from regretlab.environments.readers.limits import MAX_ATTRIBUTES, MAX_DESCRIBED_ITEMS
 from regretlab.environments.readers.numbers import is_number, read_numbers
 from regretlab.environments.readers.rows import Rows, value_role
-from regretlab.environments.readers.table_sources import TableSource, open_table
+from regretlab.environments.readers.tables import Table, open_table
 from regretlab.environments.readers.text import (
+    LIST_MARK,
     NO_VALUE,
-    composed,
     counted,
-    first_few,
+    examples,
     mostly,
+    normalise_id,
     quoted,
 )
-from regretlab.environments.readers.times import SECOND, DateOrder, TimeFormat, read_times
+from regretlab.environments.readers.times import (
+    RECENT_SPREADSHEET_DAYS,
+    SECOND,
+    TimeFormat,
+    all_within,
+    read_filled_times,
+)
 from regretlab.simulator.errors import InputError
 
-QUERY_MARK = "\t"
+QUERY_MARK = "\t"  # between the query and the item of an id, where attributes differ by query
 _USUAL = ("category", "genre", "genres", "tags", "brand", "price", "unitprice", "colour", "color")
 _FLAGS = {"0", "1", "true", "false", "yes", "no", "y", "n"}
 _INDEX = r"Unnamed: 0(\.\d+)?|__index_level_0__"
-_DATE = r"\d{4}-\d\d-\d\d"
 _BRACKETED = re.compile(r"\[(.*)\]", re.DOTALL)
 
 
@@ -44,39 +51,42 @@ def read_items(
     path: Path,
     encoding: str = "utf-8",
     id_heading: str = "",
-    key: Callable[[str], str] = composed,
+    key: Callable[[str], str] = normalise_id,
     dates: DateOrder | None = None,
     query: tuple[str, Callable[[str], str]] | None = None,
     most_attributes: int = MAX_ATTRIBUTES,
 ) -> ItemTable:
-    """`id_heading` is that of the log's items, and `key` the form in which ids are compared.
+    """Read the file of --items.
 
-    `query` is the same for the log's queries, with which a table may describe an item for each.
+    `id_heading` is the heading of the log's items, and `key` gives the form in which ids are
+    compared. `query` holds the same two for the queries of an impression log, whose table may
+    describe an item once for each query.
     """
     headings = known_keys(ITEMS) | {*_USUAL, heading_key(id_heading)}
     headings |= known_keys({"query": QUERIES}) if query else set()
-    table_source = open_table(path, encoding, headings - {""})
-    roles = _roles(table_source, id_heading)
+    table = open_table(path, encoding, headings)
+    roles = _roles(table, id_heading)
     if query and (
-        found := meetings(table_source.header, [[heading_key(query[0]) or "query"], *QUERIES])
+        found := matching_columns(table.header, [[heading_key(query[0]) or "query"], *QUERIES])
     ):
         roles["query"] = found[0]
-    columns = _attribute_columns(table_source, roles, most_attributes)
+    columns = _attribute_columns(table, roles, most_attributes)
     positions = roles | {value_role(name): at for name, at in columns.items()}
-    rows = table_source.read(positions, least_cells=1)
+    rows = table.read(positions)
     if len(rows) > MAX_DESCRIBED_ITEMS:
         raise InputError(f"{path}: has more than {MAX_DESCRIBED_ITEMS:,} items.")
     rows.skip_empty("id", "with no id")
+    rows.skip_total("id")
     ids = list(map(key, rows.cells["id"].to_pylist()))
     if query and "query" in roles:
         queries = map(query[1], rows.cells["query"].to_pylist())
         ids = [one + QUERY_MARK + id_ for one, id_ in zip(queries, ids)]
     ids = _distinct_ids(rows, ids)
-    if set(_index_columns(table_source)) - set(roles.values()):
+    if set(_index_columns(table)) - set(roles.values()):
         rows.note("did not use the row numbers, which have no heading.")
     attributes = {name: _attribute(rows, name, dates) for name in columns}
-    if empty := [quoted(name) for name, one in attributes.items() if not one]:
-        rows.note(f"did not use {counted(len(empty), 'empty column')} ({first_few(empty)}).")
+    if empty := [name for name, one in attributes.items() if not one]:
+        rows.note(f"did not use {counted(len(empty), 'empty column')} ({examples(empty)}).")
     titles = rows.cells["title"].to_pylist() if "title" in roles else []
     return ItemTable(
         positions={id_: at for at, id_ in enumerate(ids)},
@@ -88,58 +98,66 @@ def read_items(
     )
 
 
-def holds_attributes(table_source: TableSource) -> bool:
-    """Whether it says more of its items than their titles."""
-    return table_source.width > 1 + ("title" in _roles(table_source, ""))
+def note_coverage(rows: Rows, path: Path, ids: list[str], known: Any, what: str) -> None:
+    """Count the ids of a log that the table at `path` lacks. If it lacks them all, refuse it."""
+    absent = [id_ for id_ in ids if id_ not in known]
+    if len(absent) == len(ids):
+        raise InputError(
+            f"{path}: has none of the ids of {rows.source}: {examples(absent)}. "
+            f"Its own are {examples(list(known))}."
+        )
+    if absent:
+        count = counted(len(absent), "id")
+        rows.note(f"has {count} without {what} in {path.name} ({examples(absent)}).")
 
 
-def _roles(table_source: TableSource, id_heading: str) -> dict[str, int]:
-    if not table_source.header:
-        is_titled = table_source.width > 1 and _is_text(table_source.sample(1))
+def holds_attributes(table: Table) -> bool:
+    """Whether a table says more of its items than their titles."""
+    return table.width > 1 + ("title" in _roles(table, ""))
+
+
+def _roles(table: Table, id_heading: str) -> dict[str, int]:
+    if not table.header:
+        is_titled = table.width > 1 and _is_text(table.sample(1))
         return {"id": 0} | ({"title": 1} if is_titled else {})
     own = [[heading_key(id_heading)]] if id_heading else []
-    roles = {"id": [*meetings(table_source.header, [*own, *ITEMS["id"]]), 0][0]}
+    roles = {"id": [*matching_columns(table.header, [*own, *ITEMS["id"]]), 0][0]}
     for role in ("title", "available"):
-        found = [at for at in meetings(table_source.header, ITEMS[role]) if at != roles["id"]]
+        found = [at for at in matching_columns(table.header, ITEMS[role]) if at != roles["id"]]
         if found:
             roles[role] = found[0]
-    cells = (
-        {c.lower() for c in table_source.sample(roles["available"])}
-        if "available" in roles
-        else set()
-    )
-    if cells - {"0"} and cells <= _FLAGS:
-        del roles["available"]  # whether it is in stock, not since when
+    if "available" in roles:
+        cells = {cell.lower() for cell in table.sample(roles["available"])}
+        if cells - {"0"} and cells <= _FLAGS:
+            del roles["available"]  # whether it is in stock, not since when
     return roles
 
 
-def _index_columns(table_source: TableSource) -> list[int]:
+def _index_columns(table: Table) -> list[int]:
     """The row numbers that pandas and R write without a heading, and pandas reads back with one."""
     return [
         at
-        for at, heading in enumerate(table_source.header)
+        for at, heading in enumerate(table.header)
         if re.fullmatch(_INDEX if at else f"|{_INDEX}", heading)
-        and all(map(str.isdecimal, table_source.sample(at)))
+        and all(map(str.isdecimal, table.sample(at)))
     ]
 
 
-def _attribute_columns(
-    table_source: TableSource, roles: dict[str, int], limit: int
-) -> dict[str, int]:
+def _attribute_columns(table: Table, roles: dict[str, int], limit: int) -> dict[str, int]:
     columns: dict[str, int] = {}
-    taken = [at for role, at in roles.items() if role != "title"] + _index_columns(table_source)
-    for at in range(table_source.width):
-        name = (table_source.header[at] if table_source.header else "") or f"column {at + 1}"
+    taken = [at for role, at in roles.items() if role != "title"] + _index_columns(table)
+    for at in range(table.width):
+        name = table.heading(at) or f"column {at + 1}"
         if at not in taken and columns.setdefault(name, at) != at:
-            raise InputError(f"{table_source.source}: two columns are headed {quoted(name)}.")
+            raise InputError(f"{table.source}: two columns are headed {quoted(name)}.")
     if len(columns) > limit:
         raise InputError(
-            f"{table_source.source}: has {len(columns):,} attributes; the limit is "
+            f"{table.source}: has {len(columns):,} attributes; the limit is "
             f"{limit}. Save it with those that matter."
         )
     if not columns and not roles.keys() & {"available", "query"}:
         raise InputError(
-            f"{table_source.source}: has only one column. --items takes a table of ids and their "
+            f"{table.source}: has only one column. --items takes a table of ids and their "
             "attributes, and --names a plain list."
         )
     return columns
@@ -156,15 +174,17 @@ def _distinct_ids(rows: Rows, ids: list[str]) -> list[str]:
 
 
 def _attribute(rows: Rows, name: str, dates: DateOrder | None) -> Attribute | None:
-    """Its kind goes by its cells. None if they are all empty."""
+    """A column as numbers, lists, text or categories, as its cells show. None if it is empty."""
     role = value_role(name)
-    cells = ["" if c.lower() in NO_VALUE else composed(c) for c in rows.cells[role].to_pylist()]
+    cells = ["" if c.lower() in NO_VALUE else normalise_id(c) for c in rows.cells[role].to_pylist()]
     filled = list(filter(None, cells))
     if not filled:
         return None
-    if mostly(filled, _DATE):
+    if any(LIST_MARK in cell for cell in filled):
+        return Attribute("list", [_members(cell, LIST_MARK) for cell in cells])
+    if mostly(filled, LIKE_A_DATE):
         return Attribute("number", _with_none(_seconds(rows, role, dates)))
-    others = filled if holds_ids(name) else [cell for cell in filled if not is_number(cell)]
+    others = filled if holds_codes(name) else [cell for cell in filled if not is_number(cell)]
     # A few other cells are slips, which are refused. More of them make sizes such as 38 and XL.
     if 10 * len(others) <= len(filled):
         return Attribute("number", _with_none(read_numbers(rows, role)))
@@ -180,20 +200,18 @@ def _with_none(numbers: NDArray[np.float64]) -> list[Any]:
 
 
 def _seconds(rows: Rows, role: str, dates: DateOrder | None) -> NDArray[np.float64]:
-    """NaN where a cell is empty."""
-    is_filled = np.array([cell.lower() not in NO_VALUE for cell in rows.cells[role].to_pylist()])
+    """A column of times, with NaN where a cell is empty."""
+    is_filled, times = read_filled_times(rows, TimeFormat(dates), role)
     seconds = np.full(len(rows), np.nan)
-    if is_filled.any():
-        times, _ = read_times(rows.only(role, is_filled), TimeFormat(dates), role)
-        if rows.doubts:
-            cause = "can be read in more than one way. Write them like 2024-01-31 12:00:00"
-            raise InputError(f"{rows.source}: the times under `available` {cause}.")
-        seconds[is_filled] = times // SECOND + times % SECOND / SECOND
+    seconds[is_filled] = times // SECOND + times % SECOND / SECOND
+    if rows.doubts or (len(times) and all_within(seconds[is_filled], RECENT_SPREADSHEET_DAYS)):
+        cause = "can be read in more than one way. Write it like 2024-01-31 12:00:00"
+        raise rows.error(role, int(is_filled.argmax()), cause)
     return seconds
 
 
 def _list_separator(cells: list[str]) -> str | None:
-    """A mark parts members if they come back in other cells, as a sentence's clauses do not."""
+    """The mark between the members of lists. Unlike clauses, members recur in other cells."""
     distinct = set(cells)
     for mark in "|;,":
         if marked := [cell for cell in distinct if mark in cell]:

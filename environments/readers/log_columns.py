@@ -1,141 +1,124 @@
-"""Find the user, the item, the time and the other columns of a log."""
+"""Find the user, the item, the time and the other columns in one file of a log, and read them."""
 
 import re
+from typing import Any
 
-from regretlab.environments.readers.columns import (
-    LOG,
-    heading_key,
-    listing,
-    meetings,
-    position_of,
+from regretlab.environments.readers import lists
+from regretlab.environments.readers.cells import CLICK_OR_NOT
+from regretlab.environments.readers.columns import LOG, heading_key
+from regretlab.environments.readers.dates import LIKE_A_DATE
+from regretlab.environments.readers.log_doubts import telling_columns
+from regretlab.environments.readers.log_rows import (
+    LogOptions,
+    LogRows,
+    named_positions,
+    open_log,
+    read_columns,
 )
-from regretlab.environments.readers.log_guesses import (
-    NEEDED,
-    holds_pages,
-    holds_timestamps,
-    needs_columns,
-    with_guess,
+from regretlab.environments.readers.log_steps import NAMELING_ACTIVITIES, STEP
+from regretlab.environments.readers.log_times import join_time_parts, settle_time_roles
+from regretlab.environments.readers.roles import find_roles
+from regretlab.environments.readers.rows import Rows
+from regretlab.environments.readers.tables import Table
+from regretlab.environments.readers.text import NUMBER, mostly
+
+HOW_TO_NAME_COLUMNS = (
+    "Name them by heading or number with --columns user=COLUMN,item=COLUMN,time=COLUMN. "
+    "Write user=none if all rows are one person's, and time=none if the rows are in order."
 )
-from regretlab.environments.readers.table_sources import TableSource
-from regretlab.environments.readers.text import mostly, quoted
-from regretlab.simulator.errors import InputError
-
-STEP, FAVOURITE, CATEGORY = "ENTER_SEARCH", "ADD_FAVORITE", "LINK_CATEGORY_SEARCH"
-ACTIVITIES = (STEP, FAVOURITE, CATEGORY, "LINK_SEARCH", "NAME_DETAILS")
-NO_CLICK = r"(?i)^(0+([.,]0*)?|-1|false|falsch|no|nein|n|f|-|na|n/a|nan|null|)$"
-CLICK = r"(?i)^(\d+([.,]0*)?|true|wahr|yes|ja|y|t|x)$"
-
-PURCHASE = r"(?i)buy|purchas|transact|order"
-
-_SHOP_EVENT = r"(?i)(pv|fav|(page)?view|click|(add.?to.?)?(cart|basket)|buy|purchase|order)s?$"
+TIMESTAMP = rf"\d{{9}}|(19|20)\d\d[01]\d[0-3]\d$|{LIKE_A_DATE}|\d+[-/.]\w+[-/.]\d|.*\d:\d\d"
 _RATING = r"([0-9]|10)([.,][0-9]+)?$"
+_SHOP_EVENT = r"(?i)(pv|fav|(page)?view|click|(add.?to.?)?(cart|basket)|buy|purchase|order)s?$"
+_PURCHASE = r"(?i)buy|purchas|transact|order"
 _MOST_ACTIVITIES = 30
 
 
-def log_columns(table_source: TableSource, chosen: dict[str, str]) -> dict[str, int]:
-    """The position of each role. `chosen` is what --columns says, where "none" drops a role."""
-    positions = {
-        role: position_of(table_source, column, "--columns")
-        for role, column in chosen.items()
-        if column.lower() != "none"
-    }
-    if len(set(positions.values())) < len(positions):
-        raise InputError(f"{table_source.source}: --columns gives one column two roles.")
-    for role, at in _evident_columns(table_source, chosen, positions).items():
-        if role not in chosen and at not in positions.values():
-            positions[role] = at
-    _settle_date(table_source, positions, chosen)
-    for role in NEEDED:
-        if role not in positions and (role == "item" or role not in chosen):
-            cause = f"cannot tell which column holds the {role}. The table has"
-            cause = f"{table_source.source}: {cause} {listing(table_source)}."
-            raise with_guess(cause, table_source, chosen, positions)
-    return dict(sorted(positions.items(), key=lambda pair: pair[1]))
+def read_log_file(source: Any, options: LogOptions) -> LogRows:
+    """One file of a log, with a row for each item and a single column of times."""
+    table, chosen = open_log(source, options, LOG)
+    roles = _log_roles(table, chosen, options.time_format)
+    has_clicks = "click" in {*roles, *chosen}
+    positions = roles | named_positions(table, roles, options.named_columns())
+    positions |= telling_columns(table, set(positions.values()), has_clicks)
+    rows = read_columns(table, positions, needed=LOG.keys() - {"click", "session"})
+    if not table.header and not chosen:
+        rows.note("no header, so the user was taken to come before the item (see --columns).")
+    elif not table.header and "time" not in roles:
+        rows.note("no header was found, so the first line is a row like any other.")
+    if table.can_hold_lists:
+        _expand_lists(rows)
+    join_time_parts(rows, options.time_format)
+    if not has_clicks and lists.holds_marked_pages(table.sample(roles["item"])):
+        lists.expand_marked_pages(rows)
+    return LogRows(rows, table, positions)
 
 
-def _evident_columns(
-    table_source: TableSource, chosen: dict[str, str], taken: dict[str, int]
-) -> dict[str, int]:
-    everything, activity = range(table_source.width), f"(?i)({'|'.join(ACTIVITIES)})$"
-    activities = [at for at in everything if mostly(table_source.sample(at), activity)]
-    activities = activities or [at for at in everything if STEP in table_source.sample(at)]
-    by_content = {"activity": activities[0]} if activities else {}
-    shop_events = [at for at in everything if _holds_shop_events(table_source.sample(at))]
-    as_last_resort = {"activity": shop_events[0]} if shop_events else {}
-    if not table_source.header:
-        by_content = as_last_resort | by_content
-        free = [at for at in everything if at not in (activities or shop_events)]
-        return _usual_order(table_source, free) | by_content
-    met = {role: meetings(table_source.header, LOG[role]) for role in LOG if role not in chosen}
-    first = {role: found[0] for role, found in met.items() if found}
-    for role in (*NEEDED, "date"):
-        if len(met.get(role, ())) > 1:
-            rivals = " and ".join(quoted(table_source.header[at]) for at in met[role][:2])
-            cause = f"{table_source.source}: the columns {rivals} could each be the {role}."
-            raise with_guess(cause, table_source, chosen, first | taken)
-    headed = {role: at for role, at in first.items() if _fits(table_source, role, at)}
-    return headed | ({} if "activity" in headed else as_last_resort) | by_content
+def _log_roles(table: Table, chosen: dict[str, str], pattern: str | None) -> dict[str, int]:
+    headed = find_roles(table, LOG, HOW_TO_NAME_COLUMNS, chosen)
+    roles = {r: at for r, at in headed.items() if r in chosen or _bears_out(table, r, at)}
+    by_cells = {} if table.header else headerless_roles(table)
+    if (activity := _activity_column(table, only_nameling="activity" in roles)) is not None:
+        by_cells["activity"] = activity
+    roles |= {r: at for r, at in by_cells.items() if r not in chosen and at not in roles.values()}
+    settle_time_roles(table, roles, chosen, pattern)
+    optional = chosen.keys() - {"item"}
+    if lacking := [role for role in ("user", "item", "time") if role not in {*roles, *optional}]:
+        cause = f"no column is known to hold the {' or the '.join(lacking)}"
+        raise table.refusal(cause, HOW_TO_NAME_COLUMNS)
+    return roles
 
 
-def _holds_shop_events(cells: list[str]) -> bool:
-    is_mixed = 1 < len(set(cells)) <= _MOST_ACTIVITIES
-    return is_mixed and mostly(cells, _SHOP_EVENT) and any(re.match(PURCHASE, c) for c in cells)
+def headerless_roles(table: Table) -> dict[str, int]:
+    """The roles in the order user, item, time, or none if the third column holds no times.
 
-
-def _fits(table_source: TableSource, role: str, at: int) -> bool:
-    """Whether the cells bear out a heading that could also mean something else."""
-    cells = table_source.sample(at)
-    if role == "click":
-        return mostly(cells, f"(?i){CLICK[4:]}|{NO_CLICK[4:]}") or not cells
-    if role == "item" and heading_key(table_source.header[at]) == "impressions":
-        return holds_pages(cells)
-    if role == "activity" and heading_key(table_source.header[at]) != "activity":
-        return 0 < len(set(cells)) <= _MOST_ACTIVITIES
-    return True
-
-
-def _usual_order(table_source: TableSource, free: list[int]) -> dict[str, int]:
-    """User, item and time, perhaps with a rating before the time, if the cells bear that out."""
-    if len(free) == 4 and mostly(table_source.sample(free[2]), _RATING):
-        free = [free[0], free[1], free[3]]
+    An activity may stand anywhere, and a rating before the time.
+    """
+    activity = _activity_column(table)
+    free = [at for at in range(table.width) if at != activity]
+    if len(free) == 4 and mostly(table.sample(free[2]), _RATING):
+        del free[2]
     if len(free) != 3:
         return {}
-    user, item, time = free
-    if not holds_timestamps(table_source, time):
-        times = table_source.sample(time)
-        are_ratings = mostly(times, _RATING) and 2 * len(set(times)) <= len(times)
-        are_elsewhere = holds_timestamps(table_source, user) or holds_timestamps(table_source, item)
-        if are_ratings or are_elsewhere or not mostly(times, "[+-]?[0-9]"):
-            return {}
-    return {"user": user, "item": item, "time": time}
+    *ids, times = map(table.sample, free)
+    # Small numbers may be counts or ratings, unless they rise from row to row.
+    numbers = [float(time) for time in times if re.fullmatch(NUMBER, time)]
+    are_rising = 2 * len(set(numbers)) > len(times) and numbers == sorted(numbers)
+    is_nameling = _activity_column(table, only_nameling=True) is not None
+    is_counter = are_rising or (is_nameling and bool(numbers))
+    if mostly(times, TIMESTAMP) or (is_counter and not any(mostly(c, TIMESTAMP) for c in ids)):
+        return dict(zip(("user", "item", "time"), free))
+    return {}
 
 
-def _settle_date(
-    table_source: TableSource, positions: dict[str, int], chosen: dict[str, str]
-) -> None:
-    """A date column is the time if there is no other, and counts beside a time of day.
+def _bears_out(table: Table, role: str, at: int) -> bool:
+    """Whether the cells agree with a heading that could also mean something else."""
+    key = heading_key(table.heading(at))
+    if role == "click":
+        return mostly(cells := table.sample(at), CLICK_OR_NOT) or not cells
+    if role == "activity" and key != "activity":
+        return 0 < len(set(table.sample(at))) <= _MOST_ACTIVITIES
+    return key != "impressions" or lists.holds_marked_pages(table.sample(at))
 
-    A day of the month needs its month and its year, which otherwise are not used.
+
+def _activity_column(table: Table, only_nameling: bool = False) -> int | None:
+    """A column that holds Nameling's activities, or a shop's views and purchases.
+
+    These are known under any heading, since otherwise every row would silently be a step.
     """
-    has_time = "time" in positions or "time" in chosen
-    is_clock = "time" in positions and mostly(table_source.sample(positions["time"]), r"\d\d?:")
-    if "date" in positions and has_time and not is_clock:
-        if "date" in chosen:
-            raise InputError(
-                f"{table_source.source}: in --columns, date goes with a time like 14:30."
-            )
-        del positions["date"]
-    is_day = "date" in positions and mostly(
-        table_source.sample(positions["date"]), r"\d\d?(\.\d+)?([eE]\+?0*[01])?$"
-    )
-    if not (is_day and "month" in positions):
-        positions.pop("month", None)
-        positions.pop("year", None)
-    elif "year" not in positions:
-        raise needs_columns(
-            f"{table_source.source}: has a day and a month, but no year. Name its column with "
-            "--columns year=..., unless the rows are in order.",
-            chosen | {"time": "none"},
-        )
-    if "date" in positions and not has_time:
-        positions["time"] = positions.pop("date")
+    samples = list(enumerate(map(table.sample, range(table.width))))
+    found = [at for at, cells in samples if STEP in cells or mostly(cells, NAMELING_ACTIVITIES)]
+    for at, cells in () if only_nameling else samples:
+        is_mixed = 1 < len(set(cells)) <= _MOST_ACTIVITIES and mostly(cells, _SHOP_EVENT)
+        if is_mixed and any(re.match(_PURCHASE, cell) for cell in cells):
+            found.append(at)
+    return found[0] if found else None
+
+
+def _expand_lists(rows: Rows) -> None:
+    """Make a row of each item in a list. Its time, or its rating, may be in a list beside it."""
+    listed = [role for role, cells in rows.cells.items() if lists.has_lists(cells)]
+    if not LOG.keys().isdisjoint(listed):
+        split = {role: lists.split_cells(rows.cells[role]) for role in ("item", *listed)}
+        sizes = {role: lists.lengths(one) for role, one in split.items()}
+        is_by_item = {role: (one == sizes["item"])[one > 1].all() for role, one in sizes.items()}
+        lists.expand_rows(rows, {r: one for r, one in split.items() if r in LOG or is_by_item[r]})

@@ -1,4 +1,4 @@
-"""Refuses readings of a log that are possible, but are probably not what its owner meant.
+"""Refuse readings of a log that are possible, but are probably not what its owner meant.
 
 Each doubt is about one column, and --vouch-for settles it.
 """
@@ -7,16 +7,18 @@ import re
 import shlex
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from regretlab.environments.readers.columns import heading_key, parse_columns
+from regretlab.environments.readers.columns import heading_key
 from regretlab.environments.readers.datasets import Log
-from regretlab.environments.readers.log_rows import QUANTITY, UNUSED, LogOptions, LogRows, is_unused
-from regretlab.environments.readers.rows import Rows, matches
+from regretlab.environments.readers.log_rows import UNUSED, LogOptions, LogRows
+from regretlab.environments.readers.rows import Rows, is_among, matches
+from regretlab.environments.readers.tables import Table
 from regretlab.environments.readers.text import NO_VALUE, counted, mostly, quoted
 
-ANONYMOUS = (*NO_VALUE, "none", "\\n", "-1", "anonymous", "guest", "unknown", "undefined")
+# An unused column under such a heading may tell that some rows are no choices.
+_QUANTITY = "quantity|qty|units|amount|menge"
+_OUTCOME = "label|target|reward|click|convert|conversion|purchas|bought|^(is)?order(ed)?$|relevan"
 _ENOUGH_ROWS = 100  # for a share or a pace to mean anything
 _FASTEST_PACE = 100  # rows a second, kept up for a whole log of under an hour
 _SEVERAL = r"[\[{]|[^|\s]+\|\S"  # a list or a record in one cell
@@ -27,14 +29,14 @@ _GIVEAWAY_SHARE, _GIVEAWAY_Z = 0.25, 3
 _OTHER_COLUMN = "Name the right column with --columns."
 
 
-def refuse_doubts(table: LogRows, log: Log, options: LogOptions) -> None:
-    """Those of `table.rows` too, which were raised as it was read."""
-    rows = table.rows
-    if not (table.table_source.header or parse_columns(options.columns)):
+def refuse_doubts(read: LogRows, log: Log, options: LogOptions) -> None:
+    """Add the doubts about the finished log to those from reading it, and refuse if any is open."""
+    rows = read.rows
+    if not (read.table.header or options.columns):
         _doubt_usual_order(rows, log)
-    _doubt_twins(rows, log.user_ids, "user")
+    _doubt_trailing_zeros(rows, log.user_ids, "user")
     if log.noun == "item":  # a name is whatever somebody typed
-        _doubt_twins(rows, log.item_ids, "item")
+        _doubt_trailing_zeros(rows, log.item_ids, "item")
         _doubt_lists(rows, log.item_ids)
     for name in log.context:
         _doubt_feature(rows, log, name)
@@ -42,18 +44,30 @@ def refuse_doubts(table: LogRows, log: Log, options: LogOptions) -> None:
         if attribute.kind == "number" and re.search(_SUMS_UP_CHOICES, heading_key(name)):
             cause = f"by its heading, {quoted(name)} in --items sums up choices that lie ahead."
             rows.doubt(name, f"{cause} Remove it.", "it was known before the log began")
-    table.refuse_doubts(options)
+    read.refuse_doubts(options)
+
+
+def telling_columns(table: Table, used: set[int], has_clicks: bool) -> dict[str, int]:
+    """The unused columns that `doubt_unused_columns` needs to see, by role."""
+    telling = _QUANTITY if has_clicks else f"{_QUANTITY}|{_OUTCOME}"
+    return {
+        UNUSED + heading: at
+        for at, heading in enumerate(table.header)
+        if at not in used
+        and re.search(telling, heading_key(heading))
+        and mostly(table.sample(at), r"(?i)[-−+]?[0-9.,\s]+$|true$|false$")
+    }
 
 
 def doubt_unused_columns(rows: Rows, is_step: np.ndarray) -> None:
-    """Doubt those whose cells suggest that some steps are no choices."""
-    for role in filter(is_unused, rows.cells):
+    """Doubt the unused columns whose cells suggest that some steps are no choices."""
+    for role in (role for role in rows.cells if role.startswith(UNUSED)):
         heading, cells = role.removeprefix(UNUSED), pc.unique(rows.cells[role].filter(is_step))
-        if re.search(QUANTITY, heading_key(heading)):
+        if re.search(_QUANTITY, heading_key(heading)):
             is_telling = matches(cells, r"^[-−]\s*[0-9.,]*[1-9]").any()
             meaning, wanted = "negative numbers, which may be returns", ">0"
         else:
-            cells = cells.filter(pc.invert(pc.is_in(pc.ascii_lower(cells), pa.array(NO_VALUE))))
+            cells = cells.filter(~is_among(cells, NO_VALUE))
             is_no, is_yes = matches(cells, _NO), matches(cells, _YES)
             is_telling = is_no.any() & is_yes.any() & (is_no | is_yes).all()
             meaning = "only 0 and 1, so some rows may be no choices"
@@ -78,14 +92,17 @@ def _doubt_usual_order(rows: Rows, log: Log) -> None:
 
 
 def _doubt_lists(rows: Rows, ids: list[str]) -> None:
-    if mostly(ids[:_ENOUGH_ROWS], _SEVERAL):
-        example = quoted(next(id_ for id_ in ids if re.match(_SEVERAL, id_)))
-        cause = f"cells such as {example} look like lists. {_OTHER_COLUMN}"
+    """Doubt text such as `103|105`, if most items are like that or its members are items too."""
+    lists = [id_ for id_ in ids if re.match(_SEVERAL, id_)]
+    members = {one for id_ in lists if re.fullmatch(r"[\w|-]+", id_) for one in id_.split("|")}
+    if mostly(ids[:_ENOUGH_ROWS], _SEVERAL) or (members and not members.isdisjoint(ids)):
+        remedy = "Save a row for each item, or lists in JSON or Parquet."
+        cause = f"cells such as {quoted(lists[0])} look like lists. {remedy}"
         rows.doubt("item", cause, "each is one item")
 
 
-def _doubt_twins(rows: Rows, ids: list[str], role: str) -> None:
-    """Programs write whole numbers with a point if their column has a gap."""
+def _doubt_trailing_zeros(rows: Rows, ids: list[str], role: str) -> None:
+    """Doubt ids like 7 beside 7.0, which is how programs write a column that has a gap."""
     pointed = {id_[:-2] for id_ in ids if id_.endswith(".0")}
     if pointed and (twins := pointed.intersection(ids)):
         cause = (

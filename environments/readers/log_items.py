@@ -8,22 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from regretlab.environments.readers.cells import merge_by_key, note_merged_spellings
 from regretlab.environments.readers.columns import holds_ids, holds_names, holds_words
 from regretlab.environments.readers.datasets import ItemTable, NameList
-from regretlab.environments.readers.item_tables import read_items
+from regretlab.environments.readers.item_tables import note_coverage, read_items
 from regretlab.environments.readers.log_rows import LogOptions, LogRows
 from regretlab.environments.readers.log_steps import is_nameling
 from regretlab.environments.readers.names import read_titles
 from regretlab.environments.readers.rows import Rows
-from regretlab.environments.readers.text import (
-    composed,
-    counted,
-    first_few,
-    mostly,
-    normalise,
-    quoted,
-)
-from regretlab.simulator.errors import InputError
+from regretlab.environments.readers.text import LIST_MARK, counted, mostly, normalise, normalise_id
 
 _CODE = r"[\w.:/=+-]*\d[\w.:/=+-]*$"  # one word with a digit in it
 
@@ -37,32 +30,31 @@ class Items(NamedTuple):
     table: ItemTable | None
 
 
-def noun_of(table: LogRows, names: NameList | None) -> str:
-    are_names = names or holds_names(table.heading("item")) or is_nameling(table.rows)
+def noun_of(read: LogRows, names: NameList | None) -> str:
+    """What messages and reports call the things that are chosen."""
+    are_names = names or holds_names(read.heading("item")) or is_nameling(read.rows)
     return "name" if are_names else "item"
 
 
-def read_log_items(table: LogRows, options: LogOptions, names: NameList | None) -> Items:
-    rows = table.rows
+def read_log_items(read: LogRows, options: LogOptions, names: NameList | None) -> Items:
+    rows = read.rows
     texts, of_row = rows.distinct("item")
-    folds = options.case == "fold" or not (options.case or _are_ids(table, options, names))
-    key = normalise if folds else composed
+    folds = options.case == "fold" or not (options.case or _are_ids(read, options, names))
+    key = normalise if folds else normalise_id
     described = None
     if options.items:
-        heading = table.heading("item")
+        heading = read.heading("item")
         described = read_items(Path(options.items), options.encoding, heading, key, options.dates)
     titles = _titles(rows, options, described, key, texts)
 
     def name_of(id_: str) -> str:
         return normalise(titles[id_]) if id_ in titles else id_
 
-    keys, items = merged(texts, of_row, lambda text: (normalise(name_of(key(text))), key(text)))
+    keys, items = merge_by_key(
+        texts, of_row, lambda text: (normalise(name_of(key(text))), key(text))
+    )
     ids = [id_ for _, id_ in keys]
-    if folds and (spellings := len(set(map(composed, texts))) - len(ids)):
-        rows.note(
-            f"merged {counted(spellings, 'spelling')} with another that differs only in case. "
-            "--case keep tells them apart."
-        )
+    note_merged_spellings(rows, texts, len(ids))
     if not folds and (twins := len(ids) - len(set(map(normalise, ids)))):
         rows.note(
             f"kept {counted(twins, 'id')} apart from another that differs only in case. "
@@ -81,12 +73,12 @@ def read_log_items(table: LogRows, options: LogOptions, names: NameList | None) 
     catalogue = list(names.names) if names is not None else list(map(name_of, ids))
     shown = [titles.get(id_, id_) for id_ in ids] if titles else []
     found = Items(listed, items, catalogue, ids, shown, described)
-    is_respelled = folds and noun_of(table, names) == "item"
+    is_respelled = folds and noun_of(read, names) == "item"
     return _as_written(found, {key(t): t for t in reversed(texts)}) if is_respelled else found
 
 
 def _as_written(items: Items, spellings: dict[str, str]) -> Items:
-    """With the log's first spelling of each id in place of the folded one."""
+    """The items with the log's first spelling of each id in place of the folded one."""
 
     def respelled(by_id: dict[str, Any]) -> dict[str, Any]:
         return {spellings.get(id_, id_): value for id_, value in by_id.items()}
@@ -96,23 +88,14 @@ def _as_written(items: Items, spellings: dict[str, str]) -> Items:
     return items._replace(ids=[spellings[id_] for id_ in items.ids], table=table)
 
 
-def merged(
-    texts: list[str], of_row: NDArray[np.int32], key: Callable[[str], Any]
-) -> tuple[list[Any], NDArray[np.int32]]:
-    """The different keys of some texts, sorted, and each row's position among them."""
-    keys = [key(text) for text in texts]
-    positions = {key: at for at, key in enumerate(sorted(set(keys)))}
-    return list(positions), np.array([positions[key] for key in keys], np.int32)[of_row]
-
-
-def _are_ids(table: LogRows, options: LogOptions, names: NameList | None) -> bool:
-    """By the heading or, where that does not say, by the first cells."""
-    heading = table.heading("item")
+def _are_ids(read: LogRows, options: LogOptions, names: NameList | None) -> bool:
+    """Whether the items are ids, which keep their case. The heading says so, or the first cells."""
+    heading = read.heading("item")
     if options.titles:
         return True
-    if names or is_nameling(table.rows) or holds_words(heading):
+    if names or is_nameling(read.rows) or holds_words(heading):
         return False
-    cells = table.table_source.sample(table.positions["item"])
+    cells = [cell.partition(LIST_MARK)[0] for cell in read.table.sample(read.positions["item"])]
     are_mixed = mostly(cells, r"\S*[a-z]\S*[A-Z]\S*$") and not any(" " in cell for cell in cells)
     return holds_ids(heading) or mostly(cells, _CODE) or are_mixed
 
@@ -124,7 +107,7 @@ def _titles(
     key: Callable[[str], str],
     texts: list[str],
 ) -> dict[str, str]:
-    """By id."""
+    """The title of each id, from --titles or else from --items."""
     if described:
         rows.notes += described.notes
     if not options.titles:
@@ -134,18 +117,6 @@ def _titles(
     titles = {key(id_): title for id_, title in table.titles.items()}
     note_coverage(rows, Path(options.titles), list(map(key, texts)), titles, "a title")
     return titles
-
-
-def note_coverage(rows: Rows, path: Path, ids: list[str], known: Any, what: str) -> None:
-    absent = [quoted(id_) for id_ in ids if id_ not in known]
-    if len(absent) == len(ids):
-        raise InputError(
-            f"{path}: has none of the ids of {rows.source}: {first_few(absent)}. "
-            f"Its own are {first_few([*map(quoted, list(known)[:4])])}."
-        )
-    if absent:
-        count = counted(len(absent), "id")
-        rows.note(f"has {count} without {what} in {path.name} ({first_few(absent)}).")
 
 
 def _listed(

@@ -1,4 +1,8 @@
-"""The order in which a log's rows are played, and the seconds at which."""
+"""Put a log's rows into the order in which they are played, and leave out repeated ones.
+
+Rows go by time. Among rows of equal time, a hash decides, since a file's own order can give
+answers away.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,7 +11,7 @@ from numpy.typing import NDArray
 
 from regretlab.environments.readers.datasets import Column, Log
 from regretlab.environments.readers.log_rows import LogOptions
-from regretlab.environments.readers.log_steps import is_nameling, repeated
+from regretlab.environments.readers.log_steps import is_nameling
 from regretlab.environments.readers.rows import Rows
 from regretlab.environments.readers.text import normalise
 from regretlab.environments.readers.times import SECOND
@@ -35,7 +39,7 @@ def played_rows(rows: Rows, log: Log, times: Ints, options: LogOptions) -> Ints:
     if options.repeats == "keep" or (is_nameling(rows) and not options.repeats):
         return order
     keys = [log.users, log.items, log.is_step, *(one.codes for one in activities)]
-    is_repeat = repeated(times, order, keys)
+    is_repeat = _repeats(times, order, keys)
     reason = f"repeating an earlier row's user, {log.noun} and time"
     rows.note_skipped(np.sort(rows.numbers[order[is_repeat]]), reason, "--repeats keep keeps them.")
     return order[~is_repeat]
@@ -50,6 +54,22 @@ def as_seconds(times: Ints) -> NDArray[np.float64]:
         ranks = np.cumsum(ranks)
         bits[:] = np.maximum.accumulate(bits - ranks) + ranks  # the next float has the next bits
     return seconds
+
+
+def _repeats(times: Ints, order: Ints, keys: list[np.ndarray]) -> NDArray[np.bool_]:
+    """For each of the rows in `order`, whether an earlier one has the same time and `keys`."""
+    is_later = np.diff(times[order]) != 0
+    tied = np.flatnonzero(~(np.append(True, is_later) & np.append(is_later, True)))
+    codes = np.append(0, np.cumsum(is_later))[tied]
+    for key in keys:
+        size = int(key.max()) + 1
+        if (int(codes.max(initial=0)) + 1) * size >= 2**63:
+            codes = np.unique(codes, return_inverse=True)[1]
+        codes = codes * size + key[order[tied]]
+    by_code = np.argsort(codes, kind="stable")
+    is_repeat = np.zeros(len(order), bool)
+    is_repeat[tied[by_code[1:]]] = np.diff(codes[by_code]) == 0
+    return is_repeat
 
 
 def _by_hash(tied: Ints, log: Log, times: Ints, activities: list[Column]) -> Ints:

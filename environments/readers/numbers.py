@@ -1,56 +1,63 @@
-"""Read a column of numbers as people write them: 1,234.50, 4,5 or £2.55."""
+"""Read a column of numbers as people write them: 1,234.50, 4,5 or £2.55.
+
+The ornaments and thousands marks are removed here, and Arrow parses what is left.
+"""
 
 import re
 import unicodedata
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from regretlab.environments.readers.rows import Rows
+from regretlab.environments.readers.rows import Rows, factorize, is_among, is_text, matches
 from regretlab.environments.readers.text import NO_VALUE, NUMBER, quoted
 
-LIKE_A_NUMBER = r"[-+−(]?[$€£¥]?\s?[-+−]?[.,]?\d[\d.,'’\s]*([eE][+-]?\d+)?\s?[$€£¥%]?\)?$"
-_ORNAMENTS = re.compile(r"[\s'’$€£¥%]")
-
-
-def read_numbers(rows: Rows, role: str, are_whole: bool = False) -> NDArray[np.float64]:
-    """NaN where a cell is empty. In a column that `are_whole`, a point may divide thousands."""
-    texts, of_row = rows.distinct(role)
-    cells = [_bare(text) for text in texts]
-    is_continental = are_whole or any("," in cell or cell.count(".") > 1 for cell in cells)
-    for mark in ",." if is_continental else "":
-        cells = _without_thousands(rows, role, cells, of_row, mark)
-    cells = [cell.replace(",", ".") for cell in cells]
-    numbers = np.array([float(cell) if re.fullmatch(NUMBER, cell) else np.nan for cell in cells])
-    is_bad = ~np.isfinite(numbers) & np.array([bool(cell) for cell in cells])
-    rows.refuse(role, is_bad[of_row], "is not a number")
-    return numbers[of_row]
+_LIKE_A_NUMBER = r"[-+−(]?[$€£¥]?\s?[-+−]?[.,]?\d[\d.,'’\s]*([eE][+-]?\d+)?\s?[$€£¥%]?\)?$"
+_WITH_DECIMAL_POINT = rf"^({NUMBER}|[+-]?[1-9]\d?\d?(,\d\d\d)+(\.\d*)?)$"
+_WITH_DECIMAL_COMMA = r"^[+-]?((\d+|[1-9]\d?\d?(\.\d\d\d)+)(,\d*)?|,\d+)([eE][+-]?\d+)?$"
 
 
 def is_number(text: str) -> bool:
-    """Whether it is meant as one, however it is written."""
-    return bool(re.match(LIKE_A_NUMBER, unicodedata.normalize("NFKC", text[:100])))
+    """Whether a text is meant as a number, however it is written."""
+    return bool(re.match(_LIKE_A_NUMBER, unicodedata.normalize("NFKC", text[:100])))
 
 
-def _bare(text: str) -> str:
-    if text.lower() in NO_VALUE:
-        return ""
-    cell = _ORNAMENTS.sub("", unicodedata.normalize("NFKC", text)).replace("−", "-")
-    return f"-{cell[1:-1]}" if cell[:1] + cell[-1:] == "()" else cell
+def read_numbers(rows: Rows, role: str, are_whole: bool = False) -> NDArray[np.float64]:
+    """NaN where a cell is empty. If the numbers `are_whole`, 1.200 may mean twelve hundred."""
+    cells = plain_numbers(rows, role, are_whole) if is_text(rows.cells[role]) else rows.cells[role]
+    numbers = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    rows.refuse(role, np.isinf(numbers), "is not a number")
+    return numbers
 
 
-def _without_thousands(
-    rows: Rows, role: str, cells: list[str], of_row: NDArray[np.int32], mark: str
-) -> list[str]:
-    """A mark divides thousands if it stands wherever, and only where, such a mark would."""
-    grouped = re.compile(rf"([+-]?(0|[1-9][0-9]{{0,2}}(\{mark}[0-9]{{3}})*)([^0-9{mark}][0-9]+)?)?")
-    marked = [cell for cell in cells if mark in cell]
-    if not marked or not all(map(grouped.fullmatch, marked)):
-        return cells
-    has_decimals = any("," in cell and "." in cell for cell in marked)
-    is_open = all(cell.count(mark) == 1 for cell in cells) and not has_decimals
-    if is_open or not all(map(grouped.fullmatch, cells)):
-        cause = "could hold thousands or decimals. Save the numbers without thousands marks"
-        rows.refuse(role, np.array([mark in cell for cell in cells])[of_row], cause)
-    rows.note(f"{role}s such as {quoted(marked[0])} were read as thousands.")
-    return [cell.replace(mark, "") for cell in cells]
+def plain_numbers(rows: Rows, role: str, are_whole: bool = False) -> Any:
+    """The cells as text like -1234.5, or null where they are empty. Any other cell is refused."""
+    texts, of_row = factorize(rows.cells[role])
+    if not are_whole and matches(texts, f"^{NUMBER}$").all():
+        return rows.cells[role]
+    is_empty = is_among(texts, NO_VALUE)
+    texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKC"), r"[\s'’$€£¥%]", "")
+    texts = pc.replace_substring_regex(texts, r"^\((.*)\)$|^−(.*)", r"-\1\2")
+    by_point, by_comma = matches(texts, _WITH_DECIMAL_POINT), matches(texts, _WITH_DECIMAL_COMMA)
+    rows.refuse(role, ~(by_point | by_comma | is_empty)[of_row], "is not a number")
+    is_open = by_point & by_comma & matches(texts, "[.,]")  # such as 1,200 and 1.200
+    shows_point, shows_comma = (by_point & ~by_comma).any(), (by_comma & ~by_point).any()
+    if shows_point != shows_comma:
+        by_point = by_point & ~(is_open & shows_comma)
+    elif is_open.any() and (are_whole or shows_comma or matches(texts, ",").any()):
+        # Beside numbers such as 12 they hold thousands, or else that would be written 12,000.
+        marks = set(re.findall("[.,]", "".join(texts.filter(is_open).to_pylist())))
+        others = matches(texts.filter(~is_open & ~is_empty), r"^[+-]?\d{1,3}$")
+        if len(marks) > 1 or not (len(others) and others.all()):
+            cause = "could hold thousands or decimals. Save the numbers without thousands marks"
+            rows.refuse(role, is_open[of_row], cause)
+        rows.note(
+            f"{role}s such as {quoted(texts[is_open.argmax()].as_py())} were read as thousands."
+        )
+        by_point = by_point & ~(is_open & (marks == {"."}))
+    with_point = pc.replace_substring(pc.replace_substring(texts, ".", ""), ",", ".")
+    plain = pc.if_else(by_point, pc.replace_substring(texts, ",", ""), with_point)
+    return pc.if_else(is_empty, None, plain).take(of_row)

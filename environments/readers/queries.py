@@ -47,7 +47,7 @@ def read_queries(
     try:
         parts = [[parse(file, encoding) for file in of] for of in (train_files, test_files)]
         indices = feature_indices(parts[0] + parts[1])
-        doubts = _doubts(test_files, parts) if test else []
+        notes = _other_features(test_files[0], parts) if test else []
         check_size(source, sum(len(part.labels) for part in parts[0] + parts[1]), len(indices))
         for files, documents in zip(filter(None, (train_files, test_files)), parts):
             if not any(part.features.size for part in documents):
@@ -56,18 +56,18 @@ def read_queries(
             tables.append(_table(stack(documents, indices), groupings))
     except MemoryError:
         raise InputError(f"{source}: the features do not fit in this machine's memory.") from None
-    return tables[0], replace(tables[1], notes=(*tables[1].notes, *doubts)) if test else None
+    return tables[0], replace(tables[1], notes=(*tables[1].notes, *notes)) if test else None
 
 
-def _doubts(test: list[Path], parts: list[list[Documents]]) -> list[str]:
-    """Signs that the test file is not the one that was meant."""
-    doubts, (trained, tested) = [], map(feature_indices, parts)
-    if trained != tested:
-        doubts.append(
-            f"Training has features {trained.start} to {trained.stop - 1}, and {test[0].name} has "
-            f"{tested.start} to {tested.stop - 1}. Absent ones are 0."
-        )
-    return doubts
+def _other_features(test: Path, parts: list[list[Documents]]) -> list[str]:
+    """A note if the test file's features differ, which is a sign that it is the wrong file."""
+    trained, tested = map(feature_indices, parts)
+    if trained == tested:
+        return []
+    return [
+        f"Training has features {trained.start} to {trained.stop - 1}, and {test.name} has "
+        f"{tested.start} to {tested.stop - 1}. Absent ones are 0."
+    ]
 
 
 def _group(path: Path, qids: list[str], lines: NDArray[np.int64], encoding: str) -> _Grouping:
@@ -142,7 +142,7 @@ def _table(documents: Documents, groupings: list[_Grouping]) -> QueryTable:
 
 
 def _distinct_ids(groupings: list[_Grouping]) -> tuple[list[str], list[str]]:
-    """Many files number their queries from 1, so an id means nothing outside its file."""
+    """The query ids of all files, kept apart since many number theirs from 1, and notes on that."""
     ids: list[str] = []
     notes = []
     for number, grouping in enumerate(groupings, 1):
@@ -157,7 +157,10 @@ def _distinct_ids(groupings: list[_Grouping]) -> tuple[list[str], list[str]]:
 
 
 def _replace_nulls(features: NDArray[np.float64], starts: NDArray[np.int64]) -> int:
-    """As in LETOR's own MIN version. Zero would put a missing log-probability above all others."""
+    """Give each NULL the feature's minimum in its query, as LETOR does, and count them.
+
+    Zero would put a missing log-probability above all others.
+    """
     count = 0
     for column in np.flatnonzero(np.isnan(features.min(axis=0))):
         values = features[:, column]

@@ -1,5 +1,9 @@
-"""The cells that a reader asked for, with what it takes to say where a bad one is."""
+"""The columns that were read from a table, with the line of each row.
 
+Readers skip, refuse and doubt rows through this class, so that every message names its place.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -13,6 +17,7 @@ from regretlab.environments.readers.text import counted, first_few, quoted
 from regretlab.simulator.errors import InputError
 
 _PER_FILE = 2**40  # in a table of several files, a row's number also tells its file
+_TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "insgesamt")
 
 
 class Doubt(NamedTuple):
@@ -20,7 +25,7 @@ class Doubt(NamedTuple):
 
     column: str  # a role, or a heading
     cause: str  # with the remedy, in whole sentences
-    unless: str  # what she vouches for, to follow "If"
+    unless: str  # what the user would vouch for, worded to follow "If"
 
 
 @dataclass
@@ -62,14 +67,19 @@ class Rows:
             self.numbers = self.numbers[~is_skipped]
             for role in self.cells:
                 self.cells[role] = self.cells[role].filter(~is_skipped)
-        self.check_any()
+        self.refuse_if_empty()
 
-    def check_any(self) -> None:
+    def refuse_if_empty(self) -> None:
         if not len(self):
             raise InputError(" ".join([f"{self.source}: holds no usable rows.", *self.notes]))
 
     def skip_empty(self, role: str, reason: str, remedy: str = "") -> None:
         self.skip(pc.equal(self.cells[role], ""), reason, remedy)
+
+    def skip_total(self, role: str) -> None:
+        """Leave out a last row that a spreadsheet has labelled "Total"."""
+        if len(self) > 1 and self.cells[role][-1].as_py().casefold().rstrip(": ") in _TOTALS:
+            self.skip(np.arange(len(self)) == len(self) - 1, "holding the total")
 
     def take(self, rows: NDArray[np.int64]) -> None:
         self.numbers = self.numbers[rows]
@@ -92,8 +102,8 @@ class Rows:
 
     def distinct(self, role: str) -> tuple[list[str], NDArray[np.int32]]:
         """The different texts of a column, and each row's position among them."""
-        encoded = pc.dictionary_encode(self.cells[role]).combine_chunks()
-        return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+        texts, of_row = factorize(self.cells[role])
+        return texts.to_pylist(), of_row
 
     def commonest(self, role: str, most: int = 12) -> str:
         """The usual texts of a column with their counts, for a message."""
@@ -109,7 +119,7 @@ class Rows:
         return f"{source}, {unit} {number}"
 
 
-def joined(parts: list[Rows]) -> Rows:
+def concatenate(parts: list[Rows]) -> Rows:
     """The rows of several files with the same roles, one after the other."""
     if len(parts) == 1:
         return parts[0]
@@ -131,8 +141,23 @@ def joined(parts: list[Rows]) -> Rows:
 
 
 def value_role(column: str) -> str:
-    """The role of a column that the user named."""
+    """The role of a column that a setting names, such as --where or --features."""
     return f"{column} value"
+
+
+def factorize(cells: Any) -> tuple[Any, NDArray[np.int32]]:
+    """The different cells as text, in order of appearance, and each cell's position among them."""
+    encoded = pc.dictionary_encode(cells).combine_chunks()
+    return encoded.dictionary.cast(pa.string()), encoded.indices.to_numpy()
+
+
+def is_text(cells: Any) -> bool:
+    return pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+
+
+def is_among(cells: Any, words: Sequence[str]) -> NDArray[np.bool_]:
+    """For each cell, whether it is one of these lower-case words, in any case."""
+    return np.asarray(pc.is_in(pc.ascii_lower(cells), pa.array(words)))
 
 
 def matches(cells: Any, pattern: str) -> NDArray[np.bool_]:

@@ -1,4 +1,4 @@
-"""Small rules for text that all readers share."""
+"""How the readers compare text, and how they word counts and examples in messages."""
 
 import re
 import unicodedata
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 NO_VALUE = ("", "-", "na", "n/a", "nan", "null")
 NUMBER = r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?"
+# Cells are text. A list from JSON, Parquet or a DataFrame has this rare sign between its members.
+LIST_MARK = "\N{SYMBOL FOR UNIT SEPARATOR}"
 
 
 def normalise(name: str) -> str:
@@ -16,12 +18,13 @@ def normalise(name: str) -> str:
     return unicodedata.normalize("NFC", unicodedata.normalize("NFD", name).casefold()).strip()
 
 
-def composed(id_: str) -> str:
+def normalise_id(id_: str) -> str:
     """The form in which ids are compared: NFC, with their case."""
     return unicodedata.normalize("NFC", id_)
 
 
 def mostly(cells: list[str], pattern: str) -> bool:
+    """Whether more than half of the cells start with the pattern."""
     return 2 * sum(bool(re.match(pattern, cell[:100])) for cell in cells) > len(cells)
 
 
@@ -33,6 +36,10 @@ def first_few(values: Sequence[object] | NDArray[np.int64]) -> str:
     return ", ".join(map(str, values[:3])) + (", ..." if len(values) > 3 else "")
 
 
+def examples(texts: Sequence[str]) -> str:
+    return first_few([quoted(text) for text in texts[:4]])
+
+
 def quoted(value: str) -> str:
     """A user's text, made fit for a one-line message."""
-    return repr(value if len(value) <= 40 else f"{value[:40]}...")
+    return repr(value if len(value) <= 40 else f"{value[:40]}...").replace(LIST_MARK, "|")

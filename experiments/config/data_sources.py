@@ -114,8 +114,8 @@ class DataSource:
             for setting, file in given:
                 evident = file and evident_setting(file, self.data.encoding)
                 if file and evident and evident != setting:
-                    # A second line is a command that reads the file as what it is not.
-                    cause = "" if "\n" in str(error) else f" {error}"
+                    # Ranking data has no columns, so a list of them would only confuse.
+                    cause = "" if evident == "data" else f" {error}"
                     raise InputError(f"{file.name} looks like {_USES[evident]}.{cause}") from error
             raise
 

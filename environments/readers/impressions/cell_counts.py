@@ -1,4 +1,7 @@
-"""An impression log added up by cell, which is a query's item at a position."""
+"""Count how often an impression log shows each item at each position, for each query.
+
+Such a triple is a *cell*. The estimators take their propensities and weights from these counts.
+"""
 
 import functools
 import math
@@ -25,7 +28,7 @@ def numbered(codes: Ints) -> tuple[Ints, Ints]:
 
 
 class Cells:
-    """Arrays go by cell, unless they say otherwise. A place is a query with a position."""
+    """Its arrays go by cell, unless they say otherwise. A place is a query with a position."""
 
     def __init__(self, log: "Impressions") -> None:
         self.codes, self.of_slot = numbered(log.pairs * log.page_length + log.positions)

@@ -1,4 +1,4 @@
-"""An impression log as arrays."""
+"""An impression log as arrays by request, by slot and by pair of a query and an item."""
 
 import functools
 import hashlib
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from regretlab.environments.readers.datasets import Column, ItemTable
 from regretlab.environments.readers.impressions.cell_counts import Cells, numbered
-from regretlab.environments.readers.text import composed, counted
+from regretlab.environments.readers.text import counted, normalise_id
 from regretlab.simulator.protocols import Floats, Ints
 
 Flags = NDArray[np.bool_]
@@ -22,7 +22,7 @@ class Ids:
     """The different ids of a column, sorted, and the form in which they are compared."""
 
     texts: list[str]
-    key: Callable[[str], str] = composed
+    key: Callable[[str], str] = normalise_id
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -78,7 +78,7 @@ class Impressions:
 
     @functools.cached_property
     def requests(self) -> Ints:
-        """By slot."""
+        """Each slot's request."""
         return np.repeat(np.arange(self.n_requests), np.diff(self.starts))
 
     @functools.cached_property
@@ -108,7 +108,7 @@ class Impressions:
 
     @property
     def units(self) -> Ints:
-        """By request, what is taken to be independent: its user, or else itself."""
+        """For each request, the independent unit that it belongs to: its user, or else itself."""
         users = self.users
         return np.arange(self.n_requests) if users is None or not np.ptp(users) else users
 
@@ -121,12 +121,12 @@ class Impressions:
 
     @functools.cached_property
     def digest(self) -> str:
-        """Of what was shown and clicked, in whatever format it was saved."""
+        """A digest of what was shown and clicked, in whatever format it was saved."""
         arrays = (self.starts, self.queries, self.positions, self.clicks)
         return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
 
     def each_segment(self) -> Iterator[tuple[str, str, Flags]]:
-        """Its column, its value, and which requests have that."""
+        """For each segment: its column, its value, and which requests have that value."""
         for name, (values, codes) in self.segments.items():
             yield from ((name, one or "(empty)", codes == at) for at, one in enumerate(values))
 

@@ -7,15 +7,17 @@ import numpy as np
 
 from regretlab.environments.readers.datasets import ItemTable
 from regretlab.environments.readers.impressions.dataset import Ids, Impressions
-from regretlab.environments.readers.item_tables import QUERY_MARK
-from regretlab.environments.readers.log_items import note_coverage
+from regretlab.environments.readers.item_tables import QUERY_MARK, note_coverage
 from regretlab.environments.readers.rows import Rows
 from regretlab.environments.readers.text import counted
 from regretlab.simulator.protocols import Ints
 
 
 def with_items(log: Impressions, table: ItemTable, path: Path, rows: Rows) -> Impressions:
-    """What the table lists for a query is a candidate, as is all of it if there is one query."""
+    """The log with the table of --items, whose items become candidates even if never shown.
+
+    That needs a query for each: the one in the table's row, or the log's only one.
+    """
     rows.notes += table.notes
     note_coverage(rows, path, table_keys(log, table), table.positions, "attributes")
     if table.is_by_query:
@@ -33,6 +35,7 @@ def with_items(log: Impressions, table: ItemTable, path: Path, rows: Rows) -> Im
 
 
 def with_candidates(log: Impressions, queries: Ints, items: list[str]) -> Impressions:
+    """The log with each of these items as a candidate for the query beside it."""
     item_ids = Ids(sorted({*log.item_ids.texts, *items}), log.item_ids.key)
     logged = log.pair_queries * len(item_ids) + item_ids.find(log.item_ids.texts)[log.pair_items]
     codes = np.union1d(logged, queries * len(item_ids) + item_ids.find(items))
@@ -46,7 +49,7 @@ def with_candidates(log: Impressions, queries: Ints, items: list[str]) -> Impres
 
 
 def table_keys(log: Impressions, table: ItemTable) -> list[str]:
-    """By pair, what the table would know it by."""
+    """For each pair of a query and an item, the id under which the table would list it."""
     items = [log.item_ids.texts[item] for item in log.pair_items.tolist()]
     if not table.is_by_query:
         return items

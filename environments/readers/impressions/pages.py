@@ -1,17 +1,13 @@
-"""Gather the rows of an impression log into pages."""
+"""Gather the slots of an impression log into pages: one for each request, in time order."""
 
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from regretlab.environments.readers.impressions.cell_counts import numbered
-from regretlab.environments.readers.impressions.cells import codes_of
 from regretlab.environments.readers.impressions.dataset import Flags
-from regretlab.environments.readers.log_doubts import ANONYMOUS
-from regretlab.environments.readers.rows import Rows
-from regretlab.environments.readers.text import counted
+from regretlab.environments.readers.rows import Rows, factorize
 from regretlab.simulator.protocols import Ints
 from regretlab.simulator.regret import MAX_K
 
@@ -22,30 +18,17 @@ class Pages(NamedTuple):
     clicks: Flags  # in that order
 
 
-def read_users(rows: Rows) -> Ints | None:
-    """−1 for a visitor who is not known."""
-    if "user" not in rows.cells:
-        return None
-    texts, of_row = codes_of(rows.cells["user"])
-    is_unknown = np.asarray(pc.is_in(pc.ascii_lower(texts), pa.array(ANONYMOUS)))
-    if not is_unknown.any():
-        return of_row
-    count = counted(int(is_unknown[of_row].sum()), "row")
-    rows.note(f"in {count} without a user, each request counts as a person of its own.")
-    return np.where(is_unknown[of_row], -1, of_row)
-
-
 def read_requests(rows: Rows, queries: Ints, users: Ints | None) -> Ints:
     """Each row's request, numbered by first appearance. One id may serve several users' pages."""
     if "request" not in rows.cells:
         rows.note("has no request column, so each row is a request of its own.")
         return np.arange(len(rows))
-    requests = codes_of(rows.cells["request"])[1]
+    requests = factorize(rows.cells["request"])[1].astype(np.int64)
     for role, codes in (("query", queries), ("user", users)):
         if codes is not None and _varies(codes, requests):
             rows.note(f"some request ids come with more than one {role}, and were split by it.")
             both = requests * (codes.max() + 2) + codes + 1
-            requests = codes_of(pa.chunked_array([both]))[1]
+            requests = factorize(pa.chunked_array([both]))[1].astype(np.int64)
     return requests
 
 
@@ -67,6 +50,7 @@ def places_in_file(rows: Rows, requests: Ints) -> Ints:
 
 
 def gather(rows: Rows, requests: Ints, positions: Ints, items: Ints, clicks: Flags) -> Pages:
+    """Sort the rows by request and position, and merge those of the same slot."""
     slots = requests * MAX_K + positions
     order: Ints | slice = slice(None)
     if not (slots[1:] > slots[:-1]).all():
@@ -79,11 +63,12 @@ def gather(rows: Rows, requests: Ints, positions: Ints, items: Ints, clicks: Fla
 
 
 def own_users(users: Ints) -> Ints:
-    """By request, with a new user for each unknown visitor."""
+    """The users of the requests, numbered anew so that each unknown visitor is one more user."""
     return numbered(np.where(users < 0, users.max() + 1 + np.arange(len(users)), users))[1]
 
 
 def _varies(codes: Ints, requests: Ints) -> bool:
+    """Whether some request has rows with different codes."""
     some = np.empty(requests.max() + 1, np.int64)
     some[requests] = codes
     return bool((some[requests] != codes).any())

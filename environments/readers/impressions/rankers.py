@@ -1,7 +1,5 @@
 """Read a ranker that is given as a table of query, item and score, or as a TREC run."""
 
-import csv
-import io
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,13 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from regretlab.environments.readers.columns import QUERIES, by_heading, known_keys, listing
-from regretlab.environments.readers.files import parquet_files, text_blocks
+from regretlab.environments.readers.columns import QUERIES, known_keys
+from regretlab.environments.readers.files import first_block, parquet_files
 from regretlab.environments.readers.impressions.dataset import Ids
 from regretlab.environments.readers.impressions.roles import IMPRESSIONS
 from regretlab.environments.readers.numbers import read_numbers
+from regretlab.environments.readers.roles import find_roles
 from regretlab.environments.readers.rows import Rows
-from regretlab.environments.readers.table_sources import FrameSource, TableSource, open_table
+from regretlab.environments.readers.tables import open_table
+from regretlab.environments.readers.tables.delimited import DelimitedTable
+from regretlab.environments.readers.tables.layout import find_layout
 from regretlab.environments.readers.text import NUMBER, counted
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.protocols import Floats, Ints
@@ -44,7 +45,7 @@ class Pairs(NamedTuple):
 
 
 class Scores(NamedTuple):
-    """For all the pairs, and then for whatever else the ranker lists for their queries."""
+    """A ranker's scores: for all the pairs, and then for other items it lists for their queries."""
 
     queries: Ints
     values: Floats  # −∞ for a pair that is not listed
@@ -53,22 +54,16 @@ class Scores(NamedTuple):
 
 
 def read_scores(source: Any, pairs: Pairs, encoding: str = "utf-8") -> Scores:
-    """Without a query column, an item has its score in every query that it is a candidate of."""
-    is_run = isinstance(source, Path) and is_trec_run(source, encoding)
-    table_source = (
-        _open_run(source, encoding)
-        if is_run
-        else open_table(source, encoding, known_keys(_HEADINGS))
-    )
-    roles = by_heading(table_source, _HEADINGS, _NEEDED)
-    if "item" not in roles or not roles.keys() & {"score", "rank"}:
-        raise InputError(f"{table_source.source}: has {listing(table_source)}. {_NEEDED}")
-    rows = table_source.read(roles, least_cells=max(roles.values()) + 1)
-    by = "score" if "score" in roles else "rank"
+    """Read a ranker's scores for these pairs of a query and an item.
+
+    Without a query column, an item has its score in every query that it is a candidate of.
+    """
+    rows = _read_table(source, encoding)
+    by = "score" if "score" in rows.cells else "rank"
     rows.skip_empty("item", "with no item")
     rows.skip_empty(by, f"with no {by}")
     # A log without queries has one, whose id is empty.
-    is_by_query = "query" in roles and pairs.query_ids.texts != [""]
+    is_by_query = "query" in rows.cells and pairs.query_ids.texts != [""]
     if is_by_query:
         rows.skip(_found(rows, "query", pairs.query_ids) < 0, "whose query is not in the data")
     queries = _found(rows, "query", pairs.query_ids) if is_by_query else np.zeros(len(rows), int)
@@ -103,23 +98,20 @@ def is_trec_run(path: Path, encoding: str = "utf-8") -> bool:
     """Whether it starts with a line like `7 Q0 doc12 1 9.5 bm25`."""
     if not path.is_file() or parquet_files(path):
         return False
-    _, block = next(text_blocks(path, encoding), (1, b""))
-    return bool(re.match(_TREC_LINE, block.decode().lstrip().partition("\n")[0][:1000]))
+    return bool(
+        re.match(_TREC_LINE, first_block(path, encoding).lstrip().partition("\n")[0][:1000])
+    )
 
 
-def _open_run(path: Path, encoding: str) -> TableSource:
-    """As in trec_eval, the scores count and the ranks do not."""
-    text = io.BytesIO(b"".join(block for _, block in text_blocks(path, encoding)))
-    names = ["query", "iteration", "item", "place", "score", "run"]
-    try:
-        run = pd.read_csv(
-            text, sep=r"\s+", names=names, dtype=str, na_filter=False, quoting=csv.QUOTE_NONE
-        )
-    except pd.errors.ParserError as error:
-        raise InputError(f"{path}: a TREC run has six words a line. {error}".strip()) from None
-    table_source = FrameSource(run, ())
-    table_source.source = str(path)
-    return table_source
+def _read_table(source: Any, encoding: str) -> Rows:
+    if isinstance(source, Path) and is_trec_run(source, encoding):
+        run = DelimitedTable(source, encoding, find_layout(source, encoding, set(), " "))
+        return run.read({"query": 0, "item": 2, "score": 4}, 5)  # as trec_eval, ignore the ranks
+    table = open_table(source, encoding, known_keys(_HEADINGS))
+    roles = find_roles(table, _HEADINGS, _NEEDED)
+    if "item" not in roles or not roles.keys() & {"score", "rank"}:
+        raise table.refusal("no columns are known to hold the items and their scores", _NEEDED)
+    return table.read(roles, max(roles.values()) + 1)
 
 
 def _found(rows: Rows, role: str, ids: Ids) -> Ints:

@@ -1,106 +1,148 @@
-"""Read one file of an impression log, whether its rows are slots, pages or events."""
+"""Read one file of an impression log, and give each slot a row of its own.
+
+A slot is one item that was shown. A row of the file holds a slot, or a whole page as lists.
+"""
 
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from regretlab.environments.readers.columns import (
-    heading_key,
-    known_keys,
-    parse_columns,
-)
-from regretlab.environments.readers.conditions import Condition
-from regretlab.environments.readers.impressions.events import OPTIONAL
-from regretlab.environments.readers.impressions.page_cells import split_lists
+from regretlab.environments.readers.columns import heading_key
+from regretlab.environments.readers.impressions.dataset import Flags
 from regretlab.environments.readers.impressions.roles import (
+    CLICKED_ITEMS,
+    CLICKED_POSITIONS,
     IMPRESSIONS,
-    OTHERWISE,
     holds_lists,
-    impression_columns,
+    impression_roles,
     lacking,
 )
-from regretlab.environments.readers.json_lines import JsonLinesSource
+from regretlab.environments.readers.lists import (
+    UNEVEN,
+    expand_marked_pages,
+    expand_rows,
+    holds_marked_pages,
+    lengths,
+    owner_rows,
+    places_in_list,
+)
 from regretlab.environments.readers.log_rows import (
     LogOptions,
-    holds_pages,
-    named_columns,
-    split_pages,
+    LogRows,
+    named_positions,
+    open_log,
+    read_columns,
 )
-from regretlab.environments.readers.rows import Rows, value_role
-from regretlab.environments.readers.table_sources import TableSource, open_table
-from regretlab.environments.readers.times import PERIODS
+from regretlab.environments.readers.log_times import join_time_parts
+from regretlab.environments.readers.roles import OR
+from regretlab.environments.readers.rows import Rows, matches
+from regretlab.environments.readers.text import LIST_MARK, counted
+from regretlab.simulator.protocols import Ints
+
+_FLAG = r"(?i)^([01](\.0*)?|true|false|)$"
+_BRACKETS = r"(?s)^[\[({](.*)[\])}]$"
+_NUMPY_SCALAR = r"np\.\w+\(([^()]*)\)"
 
 
-def read_slots(
-    conditions: list[Condition], source: Any, options: LogOptions, named: dict[str, str]
-) -> tuple[Rows, TableSource, dict[str, int]]:
-    chosen = parse_columns(options.columns, IMPRESSIONS)
-    named = named | {one.column: one.flag for one in conditions}
-    names = [name for one in chosen.values() for name in one.split(OTHERWISE)]
-    headings = known_keys(IMPRESSIONS) | set(map(heading_key, (*names, *named)))
-    typed = () if options.clicks_where or len(names) > len(chosen) else IMPRESSIONS
-    table_source = open_table(source, options.encoding, headings - {"", "none"}, typed)
-    read = _read_events if options.clicks_where else _read_pages
-    rows, positions = read(table_source, chosen, named)
-    return rows, table_source, positions
-
-
-def _read_pages(
-    table_source: TableSource, chosen: dict[str, str], named: dict[str, str]
-) -> tuple[Rows, dict[str, int]]:
-    """Where a row says what was shown, and whether that was clicked."""
-    columns = impression_columns(table_source, chosen)
-    roles = {role: positions[0] for role, positions in columns.items()}
-    are_marked = "click" not in roles and holds_pages(table_source.sample(roles["item"]))
-    are_pages = are_marked or holds_lists(table_source, roles)
+def read_slot_file(source: Any, options: LogOptions) -> LogRows:
+    """Read a file whose rows say what was shown, and whether that was clicked."""
+    typed = () if OR in (options.columns or "") else IMPRESSIONS
+    table, chosen = open_log(source, options, IMPRESSIONS, typed)
+    roles = impression_roles(table, chosen, options.time_format)
+    are_marked = "click" not in roles and holds_marked_pages(table.sample(roles["item"]))
+    are_pages = are_marked or holds_lists(table, roles)
     if not (are_marked or "click" in roles):
-        raise lacking(table_source, "click")
+        raise lacking(table, "click")
     if not (are_pages or "position" in {*roles, *chosen}):
-        raise lacking(table_source, "position")
-    rows, positions = _read_columns(table_source, columns, named, ("item", "position", "request"))
+        raise lacking(table, "position")
+    positions = roles | named_positions(table, roles, options.named_columns())
+    rows = read_columns(table, positions, needed=("item", "position", "request"))
+    join_time_parts(rows, options.time_format)
     if are_pages:
         # A row is a request, even if its id is a session's and so comes again.
-        first = f"{rows.source} "
-        rows.cells["request"] = pa.chunked_array([[first + str(n) for n in rows.numbers.tolist()]])
+        requests = [f"{rows.source} {number}" for number in rows.numbers.tolist()]
+        rows.cells["request"] = pa.chunked_array([requests], pa.string())
     if are_marked:
-        split_pages(rows)
+        expand_marked_pages(rows)
     elif are_pages:
-        header = table_source.header
-        split_lists(rows, heading_key(header[roles["click"]]) if header else "")
-    return rows, positions
+        _expand_pages(rows, heading_key(table.heading(roles["click"])))
+    return LogRows(rows, table, positions)
 
 
-def _read_events(
-    table_source: TableSource, chosen: dict[str, str], named: dict[str, str]
-) -> tuple[Rows, dict[str, int]]:
-    """Kinds of event differ in their columns, so what one file lacks counts as empty."""
-    if isinstance(table_source, JsonLinesSource):
-        table_source.find_late_keys()
-    columns = impression_columns(table_source, chosen | {"click": "none"})
-    if "request" not in columns:
-        raise lacking(table_source, "request")
-    known = {*map(heading_key, table_source.header), *columns, *PERIODS}
-    present = {n: flag for n, flag in named.items() if n.isdecimal() or heading_key(n) in known}
-    rows, positions = _read_columns(table_source, columns, present, ("item", "request"))
-    empty = pa.chunked_array([pa.repeat(pa.scalar("", pa.large_string()), len(rows))])
-    absent = [*OPTIONAL, *map(value_role, named.keys() - present.keys())]
-    rows.cells = dict.fromkeys(absent, empty) | rows.cells
-    return rows, positions
+def _expand_pages(rows: Rows, click_heading: str) -> None:
+    """Clicks are a 0 or 1 for each item, the clicked items or, if so headed, their positions."""
+    pages = _parse_lists(rows.cells["item"])
+    rows.skip(is_empty := lengths(pages) == 0, "with an empty page")
+    pages = pages.filter(~is_empty)
+    clicks = _slot_clicks(rows, pages, _parse_lists(rows.cells["click"]), click_heading)
+    _expand(rows, pages, np.ones(len(rows), bool))
+    rows.cells["click"] = pa.chunked_array([clicks])
 
 
-def _read_columns(
-    table_source: TableSource,
-    columns: dict[str, list[int]],
-    named: dict[str, str],
-    needed: tuple[str, ...],
-) -> tuple[Rows, dict[str, int]]:
-    roles = {role: positions[0] for role, positions in columns.items()}
-    others = {f"{role} {at}": at for role, own in columns.items() for at in own[1:]}
-    positions = roles | others | dict(named_columns(table_source, roles, named))
-    least_cells = max(min(columns[role]) for role in needed if role in columns) + 1
-    rows = table_source.read(positions, least_cells)
-    for other in others:
-        role, filling = other.split()[0], rows.cells.pop(other)
-        rows.cells[role] = pc.if_else(pc.equal(rows.cells[role], ""), filling, rows.cells[role])
-    return rows, positions
+def expand_events(rows: Rows) -> bool:
+    """Make a row of each item of an event such as `a|b|c`. Returns whether there was any."""
+    if has_lists := bool(matches(rows.cells["item"], rf"^\[|\||{LIST_MARK}").any()):
+        _expand(rows, _parse_lists(rows.cells["item"]), ~np.asarray(rows.cells["click"]))
+    return has_lists
+
+
+def note_stray_clicks(rows: Rows, role: str, strays: Ints, n_clicks: int, cause: str) -> None:
+    """Count the clicks on nothing that was shown, or refuse them if they are most of all clicks."""
+    if 2 * len(strays) > n_clicks:
+        raise rows.error(role, int(strays[0]), cause)
+    if len(strays):
+        first = "" if rows.files else f" (first in {rows.unit} {rows.numbers[strays[0]]})"
+        rows.note(f"skipped {counted(len(strays), 'click')} on what its page did not show{first}.")
+
+
+def _expand(rows: Rows, pages: Any, is_page: Flags) -> None:
+    roles = [role for role in ("position", "propensity") if role in rows.cells]
+    beside = {role: _parse_lists(rows.cells[role]) for role in roles}
+    for role, own in beside.items():
+        if lengths(own)[is_page].any():
+            rows.refuse(role, is_page & (lengths(own) != lengths(pages)), UNEVEN)
+    expand_rows(rows, {"item": pages} | beside)
+
+
+def _parse_lists(cells: Any) -> Any:
+    """`a|b`, `a, b`, `a b` and `["a", "b"]` are one list. One mark parts all cells of a column."""
+    texts = pc.replace_substring_regex(cells.cast(pa.string()), _BRACKETS, r"\1")
+    texts = pc.replace_substring_regex(texts, _NUMPY_SCALAR, r"\1").combine_chunks()
+    marks = (one for one in (LIST_MARK, *"|;,") if pc.any(pc.match_substring(texts, one)).as_py())
+    mark = next(marks, None)
+    split = pc.split_pattern(texts, mark) if mark else pc.utf8_split_whitespace(texts)
+    members, owners = pc.utf8_trim(split.flatten(), " \n'\""), owner_rows(split)
+    is_kept = np.asarray(pc.not_equal(members, ""))
+    if mark == LIST_MARK:  # a null keeps its place, so that the lists of a row stay in step
+        is_kept = is_kept | (lengths(split) > 1)[owners]
+    ends = np.bincount(owners[is_kept], minlength=len(split)).cumsum()
+    return pa.LargeListArray.from_arrays(np.append(0, ends), members.filter(is_kept))
+
+
+def _slot_clicks(rows: Rows, pages: Any, clicks: Any, heading: str) -> Any:
+    """A cell for each slot, which says whether it was clicked."""
+    members, owners = clicks.flatten(), owner_rows(clicks)
+    is_other = lengths(clicks) != lengths(pages)
+    is_other[owners[~matches(members, _FLAG)]] = True
+    if heading not in (*CLICKED_ITEMS, *CLICKED_POSITIONS) and 2 * is_other.sum() < len(rows):
+        rows.refuse("click", is_other, "does not hold a 0 or 1 for each item, as most rows do")
+        return members
+    if heading in CLICKED_POSITIONS:
+        first = 0 if "0" in pc.unique(members).to_pylist() else 1
+        rows.note(f"the clicked positions were taken to count from {first}.")
+        shown = pa.array(places_in_list(pages) + first)
+        cause = "names a position that is not on the page"
+    else:
+        shown, cause = pages.flatten(), "is neither a 0 or 1 for each item, nor items of the page"
+    slots, clicked = _keys(owner_rows(pages), shown), _keys(owners, members)
+    is_stray = ~np.asarray(pc.is_in(clicked, slots)) & matches(members, ".")
+    note_stray_clicks(rows, "click", owners[is_stray], len(owners), cause)
+    return pc.is_in(slots, clicked)
+
+
+def _keys(owners: Ints, members: Any) -> Any:
+    """A text for each member that also tells its row."""
+    parts = (pa.array(owners).cast(pa.string()), members.cast(pa.string()))
+    return pc.binary_join_element_wise(*parts, " ")

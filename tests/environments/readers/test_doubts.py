@@ -18,6 +18,7 @@ PLAIN = pd.DataFrame({"user": [1, 2] * 200, "item": "a", "time": range(0, 40_000
         ("label", [1] * 399 + [0], "no choices. --where 'label>0'"),
         ("purchased", [True, False] * 200, "--where purchased=true"),
         ("item", ["a1|b2", "c3|a1"] * 200, "look like lists"),
+        ("item", ["a1", "b2", "c3", "a1|d4"] * 100, "look like lists"),
         ("user", ["7", "7.0"] * 200, "'7' and '7.0' may be one user"),
         ("time", ["1.29705E+09", "1.29706E+09"] * 200, "lost digits"),
         ("time", ["2024-01-31 12:00", "2024-01-31 12:30+01:00"] * 200, "only some times"),
@@ -55,7 +56,10 @@ def test_there_is_no_doubt_where_it_is_settled_which_rows_count(columns, setting
     [
         ({"user": range(400)}, "no user comes twice"),
         ({"item": range(400)}, "no item comes twice"),
-        ({"item": np.arange(400) // 2, "time": np.arange(400) % 50 + 11}, "span only 49 seconds"),
+        (
+            {"item": np.arange(400) // 2, "time": np.arange(400) % 50 + 10**9},
+            "span only 49 seconds",
+        ),
     ],
 )
 def test_without_a_header_implausible_cells_need_the_columns_named(write, columns, cause):

@@ -1,6 +1,7 @@
 import pytest
 
 from regretlab.environments.readers.inspection import inspect_file
+from regretlab.simulator.errors import InputError
 
 
 @pytest.mark.parametrize(
@@ -10,7 +11,10 @@ from regretlab.environments.readers.inspection import inspect_file
         ("1\tENTER_SEARCH\tAnna\t5\n", "log"),
         ("1\t2\t3\n", "log"),
         ("Mary,F,7065\nJohn,M,9655\n", "name list"),
+        ("1 2 1706702400\n", "log"),
         ("Mary\nJohn\n", "name list"),
+        ("Mary Ann\nJohn Paul\n", "name list"),
+        ("Mary,7065\nJohn,9655\n", "name list"),
         ("movieId,title\n1,Up\n", "titles"),
         ("sku,title,price,available\na1,Cup,2,2024-01-31\n", "item attributes"),
         ("1::Up::Comedy\n", "titles"),
@@ -18,6 +22,12 @@ from regretlab.environments.readers.inspection import inspect_file
 )
 def test_kinds(write, text, kind):
     assert inspect_file(write(text))[0] == ("kind", kind)
+
+
+@pytest.mark.parametrize("text", ["ann,cup\nbob,hat\n", "u1,7\nu2,8\n", "who,what\n1,7\n2,8\n"])
+def test_a_table_of_no_known_kind_is_not_taken_for_a_name_list(write, text):
+    with pytest.raises(InputError, match="no heading says what kind of table this is"):
+        inspect_file(write(text))
 
 
 def test_a_log(write):

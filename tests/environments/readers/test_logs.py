@@ -33,6 +33,9 @@ def each_row(form, text=CLEAN):
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", ",\n") + ",,,\n\n  \n",
         CLEAN.replace(",", ", "),
+        CLEAN.replace(",", "  "),
+        each_row('"{0}" "{1}" {2}', ROWS),
+        each_row('{0}, "{1}", "a, ""b""", {2}', "user,item,time\n" + ROWS),
         "user_id,movie,timestamp\n" + ROWS,
         "user_id:token,item:token,timestamp:float\n" + ROWS,
         "User ID, Name ,POSIX_time\n" + ROWS,
@@ -289,3 +292,33 @@ def test_searches_among_mostly_unknown_activities_are_the_only_steps(write):
 def test_ids_that_a_gap_turned_into_floats_stay_ids():
     log = read_log(pd.DataFrame({"user": 1, "item": [12345678901, None, 7], "time": [1, 2, 3]}))
     assert log.names == ["12345678901", "7"]
+
+
+def test_a_no_break_space_is_a_space(write):
+    rows = [("a b", "Oak clock", 1), ("a\u00a0b", "Oak\u00a0clock", 2), ("c", "Oak\u202fclock", 3)]
+    frame = pd.DataFrame(rows, columns=["user", "name", "time"])
+    files = [write(frame.to_csv(index=False)), write(frame.to_json(orient="records"), "a.json")]
+    for log in map(read_log, (frame, *files)):
+        assert (log.names, log.user_ids) == (["oak clock"], ["a b", "c"])
+
+
+def test_one_column_of_items_is_not_split_at_spaces(write):
+    log = read_log(write("Oak clock\nWool rug\n"), columns="item=1,user=none,time=none")
+    assert log.names == ["oak clock", "wool rug"]
+
+
+def test_rows_of_every_width_keep_their_lines_through_a_long_file(write):
+    """Cells with line breaks lie across the ends of the blocks in which the file is read."""
+    ends = [',"' + "a line\n" * 20 + '"', "", ",x,,", ",x,y"]
+    rows = [f"u,{row},{row}{ends[row % 4]}\n" for row in range(40_000)]
+    log = read_log(write("user,item,time,note\n" + "".join(rows) + "u,,5,x\n"))
+    assert log.times.tolist() == [row for row in range(40_000) if row % 4 < 3]
+    notes = " ".join(log.notes)
+    assert "10,000 rows with more than 4 cells (lines 25, 49, 73, ...)" in notes
+    assert "10,000 rows ended early" in notes and "no item (line 240002)" in notes
+
+
+@pytest.mark.parametrize("later", ["fine", '"other'])
+def test_an_open_quote_in_an_unused_cell_hides_no_rows(write, later):
+    with pytest.raises(InputError, match="line 2: a quoted cell is not closed"):
+        read_log(write(f'user,item,time,note\na,x,1,"oops\nb,y,2,{later}\n'))

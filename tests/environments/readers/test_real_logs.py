@@ -1,13 +1,13 @@
 """Kinds of log that are easy to misread, several sources, and the rows that count."""
 
 import json
-import shlex
+import re
 from datetime import UTC, datetime
 
 import pandas as pd
 import pytest
 
-from regretlab.environments.readers.files import log_digests
+from regretlab.environments.readers.inspection import inspect_file
 from regretlab.environments.readers.logs import read_log
 from regretlab.environments.readers.queries import read_queries
 from regretlab.simulator.errors import InputError
@@ -131,43 +131,52 @@ def test_a_row_may_lack_cells_that_are_not_used(write):
 
 
 @pytest.mark.parametrize(
-    ("text", "advice", "n_steps"),
+    ("text", "columns", "n_steps"),
     [
-        ("3,2014-04-07T10:51:09Z,214536502,0\n" * 2, "--columns user=1,time=2,item=3", 1),
-        ("uts,artist,track\n1600000000,x,a\n", "--columns time=uts,item=track,user=none", 1),
-        ("ann,a\nbob,b\n", "time=none", 2),
+        ("3,2014-04-07T10:51:09Z,214536502,0\n" * 2, "user=1,time=2,item=3", 1),
+        ("uts,artist,track\n1600000000,x,a\n", "user=none", 1),
         ("user,item,movie,time\n1,a,b,5\n", "item=item", 1),
-        ("7,p1,12,pv,1511544070\n7,p2,12,buy,1511544071\n", "--steps-where 4=buy", 1),
-        ("Kunde;Ware;Datum\n1;a;01.02.19\n1;b;02.02.19\n", "time=Datum --dates day-first", 2),
+        ("Kunde;Ware;Datum\n1;a;21.02.2019\n1;b;02.02.2019\n", "user=1,item=Ware,time=Datum", 2),
         ("0\t2010-10-19T23:55:27Z\t30.23\t-97.79\t22847\n", "user=1,time=2,item=5", 1),
-        (PAGES, "--columns user=2,time=3,item=5", 6),
-        (SHOP.replace(",-1,", ",1,"), "'view' (2), 'purchase' (2), 'Cart' (1)", 2),
+        (PAGES, "user=2,time=3,item=5", 6),
+        ("1\t11\t651\n2\t12\t8729\n1\t13\t4351\n", "user=1,item=2,time=none", 3),
+        ("1\t11\t1\n2\t12\t1\n1\t13\t1\n", "user=1,item=2,time=none", 3),
+        ("1 11\n1  14\n 2 11 \n", "user=1,item=2,time=none", 3),
     ],
 )
-def test_a_refusal_gives_a_command_that_works(write, regretlab, text, advice, n_steps):
-    path = write(text, "my log.csv")
-    with pytest.raises(InputError) as refusal:
-        read_log(path, **({"columns": "user=1"} if text.startswith("ann") else {}))
-    assert advice in str(refusal.value)
-    arguments = shlex.split(str(refusal.value).partition("regretlab replay ")[2])
-    assert ["steps", str(n_steps)] in map(
-        str.split, regretlab("inspect", *arguments).out.split("\n")
-    )
+def test_open_roles_are_refused_until_columns_names_them(write, text, columns, n_steps):
+    path = write(text)
+    for read in (read_log, inspect_file):
+        with pytest.raises(InputError, match="--columns user=COLUMN,item=COLUMN,time=COLUMN"):
+            read(path)
+    assert dict(inspect_file(path, columns=columns))["steps"] == str(n_steps)
 
 
-def test_a_proposed_command_keeps_what_was_given(write):
-    files = [write(SHOP, "a.csv"), write(SHOP, "b.csv")]
+def test_a_refusal_lists_the_columns_and_proposes_none(write):
+    path = write("id,click,hour,site\n90,0,24030400,s0\n91,1,24030401,s0\n")
     with pytest.raises(InputError) as refusal:
-        read_log(files, encoding="latin-1", where=["qty>0"])
-    flags = "--encoding latin-1 --where 'qty>0' --steps-where event_type=purchase"
-    assert str(refusal.value).endswith(f"regretlab replay {files[0]} {files[1]} {flags}")
-    with pytest.raises(InputError, match=r"use: steps_where=\['event_type=purchase'\]$"):
-        read_log(pd.read_csv(files[0]))
+        inspect_file(path)
+    assert str(refusal.value).splitlines()[:-1] == [
+        f"{path}: no column is known to hold the user or the item or the time. Its columns are:",
+        "   1  id     '90', '91'",
+        "   2  click  '0', '1'",
+        "   3  hour   '24030400', '24030401'",
+        "   4  site   's0'",
+    ]
+    assert not re.search("=(id|hour|site|[0-9])", str(refusal.value))
+
+
+def test_a_refusal_lists_the_activities_and_proposes_none(write):
+    path = write("user,item,time,event\n1,a,1,impression\n1,b,2,impression\n1,b,2,click\n")
+    listed = r"'impression' \(2\), 'click' \(1\).*--steps-where 'event=VALUE'"
+    with pytest.raises(InputError, match=listed) as refusal:
+        read_log(path)
+    assert "=impression" not in str(refusal.value)
 
 
 def test_shop_events_are_known_under_any_heading(write):
     path = write("user,item,time,type\n1,a,1,clicks\n1,b,2,orders\n")
-    with pytest.raises(InputError, match="--steps-where type=orders"):
+    with pytest.raises(InputError, match="--steps-where 'type=VALUE'"):
         read_log(path)
     assert steps(read_log(path, columns="activity=none")) == ["a", "b"]
 
@@ -235,19 +244,24 @@ def test_json_lines(write, name):
     log = read_log(write(text, name))
     assert (log.user_ids, items(log)) == (["ann", "12345678901234567891"], ["B1", "B2"])
     assert "with no item (line 5)" in notes(log)
-    with pytest.raises(InputError, match="line 1: not JSON Lines"):
-        read_log(write(json.dumps(records), name))
+    as_array = read_log(write(json.dumps(records, indent=1), name))
+    assert (as_array.user_ids, items(as_array)) == (log.user_ids, items(log))
+    assert "with no item (row 3)" in notes(as_array)
 
 
-def test_a_folder_of_parquet_files(tmp_path):
-    frame = pd.DataFrame({"user": 1, "item": [*"abc"], "time": [3, 1, 2], "shop": [*"xyx"]})
-    frame.to_parquet(folder := tmp_path / "log", partition_cols=["shop"])
-    (folder / "_SUCCESS").touch()
-    assert items(read_log(folder)) == ["b", "c", "a"]
-    assert items(read_log(folder, where="shop=x")) == ["c", "a"]
-    before = log_digests(folder)
-    (folder / "shop=y").rename(folder / "shop=z")
-    assert log_digests(folder) != before
+@pytest.mark.parametrize(
+    "text", ['{"a": 1}\n{"a": 2}\n[3]', '{"a": 1}\n\n{"a": 2\n{"a": 3}', '[\n{"a": 1},\n{"a" 2}]']
+)
+def test_broken_json_is_refused_with_its_line(write, text):
+    with pytest.raises(InputError, match="line 3: not a table in JSON"):
+        read_log(write(text))
+
+
+def test_a_spotify_history_is_one_persons(write):
+    plays = [("2024-03-05 07:17", "Two"), ("2024-03-04 22:10", "One")]
+    records = [{"endTime": end, "trackName": name, "msPlayed": 9} for end, name in plays]
+    log = read_log(write(json.dumps(records), "history.json"))
+    assert (items(log), log.times[0]) == (["one", "two"], at(2024, 3, 4, 22, 10))
 
 
 def test_several_logs_as_one(write):

@@ -1,0 +1,62 @@
+"""Read the columns that both kinds of log have: ids, clicks, and those of --segment."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regretlab.environments.readers.datasets import Column
+from regretlab.environments.readers.limits import MAX_SEGMENTS
+from regretlab.environments.readers.rows import Rows, factorize, matches
+from regretlab.environments.readers.text import NO_VALUE, counted, normalise_id, quoted
+from regretlab.simulator.errors import InputError
+
+ANONYMOUS = (*NO_VALUE, "none", "\\n", "-1", "anonymous", "guest", "unknown", "undefined")
+_NO_CLICK = r"0+([.,]0*)?|-1|false|falsch|no|nein|n|f|-|na|n/a|nan|null|"
+_CLICK = r"\d+([.,]0*)?|true|wahr|yes|ja|y|t|x"
+CLICK_OR_NOT = f"(?i)^({_CLICK}|{_NO_CLICK})$"
+
+
+def merge_by_key(
+    texts: list[str], of_row: NDArray[np.int32], key: Callable[[str], Any]
+) -> tuple[list[Any], NDArray[np.int32]]:
+    """Merge the texts that have one key. Returns the keys, sorted, and each row's position."""
+    keys = [key(text) for text in texts]
+    positions = {key: at for at, key in enumerate(sorted(set(keys)))}
+    return list(positions), np.array([positions[key] for key in keys], np.int32)[of_row]
+
+
+def read_column(rows: Rows, role: str) -> Column:
+    """A column as its different values. Two ways of writing an accent are one value."""
+    texts, of_row = rows.distinct(role)
+    if all(text == normalise_id(text) for text in texts):
+        return Column(texts, of_row)
+    return Column(*merge_by_key(texts, of_row, normalise_id))
+
+
+def note_merged_spellings(rows: Rows, texts: list[str], n_merged: int, noun: str = "") -> None:
+    """Say so if some of the `texts` were merged only because their case was folded."""
+    if n_merged < len(texts) and (lost := len(set(map(normalise_id, texts))) - n_merged):
+        rows.note(
+            f"merged {counted(lost, 'spelling')}{noun and f' of a {noun}'} with another that "
+            "differs only in case. --case keep tells them apart."
+        )
+
+
+def read_clicks(rows: Rows, remedy: str = "") -> NDArray[np.bool_]:
+    texts, of_row = factorize(rows.cells["click"])
+    rows.refuse("click", ~matches(texts, CLICK_OR_NOT)[of_row], f"is not 0 or 1{remedy}")
+    if matches(texts, r"^([2-9]|[1-9]\d)").any():
+        rows.note("a click above 1 counts as one click.")
+    return ~matches(texts, f"(?i)^({_NO_CLICK})$")[of_row]
+
+
+def checked_segments(segments: dict[str, Column]) -> dict[str, Column]:
+    for name, column in segments.items():
+        if len(column.values) > MAX_SEGMENTS:
+            raise InputError(
+                f"--segment: {quoted(name)} has {len(column.values):,} different values; "
+                f"the limit is {MAX_SEGMENTS:,}."
+            )
+    return segments
