@@ -12,6 +12,7 @@ import hashlib
 import io
 import os
 import pickle
+import re
 import sys
 import time
 import uuid
@@ -35,6 +36,7 @@ from regretlab.simulator.jit.pipeline import IS_TRIED, stand_in
 COMPILED_PACKAGES = ("simulator", "learners", "environments")
 PACKAGES = (*COMPILED_PACKAGES, "experiments")
 _SOURCE_SUFFIXES = (".py", ".tsv")
+_ENTRY = re.compile(r".+-[0-9a-f]{16}\.(pickle|lock)")  # any other file there is the user's
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 _UNUSED_SECONDS = 30 * 24 * 3600  # after which an entry is deleted
 _MOST_BYTES = 500_000_000
@@ -125,9 +127,7 @@ def claim(file: Path | None, waits: bool) -> Iterator[None]:
 
 def prune(folder: Path) -> None:
     """Delete the entries that have not been used for long, and the least recent of too many."""
-    entries = [
-        (file.stat(), file) for file in folder.rglob("*.*") if file.suffix in (".pickle", ".lock")
-    ]
+    entries = [(file.stat(), file) for file in folder.glob("*.*") if _ENTRY.fullmatch(file.name)]
     total, oldest = 0, time.time() - _UNUSED_SECONDS
     for facts, file in sorted(entries, key=lambda entry: -entry[0].st_mtime):
         total += facts.st_size

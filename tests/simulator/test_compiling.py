@@ -229,12 +229,18 @@ def test_our_short_code_for_indices_and_ranges_does_what_python_does():
 
 def test_entries_are_pruned_when_long_unused_or_too_many(tmp_path, monkeypatch):
     monkeypatch.setattr(caching, "_MOST_BYTES", 250)
-    for name, days in {"a": 1, "b": 2, "c": 3, "used": 40, "old": 40}.items():
-        (file := tmp_path / f"{name}.pickle").write_bytes(bytes(0 if name == "old" else 80))
+    for name, days in {"a": 1, "b": 2, "c": 3, "used": 40, "old": 40, "hers": 40}.items():
+        file = tmp_path / ("hers.lock" if name == "hers" else f"{name}-{'0' * 16}.pickle")
+        file.write_bytes(bytes(0 if name == "old" else 80))
         os.utime(file, (0, time.time() - days * 24 * 3600))
-    caching.read_entry(tmp_path / "used.pickle")
+    caching.read_entry(tmp_path / f"used-{'0' * 16}.pickle")
     caching.prune(tmp_path)
-    assert sorted(file.stem for file in tmp_path.iterdir()) == ["a", "b", "used"]
+    assert sorted(file.stem.split("-")[0] for file in tmp_path.iterdir()) == [
+        "a",
+        "b",
+        "hers",
+        "used",
+    ]
 
 
 def test_our_files_are_known_by_any_path(monkeypatch):
