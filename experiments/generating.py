@@ -4,6 +4,7 @@ import contextlib
 import csv
 import functools
 import gzip
+import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
@@ -19,6 +20,7 @@ from regretlab.environments.readers.names import read_name_list
 from regretlab.experiments.config.components import find
 from regretlab.experiments.config.specs import read_specs
 from regretlab.experiments.messages import validated
+from regretlab.experiments.storage.atomic import writing
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.timeline import CHUNK
 
@@ -103,18 +105,27 @@ def write_impressions(order: Order, settings: dict[str, Any], temperature: float
 
 
 def _check_new(order: Order) -> None:
-    for path in (order.file, order.name_list, order.items):
-        if path and path.exists() and not order.force:
+    paths = [path for path in (order.file, order.name_list, order.items) if path]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError(f"{order.file} can hold only one table; give each a file of its own")
+    for path in paths:
+        if path.exists() and not order.force:
             raise InputError(f"{path} exists; --force replaces it")
 
 
 @contextlib.contextmanager
 def _opened(path: Path) -> Iterator[TextIO]:
-    opener = gzip.open if path.suffix == ".gz" else open
+    """A file that is being replaced stays as it is until the new one is whole."""
+    is_stream = path.exists() and not path.is_file()  # such as /dev/stdout
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with opener(path, "wt", encoding="utf-8", newline="") as file:
-            yield file
+        with contextlib.ExitStack() as held:
+            file: Any = held.enter_context(
+                path.open("wb") if is_stream else writing(path.resolve())
+            )
+            if path.suffix == ".gz":
+                file = gzip.GzipFile(path.stem, "wb", fileobj=file, mtime=0)
+            yield held.enter_context(io.TextIOWrapper(file, "utf-8", newline=""))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
 

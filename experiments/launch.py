@@ -5,20 +5,23 @@ import tempfile
 import weakref
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from regretlab.experiments.config.definition import Definition
 from regretlab.experiments.config.grid import Run, expand
 from regretlab.experiments.config.settings import RunOptions
 from regretlab.experiments.execution.compiling_ahead import rehearse
-from regretlab.experiments.execution.sweep import AnyResults, Readable, first_error, sweep
+from regretlab.experiments.execution.sweep import first_error, sweep
 from regretlab.experiments.execution.tasks import Task, online_tasks
 from regretlab.experiments.messages import validated
+from regretlab.experiments.result_folder import ResultFolder
 from regretlab.experiments.results import Results
 from regretlab.experiments.statistics.columns import is_reserved
 from regretlab.experiments.storage.manifest import manifest_of
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.errors import InputError, RunError
+
+AnyResults = TypeVar("AnyResults", bound=ResultFolder)
 
 _ADVICE = "Your plug-in runs in Python. With --compile (compile=True) it may be many times faster."
 
@@ -52,6 +55,7 @@ def launch(
     options = {name: settings.pop(name) for name in RunOptions.model_fields if name in settings}
     options = {name: value for name, value in options.items() if value is not None}
     definition, out = define(settings), options.pop("out", None)
+    definition.check_complete()
     folder = Path(out).expanduser() if out else Path(tempfile.mkdtemp(prefix="regretlab-"))
     options.setdefault("report", bool(out))
     first_error.set(None)
@@ -69,7 +73,7 @@ def launch(
     return results
 
 
-def raise_if_any(failures: list[str], results: Readable) -> None:
+def raise_if_any(failures: list[str], results: ResultFolder) -> None:
     if failures:
         error = RunError("\n".join(failures))
         error.results = results

@@ -1,7 +1,7 @@
 """The results of an experiment, read from its folder."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,19 +9,22 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from rich.console import Console
 
+from regretlab.experiments.config.settings import ROLES
 from regretlab.experiments.messages import unknown
 from regretlab.experiments.reporting.documents import as_latex, as_markdown
-from regretlab.experiments.reporting.table_formats import write_csv
+from regretlab.experiments.reporting.redaction import CONDITIONS, Redaction
+from regretlab.experiments.result_folder import Content, ResultFolder
 from regretlab.experiments.statistics.comparisons import comparison_table
+from regretlab.experiments.statistics.extent import extent_of
 from regretlab.experiments.statistics.held_out import held_out_table
 from regretlab.experiments.statistics.layout import Study
 from regretlab.experiments.statistics.old_folders import upgraded_manifest
 from regretlab.experiments.statistics.segments import segment_table
 from regretlab.experiments.statistics.studies import read_studies
 from regretlab.experiments.statistics.summaries import decay_table, run_table, summary_table
-from regretlab.experiments.storage.kinds import HELD_OUT_CURVE
-from regretlab.experiments.storage.store import Store
+from regretlab.experiments.storage.kinds import EXPERIMENT, HELD_OUT_CURVE, REPORT
 from regretlab.simulator.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,9 +33,11 @@ if TYPE_CHECKING:
 
     from regretlab.experiments.config.grid import Part, Run
     from regretlab.experiments.models.model import Model
+    from regretlab.experiments.reporting.charts import Chart
+    from regretlab.experiments.reporting.page import Section
 
 
-class Results:
+class Results(ResultFolder):
     """What an experiment measured, as DataFrames and figures.
 
     `simulate`, `replay`, `run` and `tune` return one.
@@ -50,9 +55,11 @@ class Results:
     200
     """
 
+    kind = EXPERIMENT
+
     def __init__(self, folder: str | Path, _parts: "list[Part] | None" = None) -> None:
-        self.folder = Path(folder).expanduser()
-        self.manifest = upgraded_manifest(Store(self.folder).read_manifest())
+        super().__init__(folder)
+        self.manifest = upgraded_manifest(self.manifest)
         self._parts = _parts
 
     @functools.cached_property
@@ -61,9 +68,9 @@ class Results:
 
         If any learner has been saved, `learner_file` says where.
         """
-        table, store = run_table(self._studies), Store(self.folder)
+        table = run_table(self._studies)
         ids = (run["file"].stem for study in self._studies for run in study.runs)
-        files = [file and str(file) for file in map(store.learner_file, ids)]
+        files = [file and str(file) for file in map(self._store.learner_file, ids)]
         return table.assign(learner_file=files) if any(files) else table
 
     @functools.cached_property
@@ -157,28 +164,6 @@ class Results:
             raise InputError(f"no finished run has {asked}" if asked else "no run has finished")
         raise unknown("figure", figure, dict.fromkeys(known))
 
-    def figures(self) -> "dict[str, Figure]":
-        """All the report's figures, by the names of their files.
-
-        Examples
-        --------
-        >>> import regretlab
-        >>> list(regretlab.simulate(learner="perceptron", steps=100, seeds=2).figures())[:2]
-        ['mean-regret', 'recent-regret']
-        """
-        from regretlab.experiments.reporting.figures import charts_of, file_prefixes
-
-        return {
-            prefix + chart.name: chart.draw()
-            for study, prefix in zip(self._studies, file_prefixes(self._studies))
-            for chart in charts_of(study)
-        }
-
-    @property
-    def failures(self) -> list[str]:
-        """A sentence for each run that failed."""
-        return list(self.manifest["failures"].values())
-
     def trained(
         self, *, learner: str | None = None, seed: int | None = None, **settings: Any
     ) -> Any:
@@ -227,48 +212,48 @@ class Results:
         run = self._run(learner, seed, settings)
         return model_of(run, run.configuration.data_source.load())
 
-    def write(self, report: bool = True) -> None:
-        """Write the summary and the comparisons into the folder again.
+    def _files(self, redact: Redaction) -> Iterator[tuple[str, Content]]:
+        yield from (("summary.csv", self.summary), ("comparisons.csv", self.comparisons))
+        optional = {"segments.csv": self.segments, HELD_OUT_CURVE: self.held_out}
+        yield from ((name, table) for name, table in optional.items() if len(table))
+        studies = self._redacted_studies(redact)
+        yield from (("summary.md", as_markdown(studies)), ("summary.tex", as_latex(studies)))
 
-        Parameters
-        ----------
-        report
-            Also write the figures and the report.
+    def _main_files(self) -> dict[str, str]:
+        tables = {"Summary": "summary.csv", "Segments": "segments.csv"}
+        return {"Steps": "steps"} | tables | {"Report": REPORT}
 
-        Examples
-        --------
-        >>> import regretlab
-        >>> results = regretlab.simulate(learner="perceptron", steps=100, seeds=2)
-        >>> results.write(report=False)
-        >>> (results.folder / "summary.tex").exists()
-        True
-        """
-        write_csv(self.summary, self.folder / "summary.csv")
-        write_csv(self.comparisons, self.folder / "comparisons.csv")
-        if len(self.segments):
-            write_csv(self.segments, self.folder / "segments.csv")
-        if len(self.held_out):
-            write_csv(self.held_out, self.folder / HELD_OUT_CURVE)
-        (self.folder / "summary.md").write_text(as_markdown(self._studies), "utf-8")
-        (self.folder / "summary.tex").write_text(as_latex(self._studies), "utf-8")
-        if report:
-            from regretlab.experiments.reporting.report import write_report
+    def _charts(self) -> "dict[str, Chart]":
+        from regretlab.experiments.reporting.figures import charts_of, file_prefixes
 
-            write_report(self.folder, self.manifest, self._studies)
+        parts = zip(self._studies, file_prefixes(self._studies))
+        return {prefix + one.name: one for study, prefix in parts for one in charts_of(study)}
 
-    def show(self) -> None:
-        """Print the summary, as the command line does.
+    def _sections(self, redact: Redaction) -> "list[Section]":
+        from regretlab.experiments.reporting.report import sections_of
 
-        Examples
-        --------
-        >>> import regretlab
-        >>> results = regretlab.simulate(learner="perceptron", steps=100, seeds=2)
-        >>> results.show()  # doctest: +ELLIPSIS
-        Synthetic queries; the alpha user; ...
-        """
+        return sections_of(self._redacted_studies(redact), redact)
+
+    def _command(self, settings: dict[str, Any]) -> list[str]:
+        return ["run", REPORT]
+
+    def _print(self, console: Console) -> None:
         from regretlab.experiments.reporting.terminal import print_results
 
-        print_results(self._studies, self.folder)
+        print_results(self._studies, console)
+
+    def _user_ids(self) -> set[str]:
+        entries = (entry for study in self._studies for entry in study.entries)
+        on_logs = (entry for entry in entries if entry.offers("fixed_requests"))
+        return {user for entry in on_logs for user in extent_of(entry).users}
+
+    def _redacted_studies(self, redact: Redaction) -> list[Study]:
+        """They are read again only if they would differ, since their statistics take time."""
+        entries = (entry for study in self._studies for entry in study.entries)
+        shown = [[one.settings[name] for name in (*ROLES, *CONDITIONS)] for one in entries]
+        if redact(shown) == shown:
+            return self._studies
+        return read_studies(self.folder, redact(self.manifest))
 
     def _run(self, learner: str | None, seed: int | None, settings: dict[str, Any]) -> "Run":
         from regretlab.experiments.training import find_run

@@ -15,13 +15,13 @@ from regretlab.experiments.reporting.lines import style_of
 from regretlab.experiments.storage.kinds import MODEL
 
 
-def charts_of(held_out: pd.DataFrame, folder: Path) -> Iterator[Chart]:
+def charts_of(held_out: pd.DataFrame, model: Path | None) -> Iterator[Chart]:
     if len(held_out):
         caption = "The share of the held-out names that each learner ranks this high or higher."
         yield Chart("recall", "Held-out names found", caption, lambda: _recall(held_out))
-    if (folder / MODEL).exists():
+    if model:
         caption = f"The model in {MODEL}. Names that lie close are recommended to the same people."
-        yield Chart("model", "What BPR-FM learned", caption, Model.load(folder).plot)
+        yield Chart("model", "What BPR-FM learned", caption, Model.load(model).plot)
 
 
 def _recall(held_out: pd.DataFrame) -> Figure:

@@ -2,31 +2,37 @@
 
 import functools
 import itertools
-import shutil
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from rich.console import Console
 
 from regretlab.environments.names.challenge_split import average_precisions
 from regretlab.experiments.challenge2013 import LOG_SETTINGS
 from regretlab.experiments.models.model import Model
 from regretlab.experiments.reporting.background import INTERVAL_TERMS
 from regretlab.experiments.reporting.findings import verdict_sentences
-from regretlab.experiments.reporting.repeating import command_for, flags_of
-from regretlab.experiments.reporting.table_formats import plain_console, print_table, write_csv
+from regretlab.experiments.reporting.redaction import Redaction
+from regretlab.experiments.reporting.repeating import flags_of
+from regretlab.experiments.reporting.table_formats import print_table
 from regretlab.experiments.reporting.wording import counted
+from regretlab.experiments.result_folder import Content, ResultFolder
 from regretlab.experiments.statistics.comparisons import TEST_COLUMNS, PairedTest
 from regretlab.experiments.statistics.estimates import Estimate, combined, estimate_mean
 from regretlab.experiments.statistics.old_folders import is_random
 from regretlab.experiments.statistics.studies import files_in, planned_runs
 from regretlab.experiments.statistics.summaries import with_interval
 from regretlab.experiments.statistics.winners import Verdict
-from regretlab.experiments.storage.atomic import writing
-from regretlab.experiments.storage.kinds import CHALLENGE, HELD_OUT, MODEL, PLAYED_ONCE
-from regretlab.experiments.storage.store import Store, read_facts
+from regretlab.experiments.storage.kinds import CHALLENGE, HELD_OUT, MODEL, PLAYED_ONCE, REPORT
+from regretlab.experiments.storage.store import read_facts
 from regretlab.simulator.errors import InputError
+
+if TYPE_CHECKING:
+    from regretlab.experiments.reporting.charts import Chart
+    from regretlab.experiments.reporting.page import Section
 
 _MAP = ["map_at_1000", "map_at_1000_low", "map_at_1000_high"]
 _FLAGS = ("learner", "seeds", *LOG_SETTINGS)
@@ -44,17 +50,14 @@ _FILES = {
     "Rankings": "rankings",
     "Model": MODEL,
     "Summary": "summary.csv",
-    "Report": "report.html",
+    "Report": REPORT,
 }
 
 
-class ChallengeResults:
-    """What a challenge measured, as DataFrames."""
+class ChallengeResults(ResultFolder):
+    """What a challenge measured, as DataFrames. It takes a result folder."""
 
-    def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder).expanduser()
-        self._store = Store(self.folder, CHALLENGE)
-        self.manifest = self._store.read_manifest()
+    kind = CHALLENGE
 
     @functools.cached_property
     def summary(self) -> pd.DataFrame:
@@ -96,11 +99,6 @@ class ChallengeResults:
         rows = [run | choice for run in self._runs for choice in run["checkpoints"]]
         return pd.DataFrame(rows, columns=["learner", "seed", "tau", "epochs", "validation_map"])
 
-    @property
-    def failures(self) -> list[str]:
-        """A sentence for each run that failed."""
-        return list(self.manifest["failures"].values())
-
     def model(self, learner: str | None = None, seed: int | None = None) -> Model:
         """The model that a bpr-fm made from the training rows; by default the first."""
         for run in self._runs_of(learner) if learner else self._runs:
@@ -108,23 +106,33 @@ class ChallengeResults:
                 return Model.load(self._store.run_file(run["run"], ".npz"))
         raise InputError(f"{self.folder} holds no such model; only bpr-fm makes one")
 
-    def write(self, report: bool = True) -> None:
-        """Write the summary and, unless told otherwise, the figures and the report."""
-        write_csv(self.summary, self.folder / "summary.csv")
-        write_csv(self.comparisons, self.folder / "comparisons.csv")
+    def _files(self, redact: Redaction) -> Iterator[tuple[str, Content]]:
+        yield from (("summary.csv", self.summary), ("comparisons.csv", self.comparisons))
         if self._runs:
             pairs = [row[:2] for row in self._runs[0]["held_out"]]
-            write_csv(pd.DataFrame(pairs, columns=["user", "name"]), self.folder / HELD_OUT)
-        models = (self._store.run_file(run["run"], ".npz") for run in self._runs)
-        if first := next(filter(Path.exists, models), None):  # is put where it is easily found
-            with first.open("rb") as source, writing(self.folder / MODEL) as copy:
-                shutil.copyfileobj(source, copy)
-        if report:
-            self._write_report()
+            yield HELD_OUT, pd.DataFrame(pairs, columns=["user", "name"])
+        if self._first_model:  # is put where it is easily found
+            yield MODEL, self._first_model.read_bytes()
 
-    def _write_report(self) -> None:
+    @property
+    def _first_model(self) -> Path | None:
+        models = (self._store.run_file(run["run"], ".npz") for run in self._runs)
+        return next(filter(Path.exists, models), None)
+
+    def _main_files(self) -> dict[str, str]:
+        return _FILES
+
+    def _user_ids(self) -> set[str]:
+        return set(self.held_out["user"])
+
+    def _charts(self, redact: Callable[[Any], Any] = lambda table: table) -> "dict[str, Chart]":
         from regretlab.experiments.challenge2013.charts import charts_of
-        from regretlab.experiments.reporting.page import Section, with_p_values, write_page
+
+        ranks = redact(self.held_out[["learner", "rank"]])
+        return {chart.name: chart for chart in charts_of(ranks, self._first_model)}
+
+    def _sections(self, redact: Redaction) -> "list[Section]":
+        from regretlab.experiments.reporting.page import Section, with_p_values
 
         checkpoints = self.checkpoints.astype({"tau": float, "validation_map": float})
         checkpoints["epochs"] = [
@@ -142,16 +150,15 @@ class ChallengeResults:
                 "Paired differences": with_p_values(self.comparisons),
                 "The checkpoints that were averaged": checkpoints,
             },
-            charts=list(charts_of(self.held_out, self.folder)),
+            charts=list(self._charts(redact).values()),
         )
-        given = self.manifest["challenge"]
-        flags = flags_of({name: given[name] for name in given if name in _FLAGS})
-        command = command_for(["challenge", *files_in(given["log"]), *flags], given)
-        write_page(self.folder, self.manifest, CHALLENGE, [section], command)
+        return [section]
 
-    def show(self) -> None:
-        """Print the summary, as the command line does."""
-        console = plain_console()
+    def _command(self, settings: dict[str, Any]) -> list[str]:
+        flags = flags_of({name: settings[name] for name in settings if name in _FLAGS})
+        return ["challenge", *files_in(settings["log"]), *flags]
+
+    def _print(self, console: Console) -> None:
         console.print(self._setting, end="\n\n")
         if len(self.summary):
             print_table(self.summary.drop(columns="users"), console)
@@ -161,9 +168,6 @@ class ChallengeResults:
         for note in self._notes:
             console.print(f"Note: {note}", soft_wrap=True)
         console.line()
-        for title, name in _FILES.items():
-            if (self.folder / name).exists():
-                console.print(f"{title + ':':10}{self.folder / name}", soft_wrap=True)
 
     @property
     def _findings(self) -> list[str]:
@@ -221,8 +225,13 @@ class ChallengeResults:
 
     @functools.cached_property
     def _runs(self) -> list[dict[str, Any]]:
-        facts = (read_facts(self._store.run_file(run)) for run in self._planned)
-        return [one for one in facts if one]
+        """A label that is a path is the manifest's, which follows a file that has moved."""
+        labels = {key: one["learner"] for key, one in self.manifest["configurations"].items()}
+        return [
+            facts | {"learner": labels[run.partition("-")[0]]}
+            for run in self._planned
+            if (facts := read_facts(self._store.run_file(run)))
+        ]
 
     def _runs_of(self, learner: str) -> list[dict[str, Any]]:
         return [run for run in self._runs if run["learner"] == learner]

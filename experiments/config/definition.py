@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from regretlab.experiments.config.paths import with_absolute_paths
 from regretlab.experiments.config.settings import (
     FILES,
     FOR_QUERIES,
@@ -25,6 +26,7 @@ from regretlab.experiments.messages import unknown
 from regretlab.simulator.errors import InputError
 
 MANIFEST = "manifest.json"
+WITHHELD = "(withheld"  # starts what a report shows in place of a user's id
 _BUNDLED = importlib.resources.files("regretlab.experiments") / "bundled"
 _KEYS: tuple[str, ...] = (*Settings.model_fields, *Participants.model_fields, *Playing.model_fields)
 _KEYS += ("mode", "temperature")
@@ -71,6 +73,15 @@ class Definition:
                 part = _for_real_data(part)
             parts[name] = part | own
         return Definition(self.name, parts, self.description)
+
+    def check_complete(self) -> None:
+        """Refuse settings that were taken from a report, if it withheld some of their values."""
+        for name, value in (one for part in self.parts.values() for one in part.items()):
+            if isinstance(value, str | list | tuple) and WITHHELD in str(value):
+                raise InputError(
+                    f"the report withholds a value of `{name}` that may be a user's id. Give "
+                    f"--{name.replace('_', '-')} in full, as the result folder's {MANIFEST} has it"
+                )
 
 
 def one_log(given: Any) -> Any:
@@ -133,7 +144,9 @@ def _table_in(file: Path, text: str) -> dict[str, Any]:
     if file.suffix.lower() in (".html", ".htm"):
         found = re.search(r'<pre id="settings">(.*?)</pre>', text, re.DOTALL)
         return _experiment_in(json.loads(html.unescape(found[1]) if found else "{}"))
-    return _experiment_in(json.loads(text)) if file.name == MANIFEST else tomllib.loads(text)
+    if file.name == MANIFEST:
+        return _experiment_in(with_absolute_paths(json.loads(text), file.parent))
+    return tomllib.loads(text)
 
 
 def _experiment_in(manifest: dict[str, Any]) -> dict[str, Any]:

@@ -38,9 +38,6 @@ class Readable(Protocol):
 
     manifest: dict[str, Any]
 
-    @property
-    def failures(self) -> list[str]: ...
-
     def write(self, report: bool = True) -> None: ...
 
 

@@ -26,6 +26,7 @@ from regretlab.experiments.execution.threads import one_thread
 from regretlab.experiments.offpolicy.deciding import LOGGER
 from regretlab.experiments.offpolicy.placements import Period, tied_places
 from regretlab.experiments.plugins.isolation import SharedState
+from regretlab.experiments.storage.manifest import IN_PYTHON, table_of
 from regretlab.learners.saved.learner import SavedLearner
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import InputError, RunError
@@ -36,7 +37,6 @@ from regretlab.simulator.timeline import CHUNK, Arrivals
 UNIFORM = "uniform"
 _PERIODS = 20
 _TABLES = {".csv", ".tsv", ".txt", ".gz", ".parquet", ".jsonl", ".json", ".zip", ".trec", ".run"}
-_IN_PYTHON = "(an object given in Python)"
 
 
 class Ranker(NamedTuple):
@@ -48,12 +48,11 @@ class Ranker(NamedTuple):
     def recipe(self) -> Any:
         """As a manifest holds it."""
         if self.learner:
-            parameters = {name: [value] for name, value in self.learner.parameters.items()}
-            return {"name": self.learner.name or _IN_PYTHON, "label": self.label} | parameters
+            return table_of(self.learner) | {"label": self.label}
         if self.table is None:
             return UNIFORM
         is_file = isinstance(self.table, Path)
-        return {"name": str(self.table.absolute()) if is_file else _IN_PYTHON, "label": self.label}
+        return {"name": str(self.table.absolute()) if is_file else IN_PYTHON, "label": self.label}
 
     def fixed_scores(self, pairs: Pairs, encoding: str) -> Scores:
         """Unless it is a learner."""

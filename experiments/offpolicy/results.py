@@ -62,7 +62,7 @@ class FitResults(TableResults):
         models = self.models.assign(chosen=self.models["chosen"].map({True: "yes", False: ""}))
         return _filled({"Models": models, BY_SEGMENT: self.segments})
 
-    def _charts(self) -> "Iterator[Chart]":
+    def _each_chart(self) -> "Iterator[Chart]":
         from regretlab.experiments.offpolicy.charts import fit_charts
 
         return fit_charts(self.positions)
@@ -134,7 +134,7 @@ class EstimateResults(TableResults):
         }
         return _filled(shown)
 
-    def _charts(self) -> "Iterator[Chart]":
+    def _each_chart(self) -> "Iterator[Chart]":
         from regretlab.experiments.offpolicy.charts import estimate_charts
 
         return estimate_charts(self._with_logged, self.comparisons)
@@ -176,7 +176,7 @@ class PlanResults(TableResults):
         shown = {"Tests": tests.assign(pages=pages), "Rankers": self.rankers}
         return _filled(shown | {BY_SEGMENT: self.segments})
 
-    def _charts(self) -> "Iterator[Chart]":
+    def _each_chart(self) -> "Iterator[Chart]":
         from regretlab.experiments.offpolicy.charts import plan_charts
 
         return plan_charts(self.tests)

@@ -1,27 +1,30 @@
 """The result folder of a command that gives a few tables and some sentences about them."""
 
+import abc
+import copy
 import functools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import pandas as pd
+from rich.console import Console
 
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.settings import RunOptions
-from regretlab.experiments.reporting.repeating import command_for, flags_of
-from regretlab.experiments.reporting.table_formats import plain_console, print_table, write_csv
+from regretlab.experiments.reporting.redaction import Redaction
+from regretlab.experiments.reporting.repeating import flags_of
+from regretlab.experiments.reporting.table_formats import print_table
+from regretlab.experiments.result_folder import Content, ResultFolder
 from regretlab.experiments.statistics.studies import files_in
-from regretlab.experiments.storage.atomic import writing
-from regretlab.experiments.storage.kinds import PLAN, Kind
+from regretlab.experiments.storage.kinds import PLAN, REPORT
 from regretlab.experiments.storage.manifest import provenance
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.errors import InputError
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from regretlab.experiments.reporting.charts import Chart
+    from regretlab.experiments.reporting.page import Section
 
 BY_SEGMENT = "By segment"
 _MOST_ROWS = 80
@@ -36,16 +39,13 @@ class Outcome(NamedTuple):
     components: Iterable[Component] = ()
 
 
-class TableResults:
-    kind: ClassVar[Kind]
+class TableResults(ResultFolder):
     _about: ClassVar[str]
     _terms: ClassVar[dict[str, str]]
     _subject: ClassVar[str]  # the column that names the rows
 
     def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder).expanduser()
-        self._store = Store(self.folder, self.kind)
-        self.manifest = self._store.read_manifest()
+        super().__init__(folder)
         self._read = functools.cache(functools.partial(_read_table, self._store, self.manifest))
 
     @classmethod
@@ -62,10 +62,11 @@ class TableResults:
             "notes": list(dict.fromkeys(outcome.notes)),
         }
         with store.opened():
+            store.supersede_tables()
             store.begin(manifest | provenance(outcome.components), ())
             for name, table in outcome.tables.items():
-                with writing(store.run_file(name), store.scratch) as file:
-                    table.to_parquet(file, index=False)
+                file = store.run_file(name).relative_to(store.folder)
+                store.write(file, table.to_parquet(index=False))
             results = cls(options.out)
             results.write(options.report)
         return results
@@ -85,39 +86,42 @@ class TableResults:
         """The results for each value of each `segment`; empty without any."""
         return self._read("segments")
 
-    @property
-    def failures(self) -> list[str]:
-        """Always empty, since a failure here leaves no results."""
-        return []
+    def _files(self, redact: Redaction) -> Iterator[tuple[str, Content]]:
+        return ((f"{name}.csv", self._read(name)) for name in self.manifest["tables"])
 
-    def figures(self) -> "dict[str, Figure]":
-        """All the report's figures, by the names of their files."""
-        return {chart.name: chart.draw() for chart in self._charts()}
+    def _main_files(self) -> dict[str, str]:
+        return {"Table": f"{self.manifest['tables'][0]}.csv", "Report": REPORT}
 
-    def write(self, report: bool = True) -> None:
-        """Write the CSV files and, unless told otherwise, the figures and the report."""
-        for name in self.manifest["tables"]:
-            write_csv(self._read(name), self.folder / f"{name}.csv")
-        if report:
-            from regretlab.experiments.reporting.page import Section, write_page
+    def _charts(self) -> "dict[str, Chart]":
+        return {chart.name: chart for chart in self._each_chart()}
 
-            (_, summary), *others = self._shown().items()
-            section = Section(
-                findings=self.findings,
-                setting=self.manifest["setting"],
-                about=[self._about],
-                terms=self._glossary(),
-                summary=summary,
-                subject=self._subject,
-                notes=self.notes,
-                tables=dict(others),
-                charts=list(self._charts()),
-            )
-            write_page(self.folder, self.manifest, self.kind, [section], self._command)
+    def _sections(self, redact: Redaction) -> "list[Section]":
+        from regretlab.experiments.reporting.page import Section
 
-    def show(self) -> None:
-        """Print the summary, as the command line does."""
-        console = plain_console()
+        columns = self.segments.groupby("segment", sort=False) if len(self.segments) else ()
+        withheld = [name for name, rows in columns if redact.is_personal(name, set(rows["value"]))]
+
+        def read(name: str) -> pd.DataFrame:
+            table = self._read(name)
+            return redact(table[~table["segment"].isin(withheld)] if "segment" in table else table)
+
+        redacted = copy.copy(self)
+        redacted._read = functools.cache(read)
+        (_, summary), *others = redacted._shown().items()
+        section = Section(
+            findings=self.findings,
+            setting=self.manifest["setting"],
+            about=[self._about],
+            terms=self._glossary(),
+            summary=summary,
+            subject=self._subject,
+            notes=[*self.notes, *redact.note_on_segments(withheld)],
+            tables=dict(others),
+            charts=list(redacted._each_chart()),
+        )
+        return [section]
+
+    def _print(self, console: Console) -> None:
         for finding in self.findings:
             console.print(finding, style="bold", soft_wrap=True)
         console.print(f"\n{self.manifest['setting']}", end="\n\n", soft_wrap=True)
@@ -129,35 +133,25 @@ class TableResults:
         for note in self.notes:
             console.print(f"Note: {note}", soft_wrap=True)
         console.line()
-        for title, name in (
-            ("Table", f"{self.manifest['tables'][0]}.csv"),
-            ("Report", "report.html"),
-        ):
-            if (self.folder / name).exists():
-                console.print(f"{title + ':':10}{self.folder / name}", soft_wrap=True)
 
     def _glossary(self) -> dict[str, str]:
         return self._terms
 
+    @abc.abstractmethod
     def _shown(self) -> dict[str, pd.DataFrame]:
         """The tables for people, by title."""
-        raise NotImplementedError
 
-    def _charts(self) -> "Iterator[Chart]":
-        raise NotImplementedError
+    @abc.abstractmethod
+    def _each_chart(self) -> "Iterator[Chart]": ...
 
-    @property
-    def _command(self) -> str:
-        given = self.manifest[self.kind.settings_key]
-        if "parts" in given:
-            return command_for(["run", "report.html"], given)
-        flags = {name: value for name, value in given.items() if name != "name"}
+    def _command(self, settings: dict[str, Any]) -> list[str]:
+        if "parts" in settings:
+            return ["run", REPORT]
+        flags = {name: value for name, value in settings.items() if name != "name"}
         if "prior" in flags:
             flags["prior"] = ",".join(map(str, flags["prior"]))
-        words = [self.kind.settings_key]
-        if self.kind != PLAN:
-            words += files_in(flags.pop("log"))
-        return command_for([*words, *flags_of(flags)], given)
+        logs = [] if self.kind == PLAN else files_in(flags.pop("log"))
+        return [self.kind.settings_key, *logs, *flags_of(flags)]
 
 
 def _read_table(store: Store, manifest: dict[str, Any], name: str) -> pd.DataFrame:

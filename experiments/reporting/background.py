@@ -104,7 +104,8 @@ def _data(entry: Entry) -> Iterator[str]:
     data = capitalised(data_of(entry))
     if entry.offers("catalogue"):
         extent = extent_of(entry)
-        steps = f"{counted(entry.runs[0]['steps'], 'step')} by {counted(extent.users, 'user')}"
+        users = counted(len(extent.users), "user")
+        steps = f"{counted(entry.runs[0]['steps'], 'step')} by {users}"
         among = f", who choose among {counted(sizes['items'], 'item')}" if "items" in sizes else ""
         yield f"{data}: {steps}{among}{_span(extent, entry)}."
     elif sizes:

@@ -1,28 +1,26 @@
 """Writes the figures, and the one page that holds them all."""
 
 import base64
-import io
 import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
 import pandas as pd
 
+from regretlab.experiments.config.definition import WITHHELD
 from regretlab.experiments.reporting.charts import Chart
 from regretlab.experiments.reporting.interactive import described, packed_library
 from regretlab.experiments.reporting.latex import latex_table
-from regretlab.experiments.reporting.repeating import is_from_python, short_paths, without_folders
-from regretlab.experiments.reporting.saving import save
-from regretlab.experiments.reporting.table_formats import readable, write_csv
+from regretlab.experiments.reporting.redaction import Redaction
+from regretlab.experiments.reporting.repeating import command_line, is_from_python
+from regretlab.experiments.reporting.saving import rendered
+from regretlab.experiments.reporting.table_formats import as_csv, readable
 from regretlab.experiments.reporting.wording import listed
-from regretlab.experiments.storage.kinds import Kind
+from regretlab.experiments.storage.kinds import REPORT
 from regretlab.experiments.storage.store import FIGURES, Store
-
-PAGE = "report.html"
 
 
 @dataclass(frozen=True)
@@ -52,43 +50,59 @@ class Section:
 
 class _Figure(NamedTuple):
     chart: Chart
-    png: Path
+    stem: str  # of its files
+    png: bytes
+    pdf: bytes
     plot: dict[str, Any] | None  # for the script; None if it stays a picture
 
 
 def write_page(
-    folder: Path, manifest: dict[str, Any], kind: Kind, sections: list[Section], command: str = ""
+    store: Store,
+    manifest: dict[str, Any],
+    sections: Sequence[Section],
+    redact: Redaction,
+    arguments: list[str],
 ) -> None:
-    """`command` does it all again beside the data files; `command_for` makes one."""
-    short = short_paths(manifest[kind.settings_key])
-    manifest = without_folders(manifest, short)
-    settings = manifest[kind.settings_key]
-    figures = [[_saved(chart, folder, part) for chart in part.charts] for part in sections]
+    """`arguments` make regretlab do it all again beside the data files."""
+    key, sections = store.kind.settings_key, [_redacted(one, redact) for one in sections]
+    settings = redact.settings(manifest[key])
+    figures = [[_saved(chart, store, part) for chart in part.charts] for part in sections]
     plots = [figure.plot for some in figures for figure in some if figure.plot]
     digests = (one["digests"] for one in manifest["configurations"].values())
-    page = _TEMPLATES.get_template(PAGE).render(
-        manifest=manifest,
-        title=settings["name"] or kind.settings_key,
+    page = _TEMPLATES.get_template(REPORT).render(
+        manifest=redact({name: manifest[name] for name in ("code", "plug_ins", "versions")}),
+        failures=list(map(redact.failure, manifest["failures"].values())),
+        title=settings["name"] or key,
         description=settings.get("description"),
-        parts=[replace(part, notes=without_folders(part.notes, short)) for part in sections],
+        parts=sections,
         figures=figures,
         library=packed_library() if plots else "",
         learners={name: line for part in sections for name, line in part.learners.items()},
         terms={term: text for part in sections for term, text in part.terms.items()},
-        has_tracebacks=bool(Store(folder, kind).tracebacks()),
-        command=command,
-        files=sorted(short.values()),
+        has_tracebacks=bool(store.tracebacks()),
+        command=command_line(arguments, settings),
+        files=redact(redact.files),
         is_experiment="parts" in settings,
-        in_full=json.dumps({kind.settings_key: settings}, indent=1, ensure_ascii=False),
+        in_full=json.dumps({key: settings}, indent=1, ensure_ascii=False),
         from_python=is_from_python(settings),
+        is_incomplete=WITHHELD in json.dumps(settings),
         digests=sorted({(name, one) for by in digests for name in by for one in by[name]}),
     )
-    (folder / PAGE).write_text(page, "utf-8")
+    store.write(REPORT, page)
 
 
-def _saved(chart: Chart, folder: Path, part: Section) -> _Figure:
-    figure, png = save(chart, folder / FIGURES / f"{part.file_prefix}{chart.name}")
-    return _Figure(chart, png, described(figure))
+def _redacted(section: Section, redact: Redaction) -> Section:
+    """All of it but the charts, so that a field which is added later cannot be forgotten."""
+    fields = {name: redact(one) for name, one in vars(section).items() if name != "charts"}
+    fields["notes"] = list(map(redact.note, section.notes))
+    return replace(section, **fields)
+
+
+def _saved(chart: Chart, store: Store, part: Section) -> _Figure:
+    stem, (figure, png, pdf) = part.file_prefix + chart.name, rendered(chart)
+    store.write(f"{FIGURES}/{stem}.png", png)
+    store.write(f"{FIGURES}/{stem}.pdf", pdf)
+    return _Figure(chart, stem, png, pdf, described(figure))
 
 
 def with_p_values(comparisons: pd.DataFrame) -> pd.DataFrame:
@@ -105,13 +119,8 @@ def _p_value(value: float) -> str | None:
     return "< 0.001" if value < 0.001 else f"{value:.3f}"
 
 
-def _csv(frame: pd.DataFrame) -> str:
-    write_csv(frame, text := io.StringIO())
-    return text.getvalue()
-
-
-def _data_url(content: str | Path, media_type: str) -> str:
-    data = content.read_bytes() if isinstance(content, Path) else content.encode()
+def _data_url(content: str | bytes, media_type: str) -> str:
+    data = content.encode() if isinstance(content, str) else content
     return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
 
 
@@ -122,6 +131,6 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"readable": readable, "csv": _csv, "latex": latex_table, "url": _data_url}
+_TEMPLATES.filters |= {"readable": readable, "csv": as_csv, "latex": latex_table, "url": _data_url}
 _TEMPLATES.filters["listed"] = listed
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}

@@ -1,56 +1,22 @@
-"""Says how to run an experiment again elsewhere, without naming this machine's folders."""
+"""Writes the command that runs an experiment again."""
 
 import hashlib
 import json
 import re
 import shlex
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
-from regretlab.experiments.config.settings import ARGUMENTS, FILES
+from regretlab.experiments.config.settings import ARGUMENTS
 from regretlab.experiments.config.specs import value_text
-from regretlab.experiments.statistics.studies import shortened
-
-_CLASS = re.compile(r"(?<=\.py):\w+$")
 
 
-def short_paths(settings: Any) -> dict[str, str]:
-    """By each absolute path among the settings, its name with only the folders that it needs."""
-    return shortened({path for path in _paths(settings) if Path(path).is_absolute()})
-
-
-def _paths(value: Any, is_path: bool = False) -> Iterator[str]:
-    if isinstance(value, Mapping):
-        is_component = "label" in value
-        for name, one in value.items():
-            yield from _paths(one, name in FILES or (is_component and name != "label"))
-    elif isinstance(value, list | tuple):
-        for one in value:
-            yield from _paths(one, is_path)
-    elif is_path and isinstance(value, str | Path):
-        yield _CLASS.sub("", str(value))
-
-
-def without_folders(value: Any, short: dict[str, str]) -> Any:
-    """Text, or lists and tables of it, with these paths shortened."""
-    if isinstance(value, Mapping):
-        return {without_folders(n, short): without_folders(one, short) for n, one in value.items()}
-    if isinstance(value, list | tuple):
-        return [without_folders(one, short) for one in value]
-    if isinstance(value, str | Path):
-        for path in sorted(short, key=len, reverse=True):
-            value = str(value).replace(path, short[path])
-    return value
-
-
-def command_for(words: list[str], settings: Mapping[str, Any]) -> str:
-    """A command that works beside the data files, and has an `--out` of these settings' own."""
-    short = short_paths(settings)
-    digest = hashlib.sha256(repr(without_folders(settings, short)).encode()).hexdigest()[:6]
-    name = re.sub(r"[^a-z0-9]+", "-", str(settings.get("name") or words[0]).lower())[:40]
-    out = f"results/{name.strip('-') or words[0]}-{digest}"
-    return shlex.join(["regretlab", *without_folders(words, short), "--out", out])
+def command_line(arguments: list[str], settings: Mapping[str, Any]) -> str:
+    """The whole command, with an `--out` that other settings would not get."""
+    digest = hashlib.sha256(repr(settings).encode()).hexdigest()[:6]
+    name = re.sub(r"[^a-z0-9]+", "-", str(settings.get("name") or arguments[0]).lower())[:40]
+    out = f"results/{name.strip('-') or arguments[0]}-{digest}"
+    return shlex.join(["regretlab", *arguments, "--out", out])
 
 
 def flags_of(settings: Mapping[str, Any]) -> Iterator[str]:

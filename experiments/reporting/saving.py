@@ -1,4 +1,4 @@
-"""Saves figures as PNG and PDF, quickly and in few bytes."""
+"""Renders figures as PNG and PDF, quickly and in few bytes."""
 
 import atexit
 import contextlib
@@ -17,27 +17,22 @@ from PIL import Image
 
 from regretlab.experiments.reporting.canvas import DPI
 from regretlab.experiments.reporting.charts import Chart
-from regretlab.experiments.storage.store import OWN_FIGURES
 
 _FAMILY = "regretlab"
 _LETTERS = "".join(map(chr, range(32, 127))) + "αησξΣ−±…"
 
 
-def save(chart: Chart, stem: Path) -> tuple[Any, Path]:
-    """Write the PNG and the PDF, and return the figure and the PNG's path."""
-    png, pdf = stem.with_suffix(".png"), stem.with_suffix(".pdf")
-    stem.parent.mkdir(exist_ok=True)
-    with (stem.parent / OWN_FIGURES).open("a", encoding="utf-8") as listing:
-        listing.write(f"{png.name}\n{pdf.name}\n")
+def rendered(chart: Chart) -> tuple[Any, bytes, bytes]:
+    """The figure, its PNG and its PDF."""
+    png, pdf = io.BytesIO(), io.BytesIO()
     with _settings():
         figure = chart.draw()
-        figure.savefig(pdf, metadata={"CreationDate": None})
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
         figure.set_dpi(DPI)
         pixels, size = FigureCanvasAgg(figure).print_to_buffer()
-    _with_palette(Image.frombuffer("RGBA", size, pixels)).save(
-        png, dpi=(DPI, DPI), compress_level=4
-    )
-    return figure, png
+    image = _with_palette(Image.frombuffer("RGBA", size, pixels))
+    image.save(png, "png", dpi=(DPI, DPI), compress_level=4)
+    return figure, png.getvalue(), pdf.getvalue()
 
 
 def _with_palette(image: Image.Image) -> Image.Image:

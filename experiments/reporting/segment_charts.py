@@ -54,6 +54,8 @@ def segment_details(study: Study) -> dict[str, pd.DataFrame]:
 def _by_chart(study: Study) -> dict[str, tuple[str, Segments]]:
     found: dict[str, tuple[str, Segments]] = {}
     for name, segments in segments_of(study.entries[0]).items():
+        if name in study.withheld:
+            continue
         chart = "by-" + (re.sub(r"[^a-z0-9]+", "-", name.lower())[:40].strip("-") or "segment")
         found[f"{chart}-{len(found) + 1}" if chart in found else chart] = name, segments
     return found

@@ -4,8 +4,7 @@ import itertools
 import math
 import os
 import re
-from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, NamedTuple
 
 import pandas as pd
 from rich import box
@@ -37,12 +36,12 @@ class Column(NamedTuple):
     is_key: bool  # it says what a row is about
 
 
-def write_csv(frame: pd.DataFrame, path: str | Path | TextIO) -> None:
+def as_csv(frame: pd.DataFrame) -> str:
     """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
     safe = frame.rename(columns=_defused)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = safe[name].map(_defused)
-    safe.to_csv(path, index=False, lineterminator="\n")
+    return safe.to_csv(index=False, lineterminator="\n")
 
 
 def _defused(value: Any) -> Any:

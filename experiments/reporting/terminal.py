@@ -1,7 +1,5 @@
 """Sums an experiment up in the terminal."""
 
-from pathlib import Path
-
 from rich.console import Console
 
 from regretlab.environments.readers.columns import heading_key
@@ -15,21 +13,14 @@ from regretlab.experiments.reporting.overview import (
     shortfall,
 )
 from regretlab.experiments.reporting.sweeps import changes_of_winner
-from regretlab.experiments.reporting.table_formats import plain_console, print_table
+from regretlab.experiments.reporting.table_formats import print_table
 from regretlab.experiments.statistics.layout import Study
 from regretlab.experiments.statistics.segments import segments_of
 
-_FILES = {
-    "Steps": "steps",
-    "Summary": "summary.csv",
-    "Segments": "segments.csv",
-    "Report": "report.html",
-}
 _MOST_ROWS = 80
 
 
-def print_results(studies: list[Study], folder: Path) -> None:
-    console = plain_console()
+def print_results(studies: list[Study], console: Console) -> None:
     for study in studies:
         if study.name:
             console.print(study.name, style="bold")
@@ -47,9 +38,6 @@ def print_results(studies: list[Study], folder: Path) -> None:
         if shortfall(study):
             console.print(shortfall(study), style="bold red")
         console.line()
-    for title, name in _FILES.items():
-        if (folder / name).exists():
-            console.print(f"{title + ':':10}{folder / name}", soft_wrap=True)
 
 
 def _print_segments(study: Study, console: Console) -> None:

@@ -1,21 +1,22 @@
-"""How many users and how much time the steps of a run cover."""
+"""Which users and how much time the steps of a run cover."""
 
 import math
 from typing import NamedTuple
 
-from regretlab.experiments.statistics.layout import Entry
+from regretlab.experiments.statistics.layout import Entry, cached
 from regretlab.experiments.statistics.row_groups import Users, read_steps
 
 
 class Extent(NamedTuple):
-    users: int
+    users: frozenset[str]  # their ids
     first: float  # seconds
     last: float
 
 
+@cached
 def extent_of(entry: Entry) -> Extent:
     """Of its first run."""
     users, first, last = Users(), math.inf, -math.inf
     for steps in read_steps(entry.runs[0]["file"], ["time"], users):
         first, last = min(first, steps["time"][0]), max(last, steps["time"][-1])
-    return Extent(len(users), first, last)
+    return Extent(frozenset(users), first, last)

@@ -86,6 +86,7 @@ class Study:
     ideas: dict[str, str]  # a line on each learner, where there is one
     # All learners of the experiment in order, each with a colour if the user has chosen one.
     colours: dict[str, Any]
+    withheld: tuple[str, ...] = ()  # the columns of `segment` that get no figure
 
     @property
     def runs(self) -> list[Facts]:

@@ -44,6 +44,8 @@ class Segments(NamedTuple):
     steps: Floats  # the mean over the runs
     bands: dict[str, Band]  # by measure
     is_period: bool
+    is_column: bool  # whether its labels are cells of the log
+    is_by_user: bool  # whether each segment is known to be one user's
 
 
 @cached
@@ -56,14 +58,16 @@ def segments_of(entry: Entry) -> dict[str, Segments]:
     found = {}
     for division, sums in zip(divisions, zip(*by_run)):
         labels = [label for label in sums[0] if all(label in one for one in sums)]
-        if division.column.startswith(SEGMENT):
+        if is_column := division.column.startswith(SEGMENT):
             labels.sort(key=lambda label: (-sums[0][label][0].sum(), label))
         else:
             labels.sort(key=lambda label: (label != "new", label))
         if labels:
             cells = [[one[label] for label in labels] for one in sums]
+            steps, bands = _bands(cells, entry, division.name, labels)
+            is_by_user = entry.resamples_users and all(one.shape[1] == 1 for one in cells[0])
             found[division.name] = Segments(
-                labels, *_bands(cells, entry, division.name, labels), division.is_period
+                labels, steps, bands, division.is_period, is_column, is_by_user
             )
     return found
 

@@ -1,10 +1,10 @@
 """Reads a result folder as studies."""
 
-import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from regretlab.experiments.config.paths import shortened
 from regretlab.experiments.config.settings import FILES
 from regretlab.experiments.statistics.layout import Entry, Facts, Study, grouped
 from regretlab.experiments.statistics.old_folders import upgraded_facts, upgraded_settings
@@ -23,15 +23,6 @@ def read_studies(folder: Path, manifest: dict[str, Any]) -> list[Study]:
 def files_in(setting: str | list[str]) -> list[str]:
     """A log may be made of several."""
     return setting if isinstance(setting, list) else [setting]
-
-
-def shortened(paths: set[str]) -> dict[str, str]:
-    """Each path with as few of its folders as keep them all apart."""
-    for kept in itertools.count(1):
-        short = {path: Path(*Path(path).parts[-kept:]).as_posix() for path in paths}
-        if len(set(short.values())) == len(paths):
-            break
-    return short
 
 
 def planned_runs(manifest: dict[str, Any], part: dict[str, Any], configuration: str) -> list[str]:

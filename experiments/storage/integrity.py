@@ -3,8 +3,6 @@
 import functools
 import json
 import math
-import zlib
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,30 +12,15 @@ import pyarrow.parquet as pq
 
 from regretlab.experiments.config.specs import MAX_RUNS
 from regretlab.experiments.storage.kinds import PARQUET
+from regretlab.experiments.storage.own_files import OwnFiles, checksum_of
 
 RUN_FACTS = b"regretlab"  # the key of a run's own facts in its file's metadata
-_CHECKSUMS = ".checksums"
-_BLOCK = 2**20
 _AVERAGED = ("utility_regret", "dcg_regret", "feedback_gain")  # in the facts of version 0.1.0
-
-
-def record_checksums(folder: Path, run_id: str, files: Iterable[Path]) -> None:
-    (folder / _CHECKSUMS).mkdir(exist_ok=True)
-    checksums = {file.suffix: _crc32(file) for file in files}
-    (folder / _CHECKSUMS / f"{run_id}.json").write_text(json.dumps(checksums), "utf-8")
-
-
-def recorded_checksums(folder: Path, run_id: str) -> dict[str, int]:
-    """Of each file of the run, by suffix. Version 0.1.0 recorded none."""
-    try:
-        return dict(json.loads((folder / _CHECKSUMS / f"{run_id}.json").read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return {}
 
 
 def is_whole(file: Path) -> bool:
     """Of a run's file, in any subfolder of a result folder."""
-    checksum = recorded_checksums(file.parent.parent, file.stem).get(file.suffix)
+    checksum = OwnFiles(file.parent.parent).recorded_checksum(file)
     try:
         status = file.stat()
     except FileNotFoundError:
@@ -57,7 +40,7 @@ def facts_in(file: Path) -> dict[str, Any] | None:
 def _is_whole(file: Path, checksum: int | None, version: tuple[int, ...]) -> bool:
     """Cached, so that a command reads each version of a file once."""
     if checksum is not None:
-        return _crc32(file) == checksum
+        return checksum_of(file) == checksum
     if file.suffix != PARQUET:
         return True
     facts = facts_in(file)
@@ -65,14 +48,6 @@ def _is_whole(file: Path, checksum: int | None, version: tuple[int, ...]) -> boo
         return facts is not None and _agrees_with(facts, file)
     except (OSError, pa.ArrowException, ValueError):
         return False
-
-
-def _crc32(file: Path) -> int:
-    checksum = 0
-    with file.open("rb") as source:
-        while block := source.read(_BLOCK):
-            checksum = zlib.crc32(block, checksum)
-    return checksum
 
 
 def _agrees_with(facts: dict[str, Any], file: Path) -> bool:

@@ -7,12 +7,13 @@ LEARNER = ".npz"  # and that of its learner or model
 HELD_OUT, MODEL = "heldout.csv", "model.npz"
 HELD_OUT_CURVE = "held_out.csv"
 PLAYED_ONCE = "played_once"  # in a manifest: the configurations that get only the first seed
-_REPORT = "report.html"
-_SUMMARIES = ("summary.csv", "summary.md", "summary.tex", "comparisons.csv", _REPORT)
+REPORT = "report.html"
+_SUMMARIES = ("summary.csv", "summary.md", "summary.tex", "comparisons.csv", REPORT)
 
 
 class Kind(NamedTuple):
     name: str
+    results: str  # the name of the class that reads it
     settings_key: str  # under which its manifest has the settings
     subfolders: dict[str, str]  # by suffix, where the files of a run go
     derived: tuple[str, ...]  # made from the runs, and so out of date once they change
@@ -26,6 +27,7 @@ class Kind(NamedTuple):
 
 EXPERIMENT = Kind(
     "an experiment",
+    "Results",
     "experiment",
     {PARQUET: "steps", LEARNER: "learners"},
     (*_SUMMARIES, "segments.csv", HELD_OUT_CURVE),
@@ -33,13 +35,22 @@ EXPERIMENT = Kind(
 )
 CHALLENGE = Kind(
     "a challenge",
+    "ChallengeResults",
     "challenge",
     {PARQUET: "rankings", LEARNER: "models"},
     (*_SUMMARIES, HELD_OUT, MODEL),
 )
-_TABLES = {PARQUET: "tables"}
-_OF_ALL = ("segments.csv", _REPORT)
-_ESTIMATES = ("estimates.csv", "comparisons.csv", "decisions.csv", "logged.csv", "trial.csv")
-FIT = Kind("a fit", "fit", _TABLES, ("models.csv", "positions.csv", "attractions.csv", *_OF_ALL))
-ESTIMATE = Kind("an estimate", "estimate", _TABLES, (*_ESTIMATES, *_OF_ALL))
-PLAN = Kind("a plan", "plan", _TABLES, ("tests.csv", "rankers.csv", *_OF_ALL))
+
+
+def _of_tables(name: str, command: str, *tables: str) -> Kind:
+    """A command that has no runs stores each of its tables as Parquet, and derives a CSV file."""
+    derived = (*(f"{table}.csv" for table in (*tables, "segments")), REPORT)
+    return Kind(name, f"{command.title()}Results", command, {PARQUET: "tables"}, derived)
+
+
+FIT = _of_tables("a fit", "fit", "models", "positions", "attractions")
+ESTIMATE = _of_tables(
+    "an estimate", "estimate", "estimates", "comparisons", "decisions", "logged", "trial"
+)
+PLAN = _of_tables("a plan", "plan", "tests", "rankers")
+KINDS = (EXPERIMENT, CHALLENGE, FIT, ESTIMATE, PLAN)

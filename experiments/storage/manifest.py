@@ -11,7 +11,10 @@ from regretlab.experiments.config.grid import CODE_DIGEST, Part
 from regretlab.experiments.config.identity import library_versions
 from regretlab.experiments.config.measures import direction_of
 from regretlab.experiments.config.settings import ROLES, UNSWEPT
+from regretlab.experiments.config.specs import value_text
 from regretlab.simulator.measures import MEASURES
+
+IN_PYTHON = "(an object given in Python)"
 
 
 def manifest_of(definition: Definition, parts: list[Part]) -> dict[str, Any]:
@@ -62,22 +65,26 @@ def resolved(part: Part) -> dict[str, Any]:
     table |= {"mode": "replay"} if part.seeds_as_needed else {"seeds": part.seeds}
     for name, values in part.choices.items():
         if name in ROLES:
-            table[name] = [_table(component) for component in values]
+            table[name] = list(map(table_of, values))
         else:
             is_single = len(values) == 1 and not isinstance(values[0], list)
             table[name] = values[0] if is_single or name in UNSWEPT else values
     first = part.configurations[0]
     if first.measures:
-        table["measure"] = list(map(_table, first.measures))
+        table["measure"] = list(map(table_of, first.measures))
     table |= first.playing.model_dump(exclude_defaults=True, exclude={"trust"})
     if first.data_source.frame is not None:
         table["log"] = "(a DataFrame, given in Python)"
     return table
 
 
-def _table(component: Component) -> dict[str, Any]:
-    name = component.name or "(an object given in Python)"
+def table_of(component: Component) -> dict[str, Any]:
+    """A learner, user, world or measure as a table of an experiment file."""
+    name, parameters = component.name or IN_PYTHON, dict(component.parameters)
+    for key in ("name", "label"):  # the table needs these keys itself, so they join the SPEC
+        if key in parameters:
+            name += f",{key}={value_text(parameters.pop(key))}"
     # Each value in a list of one, so that a list is not taken for a sweep.
-    parameters = {key: [value] for key, value in component.parameters.items()}
+    listed = {key: [value] for key, value in parameters.items()}
     fold = {"in_fold": component.in_fold} if component.in_fold else {}
-    return {"name": name, "label": component.label} | parameters | fold
+    return {"name": name, "label": component.label} | listed | fold

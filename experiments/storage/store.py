@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import shutil
 import tempfile
 import uuid
@@ -13,18 +14,20 @@ import filelock
 from pydantic import BaseModel
 
 from regretlab.experiments.config.definition import MANIFEST
+from regretlab.experiments.config.paths import with_absolute_paths, without_absolute_paths
 from regretlab.experiments.storage import integrity
-from regretlab.experiments.storage.atomic import publish, writing
+from regretlab.experiments.storage.atomic import publish
 from regretlab.experiments.storage.integrity import RUN_FACTS as RUN_FACTS
-from regretlab.experiments.storage.kinds import EXPERIMENT, LEARNER, PARQUET, Kind
+from regretlab.experiments.storage.kinds import EXPERIMENT, KINDS, LEARNER, PARQUET, Kind
+from regretlab.experiments.storage.own_files import OwnFiles, unused_name
 from regretlab.simulator.errors import InputError
 
 FORMAT = 1
 FIGURES = "figures"
-OWN_FIGURES = ".written"  # lists the files there that regretlab wrote; others are the user's
 FAILURES = "failures"
 CHECKPOINTS = "checkpoints"
-_RUN_ID = "[0-9a-f]" * 16 + "-*"  # as a glob
+_PICTURES = (".png", ".pdf")
+_RUN_ID = re.compile(r"[0-9a-f]{16}-\d+")
 
 
 class NoResultFolderError(InputError):
@@ -55,11 +58,21 @@ class _Manifest(BaseModel):
 
 
 class Store:
-    """Folders of different kinds are never mixed."""
+    """One result folder. It holds one kind of results, and perhaps files of the user's."""
 
     def __init__(self, folder: Path, kind: Kind = EXPERIMENT) -> None:
-        self.folder, self.kind = folder, kind
-        self.superseded, self.scratch = folder / "superseded", folder / ".scratch"
+        self.folder, self.kind, self._own = folder, kind, OwnFiles(folder)
+        self.superseded, self.scratch = folder / "superseded", self._own.scratch
+
+    def write(self, name: str | Path, content: str | bytes) -> None:
+        """Write a file, by its path within the folder."""
+        data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+        self._own.write(self.folder / name, data)
+
+    def holds(self, name: str) -> bool:
+        """Whether the folder has this subfolder, or this file as regretlab wrote it."""
+        path = self.folder / name
+        return path.is_dir() or self._own.is_own(path) or (self._is_earlier and path.exists())
 
     def run_file(self, run_id: str, suffix: str = PARQUET) -> Path:
         return self.folder / self.kind.subfolders[suffix] / f"{run_id}{suffix}"
@@ -85,15 +98,15 @@ class Store:
     def retire(self, run_id: str) -> None:
         """Keep a run that no longer holds under a name that no experiment asks for."""
         mark = uuid.uuid4().hex[:8]
-        self.superseded.mkdir(exist_ok=True)
         for current in (self.run_file(run_id, suffix) for suffix in self.kind.subfolders):
             for file in filter(Path.exists, (self.superseded / current.name, current)):
-                file.replace(self.superseded / f"{run_id}-outdated-{mark}{file.suffix}")
+                self._own.move(file, self.superseded / f"{run_id}-outdated-{mark}{file.suffix}")
 
     def has(self, run_id: str) -> bool:
         """Whether the run is finished and all its files are whole, be it current or superseded."""
-        suffixes = {PARQUET, *integrity.recorded_checksums(self.folder, run_id)}
-        files = (self.run_file(run_id, one) for one in self.kind.required.keys() & suffixes)
+        files = [self.run_file(run_id, suffix) for suffix in self.kind.required]
+        recorded = self._own.recorded_checksum
+        files = [one for one in files if one.suffix == PARQUET or recorded(one) is not None]
         return all(any(map(integrity.is_whole, (one, self.superseded / one.name))) for one in files)
 
     def read_manifest(self) -> dict[str, Any]:
@@ -103,9 +116,9 @@ class Store:
             version, kind = manifest["regretlab_format"], manifest.get("kind", EXPERIMENT.name)
             if (version, kind) == (FORMAT, self.kind.name):
                 self._check_shape(manifest)
-                return manifest
-        except (OSError, ValueError, LookupError, TypeError) as error:
-            if not any(map(integrity.facts_in, self._current(PARQUET))):
+                return with_absolute_paths(manifest, self.folder)
+        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+            if not any(map(integrity.facts_in, self._files_of_runs(PARQUET))):
                 cause = f"it has no usable {MANIFEST}"
                 raise NoResultFolderError(f"{self.folder} is no result folder: {cause}") from error
             raise DamagedManifestError(
@@ -122,12 +135,12 @@ class Store:
             raise ValueError("some settings are missing")
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
-        with writing(self.folder / MANIFEST, self.scratch) as file:
-            file.write(self._as_stored(manifest))
+        self.write(MANIFEST, self._as_stored(manifest))
 
     def _as_stored(self, manifest: dict[str, Any]) -> bytes:
         manifest = {"regretlab_format": FORMAT, "kind": self.kind.name} | manifest
-        return json.dumps(manifest, indent=1, default=str).encode()
+        stored = without_absolute_paths(manifest, self.folder)
+        return json.dumps(stored, indent=1, default=str).encode()
 
     def check_usable(self) -> list[str]:
         """Refuse a folder in which somebody else's files would be overwritten. Returns notes."""
@@ -146,9 +159,9 @@ class Store:
     @contextlib.contextmanager
     def opened(self) -> Iterator[None]:
         """Hold the folder for one experiment. The lock ends with the process, however that ends."""
-        lock = filelock.FileLock(self.folder / ".lock", timeout=0)
+        lock = filelock.FileLock(self._own.hidden / "lock", timeout=0)
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
+            self._own.hidden.mkdir(parents=True, exist_ok=True)
             lock.acquire()
         except filelock.Timeout as error:
             raise InputError(f"{self.folder} is in use by another experiment") from error
@@ -175,16 +188,25 @@ class Store:
 
     def make_current(self, run_ids: Collection[str]) -> None:
         """Leave only the whole files of these runs, fetching back any that were superseded."""
-        for suffix, subfolder in self.kind.required.items():
-            for file in self._current(suffix):
-                if file.stem not in run_ids or not integrity.is_whole(file):
-                    self.superseded.mkdir(exist_ok=True)
-                    file.replace(self.superseded / file.name)
+        for suffix in self.kind.required:
+            for file in self._files_of_runs(suffix):
+                if file.stem not in run_ids:
+                    self._own.move(file, self.superseded / file.name)
+                elif not integrity.is_whole(file):
+                    self._own.set_aside(file)
             for file in list(self.superseded.glob(f"*{suffix}")):
                 if file.stem in run_ids and integrity.is_whole(file):
-                    (self.folder / subfolder).mkdir(exist_ok=True)
-                    file.replace(self.folder / subfolder / file.name)
+                    self._own.move(file, self.run_file(file.stem, suffix))
         (self.folder / self.kind.subfolders[PARQUET]).mkdir(exist_ok=True)
+
+    def supersede_tables(self) -> None:
+        """Move the tables of a command without runs to a result folder within `superseded/`."""
+        names = (Path(name).stem for name in self.kind.derived if name.endswith(".csv"))
+        if tables := list(filter(Path.exists, map(self.run_file, names))):
+            folder = unused_name(self.superseded / self.kind.settings_key)
+            Store(folder, self.kind).write_manifest(self.read_manifest())
+            for file in tables:
+                self._own.move(file, folder / file.relative_to(self.folder))
 
     @contextlib.contextmanager
     def adding(self, run_id: str) -> Iterator[Path]:
@@ -192,34 +214,54 @@ class Store:
         with tempfile.TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as draft:
             yield Path(draft)
             # The Parquet file comes last, since with it the run counts as finished.
-            files = sorted(Path(draft).iterdir(), key=lambda file: file.suffix == PARQUET)
-            integrity.record_checksums(self.folder, run_id, files)
-            for file in files:
-                target = self.run_file(run_id, file.suffix)
-                target.parent.mkdir(exist_ok=True)
-                publish(file, target)
+            for file in sorted(Path(draft).iterdir(), key=lambda file: file.suffix == PARQUET):
+                publish(file, self.run_file(run_id, file.suffix), self._own.make_way)
         for file in self.checkpoint_files(run_id):
             file.unlink(missing_ok=True)
 
     def keep_traceback(self, run_id: str, text: str) -> None:
-        (self.folder / FAILURES).mkdir(exist_ok=True)
-        (self.folder / FAILURES / f"{run_id}.txt").write_text(text, "utf-8", "backslashreplace")
+        self.write(f"{FAILURES}/{run_id}.txt", text)
 
     def tracebacks(self) -> list[Path]:
-        return sorted((self.folder / FAILURES).glob(f"{_RUN_ID}.txt"))
+        return _named_after_runs(self.folder / FAILURES, ".txt")
 
-    def _current(self, suffix: str) -> list[Path]:
-        return list((self.folder / self.kind.subfolders[suffix]).glob(f"*{suffix}"))
+    def _files_of_runs(self, suffix: str) -> list[Path]:
+        return _named_after_runs(self.folder / self.kind.subfolders[suffix], suffix)
+
+    @property
+    def _is_earlier(self) -> bool:
+        """Whether it is from a release that kept no checksums of what it derived from the runs."""
+        return self._own.recorded_checksum(self.folder / MANIFEST) is None
 
     def _clear_derived(self) -> None:
-        for file in [*(self.folder / name for name in self.kind.derived), *self.tracebacks()]:
-            file.unlink(missing_ok=True)
+        derived = [*(self.folder / name for name in self.kind.derived), *self.tracebacks()]
+        figures = [one for one in self.folder.glob(f"{FIGURES}/*") if one.suffix in _PICTURES]
+        for file in (*derived, *figures):
+            self._own.remove(file)
+        if self._is_earlier:  # these are out of date, and there is no telling whose they are
+            listing = self.folder / FIGURES / ".written"
+            listed = listing.read_text("utf-8").split("\n") if listing.exists() else ()
+            for file in (*derived, *(one for one in figures if one.name in listed), listing):
+                self._own.set_aside(file)
         with contextlib.suppress(OSError):  # it is not there, or holds the user's files
             (self.folder / FAILURES).rmdir()
-        listing = self.folder / FIGURES / OWN_FIGURES
-        own = {OWN_FIGURES, *listing.read_text("utf-8").split("\n")} if listing.exists() else ()
-        for file in [file for file in listing.parent.glob("*") if file.name in own]:
-            file.unlink()
+
+
+def _named_after_runs(subfolder: Path, suffix: str) -> list[Path]:
+    return sorted(file for file in subfolder.glob(f"*{suffix}") if _RUN_ID.fullmatch(file.stem))
+
+
+def kind_of(folder: Path) -> Kind:
+    """That of a result folder. Of any other, `read_manifest` of this kind says what is wrong."""
+    for kind in KINDS:
+        try:
+            Store(folder, kind).read_manifest()
+        except DamagedManifestError:
+            raise
+        except InputError:
+            continue
+        return kind
+    return EXPERIMENT
 
 
 def read_facts(file: Path) -> dict[str, Any] | None:

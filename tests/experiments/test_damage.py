@@ -41,7 +41,7 @@ def test_a_run_with_zeroed_bytes_is_refused_and_then_played_again(regretlab):
 def test_a_folder_without_its_checksums_keeps_its_runs(regretlab):
     regretlab(*COMMAND)
     before = stamps("out")
-    first, second = Path("out/.checksums").iterdir()
+    first, second = Path("out/.regretlab/checksums").glob("*.parquet")
     first.unlink()
     second.write_bytes(b"")
     assert "2 of 2 runs are done" in regretlab(*COMMAND).err

@@ -390,7 +390,7 @@ def test_a_sweep_cut_off_midway_leaves_no_worker_and_resumes(ending):
     assert len(before) == 2
     simulate(learner=LEARNERS, out="out", **SMALL)
     assert before.items() < stamps("out").items()
-    assert not Path("out/.scratch").exists()
+    assert not Path("out/.regretlab/scratch").exists()
     pd.testing.assert_frame_equal(steps_in("out"), steps_in("whole"), check_exact=True)
 
 

@@ -191,7 +191,7 @@ def test_run_takes_a_folder_up_where_it_stands(regretlab):
 
 def test_a_folder_in_use_or_of_other_files_is_left_alone():
     regret("perceptron")
-    with filelock.FileLock("out/.lock"), pytest.raises(InputError, match="in use"):
+    with filelock.FileLock("out/.regretlab/lock"), pytest.raises(InputError, match="in use"):
         regret("perceptron", seeds=3)
     Path("manifest.json").write_text(json.dumps({"mine": 1}))
     with pytest.raises(InputError, match="no result folder"):

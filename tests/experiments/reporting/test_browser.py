@@ -11,8 +11,10 @@ from regretlab.experiments.reporting.dot_charts import Dot, Row, dot_chart
 from regretlab.experiments.reporting.figures import charts_of
 from regretlab.experiments.reporting.lines import style_of
 from regretlab.experiments.reporting.page import Section, write_page
+from regretlab.experiments.reporting.redaction import Redaction
 from regretlab.experiments.storage.kinds import PLAN
 from regretlab.experiments.storage.manifest import provenance
+from regretlab.experiments.storage.store import Store
 from tests.folders import labelled, made_up
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -135,7 +137,7 @@ def test_pointing_at_a_bar_reads_that_bar_and_not_the_nearest_dot(browser, tmp_p
     chart = dot_chart(("bars", "Bars", ""), rows)
     section = Section(summary=pd.DataFrame({"x": [0, 9]}), charts=[chart])
     manifest = {"plan": {"name": "plan"}, "configurations": {}} | provenance([])
-    write_page(tmp_path, manifest, PLAN, [section])
+    write_page(Store(tmp_path, PLAN), manifest, [section], Redaction({}, set), ["plan"])
     page = browser.new_page(offline=True)
     page.goto((tmp_path / "report.html").as_uri())
     assert read(page, page.locator(".plot"), 0.88, 0.25) == [

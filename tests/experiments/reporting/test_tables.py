@@ -5,9 +5,9 @@ import pytest
 
 from regretlab.experiments.reporting.latex import latex_table
 from regretlab.experiments.reporting.table_formats import (
+    as_csv,
     markdown_table,
     print_table,
-    write_csv,
 )
 
 
@@ -15,7 +15,7 @@ from regretlab.experiments.reporting.table_formats import (
 @pytest.mark.parametrize("kind", [object, "string", "category"])
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path, text, kind):
     frame = pd.DataFrame({"name": pd.Series([text, 'a,"b"=c'], dtype=kind), "gap": [-0.5, 1 / 3]})
-    write_csv(frame, tmp_path / "table.csv")
+    (tmp_path / "table.csv").write_text(as_csv(frame), "utf-8")
     with (tmp_path / "table.csv").open(newline="") as file:
         rows = list(csv.reader(file))
     assert rows == [["name", "gap"], [f"'{text}", "-0.5"], ['a,"b"=c', repr(1 / 3)]]
