@@ -9,7 +9,7 @@ import typer
 
 from regretlab.experiments.cli.options import given, with_options
 from regretlab.experiments.config.settings import FOR_QUERIES
-from regretlab.simulator.errors import InputError, RunError
+from regretlab.simulator.errors import RunError
 
 _MOST_LISTED = 20
 
@@ -80,24 +80,9 @@ def report(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
 
 def _results_in(folder: Path) -> Any:
     from regretlab import experiments
-    from regretlab.experiments.storage import kinds
-    from regretlab.experiments.storage.store import DamagedManifestError, Store
+    from regretlab.experiments.storage.store import kind_of
 
-    others = {
-        "Challenge": kinds.CHALLENGE,
-        "Fit": kinds.FIT,
-        "Estimate": kinds.ESTIMATE,
-        "Plan": kinds.PLAN,
-    }
-    for name, kind in others.items():
-        try:
-            Store(folder.expanduser(), kind).read_manifest()
-        except DamagedManifestError:
-            raise
-        except InputError:
-            continue
-        return getattr(experiments, f"{name}Results")(folder)
-    return experiments.Results(folder)
+    return getattr(experiments, kind_of(folder.expanduser()).results)(folder)
 
 
 def _home(name: str) -> Path:
