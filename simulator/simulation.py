@@ -67,7 +67,7 @@ class Simulation:
         """`measures` come by column, on top of the built-in ones. `fit` wraps the learner."""
         self._episode, self._conditions = episode, conditions
         self._counts, self._active = np.zeros(3, np.int64), np.zeros(1, np.int64)
-        self._scheduler, self._store = (
+        self._scheduler, self.pending_store = (
             Scheduler(episode.start_time),
             PendingStore(episode.spec.max_candidates),
         )
@@ -144,7 +144,7 @@ class Simulation:
                 self._test()
             for batch in self._batches(tests):
                 steps = self._paced(batch)
-                self._store.keep_only(self.timeline.waiting)
+                self.pending_store.drop_delivered(len(self.timeline.waiting))
                 if len(batch.time) and self.timeline.issued in tests:
                     self._test()
                 self.seconds = time.perf_counter() - began
@@ -178,7 +178,7 @@ class Simulation:
             raise TypeError(f"the {live[0]} is a running generator")
         return {
             "plain": [one.__getstate__() or {} for one in self._plain],
-            "pending": [buffer.values for buffer in self._store.buffers],
+            "pending": [buffer.values for buffer in self.pending_store.buffers],
             "now": self._scheduler.now,
             "global generators": (np.random.get_state(), random.getstate()),  # noqa: NPY002
             "is_random": self.is_random,
@@ -191,7 +191,7 @@ class Simulation:
     def state(self, state: dict[str, Any]) -> None:
         for one, attributes in zip(self._plain, state["plain"]):
             vars(one).update(attributes)
-        for buffer, values in zip(self._store.buffers, state["pending"]):
+        for buffer, values in zip(self.pending_store.buffers, state["pending"]):
             buffer.values = values
         self._scheduler.now = state["now"]
         np.random.set_state(state["global generators"][0])  # noqa: NPY002
@@ -304,7 +304,7 @@ class Simulation:
             ),
             ranking=Ranking(np.empty(0), ties, order, heap, np.zeros(2, np.int64)),
             patience=Patience(conditions.patience, float(conditions.expects), poor_in_a_row),
-            pending=self._store.pending,
+            pending=self.pending_store.pending,
             clock=self._scheduler.clock,
             counts=self._counts,
             active=self._active,

@@ -1,9 +1,6 @@
 """Refuses, before anything runs, a configuration whose parts do not go together."""
 
-import psutil
-
 from regretlab.experiments.config.grid import Configuration
-from regretlab.experiments.config.settings import Settings
 from regretlab.experiments.execution.scope import scope_of
 from regretlab.experiments.storage.recording import schema_of
 from regretlab.simulator.components import describe, started
@@ -12,7 +9,6 @@ from regretlab.simulator.protocols import EnvironmentSpec
 from regretlab.simulator.rng import generator
 
 _METHODS = {"user": ("answer",), "learner": ("score", "learn"), "measure": ("measure",)}
-_BYTES_PER_ANSWER = 150  # at least, while it is on its way
 
 
 def check_pairing(configuration: Configuration, spec: EnvironmentSpec) -> None:
@@ -47,15 +43,3 @@ def _start_each(configuration: Configuration, spec: EnvironmentSpec) -> None:
         for method in _METHODS[role]:
             if not hasattr(state, method):
                 raise InputError(f"{component.label} is no {role}: it has no `{method}` method")
-
-
-def check_memory(settings: Settings, spec: EnvironmentSpec, n_requests: int) -> None:
-    """Synthetic requests come at one a second. A log is in memory, and so is short enough."""
-    waiting = min(n_requests / 2, settings.delay + settings.refresh) * (1 - settings.loss)
-    needed, memory = waiting * (_BYTES_PER_ANSWER + 8 * spec.k), psutil.virtual_memory().total
-    if needed > memory:
-        raise InputError(
-            f"about {waiting:,.0f} answers would be on their way at once, which takes "
-            f"{needed / 1e9:,.0f} GB, and this machine has {memory / 1e9:,.0f} GB; "
-            "lower `steps`, `delay` or `refresh`"
-        )

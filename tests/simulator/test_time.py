@@ -131,7 +131,7 @@ def test_a_population_is_a_simpy_process_for_each_person(people, visit, think, m
 def test_late_feedback_survives_the_dropping_of_delivered_records():
     conditions = Conditions(delivery=Delivery(50), longest_batch=500)
     simulation, steps = simulate(small_queries(), Alpha(), Perceptron(), conditions, steps=5000)
-    assert len(simulation._store.buffers[0].values) < 2000
+    assert len(simulation.pending_store.buffers[0].values) < 2000
     simulation = Simulation(
         small_queries().new_episode(EnvironmentConfig()), Alpha(), Perceptron(), conditions
     )
