@@ -9,6 +9,7 @@ from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Floats, Ints
 
 _ADDRESS, _LENGTH, _CAPACITY = range(3)
+GROWTH = 9 / 8  # little, so that a large buffer never needs much more memory than it uses
 
 
 @compiled
@@ -25,7 +26,7 @@ class Appender(NamedTuple):
         return self.slots[_LENGTH]
 
     def resized(self, length: int) -> Floats:
-        """All its entries, now so many, for the caller to fill."""
+        """All its entries, now so many. The caller fills any that are new."""
         self.slots[_LENGTH] = 0
         return self.extend(length)
 
@@ -52,7 +53,9 @@ class Buffer:
         self._array, self._slots[_LENGTH] = np.array(values, np.float64), len(values)
         self._grow()
 
+    def shorten(self, length: int) -> None:
+        self._slots[_LENGTH] = length
+
     def _grow(self) -> None:
-        # In place and by a little, so that a large buffer never needs twice its memory.
-        self._array.resize(self._slots[_LENGTH] * 9 // 8 + 1024, refcheck=False)
+        self._array.resize(int(self._slots[_LENGTH] * GROWTH) + 1024, refcheck=False)
         self._slots[_ADDRESS], self._slots[_CAPACITY] = self._array.ctypes.data, len(self._array)

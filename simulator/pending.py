@@ -1,5 +1,12 @@
-"""Feedback that is on its way, packed into flat arrays, since millions of answers may be."""
+"""Feedback that is on its way, packed tightly, since millions of answers may be.
 
+An answer's record is a run of 8-byte words. The first is the request's time. Whole numbers follow
+as varints, which take one byte up to 126 and two up to 16,382: the user, the count of deliveries,
+four lengths, and the positions that were shown, improved and clicked. The learner's memo comes
+last, also as varints if it holds only whole numbers, and otherwise as it is.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,79 +15,163 @@ from regretlab.simulator.buffer import Appender, Buffer
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Arrival, Feedback, Floats, Ints
 
-# A record holds these, and then shown, improved, clicked and the memo.
-_TIME, _USER, _DELIVERED, _SHOWN, _IMPROVED, _CLICKED, _MEMO, _HEADER = range(8)
+_WORD = 8  # bytes; also the most that a varint below 2^53 takes
+_HEADER_WORDS = 7  # at most
+# Delivered records are dropped once they are this share of those that still wait.
+MOST_DELIVERED = 0.25
 
 
 @compiled
 class Pending(NamedTuple):
     ids: Appender  # of the requests, rising
-    starts: Appender  # of their records
+    starts: Appender  # of their records; −1 − start once the record has been read
     records: Appender
     positions: Ints  # a buffer for those of the latest record that was read
+    memo: Appender  # and one for its memo
 
     def hold(self, arrival: Arrival, feedback: Feedback) -> None:
         shown, improved, clicked, memo = feedback
+        start, is_whole = self.records.length(), _are_whole(memo)
         self.ids.extend(1)[0] = arrival.id
-        self.starts.extend(1)[0] = self.records.length()
-        record = self.records.extend(
-            _HEADER + len(shown) + len(improved) + len(clicked) + len(memo)
-        )
-        record[_TIME], record[_USER] = arrival.time, arrival.user
-        record[_DELIVERED] = arrival.delivered
-        record[_SHOWN], record[_IMPROVED] = len(shown), len(improved)
-        record[_CLICKED], record[_MEMO] = len(clicked), len(memo)
-        _put(
-            memo,
-            record,
-            _put(clicked, record, _put(improved, record, _put(shown, record, _HEADER))),
-        )
+        self.starts.extend(1)[0] = start
+        most = _HEADER_WORDS + len(shown) + len(improved) + len(clicked) + len(memo)
+        record = self.records.extend(most)
+        record[0], data = arrival.time, record.view(np.uint8)
+        at = _put(data, _WORD, arrival.user)
+        at = _put(data, at, arrival.delivered)
+        at = _put(data, at, len(shown))
+        at = _put(data, at, len(improved))
+        at = _put(data, at, len(clicked))
+        at = _put(data, at, 2 * len(memo) + is_whole)
+        at = _put_all(data, at, shown)
+        at = _put_all(data, at, improved)
+        at = _put_all(data, at, clicked)
+        if is_whole:
+            size = _words(_put_all(data, at, memo))
+        else:
+            size = _words(at) + len(memo)
+            for i in range(len(memo)):
+                record[_words(at) + i] = memo[i]
+        self.records.resized(start + size)
 
     def find(self, request_id: int) -> int:
-        """Where the request's record starts, or −1."""
+        """The number of the request's record, or −1."""
         ids = self.ids.values()
         low, high = 0, len(ids)
         while low < high:
             middle = (low + high) // 2
             low, high = (middle + 1, high) if ids[middle] < request_id else (low, middle)
-        return int(self.starts.values()[low]) if low < len(ids) and ids[low] == request_id else -1
+        return low if low < len(ids) and ids[low] == request_id else -1
 
-    def read(self, request_id: int, start: int) -> tuple[Arrival, Feedback]:
+    def read(self, request_id: int, number: int) -> tuple[Arrival, Feedback]:
+        """A record is read once, and may be dropped afterwards."""
+        start = int(self.starts.values()[number])
+        self.starts.values()[number] = -1 - start
         record = self.records.values()[start:]
-        shown = int(record[_SHOWN])
-        improved = shown + int(record[_IMPROVED])
-        clicked = improved + int(record[_CLICKED])
-        positions = self.positions[:clicked]
-        for i in range(clicked):
-            positions[i] = record[_HEADER + i]
-        memo = record[_HEADER + clicked : _HEADER + clicked + int(record[_MEMO])]
+        data = record.view(np.uint8)
+        user, at = _take(data, _WORD)
+        delivered, at = _take(data, at)
+        n_shown, at = _take(data, at)
+        n_improved, at = _take(data, at)
+        n_clicked, at = _take(data, at)
+        memo_form, at = _take(data, at)
+        positions = self.positions[: n_shown + n_improved + n_clicked]
+        at = _take_all(data, at, positions)
+        if memo_form % 2:
+            memo = self.memo.resized(memo_form // 2)
+            _take_all(data, at, memo)
+        else:
+            memo = record[_words(at) : _words(at) + memo_form // 2]
+        shown, others = positions[:n_shown], positions[n_shown:]
         return (
-            Arrival(request_id, record[_TIME], int(record[_USER]), int(record[_DELIVERED])),
-            Feedback(positions[:shown], positions[shown:improved], positions[improved:], memo),
+            Arrival(request_id, record[0], user, delivered),
+            Feedback(shown, others[:n_improved], others[n_improved:], memo),
         )
 
 
 @kernel
-def _put(values: np.ndarray, record: Floats, start: int) -> int:
-    for i in range(len(values)):
-        record[start + i] = values[i]
-    return start + len(values)
+def _words(n_bytes: int) -> int:
+    return (n_bytes + _WORD - 1) // _WORD
+
+
+@kernel
+def _are_whole(values: Floats) -> bool:
+    """Whether varints would give them back to the last bit, which rules out −0."""
+    for value in values:
+        if not (math.copysign(1.0, value) > 0 and value < 2.0**53 and value == int(value)):
+            return False
+    return True
+
+
+@kernel
+def _put(data: np.ndarray, at: int, number: int) -> int:
+    """Write a number from −1 on, seven bits to a byte, and return where it ends."""
+    rest = number + 1
+    while rest >= 128:
+        data[at] = 128 + (rest & 127)
+        at, rest = at + 1, rest >> 7
+    data[at] = rest
+    return at + 1
+
+
+@kernel
+def _take(data: np.ndarray, at: int) -> tuple[int, int]:
+    """The number that `_put` wrote there, and where it ends."""
+    number, shift = -1, 0
+    while data[at] >= 128:
+        number += int(np.int64(data[at]) - 128) << shift
+        at, shift = at + 1, shift + 7
+    return number + (int(np.int64(data[at])) << shift), at + 1
+
+
+@kernel
+def _put_all(data: np.ndarray, at: int, numbers: np.ndarray) -> int:
+    for i in range(len(numbers)):
+        at = _put(data, at, int(numbers[i]))
+    return at
+
+
+@kernel
+def _take_all(data: np.ndarray, at: int, numbers: np.ndarray) -> int:
+    for i in range(len(numbers)):
+        numbers[i], at = _take(data, at)
+    return at
+
+
+@kernel
+def _drop_read(ids: Floats, starts: Floats, records: Floats) -> tuple[int, int]:
+    """Move the unread records to the front. Returns how many they are, and their words."""
+    kept, words, end = 0, 0, 0
+    for number in range(len(ids)):
+        start, end = end, len(records)
+        if number + 1 < len(ids):
+            end = int(max(starts[number + 1], -1 - starts[number + 1]))
+        if starts[number] >= 0:
+            ids[kept], starts[kept] = ids[number], words
+            for i in range(end - start):
+                records[words + i] = records[start + i]
+            kept, words = kept + 1, words + end - start
+    return kept, words
 
 
 class PendingStore:
     """Owns the memory of a `Pending`."""
 
     def __init__(self, max_candidates: int) -> None:
-        self.buffers = Buffer(), Buffer(), Buffer()
+        self.buffers, self._memo = (Buffer(), Buffer(), Buffer()), Buffer()
         ids, starts, records = (buffer.appender for buffer in self.buffers)
-        self.pending = Pending(ids, starts, records, np.empty(3 * max_candidates, np.int64))
+        positions = np.empty(3 * max_candidates, np.int64)
+        self.pending = Pending(ids, starts, records, positions, self._memo.appender)
 
-    def keep_only(self, waiting: Ints) -> None:
-        """Drop the other requests' records, once they are enough to be worth the copying."""
+    @property
+    def bytes_per_answer(self) -> float:
+        """The mean of those that it holds now."""
+        return sum(one.values.nbytes for one in self.buffers) / max(1, len(self.buffers[0].values))
+
+    def drop_delivered(self, n_waiting: int) -> None:
+        """In place, and only once they are enough to be worth the copying."""
         ids, starts, records = self.buffers
-        if len(ids.values) > 2 * len(waiting) + 1000:
-            is_kept = np.isin(ids.values.astype(np.int64), waiting)
-            sizes = np.diff(starts.values, append=len(records.values)).astype(np.int64)
-            records.values = records.values[np.repeat(is_kept, sizes)]
-            ids.values, sizes = ids.values[is_kept], sizes[is_kept]
-            starts.values = np.cumsum(sizes, dtype=np.float64) - sizes
+        if len(ids.values) > (1 + MOST_DELIVERED) * n_waiting + 1000:
+            kept, words = _drop_read(ids.values, starts.values, records.values)
+            for buffer, length in zip(self.buffers, (kept, kept, words)):
+                buffer.shorten(length)

@@ -139,7 +139,8 @@ class Timeline:
         self._waiting_times = np.insert(self._waiting_times, places, times[order])
 
     def _release(self, count: int) -> tuple[Ints, Floats]:
-        released = self.waiting[:count], self._waiting_times[:count]
+        # Copies, since a view would keep the whole array alive after `_wait` has replaced it.
+        released = self.waiting[:count].copy(), self._waiting_times[:count].copy()
         self.waiting, self._waiting_due = self.waiting[count:], self._waiting_due[count:]
         self._waiting_times = self._waiting_times[count:]
         return released

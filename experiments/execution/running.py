@@ -16,7 +16,7 @@ from regretlab.environments.protocols import Environment, EnvironmentConfig
 from regretlab.environments.users import goes_by
 from regretlab.environments.users.alpha import Alpha
 from regretlab.experiments.config.grid import Configuration, Run
-from regretlab.experiments.config.settings import MAX_STEPS
+from regretlab.experiments.config.settings import MAX_STEPS, Settings
 from regretlab.experiments.execution.checkpoints import Checkpoints
 from regretlab.experiments.execution.saving import file_content, past_of, saved_learner
 from regretlab.experiments.execution.scope import scope_of
@@ -57,12 +57,15 @@ def env_config_of(run: Run) -> EnvironmentConfig:
     return dataclasses.replace(env_config, drift=Drift(given.drift, begins, given.drift_over))
 
 
+def delivery_of(given: Settings) -> Delivery:
+    return Delivery(given.delay, given.delay_shape, given.loss, given.refresh)
+
+
 def start(run: Run, episode: Episode, trace: Trace | None = None) -> Simulation:
     configuration, given = run.configuration, run.configuration.settings
-    delivery = Delivery(given.delay, given.delay_shape, given.loss, given.refresh)
     conditions = Conditions(
         run.seed,
-        delivery,
+        delivery_of(given),
         given.patience,
         given.expects,
         sample=given.sample,

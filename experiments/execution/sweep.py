@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import contextvars
+import os
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol, TypeVar
 
@@ -14,6 +15,7 @@ from regretlab.experiments.config.settings import RunOptions
 from regretlab.experiments.execution import cluster, workers
 from regretlab.experiments.execution.compiling_ahead import with_helpers
 from regretlab.experiments.execution.interrupts import safe_interrupts
+from regretlab.experiments.execution.memory import memory_for_feedback
 from regretlab.experiments.execution.progress import (
     DONE,
     Bar,
@@ -131,7 +133,7 @@ def _play(
     """Play the tasks under a progress bar, and yield those that fail."""
     if not tasks:
         return
-    counters = new_counters(len(tasks))
+    counters, jobs = new_counters(len(tasks)), _jobs_that_fit(tasks, jobs)
     if client:
         outcomes = cluster.on_cluster(tasks, store, counters[DONE], client)
     elif jobs == 1:
@@ -151,6 +153,13 @@ def _play(
                 yield tasks[number].run, failure
             elif tasks[number].run.configuration.compiles:
                 say(store.facts(tasks[number].run.id).get("plain", ()))
+
+
+def _jobs_that_fit(tasks: list[Task], jobs: int | str) -> int | str:
+    """Fewer than were asked for, if so many runs' late feedback would not fit into memory."""
+    fitting = max(1, int(memory_for_feedback() / max(1, *(task.memory for task in tasks))))
+    asked = jobs if isinstance(jobs, int) and jobs > 0 else os.cpu_count() or 1
+    return fitting if fitting < min(asked, len(tasks)) else jobs
 
 
 def _kept(failure: Failure, run: Run, parts: list[Part], store: Store) -> str:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from regretlab.environments.protocols import Environment, EnvironmentConfig
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.grid import Run
-from regretlab.experiments.execution.pairing import check_memory, check_pairing
+from regretlab.experiments.execution.memory import feedback_memory
+from regretlab.experiments.execution.pairing import check_pairing
 from regretlab.experiments.execution.running import env_config_of, execute, start
 from regretlab.experiments.execution.saving import by_value
 from regretlab.experiments.execution.scope import scope_of
@@ -33,6 +34,7 @@ class Task(NamedTuple):
     environment: Any
     size: float  # what `play` tells its `Advance` in all
     load_code: Callable[[Run, Any], None] | None = None  # fills the cache that `play` reads
+    memory: float = 0.0  # bytes that the run will come to need for its late feedback
 
 
 class Outcome(NamedTuple):
@@ -64,6 +66,7 @@ def online_tasks(runs: list[Run], store: Store | None) -> list[Task]:
     environments: dict[int, Environment] = {}
     described: dict[tuple[int, EnvironmentConfig], Any] = {}
     requests: dict[str, int] = {}
+    memory: dict[str, float] = {}
     for run in runs:
         configuration, data_source = run.configuration, id(run.configuration.data_source)
         if configuration.id in requests:
@@ -80,8 +83,10 @@ def online_tasks(runs: list[Run], store: Store | None) -> list[Task]:
         spec, requests[configuration.id] = described[key]
         if configuration.settings.warm_up >= requests[configuration.id]:
             raise InputError(f"the warm-up leaves none of the {requests[configuration.id]} steps")
-        check_memory(configuration.settings, spec, requests[configuration.id])
         check_pairing(configuration, spec)
+        memory[configuration.id] = feedback_memory(
+            run, environments[data_source], spec, requests[configuration.id]
+        )
         if configuration.compiles:
             # This fills the cache for all workers.
             with contextlib.suppress(RunError):  # a fault is for the runs to report
@@ -93,6 +98,7 @@ def online_tasks(runs: list[Run], store: Store | None) -> list[Task]:
             environments[id(run.configuration.data_source)],
             requests[run.configuration.id],
             None if any(one.code for one in run.configuration.components.values()) else load_code,
+            memory[run.configuration.id],
         )
         for run in runs
     ]
