@@ -91,6 +91,7 @@ class Simulation:
         self.learner = self._start("learner", learner, description)
         spec = dataclasses.replace(episode.spec, feedback=description.feedback)
         states = [self._start(f"measure {name}", one, spec) for name, one in measures.items()]
+        self.measures = dict(zip(measures, states))
         with self._failing("at its start"):
             self._scheduler.start(self._processes)
         given = loop.Components(episode.world, user_state, self.learner, tuple(states))
@@ -183,7 +184,8 @@ class Simulation:
             "global generators": (np.random.get_state(), random.getstate()),  # noqa: NPY002
             "is_random": self.is_random,
             "own": {
-                name: vars(self)[name] for name in ("learner", "timeline", "test_ndcg", "seconds")
+                name: vars(self)[name]
+                for name in ("learner", "measures", "timeline", "test_ndcg", "seconds")
             },
         }
 
