@@ -19,10 +19,10 @@ from regretlab.experiments.result_folder import Content, ResultFolder
 from regretlab.experiments.statistics.comparisons import comparison_table
 from regretlab.experiments.statistics.extent import extent_of
 from regretlab.experiments.statistics.held_out import held_out_table
-from regretlab.experiments.statistics.layout import Study
 from regretlab.experiments.statistics.old_folders import upgraded_manifest
 from regretlab.experiments.statistics.segments import segment_table
 from regretlab.experiments.statistics.studies import read_studies
+from regretlab.experiments.statistics.study import Study
 from regretlab.experiments.statistics.summaries import decay_table, run_table, summary_table
 from regretlab.experiments.storage.kinds import EXPERIMENT, HELD_OUT_CURVE, REPORT
 from regretlab.simulator.errors import InputError
@@ -146,7 +146,7 @@ class Results(ResultFolder):
         columns = [n for n in next(iter(self.manifest["configurations"].values())) if n != "fold"]
         for name in settings.keys() - columns:
             raise unknown("setting", name, columns)
-        recorded = self.manifest["measures"]
+        recorded = dict.fromkeys(self._studies[0].step_measures)
         measures = [measure] if isinstance(measure, str) else list(measure or recorded)
         for name in set(measures) - recorded.keys():
             raise unknown("measure", name, recorded)

@@ -13,6 +13,7 @@ from regretlab.environments.readers.files import file_digest, fold_file
 from regretlab.environments.users import goes_by
 from regretlab.experiments.config.definition import Definition
 from regretlab.experiments.config.grid import Part, expand
+from regretlab.experiments.config.measures import built_in_run_measures
 from regretlab.experiments.config.settings import RunOptions
 from regretlab.experiments.config.specs import Spec, read_specs, read_value, split_list, varied
 from regretlab.experiments.launch import run_experiment
@@ -25,7 +26,6 @@ from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.protocols import Config
 
 FOLDER = "tuning"
-_NDCGS = {name: {"better": "higher"} for name in ("test_ndcg", "online_ndcg")}
 _FIRST_SEED = 1_000_000  # far from the reported seeds, so that adding to those changes no choice
 
 
@@ -51,7 +51,8 @@ def tune_and_report(tuning: Tuning, definition: Definition, options: RunOptions)
     parts = expand(definition)
     if all(len(family) == 1 for part in parts for family in _families(part).values()):
         raise InputError("there is nothing to choose from: list values, as in --vary rate=0.1,1")
-    measures = manifest_of(definition, parts)["measures"] | _NDCGS
+    of_runs = {n: dict(one) for n, one in built_in_run_measures().items() if one.pooled == "runs"}
+    measures = manifest_of(definition, parts)["measures"] | of_runs
     if tuning.by is not None and tuning.by not in measures:
         raise unknown("measure", tuning.by, measures)
     Store(options.out).check_usable()
@@ -195,7 +196,7 @@ def _runs_of(part: Part, trials: Results) -> list[dict[Any, Any]]:
 def _measure(part: Part, trials: Results, measures: list[str]) -> str:
     runs = _runs_of(part, trials)
     for name in measures:
-        if not any(pd.isna(run[name]) for run in runs):
+        if not any(pd.isna(run.get(name)) for run in runs):
             return name
     raise InputError(f"cannot choose by {' or '.join(measures)}, which some runs do not measure")
 

@@ -1,14 +1,56 @@
-"""Finds an experiment's own measures, and gives each a column."""
+"""Finds an experiment's own measures, gives each a column, and reads what each declares."""
 
 import collections
 import dataclasses
 import re
 from collections.abc import Iterable
+from typing import Any, Literal
 
-from regretlab.experiments.config.components import Component, find
+from pydantic import BaseModel
+
+from regretlab.experiments.config.components import Component, find, idea_of
 from regretlab.experiments.config.specs import Spec
+from regretlab.experiments.messages import validated
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.measures import MEASURES
+from regretlab.simulator.run_measures import RUN_MEASURES
+
+
+class MeasureDeclaration(BaseModel):
+    """What results need to know of a measure. Its class may set the first five as attributes."""
+
+    title: str = ""  # what tables and figures call it; by default its column, with spaces
+    better: Literal["lower", "higher"] = "lower"
+    # Whether the terminal gives a verdict on it before all others, always, or only in an
+    # experiment that goes by relevance labels.
+    verdict: Literal["first", "always", "by labels"] = "always"
+    suits_catalogue: bool = True  # or else learners are not compared by it on a catalogue
+    scales_with_clicks: bool = False  # if so, it shares the relative error of a fitted user
+    # What its mean is taken over: its column of the steps, the steps' ranks, or the runs.
+    pooled: Literal["steps", "ranks", "runs"] = "steps"
+    about: str = ""  # a sentence for the report's glossary
+
+
+def declaration_of(column: str, measure: Any) -> MeasureDeclaration:
+    better = getattr(measure, "better", "lower")
+    if str(better).lower() not in ("lower", "higher"):
+        raise InputError(f'{column}: `better` must be "lower" or "higher", not {better!r}')
+    names = ("title", "verdict", "suits_catalogue", "scales_with_clicks")
+    given = {name: getattr(measure, name) for name in names if hasattr(measure, name)}
+    if hasattr(measure, "of_run"):
+        given |= {"pooled": "runs", "about": idea_of(type(measure))}
+    elif type(measure) in map(type, RUN_MEASURES.values()):
+        given |= {"pooled": "ranks", "about": idea_of(type(measure))}
+    return validated(MeasureDeclaration, given | {"better": better.lower()}, column)
+
+
+def built_in_run_measures() -> dict[str, MeasureDeclaration]:
+    return {column: declaration_of(column, one) for column, one in RUN_MEASURES.items()}
+
+
+def step_measures(measures: Iterable[Component]) -> list[Component]:
+    """Those that the loop calls: all but those that only have an `of_run`."""
+    return [m for m in measures if hasattr(m.maker, "measure") or not hasattr(m.maker, "of_run")]
 
 
 def find_measures(specs: Iterable[Spec]) -> tuple[Component, ...]:
@@ -32,10 +74,7 @@ def find_measures(specs: Iterable[Spec]) -> tuple[Component, ...]:
 
 
 def direction_of(measure: Component) -> str:
-    better = getattr(measure.make(), "better", "lower")
-    if str(better).lower() not in ("lower", "higher"):
-        raise InputError(f'{measure.label}: `better` must be "lower" or "higher", not {better!r}')
-    return better.lower()
+    return declaration_of(measure.label, measure.make()).better
 
 
 def _column(label: str, with_parameters: bool) -> str:

@@ -46,8 +46,9 @@ def feedback_memory(run: Run, environment: Environment, spec: EnvironmentSpec, s
     unless the question is settled either way, the run's first steps are played to measure it.
     """
     waiting, room = _most_waiting(run, environment, spec, steps), memory_for_feedback()
-    memo_rows = 1 + spec.n_features * bool(run.configuration.learner.code)
-    largest = 1000 + 8 * (memo_rows * spec.max_candidates + spec.n_features)
+    largest = 1000 + 8 * (spec.max_candidates + spec.n_features)  # with scores or weights as a memo
+    if run.configuration.learner.code:  # a plug-in may keep all features, or anything else
+        largest = 2**20 + 8 * spec.max_candidates * spec.n_features
     if waiting * largest * (os.cpu_count() or 1) < room:
         return 0.0
     # Delivered records linger for a while. They can be no more than those that do not wait.

@@ -3,6 +3,8 @@
 import contextlib
 import dataclasses
 import functools
+import math
+import numbers
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -16,6 +18,7 @@ from regretlab.environments.protocols import Environment, EnvironmentConfig
 from regretlab.environments.users import goes_by
 from regretlab.environments.users.alpha import Alpha
 from regretlab.experiments.config.grid import Configuration, Run
+from regretlab.experiments.config.measures import step_measures
 from regretlab.experiments.config.settings import MAX_STEPS, Settings
 from regretlab.experiments.execution.checkpoints import Checkpoints
 from regretlab.experiments.execution.saving import file_content, past_of, saved_learner
@@ -27,9 +30,12 @@ from regretlab.experiments.storage.store import Store
 from regretlab.learners.perceptron import Perceptron
 from regretlab.learners.saved.learner import SavedLearner
 from regretlab.simulator.adapters.attempt import current_attempt
+from regretlab.simulator.components import started
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.jit.compiling import is_compiled
+from regretlab.simulator.rng import generator
+from regretlab.simulator.run_measures import RUN_MEASURES, FinishedRun
 from regretlab.simulator.simulation import Conditions, Simulation
 from regretlab.simulator.snapshot import Snapshots
 from regretlab.simulator.timeline import Delivery
@@ -73,7 +79,7 @@ def start(run: Run, episode: Episode, trace: Trace | None = None) -> Simulation:
         discount=given.discount,
         tests=given.test_steps,
     )
-    measures = {one.label: one.make() for one in configuration.measures}
+    measures = {one.label: one.make() for one in step_measures(configuration.measures)}
     measures |= {TRACE_FIELD: trace} if trace else {}
     user, learner = configuration.make_user(), configuration.learner.make()
     return Simulation(episode, user, learner, conditions, measures)
@@ -138,10 +144,10 @@ def execute(
             "requests": simulation.timeline.issued,
             "seconds": simulation.seconds + time.perf_counter() - began,
             "test_curve": list(simulation.test_ndcg.items()),
-            "online_ndcg": simulation.online_ndcg
-            if run.configuration.settings.sample == 1
-            else None,
         }
+        columns = run.configuration.columns
+        finished = FinishedRun.of(simulation, columns, recorder.recorded, dict(facts["means"]))
+        facts["of_run"] = _measure_whole(run, episode, simulation, finished)
         if hasattr(environment, "fit_errors"):
             facts["fit_errors"] = environment.fit_errors(episode, simulation.user)
         if run.configuration.settings.sample < 1 and simulation.ranks_all:
@@ -157,6 +163,24 @@ def execute(
                 facts["cannot_be_saved"] = True
                 facts["notes"].append(str(error))
         recorder.finish(facts | scope.facts(simulation.is_random))
+
+
+def _measure_whole(
+    run: Run, episode: Episode, simulation: Simulation, finished: FinishedRun
+) -> dict[str, float]:
+    """The value of each measure of a whole run that applies to this one."""
+    measures = dict(RUN_MEASURES)
+    for one in run.configuration.measures:
+        if hasattr(one.maker, "of_run") and one.label in simulation.measures:
+            measures[one.label] = simulation.measures[one.label]
+        elif hasattr(one.maker, "of_run"):
+            rng = generator(run.seed, f"measure {one.label}")
+            measures[one.label] = started(one.make(), episode.spec, rng)
+    values = {name: m.of_run(finished) for name, m in measures.items() if hasattr(m, "of_run")}
+    for name, value in values.items():
+        if not (value is None or (isinstance(value, numbers.Real) and math.isfinite(value))):
+            raise RunError(f"the measure {name} returned {value!r}, which is no finite number")
+    return {name: float(value) for name, value in values.items() if value is not None}
 
 
 def _facts(

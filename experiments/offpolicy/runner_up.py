@@ -6,7 +6,7 @@ from regretlab.experiments.config.settings import RunOptions
 from regretlab.experiments.launch import run_experiment
 from regretlab.experiments.reporting.wording import listed, where
 from regretlab.experiments.results import Results
-from regretlab.experiments.statistics.layout import Study
+from regretlab.experiments.statistics.study import Study
 from regretlab.experiments.statistics.winners import verdicts
 from regretlab.experiments.storage.store import Store
 

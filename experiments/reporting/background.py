@@ -4,10 +4,10 @@ import datetime
 from collections.abc import Iterator
 
 from regretlab.experiments.reporting.overview import data_of
-from regretlab.experiments.reporting.wording import capitalised, counted, listed, number
+from regretlab.experiments.reporting.wording import capitalised, counted, listed, number, title_of
 from regretlab.experiments.statistics.extent import Extent, extent_of
-from regretlab.experiments.statistics.layout import Entry, Study, grouped
 from regretlab.experiments.statistics.segments import DAY, is_date
+from regretlab.experiments.statistics.study import Entry, Study, grouped
 
 INTERVAL_TERMS = {
     "± and p": "The number after ± is half the width of a 95% interval. A difference counts as"
@@ -33,18 +33,6 @@ _TERMS = {
         "",
         "How far the DCG or the utility of a ranking falls short of the best possible one."
         " Lower is better, and 0 is perfect.",
-    ),
-    "hit rate": ("hit_rate", "The share of steps with the chosen item in the top k."),
-    "MRR": ("mrr", "Mean reciprocal rank: the mean of 1 divided by the chosen item's place."),
-    "held-out NDCG@10": (
-        "test_ndcg",
-        "The DCG of the top ten as a share of the best possible, on queries that the learner"
-        " never learns from. Higher is better.",
-    ),
-    "online NDCG": (
-        "online_ndcg",
-        "The DCG of the top ten as a share of the best possible, added up over the pages that"
-        " users were shown, with less weight for later steps. Higher is better.",
     ),
     "logged user": ("logged", "Her only answer is the item that she chose according to the log."),
     "new user": ("mrr", "One who has no earlier row in the data. All others are returning."),
@@ -85,10 +73,13 @@ _EARNED_TERMS = {
 
 
 def terms(study: Study) -> dict[str, str]:
-    used = {"", *study.tabled}
+    used = {"", *study.table_measures}
     used |= {entry.settings["user"].partition(",")[0] for entry in study.entries}
     used |= {name for name in ("noise", "folds") if any(study.values(name))}
     found = {term: text for term, (need, text) in _TERMS.items() if need in used}
+    for name in study.table_measures:
+        if explanation := study.declarations[name].about:
+            found[title_of(name, study.titles)] = explanation
     is_earned = any(entry.offers("earned_utility") for entry in study.entries)
     return found | (_EARNED_TERMS if is_earned else {}) | INTERVAL_TERMS
 

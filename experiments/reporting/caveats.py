@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from regretlab.experiments.statistics.layout import Entry, Study
+from regretlab.experiments.statistics.study import Entry, Study
 
 
 def caveats(study: Study) -> list[str]:

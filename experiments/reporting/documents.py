@@ -9,7 +9,7 @@ from regretlab.experiments.reporting.overview import (
     shortfall,
 )
 from regretlab.experiments.reporting.table_formats import markdown_table, markdown_text
-from regretlab.experiments.statistics.layout import Study
+from regretlab.experiments.statistics.study import Study
 
 
 def as_markdown(studies: list[Study]) -> str:
@@ -19,7 +19,7 @@ def as_markdown(studies: list[Study]) -> str:
         blocks.append(f"{markdown_text(_legend(study))}\n")
         if study.entries:
             blocks.append(markdown_table(brief_summary(study)))
-            blocks += [f"{markdown_text(one)}\n" for one in rankings(study, study.judged)]
+            blocks += [f"{markdown_text(one)}\n" for one in rankings(study, study.verdict_measures)]
     return "\n".join(blocks)
 
 

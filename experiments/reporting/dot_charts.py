@@ -27,8 +27,8 @@ from regretlab.experiments.reporting.wording import (
     title_of,
 )
 from regretlab.experiments.statistics.comparisons import difference, differences
-from regretlab.experiments.statistics.layout import Entry, Study, grouped
 from regretlab.experiments.statistics.samples import realised_alpha, samples_of
+from regretlab.experiments.statistics.study import Entry, Study, grouped
 from regretlab.experiments.statistics.winners import best_first
 
 _MOST_ROWS = 40
@@ -49,7 +49,11 @@ class Row(NamedTuple):
 
 def final_charts(study: Study) -> Iterator[Chart]:
     """Where no setting can go on an axis."""
-    samples, lead, impatient = samples_of(study), study.measures[0], "served" in study.compared
+    samples, lead, impatient = (
+        samples_of(study),
+        study.measures[0],
+        "served" in study.compared_measures,
+    )
     if any(map(study.is_numeric, study.swept)) or (len(study.entries) < 3 and not impatient):
         return
     measures = {name: axis_title(study, "mean", name) for name in study.measures}
@@ -61,7 +65,7 @@ def final_charts(study: Study) -> Iterator[Chart]:
             estimates = {x: samples[entry][name].estimate() for name, x in measures.items()}
             dots = {x: [Dot(one.mean, one.margin())] for x, one in estimates.items()}
             rows.append(_row(study, entry, entry.learner, dots))
-    caption = f"Means over the whole run, the best in {title_of(lead)} first."
+    caption = f"Means over the whole run, the best in {title_of(lead, study.titles)} first."
     caption += " Bars are 95% intervals." if study.has_intervals else ""
     yield dot_chart(("final-regret", f"Final {subject_of(study)}", caption), rows)
 
@@ -80,9 +84,8 @@ def difference_charts(study: Study) -> Iterator[Chart]:
             rows.append(_row(study, rival, f"{rival.learner} − {best.learner}", dots))
     if rows:
         family = counted(len(differences(study)), "comparison")
-        caption = (
-            f"Each learner minus the best in {title_of(study.measures[0])}, on the same requests."
-        )
+        lead = title_of(study.measures[0], study.titles)
+        caption = f"Each learner minus the best in {lead}, on the same requests."
         if study.has_intervals:
             caption += f" Bars are 95% intervals, widened to hold for {family} at once;"
             caption += " a filled dot differs from zero."

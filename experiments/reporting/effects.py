@@ -17,8 +17,8 @@ from regretlab.experiments.reporting.wording import (
 )
 from regretlab.experiments.statistics.curves import curves_of
 from regretlab.experiments.statistics.estimates import estimate_mean
-from regretlab.experiments.statistics.layout import Entry, Study, grouped
 from regretlab.experiments.statistics.samples import realised_alpha, samples_of
+from regretlab.experiments.statistics.study import Entry, Study, grouped
 
 _NOTABLY_FASTER = 3
 
@@ -69,8 +69,8 @@ def _drift(study: Study) -> Iterator[str]:
         before, after = means[ends < steps[0]], means[ends >= steps[0]]
         worst = after.min() if study.is_higher_better(measure) else after.max()
         yield (
-            f"{entry.learner}'s recent {title_of(measure)}{where(entry)} is {number(before[-1])}"
-            f" before the drift, {number(worst)} at its worst after it,"
+            f"{entry.learner}'s recent {title_of(measure, study.titles)}{where(entry)}"
+            f" is {number(before[-1])} before the drift, {number(worst)} at its worst after it,"
             f" and {number(after[-1])} at the end."
         )
 

@@ -23,7 +23,7 @@ from regretlab.experiments.reporting.sweep_charts import (
     breakdown_charts,
     sweep_charts,
 )
-from regretlab.experiments.statistics.layout import Study
+from regretlab.experiments.statistics.study import Study
 from regretlab.simulator.errors import InputError
 
 # In the order of the report: first what the experiment varied.

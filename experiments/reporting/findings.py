@@ -7,12 +7,13 @@ from regretlab.experiments.reporting.wording import (
     condition_of,
     counted,
     listed,
+    measure_title,
     number,
     stated,
     title_of,
 )
 from regretlab.experiments.statistics.comparisons import seed_advice
-from regretlab.experiments.statistics.layout import Study, grouped
+from regretlab.experiments.statistics.study import Study, grouped
 from regretlab.experiments.statistics.winners import Verdict, verdicts
 
 _MOST_NAMES, _MOST_TIES = 4, 3
@@ -20,7 +21,7 @@ _MOST_NAMES, _MOST_TIES = 4, 3
 
 def rankings(study: Study, measures: list[str] | None = None) -> Iterator[str]:
     """The headline, and then a verdict on each of these measures; by default on all that decide."""
-    measures = measures or list(dict.fromkeys(study.judged + study.deciding))
+    measures = measures or list(dict.fromkeys(study.verdict_measures + study.tested_measures))
     if not measures:
         return
     lead, *others = measures
@@ -46,7 +47,7 @@ def _on_measure(study: Study, measure: str) -> list[str]:
 
 def _held_out_dissent(study: Study, lead: str) -> str:
     """A sentence if whoever leads while learning is clearly beaten on held-out queries."""
-    if "test_ndcg" not in study.compared or lead == "test_ndcg":
+    if "test_ndcg" not in study.compared_measures or lead == "test_ndcg":
         return ""
     learning = {one.condition: one for one in verdicts(study, lead)}
     upsets = [
@@ -60,15 +61,17 @@ def _held_out_dissent(study: Study, lead: str) -> str:
     beaten = _few(list(dict.fromkeys(name for name, _ in upsets)))
     better = _few(list(dict.fromkeys(held_out.best for _, held_out in upsets)))
     where = f" {_where([one for _, one in upsets], len(learning))}" if len(learning) > 1 else ""
-    return f"But in {title_of('test_ndcg')}, {beaten} is clearly behind {better}{where}."
+    return (
+        f"But in {title_of('test_ndcg', study.titles)}, {beaten} is clearly behind {better}{where}."
+    )
 
 
 def _best(verdict: Verdict) -> str:
-    return f"the {'highest' if verdict.is_higher_better else 'least'} {title_of(verdict.measure)}"
+    return f"the {'highest' if verdict.is_higher_better else 'least'} {measure_title(verdict)}"
 
 
 def _too_few_seeds(verdict: Verdict) -> str:
-    return f"No winner in {title_of(verdict.measure)} can be named from so few seeds."
+    return f"No winner in {measure_title(verdict)} can be named from so few seeds."
 
 
 def _why_untested(contests: list[Verdict]) -> str:
@@ -81,7 +84,7 @@ def verdict_sentences(verdict: Verdict) -> list[str]:
     """A short one that names the winner or says that there is none, and perhaps one on why."""
     best, value = verdict.best, stated(verdict.estimate)
     if not verdict.rivals:
-        return [f"{best} has a mean {title_of(verdict.measure)} of {value}."]
+        return [f"{best} has a mean {measure_title(verdict)} of {value}."]
     claim = f"{best} has {_best(verdict)}, {value}"
     if verdict.tied:
         equals = listed([best, *verdict.tied])
@@ -123,7 +126,7 @@ def _span(found: list[Verdict]) -> str:
     low, high = (
         f"{stated(one.estimate)} ({one.best}, {condition_of(one.condition)})" for one in ends
     )
-    return f"The mean {title_of(found[0].measure)} ranges from {low} to {high}."
+    return f"The mean {measure_title(found[0])} ranges from {low} to {high}."
 
 
 def _across_conditions(contests: list[Verdict]) -> str:

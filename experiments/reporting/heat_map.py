@@ -20,8 +20,8 @@ from regretlab.experiments.reporting.canvas import (
 from regretlab.experiments.reporting.charts import Chart, left_off
 from regretlab.experiments.reporting.lines import MOST_LINES
 from regretlab.experiments.reporting.wording import capitalised, condition_of, number, title_of
-from regretlab.experiments.statistics.layout import Entry, Study, grouped
 from regretlab.experiments.statistics.samples import samples_of
+from regretlab.experiments.statistics.study import Entry, Study, grouped
 
 _MOST_COLUMNS = 12  # that fit their numbers at full size
 
@@ -32,11 +32,15 @@ def heat_maps(study: Study) -> Iterator[Chart]:
     entries = [entry for entry in study.entries if entry.settings["alpha"] is not None]
     groups = grouped(entries, _title)
     for place, measure in enumerate(study.headline_measures):
-        caption = f"Mean {title_of(measure)}; darker is worse, on one scale for all panels."
+        caption = (
+            f"Mean {title_of(measure, study.titles)}; darker is worse, on one scale for all panels."
+        )
         caption += left_off(len(groups[MOST_LINES:]), "panel")
         draw = functools.partial(_draw, study, measure, groups[:MOST_LINES])
         name = f"heat-map-{measure.replace('_', '-')}" if place else "heat-map"
-        yield Chart(name, f"{capitalised(title_of(measure))} over α and noise", caption, draw)
+        yield Chart(
+            name, f"{capitalised(title_of(measure, study.titles))} over α and noise", caption, draw
+        )
 
 
 def _title(entry: Entry) -> str:

@@ -14,8 +14,8 @@ from regretlab.experiments.reporting.wording import (
     title_of,
     value_of,
 )
-from regretlab.experiments.statistics.layout import Entry, Study
 from regretlab.experiments.statistics.samples import samples_of
+from regretlab.experiments.statistics.study import Entry, Study
 from regretlab.experiments.statistics.winners import best_first, verdict_on
 
 _GREEK = (
@@ -81,9 +81,9 @@ def paper_table(study: Study) -> str:
 
 
 def _by_measure(study: Study) -> Iterator[str]:
-    for measures in _pieces(study.tabled):
+    for measures in _pieces(study.table_measures):
         columns = [_cells(study, study.entries, measure) for measure in measures]
-        head = ["learner", *(latex_text(title_of(measure)) for measure in measures)]
+        head = ["learner", *(latex_text(title_of(measure, study.titles)) for measure in measures)]
         yield _tabular("l" + "r" * len(columns), [head], _rows(study, columns))
 
 
@@ -94,8 +94,8 @@ def _by_condition(study: Study) -> Iterator[str]:
             for name in study.swept
         ]
         blocks = [[list(map(latex_text, row)) for row in head]]
-        for measure in study.tabled:
-            title = latex_text(title_of(measure))
+        for measure in study.table_measures:
+            title = latex_text(title_of(measure, study.titles))
             heading = rf"\multicolumn{{{len(conditions) + 1}}}{{l}}{{\textit{{{title}}}}}"
             columns = [_cells(study, rivals, measure) for rivals in conditions]
             blocks.append([[heading], *_rows(study, columns)])
@@ -119,7 +119,9 @@ def _cells(study: Study, rivals: list[Entry], measure: str) -> dict[str, str]:
     decimals = decimals_for(samples[entry][measure].over_seeds().mean for entry in having)
     rivals = best_first(study, [entry for entry in rivals if entry in having], measure)
     marks, cells = _marks(study, rivals, measure), {}
-    is_contest = len(rivals) > 1 and (measure in study.deciding or measure not in study.compared)
+    is_contest = len(rivals) > 1 and (
+        measure in study.tested_measures or measure not in study.compared_measures
+    )
     estimates = {entry: samples[entry][measure].estimate() for entry in rivals}
     for entry, estimate in estimates.items():
         mean, sign, margin = number(estimate.mean, estimate.margin(), decimals).partition(" ± ")
@@ -133,7 +135,7 @@ def _cells(study: Study, rivals: list[Entry], measure: str) -> dict[str, str]:
 
 
 def _marks(study: Study, rivals: list[Entry], measure: str) -> dict[str, str]:
-    if len(rivals) < 2 or measure not in study.deciding:
+    if len(rivals) < 2 or measure not in study.tested_measures:
         return {}
     verdict = verdict_on(study, rivals, measure)
     marks = {rival: _BEATEN for rival in verdict.rivals if rival not in verdict.unbeaten}
@@ -142,7 +144,11 @@ def _marks(study: Study, rivals: list[Entry], measure: str) -> dict[str, str]:
 
 def _key(study: Study) -> Iterator[str]:
     if len(study.learners) > 1:
-        untested = [title_of(name) for name in study.tabled if name not in study.deciding]
+        untested = [
+            title_of(name, study.titles)
+            for name in study.table_measures
+            if name not in study.tested_measures
+        ]
         yield (
             rf"{{\footnotesize The best value is bold. {_BEATS_ALL}Better than all others, and"
             rf" {_BEATEN}worse than the best (paired, Bonferroni-corrected $p < 0.05$)."

@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 from regretlab.experiments.reporting.canvas import INK, Key
 from regretlab.experiments.reporting.wording import condition_of
 from regretlab.experiments.statistics.curves import Band
-from regretlab.experiments.statistics.layout import Entry, Study, grouped
+from regretlab.experiments.statistics.study import Entry, Study, grouped
 
 MOST_LINES, MOST_ROWS = 12, 6
 # Okabe and Ito's colours without their yellow, then five of Paul Tol's. No palette keeps twelve

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from regretlab.experiments.reporting.findings import leaders, p_text
 from regretlab.experiments.reporting.wording import number, where
-from regretlab.experiments.statistics.layout import Entry, Study
 from regretlab.experiments.statistics.segments import segments_of
+from regretlab.experiments.statistics.study import Entry, Study
 from regretlab.experiments.statistics.winners import Verdict, best_first, new_user_verdict
 
 _MOST_CONDITIONS = 3

@@ -13,12 +13,13 @@ from regretlab.experiments.reporting.wording import (
     listed,
     title_of,
 )
-from regretlab.experiments.statistics.columns import DERIVED_MEASURES, RANK_MEASURES, with_ends
+from regretlab.experiments.statistics.columns import RANK_MEASURES, REGRETS, with_ends
 from regretlab.experiments.statistics.fit_errors import has_fit_errors
-from regretlab.experiments.statistics.layout import Entry, Study
 from regretlab.experiments.statistics.segments import segment_table
 from regretlab.experiments.statistics.studies import files_in
+from regretlab.experiments.statistics.study import Entry, Study
 from regretlab.experiments.statistics.summaries import decay_table, summary_table
+from regretlab.simulator.run_measures import RUN_MEASURES
 
 _READING = ("encoding", "names_encoding", "columns", "dates", "time_format")
 _SAID_ELSEWHERE = (*FILES, *_READING, "steps", "utility", "segment", "test_at", "test_every")
@@ -71,9 +72,12 @@ def setting_of(study: Study) -> str:
 def interval_method(study: Study) -> str:
     """How to read the summary: which way the plug-in measures point, and what ± is."""
     sentences = []
+    compared = study.compared_measures
+    own = [name for name in compared if name not in (*REGRETS, *RUN_MEASURES)]
     for better in ("higher", "lower"):
-        if names := [name for name in study.plug_in_measures if study.better[name] == better]:
-            sentences.append(f"{better.title()} is better for {listed(map(title_of, names))}.")
+        names = (name for name in own if study.declarations[name].better == better)
+        if titles := [title_of(name, study.titles) for name in names]:
+            sentences.append(f"{better.title()} is better for {listed(titles)}.")
     has_seeds = any(len(entry.runs) > 1 for entry in study.entries)
     methods = (_interval_method(entry, has_seeds) for entry in study.entries)
     return " ".join([*sentences, *dict.fromkeys(methods)])
@@ -112,10 +116,20 @@ def brief_summary(study: Study) -> pd.DataFrame:
         keys.append("steps")
     if shortfall(study):
         keys.append("runs" if "runs" in table else "seeds")
-    unshown = {"online_ndcg"} - set(study.compared)
-    derived = [name for name in DERIVED_MEASURES if name in table and name not in unshown]
-    measures = with_ends(*study.measures, *derived)
-    return table[list(dict.fromkeys([*keys, *measures, "seconds"]))]
+    of_runs = [
+        name
+        for name in study.run_measures
+        if name in table
+        and (study.declarations[name].suits_catalogue or name in study.compared_measures)
+    ]
+    measures = with_ends(*study.measures, *of_runs)
+    return _with_titles(table[list(dict.fromkeys([*keys, *measures, "seconds"]))], study)
+
+
+def _with_titles(table: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """The columns keep their names, which a CSV file shows. `readable` puts the titles on them."""
+    table.attrs["titles"] = study.titles
+    return table
 
 
 def brief_segments(study: Study, name: str) -> pd.DataFrame:
@@ -125,15 +139,17 @@ def brief_segments(study: Study, name: str) -> pd.DataFrame:
     table = table.iloc[np.argsort(pd.factorize(table["value"])[0], kind="stable")]
     keys = [name for name in table if name in ("learner", *study.swept) and name != "steps"]
     measures = with_ends(
-        *study.headline_measures, *(one for one in RANK_MEASURES if one in study.tabled)
+        *study.headline_measures, *(one for one in RANK_MEASURES if one in study.table_measures)
     )
-    return table[["value", *keys, "steps", *measures]]
+    return _with_titles(table[["value", *keys, "steps", *measures]], study)
 
 
 def brief_decay(study: Study) -> pd.DataFrame:
     titles = {
         old: new
         for name in study.measures
-        for old, new in zip(with_ends(f"{name}_rate"), with_ends(f"r of {title_of(name)}"))
+        for old, new in zip(
+            with_ends(f"{name}_rate"), with_ends(f"r of {title_of(name, study.titles)}")
+        )
     }
     return without_constants(decay_table([study]), study).rename(columns=titles)

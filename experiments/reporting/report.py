@@ -16,8 +16,8 @@ from regretlab.experiments.reporting.segment_charts import segment_details
 from regretlab.experiments.reporting.sweeps import changes_of_winner, trends
 from regretlab.experiments.reporting.wording import title_of
 from regretlab.experiments.statistics.comparisons import comparison_table
-from regretlab.experiments.statistics.layout import Study
 from regretlab.experiments.statistics.segments import segments_of
+from regretlab.experiments.statistics.study import Study
 
 _LEGEND = "Regret is per step, and lower is better. Seconds are per run."
 _UNDESCRIBED = "A plug-in that gives no description of itself."
@@ -43,6 +43,7 @@ def _section(study: Study, file_prefix: str, redact: Redaction) -> Section:
     if withheld := _personal_segments(study, redact):
         study = replace(study, withheld=withheld)
     comparisons = overview.without_constants(comparison_table([study]), study)
+    titles = [title_of(name, study.titles) for name in comparisons["measure"]]
     details = segment_details(study)
     findings = [*rankings(study), *new_users(study), *changes_of_winner(study)]
     return Section(
@@ -65,5 +66,5 @@ def _section(study: Study, file_prefix: str, redact: Redaction) -> Section:
         details=details,
         file_prefix=file_prefix,
         decay=overview.brief_decay(study),
-        comparisons=with_p_values(comparisons.assign(measure=comparisons["measure"].map(title_of))),
+        comparisons=with_p_values(comparisons.assign(measure=titles)),
     )

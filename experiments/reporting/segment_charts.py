@@ -14,8 +14,8 @@ from regretlab.experiments.reporting.lines import Line, arrange, draw_curves, dr
 from regretlab.experiments.reporting.overview import brief_segments
 from regretlab.experiments.reporting.wording import axis_title, capitalised, subject_of
 from regretlab.experiments.statistics.curves import Band
-from regretlab.experiments.statistics.layout import Study
 from regretlab.experiments.statistics.segments import FEW_STEPS, Segments, segments_of
+from regretlab.experiments.statistics.study import Study
 
 _MOST_VALUES, _MOST_TICKS, _MOST_ROWS = 8, 5, 400
 _CAPTIONS = {

@@ -13,7 +13,7 @@ from regretlab.experiments.reporting.lines import SPAN, THEORY, Line, arrange, d
 from regretlab.experiments.reporting.wording import axis_title, capitalised, subject_of, title_of
 from regretlab.experiments.statistics.curves import Band, Curves, curves_of
 from regretlab.experiments.statistics.held_out import held_out_curve
-from regretlab.experiments.statistics.layout import Study
+from regretlab.experiments.statistics.study import Study
 
 BOUND_KEY: Key = ("the perceptron's bound", THEORY | {"color": INK})
 _DRIFT = "#d9d2c0"
@@ -60,7 +60,7 @@ def step_charts(study: Study) -> Iterator[Chart]:
     yield chart(("log-log", "Rate of decay", caption), "mean", _paint_logs, bound)
     if all(run["test_curve"] for run in study.runs):
         caption = "NDCG@10 on queries that the learner never learns from; higher is better."
-        panel = Panel("step", title_of("test_ndcg"), _paint_held_out)
+        panel = Panel("step", title_of("test_ndcg", study.titles), _paint_held_out)
         yield line_chart(("held-out", "Held-out NDCG", caption + bands), arrangement, [panel])
 
 

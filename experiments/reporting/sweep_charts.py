@@ -14,8 +14,8 @@ from regretlab.experiments.reporting.wording import axis_title, capitalised, sub
 from regretlab.experiments.statistics.breakdowns import EDGES, breakdowns, grouping_columns
 from regretlab.experiments.statistics.curves import Band, curves_of
 from regretlab.experiments.statistics.estimates import Estimate, estimate_mean
-from regretlab.experiments.statistics.layout import Entry, Study
 from regretlab.experiments.statistics.samples import realised_alpha, samples_of
+from regretlab.experiments.statistics.study import Entry, Study
 
 _UNITS = dict.fromkeys(("delay", "refresh", "think", "drift_at", "drift_over"), " (seconds)")
 _UNITS["noise"] = " (σ)"

@@ -9,14 +9,15 @@ from regretlab.experiments.reporting.findings import leaders
 from regretlab.experiments.reporting.wording import (
     condition_of,
     listed,
+    measure_title,
     stated,
     title_of,
     value_of,
     where,
 )
 from regretlab.experiments.statistics.comparisons import PairedTest, paired_test
-from regretlab.experiments.statistics.layout import Entry, Study, grouped
 from regretlab.experiments.statistics.samples import samples_of
+from regretlab.experiments.statistics.study import Entry, Study, grouped
 from regretlab.experiments.statistics.winners import Verdict, verdicts
 
 MOST_LEARNERS = 3  # with more, the figures tell it better than a list would
@@ -34,7 +35,7 @@ class Course(NamedTuple):
 def changes_of_winner(study: Study) -> Iterator[str]:
     found = [
         sentence
-        for measure in study.judged
+        for measure in study.verdict_measures
         for setting in filter(study.is_numeric, study.swept)
         for sentence in _changes(verdicts(study, measure), setting)
     ]
@@ -57,7 +58,7 @@ def _changes(contests: list[Verdict], setting: str) -> Iterator[str]:
             ]
             fixed = f" ({others(along[0])})" if others(along[0]) else ""
             yield (
-                f"The winner in {title_of(along[0].measure)} changes with {title_of(setting)}"
+                f"The winner in {measure_title(along[0])} changes with {title_of(setting)}"
                 f"{fixed}: {'; '.join(clauses)}."
             )
 
@@ -74,7 +75,7 @@ def _outcome(verdict: Verdict) -> str:
 
 def trends(study: Study) -> Iterator[str]:
     """Each turn in a measure's course, and then the ends of the courses that have none."""
-    courses = [course for measure in study.judged for course in _courses(study, measure)]
+    courses = [course for measure in study.verdict_measures for course in _courses(study, measure)]
     # Any value between the ends could have been the one to stand out, against any on each side.
     family = sum(math.comb(len(course.entries), 2) for course in courses)
     turns = [_turn(study, course, family) for course in courses]
@@ -116,8 +117,8 @@ def _turn(study: Study, course: Course, family: int) -> str:
                 )
                 return (
                     f"The direction changes along {title_of(setting)}{where(entries[0], setting)}:"
-                    f" {entries[0].learner}'s {title_of(measure)} {verbs[0]} from {first} to"
-                    f" {middle}, and then {verbs[1]} to {last}."
+                    f" {entries[0].learner}'s {title_of(measure, study.titles)} {verbs[0]}"
+                    f" from {first} to {middle}, and then {verbs[1]} to {last}."
                 )
     return ""
 
@@ -136,7 +137,7 @@ def _ends(study: Study, alike: list[Course], family: int) -> Iterator[str]:
 
     span = " to ".join(value_of(entry.settings[setting]) for entry in (low, high))
     text = f"As {title_of(setting)} goes from {span}{where(low, setting)}, {low.learner}'s"
-    text += f" {title_of(measure)} {told_of(0)}"
+    text += f" {title_of(measure, study.titles)} {told_of(0)}"
     text += ", which may be chance." if verbs[0] == "goes" and tests[0].estimate.mean else "."
     told = [
         0,

@@ -69,7 +69,8 @@ def _column(frame: pd.DataFrame, name: str, most_decimals: int) -> Column:
         decimals = min(decimals_for(values), _DECIMALS.get(name, most_decimals))
         decimals = _FIXED_DECIMALS.get(name, decimals)
         cells = [number(value, margin, decimals) for value, margin in zip(values, margins)]
-    return Column(title_of(name), cells, is_number, is_setting or not is_number)
+    title = title_of(name, frame.attrs.get("titles"))
+    return Column(title, cells, is_number, is_setting or not is_number)
 
 
 def rows_of(columns: list[Column]) -> list[tuple[str, ...]]:

@@ -14,8 +14,8 @@ from regretlab.experiments.reporting.overview import (
 )
 from regretlab.experiments.reporting.sweeps import changes_of_winner
 from regretlab.experiments.reporting.table_formats import print_table
-from regretlab.experiments.statistics.layout import Study
 from regretlab.experiments.statistics.segments import segments_of
+from regretlab.experiments.statistics.study import Study
 
 _MOST_ROWS = 80
 
@@ -28,7 +28,7 @@ def print_results(studies: list[Study], console: Console) -> None:
             console.print(setting_of(study), end="\n\n", soft_wrap=True)
             print_table(brief_summary(study), console)
             console.print(f"\n{interval_method(study)}")
-            for finding in rankings(study, study.judged):
+            for finding in rankings(study, study.verdict_measures):
                 console.print(finding, style="bold", soft_wrap=True)
             for change in (*new_users(study), *changes_of_winner(study)):
                 console.print(change, soft_wrap=True)

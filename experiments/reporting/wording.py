@@ -1,21 +1,18 @@
 """How measures, settings and numbers are written for people."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from regretlab.experiments.statistics.estimates import Estimate
-from regretlab.experiments.statistics.layout import Entry, Study
+from regretlab.experiments.statistics.study import Entry, Study
+from regretlab.experiments.statistics.winners import Verdict
 
 _TITLES = {
     "utility_regret": "utility regret",
     "dcg_regret": "DCG regret",
-    "test_ndcg": "held-out NDCG@10",
-    "online_ndcg": "online NDCG",
     "map_at_1000": "MAP@1000",
     "p_value": "p",
-    "served": "share served",
-    "mrr": "MRR",
     "alpha": "α",
     "alpha_spread": "α spread",
     "eta": "η",
@@ -23,19 +20,26 @@ _TITLES = {
 MOST_DECIMALS = 8
 
 
-def title_of(column: str) -> str:
-    return _TITLES.get(column, column.replace("_", " "))
+def title_of(column: str, declared: Mapping[str, str] | None = None) -> str:
+    """`declared` are the titles that a study's measures give themselves."""
+    return (declared or {}).get(column) or _TITLES.get(column, column.replace("_", " "))
+
+
+def measure_title(verdict: Verdict) -> str:
+    return verdict.title or title_of(verdict.measure)
 
 
 def axis_title(study: Study, prefix: str, measure: str) -> str:
     direction = " (higher is better)" if study.is_higher_better(measure) else ""
-    return f"{prefix} {title_of(measure)}{direction}"
+    return f"{prefix} {title_of(measure, study.titles)}{direction}"
 
 
 def subject_of(study: Study) -> str:
     """What a figure with a panel for each measure shows: "regret", or "regret and exposure"."""
     own = study.plug_in_measures
-    return listed(["regret"] * (own != study.measures) + list(map(title_of, own)))
+    return listed(
+        ["regret"] * (own != study.measures) + [title_of(one, study.titles) for one in own]
+    )
 
 
 def capitalised(text: str) -> str:

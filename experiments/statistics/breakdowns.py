@@ -3,8 +3,8 @@
 import numpy as np
 
 from regretlab.experiments.statistics.curves import Band, user_margins
-from regretlab.experiments.statistics.layout import Entry, Facts, cached
 from regretlab.experiments.statistics.row_groups import Users, padded, read_steps
+from regretlab.experiments.statistics.study import Entry, Facts, cached
 from regretlab.simulator.protocols import Floats
 
 # Each group reaches from its edge to just below the next.

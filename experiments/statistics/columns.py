@@ -1,9 +1,9 @@
 """The names that the summary gives its columns."""
 
+from regretlab.simulator.run_measures import RUN_MEASURES
+
 REGRETS = ("utility_regret", "dcg_regret")
-RANK_MEASURES = ("hit_rate", "mrr")
-# These are worked out from a run, not recorded at each step. Higher is better for all of them.
-DERIVED_MEASURES = ("test_ndcg", "online_ndcg", *RANK_MEASURES, "served")
+RANK_MEASURES = tuple(name for name, one in RUN_MEASURES.items() if hasattr(one, "of_ranks"))
 INTERVAL_ENDS = ("_low", "_high")
 _FIXED = (
     "part",
@@ -21,7 +21,7 @@ _FIXED = (
 
 def is_reserved(name: str) -> bool:
     """Whether a plug-in measure of this name would clash with a column of the summary."""
-    return name in (*_FIXED, *REGRETS, *DERIVED_MEASURES) or name.endswith(INTERVAL_ENDS)
+    return name in (*_FIXED, *REGRETS, *RUN_MEASURES) or name.endswith(INTERVAL_ENDS)
 
 
 def with_ends(*names: str) -> list[str]:

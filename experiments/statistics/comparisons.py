@@ -10,8 +10,8 @@ import pandas as pd
 from regretlab.experiments.config.seeds import FOR_RANDOM_LEARNERS
 from regretlab.experiments.statistics.columns import with_ends
 from regretlab.experiments.statistics.estimates import LEVEL, Estimate, estimate_mean
-from regretlab.experiments.statistics.layout import Entry, Study, cached
 from regretlab.experiments.statistics.samples import Samples, samples_of
+from regretlab.experiments.statistics.study import Entry, Study, cached
 from regretlab.experiments.statistics.summaries import setting_columns, table_of
 
 TEST_COLUMNS = (*with_ends("difference"), "p_value", "different", "warning")
@@ -97,7 +97,7 @@ def paired_test(
 @cached
 def differences(study: Study) -> dict[tuple[Entry, Entry, str], PairedTest]:
     """By two learners of one condition and a measure. All of a part's are corrected together."""
-    measures, deciding = study.compared, study.deciding
+    measures, deciding = study.compared_measures, study.tested_measures
     keys = [
         (first, second, measure)
         for rivals in study.conditions

@@ -8,8 +8,8 @@ import numpy as np
 
 from regretlab.experiments.statistics.bootstrap import user_degrees_of_freedom, user_error
 from regretlab.experiments.statistics.estimates import Estimate, estimate_mean, t_quantile
-from regretlab.experiments.statistics.layout import Entry, Facts, cached
 from regretlab.experiments.statistics.row_groups import Users, padded, read_steps
+from regretlab.experiments.statistics.study import Entry, Facts, cached
 from regretlab.simulator.protocols import Floats, Ints
 
 _LOG_MARKS = 80

@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from regretlab.experiments.statistics.layout import Entry, cached
 from regretlab.experiments.statistics.row_groups import Users, read_steps
+from regretlab.experiments.statistics.study import Entry, cached
 
 
 class Extent(NamedTuple):

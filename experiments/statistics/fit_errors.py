@@ -7,7 +7,7 @@ import numpy as np
 
 from regretlab.environments.impressions.fit_error import REFITS
 from regretlab.experiments.statistics.estimates import Sample, t_quantile
-from regretlab.experiments.statistics.layout import Entry
+from regretlab.experiments.statistics.study import Entry
 from regretlab.simulator.protocols import Floats
 
 
@@ -16,14 +16,14 @@ def has_fit_errors(entry: Entry) -> bool:
     return len(entry.runs) > 1 and all(run.get("fit_errors") for run in entry.runs)
 
 
-def with_fit_error(sample: Sample, entry: Entry, measure: str) -> Sample:
+def with_fit_error(sample: Sample, entry: Entry, measure: str, is_relative: bool) -> Sample:
     """All runs share the parts of the error, so they pair up as a log's resampled users do."""
     if not has_fit_errors(entry):
         return sample
     resampled = {}
     for run in entry.runs:
         errors, seed = run["fit_errors"], run["seed"]
-        if measure == "online_ndcg":
+        if is_relative:
             parts = sample.means[seed] * np.array(errors["relative"])
         elif measure in errors["overall"]:
             parts = np.array(errors["overall"][measure])

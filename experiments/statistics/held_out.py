@@ -7,7 +7,7 @@ import pandas as pd
 
 from regretlab.experiments.statistics.columns import with_ends
 from regretlab.experiments.statistics.curves import Band
-from regretlab.experiments.statistics.layout import Entry, Study
+from regretlab.experiments.statistics.study import Entry, Study
 from regretlab.experiments.statistics.summaries import setting_columns, table_of
 
 

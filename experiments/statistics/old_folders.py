@@ -5,6 +5,7 @@ from typing import Any
 from regretlab.experiments.config.components import BUILT_IN, idea_of
 from regretlab.experiments.config.settings import Settings
 from regretlab.experiments.statistics.columns import REGRETS
+from regretlab.simulator.run_measures import RUN_MEASURES, FinishedRun
 
 _CATALOGUE = ["items", "catalogue", "users", "histories", "logged_choices"]
 _OFFERS = {
@@ -47,9 +48,20 @@ def upgraded_facts(facts: dict[str, Any], learners: list[dict[str, Any]]) -> dic
         ]
     is_by_labels = facts["user"].partition(",")[0].lower() in _BY_LABELS
     facts.setdefault("goes_by", "labels" if is_by_labels else "utility")
-    facts.setdefault("online_ndcg", None)
+    if "of_run" not in facts:
+        facts["of_run"] = _of_run(facts)
     facts.setdefault("log_rows", None)
     return facts | {"is_random": is_random(facts, learners)}
+
+
+def _of_run(facts: dict[str, Any]) -> dict[str, float]:
+    """The measures of a whole run that earlier releases had, from what those stored."""
+    stored = {name: facts[name] for name in ("requests", "steps", "means", "test_curve")}
+    online = facts.pop("online_ndcg", None)
+    run = FinishedRun(None, {"sample": 1} | facts, **stored, discounted_ndcg=online)
+    names = ("test_ndcg", "online_ndcg", "served")
+    values = {name: RUN_MEASURES[name].of_run(run) for name in names}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def is_random(facts: dict[str, Any], learners: list[dict[str, Any]]) -> bool:

@@ -9,16 +9,17 @@ from regretlab.experiments.statistics.bootstrap import resampled_totals, user_de
 from regretlab.experiments.statistics.columns import RANK_MEASURES
 from regretlab.experiments.statistics.estimates import Estimate, Sample, estimate_mean
 from regretlab.experiments.statistics.fit_errors import with_fit_error
-from regretlab.experiments.statistics.layout import Entry, Facts, Study, cached
 from regretlab.experiments.statistics.row_groups import Users, padded, read_steps
+from regretlab.experiments.statistics.study import Entry, Facts, Study, cached
 from regretlab.simulator.protocols import Floats
+from regretlab.simulator.run_measures import RUN_MEASURES
 
 Samples = dict[str, Sample]  # by measure
 
 
 @cached
 def samples_of(study: Study) -> dict[Entry, Samples]:
-    samples = {entry: _from_facts(entry) for entry in study.entries}
+    samples = {entry: _from_facts(study, entry) for entry in study.entries}
     for rivals in study.conditions:
         if rivals[0].offers("catalogue"):
             for entry, from_steps in zip(rivals, _from_steps(rivals)):
@@ -40,23 +41,22 @@ def realised_alpha(entry: Entry) -> Estimate:
 def rank_measures(ranks: np.ndarray, k: int) -> list[Floats]:
     """Each step's `RANK_MEASURES`. No rank is a miss."""
     ranks = np.where(ranks > 0, ranks, np.inf)
-    return [(ranks <= k).astype(float), 1 / ranks]
+    return [RUN_MEASURES[name].of_ranks(ranks, k) for name in RANK_MEASURES]
 
 
-def _from_facts(entry: Entry) -> Samples:
+def _from_facts(study: Study, entry: Entry) -> Samples:
     values = {name: [run["means"][name] for run in entry.runs] for name in entry.measures}
-    if entry.runs[0]["test_curve"]:
-        values["test_ndcg"] = entry.each(lambda run: run["test_curve"][-1][1])
-    if entry.runs[0]["online_ndcg"] is not None:
-        values["online_ndcg"] = entry.each("online_ndcg")
-    if entry.settings["patience"]:
-        values["served"] = entry.each(lambda run: run["steps"] / (run["requests"] - run["warm_up"]))
+    for name in filter(entry.has_run_measure, study.declarations):
+        values[name] = [run["of_run"][name] for run in entry.runs]
     seeds = [(run["fold"], run["seed"]) if entry.folds else run["seed"] for run in entry.runs]
     samples = {
         name: Sample(dict(zip(seeds, each)), is_played_once=entry.planned == 1)
         for name, each in values.items()
     }
-    return {name: with_fit_error(one, entry, name) for name, one in samples.items()}
+    return {
+        name: with_fit_error(one, entry, name, study.declarations[name].scales_with_clicks)
+        for name, one in samples.items()
+    }
 
 
 def _from_steps(rivals: list[Entry], only_new: bool = False) -> list[Samples]:

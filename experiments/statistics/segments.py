@@ -13,9 +13,9 @@ from regretlab.environments.readers.times import PERIODS
 from regretlab.experiments.statistics.columns import RANK_MEASURES, with_ends
 from regretlab.experiments.statistics.curves import Band, user_margins
 from regretlab.experiments.statistics.fit_errors import fit_margins
-from regretlab.experiments.statistics.layout import Entry, Facts, Study, cached
 from regretlab.experiments.statistics.row_groups import Users, read_steps
 from regretlab.experiments.statistics.samples import rank_measures
+from regretlab.experiments.statistics.study import Entry, Facts, Study, cached
 from regretlab.experiments.statistics.summaries import setting_columns, table_of
 from regretlab.simulator.episode import SEGMENT
 from regretlab.simulator.protocols import Floats, Ints
@@ -83,7 +83,7 @@ def segment_table(studies: list[Study]) -> pd.DataFrame:
                     row |= dict(zip(with_ends(measure), (mean, mean - margin, mean + margin)))
                 rows.append(entry.settings | row)
     settings = [name for name in setting_columns(studies) if name != "steps"]
-    measures = with_ends(*studies[0].better, *RANK_MEASURES)
+    measures = with_ends(*studies[0].step_measures, *RANK_MEASURES)
     table = table_of(rows, [*settings, "segment", "value", "steps", *measures])
     return table.astype({"steps": int}) if (table["steps"] % 1 == 0).all() else table
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from regretlab.experiments.config.measures import MeasureDeclaration, built_in_run_measures
 from regretlab.experiments.config.paths import shortened
 from regretlab.experiments.config.settings import FILES
-from regretlab.experiments.statistics.layout import Entry, Facts, Study, grouped
 from regretlab.experiments.statistics.old_folders import upgraded_facts, upgraded_settings
+from regretlab.experiments.statistics.study import Entry, Facts, Study, grouped
 from regretlab.experiments.storage.kinds import PLAYED_ONCE
 from regretlab.experiments.storage.store import Store, read_facts
 
@@ -66,7 +67,9 @@ def _notes(runs: list[Facts]) -> Iterator[str]:
 def _study(
     folder: Path, manifest: dict[str, Any], part: dict[str, Any], learners: list[dict[str, Any]]
 ) -> Study:
-    better = {name: measure["better"] for name, measure in manifest["measures"].items()}
+    declarations = {name: MeasureDeclaration(**one) for name, one in manifest["measures"].items()}
+    of_steps = [name for name, one in declarations.items() if one.pooled == "steps"]
+    declarations = built_in_run_measures() | declarations
     entries, notes, planned = [], list(part["notes"]), 0
     for settings, folds in _pooled(manifest, part):
         ids = [run for one in folds.values() for run in planned_runs(manifest, part, one)]
@@ -80,8 +83,10 @@ def _study(
         notes += _notes(runs)
         if runs:
             names = list(filter(None, folds))
-            entries.append(Entry(settings, condition, runs, len(files), list(better), names))
+            entries.append(Entry(settings, condition, runs, len(files), of_steps, names))
     notes, ideas = list(dict.fromkeys(notes)), manifest["learners"]
     everyone = (one for table in manifest["experiment"]["parts"] for one in table["learner"])
     colours = dict.fromkeys(learner["label"] for learner in everyone)
-    return Study(part["name"], part["swept"], entries, planned, notes, better, ideas, colours)
+    return Study(
+        part["name"], part["swept"], entries, planned, notes, declarations, of_steps, ideas, colours
+    )

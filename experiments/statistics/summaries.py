@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regretlab.experiments.statistics.columns import DERIVED_MEASURES, with_ends
+from regretlab.experiments.statistics.columns import with_ends
 from regretlab.experiments.statistics.curves import curves_of
 from regretlab.experiments.statistics.estimates import Estimate
-from regretlab.experiments.statistics.layout import Entry, Facts, Study
 from regretlab.experiments.statistics.samples import samples_of
+from regretlab.experiments.statistics.study import Entry, Facts, Study
 
 
 def with_interval(name: str, estimate: Estimate) -> dict[str, float]:
@@ -34,25 +34,26 @@ def run_table(studies: list[Study]) -> pd.DataFrame:
 
 def _run_row(run: Facts) -> dict[str, Any]:
     """A measure has its own name in every table, also if it is that of a setting, like `clicks`."""
-    means = run["means"]
-    tested = {"test_ndcg": run["test_curve"][-1][1]} if run["test_curve"] else {}
-    unlisted = ("means", "file", "fit_errors")
-    others = tested | {name: value for name, value in run.items() if name not in unlisted}
+    means = run["means"] | run["of_run"]
+    unlisted = ("means", "of_run", "file", "fit_errors")
+    others = {name: value for name, value in run.items() if name not in unlisted}
     return {name + "_setting" * (name in means): value for name, value in others.items()} | means
 
 
 def summary_table(studies: list[Study]) -> pd.DataFrame:
     rows = [_summary_row(study, entry) for study in studies for entry in study.entries]
     settings = [name for name in setting_columns(studies) if name != "steps"]
-    derived = with_ends(*(name for name in DERIVED_MEASURES if any(name in row for row in rows)))
-    measures = with_ends(*studies[0].better)
+    of_runs = (name for name in studies[0].run_measures if any(name in row for row in rows))
+    measures = with_ends(*studies[0].step_measures)
     counts = ["seeds", *["runs"] * any(one.folds for study in studies for one in study.entries)]
-    return table_of(rows, [*settings, *counts, "steps", *measures, "seconds", *derived])
+    return table_of(rows, [*settings, *counts, "steps", *measures, "seconds", *with_ends(*of_runs)])
 
 
 def _summary_row(study: Study, entry: Entry) -> dict[str, Any]:
     steps = float(np.mean(entry.each("steps")))
-    row = entry.settings | {
+    # A measure of the whole run that it lacks must not be filled in by a setting of that name.
+    row = {name: one for name, one in entry.settings.items() if name not in study.run_measures}
+    row |= {
         "seeds": len(set(entry.each("seed"))),
         "runs": len(entry.runs),
         "steps": int(steps) if steps.is_integer() else steps,
@@ -64,7 +65,7 @@ def _summary_row(study: Study, entry: Entry) -> dict[str, Any]:
 
 
 def decay_table(studies: list[Study]) -> pd.DataFrame:
-    rows, rates = [], {name: f"{name}_rate" for name in studies[0].better}
+    rows, rates = [], {name: f"{name}_rate" for name in studies[0].step_measures}
     for study in studies:
         for entry in study.entries:
             row = dict(entry.settings)

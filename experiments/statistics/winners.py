@@ -6,8 +6,8 @@ from typing import Any
 
 from regretlab.experiments.statistics.comparisons import PairedTest, difference, paired_test
 from regretlab.experiments.statistics.estimates import Estimate
-from regretlab.experiments.statistics.layout import Entry, Study
 from regretlab.experiments.statistics.samples import new_user_samples, samples_of
+from regretlab.experiments.statistics.study import Entry, Study
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Verdict:
     rivals: dict[str, PairedTest]  # each minus the best, the runner-up first
     condition: tuple[tuple[str, Any], ...] = ()
     is_one_minus_dcg: bool = False  # as DCG regret is where one item is chosen at each step
+    title: str = ""  # that the measure declares
 
     @property
     def runner_up(self) -> str:
@@ -63,6 +64,7 @@ def verdict_on(study: Study, rivals: list[Entry], measure: str) -> Verdict:
         {rival.learner: difference(study, rival, best, measure) for rival in others},
         best.condition,
         measure == "dcg_regret" and best.offers("logged_choices"),
+        study.declarations[measure].title,
     )
 
 

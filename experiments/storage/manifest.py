@@ -9,7 +9,7 @@ from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.definition import Definition
 from regretlab.experiments.config.grid import CODE_DIGEST, Part
 from regretlab.experiments.config.identity import library_versions
-from regretlab.experiments.config.measures import direction_of
+from regretlab.experiments.config.measures import declaration_of
 from regretlab.experiments.config.settings import ROLES, UNSWEPT
 from regretlab.experiments.config.specs import value_text
 from regretlab.simulator.measures import MEASURES
@@ -19,8 +19,8 @@ IN_PYTHON = "(an object given in Python)"
 
 def manifest_of(definition: Definition, parts: list[Part]) -> dict[str, Any]:
     everything = [configuration for part in parts for configuration in part.configurations]
-    directions = {column: cls.better for column, cls in MEASURES.items()}
-    directions |= {one.label: direction_of(one) for one in everything[0].measures}
+    measures = {column: cls() for column, cls in MEASURES.items() if cls.better}
+    measures |= {one.label: one.make() for one in everything[0].measures}
     return {
         "experiment": {
             "name": definition.name,
@@ -41,7 +41,10 @@ def manifest_of(definition: Definition, parts: list[Part]) -> dict[str, Any]:
             one.id: one.columns | {"digests": one.data_source.digests} for one in everything
         },
         "learners": {one.learner.label: one.learner.idea for one in everything},
-        "measures": {column: {"better": way} for column, way in directions.items() if way},
+        "measures": {
+            column: declaration_of(column, one).model_dump(exclude_unset=True)
+            for column, one in measures.items()
+        },
     } | provenance(component for one in everything for component in one.components.values())
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from regretlab.experiments.config.grid import Configuration, Run
+from regretlab.experiments.config.measures import step_measures
 from regretlab.experiments.storage.store import RUN_FACTS
 from regretlab.simulator.episode import SEGMENT, Episode
 from regretlab.simulator.errors import InputError
@@ -53,7 +54,7 @@ def schema_of(configuration: Configuration) -> pa.Schema:
         raise InputError(f"steps have a column {name} already; give the measure another `label`")
     columns = (
         _COLUMNS
-        | dict.fromkeys(own, pa.float64())
+        | {one.label: pa.float64() for one in step_measures(configuration.measures)}
         | (_TRACE if configuration.playing.trace else {})
     )
     # A column that cannot be empty is written faster.
@@ -75,7 +76,7 @@ class Recorder:
         self._waiting: list[np.ndarray] = []
         self._filled: dict[str, pa.Array] = {}
         self.sums = dict.fromkeys(
-            [*MEASURES, *(one.label for one in run.configuration.measures)], 0.0
+            [*MEASURES, *(one.label for one in step_measures(run.configuration.measures))], 0.0
         )
         self.last_time = 0.0
         own = episode.columns(np.zeros(0, np.int64))  # also loads its code before the run is timed

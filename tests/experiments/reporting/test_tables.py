@@ -23,7 +23,9 @@ def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path, text, kind):
 
 
 def table_of(label):
-    return pd.DataFrame({"learner": [label], "mrr": 0.25, "mrr_low": 0.2, "mrr_high": 0.3})
+    frame = pd.DataFrame({"learner": [label], "mrr": 0.25, "mrr_low": 0.2, "mrr_high": 0.3})
+    frame.attrs["titles"] = {"mrr": "MRR"}
+    return frame
 
 
 def test_markdown_is_escaped():

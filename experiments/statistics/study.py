@@ -1,4 +1,8 @@
-"""The finished runs of a result folder, arranged as parts, conditions and learners."""
+"""The finished runs of a result folder, arranged for statistics.
+
+A `Study` is one part of an experiment. It has an `Entry` for each learner under each condition,
+and a condition is one value of each swept setting. An entry holds the facts of its runs.
+"""
 
 import functools
 import math
@@ -8,7 +12,8 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any, TypeVar
 
-from regretlab.experiments.statistics.columns import DERIVED_MEASURES, RANK_MEASURES, REGRETS
+from regretlab.experiments.config.measures import MeasureDeclaration
+from regretlab.experiments.statistics.columns import RANK_MEASURES, REGRETS
 
 Facts = dict[str, Any]  # what a run wrote about itself, and its `file`
 Owner = TypeVar("Owner")
@@ -31,12 +36,12 @@ class Entry:
         return self.settings["learner"]
 
     def offers(self, what: str) -> bool:
-        """Whether its world does."""
+        """Whether its world offers this, such as "catalogue"; see `protocols.OFFERS`."""
         return what in self.runs[0]["offers"]
 
     @property
     def is_synthetic(self) -> bool:
-        """Whether its data are described as such."""
+        """Whether regretlab made its data up."""
         return self.settings["kind"].startswith("synthetic")
 
     @property
@@ -52,7 +57,10 @@ class Entry:
 
     @property
     def resamples_users(self) -> bool:
-        """Where each seed draws other users, several seeds already show how much they matter."""
+        """Whether its intervals come from a bootstrap over users.
+
+        That is not needed where each of several seeds draws other users.
+        """
         records_users = self.offers("catalogue") and self.offers("users")
         return records_users and (self.offers("fixed_requests") or self.planned == 1)
 
@@ -66,10 +74,15 @@ class Entry:
         )
 
     def has(self, measure: str) -> bool:
-        """A log that is replayed without a fitted utility has no utility regret."""
+        """False if its steps have no values of it, as of utility regret with --no-utility."""
         return not math.isnan(self.runs[0]["means"].get(measure, 0))
 
+    def has_run_measure(self, measure: str) -> bool:
+        """Whether this is a measure of a whole run, and has a value in each of its runs."""
+        return all(measure in run["of_run"] for run in self.runs)
+
     def each(self, value: str | Callable[[Facts], float]) -> list[float]:
+        """For each run, the fact of this name, or what this function gives for its facts."""
         return [run[value] if isinstance(value, str) else value(run) for run in self.runs]
 
 
@@ -82,7 +95,8 @@ class Study:
     entries: list[Entry]  # those with a finished run
     planned: int
     notes: list[str]
-    better: dict[str, str]  # "lower" or "higher", for each measure of the steps that it reports
+    declarations: dict[str, MeasureDeclaration]  # of all measures, by column
+    step_measures: list[str]  # those that are recorded at each step, and are reported
     ideas: dict[str, str]  # a line on each learner, where there is one
     # All learners of the experiment in order, each with a colour if the user has chosen one.
     colours: dict[str, Any]
@@ -98,12 +112,12 @@ class Study:
 
     @property
     def conditions(self) -> list[list[Entry]]:
-        """The rivals under each condition."""
+        """The entries, grouped by condition. Those of one group are compared with each other."""
         return grouped(self.entries, lambda entry: entry.condition)
 
     @property
     def measures(self) -> list[str]:
-        """Those of the steps that have values, led by the one that the user goes by."""
+        """The `step_measures` that have values. The one that the user goes by comes first."""
         by_labels = any(
             entry.offers("fixed_requests") or entry.runs[0]["goes_by"] == "labels"
             for entry in self.entries
@@ -111,7 +125,7 @@ class Study:
         lead = "dcg_regret" if by_labels else ""
         if any(entry.runs[0]["goes_by"] == "clicks" for entry in self.entries):
             lead = "clicks_per_request"
-        ordered = sorted(self.better, key=lambda name: name != lead)
+        ordered = sorted(self.step_measures, key=lambda name: name != lead)
         return [name for name in ordered if any(entry.has(name) for entry in self.entries)]
 
     @property
@@ -120,51 +134,61 @@ class Study:
 
     @property
     def headline_measures(self) -> list[str]:
-        """For where there is no space for all: the leading one, and those that were asked for."""
+        """The first of the `measures` and the plug-in measures, for where space is short."""
         return list(dict.fromkeys([*self.measures[:1], *self.plug_in_measures]))
 
+    @property
+    def run_measures(self) -> list[str]:
+        """All measures of a whole run, whether or not they have values here."""
+        return [name for name, one in self.declarations.items() if one.pooled != "steps"]
+
+    @property
+    def titles(self) -> dict[str, str]:
+        """By column, for the measures that declare one."""
+        return {name: one.title for name, one in self.declarations.items() if one.title}
+
     def is_higher_better(self, measure: str) -> bool:
-        return measure in DERIVED_MEASURES or self.better[measure] == "higher"
+        return self.declarations[measure].better == "higher"
 
     def sign(self, measure: str) -> int:
         """The factor that makes the measure a loss."""
         return -1 if self.is_higher_better(measure) else 1
 
     @property
-    def compared(self) -> list[str]:
-        """The measures on which learners are set against each other."""
-        tested = ["test_ndcg"] if all(run["test_curve"] for run in self.runs) else []
-        served = ["served"] if all(run["patience"] for run in self.runs) else []
-        # On a catalogue, the first few thousand steps that online NDCG weighs say little.
-        is_online = all(
-            run["online_ndcg"] is not None and "catalogue" not in run["offers"] for run in self.runs
-        )
-        return self.measures + tested + ["online_ndcg"] * is_online + served
+    def compared_measures(self) -> list[str]:
+        """Those in which each two learners' difference is given."""
+        on_catalogue = any(entry.offers("catalogue") for entry in self.entries)
+        return self.measures + [
+            name
+            for name in self.run_measures
+            if all(entry.has_run_measure(name) for entry in self.entries)
+            and (self.declarations[name].suits_catalogue or not on_catalogue)
+        ]
 
     @property
-    def deciding(self) -> list[str]:
-        """The `compared` measures that may name a winner.
+    def tested_measures(self) -> list[str]:
+        """The `compared_measures` that may name a winner, and that p-values are corrected for.
 
         With a real log's choices, utility regret is DCG regret less a constant, and adds nothing.
         """
         on_log = all(entry.has_logged_user for entry in self.entries)
-        return [name for name in self.compared if not (on_log and name == "utility_regret")]
+        return [one for one in self.compared_measures if not (on_log and one == "utility_regret")]
 
     @property
-    def judged(self) -> list[str]:
-        """The `headline_measures`, and the NDCGs where the protocol goes by labels.
-
-        Where users give up, the share served leads: the others cover only those who stayed.
-        """
-        by_labels = "test_ndcg" in self.compared or self.measures[:1] == ["dcg_regret"]
-        ndcgs = [name for name in self.compared if name in ("test_ndcg", "online_ndcg")]
-        return ["served"] * ("served" in self.compared) + self.headline_measures + ndcgs * by_labels
+    def verdict_measures(self) -> list[str]:
+        """Those whose winner the terminal names. The first gives the report's headline."""
+        compared = self.compared_measures
+        by_labels = "test_ndcg" in compared or self.measures[:1] == ["dcg_regret"]
+        wanted = [*self.headline_measures, *(one for one in self.run_measures if one in compared)]
+        verdicts = {name: self.declarations[name].verdict for name in wanted}
+        named = (name for name, when in verdicts.items() if by_labels or when != "by labels")
+        return sorted(named, key=lambda name: verdicts[name] != "first")
 
     @property
-    def tabled(self) -> list[str]:
-        """The measures that a table for people shows."""
+    def table_measures(self) -> list[str]:
+        """Those that a table for people shows."""
         ranked = RANK_MEASURES if any(one.offers("catalogue") for one in self.entries) else ()
-        return [*self.compared, *ranked]
+        return [*self.compared_measures, *ranked]
 
     @property
     def has_intervals(self) -> bool:
@@ -187,9 +211,10 @@ class Study:
         return replace(self, swept=swept, entries=kept, planned=sum(one.planned for one in kept))
 
     def only_measures(self, names: list[str]) -> "Study":
-        return replace(self, better={name: self.better[name] for name in names})
+        return replace(self, step_measures=names)
 
     def values(self, setting: str) -> list[Any]:
+        """The different values that the setting takes."""
         values = (entry.settings[setting] for entry in self.entries)
         return list(dict.fromkeys(value for value in values if value is not None))
 
@@ -208,6 +233,7 @@ def cached(compute: Callable[[Owner], Value]) -> Callable[[Owner], Value]:
 
 
 def grouped(entries: Iterable[Value], key: Callable[[Value], Any]) -> list[list[Value]]:
+    """Those with equal keys together, in the order in which the keys first occur."""
     groups: dict[Any, list[Value]] = {}
     for entry in entries:
         groups.setdefault(key(entry), []).append(entry)
