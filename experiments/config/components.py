@@ -140,13 +140,17 @@ def find(role: str, spec: Spec) -> Component:
         if name in BUILT_IN[role]:
             return Component(label, name, BUILT_IN[role][name], parameters, None)
         name, maker = maker, _entry_point(role, maker)
-    if not hasattr(maker, "start") and not (role == "measure" and hasattr(maker, "measure")):
+    if not hasattr(maker, "start") and not (role == "measure" and _measures(maker)):
         lacking = "measure" if role == "measure" else "start"
         raise InputError(f"{label} is no {role}: it has no `{lacking}` method")
     if parameters and not isinstance(maker, type):
         raise InputError(f"{label} is an object already, and takes no parameters; give its class")
     source += "".join(map(file_digest, _files_among(parameters))).encode()
     return Component(label, name, maker, parameters, fingerprint(maker, parameters, source))
+
+
+def _measures(maker: Any) -> bool:
+    return hasattr(maker, "measure") or hasattr(maker, "of_run")
 
 
 def find_one(role: str, given: Any) -> Component:
@@ -255,9 +259,7 @@ def _class_in(path: Path, name: str) -> tuple[Any, bytes]:
     module, _, sources, inputs = loading.load(path)
     members = vars(module)
     if name not in members:
-        classes = [
-            key for key, one in members.items() if hasattr(one, "start") or hasattr(one, "measure")
-        ]
+        classes = [key for key, one in members.items() if hasattr(one, "start") or _measures(one)]
         raise InputError(f"{path}: {unknown('class', name, classes)}")
     read = "".join(sorted(map(str, inputs.values()))).encode()
     return members[name], b"".join(sources[file] for file in sorted(sources)) + read

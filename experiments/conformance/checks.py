@@ -8,7 +8,7 @@ import numpy as np
 
 from regretlab.experiments.config.components import BUILT_IN, Component, find_one
 from regretlab.experiments.config.keywords import with_keywords
-from regretlab.experiments.config.measures import direction_of
+from regretlab.experiments.config.measures import direction_of, step_measures
 from regretlab.experiments.config.settings import CHECKED_LOG
 from regretlab.experiments.conformance import learners
 from regretlab.experiments.conformance.compiling import same_when_compiled
@@ -88,6 +88,8 @@ def run_checks(
         raise InputError(f"{component.label} is built in; only a plug-in world can be checked")
     if role == "measure" and component.code:
         direction_of(component)
+        if not step_measures([component]):
+            raise InputError(f"{component.label} has only `of_run`; try it with --measure instead")
     compiles = settings.pop("compile", False) and component.code
     if settings := {name: value for name, value in settings.items() if value is not None}:
         if world or role == "world":

@@ -41,5 +41,5 @@ def _start_each(configuration: Configuration, spec: EnvironmentSpec) -> None:
         except Exception:  # any other fault is for its own runs to report
             continue
         for method in _METHODS[role]:
-            if not hasattr(state, method):
+            if not (hasattr(state, method) or (role == "measure" and hasattr(config, "of_run"))):
                 raise InputError(f"{component.label} is no {role}: it has no `{method}` method")
