@@ -18,7 +18,11 @@ from regretlab.experiments.config.paths import map_texts, replacer, short_names,
 CONDITIONS = ("where", "steps_where", "clicks_where")
 _PEOPLE = known_keys({role: LOG[role] for role in ("user", "session")})
 _OTHER_ROLES = known_keys(LOG) - _PEOPLE
-_ID = "(id|uuid|no|number|key|code|hash|name)?s?"
+_USER_PARAMETERS = {
+    key + end for key in known_keys({"user": LOG["user"][:1]}) for end in ("", "ids")
+}
+_ID = "(id|uuid|no|number|key|code|hash|name)?"
+_FLAG = re.compile(r"(is|has)[_ A-Z]")  # as in is_member
 _PERSONAL_HEADING = re.compile(
     rf"({'|'.join(sorted(_PEOPLE))}|login|author|cookie){_ID}$|(mail|phone|^ip)(address|number)?$"
 )
@@ -94,17 +98,14 @@ class Redaction:
         return (
             key in self._user_columns
             or (is_in_doubt and key not in _OTHER_ROLES)
-            or self._names_somebody(key, values)
+            or bool(_PERSONAL_HEADING.search(key) and not _FLAG.match(column))
+            or self._has_user(values)
         )
 
-    def _names_somebody(self, heading: str, values: Collection[Any]) -> bool:
-        """Under another heading, a number is no more than a number, even if it is also an id."""
+    def _has_user(self, values: Collection[Any]) -> bool:
+        """A bare number does not count: a rating of 4 is not the user 4."""
         words = [one for one in values if isinstance(one, str) and re.search(r"[^\d.+-]", one)]
-        return (
-            bool(_PERSONAL_HEADING.search(heading_key(heading)))
-            or any(map(_ADDRESS.search, words))
-            or any(one in self._user_ids() for one in words)
-        )
+        return any(_ADDRESS.search(one) or one in self._user_ids() for one in words)
 
     def _values(self, setting: str) -> list[Any]:
         given = (table.get(setting) or [] for table in self._tables)
@@ -124,7 +125,8 @@ class Redaction:
             given |= dict(re.findall(r",(name|label)=([^,]*)", str(table["name"])))
             for name, value in given.items():
                 values = value if isinstance(value, list) else [value]
-                if not isinstance(value, bool) and self._names_somebody(name, values):
+                is_for_users = heading_key(name) in _USER_PARAMETERS and type(value) is not bool
+                if is_for_users or self._has_user(values):
                     yield name
 
     def _text(self, text: str) -> str:

@@ -106,6 +106,17 @@ def test_the_users_column_may_have_any_heading(home, columns):
     assert not re.search(SECRET, mailed())
 
 
+@pytest.mark.usefixtures("no_figures")
+def test_what_names_no_user_is_shown_and_runs_again(regretlab):
+    more = {"is_member": lambda users: 1, "sessions": lambda users: 4}
+    log, where = write_log("log.csv", list("12345"), **more), ["is_member=1", "sessions=4"]
+    Path("counts.py").write_text(PLUG_IN.replace("fails=False", "fails=False, max_users=0"))
+    lab.replay(log, where=where, **QUICK | {"learner": "counts.py:Mine,max_users=3"})
+    assert "(withheld" not in mailed()
+    shutil.copy("out/report.html", ".")
+    assert regretlab(*command_in(mailed())).status == 0
+
+
 def test_segments_that_name_users_stay_in_the_csv_file(home):
     more = {"friend": lambda users: np.roll(users, 1)}
     more["card"] = lambda users: [IDS["numbers"][IDS["words"].index(one)] for one in users]
