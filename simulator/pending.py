@@ -1,9 +1,11 @@
 """Feedback that is on its way, packed tightly, since millions of answers may be.
 
-An answer's record is a run of 8-byte words. The first is the request's time. Whole numbers follow
-as varints, which take one byte up to 126 and two up to 16,382: the user, the count of deliveries,
-four lengths, and the positions that were shown, improved and clicked. The learner's memo comes
-last, also as varints if it holds only whole numbers, and otherwise as it is.
+An answer's record is a run of 8-byte words, which holds:
+
+- the request's time;
+- the user, the count of deliveries and four lengths, as varints: seven bits to a byte;
+- the positions that were shown, improved and clicked, each in as few bytes as the candidates allow;
+- the learner's memo, as varints if it holds only whole numbers, and otherwise as it is.
 """
 
 import math
@@ -16,7 +18,7 @@ from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Arrival, Feedback, Floats, Ints
 
 _WORD = 8  # bytes; also the most that a varint below 2^53 takes
-_HEADER_WORDS = 7  # at most
+_HEADER_WORDS = 8  # at most, with the padding after it
 # Delivered records are dropped once they are this share of those that still wait.
 MOST_DELIVERED = 0.25
 
@@ -28,6 +30,7 @@ class Pending(NamedTuple):
     records: Appender
     positions: Ints  # a buffer for those of the latest record that was read
     memo: Appender  # and one for its memo
+    width: int  # the bytes of a position
 
     def hold(self, arrival: Arrival, feedback: Feedback) -> None:
         shown, improved, clicked, memo = feedback
@@ -43,21 +46,28 @@ class Pending(NamedTuple):
         at = _put(data, at, len(improved))
         at = _put(data, at, len(clicked))
         at = _put(data, at, 2 * len(memo) + is_whole)
-        at = _put_all(data, at, shown)
-        at = _put_all(data, at, improved)
-        at = _put_all(data, at, clicked)
-        if is_whole:
-            size = _words(_put_all(data, at, memo))
+        slot = (at + self.width - 1) // self.width
+        if self.width == 1:
+            slot = _copy_lists(feedback, record.view(np.int8), slot)
+        elif self.width == 2:
+            slot = _copy_lists(feedback, record.view(np.int16), slot)
         else:
-            size = _words(at) + len(memo)
-            for i in range(len(memo)):
-                record[_words(at) + i] = memo[i]
+            slot = _copy_lists(feedback, record.view(np.int32), slot)
+        at = slot * self.width
+        if is_whole:
+            for value in memo:
+                at = _put(data, at, int(value))
+        size = _words(at) if is_whole else _copy(memo, record, _words(at))
         self.records.resized(start + size)
 
     def find(self, request_id: int) -> int:
         """The number of the request's record, or −1."""
         ids = self.ids.values()
-        low, high = 0, len(ids)
+        if len(ids) == 0:
+            return -1
+        # Ids rise by 1 or more, so where few have been dropped these bounds are close.
+        low = max(0, len(ids) - 1 - (int(ids[-1]) - request_id))
+        high = min(len(ids), request_id - int(ids[0]))
         while low < high:
             middle = (low + high) // 2
             low, high = (middle + 1, high) if ids[middle] < request_id else (low, middle)
@@ -76,10 +86,19 @@ class Pending(NamedTuple):
         n_clicked, at = _take(data, at)
         memo_form, at = _take(data, at)
         positions = self.positions[: n_shown + n_improved + n_clicked]
-        at = _take_all(data, at, positions)
+        slot = (at + self.width - 1) // self.width
+        end = slot + len(positions)
+        if self.width == 1:
+            _copy(record.view(np.int8)[slot:end], positions, 0)
+        elif self.width == 2:
+            _copy(record.view(np.int16)[slot:end], positions, 0)
+        else:
+            _copy(record.view(np.int32)[slot:end], positions, 0)
+        at = end * self.width
         if memo_form % 2:
             memo = self.memo.resized(memo_form // 2)
-            _take_all(data, at, memo)
+            for i in range(len(memo)):
+                memo[i], at = _take(data, at)
         else:
             memo = record[_words(at) : _words(at) + memo_form // 2]
         shown, others = positions[:n_shown], positions[n_shown:]
@@ -125,17 +144,19 @@ def _take(data: np.ndarray, at: int) -> tuple[int, int]:
 
 
 @kernel
-def _put_all(data: np.ndarray, at: int, numbers: np.ndarray) -> int:
-    for i in range(len(numbers)):
-        at = _put(data, at, int(numbers[i]))
-    return at
+def _copy(values: np.ndarray, target: np.ndarray, start: int) -> int:
+    """Returns where they end in the target."""
+    place = target[start:]
+    for i in range(len(values)):
+        place[i] = values[i]
+    return start + len(values)
 
 
 @kernel
-def _take_all(data: np.ndarray, at: int, numbers: np.ndarray) -> int:
-    for i in range(len(numbers)):
-        numbers[i], at = _take(data, at)
-    return at
+def _copy_lists(feedback: Feedback, target: np.ndarray, start: int) -> int:
+    start = _copy(feedback.shown, target, start)
+    start = _copy(feedback.improved, target, start)
+    return _copy(feedback.clicked, target, start)
 
 
 @kernel
@@ -161,7 +182,8 @@ class PendingStore:
         self.buffers, self._memo = (Buffer(), Buffer(), Buffer()), Buffer()
         ids, starts, records = (buffer.appender for buffer in self.buffers)
         positions = np.empty(3 * max_candidates, np.int64)
-        self.pending = Pending(ids, starts, records, positions, self._memo.appender)
+        width = np.min_scalar_type(-max(1, max_candidates)).itemsize
+        self.pending = Pending(ids, starts, records, positions, self._memo.appender, width)
 
     @property
     def bytes_per_answer(self) -> float:

@@ -46,14 +46,15 @@ def machine(monkeypatch):
     return with_memory
 
 
-def test_answers_come_back_to_the_last_bit_while_others_are_dropped():
-    rng, store, held = np.random.default_rng(0), PendingStore(40), {}
-    for request in range(0, 6000, 2):
-        lists = [rng.integers(-1, 2 ** rng.integers(1, 40), rng.integers(40)) for _ in range(3)]
+@pytest.mark.parametrize("candidates", [128, 129, 2**15 + 1])
+def test_answers_come_back_to_the_last_bit_while_others_are_dropped(candidates):
+    rng, store, held = np.random.default_rng(0), PendingStore(candidates), {}
+    for request in range(0, 3000, 2):
+        lists = [rng.choice([-1, 0, 7, candidates - 1], rng.integers(40)) for _ in range(3)]
         arrival = Arrival(request, rng.normal(), int(rng.integers(10**6)), int(rng.integers(1e10)))
         held[request] = arrival, Feedback(*lists, np.array(MEMOS[rng.integers(len(MEMOS))]))
         store.pending.hold(*held[request])
-    assert store.pending.find(1) == -1
+    assert [store.pending.find(absent) for absent in (-5, 1, 2999, 9000)] == [-1] * 4
     for request in rng.permutation(list(held)).tolist():
         arrival, feedback = store.pending.read(request, store.pending.find(request))
         given_arrival, given = held.pop(request)
