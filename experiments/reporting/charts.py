@@ -11,10 +11,10 @@ from regretlab.experiments.reporting.canvas import (
     Key,
     first_axes,
     given_axes,
+    grid_shape,
     name_axes,
     panels,
     widen_if_constant,
-    wrapped,
 )
 from regretlab.experiments.reporting.lines import Arrangement, Line
 from regretlab.experiments.reporting.wording import counted
@@ -52,7 +52,7 @@ def line_chart(
     Each of the arrangement's rows gets all the panels, as a block of this `shape`.
     """
     name, title, caption = words
-    draw = functools.partial(_draw, arrangement, block, keys, shape or wrapped(len(block)))
+    draw = functools.partial(_draw, arrangement, block, keys, shape or grid_shape(len(block)))
     return Chart(name, title, caption + left_off(arrangement.left_off, "line"), draw)
 
 

@@ -11,11 +11,11 @@ from regretlab.experiments.reporting.canvas import (
     INK,
     first_axes,
     given_axes,
+    grid_shape,
     label_of,
     logarithmic,
     name_axes,
     panels,
-    wrapped,
 )
 from regretlab.experiments.reporting.charts import REALISED_ALPHA, Chart, left_off
 from regretlab.experiments.reporting.lines import INTERVAL, MARGINS, learner_style
@@ -133,7 +133,7 @@ def _draw(
         grid = [given_axes(onto, len(titles))]
     else:
         pitch = 0.08 + 0.12 * max(name.count("\n") + 1 for name in names)
-        _, grid = panels(wrapped(len(titles)), height=pitch * (len(rows) + 0.4), names=names)
+        _, grid = panels(grid_shape(len(titles)), height=pitch * (len(rows) + 0.4), names=names)
     leftmost = [row[0] for row in grid]
     for axes, title in zip(first_axes(grid, len(titles)), titles):
         for place, row in enumerate(rows):

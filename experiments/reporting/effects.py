@@ -11,9 +11,9 @@ from regretlab.experiments.reporting.wording import (
     counted,
     listed,
     number,
-    stated,
     title_of,
     where,
+    with_margin,
 )
 from regretlab.experiments.statistics.curves import curves_of
 from regretlab.experiments.statistics.estimates import estimate_mean
@@ -41,7 +41,7 @@ def _overshoot(study: Study) -> Iterator[str]:
     if study.is_numeric("alpha"):
         entry = study.only({"alpha": min(study.values("alpha"))}).entries[0]
         if not math.isnan((realised := realised_alpha(entry)).mean):
-            yield f"The realised α is {stated(realised)} for {entry.learner}{where(entry)}."
+            yield f"The realised α is {with_margin(realised)} for {entry.learner}{where(entry)}."
 
 
 def _floor(study: Study) -> Iterator[str]:
@@ -51,8 +51,8 @@ def _floor(study: Study) -> Iterator[str]:
         if (curves := curves_of(entry)).is_bounded:
             yield (
                 f"{entry.learner}'s utility regret in the last quarter of the run{where(entry)} is"
-                f" {stated(curves.late('utility_regret'))}; the bound's slack term is"
-                f" {stated(estimate_mean(curves.slack_term()[:, -1]))}."
+                f" {with_margin(curves.last_quarter('utility_regret'))}; the bound's slack term is"
+                f" {with_margin(estimate_mean(curves.slack_term()[:, -1]))}."
             )
 
 

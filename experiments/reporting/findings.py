@@ -9,8 +9,8 @@ from regretlab.experiments.reporting.wording import (
     listed,
     measure_title,
     number,
-    stated,
     title_of,
+    with_margin,
 )
 from regretlab.experiments.statistics.comparisons import seed_advice
 from regretlab.experiments.statistics.study import Study, grouped
@@ -82,7 +82,7 @@ def _why_untested(contests: list[Verdict]) -> str:
 
 def verdict_sentences(verdict: Verdict) -> list[str]:
     """A short one that names the winner or says that there is none, and perhaps one on why."""
-    best, value = verdict.best, stated(verdict.estimate)
+    best, value = verdict.best, with_margin(verdict.estimate)
     if not verdict.rivals:
         return [f"{best} has a mean {measure_title(verdict)} of {value}."]
     claim = f"{best} has {_best(verdict)}, {value}"
@@ -124,7 +124,7 @@ def _span(found: list[Verdict]) -> str:
     """Where there is nobody to compare with, and no setting to follow from low to high."""
     ends = (pick(found, key=lambda verdict: verdict.estimate.mean) for pick in (min, max))
     low, high = (
-        f"{stated(one.estimate)} ({one.best}, {condition_of(one.condition)})" for one in ends
+        f"{with_margin(one.estimate)} ({one.best}, {condition_of(one.condition)})" for one in ends
     )
     return f"The mean {measure_title(found[0])} ranges from {low} to {high}."
 

@@ -15,7 +15,7 @@ from regretlab.experiments.reporting.canvas import (
     given_axes,
     name_axes,
     panels,
-    short,
+    tick_label,
 )
 from regretlab.experiments.reporting.charts import Chart, left_off
 from regretlab.experiments.reporting.lines import MOST_LINES
@@ -67,8 +67,8 @@ def _draw(study: Study, measure: str, groups: list[list[Entry]], onto: Sequence[
     for axes, table, group in zip(first_axes(grid, len(groups)), tables, groups):
         _paint(axes, table, scale, is_reversed)
         every = len(alphas) // _MOST_COLUMNS + 1
-        axes.set_xticks(np.arange(len(alphas))[::every] + 0.5, map(short, alphas[::every]))
-        axes.set_yticks(np.arange(len(noises)) + 0.5, map(short, noises))
+        axes.set_xticks(np.arange(len(alphas))[::every] + 0.5, map(tick_label, alphas[::every]))
+        axes.set_yticks(np.arange(len(noises)) + 0.5, map(tick_label, noises))
         name_axes(axes, "α", "noise (σ)", _title(group[0]))
     return grid[0][0].figure
 

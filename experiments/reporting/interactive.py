@@ -36,7 +36,8 @@ def packed_library() -> str:
     return base64.b64encode(gzip.compress(source, 4, mtime=0)).decode()
 
 
-def described(figure: Figure) -> dict[str, Any] | None:
+def plot_data(figure: Figure) -> dict[str, Any] | None:
+    """What the page's script needs to draw the figure again, or None if it cannot."""
     if not all(map(_is_understood, figure.axes)):
         return None
     keys = getattr(figure, "keys", ())

@@ -12,7 +12,7 @@ import pandas as pd
 
 from regretlab.experiments.config.definition import WITHHELD
 from regretlab.experiments.reporting.charts import Chart
-from regretlab.experiments.reporting.interactive import described, packed_library
+from regretlab.experiments.reporting.interactive import packed_library, plot_data
 from regretlab.experiments.reporting.latex import latex_table
 from regretlab.experiments.reporting.redaction import Redaction
 from regretlab.experiments.reporting.repeating import command_line, is_from_python
@@ -102,7 +102,7 @@ def _saved(chart: Chart, store: Store, part: Section) -> _Figure:
     stem, (figure, png, pdf) = part.file_prefix + chart.name, rendered(chart)
     store.write(f"{FIGURES}/{stem}.png", png)
     store.write(f"{FIGURES}/{stem}.pdf", pdf)
-    return _Figure(chart, stem, png, pdf, described(figure))
+    return _Figure(chart, stem, png, pdf, plot_data(figure))
 
 
 def with_p_values(comparisons: pd.DataFrame) -> pd.DataFrame:

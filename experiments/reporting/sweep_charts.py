@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from matplotlib.axes import Axes
 
-from regretlab.experiments.reporting.canvas import INK, logarithmic, name_places, short
+from regretlab.experiments.reporting.canvas import INK, logarithmic, name_places, tick_label
 from regretlab.experiments.reporting.charts import REALISED_ALPHA, Chart, Panel, line_chart
 from regretlab.experiments.reporting.lines import THEORY, Line, arrange, draw_curves, draw_points
 from regretlab.experiments.reporting.step_charts import BOUND_KEY
@@ -49,7 +49,7 @@ class _Sweep:
                 if theory and any(curves_of(entry).is_bounded for entry in line.entries):
                     axes.plot(*self.band(line, theory)[:2], **line.style | THEORY)
             if self._evenly:
-                name_places(axes, range(len(self._values)), map(short, self._values), most=8)
+                name_places(axes, range(len(self._values)), map(tick_label, self._values), most=8)
             if theory is _bound:
                 logarithmic(axes.yaxis)
 
@@ -113,7 +113,7 @@ def _slack_term(entry: Entry) -> Estimate:
 
 
 def _late(entry: Entry) -> Estimate:
-    return curves_of(entry).late("utility_regret")
+    return curves_of(entry).last_quarter("utility_regret")
 
 
 def alpha_charts(study: Study) -> Iterator[Chart]:
@@ -162,7 +162,7 @@ def _paint_groups(column: str, measure: str, axes: Axes, lines: list[Line]) -> N
     bands = [breakdowns(line.entries[0])[column, measure] for line in lines]
     draw_curves(axes, bands, lines)
     groups = np.unique(np.concatenate([band.x for band in bands])).astype(int)
-    name_places(axes, groups, map(short, EDGES[groups]))
+    name_places(axes, groups, map(tick_label, EDGES[groups]))
     # A measure's panels share one scale, so that a flat one looks flat.
     for line in lines:
         for (_, name), band in breakdowns(line.entries[0]).items():

@@ -10,10 +10,10 @@ from regretlab.experiments.reporting.wording import (
     condition_of,
     listed,
     measure_title,
-    stated,
     title_of,
     value_of,
     where,
+    with_margin,
 )
 from regretlab.experiments.statistics.comparisons import PairedTest, paired_test
 from regretlab.experiments.statistics.samples import samples_of
@@ -112,7 +112,7 @@ def _turn(study: Study, course: Course, family: int) -> str:
             ]
             if all(test.is_clear and sign * test.estimate.mean > 0 for test in tests):
                 first, middle, last = (
-                    f"{stated(estimates[at])} at {value_of(entries[at].settings[setting])}"
+                    f"{with_margin(estimates[at])} at {value_of(entries[at].settings[setting])}"
                     for at in (before, top, after)
                 )
                 return (
@@ -133,7 +133,7 @@ def _ends(study: Study, alike: list[Course], family: int) -> Iterator[str]:
 
     def told_of(at: int) -> str:
         ends = (samples_of(study)[alike[at].entries[end]][measure].estimate() for end in (0, -1))
-        return f"{verbs[at]} from {' to '.join(map(stated, ends))}"
+        return f"{verbs[at]} from {' to '.join(map(with_margin, ends))}"
 
     span = " to ".join(value_of(entry.settings[setting]) for entry in (low, high))
     text = f"As {title_of(setting)} goes from {span}{where(low, setting)}, {low.learner}'s"

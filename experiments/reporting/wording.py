@@ -61,7 +61,7 @@ def condition_of(settings: Iterable[tuple[str, Any]]) -> str:
 
 
 def where(entry: Entry, without: str = "") -> str:
-    """Its condition in brackets, to follow a word."""
+    """Its swept settings to append to a word, as in " (α = 0.5)"; empty if there are none."""
     condition = condition_of(one for one in entry.condition if one[0] != without)
     return f" ({condition})" if condition else ""
 
@@ -83,7 +83,7 @@ def number(mean: float, margin: float = math.nan, decimals: int | None = None) -
     return text if math.isnan(margin) else f"{text} ± {margin:,.{decimals}f}"
 
 
-def stated(estimate: Estimate) -> str:
+def with_margin(estimate: Estimate) -> str:
     return number(estimate.mean, estimate.margin())
 
 

@@ -18,6 +18,8 @@ _SHORTEST_FIT = 20  # steps
 
 
 class Band(NamedTuple):
+    """A curve, with the half-width of a 95% interval at each point."""
+
     x: np.ndarray
     mean: Floats
     margin: Floats  # of a 95% interval at each point; NaN where there is none
@@ -40,7 +42,10 @@ class Band(NamedTuple):
 
 @dataclass(frozen=True)
 class Curves:
-    """One configuration, as far as its shortest run. Arrays have a row for each run."""
+    """A configuration's measures along its steps, up to the end of its shortest run.
+
+    Arrays have a row for each run.
+    """
 
     facts: list[Facts]
     marks: Ints  # counts of recorded steps
@@ -56,11 +61,12 @@ class Curves:
         return self.step_of(self.marks)
 
     def step_of(self, recorded: np.ndarray) -> np.ndarray:
-        """The steps by which so many have been recorded: in a sample, on average."""
+        """The step number by which so many steps have been recorded; with `sample`, on average."""
         share = self.facts[0].get("sample", 1)
         return (recorded if share == 1 else recorded / share) + self.facts[0]["warm_up"]
 
     def running(self, measure: str) -> Band:
+        """The mean of all steps so far."""
         means = self.sums[measure] / self.marks
         return Band.over_runs(self.steps, means, self.running_margins.get(measure))
 
@@ -70,11 +76,12 @@ class Curves:
         return Band(steps, mean * counted, margin * counted)
 
     def windowed(self, measure: str) -> Band:
+        """The mean within each window of steps."""
         means = np.diff(self._sums_at(measure, self.windows)) / np.diff(self.windows)
         middles = self.step_of((self.windows[:-1] + 1 + self.windows[1:]) / 2)
         return Band.over_runs(middles, means, self.window_margins.get(measure))
 
-    def late(self, measure: str) -> Estimate:
+    def last_quarter(self, measure: str) -> Estimate:
         """The mean over the last quarter, where a floor shows."""
         ends = self.windows[[(len(self.windows) - 1) * 3 // 4, -1]]
         return estimate_mean(np.diff(self._sums_at(measure, ends))[:, 0] / np.diff(ends))
@@ -102,7 +109,7 @@ class Curves:
         return self.slack_term() + 2 * scales[:, None] / (alpha * np.sqrt(self.marks))
 
     def drift_steps(self) -> tuple[float, float] | None:
-        """From when tastes begin to drift in the first run until they cease to in the last."""
+        """The earliest step at which the drift starts in any run, and the latest of its ends."""
         seconds = self.facts[0]["drift_seconds"]
         if not seconds or seconds[1] <= self.times.min() or seconds[0] >= self.times.max():
             return None

@@ -42,5 +42,5 @@ def read_steps(
 
 
 def padded(rows: np.ndarray, length: int) -> np.ndarray:
-    """With zeros for the users who have appeared since, along the last axis."""
+    """The rows, lengthened with zeros. They have a column for each user met so far."""
     return np.pad(rows, [(0, 0)] * (rows.ndim - 1) + [(0, length - rows.shape[-1])])

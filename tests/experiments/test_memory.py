@@ -102,7 +102,7 @@ def test_on_a_log_the_waiting_answers_are_counted_by_its_times(machine):
     settings = LATE | {"learner": KeepsMuch, "delay": 10, "delay_shape": "fixed", "utility": False}
     assert len(replay(log, **settings).runs) == 1
     with pytest.raises(InputError) as refusal:
-        replay(log.assign(time=log["time"] // 100), **settings)
+        replay(log.assign(time=log["time"] // 100), repeats="keep", **settings)
     assert re.match("about 1,000 answers", str(refusal.value))
 
 

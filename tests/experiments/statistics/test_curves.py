@@ -24,7 +24,7 @@ def test_curves_equal_those_of_the_whole_table(tmp_path):
     assert curves.cumulative("dcg_regret").mean == pytest.approx(sums.mean(axis=0))
     windows = regrets.reshape(3, 40, 25).mean(axis=(0, 2))
     assert curves.windowed("dcg_regret").mean == pytest.approx(windows)
-    assert curves.late("dcg_regret").mean == pytest.approx(regrets[:, 750:].mean())
+    assert curves.last_quarter("dcg_regret").mean == pytest.approx(regrets[:, 750:].mean())
 
 
 def test_curves_end_with_the_shortest_run_and_count_the_warm_up(tmp_path):
