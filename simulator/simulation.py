@@ -49,7 +49,7 @@ class Conditions:
     sample: float = 1.0  # the share of the steps that is recorded
     warm_up: int = 0  # steps that online NDCG leaves out
     discount: float = DISCOUNT
-    tests: tuple[int, ...] = ()  # the requests after which to take held-out NDCG, if not the usual
+    test_steps: tuple[int, ...] = ()  # after which to take held-out NDCG, if not the usual
 
 
 class Simulation:
@@ -134,7 +134,7 @@ class Simulation:
 
         It may `save` the simulation.
         """
-        chosen = self._conditions.tests or test_steps(self._episode.n_requests)
+        chosen = self._conditions.test_steps or test_steps(self._episode.n_requests)
         tests = list(chosen) if self._episode.held_out else []
         self.load_code()
         with self._failing("at its start"):

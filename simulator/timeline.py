@@ -51,7 +51,7 @@ class Delivery:
     """How feedback travels from the user to the learner."""
 
     delay: float = 0.0  # mean seconds
-    shape: DelayShape = "exponential"
+    delay_shape: DelayShape = "exponential"
     loss: float = 0.0  # the share that never arrives
     refresh: float = 0.0  # the model takes feedback in only at multiples of this many seconds
 
@@ -67,7 +67,7 @@ class Delivery:
 
     def _unit_delays(self, draws: Floats) -> Floats:
         """Delays of mean 1."""
-        match self.shape:
+        match self.delay_shape:
             case "exponential":
                 return -log(draws)
             case "fixed":

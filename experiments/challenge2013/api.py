@@ -18,7 +18,7 @@ from regretlab.experiments.challenge2013.settings import define, only_part
 from regretlab.experiments.config.definition import Definition
 from regretlab.experiments.config.grid import Part, Run
 from regretlab.experiments.config.keywords import with_keywords
-from regretlab.experiments.config.settings import LOG_RULES, RunOptions, Specs
+from regretlab.experiments.config.settings import RunOptions, Specs, settings_in
 from regretlab.experiments.execution.interrupts import safe_interrupts
 from regretlab.experiments.execution.pairing import check_pairing
 from regretlab.experiments.execution.progress import (
@@ -125,7 +125,7 @@ def train(
         raise InputError(f"train takes one learner, not {len(part.runs)}")
     config = run.configuration.learner.make()
     if isinstance(config, SavedLearner) and config.header.past:
-        for name in (name for name in LOG_RULES if settings.get(name) is not None):
+        for name in (name for name in settings_in("rule") if settings.get(name) is not None):
             raise InputError(f"{config.label} goes on under its own rules, and takes no `{name}`")
         return Model(OnlineContents(config)).update(log, progress=progress, **settings)
     with status(status_console(progress), "Loading and checking"):

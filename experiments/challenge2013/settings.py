@@ -7,7 +7,7 @@ from regretlab.experiments.challenge2013 import LOG_SETTINGS, TRAIN_SETTINGS
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.definition import Definition, one_log
 from regretlab.experiments.config.grid import Part, expand
-from regretlab.experiments.config.settings import LOG_RULES
+from regretlab.experiments.config.settings import settings_in
 from regretlab.experiments.config.specs import Spec, read_specs
 from regretlab.experiments.messages import unknown
 from regretlab.learners.bpr_fm.offline import OfflineBprFm
@@ -28,7 +28,7 @@ def define(name: str, log: Any, settings: dict[str, Any], learners: str) -> Defi
         raise InputError(f"{name} needs a log; `regretlab generate` writes a synthetic one")
     specs = read_specs(given.get("learner", learners))
     # Offline training knows neither attributes nor rules.
-    is_online = bool(given.keys() & {"items", *LOG_RULES})
+    is_online = bool(given.keys() & {"items", *settings_in("rule")})
     given["learner"] = specs if is_online else list(map(_offline, specs))
     if name == "challenge" or given["learner"] != specs:
         given["catalogue"] = "whole"

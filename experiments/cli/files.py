@@ -7,13 +7,11 @@ import typer
 
 from regretlab.experiments.cli.impressions import WarmUp
 from regretlab.experiments.cli.options import given, with_options
-from regretlab.experiments.config.settings import FOR_TESTBED, LOG_DETAILS, LOG_FORMAT, Data
+from regretlab.experiments.config.settings import FOR_TESTBED, Data, settings_in
 from regretlab.simulator.errors import InputError
 
 
-@with_options(
-    only=["names", *LOG_FORMAT, "clicks_where", *LOG_DETAILS, "encoding", "names_encoding"]
-)
+@with_options(only=settings_in("format", "detail", "names", "encoding"))
 def inspect(
     files: Annotated[
         list[Path],
@@ -37,7 +35,7 @@ def inspect(
         files if len(files) > 1 else files[0],
         names=read_name_list(data.names, own_encoding) if data.names else None,
         encoding=data.encoding if data.names else own_encoding,
-        **data.model_dump(include={*LOG_FORMAT, "clicks_where", *LOG_DETAILS}),
+        **data.model_dump(include=set(settings_in("format", "detail"))),
     )
     width = max(len(label) for label, _ in facts)
     for label, value in facts:

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,36 +26,24 @@ from regretlab.environments.readers.logs import read_log
 from regretlab.environments.readers.names import read_name_list
 from regretlab.environments.readers.queries import read_queries
 from regretlab.experiments.config.components import Component
+from regretlab.experiments.config.scopes import Source
 from regretlab.experiments.config.settings import (
     FILES,
-    FOR_QUERIES,
     IMPRESSION_FORMAT,
-    LOG_DETAILS,
-    LOG_FORMAT,
-    LOG_RULES,
     Data,
     Settings,
+    scope_of_setting,
 )
 from regretlab.experiments.plugins.opened_files import OpenedFiles
 from regretlab.simulator.errors import InputError
 
-_LOG_FORMAT = (*LOG_FORMAT, *LOG_DETAILS, *LOG_RULES, "head")
 # What every other kind of world does anyway.
 _AS_IN_ANY_WORLD = {"ties": "file", "catalogue": "whole"}
-_OF_IMPRESSIONS = ("log", "scale", "click_model", "prior", *IMPRESSION_FORMAT)
 _USES = {
     "data": "ranking data, which goes to `simulate --data`",
     "log": "a log, which goes to `replay`",
     "items": "a table of items, which goes to `--items`",
     "names": "a name list, which goes to `--names`",
-}
-_UNUSABLE = {
-    "query file": ("log", "names", "utility", *_LOG_FORMAT),
-    "synthetic queries": ("log", "names", "utility", "test", "scale", *_LOG_FORMAT),
-    "log": (*FOR_QUERIES, "people", "drift"),
-    "synthetic searchers": (*FOR_QUERIES, *_LOG_FORMAT),
-    "impression log": ("drift", *(one for one in Data.model_fields if one not in _OF_IMPRESSIONS)),
-    "plug-in world": tuple(Data.model_fields),
 }
 
 
@@ -77,13 +66,17 @@ class DataSource:
         return "query file" if self.data.data else "synthetic queries"
 
     def check(self, settings: Settings) -> None:
-        for name in _UNUSABLE[self.kind]:
-            default = Settings.model_fields[name].default
-            if getattr(settings, name) not in (default, _AS_IN_ANY_WORLD.get(name, default)):
-                raise InputError(f"the setting `{name}` does not apply to {self._kind_in_words}")
-        for name in ("click_model", "prior", "clicks_where") * (self.kind != "impression log"):
-            if getattr(settings, name) != Settings.model_fields[name].default:
+        source = Source[re.sub("[ -]", "_", self.kind.upper())]
+        for name, field in Settings.model_fields.items():
+            sources, usual = (
+                scope_of_setting(name).sources,
+                _AS_IN_ANY_WORLD.get(name, field.default),
+            )
+            if source in sources or getattr(settings, name) in (field.default, usual):
+                continue
+            if sources == Source.IMPRESSION_LOG:
                 raise InputError(f"the setting `{name}` needs an impression log and --user fitted")
+            raise InputError(f"the setting `{name}` does not apply to {self._kind_in_words}")
         if self.kind == "impression log" and not self.data.log and self.frame is None:
             raise InputError("a fitted user needs an impression log: give it with --log")
         if self.kind in ("log", "query file") and self.world.parameters:
@@ -153,8 +146,7 @@ class DataSource:
         return read_name_list(file, encoding) if file else None
 
     def read_log(self, listed: NameList | None) -> Log:
-        form = self.data.model_dump(include={*LOG_FORMAT, *LOG_DETAILS, "encoding"})
-        log = read_log(self.data.log or self.frame, names=listed, **form)
+        log = read_log(self.data.log or self.frame, names=listed, **self.data.log_options)
         return head_of(log, self.data.head, listed is not None) if self.data.head else log
 
     def read_candidates(self) -> Candidates:

@@ -20,7 +20,6 @@ from regretlab.experiments.config.measures import find_measures
 from regretlab.experiments.config.seeds import FOR_RANDOM_LEARNERS, read_seeds
 from regretlab.experiments.config.settings import (
     FILES,
-    NEEDS,
     ROLES,
     UNSWEPT,
     VERBATIM,
@@ -28,6 +27,7 @@ from regretlab.experiments.config.settings import (
     Playing,
     Settings,
     UserSettings,
+    scope_of_setting,
 )
 from regretlab.experiments.config.specs import (
     check_grid_size,
@@ -44,7 +44,6 @@ from regretlab.simulator.jit.compiling import is_compiled
 
 CODE_DIGEST = source_digest(PACKAGES)
 SYNTHETIC_STEPS = 10_000
-_COUNTS = ("steps", "head", "warm_up")  # in which 1,500 is likelier one number than two
 _THOUSANDS = r"[1-9]\d{0,2}(,\d{3})+"
 _MODES: dict[str, dict[str, Any]] = {
     "simulate": {"user": "alpha", "k": 5, "seeds": 10},
@@ -236,8 +235,9 @@ def _doubts(given: dict[str, Any], configurations: list[Configuration]) -> Itera
             yield f"`{name}` = {value} is several values. For one, write {value.replace(',', '')}."
         if name in UserSettings.model_fields and not any(name in user.defaults for user in users):
             yield f"`{name}` has no effect on the {users[0].label} user."
-        if name in NEEDS and not any(getattr(one.settings, NEEDS[name]) for one in configurations):
-            yield f"`{name}` has no effect without `{NEEDS[name]}`."
+        needed = name in Settings.model_fields and scope_of_setting(name).needs
+        if needed and not any(getattr(one.settings, needed) for one in configurations):
+            yield f"`{name}` has no effect without `{needed}`."
 
 
 def _with_defaults(given: dict[str, Any]) -> dict[str, Any]:
@@ -280,7 +280,7 @@ def _choices(name: str, value: Any) -> list[Any]:
 def _values_in(name: str, text: str) -> list[Any]:
     if re.search(r"\d,0\d\d(,|$)", text):
         raise InputError(f"{name} = {text}: a comma separates values, so write 1000, not 1,000")
-    if name in _COUNTS and re.fullmatch(r"[1-9](,\d{3})+", text):
+    if scope_of_setting(name).form == "count" and re.fullmatch(r"[1-9](,\d{3})+", text):
         raise InputError(
             f"{name} = {text}: for one number write {text.replace(',', '')}. For several, put a "
             f"space after the comma, or repeat --{name.replace('_', '-')}"

@@ -1,6 +1,7 @@
 """Refuses, before anything runs, a configuration whose parts do not go together."""
 
 from regretlab.experiments.config.grid import Configuration
+from regretlab.experiments.config.settings import Settings, scope_of_setting
 from regretlab.experiments.execution.scope import scope_of
 from regretlab.experiments.storage.recording import schema_of
 from regretlab.simulator.components import describe, started
@@ -9,16 +10,19 @@ from regretlab.simulator.protocols import EnvironmentSpec
 from regretlab.simulator.rng import generator
 
 _METHODS = {"user": ("answer",), "learner": ("score", "learn"), "measure": ("measure",)}
+_REMEDIES = {
+    "users": "a population: give `people` too",
+    "logged_choices": "a log, or synthetic searchers",
+}
 
 
 def check_pairing(configuration: Configuration, spec: EnvironmentSpec) -> None:
     """Let the settings and the components refuse a world before anything runs."""
     schema_of(configuration)
-    for name in ("patience", "alpha_spread", "noise_spread"):
-        if getattr(configuration.settings, name) and "users" not in spec.offers:
-            raise InputError(f"the setting `{name}` needs a population: give `people` too")
-    if configuration.settings.sample < 1 and "logged_choices" not in spec.offers:
-        raise InputError("the setting `sample` needs a log, or synthetic searchers")
+    for name, field in Settings.model_fields.items():
+        offer, value = scope_of_setting(name).offer, getattr(configuration.settings, name)
+        if offer and offer not in spec.offers and value and value != field.default:
+            raise InputError(f"the setting `{name}` needs {_REMEDIES[offer]}")
     with scope_of(configuration):
         _start_each(configuration, spec)
 

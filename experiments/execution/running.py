@@ -64,21 +64,18 @@ def env_config_of(run: Run) -> EnvironmentConfig:
 
 
 def delivery_of(given: Settings) -> Delivery:
-    return Delivery(given.delay, given.delay_shape, given.loss, given.refresh)
+    return Delivery(**_by_name(Delivery, given))
+
+
+def _by_name(cls: Any, given: Settings) -> dict[str, Any]:
+    """The settings that are named like fields of this dataclass."""
+    names = (field.name for field in dataclasses.fields(cls))
+    return {name: getattr(given, name) for name in names if hasattr(given, name)}
 
 
 def start(run: Run, episode: Episode, trace: Trace | None = None) -> Simulation:
     configuration, given = run.configuration, run.configuration.settings
-    conditions = Conditions(
-        run.seed,
-        delivery_of(given),
-        given.patience,
-        given.expects,
-        sample=given.sample,
-        warm_up=given.warm_up,
-        discount=given.discount,
-        tests=given.test_steps,
-    )
+    conditions = Conditions(run.seed, delivery_of(given), **_by_name(Conditions, given))
     measures = {one.label: one.make() for one in step_measures(configuration.measures)}
     measures |= {TRACE_FIELD: trace} if trace else {}
     user, learner = configuration.make_user(), configuration.learner.make()

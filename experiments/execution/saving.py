@@ -16,7 +16,7 @@ import numpy as np
 from regretlab.environments.names.past import Past
 from regretlab.experiments.config.components import Component, built_in_name
 from regretlab.experiments.config.grid import Run
-from regretlab.experiments.config.settings import REMEMBERED_READING
+from regretlab.experiments.config.settings import FILES, LOG_READING
 from regretlab.experiments.plugins.fingerprint import is_installed_or_ours
 from regretlab.experiments.plugins.trust import SIGNATURE_SIZE, signature_of
 from regretlab.learners.common.counting import with_own_counts
@@ -49,14 +49,16 @@ from regretlab.simulator.protocols import Description
 from regretlab.simulator.simulation import Simulation
 from regretlab.simulator.state import flattened, has_state
 
+# A later log is read with these settings too. No path is kept.
+REMEMBERED_READING = {*LOG_READING} - {*FILES, "names_encoding"}
 _ONE_AT_A_TIME = threading.Lock()  # the threads of a worker share cloudpickle's registry
 
 
 def saved_learner(run: Run, episode: Episode, simulation: Simulation) -> SavedLearner:
     """The run's scope must still hold, since a plug-in may keep what it learned in its class."""
     component, data = run.configuration.learner, run.configuration.data_source.data
-    reading = data.model_dump(mode="json", include=set(REMEMBERED_READING))
-    reading |= {name: bool(getattr(data, name)) for name in ("names", "titles")}  # no paths
+    reading = data.model_dump(mode="json", include=REMEMBERED_READING)
+    reading |= {name: bool(getattr(data, name)) for name in ("names", "titles")}
     earlier = component.maker
     if not isinstance(earlier, SavedLearner):
         with _refusing_unsavable(component.label):

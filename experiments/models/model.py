@@ -14,7 +14,7 @@ from regretlab.environments.names.challenge_split import best_names
 from regretlab.environments.readers.text import first_few, normalise, quoted
 from regretlab.experiments.config.components import content_of, open_saved
 from regretlab.experiments.config.keywords import with_keywords
-from regretlab.experiments.config.settings import UPDATE_SETTINGS
+from regretlab.experiments.config.settings import LOG_READING
 from regretlab.experiments.execution.interrupts import safe_interrupts
 from regretlab.experiments.execution.progress import training_bar
 from regretlab.experiments.execution.threads import one_thread
@@ -76,7 +76,7 @@ class Model:
         with refusing_damage(str(file)):
             return cls(read_model(*read_archive(content, str(file))[1:]))
 
-    @with_keywords(only=UPDATE_SETTINGS)
+    @with_keywords(only=LOG_READING)
     def update(self, log: Any, *, progress: bool = True, **settings: Any) -> Self:
         """Learn from a later log, in place, as if it had been the end of the training log.
 
@@ -97,8 +97,8 @@ class Model:
         >>> online.update(later).names
         ['ben', 'eva', 'ida', 'tom', 'zoe']
         """
-        for name in settings.keys() - UPDATE_SETTINGS:
-            raise unknown("update setting", name, UPDATE_SETTINGS)
+        for name in settings.keys() - LOG_READING:
+            raise unknown("update setting", name, LOG_READING)
         settings = {name: value for name, value in settings.items() if value is not None}
         with safe_interrupts(), training_bar(progress) as (note, advance), one_thread():
             self._contents = self._contents.updated(log, settings, note, advance)

@@ -14,8 +14,13 @@ from regretlab.environments.readers.datasets import Log, NameList
 from regretlab.environments.readers.logs import read_log
 from regretlab.environments.readers.names import read_name_list
 from regretlab.environments.users.logged import Logged
-from regretlab.experiments.config.settings import LOG_FORMAT, MAX_STEPS, REMEMBERED_READING, Data
-from regretlab.experiments.execution.saving import file_content, past_of, trained_further
+from regretlab.experiments.config.settings import MAX_STEPS, Data
+from regretlab.experiments.execution.saving import (
+    REMEMBERED_READING,
+    file_content,
+    past_of,
+    trained_further,
+)
 from regretlab.experiments.execution.tasks import Advance
 from regretlab.experiments.messages import validated
 from regretlab.learners.bpr_fm.offline_ensemble import Ensemble
@@ -121,8 +126,7 @@ class OnlineContents:
             listed = read_name_list(data.names, data.names_encoding or data.encoding)
         elif had_names:
             listed = NameList(sorted(world.names), np.zeros(world.n_items), [""] * world.n_items)
-        form = data.model_dump(include={*LOG_FORMAT, "items", "features", "encoding"})
-        log = read_log(source, names=listed, **form)
+        log = read_log(source, names=listed, **data.log_options)
         if self._past.item_table and not log.item_table:
             log = with_item_table(log, self._past.item_table)
         return log, listed.counts if listed else None

@@ -1,0 +1,64 @@
+"""What a setting declares beside its type and default: where it applies, and how it is typed."""
+
+import enum
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+from pydantic import Field
+from pydantic.fields import FieldInfo
+
+
+class Source(enum.Flag):
+    """Where the requests of a run come from."""
+
+    QUERY_FILE = enum.auto()
+    SYNTHETIC_QUERIES = enum.auto()
+    LOG = enum.auto()
+    SYNTHETIC_SEARCHERS = enum.auto()
+    IMPRESSION_LOG = enum.auto()
+    PLUG_IN_WORLD = enum.auto()
+
+    QUERIES = QUERY_FILE | SYNTHETIC_QUERIES
+    NAMES = LOG | SYNTHETIC_SEARCHERS
+    LOGS = LOG | IMPRESSION_LOG
+    ANY = QUERIES | NAMES | IMPRESSION_LOG | PLUG_IN_WORLD
+
+
+# "values": a list, or text with commas, is swept. "count": likewise, but 1,500 is likelier one
+# number than two. "file": a list is swept. "text": it keeps its case and its commas.
+# "list", "files" and "texts": a list of them is a single value.
+Form = Literal["values", "count", "file", "text", "list", "files", "texts"]
+
+# Commands other than `simulate` and `replay` take settings by these groups.
+Group = Literal[
+    "format",  # how the rows of a log are read
+    "detail",  # what else is known about its items and requests
+    "rule",  # what may be shown
+    "names",  # the name list
+    "encoding",
+    "fit",  # how a click model is fitted
+    "testbed",  # the world in which `plan` and `generate` simulate
+]
+
+
+class Scope(NamedTuple):
+    sources: Source = Source.ANY  # with any other, it is refused unless it has its default
+    form: Form = "values"
+    group: Group | None = None
+    needs: str | None = None  # the setting whose effect it only shapes
+    offer: str | None = None  # that the world must make, unless the setting has its default
+
+
+def setting(default: Any, description: str, sources: Source = Source.ANY, **given: Any) -> Any:
+    """A field of the settings. It takes the fields of `Scope`, and pydantic's limits."""
+    scope: Any = Scope(sources, **{name: given.pop(name) for name in {*given} & {*Scope._fields}})
+    return Field(default, description=description, json_schema_extra={"scope": scope}, **given)
+
+
+def scope_of_field(field: FieldInfo) -> Scope:
+    extra: Any = field.json_schema_extra
+    return extra["scope"]
+
+
+def names_where(fields: dict[str, FieldInfo], holds: Callable[[Scope], object]) -> tuple[str, ...]:
+    return tuple(name for name, field in fields.items() if holds(scope_of_field(field)))
