@@ -17,7 +17,7 @@ from regretlab.environments.names.shop import MAX_ROWS, SyntheticShop, draw_shop
 from regretlab.environments.protocols import EnvironmentConfig
 from regretlab.environments.readers.datasets import Log, QueryTable
 from regretlab.environments.readers.names import read_name_list
-from regretlab.experiments.config.components import find
+from regretlab.experiments.config.finding import find
 from regretlab.experiments.config.specs import read_specs
 from regretlab.experiments.messages import validated
 from regretlab.experiments.storage.atomic import writing

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from regretlab.experiments.config.components import Component, built_in_name, find_one
+from regretlab.experiments.config.components import Component
+from regretlab.experiments.config.finding import built_in_name, find_one
 from regretlab.learners.saved.learner import SavedLearner
 from regretlab.simulator.components import started
 from regretlab.simulator.errors import InputError

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from regretlab.environments.protocols import Environment
-from regretlab.experiments.config.components import open_saved
 from regretlab.experiments.config.definition import read_definition
+from regretlab.experiments.config.finding import open_saved
 from regretlab.experiments.config.grid import Part, Run, expand
 from regretlab.experiments.execution.interrupts import safe_interrupts
 from regretlab.experiments.execution.running import env_config_of, start

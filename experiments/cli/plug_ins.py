@@ -44,7 +44,7 @@ def list_all() -> None:
     """
     from rich.table import Table
 
-    from regretlab.experiments.config.components import BUILT_IN, entry_points, find
+    from regretlab.experiments.config.finding import BUILT_IN, entry_points, find
     from regretlab.experiments.config.specs import Spec, value_text
     from regretlab.experiments.reporting.table_formats import plain_console
 

@@ -11,9 +11,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from regretlab.environments.users import USERS
-from regretlab.experiments.config.components import Component, find
+from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.data_sources import DataSource
 from regretlab.experiments.config.definition import Definition, is_about_impressions, is_about_names
+from regretlab.experiments.config.finding import find
 from regretlab.experiments.config.folds import by_fold
 from regretlab.experiments.config.identity import code_digest, library_versions
 from regretlab.experiments.config.measures import find_measures

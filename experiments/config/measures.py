@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from regretlab.experiments.config.components import Component, find, idea_of
+from regretlab.experiments.config.components import Component, idea_of
+from regretlab.experiments.config.finding import find
 from regretlab.experiments.config.specs import Spec
 from regretlab.experiments.messages import validated
 from regretlab.simulator.errors import InputError

@@ -6,7 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from regretlab.experiments.config.components import BUILT_IN, Component, find_one
+from regretlab.experiments.config.components import Component
+from regretlab.experiments.config.finding import BUILT_IN, find_one
 from regretlab.experiments.config.keywords import with_keywords
 from regretlab.experiments.config.measures import direction_of, step_measures
 from regretlab.experiments.config.settings import CHECKED_LOG

@@ -14,7 +14,8 @@ import cloudpickle
 import numpy as np
 
 from regretlab.environments.names.past import Past
-from regretlab.experiments.config.components import Component, built_in_name
+from regretlab.experiments.config.components import Component
+from regretlab.experiments.config.finding import built_in_name
 from regretlab.experiments.config.grid import Run
 from regretlab.experiments.config.settings import FILES, LOG_READING
 from regretlab.experiments.plugins.fingerprint import is_installed_or_ours

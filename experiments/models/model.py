@@ -12,8 +12,9 @@ import pandas as pd
 
 from regretlab.environments.names.challenge_split import best_names
 from regretlab.environments.readers.text import first_few, normalise, quoted
-from regretlab.experiments.config.components import content_of, open_saved
+from regretlab.experiments.config.finding import open_saved
 from regretlab.experiments.config.keywords import with_keywords
+from regretlab.experiments.config.saved_files import content_of
 from regretlab.experiments.config.settings import LOG_READING
 from regretlab.experiments.execution.interrupts import safe_interrupts
 from regretlab.experiments.execution.progress import training_bar

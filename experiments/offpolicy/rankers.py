@@ -20,7 +20,8 @@ from regretlab.environments.readers.impressions.rankers import (
     read_scores,
 )
 from regretlab.environments.users.logged_pages import LoggedPages
-from regretlab.experiments.config.components import Component, find
+from regretlab.experiments.config.components import Component
+from regretlab.experiments.config.finding import find
 from regretlab.experiments.config.specs import Spec, read_specs
 from regretlab.experiments.execution.threads import one_thread
 from regretlab.experiments.offpolicy.deciding import LOGGER

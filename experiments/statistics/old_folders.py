@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from regretlab.experiments.config.components import BUILT_IN, idea_of
+from regretlab.experiments.config.components import idea_of
+from regretlab.experiments.config.finding import BUILT_IN
 from regretlab.experiments.config.settings import Settings
 from regretlab.experiments.statistics.columns import REGRETS
 from regretlab.simulator.run_measures import RUN_MEASURES, FinishedRun

@@ -8,8 +8,8 @@ from regretlab.environments.readers.logs import read_log
 from regretlab.environments.readers.names import read_name_list
 from regretlab.experiments import Results, simulate
 from regretlab.experiments.cli import app
-from regretlab.experiments.config.components import BUILT_IN
 from regretlab.experiments.config.definition import Definition
+from regretlab.experiments.config.finding import BUILT_IN
 from regretlab.experiments.config.grid import expand
 from regretlab.experiments.config.settings import Settings
 from tests.experiments.plug_in import SMALL, SMALL_FLAGS, SOURCE, steps_in
