@@ -28,6 +28,8 @@ _FIRST_SECOND = 1_330_560_000  # 1 March 2012, UTC
 
 
 class Order(NamedTuple):
+    """What the `generate` command was asked to write."""
+
     file: Path
     world: str
     sizes: dict[str, int]  # further parameters of the world
@@ -40,7 +42,7 @@ class Order(NamedTuple):
 
 
 def write_synthetic(order: Order) -> str:
-    """Returns a sentence on what was written."""
+    """Write a search log, ranking data or a shop's events. Returns a message for the user."""
     _check_new(order)
     spec = read_specs(order.world)[0]
     if spec.target == "shop":
@@ -73,7 +75,7 @@ def write_synthetic(order: Order) -> str:
 
 
 def write_impressions(order: Order, settings: dict[str, Any], temperature: float) -> str:
-    """Its `rows` are pages. Returns a sentence on what was written."""
+    """Write an impression log of `order.rows` pages. Returns a message for the user."""
     from regretlab.experiments.offpolicy.api import define_testbed, log_with
     from regretlab.experiments.offpolicy.synthetic_logs import candidate_table
     from regretlab.experiments.offpolicy.testbed import Testbed
@@ -88,7 +90,7 @@ def write_impressions(order: Order, settings: dict[str, Any], temperature: float
         "sep": "\t" if ".tsv" in order.file.suffixes else ",",
     }
     with contextlib.ExitStack() as held:
-        # It is opened late, so that a refusal leaves no empty file.
+        # The file is opened at the first write, so that a refusal leaves no empty file.
         file = functools.cache(lambda: held.enter_context(_opened(order.file)))
 
         def write(slots: Any) -> None:
@@ -115,7 +117,7 @@ def _check_new(order: Order) -> None:
 
 @contextlib.contextmanager
 def _opened(path: Path) -> Iterator[TextIO]:
-    """A file that is being replaced stays as it is until the new one is whole."""
+    """Open `path` to write text. An existing file is replaced only once the new one is whole."""
     is_stream = path.exists() and not path.is_file()  # such as /dev/stdout
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

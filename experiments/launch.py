@@ -1,4 +1,4 @@
-"""Gives an experiment its folder, and turns its failed runs into one error."""
+"""Runs an experiment in its result folder, and turns its failed runs into one error."""
 
 import shutil
 import tempfile
@@ -27,7 +27,7 @@ _ADVICE = "Your plug-in runs in Python. With --compile (compile=True) it may be 
 
 
 def run_experiment(definition: Definition, options: RunOptions) -> Results:
-    """A failed run leaves the others standing, and is named in the results' `failures`."""
+    """Play the runs that are not stored yet. A failed run does not stop the others."""
     parts, store = expand(definition), Store(options.out)
     for name in filter(is_reserved, (one.label for one in parts[0].configurations[0].measures)):
         raise InputError(f"the summary needs the name {name}; give the measure another `label`")
@@ -52,6 +52,10 @@ def launch(
     settings: dict[str, Any],
     runner: Callable[[Definition, RunOptions], AnyResults] = run_experiment,  # type: ignore[assignment]
 ) -> AnyResults:
+    """Define an experiment from `settings`, run it with `runner`, and raise if any run failed.
+
+    Without `out`, the folder is temporary and lasts as long as the returned results.
+    """
     options = {name: settings.pop(name) for name in RunOptions.model_fields if name in settings}
     options = {name: value for name, value in options.items() if value is not None}
     definition, out = define(settings), options.pop("out", None)
@@ -81,7 +85,7 @@ def raise_if_any(failures: list[str], results: ResultFolder) -> None:
 
 
 def _taken_error() -> BaseException | None:
-    """It is forgotten here, since its frames hold a whole run."""
+    """Return and clear the first run error, whose traceback would keep a whole run in memory."""
     error = first_error.get()
     first_error.set(None)
     return error

@@ -23,7 +23,7 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
 
 
 def validated(model: type[Model], values: dict[str, Any], owner: str = "") -> Model:
-    """The model built from the values. `owner` names it in the message if they do not fit."""
+    """Build a pydantic model, or raise a one-sentence `InputError` that names `owner`."""
     for name in values:
         if name not in model.model_fields:
             raise unknown(f"{owner} parameter" if owner else "setting", name, model.model_fields)

@@ -1,4 +1,7 @@
-"""Starts a learner or a user from a SPEC, as a part of a plug-in that wraps or combines them."""
+"""Lets a plug-in start another learner or user inside itself, to wrap or combine them.
+
+The inner one is named as on the command line, such as "bpr-fm,factors=8".
+"""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What the results of all commands have in common."""
+"""The base class of every command's results: it writes their tables and report, or prints them."""
 
 import abc
 from collections.abc import Collection, Iterator, Sequence
@@ -94,29 +94,29 @@ class ResultFolder(abc.ABC):
                 console.print(f"{title + ':':10}{self.folder / name}", soft_wrap=True)
 
     def _user_ids(self) -> Collection[str]:
-        """Those of the log that the results hold, for the report to avoid."""
+        """The log's user ids that occur in the results, which the report must hide."""
         return ()
 
     @abc.abstractmethod
     def _files(self, redact: Redaction) -> Iterator[tuple[str, Content]]:
-        """The name and the content of each file that is made from the runs, but for the report."""
+        """The name and content of each file that is made from the runs, except the report."""
 
     @abc.abstractmethod
     def _main_files(self) -> dict[str, str]:
-        """By title, the files and subfolders that the terminal points to."""
+        """The files and subfolders whose paths `show` prints, by title."""
 
     @abc.abstractmethod
     def _charts(self) -> "dict[str, Chart]":
-        """By the names of their files."""
+        """The report's charts, by file name."""
 
     @abc.abstractmethod
     def _sections(self, redact: Redaction) -> "Sequence[Section]":
-        """Those of the report. The page redacts their texts and tables, but not their charts."""
+        """The report's sections. The page redacts their texts and tables, but not their charts."""
 
     @abc.abstractmethod
     def _command(self, settings: dict[str, Any]) -> list[str]:
-        """The arguments that make regretlab do it all again with these settings."""
+        """The command-line arguments that reproduce the results with these settings."""
 
     @abc.abstractmethod
     def _print(self, console: Console) -> None:
-        """Sum the results up."""
+        """Print a summary of the results."""

@@ -79,7 +79,7 @@ class Results(ResultFolder):
         files = [run["file"] for study in self._studies for run in study.runs]
         if not files:
             return pd.DataFrame()
-        # One part may be traced and another not.
+        # The files' columns can differ, since only some parts may be traced.
         return pd.read_parquet(files, schema=pa.unify_schemas(list(map(pq.read_schema, files))))
 
     @functools.cached_property
@@ -248,7 +248,7 @@ class Results(ResultFolder):
         return {user for entry in on_logs for user in extent_of(entry).users}
 
     def _redacted_studies(self, redact: Redaction) -> list[Study]:
-        """They are read again only if they would differ, since their statistics take time."""
+        """The studies with redacted settings. Reread only if those differ: statistics are slow."""
         entries = (entry for study in self._studies for entry in study.entries)
         shown = [[one.settings[name] for name in (*ROLES, *CONDITIONS)] for one in entries]
         if redact(shown) == shown:

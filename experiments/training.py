@@ -31,6 +31,7 @@ from regretlab.simulator.simulation import Simulation
 def find_run(
     folder: Path, manifest: dict[str, Any], parts: list[Part] | None, which: dict[str, Any]
 ) -> Run:
+    """The one run with the settings in `which`. Raises if its data or code have since changed."""
     matches = []
     for part in parts or expand(read_definition(folder)):
         selected = {"seed": part.seeds[0]} | which
@@ -70,7 +71,7 @@ def model_of(run: Run, environment: Environment, advance: Advance = lambda share
 def _played(
     run: Run, environment: Environment, advance: Advance = lambda share: None
 ) -> Iterator[tuple[Episode, Simulation, Scope]]:
-    """A run at its end, while its scope still holds."""
+    """Play a run to its end, and yield it while its plug-ins are still isolated."""
     with safe_interrupts(), scope_of(run.configuration) as scope:
         with one_thread():
             episode = environment.new_episode(env_config_of(run))

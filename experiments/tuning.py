@@ -1,4 +1,7 @@
-"""Picks a learner's parameters on one part of the evidence, and reports on another."""
+"""Grid search: picks each learner's parameters on some data, and reports the best on other data.
+
+It picks on validation queries, on separate seeds, or on the first part of a log.
+"""
 
 import dataclasses
 from collections import defaultdict
@@ -46,7 +49,7 @@ class Tuning(Config):
 
 
 def tune_and_report(tuning: Tuning, definition: Definition, options: RunOptions) -> Results:
-    """Try every candidate, in a folder of its own. Then run the best of each name."""
+    """Run every candidate in the subfolder `tuning`, then each learner's best for the report."""
     definition = _with_candidates(definition, tuning.vary)
     parts = expand(definition)
     if all(len(family) == 1 for part in parts for family in _families(part).values()):
@@ -85,12 +88,12 @@ def tune_and_report(tuning: Tuning, definition: Definition, options: RunOptions)
 
 @dataclasses.dataclass(frozen=True)
 class _Split:
-    """The settings that differ while trying and while reporting."""
+    """The settings to override while trying the candidates, and while reporting the best."""
 
     trying: dict[str, Any]
     reporting: dict[str, Any]
-    measures: list[str]  # it chooses by the first that has values
-    evidence: str
+    measures: list[str]  # the choice goes by the first of these that every run has
+    evidence: str  # what the choice is made on, in words
 
 
 def _split(part: Part, tuning: Tuning) -> _Split:
@@ -154,7 +157,7 @@ def _steps_to_try_on(part: Part, share: float) -> int:
 
 
 def _with_candidates(definition: Definition, vary: dict[str, Any]) -> Definition:
-    """Each learner that takes a varied parameter, once for every combination of values."""
+    """Replace each learner by one copy for every combination of its varied parameters' values."""
     values = {name: _values(listed) for name, listed in vary.items()}
     parts, taken = {}, set[str]()
     for part in expand(definition):
@@ -181,7 +184,7 @@ def _values(listed: Any) -> list[Any]:
 
 
 def _families(part: Part) -> dict[Any, list[str]]:
-    """The labels of the learners that compete: those of one name, or of one class."""
+    """Group the learners' labels by class. The candidates of one such family compete."""
     families = defaultdict(list)
     for learner in {one.label: one for one in part.choices["learner"]}.values():
         maker = learner.maker
@@ -202,7 +205,7 @@ def _measure(part: Part, trials: Results, measures: list[str]) -> str:
 
 
 def _choose(part: Part, trials: Results, fold: str, measure: str, sign: int) -> dict[str, int]:
-    """The label of each family's best, and among how many it was."""
+    """Map the label of each family's best candidate to the size of that family."""
     seeds = next(one["seeds"] for one in trials.manifest["parts"] if one["name"] == part.name)
     n_runs = sum(one.fold == fold for one in part.configurations) * len(seeds)
     runs_each = n_runs // sum(map(len, _families(part).values()))

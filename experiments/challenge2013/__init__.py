@@ -1,4 +1,4 @@
-"""Learning from a whole log at once: the 2013 challenge, and training a model as it does."""
+"""`challenge`, the 2013 Discovery Challenge on given names, and `train`, which shares its code."""
 
 from regretlab.experiments.config.settings import LOG_FORMAT, settings_in
 

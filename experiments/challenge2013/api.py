@@ -1,4 +1,4 @@
-"""`challenge` and `train` as Python functions. Settings are named as the flags are."""
+"""`challenge` scores learners as the 2013 name challenge did, and `train` fits one to a log."""
 
 import functools
 from collections.abc import Sequence
@@ -180,7 +180,7 @@ def _check_learners(part: Part, whole: Replay) -> None:
 
 def _manifest(definition: Definition, part: Part, split: Split) -> dict[str, Any]:
     manifest, log = manifest_of(definition, [part]), split.training
-    # Under another key, since `regretlab run` would make a replay of it.
+    # The settings move to another key, or `regretlab run` would rerun them as a replay.
     [settings] = manifest.pop(EXPERIMENT.settings_key)["parts"]
     sizes = {"test_users": len(split.cases), "users": len(log.user_ids), "names": len(log.names)}
     return manifest | {

@@ -1,4 +1,4 @@
-"""The figures of a challenge."""
+"""The figures of the 2013 name challenge: recall of held-out names by rank, and the model."""
 
 from collections.abc import Iterator
 from pathlib import Path

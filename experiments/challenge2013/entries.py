@@ -1,4 +1,7 @@
-"""One run of a challenge: a learner is trained, and ranks the catalogue for each test user."""
+"""One run of the 2013 name challenge: trains a learner, and ranks names for each test user.
+
+A `Case` is a test user. Her last two new names are held out of training.
+"""
 
 import json
 import time
@@ -117,7 +120,7 @@ def _scores_after(
 def _write_rankings(
     run: Run, log: Log, cases: list[Case], scores: Iterator[Any], writer: pq.ParquetWriter
 ) -> list[tuple[str, str, int]]:
-    """Takes the next scores for each case. Returns each held-out user, name and rank."""
+    """Write each case's ranking from the next `scores`. Returns (user, held-out name, rank)."""
     ties = key_for(run.seed, "challenge ties")
     rankings = [best_names(next(scores), case.known, fold_in(ties, case.user)) for case in cases]
     users, lengths = [log.user_ids[case.user] for case in cases], list(map(len, rankings))
@@ -137,5 +140,5 @@ def _write_rankings(
 
 
 def _text(codes: Ints, texts: list[str]) -> pa.DictionaryArray:
-    """Equal texts, such as a title of two ids, get one code, as categories must."""
+    """`texts[codes]` as a categorical array. Equal texts, such as a shared title, get one code."""
     return pa.array(texts, pa.string()).dictionary_encode().take(codes)

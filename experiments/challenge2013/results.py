@@ -1,4 +1,4 @@
-"""The results of a challenge, read from its folder."""
+"""The results of the 2013 name challenge, read from their folder: MAP@1000, tables and report."""
 
 import functools
 import itertools
@@ -111,7 +111,7 @@ class ChallengeResults(ResultFolder):
         if self._runs:
             pairs = [row[:2] for row in self._runs[0]["held_out"]]
             yield HELD_OUT, pd.DataFrame(pairs, columns=["user", "name"])
-        if self._first_model:  # is put where it is easily found
+        if self._first_model:  # copied to the top of the folder, where it is easily found
             yield MODEL, self._first_model.read_bytes()
 
     @property
@@ -225,7 +225,7 @@ class ChallengeResults(ResultFolder):
 
     @functools.cached_property
     def _runs(self) -> list[dict[str, Any]]:
-        """A label that is a path is the manifest's, which follows a file that has moved."""
+        """Each finished run's stored facts. Labels come from the manifest, as a path may move."""
         labels = {key: one["learner"] for key, one in self.manifest["configurations"].items()}
         return [
             facts | {"learner": labels[run.partition("-")[0]]}
@@ -238,7 +238,7 @@ class ChallengeResults(ResultFolder):
 
     @functools.cached_property
     def _precisions(self) -> dict[str, pd.DataFrame]:
-        """For each learner, a row for each test user and a column for each seed."""
+        """Each learner's average precisions: a row for each test user, a column for each seed."""
         by_seed: dict[str, dict[int, Any]] = {}
         for run in self._runs:
             ranks = np.array([rank for *_, rank in run["held_out"]]).reshape(-1, 2)

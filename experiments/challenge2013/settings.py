@@ -1,4 +1,7 @@
-"""A challenge or a training is defined as a replay in which `bpr-fm` is its offline kind."""
+"""Turns the arguments of `challenge` and `train` into the definition of a replay experiment.
+
+The learner `bpr-fm` becomes its offline variant, which makes several passes over the log.
+"""
 
 import dataclasses
 from typing import Any
@@ -18,7 +21,7 @@ _BPR_FM = "bpr-fm"
 
 
 def define(name: str, log: Any, settings: dict[str, Any], learners: str) -> Definition:
-    """`learners` are the default."""
+    """Check the settings of the command `name`, and define it. `learners` is the default list."""
     definition = Definition.of(name, settings)
     given = dict(definition.parts.get("", definition.parts))
     known = ("learner", "seeds", *(TRAIN_SETTINGS if name == "train" else LOG_SETTINGS))
@@ -27,7 +30,7 @@ def define(name: str, log: Any, settings: dict[str, Any], learners: str) -> Defi
     if log is None:
         raise InputError(f"{name} needs a log; `regretlab generate` writes a synthetic one")
     specs = read_specs(given.get("learner", learners))
-    # Offline training knows neither attributes nor rules.
+    # Offline training supports neither item attributes nor rules on what may be shown.
     is_online = bool(given.keys() & {"items", *settings_in("rule")})
     given["learner"] = specs if is_online else list(map(_offline, specs))
     if name == "challenge" or given["learner"] != specs:
@@ -37,7 +40,7 @@ def define(name: str, log: Any, settings: dict[str, Any], learners: str) -> Defi
 
 
 def only_part(definition: Definition) -> Part:
-    """A configuration for each learner."""
+    """Expand the definition into one configuration for each learner. Sweeps are refused."""
     [part] = expand(definition)
     if part.swept:
         raise InputError(f"{definition.name} takes one value for `{part.swept[0]}`, not a list")
@@ -57,6 +60,6 @@ def _offline(spec: Spec) -> Spec:
 
 
 def _built_in(learner: Component) -> Component:
-    """Given as a class, the offline kind was taken for a plug-in."""
+    """Mark offline bpr-fm as built in. It was given as a class, and so taken for a plug-in."""
     is_offline = learner.maker is OfflineBprFm
     return dataclasses.replace(learner, name=_BPR_FM, code=None) if is_offline else learner

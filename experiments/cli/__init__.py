@@ -12,7 +12,7 @@ from regretlab.experiments.execution.interrupts import safe_interrupts
 from regretlab.simulator.errors import InputError, RunError
 
 _INTERRUPTED = 130  # typer's status after Ctrl-C
-# Compiling and drawing make millions of objects, which Python would search after every 700.
+# Compiling and drawing make millions of objects. By default, Python collects garbage every 700.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
@@ -43,7 +43,7 @@ app.command()(files.generate)
 @safe_interrupts()
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no α, and no Arabic name
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot encode α or Arabic
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="regretlab")

@@ -35,7 +35,7 @@ def run(
 
     folder = Path(experiment)
     with contextlib.suppress(NoResultFolderError):
-        _results_in(folder)  # names any damage
+        _results_in(folder)  # raises if it is a damaged result folder
     defaults = {"out": folder if (folder / "manifest.json").is_file() else _home(folder.stem)}
     _show(lambda: api.run(experiment, **defaults | given(options)))
 
@@ -90,7 +90,7 @@ def _home(name: str) -> Path:
 
 
 def _list_saved_learners(results: Any) -> None:
-    """Their files are named after runs, which says nothing to a reader."""
+    """Print each saved file with its learner and seed, since its name is only a run id."""
     if "learner_file" in getattr(results, "runs", ()):
         saved = results.runs.dropna(subset="learner_file")
         print("\nSaved learners:")
@@ -101,7 +101,7 @@ def _list_saved_learners(results: Any) -> None:
 
 
 def _show(obtain: Callable[[], Any]) -> None:
-    """Print the results, also those that a failed run leaves standing."""
+    """Call `obtain` and print its results. If some runs failed, print the rest and re-raise."""
     try:
         results = obtain()
         results.show()

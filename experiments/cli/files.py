@@ -1,4 +1,4 @@
-"""The commands about data files."""
+"""The commands `inspect`, which describes a data file, and `generate`, which writes one."""
 
 from pathlib import Path
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""The commands about impression logs."""
+"""The commands `fit`, `estimate` and `plan`, for logs of what was shown and clicked."""
 
 from pathlib import Path
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""The commands that learn from a whole log at once, and ask what was learned."""
+"""The commands `challenge`, `train` and `recommend`: train on a whole log, and query the model."""
 
 import os
 import sys
@@ -145,7 +145,7 @@ def _note_unknown(model: "Model", names: list[str], user: str | None) -> list[st
 
 
 def _check_writable(path: Path, force: bool) -> None:
-    """Before the work, so that none of it is lost."""
+    """Refuse an unusable output path before the work starts, so that no work is lost."""
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file")
     if path.exists() and not force:

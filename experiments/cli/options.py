@@ -1,4 +1,4 @@
-"""Gives a command the settings as flags."""
+"""Builds typer flags from the settings' pydantic fields, and turns typed flags into settings."""
 
 import inspect
 from collections.abc import Callable, Collection
@@ -85,7 +85,7 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _setting(name: str, value: Any) -> Any:
-    """A repeated flag is a list, and a switch turns its default round."""
+    """Convert a flag's value to a setting. Repeats make a list; a switch inverts its default."""
     if name in FILES:
         return value if name == "data" or len(value) > 1 else value[0]
     if name in VERBATIM and name in UNSWEPT:

@@ -1,4 +1,4 @@
-"""The commands about learners, users, worlds and measures."""
+"""The commands `check`, which tests a plug-in, and `list`, which shows what is available."""
 
 from typing import Annotated, Any
 

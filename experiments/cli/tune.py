@@ -1,4 +1,4 @@
-"""The command that picks parameters."""
+"""The `tune` command: a grid search over learners' parameters."""
 
 from pathlib import Path
 from typing import Annotated, Any

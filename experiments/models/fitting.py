@@ -1,4 +1,8 @@
-"""Trains BPR-FM on a log for several epochs, and averages the checkpoints that validate best."""
+"""Trains BPR-FM on a log for several epochs, and averages the checkpoints that validate best.
+
+BPR-FM is a factorisation machine with a pairwise ranking loss. There is one training run for each
+τ, the mean rank of the sampled negatives as a share of the catalogue.
+"""
 
 import contextlib
 import itertools
@@ -24,9 +28,9 @@ from regretlab.simulator.protocols import Description
 from regretlab.simulator.rng import generator, new_key, skipped
 
 VALIDATION_USERS = 3000  # as in the paper
-_PATIENCE = 3  # a trial run ends after so many checkpoints in a row that would not be chosen
+_PATIENCE = 3  # a validation run stops after this many checkpoints in a row that are not chosen
 _SCORES_AT_ONCE = 2**22
-_PRODUCTS_AT_ONCE = 2**26  # of factors in training, so that progress shows and Ctrl-C is heard
+_PRODUCTS_AT_ONCE = 2**26  # factor products per call, so that progress shows and Ctrl-C works
 
 
 class Choice(NamedTuple):
@@ -40,7 +44,7 @@ class Choice(NamedTuple):
 def fit(
     config: OfflineBprFm, log: Log, catalogue: Catalogue, seed: int, advance: Advance
 ) -> tuple[Ensemble, list[Choice]]:
-    """Each run is made twice: on a split of `log`, to choose its checkpoints, then on all of it."""
+    """Train each run twice: on a split of `log` to choose its checkpoints, then on all of it."""
     prefixes, runs = prefixes_of(catalogue), range(len(config.tau))
     course = Course(config, log, prefixes, seed)
     curves = _validation_curves(course, lambda share: advance(share / 2))
@@ -73,7 +77,7 @@ def fit(
 
 @dataclass(frozen=True)
 class Course:
-    """How each run goes, whichever searches it learns from."""
+    """The training schedule, which validation runs and final runs share."""
 
     config: OfflineBprFm
     log: Log
@@ -95,7 +99,7 @@ class Course:
     def checkpoints(
         self, run: int, searches: Searches, advance: Advance = lambda amount: None
     ) -> Iterator[Ensemble]:
-        """The model as it stands at each checkpoint. Progress is counted in checkpoints."""
+        """Train, and yield the live model at each checkpoint. `advance` counts in checkpoints."""
         rng = generator(self.seed, f"offline run {run}")
         trainer = self.config.trainer(world_of(self.log), self.prefixes, self.config.tau[run], rng)
         model = Ensemble.of(trainer.factors, trainer.prefix_weights.values)
@@ -114,7 +118,7 @@ class Course:
 
 @contextlib.contextmanager
 def _portion(advance: Advance, share: float, size: int) -> Iterator[Advance]:
-    """Counts work of at most this size as a share of the whole, even if it ends early."""
+    """Map up to `size` units of work onto `share` of the progress, and fill the rest on exit."""
     left = share
 
     def advance_portion(amount: float) -> None:
@@ -150,7 +154,7 @@ def searches_of(log: Log) -> Searches:
 
 
 def case_scores(model: Ensemble, cases: list[Case], prefixes: Prefixes) -> Iterator[Float32s]:
-    """All names' scores for each case."""
+    """For each test user, the scores of all names."""
     size = max(1, _SCORES_AT_ONCE // max(model.candidates.shape))
     for block in (cases[start : start + size] for start in range(0, len(cases), size)):
         yield from model.scores(
@@ -159,7 +163,7 @@ def case_scores(model: Ensemble, cases: list[Case], prefixes: Prefixes) -> Itera
 
 
 def _validation_curves(course: Course, advance: Advance) -> list[list[float]]:
-    """For each run, the MAP of each checkpoint on a split of the log."""
+    """For each run, each checkpoint's mean average precision on a split of the log."""
     split, curves = split_log(course.log), [[] for _ in course.config.tau]  # type: ignore[var-annotated]
     cases, searches = split.cases, searches_of(split.training)
     cases = [
@@ -175,7 +179,7 @@ def _validation_curves(course: Course, advance: Advance) -> list[list[float]]:
 
 
 def _mean_precision(model: Ensemble, cases: list[Case], prefixes: Prefixes) -> float:
-    """Counts the names ahead of those held out, which is far cheaper than ranking."""
+    """Mean average precision. Ranks are found by counting, which is far cheaper than sorting."""
     ranks = []
     for case, scores in zip(cases, case_scores(model, cases, prefixes)):
         scores[case.known] = -np.inf
@@ -184,5 +188,5 @@ def _mean_precision(model: Ensemble, cases: list[Case], prefixes: Prefixes) -> f
 
 
 def _best(curve: list[float] | range, count: int) -> list[int]:
-    """The places of the highest values, in rising order."""
+    """The indices of the `count` highest values, in index order."""
     return sorted(sorted(range(len(curve)), key=lambda place: -curve[place])[:count])

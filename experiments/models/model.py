@@ -1,4 +1,4 @@
-"""A trained learner with its names: what `challenge` and `train` save, and `recommend` asks."""
+"""`Model`: a trained recommender with its catalogue of names (items), to query, update or save."""
 
 import difflib
 import functools
@@ -276,7 +276,7 @@ class Model:
         return self._items[name] if name in self._items else self._items.get(normalise(name))
 
     def _user_of(self, user: str | int | None) -> int | None:
-        """A column of whole numbers with gaps is often saved with points."""
+        """The user's index, or None. Also tries "7.0" for 7, as id columns with gaps are saved."""
         return None if user is None else self._users.get(str(user), self._users.get(f"{user}.0"))
 
     def _table(self, items: Ints, **values: Floats) -> pd.DataFrame:
@@ -291,7 +291,7 @@ class Model:
 
     @functools.cached_property
     def _items(self) -> dict[str, int]:
-        """Of ids that share a title, the most searched stands for it."""
+        """Item index by id, name or normalised name. A shared title gives its most searched id."""
         order = np.argsort(self._contents.searches, kind="stable").tolist()
         names = self._contents.names
         by_name = {form(names[item]): item for form in (normalise, str) for item in order}

@@ -1,4 +1,4 @@
-"""A BPR-FM that was trained offline, and its file. docs/challenge.md describes that."""
+"""An offline-trained BPR-FM recommender, and its .npz file (described in docs/challenge.md)."""
 
 import functools
 from collections.abc import Sequence
@@ -28,8 +28,8 @@ class Contents:
     ensemble: Ensemble
     names: Sequence[str]
     user_ids: Sequence[str]
-    searches: Ints  # of each name, in the training log
-    ids: Sequence[str] = ()  # the log's own, if they are not the names
+    searches: Ints  # how often the training log searched for each name
+    ids: Sequence[str] = ()  # the log's item ids, if they differ from the names
     titles: Sequence[str] = ()  # as written, if a table gave any
     noun: str = "name"
 
@@ -46,7 +46,7 @@ class Contents:
     def page(
         self, user: int | None, history: Ints | None, top: int, exclude_seen: bool | None
     ) -> tuple[Ints, Floats]:
-        """The best items and their scores. As in a challenge, the history is left out."""
+        """The best items and their scores, without the history unless `exclude_seen` is False."""
         history = np.empty(0, np.int64) if history is None else history
         scores = self.ensemble.scores([user], [history], self._prefixes)[0]
         best = best_names(scores, history[:0] if exclude_seen is False else history, 0, top)
@@ -85,7 +85,7 @@ def write_model(contents: Contents, file: BinaryIO) -> None:
 
 
 def read_model(given: Any, arrays: Arrays) -> Contents:
-    """From the header and the arrays of its file."""
+    """Validate a model file's header (`given`) and arrays, and build the model from them."""
     header = _Header(**given)
     found = {name: arrays[name] for name in (*_WEIGHTS, "searches")}
     names, factors = len(header.names), max(1, found["candidates"].shape[1])

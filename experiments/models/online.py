@@ -1,4 +1,4 @@
-"""A saved learner as a model: it ranks one more request, or learns from one more log."""
+"""Backs a `Model` with a saved online learner, to recommend or to learn from a later log."""
 
 import dataclasses
 import functools
@@ -39,7 +39,7 @@ _NO_ITEMS = np.empty(0, np.int64)
 
 
 class OnlineContents:
-    """What a `Model` of a saved learner holds. It has the attributes of the offline `Contents`."""
+    """A saved learner and its log's histories, with the interface of `model_file.Contents`."""
 
     def __init__(self, saved: SavedLearner) -> None:
         world, past = saved.header.world, past_of(saved)
@@ -69,7 +69,7 @@ class OnlineContents:
             past.rules.excludes_seen if exclude_seen is None else exclude_seen,
         )
         explores = getattr(self._state, "explores", hasattr(self._state, "present"))
-        # One that explores may take note of its page, so it is asked only once.
+        # A learner that explores may change when it presents a page, so a fresh copy is used.
         learner = fit_learner(self._started(), header.world) if explores else self._fitted
         try:
             scores = np.array(learner.score(request))
@@ -88,7 +88,7 @@ class OnlineContents:
     def updated(
         self, source: Any, settings: dict[str, Any], note: Callable[[str], None], advance: Advance
     ) -> "OnlineContents":
-        """After a further log, which is read as the first was, apart from these settings."""
+        """A copy that has also learned from a later log, read like the first but for `settings`."""
         saved, past = self._saved, self._past
         log, counts = self._read(source, settings)
         if cause := overlap(past, log):
@@ -115,7 +115,7 @@ class OnlineContents:
         return OnlineContents(trained_further(saved, episode, simulation))
 
     def _read(self, source: Any, settings: dict[str, Any]) -> tuple[Log, Floats | None]:
-        """The log, and the counts of its name list."""
+        """Read a later log. Returns it, and the counts of its name list if there is one."""
         reading, world = dict(self._saved.header.reading), self._saved.header.world
         had_names, had_titles = reading.pop("names", False), reading.pop("titles", False)
         reading = {name: one for name, one in reading.items() if name in REMEMBERED_READING}
@@ -133,7 +133,7 @@ class OnlineContents:
 
     @property
     def ensemble(self) -> Ensemble:
-        """Its factors and prefix weights."""
+        """The learner's latent factors and prefix weights, in the offline model's form."""
         if not (self._saved.header.is_built_in and hasattr(self._state, "factor_model")):
             learner = self._saved.header.learner
             raise InputError(f"{learner} has no factors or prefix weights; bpr-fm and hybrid have")

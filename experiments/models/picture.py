@@ -1,4 +1,7 @@
-"""Draws a model: a map of its name factors, and its 12 prefix weights."""
+"""Draws a BPR-FM model: a PCA map of the names' latent factors, and its 12 prefix weights.
+
+A prefix weight is the score for sharing 1 to 6 first letters with one of the last two names.
+"""
 
 from typing import Any
 
@@ -45,7 +48,7 @@ def _draw_factors(axes: Axes, contents: Contents, marked: Ints) -> None:
 
 
 def _label(axes: Axes, points: Floats, names: list[str], n_marked: int) -> None:
-    """Labels the first names, then each for which there is room and the font has letters."""
+    """Label the marked names, then others where there is room. Skip those the font cannot draw."""
     axes.autoscale_view()
     inches = axes.transData.transform(points) / axes.figure.dpi
     letters = font_manager.get_font(font_manager.findfont("sans")).get_charmap()

@@ -1,1 +1,1 @@
-"""From an impression log to a decision: click models, estimates, and plans for a live test."""
+"""Off-policy evaluation: judges rankers from an impression log of what was shown and clicked."""

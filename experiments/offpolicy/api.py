@@ -1,4 +1,4 @@
-"""The commands about impression logs, as Python functions."""
+"""The Python API for impression logs, which record the items that were shown and clicked."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -193,6 +193,7 @@ def generate_impressions(
 
 
 def log_with(testbed: Testbed, pages: int, temperature: float, sink: Sink) -> None:
+    """Simulate a log with the testbed's only learner, and pass it to `sink` in pieces."""
     learner, *others = testbed.part.choices["learner"]
     if others:
         raise InputError("a log is made by one learner")
@@ -216,6 +217,7 @@ def _on_log(
     own: dict[str, Any],
     work: Callable[[Candidates, Data], Outcome],
 ) -> Any:
+    """Read an impression log, apply `work` to it, and store the outcome as a result folder."""
     name = cls.kind.settings_key
 
     def define(rest: dict[str, Any]) -> Definition:

@@ -82,7 +82,7 @@ def _ends(column: str) -> list[str]:
 
 
 def _rows(table: pd.DataFrame, column: str, title: str, styles: dict[str, Any]) -> list[Row]:
-    """In a trial, each kind of log has a panel."""
+    """A dot-chart row for each ranker and estimator. Each kind of synthetic log gets a panel."""
     rows: dict[str, Row] = {}
     for row in table.to_dict("records"):
         value, low, high = (row[end] for end in _ends(column))

@@ -1,4 +1,7 @@
-"""Sets rankers against the logging policy and each other: better, worse, or cannot tell."""
+"""Decides from off-policy estimates if a ranker is better or worse, or the log cannot tell.
+
+Each ranker is compared with the logging policy, which made the log, and with every other ranker.
+"""
 
 import itertools
 import math
@@ -16,7 +19,7 @@ from regretlab.experiments.statistics.estimates import t_quantile
 LOGGER = "logging policy"
 BETTER, WORSE, CANNOT_TELL = "better", "worse", "cannot tell"
 _POWER = 0.8
-_LEAST_GAP = 0.01  # that is worth a longer log, as a share of the logged clicks
+_LEAST_GAP = 0.01  # the smallest difference worth a longer log, as a share of the logged clicks
 
 
 def cannot_tell(ranker: str, rival: str, doubt: doubts.Doubt) -> str:
@@ -27,7 +30,7 @@ def cannot_tell(ranker: str, rival: str, doubt: doubts.Doubt) -> str:
 
 
 class Comparison(NamedTuple):
-    """One ranker less another. The dicts go by estimator."""
+    """One ranker's clicks per request minus another's. The dicts are keyed by estimator."""
 
     differences: dict[str, Interval]
     warnings: dict[str, list[str]]
@@ -60,7 +63,10 @@ class Comparison(NamedTuple):
 
 
 class Estimates:
-    """All that one log says of some rankers. `family` is how many such logs are read together."""
+    """Every estimate, warning and pairwise comparison of some rankers on one log.
+
+    `family` is how many logs (segments) are judged together, for the multiple-testing correction.
+    """
 
     def __init__(
         self, logger: LoggingPolicy, rankers: Mapping[str, Iterable[Period]], family: int = 1
@@ -88,7 +94,7 @@ class Estimates:
         return Comparison(differences, warnings)
 
     def sentences(self) -> list[str]:
-        """The most promising ranker against the logger and the other rankers, and then those."""
+        """Verdicts in words: the best ranker against all, then the others against the logger."""
         best, *others = sorted(
             self.values,
             key=lambda one: (
@@ -121,6 +127,7 @@ class Estimates:
         return cannot_tell(first, rival, doubts.Doubt(reason, remedy))
 
     def _longer_log(self, first: str, second: str, found: Interval) -> str:
+        """Say how long a log would settle an unclear difference, or that length would not help."""
         gap = max(abs(found.mean), _LEAST_GAP * self.logged.mean)
         both = [self.values[one][LEADING] for one in (first, second) if one != LOGGER]
         if sum(max(one.below, one.above) for one in both) >= gap:

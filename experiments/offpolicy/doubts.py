@@ -1,4 +1,4 @@
-"""When an estimate cannot be trusted, and what log would do better."""
+"""Warnings that an off-policy estimate cannot be trusted, and the checks that raise them."""
 
 import math
 from typing import NamedTuple
@@ -18,7 +18,7 @@ _MOST_UNSEEN, _NOTABLE, _NOTABLE_FALL = 0.05, 0.1, 0.03  # as shares
 
 class Doubt(NamedTuple):
     reason: str
-    remedy: str  # what would tell
+    remedy: str  # what kind of log or test would settle the question
 
 
 DETERMINISTIC, CONTRADICTION = "deterministic logger", "estimators contradict each other"
@@ -63,6 +63,7 @@ WARNINGS = {
 
 
 def of_log(log: Impressions) -> list[str]:
+    """The warnings about the log itself, which hold for every ranker."""
     found = {
         DETERMINISTIC: log.is_deterministic,
         CASCADE: _clicks_depend_on_those_above(log),
@@ -73,7 +74,7 @@ def of_log(log: Impressions) -> list[str]:
 def of_values(
     values: dict[str, Value], overlap: Overlap, logger: LoggingPolicy
 ) -> dict[str, list[str]]:
-    """By estimator."""
+    """The warnings about one ranker's estimates, by estimator."""
     most = _MOST_UNSEEN * overlap.attention.sum()
     has_unseen_items, is_hidden = overlap.unseen(logger).sum() > most, _is_hidden(overlap, logger)
     has_unseen_cells = not has_unseen_items and overlap.in_unseen_cells.sum() > most
@@ -93,7 +94,11 @@ def of_values(
 
 
 def _is_hidden(overlap: Overlap, logger: LoggingPolicy) -> bool:
-    """If everybody could have seen a cell, its slots' 1/p add up to the slots of its place."""
+    """Whether some people had no chance to see the items that the ranker favours.
+
+    If all could see an item at a position, its slots' 1/propensity would add up to about the
+    number of the query's slots at that position. This tests for a clear shortfall.
+    """
     log, cells = logger.log, logger.log.cells
     if log.propensities is None:
         return False
@@ -105,7 +110,10 @@ def _is_hidden(overlap: Overlap, logger: LoggingPolicy) -> bool:
 
 
 def _clicks_depend_on_those_above(log: Impressions) -> bool:
-    """The Mantel–Haenszel test. A stratum is an item at a position, for people of like weight."""
+    """Whether a click higher on the page changes the click rate, by the Mantel–Haenszel test.
+
+    A stratum is a query's item at one position, for people of similar propensity weight.
+    """
     if len(log.pairs) == log.n_requests:
         return False
     strata, is_below = 2 * log.cells.of_slot + (log.cells.weights > 1.001), log.click_above > 0
@@ -114,7 +122,7 @@ def _clicks_depend_on_those_above(log: Impressions) -> bool:
     balance = below * (shown - below) / shown
     error = math.sqrt((balance * rates * (1 - rates) * shown / (shown - 1).clip(min=1)).sum())
     surplus = np.count_nonzero(is_below & log.clicks) - (below * rates).sum()
-    # The surplus over this is the share by which a click above changes the rate of clicks. A small
+    # surplus / Σ balance·rates is the relative change in click rate after a click above. A small
     # rise is harmless, since it also comes from people who differ in how much they click.
     notable = (balance * rates).sum() * (_NOTABLE if surplus > 0 else _NOTABLE_FALL)
     return abs(surplus) > max(CLEAR * error, notable, 1e-6)

@@ -1,4 +1,4 @@
-"""Estimates what some rankers would have earned on a log, and tabulates what that shows."""
+"""The `estimate` command: tables of the clicks that other rankers would have got on a log."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -37,7 +37,7 @@ def estimate_rankers(
     periods: dict[str, Any] = {
         one.label: periods_of(one, candidates, encoding, notes) for one in rankers
     }
-    if log.segments:  # they are gone through more than once
+    if log.segments:  # each segment iterates over the periods again
         periods = {label: list(own) for label, own in periods.items()}
     found = Estimates(logger, periods)
     tables = tables_of(found) | ({"segments": _segments(logger, periods)} if log.segments else {})
@@ -79,7 +79,7 @@ def tables_of(found: Estimates) -> dict[str, pd.DataFrame]:
 
 
 def _segments(whole: LoggingPolicy, periods: dict[str, list[Period]]) -> pd.DataFrame:
-    """Each is read as a log of its own, with its own position bias and shares."""
+    """Results by segment. Each is a log of its own, with its own position bias and item shares."""
     log, rows = whole.log, []
     family = sum(len(one.values) for one in log.segments.values())
     for name, label, is_kept in log.each_segment():
@@ -115,7 +115,7 @@ def _examination(given: Any, log: Impressions) -> Floats | None:
 
 
 def explained(table: pd.DataFrame) -> list[str]:
-    """What the table's warnings mean."""
+    """A sentence that explains each warning in the table."""
     given = {one for cell in table["warning"] for one in cell.split("; ")}
     return [
         f"{name.capitalize()}: {one.reason}."

@@ -1,4 +1,9 @@
-"""The four estimators of a ranker's clicks per request, each with what its interval needs."""
+"""Four importance-weighted estimators of a ranker's clicks per request, from another's log.
+
+A slot is one item shown, and a cell is a query's item at one position. θ_k is the chance that
+position k is examined. λ and ρ are the attention (expected θ) that the ranker and the logging
+policy give an item. docs/impressions.md has the formulas.
+"""
 
 import numpy as np
 
@@ -9,7 +14,7 @@ from regretlab.simulator.arithmetic import sums_by
 from regretlab.simulator.protocols import Floats
 
 ESTIMATORS = ("item-position", "self-normalised", "policy-aware", "doubly-robust")
-LEADING = "doubly-robust"
+LEADING = "doubly-robust"  # the estimator that decisions go by
 
 
 def observed(logger: LoggingPolicy) -> Value:
@@ -19,7 +24,7 @@ def observed(logger: LoggingPolicy) -> Value:
 
 
 def estimates(logger: LoggingPolicy, overlap: Overlap) -> dict[str, Value]:
-    """An item that was never shown may have any attraction from none to a high one."""
+    """Each estimator's value. Its bounds allow items never shown any appeal from none to high."""
     unseen, attraction = overlap.unseen(logger), logger.attraction.mean(axis=0)
     most, guessed, misplaced = (
         float(one.sum()) / logger.log.n_requests
@@ -41,7 +46,7 @@ def estimates(logger: LoggingPolicy, overlap: Overlap) -> dict[str, Value]:
 
 
 def _by_cell(logger: LoggingPolicy, overlap: Overlap) -> tuple[Value, Value]:
-    """Item-position, and its ratio to the mean weight, whose error comes by the delta method."""
+    """The item-position and self-normalised estimates; the latter's error by the delta method."""
     log, weights = logger.log, overlap.chances / logger.propensities
     are_shares = np.full(len(log.cells.shown), log.propensities is None)
     terms, summary = _by_request(logger, weights * log.clicks), Weights.of(weights, log.clicks)
@@ -59,7 +64,7 @@ def _by_cell(logger: LoggingPolicy, overlap: Overlap) -> tuple[Value, Value]:
 
 
 def _by_item(logger: LoggingPolicy, overlap: Overlap) -> tuple[Value, Value]:
-    """Policy-aware and doubly-robust."""
+    """The policy-aware and doubly robust estimates, which weight a click by λ/ρ."""
     log, ratios = logger.log, overlap.exposure_ratios
     weights = log.cells.weights * ratios
     summary, earned = Weights.of(weights, log.clicks), weights * log.clicks
@@ -82,8 +87,9 @@ def _by_item(logger: LoggingPolicy, overlap: Overlap) -> tuple[Value, Value]:
 def _share_error(
     logger: LoggingPolicy, weights: Floats, expected: Floats | float, are_shares: np.ndarray
 ) -> Floats | float:
-    """By request: each slot raises its cell's share, and so lowers the weight of the cell's slots.
+    """By request, the error that comes from using observed shares as propensities.
 
+    Each slot raises its cell's share, and so lowers the weight of that cell's slots.
     `weights` and the `expected` clicks go by slot, and `are_shares` by cell.
     """
     if not are_shares.any():
@@ -115,7 +121,7 @@ def _examination_error(
 def _mean(
     logger: LoggingPolicy, terms: Floats, weights: Weights, errors: Floats | float = 0.0
 ) -> Value:
-    """Of terms by request. `errors` is what each adds to the mean through the fitted parts."""
+    """Average the requests' `terms`. `errors` is what each adds through fitted quantities."""
     log, parts = logger.log, terms + errors
     influences = sums_by(log.units, parts - parts.mean()) / len(terms)
     one_click = weights.typical / len(terms)

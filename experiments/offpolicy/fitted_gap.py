@@ -1,4 +1,7 @@
-"""How many clicks two rankers get from a fitted user, and whether her log can tell them apart."""
+"""Compares two rankers by their clicks from a fitted user: a click model fitted to a log.
+
+The intervals include the error of that fit, from refits to random halves of the log.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,11 +23,12 @@ from regretlab.simulator.arithmetic import sums_by
 from regretlab.simulator.protocols import Floats, Ints
 from regretlab.simulator.regret import MAX_K
 
-_PAGES = 20_000  # at least, so that ties average out
-_UNEVEN = 0.1  # the mean distance of v from 1, beyond which a logger is personalised
+_PAGES = 20_000  # the fewest pages to evaluate, so that random tie-breaking averages out
+# A logger counts as personalised if the slots' propensity weights differ from 1 by more on average.
+_UNEVEN = 0.1
 
 _OTHER_WAY, _MIXED = "the log's own estimate points the other way", "personalised cascade"
-# Of the estimators' warnings, those that hold for any click model; and those of a plan alone.
+# The estimators' warnings that hold for any click model, and two that only `plan` gives.
 _WARNINGS = {
     name: doubts.WARNINGS[name]
     for name in (
@@ -45,16 +49,16 @@ _WARNINGS = {
     ),
 }
 
-Retrain = Callable[[int], Floats]  # a learner's scores, from the half that a refit leaves out
+Retrain = Callable[[int], Floats]  # a learner's scores after training on the half a refit omits
 
 
 @dataclass(frozen=True)
 class FittedGap:
-    values: list[Interval]  # of each ranker
-    gain: Interval  # the second less the first
-    by_segment: dict[tuple[str, str, int], list[Interval]]  # those three, with its requests
+    values: list[Interval]  # each ranker's clicks per request
+    gain: Interval  # the second ranker's clicks minus the first's
+    by_segment: dict[tuple[str, str, int], list[Interval]]  # (column, value, size): both and gain
     is_guesswork: bool  # whether the gain would be clear but for what the log hardly showed
-    own: Interval  # the log's own estimate of the gain
+    own: Interval  # the doubly robust estimate of the gain, without the fitted user
     warnings: list[str]
 
     @classmethod
@@ -65,7 +69,10 @@ class FittedGap:
         retrain: Sequence[Retrain | None] = (None, None),
         page_size: int = MAX_K,
     ) -> Self:
-        """`scores` go by row. A learner is retrained, since it has learned the noise of the fit."""
+        """Compare two rankers, given their scores for each candidate row.
+
+        A learner is retrained for each refit, since it has learned the noise of the fit.
+        """
         error, log, situations = fitted.error, fitted.candidates.log, fitted.candidates.situations
         repeats = np.ceil(situations.asked * _PAGES / log.n_requests).astype(np.int64)
         asked = np.repeat(np.arange(len(repeats)), repeats)
@@ -78,7 +85,7 @@ class FittedGap:
         for own, again in zip(scores, retrain):
             others = [pages_of(again(number)) for number in range(REFITS)] if again else []
             worth = error.worth(pages_of(own), others=others)
-            # Shrinking understates only a ranker that knows what the fitted user does not.
+            # Shrinkage to the prior understates only a ranker that knows more than the fitted user.
             worths.append(worth._replace(unshrinking=worth.unshrinking * (not again)))
 
         def intervals(shares: Floats) -> list[Interval]:
@@ -114,7 +121,7 @@ class FittedGap:
 def _second_opinion(
     fitted: FittedQueries, scores: Sequence[Floats], gain: Interval
 ) -> tuple[Interval, list[str]]:
-    """The estimators' own gain, and the warnings that follow from what they find."""
+    """The doubly robust estimate of the gain, and the warnings from the off-policy estimators."""
     log, situations = fitted.candidates.log, fitted.candidates.situations
     second, first = ([Period.of(situations.of_request, situations, one)] for one in scores[::-1])
     logger = LoggingPolicy(log, fitted.candidates.prior)
@@ -132,10 +139,10 @@ def _second_opinion(
 def _interval(
     error: FitError, worths: list[Worth], signs: list[int], weights: Floats
 ) -> tuple[Interval, Interval]:
-    """Of a sum of the rankers' clicks on pages with these weights; and the same by chance alone.
+    """Two intervals for the rankers' clicks, summed with `signs` over pages with `weights`.
 
-    The first also reaches to where no attraction is shrunk, and to where the items that were never
-    shown are as good or as bad for this sum as they may be.
+    The second covers random error only. The first also covers bias: from shrinking attractions to
+    the prior, and from items that were never shown being as good or as bad as they may be.
     """
     shares, asked = weights / weights.sum(), error.situations.of_row[worths[0].pages[:, 0]]
     by_page: Any = [sum(sign * one[at] for sign, one in zip(signs, worths)) for at in range(4)]
@@ -150,7 +157,7 @@ def _interval(
     more, less = attention.clip(min=0), (-attention).clip(min=0)
     down = (more * error.room_below + less * error.room_above).sum() + max(0, -shrinkage, -undone)
     up = (more * error.room_above + less * error.room_below).sum() + max(0, shrinkage, undone)
-    # Halves have more of any other bias than the whole log has, so the truth lies the other way.
+    # Refits to half the log are more biased than the full fit, so widen away from their mean.
     down, up = down + max(0, refitted.mean()), up + max(0, -refitted.mean())
     low = max(value - margin - down, 0.0 if min(signs) >= 0 else -np.inf)
     by_chance = Interval(value, value - margin, value + margin)

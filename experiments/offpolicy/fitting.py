@@ -1,4 +1,4 @@
-"""Fits the click models to a log, and tabulates how they did."""
+"""The `fit` command: fits click models to an impression log, and tabulates how well they do."""
 
 import numpy as np
 import pandas as pd
@@ -36,6 +36,7 @@ def fit_models(candidates: Candidates) -> Outcome:
 
 
 def _attractions(fitted: FittedQueries) -> pd.DataFrame:
+    """For each query and item: showings, clicks, and the fitted chance of a click if examined."""
     log, situations = fitted.candidates.log, fitted.candidates.situations
     pairs, rows = situations.pairs, situations.rows_of_slots(log)
     table = {
@@ -52,7 +53,7 @@ def _attractions(fitted: FittedQueries) -> pd.DataFrame:
 
 
 def _segments(fitted: FittedQueries) -> pd.DataFrame:
-    """Clicks per request, with each slot weighted as in the fit."""
+    """Observed and fitted clicks per request by segment, with slots weighted as in the fit."""
     log = fitted.candidates.log
     chances = predict(fitted.user, log, fitted.candidates.situations.rows_of_slots(log)).click
     clicks = [np.bincount(log.requests, log.cells.weights * one) for one in (log.clicks, chances)]

@@ -1,4 +1,7 @@
-"""The interval of an estimate from an impression log, and of the difference between two."""
+"""95% confidence intervals for off-policy estimates of clicks, and for their differences.
+
+A slot is one item shown. A unit is an independent sample: a user, or else a request.
+"""
 
 import math
 from typing import NamedTuple
@@ -20,14 +23,14 @@ class Interval(NamedTuple):
 
     @property
     def sign(self) -> int:
-        """0 if it holds zero."""
+        """1 if the interval lies above zero, −1 if below, and 0 if it contains zero."""
         return int(self.low > 0) - int(self.high < 0)
 
 
 class Weights(NamedTuple):
-    """What the weights of the slots say about an estimate."""
+    """A summary of the importance weights w that an estimator gives the slots."""
 
-    ess: float
+    ess: float  # effective sample size: (Σw)²/Σw²
     effective_clicks: float  # the same for the clicked slots alone
     typical: float  # what one more click would weigh: Σw²/Σw
 
@@ -41,17 +44,17 @@ class Value(NamedTuple):
     """An estimate of clicks per request."""
 
     mean: float
-    influences: Floats  # each unit's part in its error, also through all that was fitted
+    influences: Floats  # each unit's share of the error, including that of fitted quantities
     weights: Weights
-    one_click: float  # by how much one more click would raise it
-    most: float  # that any ranker can get
-    of_prior: Floats | float = 0.0  # by position, the error of what the log does not say of θ
-    # How far the truth may lie below and above it, on account of what the log hardly showed:
+    one_click: float  # how much one more click would raise the mean
+    most: float  # the most clicks per request that any ranker can get
+    of_prior: Floats | float = 0.0  # by position, the error due to the position bias's prior
+    # Possible bias: how far the truth may lie from the mean, due to what the log hardly showed.
     below: float = 0.0
     above: float = 0.0
 
     def interval(self) -> Interval:
-        """Fay and Feuer's for a weighted count (1997), which holds for few clicks and for none.
+        """Fay and Feuer's (1997) gamma interval for a weighted count, valid for few or no clicks.
 
         With many clicks it becomes the usual normal interval.
         """
@@ -66,9 +69,9 @@ class Value(NamedTuple):
 
 
 def difference(first: Value, second: Value, comparisons: int = 1) -> Interval:
-    """Paired by unit, with an interval of which that many hold together.
+    """`first` minus `second`, paired by unit and corrected for this many `comparisons`.
 
-    It is widened by as much as each value's own interval reaches above the normal one.
+    The interval is widened by as much as each value's own reaches above a normal interval.
     """
     mean = first.mean - second.mean
     if len(first.influences) < 2:

@@ -1,4 +1,9 @@
-"""What the estimators need to know of a log, whichever ranker they judge."""
+"""Statistics of the logging policy, the ranker that made a log, which all estimators share.
+
+A slot is one item d shown at a position k, with click c and propensity p: its chance to be there.
+A pair is a query and an item, and a cell is a pair at one position. P(d, k) is the cell's
+propensity, and v = P(d, k)/p. θ_k is the chance that position k is examined.
+"""
 
 import functools
 from dataclasses import dataclass
@@ -15,9 +20,8 @@ from regretlab.simulator.protocols import Floats, Ints
 
 _MOST_PLACES = 200_000_000  # queries × positions
 _ROUNDING = 1e-3
-_LEAST_SHOWN = (
-    0.1  # the share of pairs that an item which the log does not know is taken to be like
-)
+# An item that is not in the log gets the mean attraction of this least-shown share of the pairs.
+_LEAST_SHOWN = 0.1
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class LoggingPolicy:
 
     @functools.cached_property
     def examination(self) -> Floats:
-        """θ, by position. No estimator depends on its scale."""
+        """θ by position, as given or fitted. No estimator depends on its scale."""
         if self.fitted_examination:
             return self.fitted_examination.chances
         assert self.given_examination is not None
@@ -56,16 +60,16 @@ class LoggingPolicy:
 
     @functools.cached_property
     def propensities(self) -> Floats:
-        """p, by slot."""
+        """p by slot: as logged, or else the item's share of its query's slots at that position."""
         given, cells = self.log.propensities, self.log.cells
         return cells.shares[cells.of_slot] if given is None else given
 
     @functools.cached_property
     def goes_by_shares(self) -> Flags:
-        """By cell, whether P(d, k) is its share.
+        """By cell, whether P(d, k) is its observed share rather than from logged propensities.
 
-        A log holds propensities only for the cells that occurred. ρ would come out too small
-        without the others, so a query that may lack any goes by its shares.
+        A log holds propensities only for the cells that occurred. `exposure` would come out too
+        small without the others, so a query that may lack any uses shares.
         """
         cells = self.log.cells
         if self.log.propensities is None:
@@ -78,19 +82,19 @@ class LoggingPolicy:
 
     @functools.cached_property
     def cell_exposure(self) -> Floats:
-        """P(d, k)·θ_k."""
+        """By cell, the chance that the item was shown there and examined: P(d, k)·θ_k."""
         cells = self.log.cells
         chances = np.where(self.goes_by_shares, cells.shares, cells.propensities)
         return chances * self.attention[cells.queries, cells.positions]
 
     @functools.cached_property
     def exposure(self) -> Floats:
-        """ρ(d), by pair; 0 for one that was never shown."""
+        """By pair, the attention that the logger gave it: ρ(d) = Σ_k P(d, k)·θ_k; 0 if unshown."""
         return sums_by(self.log.cells.pairs, self.cell_exposure, self.log.n_pairs)
 
     @functools.cached_property
     def own_influence(self) -> Floats | float:
-        """By slot: the share by which v/ρ would grow, were P(d, k) taken without that slot.
+        """By slot, the relative change in its weight v/ρ if P(d, k) left that slot out.
 
         Where propensities differ by person, a slot with a small one lowers its own P, which biases
         an estimate as long as cells have few slots. Without the slot there is no such bias.
@@ -110,7 +114,7 @@ class LoggingPolicy:
 
     @functools.cached_property
     def halves(self) -> Ints:
-        """By request, 0 or 1. Users take turns, or else requests that begin alike do."""
+        """Each request's half for cross-fitting, 0 or 1. Users alternate, or else like requests."""
         log, firsts = self.log, self.log.starts[:-1]
         if log.units is log.users:
             return log.units % 2
@@ -121,7 +125,7 @@ class LoggingPolicy:
 
     @functools.cached_property
     def attraction(self) -> Floats:
-        """â for each half, fitted to the other. By pair, and last for an item that is none."""
+        """Click chance if examined, â, by half (fitted on the other) and pair; last: a new item."""
         log, halves = self.log, self.halves[self.log.requests]
         chances, size = self.examination[log.positions], 2 * log.n_pairs
         both = Tally.of(2 * log.pairs + halves, size, log.clicks, chances, log.cells.weights)
@@ -137,12 +141,12 @@ class LoggingPolicy:
 
     @functools.cached_property
     def expected(self) -> Floats:
-        """θ·â, by slot."""
+        """By slot, the predicted chance of a click: θ·â."""
         log = self.log
         attraction = self.attraction[self.halves[log.requests], log.pairs]
         return self.examination[log.positions] * attraction
 
     @functools.cached_property
     def residuals(self) -> Floats:
-        """v·(c − θ·â), by slot."""
+        """By slot, the weighted error of that prediction: v·(c − θ·â)."""
         return self.log.cells.weights * (self.log.clicks - self.expected)

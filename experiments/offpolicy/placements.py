@@ -1,4 +1,9 @@
-"""Where a ranker puts each candidate, and how much attention the candidate gets there."""
+"""Where a ranker puts each candidate, and how its pages overlap with those of a log.
+
+A slot is one item d logged at a position k, and a pair is a query and an item. A situation is a
+query in one context, with a row for each candidate. λ and ρ are the attention (chance of being
+examined) that the ranker and the logger give an item. â is its chance of a click if examined.
+"""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -13,7 +18,7 @@ from regretlab.simulator.protocols import Floats, Ints
 
 
 def tied_places(groups: Ints, scores: Floats) -> tuple[Ints, Ints]:
-    """Ranked within its group, each stands equally often at the positions from one to the other."""
+    """Rank by falling score in each group. Returns the positions [first, end) of each row's tie."""
     order = np.lexsort((-scores, groups))
     in_order, falling = groups[order], scores[order]
     is_new = np.append(True, (in_order[1:] != in_order[:-1]) | (falling[1:] != falling[:-1]))
@@ -30,8 +35,8 @@ class Period(NamedTuple):
     asked: Ints  # the situation of each request
     situations: Situations
     # By row of the situations, and then for any others that the ranker lists:
-    owners: Ints  # its situation
-    first: Ints  # it is at each position from `first` to `end` − 1 equally often
+    owners: Ints  # the situation that the row belongs to
+    first: Ints  # ties put the row at each position from `first` to `end` − 1 equally often
     end: Ints
 
     @classmethod
@@ -43,7 +48,7 @@ class Period(NamedTuple):
 
 
 def periods_within(periods: list[Period], is_kept: Flags) -> list[Period]:
-    """For a log of only these requests."""
+    """The periods cut down to the requests marked in `is_kept`."""
     parts = np.split(is_kept, np.cumsum([len(one.asked) for one in periods])[:-1])
     return [one._replace(asked=one.asked[own]) for one, own in zip(periods, parts) if own.any()]
 
@@ -55,9 +60,9 @@ class Overlap(NamedTuple):
     chances: Floats  # P(ranker puts d at k)
     exposure_ratios: Floats  # λ(d)/ρ(d)
     # By request:
-    modelled: Floats  # Σ λ·â
+    modelled: Floats  # Σ λ·â: the clicks that the model predicts for the ranker's page
     # Sums:
-    attention: Floats  # λ by pair, and last for the items that are none
+    attention: Floats  # λ by pair; the last entry is for all items that the log does not have
     in_unseen_cells: Floats  # the part of it at positions where the log never had that pair
     credit: Floats  # by position of the ranker's pages, the clicks that policy-aware gives it
 
@@ -112,7 +117,7 @@ def _overlap_in(period: Period, start: int, logger: LoggingPolicy) -> Overlap:
 def _attention_in_cells(
     log: Impressions, attention: Floats, pairs: Ints, top: Ints, bottom: Ints
 ) -> Floats:
-    """Summed over those positions from `top` to `bottom` − 1 at which the log has each pair."""
+    """For each pair, the attention summed over the positions in [top, bottom) that logged it."""
     cells = log.cells
     sums = np.append(0, attention[cells.queries, cells.positions].cumsum())
     low, high = (

@@ -1,4 +1,7 @@
-"""How long an A/B test and an interleaving of two rankers would take, and how often each errs."""
+"""The `plan` command: the sample size and error rate of an online test of two rankers.
+
+It simulates an A/B test, and an interleaving, in which each page mixes both rankings.
+"""
 
 import functools
 import math
@@ -28,7 +31,7 @@ _VALUES = ["ranker", *with_ends("clicks_per_request")]
 def plan_tests(
     testbed: Testbed, rankers: Sequence[Ranker], power: float, budget: int | None, pages: int
 ) -> Outcome:
-    """`pages` are simulated for each ranker and for their interleaving."""
+    """Simulate `pages` pages for each ranker and for their interleaving, and size both tests."""
     first, second = scores = list(map(testbed.scores, rankers))
     clicks = [testbed.duel(one, one, pages).clicks for one in scores]
     wins, gains = np.sign(testbed.duel(first, second, pages).leads), clicks[1] - clicks[0]
@@ -66,6 +69,7 @@ def plan_tests(
 
 
 def check_order(rankers: Sequence[Ranker], power: float) -> None:
+    """Refuse anything but two rankers and a power in [0.5, 1)."""
     if len(rankers) != 2:
         raise InputError(f"a plan needs two rankers, each given with --ranker, not {len(rankers)}")
     if not 0.5 <= power < 1:
@@ -75,7 +79,7 @@ def check_order(rankers: Sequence[Ranker], power: float) -> None:
 def _tests(
     labels: list[str], means: list[float], spreads: Sequence[float], signs: list[int], power: float
 ) -> pd.DataFrame:
-    """For each test: what a page adds for the second ranker, its spread, and its sign if clear."""
+    """Size each test from the second ranker's mean lead per page, its spread and its clear sign."""
     toward_better, rows = 1 if means[0] >= 0 else -1, []
     for test, mean, spread, sign in zip((_AB, _INTERLEAVING), means, spreads, signs):
         # Without any spread, one ranker wins every page or none does.
@@ -88,6 +92,7 @@ def _tests(
 def _fitted_gap(
     testbed: Testbed, rankers: Sequence[Ranker], scores: list[Floats]
 ) -> FittedGap | None:
+    """The comparison with the error of the fit, if the user is a click model fitted to a log."""
     fitted = testbed.environment
     if not (isinstance(fitted, FittedQueries) and testbed.configuration.user.maker is Fitted):
         return None
@@ -119,7 +124,7 @@ def _other_way(gap: FittedGap, labels: list[str]) -> str:
 
 
 def _findings(tests: pd.DataFrame, least: float, gain: Interval) -> Iterator[str]:
-    """`least` are the clicks of the worse ranker."""
+    """The plan in sentences. `least` is the worse ranker's clicks per request."""
     ab, interleaving = tests.itertuples()
     smallest, largest = sorted([abs(gain.low), abs(gain.high)])
     if ab.favours == "neither":

@@ -1,7 +1,7 @@
-"""The normal approximation to a two-sided test at the 5% level.
+"""Power and sample size of a two-sided test at the 5% level, by the normal approximation.
 
 An `effect` is what one page adds to the test's statistic, in standard deviations. It is positive
-if the test tends to the better ranker.
+if the test tends to favour the ranker that is truly better.
 """
 
 from typing import Any

@@ -1,4 +1,7 @@
-"""Turns `uniform`, a table or a learner into scores."""
+"""Finds the rankers that are to be judged on an impression log, and gets their scores.
+
+A ranker is `uniform` (random order), a table of scores by query and item, or a learner.
+"""
 
 import contextlib
 import re
@@ -47,7 +50,7 @@ class Ranker(NamedTuple):
 
     @property
     def recipe(self) -> Any:
-        """As a manifest holds it."""
+        """The ranker as it is stored in a result folder's manifest."""
         if self.learner:
             return table_of(self.learner) | {"label": self.label}
         if self.table is None:
@@ -56,14 +59,14 @@ class Ranker(NamedTuple):
         return {"name": str(self.table.absolute()) if is_file else IN_PYTHON, "label": self.label}
 
     def fixed_scores(self, pairs: Pairs, encoding: str) -> Scores:
-        """Unless it is a learner."""
+        """The scores of a table or of `uniform` for these query-item pairs. Not for learners."""
         if self.table is None:
             return Scores(pairs.queries, np.zeros(len(pairs.queries)), [], [])
         return read_scores(self.table, pairs, encoding)
 
 
 def find_rankers(given: Any) -> list[Ranker]:
-    """From one or a list of them, or from a dict of them by label."""
+    """Resolve the `ranker` argument: one ranker, a list of them, or a dict of them by label."""
     if isinstance(given, dict) and "name" not in given:
         rankers = [one._replace(label=str(label)) for label in given for one in _find(given[label])]
     else:
@@ -88,7 +91,7 @@ def _is_table(text: str | Path) -> bool:
     has_parameters = re.search(r",[^,=]+=", str(text))
     if has_parameters or path.suffix.lower() in _TABLES:
         return not has_parameters
-    with contextlib.suppress(InputError, OSError):  # a run may be called anything
+    with contextlib.suppress(InputError, OSError):  # a TREC run file may have any name
         return is_trec_run(path)
     return False
 
@@ -108,7 +111,7 @@ def pairs_of(log: Impressions) -> Pairs:
 
 @contextlib.contextmanager
 def playing(label: str, components: Iterable[Component]) -> Iterator[None]:
-    """Plug-ins are isolated as in any run, and a failure is given this label."""
+    """Isolate plug-ins inside this block as in any run, and put `label` into a run's error."""
     definitions = [one for part in components if part.code for one in part.code.definitions]
     try:
         with SharedState(definitions).isolated(), one_thread():
@@ -120,7 +123,7 @@ def playing(label: str, components: Iterable[Component]) -> Iterator[None]:
 
 
 def with_listed(log: Impressions, rankers: Iterable[Ranker], encoding: str) -> Impressions:
-    """With the candidates that only these rankers' tables know, if they would show them."""
+    """The log with more candidates: items new to it that these rankers' tables would show."""
     for ranker in (one for one in rankers if one.table is not None):
         queries, values, _, others = ranker.fixed_scores(pairs_of(log), encoding)
         [shown] = np.nonzero(tied_places(queries, values)[0][log.n_pairs :] < log.page_length)
@@ -129,7 +132,7 @@ def with_listed(log: Impressions, rankers: Iterable[Ranker], encoding: str) -> I
 
 
 def scores_by_row(simulation: Simulation, episode: Episode, situations: Iterable[int]) -> Floats:
-    """The learner's scores as it stands, in a world of queries; 0 for those not asked for."""
+    """The learner's current score for each candidate row of these queries; 0 for other rows."""
     world: Any = episode.world
     scores, now = np.zeros(world.starts[-1]), simulation.served
     for one in situations:
@@ -140,6 +143,7 @@ def scores_by_row(simulation: Simulation, episode: Episode, situations: Iterable
 
 
 def check_unspoilt(learner: Component, log: Impressions) -> None:
+    """Refuse a saved learner that was trained against a user fitted to this same log."""
     if (
         isinstance(learner.maker, SavedLearner)
         and learner.maker.header.world.log_digest == log.digest
@@ -153,6 +157,7 @@ def check_unspoilt(learner: Component, log: Impressions) -> None:
 def periods_of(
     ranker: Ranker, candidates: Candidates, encoding: str, notes: list[str]
 ) -> Iterable[Period]:
+    """The ranker's rankings over the log: one period if it is fixed, several if it learns."""
     if ranker.learner:
         return _learning_periods(ranker.learner, candidates, notes)
     log = candidates.log
@@ -164,9 +169,9 @@ def periods_of(
 def _learning_periods(
     learner: Component, candidates: Candidates, notes: list[str]
 ) -> Iterator[Period]:
-    """In each period the learner ranks as it stood at the start, and only then learns from it.
+    """Replay the log in periods: the learner ranks each one first, and then learns from it.
 
-    The periods grow longer, as a learner changes more slowly.
+    Later periods are longer, because a learner changes more slowly by then.
     """
     log, situations = candidates.log, candidates.situations
     check_unspoilt(learner, log)

@@ -183,7 +183,7 @@ class PlanResults(TableResults):
 
 
 def _filled(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    """Those with rows. Their intervals are not symmetric, and so cannot be shown with a ±."""
+    """The non-empty tables, with plain headings for interval ends (asymmetric, so no ±)."""
     return {title: _with_plain_ends(one) for title, one in tables.items() if len(one)}
 
 

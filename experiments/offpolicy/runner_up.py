@@ -1,4 +1,7 @@
-"""Repeats a comparison under the second-best click model, to see whether its winner holds."""
+"""Repeats an experiment under the second-best click model, to see whether its winner holds.
+
+This applies where the simulated user is a click model that was fitted to an impression log.
+"""
 
 from regretlab.experiments.config.definition import Definition, is_about_impressions
 from regretlab.experiments.config.grid import expand
@@ -16,7 +19,7 @@ _CHANGES = {"click_model": "runner-up", "save_learners": False}
 
 
 def run_with_runner_up(definition: Definition, options: RunOptions) -> Results:
-    """A part that names its click model, or has one learner, is not repeated."""
+    """Run the experiment, and repeat the parts with several learners and no named click model."""
     fitted = {
         name: part | _CHANGES
         for name, part in definition.parts.items()
@@ -45,7 +48,7 @@ def run_with_runner_up(definition: Definition, options: RunOptions) -> Results:
 
 
 def _sentence(study: Study, other: Study) -> str:
-    """It speaks of a winner only where there is a clear one."""
+    """Say how the runner-up model changes the outcome. Only a clear winner is named."""
     if not study.entries or len(study.entries) != len(other.entries):
         return "Some runs failed, so nothing was checked under the runner-up click model."
     outcomes, lead = [], study.measures[0]

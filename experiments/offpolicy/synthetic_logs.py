@@ -1,4 +1,7 @@
-"""Makes a synthetic impression log, with true propensities, from a learner, a user and a world."""
+"""Makes a synthetic impression log: a trained, frozen learner shows pages to a simulated user.
+
+Each row is an item shown, with its click and its true propensity (its chance of that position).
+"""
 
 import functools
 from collections.abc import Callable
@@ -24,7 +27,7 @@ Sink = Callable[[pd.DataFrame], None]
 
 
 class _Logger:
-    """Draws each page from Plackett–Luce on a frozen learner's z-scores, and notes its clicks."""
+    """Samples pages by Plackett–Luce from a frozen learner's z-scores, and records the clicks."""
 
     def __init__(
         self, state: Any, label: str, temperature: float, episode: Episode, sink: Sink
@@ -43,7 +46,7 @@ class _Logger:
         return self._learner.score(request)
 
     def present(self, request: Any, scores: Floats) -> tuple[Ints, Floats]:
-        request._deferred.clear()  # a frozen learner takes no notes
+        request._deferred.clear()  # skip the learner's own `present`: frozen, it must not change
         allowed = np.flatnonzero(scores > -np.inf)
         own, length = scores[allowed], min(self._length, len(allowed))
         if not (self._temperature and length):

@@ -1,4 +1,4 @@
-"""The result folder of a command that gives a few tables and some sentences about them."""
+"""Stores, prints and reports the tables and findings of `fit`, `estimate` and `plan`."""
 
 import abc
 import copy
@@ -31,8 +31,10 @@ _MOST_ROWS = 80
 
 
 class Outcome(NamedTuple):
+    """What one of these commands computed, before it is stored."""
+
     tables: dict[str, pd.DataFrame]  # by the name of their files; the first is the summary
-    setting: str
+    setting: str  # a sentence on the data and the conditions
     findings: Sequence[str]
     notes: Sequence[str]
     digests: dict[str, list[str]]  # of the data, by setting
@@ -139,7 +141,7 @@ class TableResults(ResultFolder):
 
     @abc.abstractmethod
     def _shown(self) -> dict[str, pd.DataFrame]:
-        """The tables for people, by title."""
+        """The tables as they are printed and reported, by title. The first is the summary."""
 
     @abc.abstractmethod
     def _each_chart(self) -> "Iterator[Chart]": ...
@@ -155,7 +157,7 @@ class TableResults(ResultFolder):
 
 
 def _read_table(store: Store, manifest: dict[str, Any], name: str) -> pd.DataFrame:
-    """Empty if the command made no such table."""
+    """Read a stored table. It is empty if the command made none of that name."""
     if name not in manifest["tables"]:
         return pd.DataFrame()
     try:

@@ -1,4 +1,4 @@
-"""One world and one user, in which learners are trained and fixed rankers are tried."""
+"""A simulated world and user, in which learners are trained and then tried as fixed rankers."""
 
 import copy
 import dataclasses
@@ -39,12 +39,12 @@ WARM_UP = 10_000
 
 
 class Testbed:
-    """A definition's `warm_up` is the number of steps for which a learner is trained."""
+    """One configuration and seed to simulate with. Learners train for `warm_up` steps."""
 
     def __init__(
         self, definition: Definition, seed: int = 0, rankers: Sequence[Ranker] = ()
     ) -> None:
-        """With a log, what the `rankers` would show becomes a candidate."""
+        """With a log, items that the `rankers`' tables would show are added to its candidates."""
         [given] = map(with_usual_user, definition.parts.values())
         self.warm_up = whole_number("warm_up", given.pop("warm_up", WARM_UP), least=0)
         given |= {"seeds": [seed], "mode": "simulate"}
@@ -79,7 +79,10 @@ class Testbed:
         return self.play(learner.make(), episode, self.seed), episode
 
     def scores(self, ranker: Ranker) -> Floats:
-        """By row of the world, which is the item's id unless a log's requests have a context."""
+        """The ranker's score for each candidate row. A learner is trained first.
+
+        A row's number is the item's id, unless a log's requests have a context.
+        """
         pairs = self.pairs
         if ranker.learner:
             with playing(ranker.label, [*self.configuration.components.values(), ranker.learner]):
@@ -98,14 +101,14 @@ class Testbed:
         return values.clip(min=np.finfo(float).min)
 
     def changed(self, **changes: Any) -> "Testbed":
-        """With these changes to its fitted world, if it has one."""
+        """A copy with these fields of its world replaced, if that world was fitted to a log."""
         other = copy.copy(self)
         if isinstance(self.environment, FittedQueries):
             other.environment = dataclasses.replace(self.environment, **changes)
         return other
 
     def duel(self, first: Floats, second: Floats, pages: int) -> Duel:
-        """All duels get the same requests, and the user the same random numbers."""
+        """Show two rankers interleaved. All duels share their requests and the user's draws."""
         duel = Duel(first, second, pages)
         with playing("the test", self.configuration.components.values()):
             self.play(duel, self.changed(has_row_ids=True).episode(pages), self.seed + 1)
@@ -113,7 +116,7 @@ class Testbed:
 
     @functools.cached_property
     def pairs(self) -> Pairs:
-        """In ranking data, an item's id is its number among all documents, from 0."""
+        """All query-item pairs. In ranking data, an item's id is its document's row, from 0."""
         if isinstance(self.environment, FittedQueries):
             return pairs_of(self.environment.candidates.log)
         if not isinstance(self.environment, Queries):

@@ -1,4 +1,7 @@
-"""Synthetic logs from several kinds of logger, with the true clicks of any ranker."""
+"""Simulates impression logs on which any ranker's true clicks are known, to test estimators.
+
+A logger is the policy that chooses the logged pages. `LOGGERS` lists the kinds that are tried.
+"""
 
 import dataclasses
 from typing import Any, NamedTuple
@@ -18,12 +21,12 @@ from regretlab.simulator.protocols import Floats, Ints
 from regretlab.simulator.rng import generator
 
 _PAGES_FOR_TRUTH, _PAGES_FOR_GAP = 1_000_000, 100_000
-_HALVINGS = 10
+_HALVINGS = 10  # bisection steps in `Site.blurred`
 
 
 class Logger(NamedTuple):
     name: str
-    temperature: float  # of Plackett–Luce on the z-scores; at 0 they are ranked
+    temperature: float  # of Plackett–Luce sampling on z-scored scores; 0 sorts by score
     swapped: float = 0.0  # the share of ranked pages on which two neighbours change places
     minority: float = 0.0  # the share of people with another taste, which the logger knows
     keeps_page: bool = False  # whether the rankers may only reorder the logger's page
@@ -39,7 +42,7 @@ LOGGERS = (
 
 
 class Site:
-    """A world, a user and a logger. Pages have k positions, and scores go by item id."""
+    """A simulated site: a world, a user and a logger. Pages have k slots; scores go by item id."""
 
     def __init__(self, testbed: Testbed, logger: Logger, scores: Floats) -> None:
         self._testbed, self._logger, self._length = testbed, logger, testbed.spec.k
@@ -50,7 +53,7 @@ class Site:
         self._logits = self._z_scores(scores) / (logger.temperature or 1)
         if not logger.temperature:
             self._logits = np.argsort(np.lexsort((ties, scores))).astype(np.float64)
-        # To the minority, an item is what another item of its query is to the majority.
+        # A taste is (share of people, permutation). The minority's shuffles each query's items.
         self._tastes = [(1 - logger.minority, np.arange(len(scores)))]
         self._tastes += [(logger.minority, np.lexsort((ties, self._queries)))] * bool(
             logger.minority
@@ -61,14 +64,14 @@ class Site:
         ).clip(np.finfo(float).tiny, 1)
 
     def allowed(self, scores: Floats) -> Floats:
-        """A ranker's scores, which put last what it may not show."""
+        """A ranker's scores, with items off the logger's page put last if `keeps_page` is set."""
         if not self._logger.keeps_page:
             return scores
         is_on_page = tied_places(self._queries, self._logits)[0] < self._length
         return np.where(is_on_page, scores, scores.min() - 1)
 
     def truth(self, scores: Floats, is_rough: bool = False) -> float:
-        """Clicks per request, over pages on which each query comes up equally often."""
+        """A ranker's true clicks per request, simulated with each query asked equally often."""
         pool, pages = self._world.pool, _PAGES_FOR_GAP if is_rough else _PAGES_FOR_TRUTH
         asked = np.tile(pool, -(-pages // len(pool)))
         first, end = tied_places(self._queries, scores)
@@ -82,7 +85,7 @@ class Site:
         return float(sum(share * mean for (share, _), mean in zip(self._tastes, means)))
 
     def blurred(self, scores: Floats, gap: float) -> Floats:
-        """The scores turned towards noise and then their reverse, until their clicks differ so."""
+        """Blend scores with noise, then with their reverse, until clicks move by a share `gap`."""
         own, low, high = self.truth(self.allowed(scores), is_rough=True), 0.0, np.pi
         for _ in range(_HALVINGS):
             angle = (low + high) / 2
@@ -92,7 +95,7 @@ class Site:
         return self.allowed(blurred)
 
     def log(self, pages: int, seed: int) -> pd.DataFrame:
-        """A logger that swaps keeps no propensities, and the others keep the true ones."""
+        """Simulate a log. It has true propensities, unless the logger's temperature is 0."""
         rng, parts = generator(seed, "trial log"), []
         people = rng.choice(len(self._tastes), pages, p=[share for share, _ in self._tastes])
         for number, (_, taste) in enumerate(self._tastes):

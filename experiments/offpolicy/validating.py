@@ -1,4 +1,4 @@
-"""The `mode` "estimate": a trial of `estimate` and `plan` on synthetic logs with a known truth."""
+"""Tests `estimate` and `plan` on synthetic logs whose truth is known (mode = "estimate")."""
 
 import itertools
 from collections.abc import Iterator
@@ -37,7 +37,11 @@ _KIND = ["logger", "user"]
 
 
 def validate_estimators(definition: Definition, options: RunOptions) -> EstimateResults:
-    """The first learner logs. The rankers are the others, a blurred copy of one, and `uniform`."""
+    """Simulate logs for each logging policy, user and seed, and tabulate the commands' errors.
+
+    The first learner makes the logs. The rankers to judge are the other learners (or else that
+    one), a noisy copy of the first of them, and `uniform`.
+    """
     if len(definition.parts) > 1:
         raise InputError('an experiment with mode = "estimate" has only one part')
     Store(options.out, EstimateResults.kind).check_usable()
@@ -137,7 +141,7 @@ def _judged(
 
 
 def _summary(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    """Shares of the logs, and of the intervals without a warning."""
+    """For each kind of log and command: how often it decides, errs, and covers the truth."""
     rows, decisions, estimates = [], tables["decisions"], tables["estimates"]
     kinds = decisions.groupby(_KIND, sort=False)
     for (kind, of_kind), command in itertools.product(kinds, ("estimate", "plan")):
