@@ -1,1 +1,1 @@
-"""Settings, SPECs and experiment files, and the grid of runs that they expand to."""
+"""Turns flags, experiment files and keywords into validated settings and a grid of runs."""

@@ -1,4 +1,4 @@
-"""A recipe for a fresh learner, user, world or measure."""
+"""`Component`: a class or object and its parameters, to make a learner, user, world or measure."""
 
 import copy
 import inspect
@@ -20,7 +20,7 @@ from regretlab.simulator.errors import InputError
 @dataclass(frozen=True)
 class Component:
     label: str
-    name: str | None  # by which it can be found again; None for a Python object
+    name: str | None  # a registered name, or where it was loaded from; None for a Python object
     maker: Any  # a class, or an object to copy
     parameters: dict[str, Any]
     code: Fingerprint | None  # None if it is built in
@@ -41,7 +41,7 @@ class Component:
 
     @property
     def idea(self) -> str:
-        """The first paragraph of its own docstring, as one line."""
+        """The first paragraph of the maker's docstring, as one line."""
         if isinstance(self.maker, SavedLearner):
             return f"A {self.maker.header.learner} that was trained earlier."
         cls = self.maker if isinstance(self.maker, type) else type(self.maker)
@@ -49,7 +49,7 @@ class Component:
 
     @property
     def location(self) -> Path | None:
-        """A plug-in's SPEC, if another process can make it from that and its parameters as JSON."""
+        """The plug-in as `file.py:Class` or a name. None if that and JSON cannot rebuild it."""
         try:
             json.dumps(self.parameters)
         except TypeError:
@@ -82,7 +82,7 @@ class Component:
 
     @property
     def defaults(self) -> dict[str, Any]:
-        """The parameters that it takes, with their defaults."""
+        """The parameters that the class takes, with their defaults."""
         if not isinstance(self.maker, type):
             return {}
         if issubclass(self.maker, BaseModel):

@@ -37,7 +37,7 @@ from regretlab.experiments.config.settings import (
 from regretlab.experiments.plugins.opened_files import OpenedFiles
 from regretlab.simulator.errors import InputError
 
-# What every other kind of world does anyway.
+# Values that are accepted for any world, since worlds other than a log behave so anyway.
 _AS_IN_ANY_WORLD = {"ties": "file", "catalogue": "whole"}
 _USES = {
     "data": "ranking data, which goes to `simulate --data`",
@@ -66,6 +66,7 @@ class DataSource:
         return "query file" if self.data.data else "synthetic queries"
 
     def check(self, settings: Settings) -> None:
+        """Refuse settings that do not apply to this kind of data."""
         source = Source[re.sub("[ -]", "_", self.kind.upper())]
         for name, field in Settings.model_fields.items():
             sources, usual = (
@@ -87,7 +88,7 @@ class DataSource:
 
     @functools.cached_property
     def digests(self) -> dict[str, list[str]]:
-        """Of the content of its files, by setting."""
+        """Digests of the content of the data files, by the setting that names them."""
         files = {name: getattr(self.data, name) for name in FILES}
         digests = {name: _digests(name, paths) for name, paths in files.items() if paths}
         if self.frame is not None:
@@ -95,7 +96,7 @@ class DataSource:
         return digests
 
     def __getstate__(self) -> dict[str, Any]:
-        """A worker gets the loaded source, so the rows of a DataFrame need not go with each run."""
+        """Pickle without a DataFrame's rows, since workers get the data already loaded."""
         return vars(self) | {"frame": None if self.frame is None else self.frame.head(0)}
 
     def load(self) -> Environment:

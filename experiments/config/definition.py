@@ -1,4 +1,7 @@
-"""An experiment as somebody wrote it down, in flags, in a file or in Python."""
+"""Reads a `Definition`: an experiment's settings as given in flags, a file or Python.
+
+It has one or more parts, each a table of settings that `grid.py` expands into runs.
+"""
 
 import html
 import importlib.resources
@@ -44,7 +47,7 @@ class Definition:
 
     @classmethod
     def of(cls, name: str, table: Mapping[str, Any], folder: Path = Path()) -> "Definition":
-        """From the keys of an experiment file. Those at the top hold for every part.
+        """Build one from an experiment file's table. Top-level keys apply to every part.
 
         Relative paths start at `folder`.
         """
@@ -62,7 +65,10 @@ class Definition:
         return cls(str(name), parts, str(description).strip())
 
     def overridden(self, settings: Mapping[str, Any]) -> "Definition":
-        """With these settings in every part. Files go only to the parts that can use them."""
+        """A copy with these settings in every part.
+
+        If some parts use the `names` world and others do not, each gets only its own data settings.
+        """
         settings = _anchored(_tidied(settings), Path())
         kinds = set(map(is_about_names, self.parts.values()))
         parts = {}
@@ -85,13 +91,14 @@ class Definition:
 
 
 def one_log(given: Any) -> Any:
-    """Several files as one value of `log`, in which a plain list would be swept."""
+    """Wrap several files as one value of `log`. A plain list would mean a run for each file."""
     if not isinstance(given, list | tuple):
         return given
     return given[0] if len(given) == 1 else [given]
 
 
 def is_about_names(part: Mapping[str, Any]) -> bool:
+    """Whether the part uses the `names` world: a replayed log, or synthetic searchers."""
     if "world" in part or is_about_impressions(part):
         return _names_one(part, "world", "names")
     return part.get("mode") == "replay" or "log" in part or "names" in part
@@ -114,7 +121,7 @@ def bundled_experiments() -> dict[str, Definition]:
 
 
 def read_definition(source: str | Path) -> Definition:
-    """A bundled experiment, an experiment file, or that of a result folder or a report."""
+    """Read a bundled experiment by name, or a TOML file, a result folder or an HTML report."""
     path, bundled = Path(source).expanduser(), bundled_experiments()
     if str(source).lower() in bundled and not path.is_file():
         return bundled[str(source).lower()]
@@ -150,7 +157,7 @@ def _table_in(file: Path, text: str) -> dict[str, Any]:
 
 
 def _experiment_in(manifest: dict[str, Any]) -> dict[str, Any]:
-    """One with the mode "estimate" is stored as an estimate."""
+    """A manifest's settings. Those of the mode "estimate" are under the key "estimate"."""
     return manifest["estimate" if "parts" in manifest.get("estimate", ()) else "experiment"]
 
 
@@ -167,7 +174,7 @@ def _tidied(table: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _for_real_data(part: dict[str, Any]) -> dict[str, Any]:
-    """The part without what only sized its synthetic data."""
+    """The part without the settings that only sized its synthetic data."""
     if is_about_names(part):
         rest = {name: value for name, value in part.items() if name != "steps"}
         return rest | {"world": read_specs("names")}

@@ -32,6 +32,7 @@ BUILT_IN: dict[str, dict[str, Any]] = {
 
 
 def find(role: str, spec: Spec) -> Component:
+    """Resolve a spec to a component. `role` is "learner", "user", "world" or "measure"."""
     if "in_fold" in spec.parameters:
         others = {name: value for name, value in spec.parameters.items() if name != "in_fold"}
         found = find(role, spec._replace(parameters=others))
@@ -72,7 +73,7 @@ def find_one(role: str, given: Any) -> Component:
 
 
 def built_in_name(maker: Any) -> str | None:
-    """Of the learner whose class or config this is."""
+    """The name of the built-in learner with this class or config, if there is one."""
     return next((name for name, cls in LEARNERS.items() if cls in (maker, type(maker))), None)
 
 
@@ -102,7 +103,7 @@ def _entry_point(role: str, name: str) -> Any:
 
 
 def _class_in(path: Path, name: str) -> tuple[Any, bytes]:
-    """The class, and the source of its file, of its neighbours and of what they read."""
+    """Load the class. Also return its source, its local imports' and digests of files read."""
     module, _, sources, inputs = loading.load(path)
     members = vars(module)
     if name not in members:

@@ -11,7 +11,7 @@ _PARTS = {"test": "test", "validation": "vali"}
 
 
 def by_fold(picked: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """These settings for each fold, by its name. Without `folds` there is one, called ""."""
+    """Map each fold's name to the settings with its files. Without `folds`, the one name is ""."""
     if not picked.get("folds"):
         return {"": picked}
     for name in picked.keys() & {"data", "test"}:
@@ -24,7 +24,7 @@ def by_fold(picked: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 
 def folds_in(folder: Path) -> list[Path]:
-    """Its subfolders that hold a fold or are named like one, with Fold2 before Fold10."""
+    """The subfolders that hold a fold or are named like one, with Fold2 before Fold10."""
     if folder.is_file() or is_fold(folder):
         raise InputError(
             f"{folder}: --folds takes the folder that holds Fold1, Fold2 and so on."

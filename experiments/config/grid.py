@@ -1,4 +1,8 @@
-"""Expands a definition into its validated configurations, and those into runs."""
+"""Expands an experiment's definition into its grid of validated runs.
+
+A configuration is one combination of world, user, learner and settings; a run adds a seed.
+A setting with several values is "swept". A part is one section of the experiment, with its grid.
+"""
 
 import functools
 import hashlib
@@ -66,7 +70,7 @@ class Configuration:
     settings: Settings
     measures: tuple[Component, ...] = ()  # the plug-ins, each labelled by its column
     playing: Playing = Playing()  # noqa: RUF009
-    further_code: tuple[str, ...] = ()  # our files that play it, besides the usual ones
+    further_code: tuple[str, ...] = ()  # further source files of regretlab that count for `id`
     fold: str = ""
 
     def make_user(self) -> Any:
@@ -76,18 +80,18 @@ class Configuration:
 
     @property
     def components(self) -> dict[str, Component]:
-        """By role."""
+        """The world, user, learner and extra measures, by role."""
         measures = {f"measure {one.label}": one for one in self.measures}
         return dict(zip(ROLES, (self.data_source.world, self.user, self.learner))) | measures
 
     @property
     def compiles(self) -> bool:
-        """Whether `compile` is set, and there is a plug-in for it."""
+        """Whether `compile` is set, and there is a plug-in to compile."""
         return self.playing.compile and any(one.code for one in self.components.values())
 
     @property
     def could_compile(self) -> bool:
-        """Whether a plug-in of it runs in Python for want of `compile`."""
+        """Whether one of its plug-ins runs in Python only because `compile` is not set."""
         codes = (one.code.definitions for one in self.components.values() if one.code)
         return not self.compiles and any(one and not any(map(is_compiled, one)) for one in codes)
 
@@ -99,7 +103,7 @@ class Configuration:
 
     @property
     def columns(self) -> dict[str, Any]:
-        """All that describes it, as results show it."""
+        """The labels and settings that describe it, as columns of the results."""
         labels = {role: self.components[role].label for role in ROLES}
         return (
             {"part": self.part, "kind": self.data_source.kind}
@@ -110,7 +114,7 @@ class Configuration:
 
     @functools.cached_property
     def id(self) -> str:
-        """Changes with anything that could change a result; a file counts by its content."""
+        """A digest of all that could change a result. A file counts by its content."""
         recipes = {role: _recipe(one) for role, one in self.components.items()}
         columns = {name: value for name, value in self.columns.items() if name not in FILES}
         code = code_digest(self.components.values(), self.further_code), library_versions()
@@ -143,11 +147,11 @@ class Part:
     seeds: list[int]
     choices: dict[str, list[Any]]  # the values of each setting that was given or has a default
     notes: list[str]
-    seeds_as_needed: bool = False  # whether a learner that draws nothing gets only the first
+    seeds_as_needed: bool = False  # whether a deterministic learner may get just the first seed
 
     @property
     def runs(self) -> list[Run]:
-        """Seed by seed, so that runs which share their traffic follow each other."""
+        """All runs, seed by seed, so that those with the same requests follow each other."""
         return [Run(one, seed) for seed in self.seeds for one in self.configurations]
 
     @functools.cached_property
@@ -159,9 +163,10 @@ class Part:
 
 
 def expand(definition: Definition) -> list[Part]:
+    """Validate the definition, and build each part's configurations and seeds."""
     data_sources: dict[Any, DataSource] = {}
     tables = {name: dict(given) for name, given in definition.parts.items()}
-    # All parts record the same, so that the folder's steps read as one table.
+    # All parts record the same measures, so that the folder's steps read as one table.
     asked = [one for given in tables.values() for one in given.pop("measure", ())]
     is_asked = any(one.target == "clicks-per-request" for one in asked)  # as by a stored experiment
     if any(map(is_about_impressions, tables.values())) and not is_asked:
@@ -198,6 +203,7 @@ def _expand_part(
     measures: tuple[Component, ...],
     playing: Playing,
 ) -> Part:
+    """Build a configuration for each combination of values and each fold, without duplicates."""
     given = _with_defaults(given)
     asked = given.pop("seeds")
     seeds = read_seeds(FOR_RANDOM_LEARNERS if asked is None else asked)
@@ -229,6 +235,7 @@ def _expand_part(
 
 
 def _doubts(given: dict[str, Any], configurations: list[Configuration]) -> Iterator[str]:
+    """Yield warnings about settings that have no effect or are probably mistyped."""
     users = [one.user for one in configurations]
     for name, value in given.items():
         is_list = name not in (*VERBATIM, "prior") and isinstance(value, str)
@@ -290,7 +297,7 @@ def _values_in(name: str, text: str) -> list[Any]:
 
 
 def _settings_for(user: Component, picked: dict[str, Any], is_replayed: bool) -> Settings:
-    """With the user's own settings filled in, and those that it ignores left out."""
+    """Validate the settings, adding the user model's defaults and dropping what it ignores."""
     taken = {
         name: value for name, value in user.defaults.items() if name in UserSettings.model_fields
     }

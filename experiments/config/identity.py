@@ -37,7 +37,7 @@ _PLAYING = (
 
 @functools.cache
 def library_versions() -> dict[str, str]:
-    """Of the libraries that can change a result, as far as they are installed."""
+    """The versions of the installed libraries that can change a result."""
     names = ("numpy", "numba", "scipy", "scikit-learn", "simpy")
     return {
         name: found.version
@@ -47,14 +47,17 @@ def library_versions() -> dict[str, str]:
 
 
 def code_digest(components: Iterable[Component], further: tuple[str, ...]) -> str:
-    """A plug-in may start any built-in as a part, so with one all of them count."""
+    """Hash the source that these components run. With a plug-in, every built-in counts.
+
+    That is because a plug-in may use any built-in as a part. `further` names more files to hash.
+    """
     modules = frozenset(None if one.code else one.maker.__module__ for one in components)
     return _stored_digest(modules, further)
 
 
 @functools.cache
 def _stored_digest(modules: frozenset[str | None], further: tuple[str, ...]) -> str:
-    """Parsing the sources takes longer than a small run."""
+    """`_digest`, cached on disk, since parsing the sources takes longer than a small run."""
     key = repr((source_digest(PACKAGES), sorted(map(str, modules)), further, sys.version))
     file = cache_folder() / "identities" / hashlib.sha256(key.encode()).hexdigest()
     if not (digest := read_entry(file)):
@@ -84,7 +87,7 @@ def _file_of(module: str | None) -> str:
 
 @functools.cache
 def _read(file: str) -> tuple[str, set[str]]:
-    """What of a file counts, and the files that it imports."""
+    """A file's syntax tree without docstrings and messages, and the files that it imports."""
     text = (_ROOT / file).read_text("utf-8")
     if not file.endswith(".py"):
         return text, set()

@@ -1,4 +1,4 @@
-"""Gives a public function the settings as named, typed and documented keywords."""
+"""A decorator that adds the settings to a public function's signature and docstring."""
 
 import functools
 import inspect
@@ -50,7 +50,7 @@ def with_keywords(
 
 
 def described(field: FieldInfo) -> str:
-    """A setting's description, which ends in its default unless that is to do nothing."""
+    """A setting's help text, with its choices or its default. An empty default is not shown."""
     text = str(field.description)
     if len(choices := _choices_of(field.annotation)) > 1:
         shown = [f"{one} (the default)" if one == field.default else one for one in choices]

@@ -1,4 +1,4 @@
-"""Finds an experiment's own measures, gives each a column, and reads what each declares."""
+"""Finds the extra measures (metrics) of an experiment, and names a result column for each."""
 
 import collections
 import dataclasses
@@ -25,9 +25,9 @@ class MeasureDeclaration(BaseModel):
     # Whether the terminal gives a verdict on it before all others, always, or only in an
     # experiment that goes by relevance labels.
     verdict: Literal["first", "always", "by labels"] = "always"
-    suits_catalogue: bool = True  # or else learners are not compared by it on a catalogue
+    suits_catalogue: bool = True  # if false, it compares no learners on a whole catalogue
     scales_with_clicks: bool = False  # if so, it shares the relative error of a fitted user
-    # What its mean is taken over: its column of the steps, the steps' ranks, or the runs.
+    # What is averaged: the measure's value at each step, the steps' ranks, or one value a run.
     pooled: Literal["steps", "ranks", "runs"] = "steps"
     about: str = ""  # a sentence for the report's glossary
 
@@ -50,12 +50,12 @@ def built_in_run_measures() -> dict[str, MeasureDeclaration]:
 
 
 def step_measures(measures: Iterable[Component]) -> list[Component]:
-    """Those that the loop calls: all but those that only have an `of_run`."""
+    """The measures that the loop calls at each step: all but those with only an `of_run`."""
     return [m for m in measures if hasattr(m.maker, "measure") or not hasattr(m.maker, "of_run")]
 
 
 def find_measures(specs: Iterable[Spec]) -> tuple[Component, ...]:
-    """Those among them that not every run records, each once, and labelled by its column."""
+    """Resolve the specs, without repeats or the default measures. Labels become column names."""
     found = [find("measure", spec) for spec in specs]
     usual = MEASURES.values()
     unique = {

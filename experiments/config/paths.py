@@ -40,12 +40,12 @@ def replacer(replacements: Mapping[str, str]) -> Callable[[str], str]:
 
 
 def without_folders(text: str) -> str:
-    """For a message, which may name any file: each absolute path is cut down to its last part."""
+    """Cut each absolute path in a message down to its last component."""
     return _FOLDERS.sub("", text)
 
 
 def shortened(paths: Collection[str]) -> dict[str, str]:
-    """Each path with as few of its folders as keep them all apart, and never with its root."""
+    """Shorten the paths to as few last components as tell them apart, never with the root."""
     parts = {path: Path(path).parts[Path(path).is_absolute() :] for path in paths}
     kept = 1
     while len({one[-kept:] for one in parts.values()}) < len(set(parts.values())):
@@ -54,7 +54,7 @@ def shortened(paths: Collection[str]) -> dict[str, str]:
 
 
 def short_names(manifest: Any) -> dict[str, str]:
-    """By each absolute path of its settings, the file's name, with folders if others share that."""
+    """Map each absolute path in the settings to its file name, with folders if names clash."""
     by_name = defaultdict(list)
     for path in sorted(set(_paths_in(manifest))):
         if Path(path).is_absolute() and (name := Path(path).name):
@@ -63,7 +63,7 @@ def short_names(manifest: Any) -> dict[str, str]:
 
 
 def _paths_in(value: Any, may_be_path: bool = False) -> Iterator[str]:
-    """The data files, and all that a learner, user, world, measure or ranker was given."""
+    """Yield the texts that may be paths: file settings, and all in a table with a `label`."""
     if isinstance(value, Mapping):
         for name, one in value.items():
             yield from _paths_in(one, may_be_path or name in FILES or "label" in value)
@@ -75,7 +75,7 @@ def _paths_in(value: Any, may_be_path: bool = False) -> Iterator[str]:
 
 
 def without_absolute_paths(manifest: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The manifest as it is stored in this folder."""
+    """The manifest as stored in `folder`: with short names, and the table `paths`."""
     short = {path: _OMITTED + name for path, name in short_names(manifest).items()}
     stored = map_texts(replacer(short), manifest)
     for table in (stored, *stored.get("parts", ())):
@@ -86,7 +86,7 @@ def without_absolute_paths(manifest: dict[str, Any], folder: Path) -> dict[str, 
 
 
 def with_absolute_paths(stored: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The manifest that is stored in this folder, with each file where it is found now."""
+    """Undo `without_absolute_paths`, with each file's path as it is found now."""
     paths = {name: _found(name, one, folder) for name, one in stored.get("paths", {}).items()}
     return map_texts(replacer(paths), {key: one for key, one in stored.items() if key != "paths"})
 
@@ -95,12 +95,12 @@ def _whereabouts(path: str, folder: Path) -> dict[str, str]:
     key = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
     write_entry(cache_folder() / "paths" / key, os.fsencode(path))
     if Path(path).parts[:2] != folder.resolve().parts[:2]:
-        return {"cached": key}  # the way there leads through the root, and spells the path out
+        return {"cached": key}  # a relative path would pass the root, and so reveal every folder
     return {"relative": os.path.relpath(path, folder.resolve()), "cached": key}
 
 
 def _found(name: str, whereabouts: dict[str, str], folder: Path) -> str:
-    """Where it was, or else where it would be had it moved with the folder, or else inside that."""
+    """Look for a file at its old path, then relative to the result folder, then inside that."""
     cached = read_entry(cache_folder() / "paths" / Path(whereabouts["cached"]).name)
     nearby = filter(None, (whereabouts.get("relative"), name.removeprefix(_OMITTED)))
     places = [os.fsdecode(cached)] if cached else []

@@ -17,7 +17,7 @@ from regretlab.learners.saved.learner import RECIPE, STATE, WORLD, Header, Saved
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.protocols import Config
 
-Finder = Callable[[Any], Component]  # gives the learner that a SPEC or a class stands for
+Finder = Callable[[Any], Component]  # resolves a name, `file.py:Class` or a class to a learner
 
 
 class _Resuming(Config):
@@ -26,7 +26,10 @@ class _Resuming(Config):
 
 
 def saved_component(spec: Spec, find: Finder) -> Component:
-    """Like a plug-in, it counts by a digest, and may hold any built-in learner."""
+    """Load a saved learner's file as a component, identified by a digest of content and code.
+
+    It gets a fingerprint, as a plug-in does, since the file may hold any built-in learner.
+    """
     path, resuming = Path(spec.target), validated(_Resuming, spec.parameters, spec.label)
     content = content_of(path)
     kind, header, arrays = read_archive(content, spec.label)
@@ -59,7 +62,7 @@ def content_of(file: Path) -> bytes:
 
 
 def _given_plug_in(saved: SavedLearner, plug_in: Component, is_trusted: bool) -> Component:
-    """The user has named the code herself, so the file need not be trusted."""
+    """Use the plug-in that the user named with `code`. The file then need not be trusted."""
     if saved.header.is_built_in or saved.arrays.keys() & {STATE, WORLD}:
         raise InputError(f"{saved.label}: `code` is for a plug-in that was saved by `get_state`")
     # A stored parameter could name further code.
@@ -70,7 +73,7 @@ def _given_plug_in(saved: SavedLearner, plug_in: Component, is_trusted: bool) ->
 def _stored_plug_in(
     saved: SavedLearner, path: Path, is_trusted: bool, find: Finder
 ) -> Component | None:
-    """The plug-in that the file names, if it holds numbers only. Untrusted code is refused."""
+    """Find the plug-in that the file refers to, if any. Untrusted code is refused."""
     header, has_pickles = saved.header, bool(saved.arrays.keys() & {RECIPE, STATE, WORLD})
     if (has_pickles or not header.is_built_in) and not is_trusted:
         holds = "holds" if has_pickles else f"names the plug-in {header.learner}, which is"

@@ -1,4 +1,4 @@
-"""What a setting declares beside its type and default: where it applies, and how it is typed."""
+"""Declares a setting with its `Scope`: the data it applies to, and how its value is parsed."""
 
 import enum
 from collections.abc import Callable
@@ -24,9 +24,10 @@ class Source(enum.Flag):
     ANY = QUERIES | NAMES | IMPRESSION_LOG | PLUG_IN_WORLD
 
 
-# "values": a list, or text with commas, is swept. "count": likewise, but 1,500 is likelier one
-# number than two. "file": a list is swept. "text": it keeps its case and its commas.
-# "list", "files" and "texts": a list of them is a single value.
+# How a value is parsed. To be "swept" is to get a configuration for each of several values.
+# "values": a list, or text with commas, is swept. "count": likewise, but 1,500 is refused as
+# ambiguous. "file": a list is swept. "text": the text keeps its case and its commas.
+# "list", "files" and "texts": a whole list is a single value.
 Form = Literal["values", "count", "file", "text", "list", "files", "texts"]
 
 # Commands other than `simulate` and `replay` take settings by these groups.
@@ -42,15 +43,15 @@ Group = Literal[
 
 
 class Scope(NamedTuple):
-    sources: Source = Source.ANY  # with any other, it is refused unless it has its default
+    sources: Source = Source.ANY  # with other sources, only the default is accepted
     form: Form = "values"
     group: Group | None = None
-    needs: str | None = None  # the setting whose effect it only shapes
-    offer: str | None = None  # that the world must make, unless the setting has its default
+    needs: str | None = None  # another setting, without which this one has no effect
+    offer: str | None = None  # what the world must provide for a value other than the default
 
 
 def setting(default: Any, description: str, sources: Source = Source.ANY, **given: Any) -> Any:
-    """A field of the settings. It takes the fields of `Scope`, and pydantic's limits."""
+    """A pydantic field for a setting. `given` holds fields of `Scope`, and pydantic's limits."""
     scope: Any = Scope(sources, **{name: given.pop(name) for name in {*given} & {*Scope._fields}})
     return Field(default, description=description, json_schema_extra={"scope": scope}, **given)
 

@@ -6,12 +6,12 @@ from typing import Any
 from regretlab.experiments.config.specs import check_grid_size, listed, split_list
 from regretlab.simulator.errors import InputError
 
-FOR_RANDOM_LEARNERS = 3
+FOR_RANDOM_LEARNERS = 3  # seeds in a replay, by default
 _DIGITS = 18
 
 
 def read_seeds(given: Any) -> list[int]:
-    """A number of seeds, which count from 0, or a list of them."""
+    """Parse `seeds`: a number n means the seeds 0 to n − 1, and a list names them."""
     if isinstance(given, str):
         pieces = split_list(given)
         given = pieces if len(pieces) > 1 else pieces[0]
@@ -28,10 +28,10 @@ def read_seeds(given: Any) -> list[int]:
 
 
 def needing_more_seeds(first_runs: Mapping[str, Mapping[str, Any]]) -> set[str]:
-    """Of a part's configurations, given the facts of each one's first run.
+    """The ids of the configurations that need more seeds, judged by each one's first run.
 
-    Only playing a learner shows whether it draws. Where each seed brings other requests, the rivals
-    of such a learner need its seeds too, to be paired with it.
+    Only a run shows whether a learner is random. If the requests differ by seed, the learners that
+    are compared with a random one need the same seeds, so that the comparison stays paired.
     """
     has_random = any(facts["is_random"] for facts in first_runs.values())
     return {

@@ -1,7 +1,7 @@
-"""Every setting of a configuration, once: flags, TOML keys and keyword arguments come from here.
+"""Declares every setting once: flags, TOML keys and keyword arguments all come from here.
 
-Each says where it applies. One that has the name of a field of `Conditions` or `Delivery` reaches
-the loop by that name. The ranges of a user model's settings are in its own config class.
+Each says which data it applies to. One that is named like a field of the simulator's `Conditions`
+or `Delivery` is passed on by that name. A user model's own config class checks its settings' range.
 """
 
 from pathlib import Path
@@ -24,12 +24,12 @@ MAX_TESTS = 2000
 _YEARS = 1e10  # seconds
 
 
-# A SPEC, a class, an object, a table, or a list of them.
+# A SPEC (text such as `bpr-fm,factors=32`), a class, an object, a table, or a list of them.
 Specs = str | object
 
 
 class Participants(BaseModel):
-    """Who takes part. The grid reads these itself."""
+    """The learners, users, worlds, measures and seeds. `grid.py` parses these itself."""
 
     learner: Specs | None = setting(
         None, "A name or file.py:Class, with any parameters after commas: bpr-fm,factors=32."
@@ -47,7 +47,7 @@ class Participants(BaseModel):
 
 
 class Playing(BaseModel):
-    """How each run is played and kept. These are never swept, and are no columns of the results."""
+    """How each run is executed and stored. These take one value, and are not result columns."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -60,7 +60,7 @@ class Playing(BaseModel):
 
 
 class Data(BaseModel):
-    """What is loaded, once, for all the runs that share it."""
+    """The settings that say which data to load. Runs that agree on them share one copy."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -243,7 +243,7 @@ class Data(BaseModel):
 
 
 class UserSettings(BaseModel):
-    """Each goes to the users that have a parameter of its name, and is None for the others."""
+    """Parameters of simulated users. Each is None for a user model that does not take it."""
 
     alpha: float | None = setting(None, "How informative she is, in (0, 1]; 0.5.")
     noise: float | None = setting(None, "Noise on felt utilities, in σ; 0.")
@@ -383,7 +383,7 @@ def scope_of_setting(name: str) -> Scope:
 
 
 def settings_in(*groups: Group, source: Source = Source.ANY) -> tuple[str, ...]:
-    """Those of these groups that apply to this source."""
+    """The names of the settings in these groups that apply to this source."""
     return names_where(ARGUMENTS, lambda scope: scope.group in groups and scope.sources & source)
 
 
@@ -397,6 +397,6 @@ LOG_FORMAT = settings_in("format", source=Source.LOG)
 IMPRESSION_FORMAT = settings_in("format", "detail", "encoding", source=Source.IMPRESSION_LOG)
 FOR_IMPRESSIONS = (*IMPRESSION_FORMAT, *settings_in("fit"))
 FOR_TESTBED = (*settings_in("testbed"), *FOR_IMPRESSIONS, *UserSettings.model_fields)
-# All that say how a log becomes the world of a learner, apart from the rules.
+# The settings that say how a log is read, without the rules on what may be shown.
 LOG_READING = (*LOG_FORMAT, *settings_in("names", "encoding"), "items", "features")
 CHECKED_LOG = ("log", *LOG_READING, *settings_in("rule"))

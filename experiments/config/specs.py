@@ -1,4 +1,7 @@
-"""The ways to name a learner, user or world: `bpr-fm,factors=32`, or a table of the same."""
+"""Parses specs, which name a learner, user, world or measure along with its parameters.
+
+A spec is given as text such as `bpr-fm,factors=32`, as a table, or as a Python class or object.
+"""
 
 import contextlib
 import itertools
@@ -36,7 +39,7 @@ class Spec(NamedTuple):
 
 
 def read_specs(given: Any) -> list[Spec]:
-    """All that a text, a table, a Python object, or a list of them stands for."""
+    """Parse a text, a table, a Python object, or a list of them, into specs."""
     if isinstance(given, Spec):
         return [given]
     if isinstance(given, list | tuple):
@@ -66,7 +69,7 @@ def check_grid_size(runs: int) -> None:
 
 
 def listed(values: Iterable[Any]) -> list[Any]:
-    """Values to sweep. Too many are refused before they have filled the memory."""
+    """The values as a list. Too many for a grid are refused before they fill the memory."""
     first = list(itertools.islice(values, MAX_RUNS + 1))
     check_grid_size(len(first))
     return first
@@ -102,7 +105,7 @@ def _from_text(text: str) -> list[Spec]:
 
 
 def _from_table(table: dict[str, Any]) -> list[Spec]:
-    """A table has a `name`, perhaps a `label`, and parameters, of which lists are swept."""
+    """Parse a table of `name`, optional `label` and parameters. A list gives a spec per value."""
     if "name" not in table:
         raise InputError(f"the table {table} needs a `name`")
     bases, label = read_specs(table.pop("name")), table.pop("label", None)

@@ -1,1 +1,1 @@
-"""Conformance checks for learners, users and worlds."""
+"""`regretlab check`: tests that a learner, user, world or measure follows its protocol."""

@@ -81,6 +81,7 @@ def check(
 def run_checks(
     plug_in: Any, role: str, world: Any, learner: Any = "perceptron", **settings: Any
 ) -> Iterator[CheckResult]:
+    """Yield the result of each check in each world. A world that is refused is skipped."""
     if role not in BUILT_IN:
         raise unknown("role", role, BUILT_IN)
     component, partner = find_one(role, plug_in), find_one("learner", learner)
@@ -159,7 +160,7 @@ def _of_learner(learner: Component, synthetic: SyntheticWorld) -> Iterator[Any]:
 def _played_twice(
     role: str, component: Component, learner: Component, synthetic: SyntheticWorld
 ) -> Iterator[Any]:
-    """The loop itself watches users, worlds and measures."""
+    """Check a user, world or measure: the loop validates it, and two runs must be identical."""
     runs: list[list[np.ndarray]] = [[], []]
     try:
         for steps in runs:

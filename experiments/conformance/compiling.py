@@ -20,7 +20,7 @@ _STEPS = 60  # few enough that differences in rounding stay small
 
 
 class _Observer:
-    """A measure that keeps, for each step, what led to its page and what came of it."""
+    """A measure that keeps each step's scores and ground truth (`causes`), and its feedback."""
 
     def __init__(self) -> None:
         self.causes: list[np.ndarray] = []
@@ -35,6 +35,7 @@ class _Observer:
 def same_when_compiled(
     role: str, component: Component, learner: Component, synthetic: SyntheticWorld
 ) -> tuple[str, ...]:
+    """Run in Python and compiled, and compare. Returns the check's name, outcome and any reason."""
     play = functools.partial(_played, role, component, learner, synthetic)
     try:
         (plain, _), (compiled, notes) = (exact_or_plain(play, way) for way in (False, True))
@@ -45,7 +46,7 @@ def same_when_compiled(
     for step, ((cause, effect), (own_cause, own_effect)) in enumerate(zip(plain, compiled), 1):
         if not (alike(cause, own_cause) and alike(effect, own_effect)):
             if alike(cause, own_cause) and not np.array_equal(cause, own_cause):
-                break  # rounding has broken a tie another way, and the runs part
+                break  # rounding has broken a tie another way, and the runs diverge
             return _CHECK, "failed", f"with --compile, step {step} differs by more than rounding"
     return _CHECK, "passed"
 
@@ -53,7 +54,7 @@ def same_when_compiled(
 def _played(
     role: str, component: Component, learner: Component, synthetic: SyntheticWorld
 ) -> tuple[list[tuple[np.ndarray, np.ndarray]], list[str]]:
-    """Each step's causes and effects, and the notes on what was not compiled."""
+    """Each step's scores and truth, and feedback and measure; and notes on uncompiled code."""
     steps = min(_STEPS, synthetic.env_config.steps)
     env_config = dataclasses.replace(synthetic.env_config, steps=steps)
     observer, rows = _Observer(), list[np.ndarray]()

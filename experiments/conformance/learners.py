@@ -1,4 +1,7 @@
-"""The checks of a learner. Each raises a `Fault`, or returns if all is well."""
+"""The conformance checks of a learner. Each raises a `Fault`, or returns if all is well.
+
+They drive a `Trial`: a fresh learner and world, whose requests and feedback are played by hand.
+"""
 
 from collections.abc import Callable
 
@@ -13,11 +16,11 @@ SAME_SEED, SCORE_ONLY = "same seed, same result", "score changes nothing"
 UNKNOWN_USER, ONE_CANDIDATE, LATE = "unknown user", "one candidate", "late feedback"
 SECONDS_FOR_A_CALL = 10.0
 _SHORT = 40  # steps
-FEWEST_STEPS = 2 * _SHORT  # that the scenarios need
+FEWEST_STEPS = 2 * _SHORT  # the shortest run on which `SCENARIOS` can be checked
 
 
 def ordinary_run(learner: Component, synthetic: SyntheticWorld) -> None:
-    """A trial watches every call, so this one run decides all of `WATCHED`."""
+    """Play a normal run. Every call is validated, so this decides all checks in `WATCHED`."""
     trial = Trial(learner, synthetic)
     for step in range(synthetic.env_config.steps):
         try:
@@ -35,7 +38,7 @@ def one_candidate(learner: Component, synthetic: SyntheticWorld) -> None:
 
 
 def same_seed(learner: Component, synthetic: SyntheticWorld) -> None:
-    """The two take turns, as runs do in the threads of a Dask worker."""
+    """Two runs of one seed must agree. They alternate, as in the threads of a Dask worker."""
     first, second = Trial(learner, synthetic), Trial(learner, synthetic)
     for step in range(_SHORT):
         if not np.array_equal(first.step(step), second.step(step)):
@@ -47,7 +50,7 @@ def same_seed(learner: Component, synthetic: SyntheticWorld) -> None:
 
 
 def score_changes_nothing(learner: Component, synthetic: SyntheticWorld) -> None:
-    """Held-out queries are scored in between. Drawing from its own generator is allowed."""
+    """Scoring an extra request, as for held-out queries, may change nothing but the RNG."""
     alone, asked = _rewinding(learner, synthetic), _rewinding(learner, synthetic)
     source = Trial(learner, synthetic)  # asking a world for a request may change it
     for step in range(_SHORT):
@@ -76,7 +79,7 @@ def late_feedback(learner: Component, synthetic: SyntheticWorld) -> None:
 
 
 def _is_due_to_the_user(fault: Fault, again: Trial, step: int) -> bool:
-    """Whether the step goes well if it comes from a known user with a history."""
+    """Whether a new user caused the fault: the step passes for a known one with a history."""
     try:
         for earlier in range(step):
             again.step(earlier)
@@ -120,7 +123,7 @@ def _learn_and_score(trial: Trial, step: int) -> np.ndarray:
 def _before_learning(
     learner: Component, synthetic: SyntheticWorld, last: int, is_late: bool
 ) -> np.ndarray:
-    """The scores just before the answer to step `last`. Asking in the first run would meddle."""
+    """The scores just before step `last`'s answer, from a new trial so as not to disturb one."""
     trial = _rewinding(learner, synthetic)
     for step in range(0, last, 2):
         _serve_pair(trial, step, is_late)
@@ -140,7 +143,7 @@ def alike(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 WATCHED = (RUNS, SHAPE, FINITE, PAGE, INPUTS, UNKNOWN_USER)
-# Each has a scenario of its own. Those after `SAME_SEED` compare two runs, and so rest on it.
+# Checks with runs of their own. Those after `SAME_SEED` compare two runs, and so need it to pass.
 SCENARIOS: dict[str, Callable[[Component, SyntheticWorld], None]] = {
     ONE_CANDIDATE: one_candidate,
     SAME_SEED: same_seed,

@@ -16,7 +16,7 @@ from regretlab.simulator.errors import InputError
 
 
 def own_log(settings: dict[str, Any], with_utility: bool) -> SyntheticWorld:
-    """Its first steps, with its whole catalogue. The narrow world has only its commonest item."""
+    """A world of the log's first steps and whole catalogue. `narrow` has its commonest item."""
     for name in settings.keys() - set(CHECKED_LOG):
         raise unknown("check setting", name, CHECKED_LOG)
     if "log" not in settings:

@@ -24,13 +24,13 @@ _USERS = 25
 
 class SyntheticWorld(NamedTuple):
     environment: Environment
-    narrow: Environment  # the like, with one candidate or very few
+    narrow: Environment  # a variant whose requests have one candidate or very few
     user: Any
     env_config: EnvironmentConfig
 
 
 def synthetic_worlds(world: Component | None) -> dict[str, SyntheticWorld]:
-    """By title: all the built-in ones, or those of one world."""
+    """The worlds to check in, by title: all built-in ones, or only those for `world`."""
     if world and world.code:
         own, env_config = PlainEnvironment(world.make()), EnvironmentConfig(steps=STEPS)
         return {world.label: SyntheticWorld(own, own, USERS["labels"](), env_config)}
@@ -49,7 +49,7 @@ def synthetic_worlds(world: Component | None) -> dict[str, SyntheticWorld]:
 
 
 def _queries(sizes: Sequence[int]) -> Queries:
-    """As in real files, sizes vary, and the last query has no relevant document."""
+    """Queries of these sizes. As happens in real files, the last has no relevant document."""
     drawn = SyntheticQueries(queries=1, documents=sum(sizes), features=8).draw()
     starts = np.cumsum([0, *sizes])
     drawn.table.labels[starts[-2] :] = 0

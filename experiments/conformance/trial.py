@@ -1,4 +1,4 @@
-"""A fresh learner in a fresh world, sent through the step loop one chosen event at a time."""
+"""`Trial`: a fresh learner and world, in which a check orders requests and feedback by hand."""
 
 import contextlib
 import random
@@ -22,17 +22,20 @@ _LATER = np.finfo(np.float64).max
 
 
 class Trial:
-    """To the loop it is the learner, which it stands in front of, and a measure."""
+    """Drives the real step loop one event at a time, validating each call to the learner.
+
+    The loop calls this object as its learner, and as a measure that captures each step's outcome.
+    """
 
     def __init__(
         self, learner: Component, synthetic: SyntheticWorld, seconds: float | None = None
     ) -> None:
         self._episode = synthetic.environment.new_episode(synthetic.env_config)
         self.arrivals = Arrivals(*map(np.concatenate, zip(*self._episode.arrivals)))
-        self._changes: dict[int, dict[str, Any]] = {}  # to requests, by step
+        self._changes: dict[int, dict[str, Any]] = {}  # fields to replace in requests, by step
         self._outcome, self._now, self._delivered = np.empty(0), 0.0, 0
-        self.known_users: set[int] = set()  # those from whom it has learnt
-        # Whether a draw from its generators depends on the request alone, and not on earlier draws.
+        self.known_users: set[int] = set()  # users whose feedback the learner has had
+        # Whether the learner's generators are reseeded from the request's id before each call.
         self.rewinds = False
 
         def stand_in(state: Any, world: Description) -> Trial:
@@ -49,7 +52,7 @@ class Trial:
         return self._episode.world.request(Arrival(step, time, user, self._delivered))
 
     def serve(self, step: int, due: float = _LATER, **changes: Any) -> Floats:
-        """The scores and the ranking shown. The learner sees the request with these changes."""
+        """Serve a request with these changed fields. Returns scores, then the ranking shown."""
         self._changes[step] = changes
         time, user = self.arrivals.time[step : step + 1], self.arrivals.user[step : step + 1]
         self._now, none, basket = time[0], np.zeros(2, np.int64), np.array([step])
@@ -88,7 +91,7 @@ class Trial:
 
     @contextlib.contextmanager
     def _at(self, request: Request) -> Iterator[Request]:
-        """The request as the learner is to see it. A fault gets the circumstances added."""
+        """Yield the request with its changes, and add the step and user to any `Fault`."""
         if self.rewinds:
             state = self._simulation.learner
             attributes = {} if is_compiled(state) else getattr(state, "__dict__", {})

@@ -1,4 +1,4 @@
-"""Calls a learner's methods, and turns each breach of the protocol into a named fault."""
+"""Wraps a learner to validate each call: a breach of the protocol raises a named `Fault`."""
 
 import contextlib
 import copy
@@ -44,7 +44,7 @@ def _calling(method: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _time_limit(seconds: float | None, module: str) -> Iterator[None]:
-    """Break into an endless loop in the module, such as the search for a second candidate."""
+    """Raise `TimeoutError` in the module's code after `seconds`, to end an endless loop."""
     if seconds is None:
         yield
         return
@@ -65,7 +65,7 @@ def _time_limit(seconds: float | None, module: str) -> Iterator[None]:
 
 
 class _Guard:
-    """Stands right before a learner's methods, and sees that they leave their arguments alone."""
+    """A proxy for a learner that raises a `Fault` if a method fails or changes its arguments."""
 
     def __init__(self, learner: Any, seconds: float | None) -> None:
         self._learner, self._seconds = learner, seconds
@@ -97,7 +97,7 @@ def _arrays_in(request: Any, second: Any = None) -> dict[str, Any]:
 
 
 class Watched:
-    """A started learner, plain or compiled, that is called as the step loop would call it."""
+    """Calls a started learner, plain or compiled, as the loop would, and validates its output."""
 
     def __init__(self, learner: Any, names: tuple[str, ...], seconds: float | None) -> None:
         """`seconds` limits each call of a plain learner."""

@@ -1,6 +1,7 @@
-"""Saves a run now and then, so that one that is killed can go on from there.
+"""Checkpoints: saves a run's state at intervals, so that a killed run can resume from there.
 
-A Parquet file is of no use until it is closed, so the row groups are also kept in a journal.
+A Parquet file is unreadable until it is closed, so its row groups are also appended to a second
+file, the journal.
 """
 
 import contextlib
@@ -30,7 +31,7 @@ _GROUPS_IN_MEMORY = 8
 
 
 class Checkpoints:
-    """Of one run, for as long as it is played. Without a store there are none."""
+    """Saves and restores the checkpoints of one run. Without a store it does nothing."""
 
     def __init__(
         self,
@@ -44,7 +45,7 @@ class Checkpoints:
         self._simulation, self._recorder, self._scope = simulation, recorder, scope
         self._snapshots, self._seconds = snapshots, run.configuration.playing.checkpoint
         self._groups: list[Columns] = []  # not yet in the journal
-        self._entries: list[tuple[int, int]] = []  # the size and the checksum of those that are
+        self._entries: list[tuple[int, int]] = []  # size and checksum of each group in the journal
         self._is_on, self._due = bool(store and self._seconds), self._seconds
         if store:
             self._file, self._journal = store.checkpoint_files(run.id)
@@ -52,14 +53,14 @@ class Checkpoints:
         recorder.on_group = lambda columns: self._groups.append(columns) if self._is_on else None
 
     def resume(self) -> None:
-        """Go on from the last checkpoint, if there is one that is hers, whole and still holds."""
+        """Restore the last checkpoint, if it is signed by this user, intact and up to date."""
         if not (self._is_on and self._file.exists() and self._journal.exists()):
             return
         with unwatched(), self._file.open("rb") as file, self._journal.open("rb") as journal:
             if not _is_own(file):
                 return
             entries, inputs, compiled = pickle.load(file)
-            if compiled != current_attempt().names:  # it is of the run's other attempt
+            if compiled != current_attempt().names:  # saved with other plug-ins compiled than now
                 return
             if have_changed(inputs) or any(_sum_of(journal.read(n)) != s for n, s in entries):
                 return
@@ -72,6 +73,7 @@ class Checkpoints:
         self._entries, self._due = entries, self._simulation.seconds + self._seconds
 
     def after_batch(self, share_played: float) -> None:
+        """Save a checkpoint if one is due. After an error the run goes on without any."""
         seconds = self._simulation.seconds
         try:
             if self._is_on and seconds >= self._due:
@@ -83,7 +85,7 @@ class Checkpoints:
             elif len(self._groups) >= _GROUPS_IN_MEMORY:
                 if self._entries or seconds / share_played > self._seconds / 2:
                     self._extend_journal()
-                else:  # it will be over long before
+                else:  # the run will end long before a checkpoint is due
                     self._is_on, self._groups = False, []
         except Exception as error:
             self._is_on, self._groups = False, []
@@ -113,7 +115,7 @@ class Checkpoints:
         self._groups = []
 
     def _say_once(self, error: Exception) -> None:
-        """Once for all the runs and workers of a command."""
+        """Warn that checkpoints are off, once for all the runs and workers of a command."""
         message = f"A run goes on without checkpoints, since its state cannot be saved: {error}"
         with unwatched(), contextlib.suppress(OSError):
             (self._scratch / f"said {type(error).__name__}").touch(exist_ok=False)
@@ -138,7 +140,7 @@ class _Signing:
 
 
 def _is_own(file: BinaryIO) -> bool:
-    """Whether it is whole, and this user's. Anybody else's pickle could run any code."""
+    """Whether the file has this user's valid signature. Another's pickle could run any code."""
     signing = signer()
     end = max(0, os.fstat(file.fileno()).st_size - signing.digest_size)
     while piece := file.read(min(2**20, end - file.tell())):
@@ -149,7 +151,7 @@ def _is_own(file: BinaryIO) -> bool:
 
 
 def _packed(group: Columns) -> bytes:
-    """In Arrow's format, which holds no code, and so needs no signature."""
+    """Serialize a row group in Arrow's format, which holds no code and so needs no signature."""
     batch, sink = pa.record_batch(group), pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, batch.schema) as writer:
         writer.write_batch(batch)

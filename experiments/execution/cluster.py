@@ -1,4 +1,4 @@
-"""Plays tasks on a Dask cluster. Data go out and files come back in pieces."""
+"""Executes runs on a Dask cluster: sends out the data, and fetches result files in chunks."""
 
 import contextlib
 import logging
@@ -25,7 +25,7 @@ _CONNECTING = 10.0  # for the scheduler to answer at first
 _SILENCE = 30  # for it to answer later, when it may be busy
 _PATIENCE = 60  # without any worker, after which the runs that are left fail
 _BETWEEN_POLLS = 0.05
-_TIDYING = 0.5
+_TIDYING = 0.5  # for cleaning up and closing the connection
 
 _PIECE = 2**22  # bytes
 
@@ -56,7 +56,7 @@ def connected(address: str) -> Iterator[Any]:
     try:
         yield client
     finally:
-        with contextlib.suppress(OSError):  # a scheduler that hangs takes no leave
+        with contextlib.suppress(OSError):  # closing times out if the scheduler hangs
             client.close(timeout=_TIDYING)
         logger.removeFilter(is_connected)
 
@@ -64,6 +64,7 @@ def connected(address: str) -> Iterator[Any]:
 def on_cluster(
     tasks: list[Task], store: Store, done: np.ndarray, client: Any
 ) -> Generator[Outcome]:
+    """Yield each task's outcome as it finishes, and keep its progress in `done`."""
     sweep, left = _Sweep(tasks, store, client), set(range(len(tasks)))
 
     def hear(event: Any) -> None:
@@ -90,7 +91,7 @@ class _Sweep:
         self._tasks, self._store, self._client = tasks, store, client
         self._address = client.scheduler.address
         self._finished = as_completed(loop=client.loop)
-        self._numbers: dict[Any, int] = {}  # of the tasks that are out, by future
+        self._numbers: dict[Any, int] = {}  # each pending future's task number
         self._repeated: set[int] = set()
         environments = {id(task.environment): task.environment for task in tasks}
         with plug_ins_by_value(tasks), warnings.catch_warnings():
@@ -141,7 +142,7 @@ class _Sweep:
             self._finished.add(future)
 
     def _has_workers(self) -> bool:
-        """Raises if the scheduler is gone."""
+        """Whether the cluster has a worker. Raises if the scheduler is gone."""
         if self._client.status == "running":
             with contextlib.suppress(OSError, CancelledError):
                 return bool(self._client.nthreads(callback_timeout=_SILENCE))
@@ -150,7 +151,7 @@ class _Sweep:
         )
 
     def _collect(self, future: Any, number: int) -> Iterator[Outcome]:
-        """The task's outcome, unless it has to be played again."""
+        """Fetch a task's files and yield its outcome. If fetching fails, resubmit it once."""
         files = None
         try:
             files = future.result(_PATIENCE)  # it waits only if the worker has since died

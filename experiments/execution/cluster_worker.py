@@ -30,6 +30,7 @@ def versions() -> tuple[str, dict[str, str]]:
 def play(
     sweep: str, number: int, packed_task: bytes, environment: Any, expected: Any
 ) -> Files | Failure:
+    """Execute one task, unless this worker's code or libraries differ from the client's."""
     from distributed import get_worker
 
     if versions() != expected:
@@ -50,7 +51,8 @@ def play(
             told_at = time.monotonic()
 
     draft = Path(tempfile.mkdtemp(prefix=sweep, dir=worker.local_directory))
-    one_thread()  # for good, or a run that ends would lift the limit of one in another thread
+    # The thread limit is never restored, because other runs in this process still need it.
+    one_thread()
     try:
         task = cloudpickle.loads(packed_task)
         task.play(task.run, environment, draft, advance)

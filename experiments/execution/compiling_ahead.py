@@ -1,4 +1,4 @@
-"""Has idle cores compile other parts of the present run, and the code of later runs.
+"""Compiles, in helper processes on idle cores, code that this run and later ones will need.
 
 The code reaches this process through the cache on disk, so a helper that fails costs only time.
 """
@@ -28,9 +28,9 @@ _MOST_HELPERS = 3  # each may start a whole run, and needs its memory
 
 
 class _Helpers:
-    """They start when something is first compiled, so as to be ready when there is work.
+    """The helper processes. They start at the first compilation, to be ready for later work.
 
-    They are no pool, since loky's prints a traceback if it is killed with calls still waiting.
+    This is not a loky pool, which prints a traceback if it is killed with calls still waiting.
     """
 
     def __init__(self) -> None:
@@ -56,7 +56,7 @@ class _Helpers:
         self.submit(lambda: [self.first_call] * len(self._processes))
 
     def submit(self, calls: Callable[[], list[Any]]) -> None:
-        """`calls` gives functions without parameters, and is spared if there are no helpers."""
+        """Queue the functions that `calls` returns. Without helpers, `calls` is not called."""
         self.start()
         with unwatched(), contextlib.suppress(Exception):
             for call in calls() if self._processes else ():
@@ -96,7 +96,7 @@ def rehearse(runs: list[Run]) -> None:
 
 
 def _compile_for_log(run: Run) -> None:
-    """The code depends on types alone, and those are the same for a log of a few rows."""
+    """Compile the run's code on a tiny log, whose types are the same as the real one's."""
     import pandas as pd
 
     log = pd.DataFrame({"user": list("aabb"), "item": list("xyyx"), "time": range(4)})
@@ -105,7 +105,7 @@ def _compile_for_log(run: Run) -> None:
 
 
 def stop_helpers() -> None:
-    """Workers need the cores, and share the compiling among themselves."""
+    """Stop the helpers, since workers need the cores and share the compiling themselves."""
     _helpers.get().stop()
 
 
@@ -119,7 +119,7 @@ def first_of_each_kind(tasks: dict[int, Task]) -> list[int]:
 
 
 def compiling_ahead(tasks: list[Task], store: Store) -> contextlib.AbstractContextManager[Any]:
-    """Once something has to be compiled, the helpers work from the last task back."""
+    """At the first compilation, have the helpers compile later tasks' code, last task first."""
     later = [tasks[number] for number in first_of_each_kind(dict(enumerate(tasks)))[:0:-1]]
     later, helpers = [task for task in later if task.load_code], _helpers.get()
 

@@ -1,4 +1,4 @@
-"""What runs in a process that compiles for another. It imports little, to be ready soon."""
+"""The main loop of a process that compiles code for its parent. Few imports, to start fast."""
 
 import contextlib
 import pickle
@@ -8,7 +8,7 @@ from regretlab.experiments.execution.parent_watch import exit_with_parent
 
 
 def serve(calls: Any, line_to_parent: Any) -> None:
-    """Make the pickled calls of a queue, until it is killed."""
+    """Take pickled functions from the queue and call them, until this process is killed."""
     exit_with_parent(line_to_parent)
     while True:
         call = calls.get()

@@ -1,4 +1,4 @@
-"""Makes Ctrl-C safe. numba crashes if it strikes while a compiled function's result is built."""
+"""Delays Ctrl-C while numba builds a compiled function's result, where it would crash."""
 
 import _thread
 import contextlib

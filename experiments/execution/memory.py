@@ -1,4 +1,4 @@
-"""Works out how much memory a run's late feedback will take, and refuses what cannot fit."""
+"""Estimates the memory that a run's delayed feedback will take, and refuses what cannot fit."""
 
 import contextlib
 import dataclasses
@@ -22,9 +22,9 @@ from regretlab.simulator.protocols import EnvironmentSpec
 from regretlab.simulator.simulation import Simulation
 
 _SMALLEST_RECORD = 32  # bytes, with its entries in the index
-_IN_THE_TIMELINE = 33  # three numbers, and a copy of one and a mask while new answers are filed
+_IN_THE_TIMELINE = 33  # bytes an answer: three numbers, and a temporary copy of one and a mask
 _DRAWN_DELAYS = 4096
-_TRIAL_STEPS = (64, 256, 512)  # after which a trial run takes stock
+_TRIAL_STEPS = (64, 256, 512)  # the steps after which a trial run measures its memory
 
 
 class _TrialOverError(Exception):
@@ -32,7 +32,7 @@ class _TrialOverError(Exception):
 
 
 def memory_for_feedback() -> int:
-    """Half of the machine's or the container's, since going on from a checkpoint needs a copy."""
+    """Bytes allowed: half of the machine's or container's memory, as resuming needs a copy."""
     memory = psutil.virtual_memory().total
     with contextlib.suppress(OSError, ValueError):  # there is no container, or it has no limit
         memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
@@ -40,10 +40,10 @@ def memory_for_feedback() -> int:
 
 
 def feedback_memory(run: Run, environment: Environment, spec: EnvironmentSpec, steps: int) -> float:
-    """The bytes that its answers take when most are on their way; 0 if they cannot matter.
+    """The peak bytes of the run's undelivered feedback; 0 if that is surely small enough.
 
     An answer's size depends on how far the user reads and on what the learner keeps with it. So
-    unless the question is settled either way, the run's first steps are played to measure it.
+    unless rough bounds decide whether it fits, the run's first steps are played to measure it.
     """
     waiting, room = _most_waiting(run, environment, spec, steps), memory_for_feedback()
     largest = 1000 + 8 * (spec.max_candidates + spec.n_features)  # with scores or weights as a memo
@@ -51,7 +51,7 @@ def feedback_memory(run: Run, environment: Environment, spec: EnvironmentSpec, s
         largest = 2**20 + 8 * spec.max_candidates * spec.n_features
     if waiting * largest * (os.cpu_count() or 1) < room:
         return 0.0
-    # Delivered records linger for a while. They can be no more than those that do not wait.
+    # Delivered records linger for a while. The total is at most all answers that are not lost.
     held = min(waiting * (1 + MOST_DELIVERED), steps * (1 - run.configuration.settings.loss))
 
     def needed(record: float, in_python: float) -> float:
@@ -70,7 +70,7 @@ def feedback_memory(run: Run, environment: Environment, spec: EnvironmentSpec, s
 
 
 def _most_waiting(run: Run, environment: Environment, spec: EnvironmentSpec, steps: int) -> float:
-    """Counted on a log. Other requests come at about one a second."""
+    """The most answers pending at once: counted on a log, else estimated at 1 request a second."""
     delivery = delivery_of(run.configuration.settings)
     if not (delivery.delay or delivery.refresh):
         return 0
@@ -86,7 +86,7 @@ def _most_waiting(run: Run, environment: Environment, spec: EnvironmentSpec, ste
 
 
 def _trial(run: Run, environment: Environment) -> tuple[float, float]:
-    """The bytes of an answer's record, and those that a plug-in keeps for it in Python."""
+    """Measure an answer's bytes in a short run: in its record, and kept in Python by a plug-in."""
     record, stock = float(_SMALLEST_RECORD), list[tuple[int, int]]()
 
     def take_stock(simulation: Simulation, held: contextlib.ExitStack) -> None:
@@ -106,7 +106,7 @@ def _trial(run: Run, environment: Environment) -> tuple[float, float]:
         held.enter_context(scope_of(run.configuration))
         simulation = start(run, environment.new_episode(env_config_of(run)))
         simulation.run(lambda steps: take_stock(simulation, held))
-    # The smaller of two growths, since code may have been loaded during the other.
+    # Take the smaller growth per answer, since loading code may have inflated the other.
     growths = [(b - a) / max(1, n - m) for (m, a), (n, b) in itertools.pairwise(stock)]
     return record, max(0, min(growths, default=0))
 

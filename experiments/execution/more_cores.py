@@ -1,4 +1,4 @@
-"""Decides, from how fast runs are going here, whether workers would finish them sooner."""
+"""Times the runs in this process, to decide whether worker processes would finish sooner."""
 
 import contextlib
 import math
@@ -9,21 +9,21 @@ import psutil
 
 from regretlab.experiments.plugins.opened_files import unwatched
 
-_STARTING = 3.0  # seconds until workers play
+_STARTING = 3.0  # seconds that workers take to start
 _WINDOW = 1.0  # seconds over which the pace is taken
-_SHARE_OF_TIME = 0.8  # that workers may at most be expected to take
-_SHARE_OF_MEMORY = 0.8  # of what is free, that they may take
+_SHARE_OF_TIME = 0.8  # switch only if workers need less than this share of the remaining time
+_SHARE_OF_MEMORY = 0.8  # the share of free memory that workers may take
 
 
 class WorkersWouldPay(BaseException):
-    """Ends the present run, which a worker will play again. No handler of faults catches it."""
+    """Aborts the current run, for workers to take over. `except Exception` does not catch it."""
 
     def __init__(self, jobs: int) -> None:
         self.jobs = jobs
 
 
 class Pace:
-    """Of tasks that are played one after another. It goes by processor time."""
+    """Measures the processor time per unit of work of tasks that run one after another."""
 
     def __init__(self, sizes: list[float]) -> None:
         self._left, self._count, self._present = sum(sizes), len(sizes), 0.0
@@ -34,11 +34,11 @@ class Pace:
         self._left, self._count, self._present = self._left - size, self._count - 1, 0.0
 
     def forget(self, is_compiling: bool) -> None:
-        """Compiling tells nothing of the pace."""
+        """Discard the current timing, since time spent compiling says nothing of the pace."""
         self._since = None
 
     def advance(self, work: float) -> None:
-        """Raises `WorkersWouldPay` if they would."""
+        """Count work done. Raises `WorkersWouldPay` if workers would finish clearly sooner."""
         now, self._present, self._work = (
             time.process_time(),
             self._present + work,
@@ -63,7 +63,7 @@ class Pace:
 
 
 def workers_that_fit() -> int:
-    """Each is taken to need as much memory as this process."""
+    """How many workers fit into free memory, if each needs as much as this process."""
     free = psutil.virtual_memory().available
     with contextlib.suppress(OSError, ValueError):  # a container may have a limit of its own
         limit, used = (Path(f"/sys/fs/cgroup/memory.{name}") for name in ("max", "current"))

@@ -1,4 +1,4 @@
-"""Packs tasks for the other processes of this machine."""
+"""Pickles tasks (runs with their data) for the other processes of this machine."""
 
 import functools
 import uuid
@@ -13,7 +13,7 @@ from regretlab.experiments.storage.store import Store
 
 
 def packed(tasks: list[Task], store: Store) -> list[bytes]:
-    """Each environment goes into a file whose arrays workers map, so that all share one copy."""
+    """Pickle the tasks. Each environment goes into one file, which all workers memory-map."""
     import joblib
 
     files = {}

@@ -1,4 +1,4 @@
-"""Refuses, before anything runs, a configuration whose parts do not go together."""
+"""Refuses, before any run, settings, users, learners and measures that do not suit the world."""
 
 from regretlab.experiments.config.grid import Configuration
 from regretlab.experiments.config.settings import Settings, scope_of_setting
@@ -17,7 +17,7 @@ _REMEDIES = {
 
 
 def check_pairing(configuration: Configuration, spec: EnvironmentSpec) -> None:
-    """Let the settings and the components refuse a world before anything runs."""
+    """Raise `InputError` if a setting or a component cannot work in the world of `spec`."""
     schema_of(configuration)
     for name, field in Settings.model_fields.items():
         offer, value = scope_of_setting(name).offer, getattr(configuration.settings, name)

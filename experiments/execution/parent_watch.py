@@ -1,4 +1,4 @@
-"""Ties worker processes to the one that started them. It imports little, to take effect at once."""
+"""Makes worker processes exit when their parent does. It imports little, to act at once."""
 
 import contextlib
 import functools
@@ -11,7 +11,7 @@ from typing import Any
 
 @functools.cache
 def parent_pipe() -> tuple[Any, Any]:
-    """A pipe. Workers get its first end; the other closes with this process, however that ends."""
+    """A pipe whose read end goes to workers. The write end closes when this process ends."""
     return multiprocessing.Pipe(duplex=False)
 
 

@@ -1,4 +1,4 @@
-"""Shows how far the work has come."""
+"""Progress bars and status lines. A bar reads an array of counters that the tasks update."""
 
 import contextlib
 import functools
@@ -33,7 +33,7 @@ def status(console: Console, title: str) -> Iterator[None]:
 
 
 class Bar(Progress):
-    """Reads the counters whenever it is drawn, so that any process can move it."""
+    """A progress bar that reads the counters at each redraw, so any process can move it."""
 
     def __init__(self, console: Console, title: str, counters: np.ndarray, total: float) -> None:
         self._counters, self.title = counters, title
@@ -50,7 +50,7 @@ class Bar(Progress):
 
 @contextlib.contextmanager
 def counting(counters: np.ndarray, number: int) -> Iterator[Callable[[float], None]]:
-    """Gives the function that a task tells of its progress."""
+    """Yield the function by which task `number` reports progress, and flag when it compiles."""
     counters[:, number] = 0  # a worker that died may have begun it
     with while_compiling(functools.partial(counters[_COMPILING].put, number)):
         yield functools.partial(count, counters[DONE], number)

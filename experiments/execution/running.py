@@ -1,4 +1,7 @@
-"""Plays one run, wherever that happens: here, in a worker process or on a cluster."""
+"""Executes one run (a configuration with a seed): simulates it, and records its results.
+
+The same code serves in the main process, in a worker and on a cluster.
+"""
 
 import contextlib
 import dataclasses
@@ -83,7 +86,10 @@ def start(run: Run, episode: Episode, trace: Trace | None = None) -> Simulation:
 
 
 def _is_bounded(configuration: Configuration) -> bool:
-    """The perceptron's bound needs one α, an update after each step, and all steps recorded."""
+    """Whether the perceptron's regret bound applies to this configuration.
+
+    It needs one α for all users, an update after each step, and all steps recorded.
+    """
     given, learner = configuration.settings, configuration.learner
     return (
         configuration.user.maker is Alpha
@@ -101,7 +107,7 @@ def execute(
     store: Store | None = None,
     learner_file: Path | None = None,
 ) -> None:
-    """Write the run to `sink`, telling `advance` of the steps as they are played.
+    """Simulate the run and write its results to `sink`, reporting progress to `advance`.
 
     Its checkpoints go to `store` and its learner to `learner_file`, if these are given.
     """
@@ -183,6 +189,7 @@ def _measure_whole(
 def _facts(
     run: Run, environment: Environment, episode: Episode, drift: Drift | None, recorder: Recorder
 ) -> dict[str, Any]:
+    """The metadata that is stored with the run's steps: means, sizes and notes for the user."""
     user = run.configuration.make_user()
     notes = [*environment.notes, *(user.notes(episode.spec) if hasattr(user, "notes") else ())]
     if isinstance(learner := run.configuration.learner.maker, SavedLearner):

@@ -1,4 +1,4 @@
-"""Turns the learner of a finished run into a saved one, and that into the content of its file."""
+"""Captures a finished run's learner as a `SavedLearner`, and serializes that for its file."""
 
 import contextlib
 import dataclasses
@@ -50,13 +50,13 @@ from regretlab.simulator.protocols import Description
 from regretlab.simulator.simulation import Simulation
 from regretlab.simulator.state import flattened, has_state
 
-# A later log is read with these settings too. No path is kept.
+# Settings that are saved with a learner, to read a later log the same way. No path is saved.
 REMEMBERED_READING = {*LOG_READING} - {*FILES, "names_encoding"}
 _ONE_AT_A_TIME = threading.Lock()  # the threads of a worker share cloudpickle's registry
 
 
 def saved_learner(run: Run, episode: Episode, simulation: Simulation) -> SavedLearner:
-    """The run's scope must still hold, since a plug-in may keep what it learned in its class."""
+    """Capture the run's learner. Call it inside `scope_of`: a plug-in's class may hold state."""
     component, data = run.configuration.learner, run.configuration.data_source.data
     reading = data.model_dump(mode="json", include=REMEMBERED_READING)
     reading |= {name: bool(getattr(data, name)) for name in ("names", "titles")}
@@ -95,7 +95,7 @@ def trained_further(
 
 
 def past_of(saved: Any) -> Past | None:
-    """That of a saved learner which was trained on a log."""
+    """The histories and counts stored with a learner that was trained on a log, or else None."""
     if not (isinstance(saved, SavedLearner) and saved.header.past):
         return None
     with refusing_damage(saved.label):
@@ -104,7 +104,7 @@ def past_of(saved: Any) -> Past | None:
 
 
 def file_content(saved: SavedLearner) -> bytes:
-    """A plug-in's file is signed, since loading it runs code."""
+    """The bytes of the learner's file. A plug-in's are signed, since loading it runs code."""
     header, file = saved.header.model_dump(mode="json"), io.BytesIO()
     for world in filter(None, (header["world"], header["own_world"])):
         world["offers"].sort()
@@ -117,7 +117,7 @@ def file_content(saved: SavedLearner) -> bytes:
 
 
 def _untrained(component: Component, simulation: Simulation) -> SavedLearner:
-    """It says only what the learner is, and in which world it began."""
+    """A `SavedLearner` without learned state: only what the learner is, and its first world."""
     header = functools.partial(
         Header, world=simulation.description, seed=0, generator={}, requests=0
     )
@@ -135,10 +135,10 @@ def _untrained(component: Component, simulation: Simulation) -> SavedLearner:
 
 
 def _arrays_of(world: Description, past: Past | None, learner: Any) -> Arrays:
-    """A learner that only reads the world's counts takes them along."""
+    """The learner's state as arrays. One that only reads the world's counts gets a copy."""
     counter = with_own_counts(learner, world)
     if past and counter is not learner:
-        # The owners of the transitions from the last item come first, and are those items.
+        # Row 0 is sorted, and its values below `n_items` are the item that came just before.
         before, after, times = past.transitions[
             :, : past.transitions[0].searchsorted(world.n_items)
         ]
@@ -178,7 +178,7 @@ def _is_loose_file(file: str) -> bool:
 
 @contextlib.contextmanager
 def by_value(modules: Iterable[str]) -> Iterator[None]:
-    """Have cloudpickle carry these modules' code along."""
+    """Have cloudpickle include these modules' code, rather than refer to them by name."""
     found = {sys.modules[name] for name in modules if name in sys.modules}
     with contextlib.ExitStack() as registrations:
         for module in found:

@@ -1,4 +1,7 @@
-"""What holds for as long as a run's components are at work."""
+"""The context in which a run executes, and the check whether a stored run is out of date.
+
+A run's `Scope` isolates its plug-ins' global state, and records which files they read.
+"""
 
 import contextlib
 from collections.abc import Iterator
@@ -18,7 +21,7 @@ class Scope:
         self.shared, self.opened = SharedState(configuration.plug_in_definitions), OpenedFiles()
 
     def facts(self, has_drawn: bool) -> dict[str, Any]:
-        """What a run records of it. `has_drawn` is whether its learner was seen to draw numbers."""
+        """Metadata to store with the run. `has_drawn`: its learner drew random numbers."""
         code, maker = self.configuration.learner.code, self.configuration.learner.maker
         says_so = getattr(maker, "is_random", False) is True
         return {
@@ -31,7 +34,7 @@ class Scope:
 
 @contextlib.contextmanager
 def scope_of(configuration: Configuration) -> Iterator[Scope]:
-    """The run's compiling mode is set, and its plug-ins are isolated and their files noted."""
+    """Set the run's safe mode and trust, isolate its plug-ins, and record the files they read."""
     scope = Scope(configuration)
     plug_ins = [one for one in configuration.components.values() if one.code]
     with safe_mode(configuration.playing.safe), contextlib.ExitStack() as held:

@@ -1,4 +1,7 @@
-"""Carries out an experiment or a challenge: checks it, plays what is missing, and sums it up."""
+"""Carries out an experiment or a challenge: executes the runs that its result folder lacks.
+
+Such a "sweep" validates the runs first, and writes the summaries and the report last.
+"""
 
 import collections
 import contextlib
@@ -57,10 +60,11 @@ def sweep(
     read: Callable[[], AnyResults],
     advice: str = "",
 ) -> AnyResults:
-    """A failed run leaves the others standing, and is named in the results' `failures`.
+    """Execute the missing and outdated runs of `parts`, then write and return the results.
 
+    A failed run does not stop the others, and is named in the results' `failures`.
     `prepare` gives the tasks of the missing runs, and the manifest. `read` opens the folder.
-    `advice` is given if the runs take long.
+    `advice` is printed if the runs take long.
     """
     console, notes = status_console(options.progress), store.check_usable()
     possible = [run for part in parts for run in part.runs]
@@ -105,7 +109,7 @@ def sweep(
         results.manifest["failures"] = {
             one.id: failures[one.id] for one in runs if one.id in failures
         }
-        # If the disk is full, the runs that it cost must still be named.
+        # If runs failed because the disk is full, they must still be reported.
         tolerated = (OSError,) if failures else ()
         with contextlib.suppress(*tolerated), console.status("Summing up"):
             store.write_manifest(results.manifest)
@@ -114,7 +118,7 @@ def sweep(
 
 
 def _needed_runs(parts: list[Part], store: Store) -> tuple[list[Run], list[str]]:
-    """As far as the finished runs tell. Also the ids of the configurations that get one seed."""
+    """The runs needed, judging by finished ones, and the ids of configurations with one seed."""
     runs, played_once = [], list[str]()
     for part in parts:
         once = set()
@@ -156,14 +160,14 @@ def _play(
 
 
 def _jobs_that_fit(tasks: list[Task], jobs: int | str) -> int | str:
-    """Fewer than were asked for, if so many runs' late feedback would not fit into memory."""
+    """`jobs`, lowered if the delayed feedback of so many runs would not fit into memory."""
     fitting = max(1, int(memory_for_feedback() / max(1, *(task.memory for task in tasks))))
     asked = jobs if isinstance(jobs, int) and jobs > 0 else os.cpu_count() or 1
     return fitting if fitting < min(asked, len(tasks)) else jobs
 
 
 def _kept(failure: Failure, run: Run, parts: list[Part], store: Store) -> str:
-    """Keep the traceback, and give a sentence on what failed."""
+    """Store the failure's traceback, and return a sentence on what failed."""
     sentence = f"{_name(run, parts)}: {failure.reason}"
     if first_error.get() is None:
         first_error.set(failure.error)

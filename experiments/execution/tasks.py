@@ -1,4 +1,4 @@
-"""A run with all that it needs to be played, here or elsewhere."""
+"""Builds tasks. A `Task` is a run with its loaded data and the function that executes it."""
 
 import contextlib
 import functools
@@ -22,7 +22,7 @@ from regretlab.experiments.storage.store import Store
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import InputError, RunError
 
-Advance = Callable[[float], None]  # is told of each further piece of work that is done
+Advance = Callable[[float], None]  # a progress callback, given the work done since its last call
 # Plays a run in its environment, and writes its files into an empty folder. The folder's `Kind`
 # says where each suffix then goes.
 Play = Callable[[Run, Any, Path, Advance], None]
@@ -32,8 +32,8 @@ class Task(NamedTuple):
     play: Play
     run: Run
     environment: Any
-    size: float  # what `play` tells its `Advance` in all
-    load_code: Callable[[Run, Any], None] | None = None  # fills the cache that `play` reads
+    size: float  # the total work that `play` reports to its `Advance`
+    load_code: Callable[[Run, Any], None] | None = None  # compiles ahead what `play` needs
     memory: float = 0.0  # bytes that the run will come to need for its late feedback
 
 
@@ -62,7 +62,10 @@ def play_steps(
 
 
 def online_tasks(runs: list[Run], store: Store | None) -> list[Task]:
-    """Load each source once, and refuse what cannot run. `store` is for checkpoints."""
+    """Make a task of each run, loading each data source once and refusing what cannot run.
+
+    `store` is for checkpoints.
+    """
     environments: dict[int, Environment] = {}
     described: dict[tuple[int, EnvironmentConfig], Any] = {}
     requests: dict[str, int] = {}
@@ -105,6 +108,8 @@ def online_tasks(runs: list[Run], store: Store | None) -> list[Task]:
 
 
 def load_code(run: Run, environment: Environment) -> None:
+    """Compile the run's code, or load it from the cache, without playing a step."""
+
     def load() -> None:
         with scope_of(run.configuration):
             start(run, environment.new_episode(env_config_of(run))).load_code()
@@ -124,6 +129,6 @@ def _first_episode(
 
 
 def plug_ins_by_value(tasks: list[Task]) -> contextlib.AbstractContextManager[None]:
-    """Have cloudpickle carry the plug-ins' code along, since a worker cannot import it."""
+    """Have cloudpickle include the plug-ins' code, since a worker cannot import it."""
     codes = {one.code for task in tasks for one in task.run.configuration.components.values()}
     return by_value(name for code in codes if code for name in code.own_modules)

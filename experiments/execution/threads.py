@@ -8,11 +8,11 @@ from threadpoolctl import ThreadpoolController
 
 
 def one_thread() -> Any:
-    """Takes effect at once, and is undone at the end of a `with`."""
+    """Limit the libraries to one thread at once. If used in a `with`, the limit ends with it."""
     return _controller(len(sys.modules)).limit(limits=1)
 
 
 @functools.lru_cache(maxsize=1)
 def _controller(n_modules: int) -> ThreadpoolController:
-    """Finding the libraries is slow, and only an import brings a new one."""
+    """Cached by the number of modules: finding libraries is slow, and only imports add any."""
     return ThreadpoolController()

@@ -1,4 +1,4 @@
-"""What is kept of an error in a run, also when it has to leave the process in which it happened."""
+"""`Failure`: a failed run's error and traceback, in a form that can go between processes."""
 
 import contextlib
 import traceback
@@ -36,7 +36,7 @@ class Failure:
 
 
 def _unpacked(reason: str, text: str, packed: bytes) -> Failure:
-    """The error with its traceback as its cause, or that alone if it cannot be rebuilt here."""
+    """Rebuild a pickled failure. If its error cannot be unpickled, the traceback stands in."""
     if not text:
         return Failure(reason)
     frames = WorkerTracebackError(f"\n{text}")
@@ -55,7 +55,7 @@ def _formatted(error: BaseException) -> str:
 
 
 def _name_files(summary: traceback.TracebackException | None, error: BaseException | None) -> None:
-    """Code that was sent to a worker has lost its file name, but its module has not."""
+    """Restore the file names that code lost on its way to a worker, from its `__file__`."""
     if summary is None or error is None:
         return
     for line, (frame, _) in zip(summary.stack, traceback.walk_tb(error.__traceback__)):

@@ -1,4 +1,4 @@
-"""Plays tasks on this machine: in this process, or in several.
+"""Executes tasks (runs with their data) on this machine: in this process, or in workers.
 
 Each task counts its progress in its own column of the array `counters`.
 """
@@ -35,7 +35,7 @@ def in_this_process(tasks: list[Task], store: Store, counters: np.ndarray) -> Ge
 def here_or_in_parallel(
     tasks: list[Task], store: Store, counters: np.ndarray
 ) -> Generator[Outcome]:
-    """Begins in this process, and hands what is left to workers once that would pay."""
+    """Start in this process, and hand the remaining tasks to workers once that is faster."""
     pace, left = Pace([task.size for task in tasks]), dict(enumerate(tasks))
     try:
         with compiling_ahead(tasks, store), while_compiling(pace.forget):
@@ -50,12 +50,13 @@ def here_or_in_parallel(
 
 
 def shared(counters: np.ndarray, store: Store) -> np.ndarray:
-    """The counters that `in_parallel` counts in: a file that all processes map."""
+    """Move the counters into a memory-mapped file, which the workers of `in_parallel` update."""
     np.save(store.scratch / _COUNTERS, counters)
     return _counters(store)
 
 
 def in_parallel(tasks: dict[int, Task], store: Store, jobs: int) -> Generator[Outcome]:
+    """Yield the tasks' outcomes from worker processes. A crash fails only the task at fault."""
     import joblib
     from joblib.externals.loky.process_executor import TerminatedWorkerError
 
@@ -85,7 +86,7 @@ def in_parallel(tasks: dict[int, Task], store: Store, jobs: int) -> Generator[Ou
         try:
             yield from attempt_all(list(waiting))
         except TerminatedWorkerError:
-            # The pool cannot say whose run it was, so those that may have begun go one by one.
+            # The pool cannot say which task crashed, so retry singly those that may have begun.
             for suspect in list(waiting)[: 2 * jobs]:
                 try:
                     yield from attempt_all([suspect])

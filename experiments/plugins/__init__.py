@@ -1,1 +1,1 @@
-"""Finding, loading and fingerprinting code that is not part of regretlab."""
+"""Loads, hashes and isolates plug-ins: learners, users, worlds and measures from outside."""

@@ -24,8 +24,9 @@ _said = contextvars.ContextVar[set[str] | None]("said", default=None)
 
 
 def exact_or_plain(play: Callable[[], Result], compiles: bool) -> Result:
-    """`play` must start from scratch each time. It finds the notes in `current_attempt`.
+    """Call `play`, with plug-ins compiled if `compiles`. If that fails, call it again in Python.
 
+    `play` must start from scratch each time. `current_attempt().notes` says what was not compiled.
     Compiled code raises wherever Python could give another result, as on an overflow. Only Python
     can tell whether that is a fault of the plug-in, so any error leads to a second attempt.
     """
@@ -44,7 +45,7 @@ def exact_or_plain(play: Callable[[], Result], compiles: bool) -> Result:
 
 @contextlib.contextmanager
 def saying_what_runs_plain() -> Iterator[None]:
-    """Inside this block each note is printed once. Workers leave theirs in their runs' facts."""
+    """Print each note on an uncompiled plug-in once. Workers store theirs with their runs."""
     token = _said.set(set())
     try:
         yield
@@ -60,7 +61,7 @@ def say(notes: Iterable[str]) -> None:
 
 
 def _reason_for(error: Exception) -> str:
-    """It names no step, so that all seeds give the same line."""
+    """Say why the compiled run failed. No step is named, so all seeds give the same line."""
     cause = (error.__cause__ if isinstance(error, RunError) else None) or error
     reason = f"the compiled run stopped with {in_one_line(cause)}"
     if place := line_of(error):
@@ -70,7 +71,7 @@ def _reason_for(error: Exception) -> str:
 
 
 def code_of(cls: type) -> Code:
-    """Parameters do not count, and lines do, since compiled code names them."""
+    """Hash a class to compile: without parameters, but with line numbers, which errors cite."""
     found = fingerprint(cls, {}, b"")
     lines = [
         (one.__globals__.get("__file__"), code.co_firstlineno, code.co_linetable)

@@ -39,8 +39,8 @@ _RANDOM = re.compile(r"u?random|default_rng|Random(State)?|rand(n|int|perm)?|man
 
 class Fingerprint(NamedTuple):
     digest: str
-    own_modules: frozenset[str]  # those that a worker cannot be expected to import
-    late_imports: tuple[types.ModuleType, ...]  # those of them that a function imports when called
+    own_modules: frozenset[str]  # the plug-in's modules that a worker may be unable to import
+    late_imports: tuple[types.ModuleType, ...]  # own modules that are imported inside functions
     definitions: tuple[Any, ...]  # its own classes and functions, in the same order everywhere
 
 
@@ -59,7 +59,7 @@ def fingerprint(maker: Any, parameters: dict[str, Any], source: bytes) -> Finger
 
 
 def mentions_randomness(code: Fingerprint) -> bool:
-    """A generator that a plug-in makes for itself cannot be watched, but its code names it."""
+    """Whether the code uses a name such as `random`. A plug-in's own RNG cannot be watched."""
     functions = (one for one in code.definitions if isinstance(one, types.FunctionType))
     names = (n for one in functions for part in nested_codes(one.__code__) for n in part.co_names)
     return any(_RANDOM.fullmatch(name) for name in names)
@@ -86,6 +86,8 @@ def imports_in(source: bytes, package: str = "") -> Iterator[tuple[str, list[str
 
 
 class _CodeHasher(NumpyHasher):
+    """joblib's hasher, extended to hash a plug-in's functions and classes by their code."""
+
     def __init__(self, package: str) -> None:
         super().__init__(hash_name="sha1")
         self._package = package  # the plug-in's, whose code is followed even if it is installed
@@ -173,7 +175,7 @@ class _CodeHasher(NumpyHasher):
 
 
 def members_of(cls: type) -> dict[str, Any]:
-    """What its author put into the class."""
+    """The attributes and methods that the class's author wrote, without generated ones."""
     return {
         name: member
         for name, member in vars(cls).items()

@@ -27,7 +27,7 @@ _TURNS = threading.RLock()
 
 
 class SharedState:
-    """The variables of some classes and functions."""
+    """The class attributes, globals, closure variables and defaults that a plug-in's code uses."""
 
     def __init__(self, definitions: Sequence[Any]) -> None:
         self._classes = [one for one in definitions if isinstance(one, type)]
@@ -45,7 +45,7 @@ class SharedState:
 
     @property
     def values(self) -> dict[int, Any]:
-        """Those that are data, by their variable's number."""
+        """The values that are data rather than code, by their variable's index."""
         numbered = enumerate(_get(*variable) for variable in self._variables)
         return {number: value for number, value in numbered if _is_data(value)}
 
@@ -56,6 +56,7 @@ class SharedState:
 
     @contextlib.contextmanager
     def isolated(self) -> Iterator[None]:
+        """Replace the values by deep copies inside this block, and restore them on exit."""
         with contextlib.ExitStack() as held:
             if self._variables:
                 held.enter_context(_TURNS)
@@ -75,7 +76,7 @@ class SharedState:
                         delattr(cls, name)
 
     def hand_to(self, instance: Any) -> None:
-        """Let an object keep its class's present attributes, which are about to be put back."""
+        """Copy class attributes onto the instance, so that they outlast `isolated`."""
         for owner, name in self._variables:
             is_own = isinstance(owner, type) and isinstance(instance, owner)
             if (
@@ -106,7 +107,7 @@ def _is_beside(module: types.ModuleType) -> bool:
 
 
 def _only_appended_to(functions: Sequence[types.FunctionType]) -> set[int]:
-    """The ids of lists that the code never reads: logs, which can change no number."""
+    """The ids of lists that the code only appends to. Such logs cannot change a result."""
     uses = collections.defaultdict[str, set[str]](set)
     for code in (code for function in functions for code in nested_codes(function.__code__)):
         for load, following in itertools.pairwise(dis.get_instructions(code)):

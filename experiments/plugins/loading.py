@@ -18,7 +18,7 @@ from regretlab.simulator.errors import InputError
 class Loaded(NamedTuple):
     module: types.ModuleType
     neighbours: dict[str, types.ModuleType]  # what it imported from its own folder
-    sources: dict[Path, bytes]  # of all these
+    sources: dict[Path, bytes]  # the source of the module and of its neighbours
     inputs: Digests  # of the other files that they read as they were imported
 
 
@@ -26,6 +26,7 @@ _loaded: dict[Path, Loaded] = {}  # kept, so that a compiled plug-in is compiled
 
 
 def load(path: Path) -> Loaded:
+    """Import the file, or reuse the last import if no source or input file has changed."""
     # Two plug-ins may each have a utils.py, and a neighbour may have been edited since.
     for other in _loaded.values():
         for name, module in other.neighbours.items():
@@ -67,7 +68,7 @@ def _execute(path: Path) -> Loaded:
 
 
 def _import_neighbours(module: types.ModuleType, folder: Path, met: set[str]) -> None:
-    """Those that a method imports only when it is called, too."""
+    """Import the modules in `folder` that this one imports, even inside its functions."""
     file = Path(module.__file__ or "")
     imports = (
         imports_in(file.read_bytes(), module.__package__ or "") if file.suffix == ".py" else ()
@@ -86,7 +87,7 @@ def _import_neighbours(module: types.ModuleType, folder: Path, met: set[str]) ->
 
 @contextlib.contextmanager
 def _importing_from(folder: Path) -> Iterator[dict[str, types.ModuleType]]:
-    """Gives, afterwards, the modules that came from the folder, and has Python forget them."""
+    """Allow imports from `folder`. On exit they move from `sys.modules` to the yielded dict."""
     before, neighbours = set(sys.modules), dict[str, types.ModuleType]()
     sys.path.append(str(folder))  # last, so that it shadows nothing
     importlib.invalidate_caches()

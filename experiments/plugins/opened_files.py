@@ -32,7 +32,7 @@ class OpenedFiles:
 
     @property
     def digests(self) -> Digests:
-        """Of what was only read. A file that is also written, such as a log, is no input."""
+        """Digests of the files that were read. One that is also written is not an input."""
         outputs = {*self._written, *(file.parent for file in self._written)}
         return {
             path: one for path, one in self._read.items() if Path(path).absolute() not in outputs
@@ -48,7 +48,7 @@ class OpenedFiles:
             yield self
 
     def note_paths_in(self, value: Any) -> None:
-        """The files and folders that a parameter names, however deep in lists and tables."""
+        """Record the files and folders that a parameter names, also in nested lists and dicts."""
         if isinstance(value, Mapping | list | tuple):
             for member in value.values() if isinstance(value, Mapping) else value:
                 self.note_paths_in(member)
@@ -72,14 +72,14 @@ class OpenedFiles:
 
 
 def _names_data(value: Any) -> bool:
-    """A file or a folder, but none that holds the current one, and so maybe the results."""
+    """Whether the path exists and is not the current folder or above, where results may be."""
     # Unlike `Path.exists`, this takes text of any length.
     exists = isinstance(value, str | Path) and os.path.exists(value)  # noqa: PTH110
     return exists and not Path.cwd().is_relative_to(Path(value).resolve())
 
 
 def unwatched() -> contextlib.AbstractContextManager[None]:
-    """For regretlab's own files."""
+    """A context in which opened files are not recorded, for regretlab's own reads and writes."""
     return _watched_by(None)
 
 
@@ -106,6 +106,7 @@ def _install_hook() -> None:
 
 
 def _hear(event: str, arguments: tuple[Any, ...]) -> None:
+    """The audit hook: passes opened files, listed folders and databases to the active watcher."""
     if event not in ("open", "os.listdir", "os.scandir", "sqlite3.connect"):
         return
     watcher, given = _watcher.get(), arguments[0] or "."
@@ -114,12 +115,12 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
     is_written = event == "open" and bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
     # An update of a file that is there reads it too, as `np.load(…, mmap_mode="r+")` does.
     is_update = event == "open" and arguments[2] & os.O_RDWR and not arguments[2] & os.O_CREAT
-    with contextlib.suppress(ValueError):  # no path, which the call itself will say
+    with contextlib.suppress(ValueError):  # an invalid path; the audited call itself will raise
         watcher.note(Path(os.fsdecode(given)), is_written and not is_update)
 
 
 def _plug_in_asks() -> bool:
-    """Imports list the current folder too, and that changes with every result."""
+    """Whether a plug-in lists the folder. Imports list the ever-changing current one too."""
     frame = sys._getframe(2)
     while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in _LISTING_MODULES:
         frame = frame.f_back

@@ -1,6 +1,6 @@
-"""Tells the files that this user's own regretlab wrote from others, which may hold anybody's code.
+"""Signs the files that this user's regretlab writes, since loading another's could run any code.
 
-Hers carry an HMAC, made with a key that never leaves her data folder.
+The signature is an HMAC, made with a key that never leaves the user's data folder.
 """
 
 import contextlib
@@ -26,7 +26,7 @@ _trusts_all = contextvars.ContextVar("trusts_all", default=False)
 
 @contextlib.contextmanager
 def trusting(trust: bool | None) -> Iterator[None]:
-    """Inside this block, if `trust` is true, any file counts as her own."""
+    """Inside this block, if `trust` is true, `is_trusted` accepts any file."""
     token = _trusts_all.set(bool(trust) or _trusts_all.get())
     try:
         yield
@@ -35,7 +35,7 @@ def trusting(trust: bool | None) -> Iterator[None]:
 
 
 def taking_trust(function: Callable[..., Result]) -> Callable[..., Result]:
-    """Decorates a command that has the keyword `trust`, which the function itself does not get."""
+    """Decorate a function to take the keyword `trust`, and to run inside `trusting(trust)`."""
 
     @functools.wraps(function)
     def command(*arguments: Any, trust: bool | None = None, **keywords: Any) -> Result:
@@ -55,13 +55,13 @@ def signature_of(content: bytes) -> bytes:
 
 
 def is_trusted(content: bytes) -> bool:
-    """Whether the content ends in her signature of the rest, or she trusts it anyway."""
+    """Whether the content ends in this user's signature of the rest, or `trusting` is on."""
     rest, signature = content[:-SIGNATURE_SIZE], content[-SIGNATURE_SIZE:]
     return _trusts_all.get() or hmac.compare_digest(signature_of(rest), signature)
 
 
 def remember_folder(folder: Path) -> str:
-    """A token by which she, and nobody else, can find the folder again."""
+    """Store the folder's path locally, and return a token that only this user can resolve."""
     token = signature_of(str(folder).encode()).decode()
     with unwatched(), contextlib.suppress(OSError):
         (_folder() / f"folder-{token}").write_text(str(folder), "utf-8")
@@ -79,7 +79,7 @@ def _folder() -> Path:
 
 @functools.cache
 def _key(folder: Path) -> bytes:
-    """Where no key can be kept, one serves for this process alone."""
+    """Read or create the signing key. If it cannot be stored, it lasts for this process only."""
     file, key = folder / "key", secrets.token_bytes(_KEY_SIZE)
     with unwatched(), contextlib.suppress(OSError):
         folder.mkdir(0o700, parents=True, exist_ok=True)
