@@ -44,7 +44,7 @@ _OFFERED, _EXAMINED, _CLICKED = range(3)
 
 @compiled
 class CascadeUcbState(NamedTuple):
-    counts: Floats  # by item
+    counts: Floats  # per item: times offered, examined and clicked
     exploration: float
     scores: Floats
 
@@ -55,7 +55,7 @@ class CascadeUcbState(NamedTuple):
             if counts[_EXAMINED] == 0:
                 scores[position] = _UNTRIED
                 continue
-            if counts[_OFFERED] != offered:  # mostly all share one logarithm
+            if counts[_OFFERED] != offered:  # usually equal, so the logarithm is reused
                 offered, width = counts[_OFFERED], self.exploration * math.log(counts[_OFFERED])
             examined = counts[_EXAMINED]
             scores[position] = counts[_CLICKED] / examined + math.sqrt(width / examined)

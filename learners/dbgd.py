@@ -14,7 +14,7 @@ from regretlab.simulator.ranking import select_top
 from regretlab.simulator.rng import fold_in, new_key, normal
 from regretlab.simulator.state import State, copy_state
 
-# What a request's key is used for.
+# Separate random streams, derived from each request's key.
 _TIES, _DIRECTION, _COINS = range(3)
 
 
@@ -67,7 +67,7 @@ class DbgdState(NamedTuple):
     challenger_scores: Floats
     rankings: Ints  # a row per team
     page: Ints
-    teams: Floats  # the memo: who picked each place
+    teams: Floats  # which team picked each place; comes back to `learn` as `feedback.memo`
 
     def score(self, request: Request) -> Floats:
         return linear_scores(request, self.weights, self.scores)
@@ -86,7 +86,7 @@ class DbgdState(NamedTuple):
 
     def learn(self, request: Request, feedback: Feedback) -> None:
         if lead_of_second(feedback) > 0:
-            # The request's key gives the same direction again, however late it is.
+            # The request's key redraws the direction that was tried, however late the feedback.
             _draw_direction(fold_in(self.key, request.id), self.rate, self.direction)
             add_scaled(self.direction, 1.0, self.weights)
 

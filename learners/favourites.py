@@ -27,7 +27,7 @@ class OwnCounts(NamedTuple):
             points[item] += 1
 
     def add(self, request: Request, item: int) -> None:
-        pass  # the history holds all that it needs
+        pass  # the counts are read from the request's history
 
     def get_state(self) -> State:
         return {}

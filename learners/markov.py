@@ -7,7 +7,7 @@ import numpy as np
 from regretlab.learners.common.counting import Counting, rank_by_counts
 from regretlab.simulator.protocols import Config, Description
 
-# Too small to outweigh one more transition, as long as a count stays below 50 million.
+# Popularity's weight: too small to outweigh one more transition at counts below 50 million.
 _TIE_BREAK = 1e-9
 
 

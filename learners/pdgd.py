@@ -1,4 +1,4 @@
-"""Pairwise differentiable gradient descent."""
+"""Pairwise differentiable gradient descent (PDGD): online learning to rank from clicks."""
 
 import math
 from typing import NamedTuple
@@ -28,7 +28,7 @@ class Pdgd(Config):
     P(swapped)) cancels the bias of position. Late feedback is weighed with the scores that drew
     its page, and a click off the page counts as standing just below it. With `hidden`, s is the
     output of a network with a layer of so many sigmoid units, and its gradient takes the place of
-    x. Oosterhuis and de Rijke, Differentiable Unbiased Online Learning to Rank, 2018, have 64.
+    x. Oosterhuis and de Rijke, Differentiable Unbiased Online Learning to Rank, 2018, use 64.
 
     >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND
     >>> learner = Pdgd().start(WORLD, np.random.default_rng(0))
@@ -82,7 +82,7 @@ class Sampler(NamedTuple):
         return page
 
     def gradient(self, request: Request, feedback: Feedback, scores: Floats) -> np.ndarray:
-        """The places that she considered, with their coefficients. Spoils `scores`."""
+        """The places the user considered, with the gradient by each score. Overwrites `scores`."""
         places = _considered(feedback.shown[: len(self.page)], feedback.clicked, self.places)
         _fill_probabilities(request, places, scores)
         _fill_coefficients(places)
@@ -91,7 +91,7 @@ class Sampler(NamedTuple):
 
 @compiled
 class PdgdState(NamedTuple):
-    weights: Floats  # also the memo, which is copied if its feedback is late
+    weights: Floats  # also sent to `learn` as `feedback.memo`, copied if the feedback is late
     rate: float
     sampler: Sampler
     scores: Floats
@@ -127,7 +127,7 @@ class NeuralPdgd(NamedTuple):
         return self.layers.outputs(request, self.scores, self.sampler.buffer)
 
     def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
-        """The scores are the memo."""
+        """Sample a page. The scores come back to `learn` as `feedback.memo`."""
         return self.sampler.draw(request, scores), scores
 
     def learn(self, request: Request, feedback: Feedback) -> None:
@@ -163,7 +163,10 @@ def _considered(page: Ints, clicked: Ints, places: np.ndarray) -> np.ndarray:
 
 @kernel
 def _fill_probabilities(request: Request, places: np.ndarray, scores: Floats) -> None:
-    """Work upwards with Σe^s of all that is left held as mass·e^peak. Spoils `scores`."""
+    """Set each place's score and Plackett–Luce probability. Overwrites `scores`.
+
+    It works bottom-up, holding Σe^s of the candidates not yet placed as mass·e^peak.
+    """
     for place in places:
         place["score"], place["coefficient"] = scores[place["candidate"]], 0.0
         scores[place["candidate"]] = -np.inf

@@ -1,4 +1,7 @@
-"""The preference perceptron."""
+"""The preference perceptron, a linear ranker that learns from the user's improved ranking.
+
+y is the shown ranking and ȳ the user's. φ sums the top k's features x, discounted as in DCG.
+"""
 
 from typing import NamedTuple
 
@@ -39,7 +42,7 @@ class PerceptronState(NamedTuple):
     weights: Floats
     batch: int
     gathered: Floats  # the sum of the Δ of the current batch
-    answers: Ints  # its one entry counts them
+    answers: Ints  # one entry: the number of answers in the current batch
     scores: Floats
 
     def score(self, request: Request) -> Floats:

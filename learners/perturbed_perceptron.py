@@ -1,4 +1,7 @@
-"""The perturbed preference perceptron for ranking (3PR)."""
+"""The perturbed preference perceptron for ranking (3PR).
+
+φ of a ranking is the sum of its top k's features, discounted by position as in DCG.
+"""
 
 from typing import NamedTuple
 
@@ -14,7 +17,7 @@ from regretlab.simulator.ranking import select_top
 from regretlab.simulator.rng import below, fold_in, new_key, uniform
 from regretlab.simulator.state import State, copy_state
 
-# What a request's key is used for.
+# Separate random streams, derived from each request's key.
 _TIES, _OFFSET, _SWAPS = range(3)
 
 
@@ -57,7 +60,7 @@ class PerturbedPerceptronState(NamedTuple):
     key: int
     scores: Floats
     page: Ints
-    offset: Floats  # the memo: the place at which the first pair starts
+    offset: Floats  # where the first pair starts; comes back to `learn` as `feedback.memo`
     improved: Ints
 
     def score(self, request: Request) -> Floats:

@@ -12,7 +12,7 @@ class Random(Config):
     """Ranks at random: all its scores are equal, and ties fall by the run's seed."""
 
     needs_ranking: ClassVar = False
-    is_random: ClassVar = True  # though it draws nothing itself
+    is_random: ClassVar = True  # through the simulator's tie-breaking
 
     def start(self, world: Description, rng: np.random.Generator) -> FixedWeights:
         return FixedWeights(np.zeros(world.n_features), np.empty(world.max_candidates))

@@ -1,4 +1,7 @@
-"""A ranking SVM that is retrained as its examples grow."""
+"""A ranking SVM that is retrained as its examples grow.
+
+y is the shown ranking and ȳ the user's. φ sums the top k's features, discounted as in DCG.
+"""
 
 import warnings
 from typing import Any

@@ -35,7 +35,7 @@ class Recency(NamedTuple):
             points[request.history[-place]] += 1 / place
 
     def add(self, request: Request, item: int) -> None:
-        pass  # the history holds all that it needs
+        pass  # recency is read from the request's history
 
     def get_state(self) -> State:
         return {}

@@ -1,4 +1,7 @@
-"""The second-order preference perceptron."""
+"""The second-order preference perceptron.
+
+y is the shown ranking and ȳ the user's. φ sums the top k's features x, discounted as in DCG.
+"""
 
 from typing import NamedTuple
 
@@ -40,7 +43,7 @@ class SecondOrder(Config):
 @compiled
 class SecondOrderState(NamedTuple):
     weights: Floats
-    root: Floats  # of (λI + ΣΔΔᵀ)⁻¹
+    root: Floats  # a matrix square root of (λI + ΣΔΔᵀ)⁻¹
     difference: Floats
     step: Floats
     buffer: Floats
@@ -55,7 +58,7 @@ class SecondOrderState(NamedTuple):
             difference[feature] = 0.0
         add_difference(request, feedback.improved, feedback.shown, difference)
         if dot(difference, difference) > 0:
-            # w solves the least-squares problem w·Δ ≈ 1, so it follows by that problem's recursion.
+            # w solves the least-squares problem w·Δ ≈ 1, so this is recursive least squares.
             absorb(self.root, difference, self.step, self.buffer)
             add_scaled(self.step, 1 - dot(self.weights, difference), self.weights)
 

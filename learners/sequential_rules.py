@@ -44,13 +44,13 @@ class SequentialRules(Config):
 
 @compiled
 class Rules(NamedTuple):
-    """Rules are numbered from 1, so that 0 means none and untouched memory costs nothing."""
+    """Weighted item → item rules. They count from 1, so 0 means none and unused memory is free."""
 
     span: int
     table: Any  # of `RULE`
-    size: Ints  # its one entry counts the rules
-    firsts: np.ndarray  # by item: a rule from it
-    siblings: np.ndarray  # by rule: the next from the same item
+    size: Ints  # one entry: the number of rules
+    firsts: np.ndarray  # by item: the head of the linked list of rules from that item
+    siblings: np.ndarray  # by rule: the next rule in that list
     hashed: np.ndarray  # a hash table of the rules
 
     def add_points(self, request: Request, points: Floats) -> None:
@@ -67,7 +67,7 @@ class Rules(NamedTuple):
             _strengthen(self, before, item, 1 / place)
 
     def keep(self, count: int, threshold: float) -> None:
-        """Start again with those of the table's first rules that are heavier than this."""
+        """Rebuild the table from those of its first `count` rules that outweigh `threshold`."""
         clear(self.firsts)
         clear(self.hashed)
         self.size[0] = 0
@@ -90,7 +90,7 @@ class Rules(NamedTuple):
 
 @kernel
 def _slot(rules: Rules, before: Any, after: Any) -> int:
-    """Where the hash table has this rule, or else room for it."""
+    """The hash slot of the rule before → after, or the empty slot where it would go."""
     slot = fold_in(before << 32, after) % len(rules.hashed)
     while rules.hashed[slot]:
         rule = rules.table[rules.hashed[slot]]
@@ -113,7 +113,7 @@ def _strengthen(rules: Rules, before: Any, after: Any, weight: float) -> None:
 
 @kernel
 def _mean_weight(rules: Rules) -> float:
-    """Rounding never puts it below the lightest, so some rule is always dropped."""
+    """The rules' mean weight, never rounded below the lightest, so pruning always drops a rule."""
     total, lightest = 0.0, np.inf
     for rule in rules.table[1:]:
         total, lightest = total + rule.weight, min(lightest, rule.weight)

@@ -1,4 +1,4 @@
-"""Vector multiplication session-based nearest neighbours."""
+"""Session-based nearest neighbours (V-SKNN): recommends the items of similar past sessions."""
 
 from typing import Any, ClassVar, NamedTuple
 
@@ -14,8 +14,8 @@ from regretlab.simulator.protocols import Config, Description, Floats, Ints, Req
 from regretlab.simulator.ranking import select_top
 from regretlab.simulator.state import ABSENT, State, by_history, item_ids
 
-# A user's latest session: its number, its first row of her history and the row after it; and the
-# length of history and the time of her latest step.
+# A user's latest session: its id, and the rows [start, end) of her history that it covers.
+# `known` and `time` are the history's length and the time at her latest step.
 LATEST = np.dtype(
     [*((name, np.int64) for name in ("session", "start", "end", "known")), ("time", float)]
 )
@@ -77,12 +77,12 @@ def no_latest_sessions(n_users: int) -> np.ndarray:
 
 @compiled
 class Sessions(NamedTuple):
-    """Sets of items. A session has the number of its first entry, and is forgotten with it."""
+    """Past sessions as sets of items. A session's id is its first entry's; both expire together."""
 
-    entries: Ints  # a ring of sessions and items
+    entries: Ints  # ring buffer of (session, item)
     by_item: Chains
-    by_session: Chains  # by the slot of its first entry
-    told: Ints  # its one entry counts the entries
+    by_session: Chains  # keyed by the slot of the session's first entry
+    told: Ints  # a counter of all entries ever added
     buffer: Ints
 
     def oldest(self) -> int:
@@ -93,7 +93,7 @@ class Sessions(NamedTuple):
         return self.by_session.recall(key, session, self.told[0], self.buffer)
 
     def add(self, session: int, item: int) -> int:
-        """Returns the session, which is a new one in place of `NONE` or a forgotten one."""
+        """Add the item and return the session's id: a new one if it was `NONE` or had expired."""
         number, capacity = self.told[0], len(self.entries)
         if session < max(0, number + 1 - capacity):
             session, self.by_session.heads[number % capacity] = number, NONE
@@ -115,7 +115,7 @@ class Neighbours(NamedTuple):
     span: int
     pause: float
     # Buffers:
-    rows: Ints  # by the slot of a session: its row below, if `found` agrees
+    rows: Ints  # by session slot: its index in the arrays below; valid only if `found` agrees
     found: Ints
     similarities: Floats
     distances: Floats
@@ -140,7 +140,7 @@ class Neighbours(NamedTuple):
             own.session, own.start = NONE, own.end
         for row in range(own.end, len(request.history)):
             own.session = self.sessions.add(own.session, request.history[row])
-        if request.time >= own.time:  # or else it is late, and came with a later step's history
+        if request.time >= own.time:  # a late item was already added from a later step's history
             own.session = self.sessions.add(own.session, item)
             is_simultaneous = request.time == own.time and len(request.history) == own.known
             own.end = max(own.end + is_simultaneous, len(request.history) + 1)
@@ -175,7 +175,7 @@ def _link_all(sessions: Sessions) -> None:
 
 @kernel
 def _find(state: Neighbours, present: Ints, own_session: int) -> int:
-    """List the other sessions that share an item with this one, and return their number."""
+    """List the other sessions that share an item with `present`, with similarities. Count them."""
     sessions, size = state.sessions, 0
     oldest, capacity, buffer = sessions.oldest(), len(state.rows), sessions.buffer[: state.sample]
     for place in range(len(present) - 1, -1, -1):

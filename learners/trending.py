@@ -1,4 +1,4 @@
-"""The baseline that follows fashion."""
+"""The baseline that ranks items by their recent popularity."""
 
 from typing import ClassVar, NamedTuple
 
@@ -28,8 +28,8 @@ class Trending(Config):
 
 @compiled
 class Window(NamedTuple):
-    items: Ints  # a ring
-    oldest: Ints  # its one entry is the slot that the next item takes
+    items: Ints  # ring buffer of the latest searched items
+    oldest: Ints  # one entry: the slot that the next item takes
     counts: Floats  # by item
 
     def add_points(self, request: Request, points: Floats) -> None:

@@ -1,1 +1,1 @@
-"""BPR-FM: a factorization machine trained on pairs."""
+"""BPR-FM: a factorization machine trained on pairs, by Bayesian personalised ranking."""

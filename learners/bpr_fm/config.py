@@ -16,8 +16,8 @@ from regretlab.simulator.name_features import N_PREFIX_FEATURES, NAME_FEATURES
 from regretlab.simulator.protocols import Config, Description
 from regretlab.simulator.rng import new_key
 
-# How fast each block learns, as a multiple of `rate`. Every step of a user moves her vector, which
-# would chase her latest search at the pace that suits a name.
+# Each parameter block's learning rate, as a multiple of `rate`. The user's is low: each of her
+# steps moves her vector, which at a name's rate would chase her latest search.
 _PACE = {
     "candidate": 0.6,
     "last name": 1.3,
@@ -29,7 +29,7 @@ _PACE = {
     "feature vector": 0.06,
 }
 _DAMPING = 4.0  # what AdaGrad's sums of squares start from
-# The spread of the random vectors. The context's vectors start at zero, so they add no noise.
+# Standard deviations of the initial vectors. User and history vectors start at 0, to add no noise.
 _NAME_SPREAD, _FEATURE_SPREAD = 0.1, 0.03
 
 FixedPrefixes = Annotated[
@@ -82,7 +82,7 @@ class BprFm(Config):
         if isinstance(self.prefix, tuple):
             world.require(features=NAME_FEATURES)
             prefixes.values[:N_PREFIX_FEATURES] = self.prefix
-        # The counts are left to the factors. What follows them tells of items and contexts.
+        # Count features are left to the factors. The later ones, on items and contexts, are used.
         width = N_PREFIX_FEATURES if has_prefixes else world.n_features
         further = range(len(NAME_FEATURES), world.n_features) if has_prefixes else ()
         slots = len(pairing.items)

@@ -1,4 +1,7 @@
-"""The settings of BPR-FM when it may go over a whole log many times."""
+"""The settings of offline BPR-FM, which trains for several epochs over a whole log.
+
+τ (`tau`) is the mean rank of the sampled negatives, as a share of the catalogue.
+"""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -12,7 +15,7 @@ from regretlab.learners.bpr_fm.pairs import Pairs
 from regretlab.simulator.name_features import LAGS, N_PREFIX_FEATURES
 from regretlab.simulator.protocols import Description
 
-# A negative costs 1/τ scores, and the best of fewer than four is far from exponential in rank.
+# A negative is the best of 1/τ scored names. Under four, its rank is far from exponential.
 Tau = Annotated[float, Field(ge=0.001, le=0.25)]
 
 
@@ -47,7 +50,7 @@ class OfflineBprFm(BprFm):
     def trainer(
         self, world: Description, prefixes: Prefixes, tau: float, rng: np.random.Generator
     ) -> Trainer:
-        """An untrained model, and what takes its steps."""
+        """Build a `Trainer` around an untrained model."""
         machine, slots = self.start(world, rng), 1 + self.negatives
         assert isinstance(machine, NameMachine)
         return Trainer(

@@ -1,4 +1,4 @@
-"""A trained BPR-FM as plain arrays, which may stand for the average of several."""
+"""A trained BPR-FM (factorization machine) as plain arrays: one model, or an average of several."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -24,12 +24,12 @@ class Ensemble:
     last_names: Float32s
     past_names: Float32s
     biases: Floats
-    prefix_weights: Floats  # by lag and length
+    prefix_weights: Floats  # by lag (last or next-to-last name) and length of the shared prefix
     span: int  # how many of the latest names make the history
 
     @classmethod
     def of(cls, factors: Factors, weights: Floats) -> "Ensemble":
-        """A view of one model, which changes as that learns."""
+        """A view of one model's arrays, which changes as the model learns."""
         context = factors.context
         tables = factors.candidates, context.users, context.last_names, context.past_names
         by_lag = weights[:N_PREFIX_FEATURES].reshape(LAGS, PREFIX_LENGTHS)
@@ -40,7 +40,7 @@ class Ensemble:
 
     @classmethod
     def averaging(cls, members: Iterator["Ensemble"], count: int) -> "Ensemble":
-        """Each of the `count` members is copied before the next is asked for."""
+        """Average `count` models. Each is copied before the next is taken from `members`."""
         first = next(members)
         width = first.candidates.shape[1]
         tables = {

@@ -1,4 +1,7 @@
-"""The steps of BPR-FM over the searches of a log, in any order and as often as wanted."""
+"""Offline BPR-FM training: gradient steps over a log's searches, in any order and for any epochs.
+
+Each step raises the searched item ("name") above sampled negatives. Lag 0 is the user's last name.
+"""
 
 from typing import NamedTuple
 
@@ -12,11 +15,11 @@ from regretlab.simulator.name_features import PREFIX_LENGTHS
 from regretlab.simulator.protocols import Floats, Ints, Request
 from regretlab.simulator.rng import fold_in
 
-_AHEAD = 2  # steps
+_AHEAD = 2  # how many steps ahead memory is prefetched
 
 
 class Searches(NamedTuple):
-    """What there is to learn from."""
+    """The training examples: each search of a log, with the history before it."""
 
     names: Ints  # of every row, sorted by user and then by time
     steps: Ints  # for each search: the user, the start and end of her history in `names`, its row
@@ -30,7 +33,7 @@ class Prefixes(NamedTuple):
     lettered: Floats  # 0 for a bare number, which has no prefixes; otherwise 1
 
     def shared(self, earlier: int, name: int) -> int:
-        """For how many of the 6 lengths the two have the same prefix."""
+        """How many leading letters the two names share, up to 6."""
         m, ranges = 0, self.ranges
         while m < PREFIX_LENGTHS and ranges[earlier, m, 0] <= name < ranges[earlier, m, 1]:
             m += 1
@@ -52,7 +55,7 @@ class Trainer(NamedTuple):
     prefix_weights: Weights
     lags: int  # how many of the last names' prefixes count
     few: int  # a negative is the best of so many names
-    everything: Ints
+    everything: Ints  # all names' ids
     # Buffers for the searched name and its negatives:
     pairs: Pairs
     scores: Floats
@@ -74,7 +77,7 @@ class Trainer(NamedTuple):
             self.step_prefixes(request.history, names[:size])
 
     def prefetch_negatives(self, request: Request, key: int) -> None:
-        """Uniform ones follow from their step's key alone, so they are known ahead."""
+        """Prefetch a later step's negatives, if uniform: those depend only on the step's key."""
         for draw in range(len(self.pairs.items) - 1 if self.few == 1 else 0):
             _prefetch_name(self.factors, best_of_few(self, request, 1, fold_in(key, draw)))
 
@@ -116,7 +119,7 @@ def _take_steps(trainer: Trainer, searches: Searches, key: int) -> None:
 
 @kernel
 def _prefetch_search(factors: Factors, searches: Searches, i: int) -> None:
-    """Steps come in random order, and would otherwise wait for memory."""
+    """Prefetch what a later step reads. Steps come in random order, and would wait for memory."""
     names, steps = searches
     user, row = steps[i + _AHEAD, 0], steps[i + _AHEAD, 3]
     prefetch_row(factors.context.users.values, user)

@@ -1,4 +1,7 @@
-"""BPR-FM where the candidates are a catalogue of names."""
+"""Online BPR-FM on a catalogue of items ("names"): a latent-factor score plus a linear term.
+
+The linear term mainly weighs prefixes: leading letters shared with the user's last two names.
+"""
 
 from typing import NamedTuple
 
@@ -27,7 +30,7 @@ class NameMachine(NamedTuple):
     learned: Ints  # the features whose weights take steps
     reads_prefixes: bool
     pairing: Pairing
-    scores: Float32s  # in whole tiles
+    scores: Float32s  # padded, as `score_buffer` makes it
     # Buffers for each item of a step:
     rows: Floats  # its features, or only its prefixes
     item_scores: Floats
@@ -35,12 +38,12 @@ class NameMachine(NamedTuple):
 
     @property
     def explores(self) -> bool:
-        """Its `present` gives no page, but only a memo of negatives."""
+        """False: `present` never changes the page, and only draws negatives for `learn`."""
         return False
 
     @property
     def factor_model(self) -> tuple[Factors, Floats]:
-        """Its factors, and weights of which those of the prefixes are the first."""
+        """The latent factors, and the linear weights, which begin with the prefix features'."""
         return self.factors, self.prefixes.values
 
     def score(self, request: Request) -> Floats:
@@ -74,7 +77,7 @@ class NameMachine(NamedTuple):
         prefetch_features(request.features, name)
 
     def score_one(self, request: Request, name: int, row: Floats) -> float:
-        """It leaves the name's prefix features in `row`."""
+        """One name's whole score. Its features are left in `row`, if the model reads any."""
         score = np.float64(self.factors.score_one(name))
         if self.reads_prefixes:
             clear(row)

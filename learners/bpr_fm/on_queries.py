@@ -1,4 +1,4 @@
-"""BPR-FM over real-valued features: w·x + Σ_{i<j} ⟨v_i, v_j⟩·x_i·x_j."""
+"""BPR-FM on real-valued features x: w·x + Σ_{i<j} ⟨v_i, v_j⟩·x_i·x_j, with v_i an embedding."""
 
 from typing import Any, NamedTuple
 
@@ -34,7 +34,7 @@ class Quadratic(NamedTuple):
     gradient: Float32s  # a buffer for the gradient in one vector
 
     def score_into(self, request: Request, position: int, slot: int) -> float:
-        """A candidate's score, leaving in `slot` what `step` needs of it."""
+        """Score a candidate, and keep its x and Σ x_i·v_i in buffer row `slot` for `step`."""
         x, total, score = self.rows[slot], self.sums[slot], 0.0
         clear(x)
         clear(total)

@@ -1,4 +1,4 @@
-"""Turns feedback into pairs of a preferred candidate and another, and pairs into gradients."""
+"""Turns feedback into BPR's pairs (preferred candidate, negative), and pairs into gradients."""
 
 import math
 from typing import Any, NamedTuple
@@ -12,7 +12,8 @@ from regretlab.simulator.jit.dispatch import optional_method
 from regretlab.simulator.protocols import Description, Feedback, Floats, Ints, Request
 from regretlab.simulator.rng import below, fold_in
 
-# Most negatives are the best of a few names. That seldom reaches the very top, which the page does.
+# Most negatives are the best-scored of `_FEW` random names. That seldom reaches the very top, so
+# one in five comes from the page shown or, without a page, is the best of `_MANY`.
 _FEW, _ONE_FROM_THE_PAGE_IN = 16, 5
 _MANY = 64
 
@@ -41,7 +42,7 @@ class Pairing(NamedTuple):
     """Reads the pairs from an answer. They stay valid until the next answer is read."""
 
     searches: bool  # the user names an item, seen or not
-    reorders: bool  # her top k is an order of preference, which that of clicks is not
+    reorders: bool  # the user's top k is in order of preference, unlike clicks
     negatives: int
     key: int
     drawn: Floats
@@ -49,7 +50,7 @@ class Pairing(NamedTuple):
     beats_from: Ints
 
     def draw(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
-        """No page, and as a memo negatives drawn by their rank, while all scores are at hand."""
+        """For `present`: an empty page, and negatives drawn by rank while scores are at hand."""
         key = fold_in(self.key, request.id)
         for draw in range(len(self.drawn)):
             self.drawn[draw] = best_of_few(_Scored(scores), request, _FEW, fold_in(key, draw))
@@ -62,7 +63,7 @@ class Pairing(NamedTuple):
         return _against_passed_over(self, feedback, key)
 
     def pairs_without_ranking(self, model: Any, request: Request, searched: Ints) -> Pairs:
-        """The model scores only the names that are drawn. The best of many stands for the page."""
+        """Pair the searched names with negatives when nothing was ranked, scoring only draws."""
         items, size, key = self.items, _put_first(self, searched), fold_in(self.key, request.id)
         for draw in range(self.negatives):
             few = _MANY if (request.id + draw) % _ONE_FROM_THE_PAGE_IN == 0 else _FEW
@@ -89,7 +90,7 @@ def pairing_for(world: Description, negatives: int, key: int) -> Pairing:
 
 @kernel
 def _against_negatives(pairing: Pairing, request: Request, feedback: Feedback, key: int) -> Pairs:
-    """What she searched beats names from the page, and names drawn by their rank."""
+    """Pair each searched name with negatives from the page and those that `draw` made."""
     items, shown, searched = pairing.items, feedback.shown, feedback.clicked
     size = _put_first(pairing, searched)
     for draw in range(pairing.negatives if size else 0):
@@ -103,7 +104,7 @@ def _against_negatives(pairing: Pairing, request: Request, feedback: Feedback, k
 
 @kernel
 def best_of_few(model: Any, request: Request, few: int, key: int) -> int:
-    """Draws one of n candidates with a probability of about exp(−rank/τ), where τ = n / `few`."""
+    """The best-scored of `few` uniform draws from n candidates: P ∝ about exp(−rank·few/n)."""
     size = max(1, n_so_far(request))
     if few == 1:
         return below(key, 0, size)
@@ -125,9 +126,9 @@ def _prefetch(model: Any, request: Request, candidate: int) -> None:
 
 @kernel
 def _against_passed_over(pairing: Pairing, feedback: Feedback, key: int) -> Pairs:
-    """What she put first or clicked beats what she looked at and placed lower.
+    """Pair what the user put first or clicked with what she looked at and placed lower.
 
-    Of a long list, the first `negatives` that she passed over count, and as many of the rest.
+    Of a long list, the first `negatives` she passed over count, and as many drawn from the rest.
     """
     items, shown, limit = pairing.items, feedback.shown, pairing.negatives
     chosen = feedback.improved if pairing.reorders else feedback.clicked

@@ -1,6 +1,6 @@
-"""Notices that tastes have changed, and lets a fresh model take the place of the old one.
+"""Drift detection: notices that tastes have changed, and replaces the model with a fresh one.
 
-When answers grow harder to predict, a fresh model is tried beside the old. It takes over only if
+When the loss rises, a fresh model (the challenger) is tried beside the old. It takes over only if
 it predicts clearly better, so a false alarm costs some time and changes no ranking.
 """
 
@@ -13,12 +13,12 @@ from regretlab.learners.choice_newton.choice_model import ChoiceModel
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Ints, Request
 
-# Page's cumulative sum of the answers' losses, in standard deviations above their recent mean.
+# Page's CUSUM test on the answers' losses, in standard deviations above their recent mean.
 _SLACK, _MOST_SURPRISE, _ALARM = 0.3, 3.0, 8.0
 _FEWEST_ANSWERS, _RECENT_ANSWERS, _LEAST_VARIANCE = 20, 500, 0.01
 # A trial ends at one of these leads in log-likelihood, or after so many answers.
 _WINS, _LOSES, _LONGEST_TRIAL = 10.0, -60.0, 1000
-_WORST_LOSS = 3.0  # beyond that of a guess, so that no single pick decides
+_WORST_LOSS = 3.0  # cap on a pick's loss above a uniform guess's, so no single pick decides
 
 _TALLY = np.dtype(
     [
@@ -29,7 +29,7 @@ _TALLY = np.dtype(
         ("variance", float),
         ("surprise", float),  # the cumulative sum
         ("answers_left", int),  # of the trial; 0 if there is none
-        ("lead", float),  # of the challenger
+        ("lead", float),  # the challenger's advantage in log-likelihood
     ]
 )
 
@@ -40,6 +40,7 @@ class Watch(NamedTuple):
     tally: Any  # its one entry is a `_TALLY`
 
     def teach(self, model: ChoiceModel, request: Request, options: Ints, pick: int) -> None:
+        """Train the model, and any challenger on trial, on one pick, and record the loss."""
         if len(options) < 2:
             return
         tally, worst = self.tally[0], math.log(len(options)) + _WORST_LOSS
@@ -49,7 +50,10 @@ class Watch(NamedTuple):
             tally.lead += loss - min(self.challenger.learn(request, options, pick), worst)
 
     def end_answer(self, model: ChoiceModel) -> None:
-        """An answer without picks left the ranking as it was, and so has no loss."""
+        """Update the drift test after an answer, and start or end the challenger's trial.
+
+        An answer without picks left the ranking as it was, so its loss is 0.
+        """
         tally = self.tally[0]
         _add_surprise(tally, tally.loss / max(1, tally.picks))
         tally.loss, tally.picks = 0.0, 0

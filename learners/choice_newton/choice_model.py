@@ -1,4 +1,7 @@
-"""A softmax model of one choice among candidates, fitted by online Newton steps."""
+"""A softmax model of which option a user picks, fitted by online Newton steps.
+
+An option's logit is linear in its features and in features of its place (position bias).
+"""
 
 import math
 from typing import NamedTuple
@@ -27,7 +30,7 @@ def place_features(n_places: int) -> Floats:
 def start_model(world: Description, ridge: float, rate: float, key: int) -> "ChoiceModel":
     places = place_features(world.max_candidates)
     if world.feedback == "search":
-        places = np.empty((world.max_candidates, 0))  # she searches whatever was shown
+        places = np.empty((world.max_candidates, 0))  # a search has no position bias
     size = world.n_features + places.shape[1]
     parameters, gradient, step, buffer = np.zeros((4, size))
     scores, probabilities = np.empty((2, world.max_candidates))
@@ -40,7 +43,7 @@ def start_model(world: Description, ridge: float, rate: float, key: int) -> "Cho
 @compiled
 class ChoiceModel(NamedTuple):
     parameters: Floats  # the weights of a candidate's features, then those of its place
-    root: Floats  # of A⁻¹, where A = λI + Σggᵀ
+    root: Floats  # square root of A⁻¹, where A = ridge·I + Σggᵀ over past gradients g
     places: Floats
     ridge: float
     rate: float
@@ -103,7 +106,7 @@ class ChoiceModel(NamedTuple):
     def set_state(self, state: State) -> None:
         if len(state["parameters"]) == len(self.parameters):
             return copy_state(state, self.get_state())
-        # Only one of the two users is swayed by places, so only the features' weights carry over.
+        # Only one of the two models has place weights, so only the features' weights carry over.
         n = len(self.parameters) - self.places.shape[1]
         self.parameters[:n] = state["parameters"][:n]
         self.root[:n, :n] = np.linalg.qr(state["root"][:n].T).R.T  # a root of that corner of S·Sᵀ
@@ -129,7 +132,7 @@ def _probabilities(model: ChoiceModel, request: Request, options: Ints) -> Float
 
 @kernel
 def _thin(probabilities: Floats, draw: float) -> None:
-    """Round them to multiples of 1/EXACT_OPTIONS, without bias (systematic sampling)."""
+    """Round probabilities to multiples of 1/EXACT_OPTIONS, without bias (systematic sampling)."""
     reach, taken = draw, 0
     for place in range(len(probabilities)):
         reach += probabilities[place] * EXACT_OPTIONS

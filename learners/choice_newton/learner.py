@@ -1,4 +1,7 @@
-"""choice-newton, regretlab's own learner for preference feedback."""
+"""choice-newton, regretlab's own learner for preference feedback.
+
+It has a class for each kind of feedback, which turns an answer into picks among options.
+"""
 
 from typing import NamedTuple
 
@@ -179,7 +182,7 @@ def _moves_anything(improved: Ints, shown: Ints) -> bool:
 
 @kernel
 def _options(seen: Ints, taken: Ints, pick: int, buffer: Ints) -> Ints:
-    """The pick and what she saw and had not taken, in the order shown; an unseen pick is last."""
+    """The pick and the seen candidates not `taken`, in the order shown; an unseen pick is last."""
     size = 0
     for candidate in seen:
         if candidate == pick or not holds(taken, candidate):

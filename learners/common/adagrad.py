@@ -1,4 +1,4 @@
-"""Parameters that follow a gradient in AdaGrad steps (Duchi, Hazan and Singer 2011)."""
+"""Weights and embedding vectors trained by AdaGrad ascent (Duchi, Hazan and Singer 2011)."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -17,10 +17,10 @@ Float32s = NDArray[np.float32]
 
 @compiled
 class Weights(NamedTuple):
-    """Numbers, each with a step size of its own."""
+    """Scalar weights with L2 regularisation, each with its own step size."""
 
     values: Floats
-    squares: Floats  # of each one's gradients so far, on top of a start that damps the first steps
+    squares: Floats  # summed squared gradients, from a positive start that damps the first steps
     rate: float
     regularisation: float
 
@@ -31,10 +31,10 @@ class Weights(NamedTuple):
 
 
 class Vectors(NamedTuple):
-    """A vector a row, each with one step size for all its entries."""
+    """An embedding table. Each row has one step size for all its entries."""
 
     values: Float32s
-    squares: Floats  # of the lengths of each row's gradients, as in `Weights`
+    squares: Floats  # per row: summed squared gradient norms, with a start as in `Weights`
     rate: float
     regularisation: float
 
@@ -42,7 +42,7 @@ class Vectors(NamedTuple):
 def state_of(
     parameters: Weights | Vectors, mark: Callable[[np.ndarray], np.ndarray] = np.asarray
 ) -> State:
-    """`mark` is `by_item` or `by_user`, if its rows go by either."""
+    """The arrays to save. `mark` is `by_item` or `by_user` if the rows are indexed by those ids."""
     return {"values": mark(parameters.values), "squares": mark(parameters.squares)}
 
 
@@ -54,7 +54,7 @@ def _squared_gradient(direction: Any, along: Any, values: Any, back: Any) -> Any
 
 @kernel
 def step_row(vectors: Vectors, row: int, scale: float, direction: Float32s) -> None:
-    """Step one vector, in which the likelihood has the gradient `scale` × `direction`."""
+    """Take an AdaGrad step on one row, whose likelihood gradient is `scale` × `direction`."""
     values, along, back = vectors.values, np.float32(scale), np.float32(2 * vectors.regularisation)
     vectors.squares[row] += _squared_gradient(direction, along, values[row], back)
     size = np.float32(vectors.rate / np.sqrt(vectors.squares[row]))

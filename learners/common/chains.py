@@ -1,4 +1,7 @@
-"""Lists of numbered entries, latest first, that can be read as they stood at an earlier moment."""
+"""Linked lists that index a ring buffer by key, such as all searches for one item, latest first.
+
+Entries are numbered as they arrive. A list can be read as of a `moment`: before that entry came.
+"""
 
 from typing import NamedTuple
 
@@ -16,8 +19,8 @@ class Chains(NamedTuple):
 
     heads: Ints  # by key
     # By slot:
-    older: Ints
-    leaps: Ints  # to a far older entry, so that a moment is found in log time (Myers 1983)
+    older: Ints  # the previous entry of the same list
+    leaps: Ints  # skip pointer to an older entry, to find a moment in log time (Myers 1983)
     spans: Ints  # how many entries the leap goes back
 
     def add(self, key: int, entry: int) -> None:
@@ -32,12 +35,12 @@ class Chains(NamedTuple):
         self.older[slot], self.leaps[slot], self.spans[slot] = previous, leap, span
 
     def add_without_leap(self, key: int, entry: int, slot: int) -> None:
-        """Several times as fast, for entries that lie before nearly every moment asked for."""
+        """`add` without a skip pointer: several times as fast, for entries rarely skipped over."""
         self.older[slot] = self.leaps[slot] = self.heads[key]
         self.spans[slot], self.heads[key] = 1, entry
 
     def recall(self, key: int, oldest: int, moment: int, buffer: Ints) -> Ints:
-        """The slots of the latest entries from `oldest` up to `moment`, as many as fit `buffer`."""
+        """The slots of the key's latest entries in [oldest, moment), as many as fit `buffer`."""
         capacity, entry, size = len(self.older), self.heads[key], 0
         while entry >= max(moment, oldest):
             leap = self.leaps[entry % capacity]

@@ -13,7 +13,7 @@ from regretlab.simulator.state import ABSENT, State, by_item, item_ids
 
 @compiled
 class FixedWeights(NamedTuple):
-    """For a world that has the counts among its features."""
+    """A linear ranker that never learns, for worlds whose features include the counts."""
 
     weights: Floats
     scores: Floats
@@ -32,9 +32,9 @@ class FixedWeights(NamedTuple):
 
 
 class ClickCounts:
-    """It counts what was clicked: in any other world with items, and once it has been saved."""
+    """Counts clicks and item-to-item transitions: where the world does not, or once saved."""
 
-    # Rows of the items, those that followed them, and how often: as saved, in sorted order.
+    # Transitions loaded from a saved state. Rows: item (sorted), next item, count.
     _earlier = np.empty((3, 0), np.int64)
 
     def __init__(self, n_items: int, by_count: float, by_transition: float) -> None:
@@ -87,7 +87,7 @@ Counting = FixedWeights | ClickCounts
 
 
 def rank_by_counts(world: Description, count: float, count_after_last: float = 0.0) -> Counting:
-    """Scores by these weights on the logarithms of the two counts."""
+    """A ranker by the weighted logs of an item's count, overall and after the user's last item."""
     world.require("items", *(["histories"] if count_after_last else []))
     weights = {"count": count, "count_after_last": count_after_last}
     if not weights.keys() <= set(world.feature_names):
@@ -97,7 +97,7 @@ def rank_by_counts(world: Description, count: float, count_after_last: float = 0
 
 
 def with_own_counts(learner: Any, world: Description) -> Any:
-    """In place of a learner that only reads the world's counts, one that can take them along."""
+    """Swap a learner that reads the world's counts for an empty `ClickCounts`, which has state."""
     if not (isinstance(learner, FixedWeights) and learner.weights.any()):
         return learner
     weights = dict(zip(world.feature_names, learner.weights.tolist()))

@@ -30,7 +30,10 @@ def check_width(n_features: int) -> None:
 
 @kernel
 def absorb(root: Floats, vector: Floats, solved: Floats, buffer: Floats) -> None:
-    """Add vvᵀ to A, and write the new A⁻¹v to `solved`. All vectors have the same length."""
+    """Add vvᵀ to A by updating `root` (S) in place, and write the new A⁻¹v to `solved`.
+
+    v is `vector`. `solved` and `buffer` have its length.
+    """
     size = len(vector)
     for column in range(size):
         buffer[column] = 0.0

@@ -1,4 +1,7 @@
-"""Δ = φ(ȳ) − φ(y): the direction in which the user's answer improves on what was shown."""
+"""The preference perceptron's update, Δ = φ(ȳ) − φ(y).
+
+y is the shown ranking and ȳ the user's. φ sums the top k's features, discounted as in DCG.
+"""
 
 from regretlab.simulator.features import add_row
 from regretlab.simulator.jit.compiling import kernel

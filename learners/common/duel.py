@@ -1,4 +1,4 @@
-"""Shows the interleaving of two fixed rankers, and counts the clicks."""
+"""Compares two fixed rankers by showing their team-draft interleaving and counting the clicks."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ _TIES, _COINS = range(2)
 
 
 class Duel:
-    """The rankers are scores by item id. A ranker that meets itself shows its own ranking."""
+    """Each ranker is a table of scores by item id. Two equal rankers show their own ranking."""
 
     def __init__(self, first: Floats, second: Floats, pages: int) -> None:
         self._tables = np.array([first, second], np.float64)
@@ -38,7 +38,7 @@ class Duel:
 class DuelState(NamedTuple):
     tables: Floats
     clicks: Floats  # by request
-    leads: Floats
+    leads: Floats  # by request: the second ranker's clicks minus the first's
     key: int
     scores: Floats
     rankings: Ints

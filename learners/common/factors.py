@@ -1,4 +1,7 @@
-"""The factorised part of a name's score: w_n + ⟨v_n, v_user + v_last + mean v_history⟩."""
+"""The latent-factor score of an item ("name") n: w_n + ⟨v_n, v_user + v_last + mean v_history⟩.
+
+w_n is a bias. The v embed the item, the user, her last item and her recent items.
+"""
 
 from typing import NamedTuple
 
@@ -23,7 +26,7 @@ from regretlab.simulator.state import State, by_item, by_user, copy_state
 
 @compiled
 class Context(NamedTuple):
-    """The user, last-name and history blocks, and their summed vector for one request."""
+    """The embeddings of users, last names and history names, and their sum for one request."""
 
     users: Vectors
     last_names: Vectors
@@ -36,7 +39,7 @@ class Context(NamedTuple):
     is_member: NDArray[np.bool_]  # by name; all false between calls
 
     def gather(self, user: int, history: Ints) -> None:
-        """Set `vector`."""
+        """Set `vector` to v_user + v_last + mean v_history."""
         clear(self.vector)
         if self.has_user:
             add_vector(self.users.values, user, 1.0, self.vector)
@@ -70,7 +73,7 @@ class Context(NamedTuple):
 
 @compiled
 class Factors(NamedTuple):
-    """Each method works in the context that was last gathered."""
+    """The factor model. Its methods use the context vector of the last `context.gather`."""
 
     context: Context
     biases: Weights
@@ -97,7 +100,7 @@ class Factors(NamedTuple):
         self.context.step(user, history, self.gradient)
 
     def publish(self, names: Ints) -> None:
-        """Let `add_scores` see the steps that these names have taken."""
+        """Copy these names' updated vectors and biases to the tiles that `add_scores` reads."""
         self.tiles.publish(self.candidates.values, self.biases.values, names)
 
     def get_state(self) -> State:

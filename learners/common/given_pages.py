@@ -1,4 +1,4 @@
-"""Shows pages that were made beforehand, and notes their clicks."""
+"""A stand-in learner that shows rankings fixed beforehand, and records the clicks on them."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from regretlab.simulator.protocols import Description, Feedback, Floats, Ints, R
 
 
 class GivenPages:
-    """Each request has a row of item ids, filled up with −1. A query's ids are consecutive."""
+    """`pages` has a row of item ids per request, padded with −1. A query's ids are consecutive."""
 
     def __init__(self, pages: Ints) -> None:
         self._pages, self.clicks = pages, np.zeros(pages.shape, np.int64)

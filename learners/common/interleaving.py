@@ -1,4 +1,4 @@
-"""Team-draft interleaving of two rankings."""
+"""Team-draft interleaving: two rankings ("teams") take turns to fill one page, and clicks vote."""
 
 from regretlab.learners.common.pages import holds
 from regretlab.simulator.jit.compiling import kernel
@@ -10,7 +10,7 @@ _NOBODY, _FIRST, _SECOND = -1, 0, 1
 
 @kernel
 def team_draft(rankings: Ints, coins: int, page: Ints, teams: Floats) -> None:
-    """Below the shared top, a coin says who goes first in each round, and each picks its best."""
+    """Fill `page` and `teams`. Below the shared top, a coin decides who picks first each round."""
     shared = 0
     while shared < len(page) and rankings[_FIRST, shared] == rankings[_SECOND, shared]:
         page[shared], teams[shared] = rankings[_FIRST, shared], _NOBODY
@@ -18,7 +18,7 @@ def team_draft(rankings: Ints, coins: int, page: Ints, teams: Floats) -> None:
     for place in range(shared, len(page)):
         pick = place - shared
         team = (below(coins, pick // 2, 2) + pick) % 2
-        best = shared + pick // 2  # each of its earlier picks has used up at least one
+        best = shared + pick // 2  # each earlier round used up at least one of the team's items
         while holds(page[:place], rankings[team, best]):
             best += 1
         page[place], teams[place] = rankings[team, best], team
@@ -26,7 +26,7 @@ def team_draft(rankings: Ints, coins: int, page: Ints, teams: Floats) -> None:
 
 @kernel
 def lead_of_second(feedback: Feedback) -> int:
-    """The second team's clicks less the first's. The memo holds the teams."""
+    """The second team's clicks minus the first's. `feedback.memo` holds each place's team."""
     teams, lead = feedback.memo, 0
     for place in range(min(len(teams), len(feedback.shown))):
         if holds(feedback.clicked, feedback.shown[place]):

@@ -1,4 +1,4 @@
-"""A network on a request's features, with one hidden layer: s = Σ_j v_j·σ(w_j·x + b_j)."""
+"""Neural PDGD's scorer: one hidden layer of sigmoids on features x, s = Σ_j v_j·σ(w_j·x + b_j)."""
 
 import math
 from typing import NamedTuple
@@ -29,7 +29,7 @@ class Layers(NamedTuple):
         return scores
 
     def add_gradient(self, request: Request, candidate: int, scale: float) -> None:
-        """Add `scale` times that of one candidate's score."""
+        """Add `scale` times the gradient of one candidate's score to `gradient`."""
         clear(self.row)
         add_row(request, candidate, 1.0, self.row)
         for j in range(len(self.weights)):
@@ -47,7 +47,7 @@ class Layers(NamedTuple):
 
 
 def untrained_layers(world: Description, units: int, rng: np.random.Generator) -> Layers:
-    """With Glorot and Bengio's spreads."""
+    """A network with Glorot and Bengio's normal initialisation."""
     inputs, weights = world.n_features, np.zeros((units, world.n_features + 2))
     weights[:, :_BIAS] = rng.normal(0, math.sqrt(2 / (inputs + units)), (units, inputs))
     weights[:, _OUTPUT] = rng.normal(0, math.sqrt(2 / (units + 1)), units)

@@ -1,4 +1,4 @@
-"""Looking things up on a page, which is short enough to be searched from the top."""
+"""Linear searches on a page: the short list of candidates shown to the user."""
 
 from regretlab.simulator.jit.compiling import kernel
 from regretlab.simulator.protocols import Ints
@@ -14,7 +14,7 @@ def holds(positions: Ints, candidate: int) -> bool:
 
 @kernel
 def depth_read(page: Ints, clicked: Ints) -> int:
-    """How much of the page she is taken to have read: down to one place past her last click."""
+    """How many places the user is assumed to have read: down to one past her last click."""
     depth = 0
     for candidate in clicked:
         place = 0

@@ -1,4 +1,4 @@
-"""What the rivals on logs share: a rule gives items points, and popularity breaks the ties."""
+"""The frame of the rule-based baselines: a rule gives items points, and popularity breaks ties."""
 
 from typing import Any, NamedTuple
 

@@ -1,4 +1,4 @@
-"""Arrays that keep the latest entries of a stream: entry n lives in slot n % capacity."""
+"""Ring buffers, which keep the latest entries of a stream: entry n lives in slot n % capacity."""
 
 import numpy as np
 

@@ -1,8 +1,8 @@
-"""A copy of the candidates' vectors, laid out for multiplying all of them by one vector.
+"""A quantised copy of the item ("name") embeddings, in tiles of `TILE` items, to score all fast.
 
 That product is most of a step, so the copy holds 16-bit multiples of `GRAIN`, which processors
-multiply fastest. Publishing a vector rounds the original too, so the two always agree. The other
-side is split into a coarse and a fine 16-bit part, which together are as precise as a float32 sum.
+multiply fastest. `publish` rounds the original too, so the two always agree. The context vector
+is split into a coarse and a fine 16-bit part, which together are as precise as a float32 sum.
 """
 
 from typing import NamedTuple
@@ -26,7 +26,7 @@ _MOST = 2**15 - 1  # of a 16-bit number
 class Tiles(NamedTuple):
     grains: Int16s  # by tile, pair of factors, name, and factor of the pair
     biases: Float32s
-    parts: Int16s  # the other side of the product: a coarse row and a fine one
+    parts: Int16s  # the context vector, as a coarse row and a fine one
     sums: NDArray[np.int32]  # one tile's products with each part
 
     def publish(self, vectors: Float32s, biases: Floats, names: Ints) -> None:
@@ -40,7 +40,7 @@ class Tiles(NamedTuple):
                 self.grains[tile, factor // 2, lane, factor % 2] = grains
 
     def add_products(self, vector: Float32s, scores: Float32s, turn: int) -> None:
-        """Add each name's bias and product to its score.
+        """Add each name's bias, and its embedding's dot product with `vector`, to its score.
 
         Odd turns go backwards, and so begin with the tiles that are still in the cache.
         """
@@ -69,7 +69,7 @@ def tiles_of(vectors: Float32s, biases: Floats) -> Tiles:
 
 
 def score_buffer(names: int) -> Float32s:
-    """Zeros for whole tiles."""
+    """A zeroed score array, padded to a whole number of tiles."""
     return aligned_zeros((names + -names % TILE,), np.float32)
 
 

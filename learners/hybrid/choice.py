@@ -1,4 +1,7 @@
-"""The names among which a user chose, with a sample that stands for the rest of the catalogue."""
+"""One training example for a sampled softmax: the chosen item ("name") and its rivals.
+
+The rivals are a given list, plus a weighted sample that stands for the rest of the catalogue.
+"""
 
 import math
 from typing import NamedTuple
@@ -10,7 +13,7 @@ from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Floats, Ints
 from regretlab.simulator.rng import below
 
-_DRAWS = 10  # from the names with votes, and as many from all names
+_DRAWS = 10  # samples from the names with votes, and as many from all names
 
 
 @compiled
@@ -21,7 +24,7 @@ class Choice(NamedTuple):
     scores: Floats
 
     def among(self, chosen: int, rivals: Ints) -> int:
-        """Start the list, and return its length."""
+        """Start `names` with the chosen name and its rivals, and return how many there are."""
         self.names[0], self.log_weights[0], size = chosen, 0.0, 1
         for rival in rivals:
             self.names[size], self.log_weights[size] = rival, 0.0
@@ -29,7 +32,7 @@ class Choice(NamedTuple):
         return size
 
     def add_sample(self, listed: int, votes: Votes, everybody: int, key: int) -> int:
-        """Draw names below `everybody` that are not listed, and return the list's new length."""
+        """Append sampled ids below `everybody` that are not among the `listed`. Return the size."""
         size, voted = listed, votes.size[0]
         for draw in range(2 * _DRAWS if voted else _DRAWS):
             is_free = draw < _DRAWS

@@ -1,4 +1,7 @@
-"""Votes for the names that are about as popular as a user's latest ones, or about as old."""
+"""Features ("votes") for how close an item is to the user's latest ones in popularity and age.
+
+An item's ("name's") age is the number of searches, by anyone, since it was first searched.
+"""
 
 from typing import NamedTuple
 
@@ -12,8 +15,8 @@ from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.name_features import COUNT
 from regretlab.simulator.protocols import Description, Floats, Ints, Request
 
-_SPANS = 1, 5
-_NEW = 100  # searches, within which ages hardly differ
+_SPANS = 1, 5  # compare with the last name, and with the mean of the latest five
+_NEW = 100  # added to every age, so that very new names hardly differ
 
 
 @compiled
@@ -22,7 +25,7 @@ class Closeness(NamedTuple):
     values: Floats  # a buffer, by name
 
     def vote(self, request: Request, memory: Memory, moment: int, votes: Votes) -> None:
-        """The user's latest names must have votes already."""
+        """Fill the closeness columns of `votes`. The user's latest names must be in it already."""
         linear_scores(request, self.count_alone, self.values)
         names, by_row = votes.names[: votes.size[0]], votes.sums
         for row in range(len(names)):
@@ -41,7 +44,7 @@ def closeness_for(world: Description) -> Closeness:
 
 @kernel
 def _vote_for_close(votes: Votes, history: Ints, column: int, slack: float) -> None:
-    """By the values in `votes.sums`. Differences below `slack` count for little."""
+    """Vote 1/(slack + distance from the mean of the user's latest names), on `votes.sums`."""
     for place, span in enumerate(_SPANS):
         latest, mean = history[-span:], 0.0
         for name in latest:

@@ -1,7 +1,8 @@
-"""Lets remembered searches vote on what a user will search next.
+"""Computes the hybrid's neighbourhood features: past searches "vote" for the user's next item.
 
-Each kind of vote reads a bounded number of searches, whatever the size of the log. A vote's weight
-only sets where ln(1 + v) bends: what a column is worth is learned.
+Items are called names, and a run is a user's session. Each kind of vote reads a bounded number of
+searches, whatever the size of the log. A sum of votes v becomes the feature ln(1 + v), whose worth
+is learned, so the constant weights here only set where that curve bends.
 """
 
 from typing import Any, NamedTuple
@@ -17,15 +18,15 @@ from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Description, Floats, Ints, Request
 from regretlab.simulator.state import State
 
-# Cues are the latest names of the history, as many as the present run has within these bounds.
-# Their surroundings in other histories vote.
+# Cues are the user's latest names: one more than the present run has, within these bounds.
+# The names before and after a cue in remembered histories get votes.
 _N_CUES = 1, 8
 # How many searches are read: next to the last name, around each cue, and at each of two hops.
 _MANY, _SOME, _FEW = 100, 20, 10
-_RECENT = 20  # the latest names of the history, with which others' overlap
-# What is left of a vote for each search back in a list, cue back, and name away from a cue.
+_RECENT = 20  # how many of the user's latest names are compared with other histories
+# A vote's decay per older search, per older cue, and per name of distance from a cue.
 _BY_AGE, _BY_CUE, _BY_DISTANCE = 0.98, 0.7, 0.85
-_OTHER_RUN = 0.1  # what is left of it across the end of a run
+_OTHER_RUN = 0.1  # a vote's decay across a run boundary
 
 
 @compiled
@@ -40,7 +41,7 @@ class Evidence(NamedTuple):
     hop_buffer: Ints
 
     def gather(self, request: Request, situation: Situation) -> None:
-        """Set `votes` and `support`."""
+        """Compute `votes` and `support` for this request."""
         history = request.history
         self.votes.clear()
         self.support[0] = 0.0
@@ -81,6 +82,7 @@ def untrained_evidence(world: Description, memory: Memory) -> Evidence:
 
 @kernel
 def _after_last(evidence: Evidence, request: Request, situation: Situation) -> None:
+    """Vote for the names that were searched right after the user's last name."""
     memory, votes, history, depth = (
         evidence.memory,
         evidence.votes,
@@ -107,6 +109,7 @@ def _after_last(evidence: Evidence, request: Request, situation: Situation) -> N
 
 @kernel
 def _around_last(evidence: Evidence, history: Ints, moment: int) -> None:
+    """Vote for the names that preceded the user's last name, or lie two hops from it."""
     memory, buffer = evidence.memory, evidence.buffer
     for age, slot in enumerate(memory.searches_for(history[-1], moment, buffer)):
         before = memory.searches[slot].earlier[0]
@@ -128,6 +131,7 @@ def _followers(evidence: Evidence, name: int, moment: int, into: int, buffer: In
 
 @kernel
 def _around_cues(evidence: Evidence, history: Ints, situation: Situation) -> None:
+    """Vote for the names that came shortly after or before each cue in remembered histories."""
     memory, all_alike, cue = evidence.memory, 0.0, 1.0
     cues = min(max(situation.depth + 1, evidence.n_cues[0]), evidence.n_cues[1])
     for lag in range(min(cues, len(history))):
@@ -142,7 +146,7 @@ def _around_cues(evidence: Evidence, history: Ints, situation: Situation) -> Non
 
 @kernel
 def _ahead(evidence: Evidence, search: Any, moment: int, weight: float) -> float:
-    """This search and its user's next ones vote. Returns what they add to `AHEAD_ALIKE`."""
+    """Vote for this search's name and its user's next ones. Return the `AHEAD_ALIKE` total."""
     likeness, nearness, total = _likeness(search, evidence.in_history), 1.0, 0.0
     for _ in range(WINDOW):
         evidence.votes.cast(search.name, column.AHEAD, 2 * weight * nearness)
@@ -185,7 +189,7 @@ def _trending(votes: Votes, memory: Memory, moment: int) -> None:
 
 @kernel
 def _likeness(search: Any, in_history: Floats) -> float:
-    """(1 + how many of the names before its last are among the user's latest)²."""
+    """(1 + weighted overlap)² of the user's history and the search's, less its last name."""
     overlap = 0.0
     for lag in range(1, WINDOW):
         if search.earlier[lag] != NONE:

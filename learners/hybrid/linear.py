@@ -1,4 +1,7 @@
-"""The first stage: scores every name by a weighted sum of features, votes and factor score."""
+"""The hybrid's first stage: a linear model that scores every item ("name").
+
+Its inputs are the world's features, votes (neighbourhood features) and a latent-factor score.
+"""
 
 import math
 from typing import NamedTuple
@@ -18,7 +21,7 @@ from regretlab.simulator.state import State, copy_state
 
 # A row holds the world's features, then the votes, then the factor score.
 _FACTOR_SCORE = -1
-_KEPT = 256  # slots for the features of names that were described
+_KEPT = 256  # size of the cache of feature rows in `describe`
 
 _RIDGE, _NEWTON_LENGTHS = 10.0, 2.0
 _HORIZON = 20_000  # steps for which curvature is kept, since counts mean more as they grow
@@ -30,8 +33,8 @@ class Newton(NamedTuple):
     """Weights that take online Newton steps (Hazan, Agarwal and Kale 2007), and slowly forget."""
 
     weights: Floats
-    root: Floats  # of the inverse curvature
-    steps: Ints  # its one entry counts them
+    root: Floats  # square root of the inverse curvature
+    steps: Ints  # one entry: the number of steps taken
     gradient: Floats
     solved: Floats
     buffer: Floats
@@ -45,7 +48,7 @@ class Newton(NamedTuple):
         self.forget()
 
     def forget(self) -> None:
-        """Shrink the curvature, and give one weight after the other its lost ridge back."""
+        """Decay the curvature, and restore the ridge that this loses, one weight per step."""
         width = len(self.weights)
         for row in range(width):
             for entry in range(width):
@@ -64,14 +67,14 @@ class Newton(NamedTuple):
 
 @compiled
 class Linear(NamedTuple):
-    """Each method needs the request, and its votes, to have been gathered."""
+    """The linear model. Call `gather`, and fill `votes`, before scoring or learning a request."""
 
     newton: Newton
     votes: Votes
     factors: Factors
     scores: Floats
     factor_scores: Float32s
-    # Learning describes the shortlist again, so its features are kept, in slot name % `_KEPT`:
+    # A cache of features, in slot name % `_KEPT`, since learning reads the shortlist's again:
     kept: Floats
     kept_names: Ints
 
@@ -90,7 +93,7 @@ class Linear(NamedTuple):
         return scores
 
     def describe(self, request: Request, names: Ints, rows: Floats, scores: Floats) -> None:
-        """Write the row and the score of each of these names."""
+        """Write each name's model inputs to `rows`, and its score to `scores`."""
         for i, name in enumerate(names):
             row, features = rows[i], self.kept[name % _KEPT]
             if self.kept_names[name % _KEPT] != name:
@@ -113,7 +116,7 @@ class Linear(NamedTuple):
 
 
 def untrained_linear(votes: Votes, factors: Factors, n_features: int) -> Linear:
-    """It starts out close to `markov`."""
+    """A model whose first weights rank much as the `markov` baseline does."""
     width = n_features + len(votes.columns) + 1
     weights = np.zeros(width)
     weights[[PRIOR, COUNT, COUNT_AFTER_LAST, _FACTOR_SCORE]] = 0.5, 0.5, 1.0, 0.3

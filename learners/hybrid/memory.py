@@ -1,4 +1,7 @@
-"""The latest searches, each with what led to it, and where each user is in her run of searches."""
+"""The hybrid's memory: a ring buffer of recent searches, each with the items that preceded it.
+
+A search is a user's choice of an item ("name"). `Runs` tracks each user's session ("run").
+"""
 
 from typing import Any, NamedTuple
 
@@ -28,9 +31,9 @@ _SEARCH = np.dtype(
         ("next", np.int64),  # the number of the same user's next search
         ("name", np.int32),
         ("user", np.int32),
-        ("depth", np.int32),
+        ("depth", np.int32),  # how many steps of its run came before
         ("opener", np.int32),  # the last name before its run began
-        ("earlier", np.int32, WINDOW),  # the last name first
+        ("earlier", np.int32, WINDOW),  # the user's history, latest first
     ]
 )
 # The field that each column of a stored state fills.
@@ -45,22 +48,22 @@ _FIELDS = {
 
 
 class Situation(NamedTuple):
-    """What the learner knew when it ranked a request, which late feedback brings back."""
+    """The learner's position when it ranked a request, kept so late feedback can rebuild it."""
 
-    moment: int  # how many searches it had been told of
+    moment: int  # how many searches had been added to the memory
     depth: int  # how many steps of the same run came before
 
 
 @compiled
 class Runs(NamedTuple):
-    """A run is a user's steps with no pause and no other row between them.
+    """Each user's depth in her run: steps with no long pause and no other log row between them.
 
-    Her simultaneous steps all stand equally deep in it.
+    Her simultaneous steps all have the same depth.
     """
 
     # Of each user's latest request:
     depths: Ints
-    rows: Ints  # how many of her rows precede its own
+    rows: Ints  # how many of her log rows precede the request's
     known: Ints  # how many of those were in its history
     times: Floats
 
@@ -100,12 +103,12 @@ def empty_runs(users: int) -> Runs:
 
 @compiled
 class Memory(NamedTuple):
-    searches: Any  # a ring of `_SEARCH`
+    searches: Any  # a ring buffer of `_SEARCH`
     by_name: Chains
     by_last_name: Chains
     firsts: Ints  # by name: the number of its first search, or `NEVER`
-    latest: Ints  # by user
-    told: Ints  # its one entry counts the searches, and so numbers the next
+    latest: Ints  # by user: the number of her latest search
+    told: Ints  # one entry: the count of searches ever added, which is the next one's number
 
     def add(self, request: Request, depth: int, name: int) -> None:
         number, history = self.told[0], request.history
@@ -161,7 +164,7 @@ class Memory(NamedTuple):
 
 
 def _without_absent_names(state: State) -> State:
-    """If any searches are left out, the others are numbered anew from 0."""
+    """Drop the searches for names that this world lacks. If any go, renumber the rest from 0."""
     is_kept = state["names"] != ABSENT
     if is_kept.all():
         return state

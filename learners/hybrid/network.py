@@ -1,6 +1,6 @@
-"""A network with one hidden layer, which learns in AdaGrad steps and answers with their average.
+"""The reranker's network: one hidden ReLU layer, trained by AdaGrad, with averaged weights.
 
-Its output is a·x + Σ_j b_j·max(0, w_j·x).
+For inputs x its output is a·x + Σ_j b_j·max(0, w_j·x). Ranking uses the weights' moving average.
 """
 
 from typing import NamedTuple
@@ -17,12 +17,12 @@ UNITS = 32
 _DIRECT, _OUTPUT = UNITS, UNITS + 1
 
 _RATE, _DAMPING = np.float32(0.1), 0.1
-_SHARE_IN_AVERAGE = np.float32(1 / 500)  # of the latest step
+_SHARE_IN_AVERAGE = np.float32(1 / 500)  # the newest weights' share in the moving average
 
 
 @kernel
 def output(weights: Float32s, inputs: Float32s, hidden: Float32s) -> float:
-    """Leaves the values of the hidden units in `hidden`."""
+    """The network's output for `inputs`. The hidden activations are left in `hidden`."""
     for unit in range(UNITS):
         hidden[unit] = max(np.float32(0), dot(inputs, weights[unit]))
     return dot(inputs, weights[_DIRECT]) + dot(hidden, weights[_OUTPUT])
@@ -36,7 +36,7 @@ class Network(NamedTuple):
     gradient: Float32s  # zero between steps
 
     def add_gradient(self, inputs: Float32s, hidden: Float32s, output_gradient: float) -> None:
-        """Add that of one output, given the likelihood's gradient in it."""
+        """Backpropagate `output_gradient` for one input, and add the result to `gradient`."""
         slope = np.float32(output_gradient)
         add_scaled(inputs, slope, self.gradient[_DIRECT])
         add_scaled(hidden, slope, self.gradient[_OUTPUT][:UNITS])
@@ -62,7 +62,7 @@ class Network(NamedTuple):
 
 
 def untrained_network(inputs: int, rng: np.random.Generator) -> Network:
-    """`inputs` is at least `UNITS`."""
+    """A randomly initialised network. `inputs` must be at least `UNITS`."""
     weights = rng.normal(0, 0.2, (UNITS + 2, inputs)).astype(np.float32)
     weights[_DIRECT], weights[_OUTPUT] = 0.0, rng.normal(0, 0.05, inputs)
     squares = np.full_like(weights, _DAMPING)

@@ -1,6 +1,7 @@
-"""The second stage: a network corrects the scores of the best few names.
+"""The hybrid's second stage: a network corrects the scores of the best few items ("names").
 
-It sees the situation too, so it can learn when to trust which votes.
+Besides a name's first-stage inputs (its "row"), it sees the depth in the session ("run"), the
+history's length and the amount of evidence, so it can learn when to trust which input.
 """
 
 import math
@@ -34,7 +35,7 @@ class Reranker(NamedTuple):
         shared[_HISTORY] = math.log1p(len(request.history)) / 3
 
     def read(self, rows: Floats, scores: Floats) -> None:
-        """Set the other inputs, from the first stage's rows and scores."""
+        """Set each name's own inputs, from the first stage's rows and scores."""
         probabilities, inputs = self.work[: len(scores)], self.inputs
         for i in range(len(scores)):
             probabilities[i] = scores[i]
@@ -65,6 +66,6 @@ class Reranker(NamedTuple):
 
 
 def untrained_reranker(names: int, width: int, rng: np.random.Generator) -> Reranker:
-    """`width` is that of a name's row."""
+    """A reranker for up to `names` names, whose first-stage rows have `width` entries."""
     inputs, hidden = (np.empty((names, n), np.float32) for n in (width - _ONE, UNITS))
     return Reranker(untrained_network(width - _ONE, rng), inputs, hidden, np.empty(names))

@@ -1,4 +1,4 @@
-"""The likelihood that both stages maximise: the first of some names is chosen by a softmax."""
+"""In-place softmax and its log-likelihood gradient, for scores whose first is the chosen item's."""
 
 import math
 

@@ -1,4 +1,7 @@
-"""How the hybrid's parts score a request and learn from an answer."""
+"""The running hybrid: a linear model scores all items ("names"), and a network reranks the top.
+
+Votes are its neighbourhood features. A memo is what `present` hands to `learn` with the feedback.
+"""
 
 from typing import Any, NamedTuple
 
@@ -30,8 +33,8 @@ class HybridState(NamedTuple):
     evidence: Evidence
     linear: Linear
     reranker: Reranker
-    searches: bool  # the user chooses from all names, not from those that she was shown
-    reorders: bool  # what she leaves first is a choice too, while no click is none
+    searches: bool  # the user chooses from all names, not only from those shown
+    reorders: bool  # the user returns a ranking, so her top item is a choice even without a click
     key: int
     choice: Choice
     shortlist: Ints
@@ -41,15 +44,16 @@ class HybridState(NamedTuple):
 
     @property
     def explores(self) -> bool:
-        """Its `present` gives no page, but only a memo for late feedback."""
+        """False: `present` never changes the page, and only makes a memo for late feedback."""
         return False
 
     @property
     def factor_model(self) -> tuple[Factors, Floats]:
-        """Its factors, and weights of which those of the prefixes are the first."""
+        """The latent factors, and the linear weights, which begin with the prefix features'."""
         return self.linear.factors, self.linear.newton.weights
 
     def score(self, request: Request) -> Floats:
+        """Score all names linearly, then rerank the shortlist and keep it above the rest."""
         _gather(self, request, request.id, _situation_of(self, request))
         scores = self.linear.score(request)
         shortlist = self.shortlist[: rule_out(request, scores)]
@@ -93,7 +97,7 @@ class HybridState(NamedTuple):
             _gather(self, request, scored, situation)
         else:  # the factors may have taken steps since
             self.linear.factors.context.gather(request.user, request.history)
-        # Only a name that has not joined yet has no count, so its choice would reward rarity.
+        # Skip a name not yet in the catalogue: only those have no count, which would reward rarity.
         if feedback.improved[0] < n_so_far(request):
             _step(self, request, feedback)
         if len(feedback.clicked):  # an order left as it was may only echo the learner
@@ -133,13 +137,14 @@ def _gather(state: HybridState, request: Request, scored: int, situation: Situat
 
 @kernel
 def _guess(votes: Votes, shortlist: Ints) -> None:
-    """The first names to get votes have followed her last one, and tend to score well."""
+    """Seed the top-k search with the first names voted for, which tend to score well."""
     for i in range(len(shortlist)):
         shortlist[i] = votes.names[i] if votes.size[0] >= len(shortlist) else i
 
 
 @kernel
 def _step(state: HybridState, request: Request, feedback: Feedback) -> None:
+    """Train both stages on the user's top item, as a softmax choice among its rivals."""
     choice, chosen, shortlist = state.choice, feedback.improved[0], state.shortlist
     if state.searches:
         shortlist = shortlist[: len(feedback.memo) - SITUATION_SIZE]
@@ -152,7 +157,7 @@ def _step(state: HybridState, request: Request, feedback: Feedback) -> None:
         size = listed = choice.among(chosen, feedback.shown[: len(shortlist)])
     names, scores = choice.names[:size], choice.scores[:size]
     state.linear.describe(request, names, choice.rows, scores)
-    if listed <= len(shortlist):  # or else the chosen name was not on it
+    if listed <= len(shortlist):  # the chosen name was on the shortlist
         state.reranker.step(choice.rows, scores[:listed])
     add_scaled(choice.log_weights, 1.0, scores)
     to_gradients(scores)

@@ -1,4 +1,8 @@
-"""A table of votes with a row for each of the few names that get any."""
+"""The hybrid's sparse table of neighbourhood features for one request.
+
+A vote is a weight that a past search adds to an item ("name"). Each kind of vote is a column, and
+only the few names with votes have a row. A run is a user's session.
+"""
 
 from typing import NamedTuple
 
@@ -39,10 +43,10 @@ N_COLUMNS = 23
 class Votes(NamedTuple):
     columns: Float32s  # the table, a column at a time
     scales: Float32s  # by column
-    lengths: Ints  # by column; only zeros follow
+    lengths: Ints  # by column: the rows from here on are zero
     names: Ints  # by row
     rows: Ints  # by name; −1 for a name without votes
-    size: Ints  # its one entry counts the rows in use
+    size: Ints  # one entry: the number of rows in use
     sums: Float32s  # a buffer, by row
 
     def clear(self) -> None:
@@ -54,7 +58,7 @@ class Votes(NamedTuple):
         self.size[0] = 0
 
     def cast(self, name: int, column: int, weight: float) -> None:
-        """It has no branch to mispredict, and unsigned indices, which need no test of sign."""
+        """Add a vote. For speed it has no branch, and unsigned indices that need no sign test."""
         row, size = self.rows[np.uint64(name)], self.size[0]
         is_new = row < 0
         row, self.names[np.uint64(size)] = size if is_new else row, name

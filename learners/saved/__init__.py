@@ -1,1 +1,1 @@
-"""A trained learner in a file, which starts again in its own world or in another."""
+"""Saving a trained learner to a file, and restoring it in the same world or another."""

@@ -1,4 +1,4 @@
-"""The file of a learner or a model: NumPy's .npz, with a format version and a header in JSON."""
+"""Reads and writes learner and model files: NumPy's .npz, with a version and a JSON header."""
 
 import contextlib
 import io
@@ -23,11 +23,11 @@ Arrays = Mapping[str, np.ndarray]
 def write_archive(
     file: BinaryIO, kind: str, header: dict[str, Any], arrays: Arrays, comment: bytes = b""
 ) -> None:
-    """The `comment` is the file's last bytes."""
+    """Write a file of this `kind`. `comment` is the zip comment, and so the file's last bytes."""
     # As JSON, since NumPy would pad every name to the length of the longest.
     text = np.frombuffer(json.dumps(header).encode(), np.uint8)
     members = {kind: np.array(_FORMATS[kind]), "header": text, **arrays}
-    # A model's factors do not shrink, while a learner's counts and ids do.
+    # A model's factors do not compress, while a learner's counts and ids do.
     method = zipfile.ZIP_DEFLATED if kind == LEARNER else zipfile.ZIP_STORED
     with zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
         archive.comment = comment
@@ -43,7 +43,7 @@ def kind_of(content: bytes, label: str) -> str:
 
 
 def read_archive(content: bytes, label: str) -> tuple[str, Any, Arrays]:
-    """Its kind, and its header and arrays in the present format. This runs no code from it."""
+    """Return a file's kind, header and arrays, in the current format. No code in it is run."""
     kind, file = kind_of(content, label), io.BytesIO(content)
     with refusing_damage(label), np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         version = int(archive[kind])
@@ -64,7 +64,7 @@ def with_prefix(prefix: str, arrays: Arrays) -> dict[str, np.ndarray]:
 
 
 def under_prefix(prefix: str, arrays: Arrays) -> dict[str, np.ndarray]:
-    """The reverse of `with_prefix`, which passes over all other arrays."""
+    """The arrays whose names start with `prefix`, with the prefix removed."""
     return {n.removeprefix(prefix): array for n, array in arrays.items() if n.startswith(prefix)}
 
 

@@ -1,4 +1,4 @@
-"""Migrates a saved learner of format 1, whose arrays were named by the paths of fields."""
+"""Migrates a saved learner from format 1, which named arrays by attribute path, to format 2."""
 
 import re
 from typing import Any
@@ -15,7 +15,7 @@ from regretlab.learners.session_knn import LATEST, Neighbours, no_latest_session
 
 Arrays = dict[str, np.ndarray]
 
-# Each pattern is replaced in turn, and at last the remaining dots.
+# Old array names to new ones. The patterns apply in order; the last turns dots into slashes.
 _RENAMED = {
     r"^gathered$": "batch_sum",
     r"^answers$": "batch_size",
@@ -32,6 +32,7 @@ _LATELY = 1000
 
 
 def migrated(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
+    """Return the header and arrays of a format 1 file as format 2 has them."""
     learned, features = (
         {
             name.removeprefix(prefix): arrays.pop(name)
@@ -47,7 +48,7 @@ def migrated(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Ar
         learned |= _former_parameters(learned, header["parameters"])
     header["parameters"].pop("restarts", None)
     arrays |= {f"learned.{name}": array for name, array in learned.items()}
-    # It does not say which values of --features its counts belong to, so those are of no use.
+    # Format 1 omits which --features values the counts belong to, so such counts are dropped.
     if features and not len(features["contexts"]):
         header["past"], past = _past(features, header)
         arrays |= {f"past.{name}": array for name, array in past.items()}
@@ -75,7 +76,7 @@ def _split_tables(learned: Arrays, n_users: int) -> Arrays:
 
 
 def _former_parameters(learned: Arrays, parameters: dict[str, Any]) -> Arrays:
-    """Take out those that the hybrid no longer has, and give the arrays that stand for them."""
+    """Remove the hybrid's retired settings from `parameters`, and return arrays to replace them."""
     changed = {"memory/n_cues": np.array([parameters.pop("min_cues"), parameters.pop("max_cues")])}
     if parameters.pop("closeness"):
         return changed
@@ -93,14 +94,14 @@ def _former_parameters(learned: Arrays, parameters: dict[str, Any]) -> Arrays:
 
 
 def _wider(network: np.ndarray, places: list[int], value: float) -> np.ndarray:
-    """Its last row goes by hidden unit, not by input."""
+    """Insert input columns into the network. Its last row is by hidden unit, so it is padded."""
     wider = np.insert(network, places, value, axis=1)
     wider[-1] = np.pad(network[-1], (0, len(places)), constant_values=value)
     return wider
 
 
 def _past(features: Arrays, header: dict[str, Any]) -> tuple[dict[str, Any], Arrays]:
-    """It has the counts, and none of the rows."""
+    """Build the log's `Past`, as header fields and arrays. Format 1 has counts but no histories."""
     records = {name.removeprefix("records."): array for name, array in features.items()}
     starts, moments, counts = (
         records[f"popularity.overall.{name}"] for name in ("starts", "moments", "counts")
@@ -141,7 +142,7 @@ def _past(features: Arrays, header: dict[str, Any]) -> tuple[dict[str, Any], Arr
     }
 
 
-# A plug-in's pickle held its built-in parts field by field. These take the fields of that time.
+# Format 1 pickled a plug-in's built-in parts field by field. These build today's classes from that.
 
 
 class _Runs:

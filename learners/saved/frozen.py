@@ -1,4 +1,4 @@
-"""A learner that scores and shows pages as another does, and is never told of any feedback."""
+"""Wrappers that freeze a learner: it scores and shows pages as before, but ignores feedback."""
 
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ def unfrozen(state: Any) -> Any:
 
 
 def inner_attribute(wrapper: Any, name: str) -> Any:
-    """So that measures and callers can read the learner inside a wrapper."""
+    """Forward a public attribute to the wrapped learner, for measures and callers to read."""
     if name.startswith("_") or name == "inner":
         raise AttributeError(name)
     return getattr(wrapper.inner, name)
@@ -55,7 +55,7 @@ class FrozenWithPages(NamedTuple):
 
 
 class PlainFrozen:
-    """Its `score` and `present` are the inner learner's."""
+    """Freezes an uncompiled learner. `score` and `present` are forwarded to it."""
 
     __getattr__ = inner_attribute
 

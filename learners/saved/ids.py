@@ -1,4 +1,7 @@
-"""Matches the items and users of two worlds, whose ids are only positions in their own lists."""
+"""Maps item and user ids between two worlds (data sets), where an id is only a list position.
+
+A `Moves` gives each source id's id in the target, or `ABSENT`.
+"""
 
 import collections
 import dataclasses
@@ -18,14 +21,14 @@ def moves(source: Description, target: Description) -> Moves:
 
 
 def staying(world: Description, with_histories: bool) -> Moves:
-    """To a world that has this one's ids first."""
+    """The identity mapping, into a world whose ids begin with this world's."""
     users = np.arange(world.n_users)
     histories = users if with_histories else np.full_like(users, ABSENT)
     return Moves(np.arange(world.n_items), users, histories)
 
 
 def joined(old: Description, new: Description) -> tuple[Description, Moves]:
-    """The new world with the old one's ids, and further ids for what is new; and the way there."""
+    """Renumber `new` with `old`'s ids, appending unknown ones. Return it and the id mapping."""
     if bool(old.names) != bool(new.names):
         raise InputError("only one of the two worlds names its items, so they cannot be matched")
     items, users, _ = moved = moves(new, old)
@@ -60,14 +63,14 @@ def _extended(first: Sequence[Any], then: Sequence[Any], places: Ints) -> tuple[
 
 
 def _keys_of(world: Description) -> tuple[Sequence[Hashable], Sequence[Hashable]]:
-    """What its items and its users are known by: their positions, for want of anything better."""
+    """The keys on which items and users are matched: their ids or names, or else positions."""
     items = _distinct(item_keys(world.item_ids, world.names))
     users = _distinct(world.user_ids)
     return items or range(world.n_items), users or range(world.n_users)
 
 
 def _distinct(names: Sequence[str]) -> Sequence[Hashable]:
-    """Namesakes are matched in their order, and only if both worlds have as many."""
+    """Make names unique. Duplicates match in order, and only if both worlds have as many."""
     if len(set(names)) == len(names):
         return names
     totals, met, keys = collections.Counter(names), collections.Counter[str](), []

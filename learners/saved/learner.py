@@ -1,4 +1,7 @@
-"""The learner that a saved file stands for. docs/trained-learners.md describes the file."""
+"""Restores a saved learner, built-in or plug-in (a user's class), in its own world or another.
+
+docs/trained-learners.md describes the file.
+"""
 
 import dataclasses
 import sys
@@ -32,13 +35,13 @@ class Header(BaseModel):
     learner: str  # a built-in's name, or a plug-in's SPEC without its folder
     parameters: dict[str, Any] = {}
     python: str | None = None  # the version that made its pickles, if it has any
-    source: str | None = None  # of a plug-in without pickles: by this its owner finds its folder
+    source: str | None = None  # of a plug-in without pickles: the key to its remembered folder
     world: Description  # without its attributes and contexts
-    own_world: Description | None = None  # of such a plug-in, if it knows further ids
+    own_world: Description | None = None  # that plug-in's world, if it has more ids than `world`
     seed: int
-    generator: dict[str, Any]  # its state at the end of the run
+    generator: dict[str, Any]  # the random generator's state at the end of the run
     requests: int
-    past: dict[str, Any] | None = None  # on a log: what of its `Past` is no array
+    past: dict[str, Any] | None = None  # on a log: the fields of its `Past` that are not arrays
     reading: dict[str, Any] = {}  # the settings with which that log was read
 
     @property
@@ -52,7 +55,7 @@ def python_version() -> str:
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class SavedLearner:
-    """It holds the file's content, which so reaches workers that cannot see the file."""
+    """A loaded learner file. It holds the content, for workers that cannot see the file."""
 
     label: str
     header: Header
@@ -69,7 +72,7 @@ class SavedLearner:
         return getattr(built_in, "needs_ranking", True)
 
     def start(self, world: Description, rng: np.random.Generator) -> Any:
-        """In a world that goes on from its own, and with the same seed, its draws go on too."""
+        """Restore the learner. With the same seed, a continued world resumes its random draws."""
         _check_features(self.header.world, world)
         has_own_seed = rng.bit_generator.state == self._generator().bit_generator.state
         state = (self._built_in if self.header.is_built_in else self._plug_in)(world, rng)
@@ -78,7 +81,7 @@ class SavedLearner:
         return frozen(state) if self.is_frozen else state
 
     def as_trained(self, n_newcomers: int = 0) -> Any:
-        """As it stood at the end of its run, with room for further users, whose ids are empty."""
+        """The learner as its run left it, with room for `n_newcomers` users with empty ids."""
         world = dataclasses.replace(
             self.header.world,
             first_request=self.header.requests,
@@ -91,16 +94,17 @@ class SavedLearner:
             raise InputError(f"{self.label}: {error}") from error
 
     def goes_on_in(self, world: Description) -> bool:
+        """Whether `world` continues the log that the learner was trained on."""
         return world.first_request == self.header.requests
 
     def own_world(self) -> Description:
-        """As the learner saw it. A plug-in keeps the ids of all the worlds that it has been in."""
+        """The world as the learner saw it. A plug-in keeps the ids of every world it was in."""
         if WORLD in self.arrays:
             return self._unpickled(WORLD, generator(0, "unused"))
         return self.header.own_world or self.header.world
 
     def config(self, rng: np.random.Generator) -> Any:
-        """The learner before its start."""
+        """The unstarted learner: a built-in's settings, or the plug-in object."""
         if self.make:
             return self.make()
         if self.header.python:
@@ -139,7 +143,7 @@ class SavedLearner:
     def _built_in(self, world: Description, rng: np.random.Generator) -> Any:
         old, untrained = self.header.world, started(self.config(rng), world, rng)
         moved = self._staying(old, world) if self.goes_on_in(world) else moves(old, world)
-        if self.header.past and self.goes_on_in(world):  # the rest may join in another order
+        if self.header.past and self.goes_on_in(world):  # unseen items may now get other ids
             moved.items[self.header.past["n_joined"] :] = ABSENT
         with refusing_damage(self.label):
             return resumed_built_in(untrained, world, under_prefix(LEARNED, self.arrays), moved)

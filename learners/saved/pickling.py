@@ -25,7 +25,7 @@ from regretlab.simulator.snapshot import Pickler, Unpickler
 
 
 def pickled(thing: Any, rng: np.random.Generator, arrays_of: Callable[[Any], Arrays]) -> np.ndarray:
-    """`rng` is left out. `arrays_of` gives the state of a built-in part."""
+    """Pickle `thing` to a byte array, without `rng`. `arrays_of` gives a built-in part's state."""
     file = io.BytesIO()
     _Pickler(file, rng, arrays_of).dump(thing)
     return np.frombuffer(file.getbuffer(), np.uint8)
@@ -96,7 +96,7 @@ def _started_again(
     arrays: Arrays,
     is_frozen: bool,
 ) -> Any:
-    """It draws at its start what it drew the first time, which leaves `rng` as it is."""
+    """Restore a built-in part. Its `start` repeats its first draws, and `rng` is left as it was."""
     now, rng.bit_generator.state = rng.bit_generator.state, rng_state
     untrained, rng.bit_generator.state = started(LEARNERS[name](**parameters), world, rng), now
     learner = resumed_built_in(untrained, world, arrays, None)

@@ -1,4 +1,4 @@
-"""Shows a saved plug-in another world under the ids that it knows.
+"""Runs a saved plug-in in another world by translating item and user ids to those that it knows.
 
 Nothing tells where a plug-in keeps ids, so the requests are translated, and not its state.
 """
@@ -22,7 +22,7 @@ from regretlab.simulator.state import ABSENT, Moves
 
 
 def renumbered(state: Any, world: Description, moves: Moves) -> Any:
-    """`world` is the one that the plug-in sees, and `moves` lead there."""
+    """Wrap `state` if ids differ. `world` is what the plug-in sees; `moves` maps ids into it."""
     is_whole = "catalogue" not in world.offers or len(moves.items) == world.n_items
     if is_whole and all(np.array_equal(ids, np.arange(len(ids))) for ids in moves[:2]):
         return state
@@ -30,8 +30,8 @@ def renumbered(state: Any, world: Description, moves: Moves) -> Any:
 
 
 class Renumbered:
-    """In a catalogue a position is an id. So the plug-in ranks all the items that it has ever
-    met, and those that this world lacks have zeros for features and are never shown."""
+    """Translates requests and feedback. In a catalogue a position is an id, so the plug-in ranks
+    every item it has ever met. Those this world lacks get zero features and are never shown."""
 
     __getattr__ = inner_attribute
 

@@ -1,6 +1,7 @@
-"""Fits a pickled plug-in to a world with further ids, other sizes or another user.
+"""Resizes a pickled plug-in learner for a world with more ids, other sizes or another user model.
 
-The plug-in is started afresh in both worlds. Where the two differ, it depends on its world.
+An untrained copy is started in the old world and in the new. Attributes in which the copies differ
+depend on the world: untouched ones take the new value, and trained arrays are padded or cut to fit.
 """
 
 from typing import Any
@@ -22,13 +23,13 @@ _VALUES = (int, float, str, frozenset, np.generic, type(None))
 
 class Resizing:
     def __init__(self, old: Description, new: Description, moves: Moves) -> None:
-        """The new world has the old one's ids first."""
+        """The ids of `new` must begin with those of `old`."""
         self._new, self._moves = new, moves
         self._changes = {(getattr(old, size), getattr(new, size)) for size in _SIZES}
-        self._done: dict[int, tuple[Any, Any]] = {}  # each is kept, so that its id stays its own
+        self._done: dict[int, tuple[Any, Any]] = {}  # by id(); holds the object so no id is reused
 
     def resized(self, trained: Any, old: Any, new: Any, name: str = "self") -> Any:
-        """`old` and `new` are what stands in its place in an untrained learner of each world."""
+        """Fit `trained` to the new world. `old` and `new` are its untrained counterparts."""
         if isinstance(trained, _VALUES):
             return new if isinstance(old, _VALUES) and trained == old else trained
         if id(trained) not in self._done:
@@ -37,6 +38,7 @@ class Resizing:
         return self._done[id(trained)][1]
 
     def _resized(self, trained: Any, old: Any, new: Any, name: str) -> Any:
+        """Resize by type, recursing into dicts, sequences and objects' attributes."""
         if isinstance(trained, Description):
             return new
         if all(isinstance(one, LearnerPart) for one in (trained, old, new)):

@@ -1,4 +1,4 @@
-"""Gives a learner that has just been started the state of one that was saved."""
+"""Loads a saved state into a newly started learner, moving its entries to the new world's ids."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from regretlab.simulator.state import Moves, flattened, resized, unmarked
 def resumed_built_in(
     untrained: Any, world: Description, arrays: Arrays, moves: Moves | None
 ) -> Any:
-    """`untrained` was started in `world`, and `moves` lead there from the world of `arrays`."""
+    """Load `arrays` into a built-in started in `world`. `moves` maps saved ids to that world's."""
     learner = with_own_counts(untrained, world)
     state = learner.get_state()
     if flattened(state).keys() != arrays.keys():
@@ -24,7 +24,7 @@ def resumed_built_in(
 def resumed_plug_in(
     untrained: Any, old: Description, new: Description, arrays: Arrays, moves: Moves
 ) -> Any:
-    """`untrained` was started in the new world, which has the old one's ids first."""
+    """Load `arrays` into a plug-in started in `new`, whose ids begin with those of `old`."""
     state = untrained.get_state()
     growth = {(old.n_users, new.n_users): "user", (old.n_items, new.n_items): "item"}
     for name, shape in unmarked(state).items():
