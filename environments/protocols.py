@@ -1,4 +1,4 @@
-"""What a run asks of an environment, and what every environment must do."""
+"""The `Environment` protocol (loaded data that builds a world for each run), and its settings."""
 
 import collections
 from collections.abc import Iterable
@@ -20,8 +20,8 @@ class EnvironmentConfig:
     gain: Gain = "linear"
     population: Population | None = None
     drift: Drift | None = None
-    follows_log: bool = False  # whether the user only does what a log says
-    past: Any = None  # of a saved learner; a log that comes later goes on from it
+    follows_log: bool = False  # whether the user only repeats the choices in a log
+    past: Any = None  # a saved learner's histories and counts, which a later log continues
 
     @property
     def n_users(self) -> int:
@@ -29,7 +29,7 @@ class EnvironmentConfig:
 
     @property
     def offers(self) -> set[str]:
-        """What it adds to those of any world."""
+        """The capabilities that these settings add to any world's own."""
         return {"users"} if self.population else set()
 
     @property
@@ -50,6 +50,6 @@ class Environment(Protocol):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What was skipped or assumed in reading it."""
+        """What was skipped or assumed in reading the data."""
 
     def new_episode(self, env_config: EnvironmentConfig) -> Episode: ...

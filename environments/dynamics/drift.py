@@ -1,4 +1,4 @@
-"""Tastes that change in time, as a simpy process."""
+"""Concept drift: the users' taste (their hidden utility) rotates over time, as a simpy process."""
 
 import math
 from collections.abc import Callable
@@ -15,9 +15,9 @@ GRADUAL_SHIFTS = 100
 class Drift:
     """The taste turns from the old one towards an unrelated new one, and keeps its strength."""
 
-    share: float  # 1 ends at the new taste
-    at: float  # seconds
-    over: float = 0.0  # seconds; 0 is a stroke
+    share: float  # how far the taste turns; 1 ends at the new taste
+    at: float  # the second at which the drift starts
+    over: float = 0.0  # its duration in seconds; 0 is an abrupt change
 
     def shifts(self) -> list[tuple[float, float]]:
         """Each moment of change, with the angle between the old taste and the one from then on."""
@@ -27,7 +27,7 @@ class Drift:
 
     def process(self, turn_to: Callable[[float], None]) -> Process:
         def drifting(environment: simpy.Environment) -> Events:
-            # A run that goes on from a checkpoint has the earlier ones behind it.
+            # A run that resumes from a checkpoint skips the shifts that are already past.
             for moment, angle in [one for one in self.shifts() if one[0] >= environment.now]:
                 yield environment.timeout(max(0.0, moment - environment.now))
                 turn_to(angle)

@@ -1,4 +1,4 @@
-"""People who come in visits."""
+"""Generates the times and users of requests for a population whose people come in sessions."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from regretlab.simulator.jit.compiling import kernel
 from regretlab.simulator.rng import generator
 from regretlab.simulator.timeline import CHUNK, Arrivals
 
-# A person's next request. `turn` keeps those of equal time in the order in which they were planned.
+# A person's next request. `turn` breaks ties in time; `left` counts her visit's remaining requests.
 _PLANNED = np.dtype([("time", "f8"), ("turn", "i8"), ("user", "i4"), ("left", "i4")])
 
 
@@ -49,6 +49,7 @@ def _plan_first_visits(heap: np.ndarray, rng: np.random.Generator, visit: float)
 def _make_requests(
     heap: np.ndarray, rng: np.random.Generator, visit: float, think: float, turn: int, out: Arrivals
 ) -> None:
+    """Fill `out` from the min-heap of planned requests, planning each person's next in turn."""
     for i in range(len(out.time)):
         time, user, left, wait = heap[0]["time"], heap[0]["user"], heap[0]["left"] - 1, think
         out.time[i], out.user[i] = time, user

@@ -1,1 +1,1 @@
-"""Click models, and the world in which a user who was fitted to an impression log answers."""
+"""Click models, and a world simulated from an impression log (pages shown, with their clicks)."""

@@ -1,4 +1,5 @@
-"""The candidates of an impression log, as learners see them."""
+"""Turns a log of shown pages and clicks into ranking requests. A request's candidates are its
+query's items, with features from --items (or one-hot), crossed with the --features columns."""
 
 import functools
 from dataclasses import dataclass, replace
@@ -27,10 +28,10 @@ from regretlab.simulator.rng import uniforms
 
 @dataclass(frozen=True)
 class Candidates:
-    """Each pair of a query and an item is an item of its own, as a query's document is."""
+    """A log with its candidates' features. Each query-item pair counts as a separate item."""
 
     log: Impressions
-    described: ItemFeatures | None
+    described: ItemFeatures | None  # None if no table of items gives features
     prior: Prior
 
     @classmethod
@@ -44,7 +45,7 @@ class Candidates:
 
     @property
     def columns(self) -> list[Column]:
-        """All that tells requests apart besides their query. Learners know only the context."""
+        """The context (--features) and --segment columns. Learners see only the context."""
         return [*self.context.values(), *self.log.segments.values()]
 
     @functools.cached_property
@@ -53,7 +54,7 @@ class Candidates:
 
     @functools.cached_property
     def features(self) -> Any:
-        """By row: the pair's features, and the same again for each value of the context."""
+        """Each candidate's features, with a copy in the block of each current context value."""
         if self.described and not self.columns:
             return self.described.matrix
         situations, pairs = self.situations, self.situations.pairs
@@ -72,7 +73,7 @@ class Candidates:
     def new_episode(
         self, env_config: EnvironmentConfig, attraction: Floats, is_in_order: bool = False
     ) -> Episode:
-        """Its requests are drawn from the log's, or are the log's in order."""
+        """Build a run's world, which samples the log's requests or plays them in order."""
         log, situations = self.log, self.situations
         names = [log.query_ids.texts[query] for query in situations.queries.tolist()]
         table = QueryTable(np.empty((len(attraction), 0)), attraction, situations.starts, names)
@@ -92,13 +93,14 @@ class Candidates:
         return replace(episode, spec=spec, world=world, columns=columns, bound_scale=None)
 
     def logged_requests(self, world: Any, request_ids: Ints) -> Ints:
-        """The requests of the log that these requests of an episode are."""
+        """Map an episode's request ids to the log's requests that they replay."""
         if world.is_in_order:
             return request_ids
         return (uniforms(world.key, request_ids) * self.log.n_requests).astype(np.int64)
 
     def _contexts(self, world: Any, steps: int) -> dict[str, Any]:
-        """After the episode's own requests comes one for each situation, to be asked for scores."""
+        """The context values of each request of the episode, followed by those of one extra
+        request per situation, with which a learner can be asked for its scores."""
         if not self.context:
             return {}
         asked = np.append(self.logged_requests(world, np.arange(steps)), self.situations.requests)

@@ -1,4 +1,5 @@
-"""One form that holds every click model, and the click probabilities that it gives."""
+"""A general click model that covers all the fitted ones, and its click probabilities.
+A *pair* is a query with one of its candidates. A *slot* is one item shown on one page."""
 
 from typing import NamedTuple
 
@@ -10,14 +11,14 @@ from regretlab.simulator.protocols import Floats, Ints
 
 
 class ClickModel(NamedTuple):
-    """She reads down the page, and clicks what she examines and finds attractive."""
+    """The user reads down the page, and clicks what she examines and finds attractive."""
 
-    attraction: Floats  # by pair
-    # By position, and by that of the nearest click above, counted from 1; 0 if there is none.
+    attraction: Floats  # by pair: the chance of a click if it is examined
+    # The chance of examining, by [position, position of the nearest click above from 1, or 0].
     examination: Floats
     satisfaction: Floats  # by pair: the chance that a click on it ends her reading
-    after_click: Floats  # by position: the chance that she reads on, unless she is satisfied
-    after_skip: float  # the same where she did not click
+    after_click: Floats  # by position: the chance of reading on after an unsatisfying click
+    after_skip: float  # the chance of reading on after a slot without a click
 
 
 def model_of(
@@ -29,7 +30,7 @@ def model_of(
     after_click: Floats | float = 1.0,
     after_skip: float = 1.0,
 ) -> ClickModel:
-    """By default she examines everything, and never stops."""
+    """Build a `ClickModel` of the log's size. By default she examines all, and never stops."""
     return ClickModel(
         attraction,
         np.full((log.page_length, log.page_length), examination),
@@ -40,7 +41,7 @@ def model_of(
 
 
 class Predictions(NamedTuple):
-    """By slot, with nothing known of the page's clicks unless it says so."""
+    """Probabilities by slot. Only `click_given_above` is conditioned on the observed clicks."""
 
     click_given_above: Floats
     click: Floats
@@ -48,13 +49,13 @@ class Predictions(NamedTuple):
 
 
 def predict(model: ClickModel, log: Impressions, rows: Ints | None = None) -> Predictions:
-    """`rows` say where each slot is in the model's arrays, if those do not go by pair."""
+    """Predict each slot of the log. `rows` index the model's arrays, if those are not by pair."""
     rows = log.pairs if rows is None else rows
     return Predictions(*_predict(model, log.starts, rows, log.positions, log.clicks))
 
 
 def examined_on(model: ClickModel, pages: Ints) -> Floats:
-    """The chance of each slot to be examined. Each page is a row, filled up with −1."""
+    """The chance that each slot is examined. `pages` has a row per page, padded with −1."""
     is_slot, chances = pages >= 0, np.zeros(pages.shape)
     starts, positions = np.append(0, is_slot.sum(axis=1).cumsum()), np.nonzero(is_slot)[1].copy()
     unknown = np.zeros(len(positions), bool)
@@ -67,7 +68,7 @@ def _predict(
     model: ClickModel, starts: Ints, pairs: Ints, positions: Ints, clicks: Flags
 ) -> Floats:
     chances = np.empty((3, len(pairs)))
-    # By the latest click: the chance that it is the latest, and that she is still reading.
+    # paths[p]: the chance that she is still reading and last clicked position p (from 1; 0: none).
     paths = np.empty(len(model.after_click) + 1)
     for request in range(len(starts) - 1):
         reading, latest, paths[0], n_paths = 1.0, 0, 1.0, 1

@@ -1,4 +1,5 @@
-"""Fits the position bias from the items that a log shows at more than one position."""
+"""Fits the position bias θ (the chance that a position is examined) in P(click) = θ·attraction,
+from the query-item pairs that a click log shows at more than one position."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,17 +16,17 @@ _MOST_SEARCHES = 300
 
 
 class Examination:
-    """The θ by place for which θ·a best explains where each pair got its clicks.
+    """Fits θ for each place, as `chances`, to best explain where each pair got its clicks.
 
-    A place is a position, or anything else that decides whether a slot is examined. Given a pair's
-    total of clicks, their split over places does not depend on its attraction a, so no belief about
+    A place is a position, or anything else that decides whether an item is examined. Given a pair's
+    total of clicks, their split over places does not depend on its attraction, so no belief about
     attractions can bias θ. Where the log is silent, ln θ has a standard normal prior about a guess.
     """
 
     def __init__(
         self, pairs: Ints, places: Ints, shown: Any, clicked: Floats, guess: Floats
     ) -> None:
-        """The first four go by cell, which is a pair at a place."""
+        """`guess` is by place. The other arrays have an entry per cell: one pair at one place."""
         self._pairs, self._places, self._shown = pairs, places, shown
         self._of_pair = sums_by(pairs, clicked)[pairs]
         centre, by_place = log(guess), sums_by(places, clicked, len(guess))
@@ -36,12 +37,12 @@ class Examination:
             logs += step / max(1.0, np.abs(step).max())
             if np.abs(step).max() < _SETTLED:
                 break
-        # Only ratios are known. The scale goes by the places that have clicks enough to be sure of.
+        # Only ratios of θ are identified. Set the largest θ among the well-clicked places to 1.
         self.chances = exp(logs - logs[by_place >= by_place.max() / 4].max())
 
     @classmethod
     def by_position(cls, log: Impressions, seed: int | None = None) -> "Examination":
-        """The guess is each position's click rate. With a `seed`, it is drawn from the prior."""
+        """Fit θ by position, guessing its click rate. A `seed` perturbs the guess by the prior."""
         cells, size = log.cells, log.page_length
         clicked = sums_by(cells.of_slot, cells.weights * log.clicks)
         overall = (clicked.sum() + 0.5) / len(log.pairs)
@@ -69,7 +70,7 @@ class Examination:
         return exposure / sums_by(self._pairs, exposure)[self._pairs]
 
     def _by_place(self, values: Floats | float, size: int) -> Floats:
-        """Summed over the clicks that are expected there."""
+        """For each place, the sum over its cells of `values` times the cell's expected clicks."""
         return sums_by(self._places, self._of_pair * self.shares * values, size)
 
 

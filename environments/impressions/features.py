@@ -1,4 +1,4 @@
-"""The features of a log's pairs: from its table of items, or else one indicator for each pair."""
+"""Features for a click log's query-item pairs, from --items, and a block-sparse matrix type."""
 
 import re
 from typing import NamedTuple
@@ -23,7 +23,7 @@ class ItemFeatures(NamedTuple):
 
 
 def item_features(log: Impressions, scale: bool = True) -> ItemFeatures | None:
-    """A number is a feature, and so is each common category. What is missing gets the mean."""
+    """A feature for each numeric column and each common category. Missing values get the mean."""
     columns = _columns(log.item_table) if log.item_table else {}
     if not (log.item_table and columns):
         return None

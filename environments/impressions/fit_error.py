@@ -1,4 +1,5 @@
-"""How far the worth of some pages may be off, because the user was fitted to a finite log."""
+"""Estimates the error in the value of pages (by default their expected clicks) that comes from
+fitting the click model to a finite log. It combines refits on random halves with bias terms."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -18,38 +19,38 @@ from regretlab.simulator.rng import generator
 REFITS = 12
 _HIGH = 0.95
 
-# From a user and pages of rows, how much the attraction of each slot counts. −1 is no slot.
+# Maps a click model and pages (padded with −1) to the weight of each shown item's attraction.
 Attention = Callable[[ClickModel, Ints], Floats]
 
 
 def high_attraction(attraction: Floats, trials: Floats) -> float:
-    """The most that an unseen item is taken to have: few of the log's trials went to better."""
+    """The cap on an unseen item's attraction: the 95th percentile, weighted by `trials`."""
     order = np.argsort(attraction, kind="stable")
     below = trials[order].cumsum()
     return float(attraction[order][np.searchsorted(below, _HIGH * below[-1])])
 
 
 class Worth(NamedTuple):
-    """By page."""
+    """The value of each page under the fitted model, and the terms of its error."""
 
     value: Floats
-    refitted: Floats  # with a row for each refit: its value there, less `value`
-    shrinkage: Floats  # what it would gain if no attraction were shrunk towards the prior
-    unshrinking: Floats  # the part of that from the pairs that are not rare
+    refitted: Floats  # a row per refit: the page's value under that refit, less `value`
+    shrinkage: Floats  # what the page would gain if no attraction were shrunk towards the prior
+    unshrinking: Floats  # the part of `shrinkage` from the pairs that are not rare
     pages: Ints
-    attention: Floats  # by slot of those
+    attention: Floats  # the weight of each entry of `pages`
 
 
 @dataclass(frozen=True)
 class FitError:
-    """Arrays go by row of the `situations`, and so do the users' own."""
+    """A fitted click model with its uncertainty. All arrays go by row of `situations`."""
 
     situations: Situations
     user: ClickModel
-    refits: Sequence[ClickModel]  # each to a random half, and so as far off as the whole's fit is
+    refits: Sequence[ClickModel]  # fits to random halves, whose spread estimates `user`'s error
     shrinkage: Floats  # the attraction by the pair's own clicks alone, less the fitted one
-    noise: Floats  # the standard error of that
-    is_rare: Flags  # whether the pair was shown too little to be due even one click
+    noise: Floats  # the standard error of `shrinkage`
+    is_rare: Flags  # whether the pair was shown too little to expect even one click
     # For a pair that was never shown, how far its attraction may lie below and above the fitted.
     room_below: Floats
     room_above: Floats
@@ -78,7 +79,7 @@ class FitError:
     def worth(
         self, pages: Ints, attention: Attention = examined_on, others: Sequence[Ints] = ()
     ) -> Worth:
-        """By default in clicks. With `others`, each refit is shown its own pages instead."""
+        """Value the pages, by default in clicks. With `others`, each refit has its own pages."""
         situations, weights = self.situations, attention(self.user, pages)
         value = (weights * self.user.attraction[pages]).sum(axis=1)
         refitted = np.array(
@@ -104,9 +105,10 @@ class FitError:
         return Worth(value, refitted, *sums, pages, weights)
 
     def parts(self, pages: Ints, attention: Attention = examined_on) -> Floats:
-        """By part and page. The squares of the parts' means add up to the mean's squared error.
+        """Split the error of the pages' mean value into parts: a row per part, a column per page.
 
-        A bias counts half, so that a 95% interval reaches past it.
+        The squares of the row means add up to the squared error. A bias counts half, so that a 95%
+        interval reaches past it.
         """
         worth = self.worth(pages, attention)
         rooms = [

@@ -1,4 +1,5 @@
-"""Fits the six click models. Chuklin, Markov and de Rijke, Click Models for Web Search, 2015."""
+"""Fits the six click models. Chuklin, Markov and de Rijke, Click Models for Web Search, 2015.
+A *pair* is a query with an item, and its *attraction* is the chance of a click if examined."""
 
 from collections.abc import Callable
 from typing import Any
@@ -19,40 +20,40 @@ _DBN_UPDATES, _UPDATES_PER_PRIOR, _MOMENTUM = 80, 10, 0.9
 
 
 def rank_ctr(log: Impressions, prior: Prior) -> ClickModel:
-    """Clicks depend on the position alone."""
+    """Rank-based click-through rate: clicks depend on the position alone."""
     rates = rate(_by_position(log, log.clicks), _by_position(log, 1))
     attraction = np.full(log.n_pairs, rates.max())
     return model_of(log, attraction, examination=rates[:, None] / rates.max())
 
 
 def dcm(log: Impressions, prior: Prior) -> ClickModel:
-    """She reads down to her last click. Whether she goes on after one depends on its position."""
+    """Dependent click model: the user reads on after a click with a chance set by its position."""
     attraction, is_last = _cascade(log, prior)
     going_on = rate(_by_position(log, log.clicks & ~is_last), _by_position(log, log.clicks))
     return model_of(log, attraction, after_click=going_on)
 
 
 def sdbn(log: Impressions, prior: Prior) -> ClickModel:
-    """She reads down to her last click, whose item satisfied her."""
+    """Simplified DBN: the user reads down to her last click, whose item satisfied her."""
     attraction, is_last = _cascade(log, prior)
     return model_of(log, attraction, satisfaction=prior.estimate(_tally(log, is_last, log.clicks)))
 
 
 def pbm(log: Impressions, prior: Prior) -> ClickModel:
-    """She examines each position with a chance of its own, whatever she clicks."""
+    """Position-based model: each position has a chance of being examined, whatever is clicked."""
     attraction, examination = _by_place(log, prior, log.positions, 1)
     return model_of(log, attraction, examination=examination)
 
 
 def ubm(log: Impressions, prior: Prior) -> ClickModel:
-    """That chance depends on the position, and on that of her latest click."""
+    """User browsing model: examination depends on the position and on that of the latest click."""
     size = log.page_length
     attraction, examination = _by_place(log, prior, log.positions * size + log.click_above, size)
     return model_of(log, attraction, examination=examination)
 
 
 def dbn(log: Impressions, prior: Prior) -> ClickModel:
-    """She reads down until an item satisfies her, or she gives up."""
+    """Dynamic Bayesian network: the user reads on until an item satisfies her, or she gives up."""
     attraction, satisfaction, going_on = (_textbook_dbn if prior.fixed else _dbn)(log, prior)
     return model_of(
         log, attraction, satisfaction=satisfaction, after_click=going_on, after_skip=going_on
@@ -83,7 +84,7 @@ def _by_position(log: Impressions, counts: Any) -> Floats:
 
 
 def _cascade(log: Impressions, prior: Prior) -> tuple[Floats, Flags]:
-    """The attractions, and for each slot whether it is its page's last click."""
+    """Attractions if pages are read to their last click (if any), and flags for those clicks."""
     clicked = np.where(log.clicks, log.positions, -1)
     last = np.maximum.reduceat(clicked, log.starts[:-1])[log.requests]
     is_read = (log.positions <= last) | (last < 0)
@@ -91,7 +92,7 @@ def _cascade(log: Impressions, prior: Prior) -> tuple[Floats, Flags]:
 
 
 def _by_place(log: Impressions, prior: Prior, places: Ints, width: int) -> tuple[Floats, Floats]:
-    """P(click) = attraction[pair]·examination[place], with `width` places to a position."""
+    """Fit P(click) = attraction[pair]·examination[place], with `width` places to a position."""
     n_places, weights = log.page_length * width, log.cells.weights
     cells, of_slot = numbered(log.pairs * n_places + places)
     pair, place = np.divmod(cells, n_places)
@@ -129,7 +130,7 @@ def _textbook_dbn(log: Impressions, prior: Prior) -> tuple[Floats, Floats, float
 
 
 def _dbn(log: Impressions, prior: Prior) -> tuple[Floats, Floats, float]:
-    """EM from the simplified model, with momentum: plain EM needs hundreds of updates."""
+    """Fit the DBN by EM from the simplified DBN. Momentum saves hundreds of updates."""
     attraction, is_last = _cascade(log, prior)
     stops, clicked = _tally(log, is_last, log.clicks), _by_pair(log, log.clicks)
     # Expected counts vary less than observed ones, so they would make the prior too strong.
@@ -162,7 +163,8 @@ def _dbn_step(
 def _dbn_expectations(
     starts: Ints, pairs: Ints, clicks: Flags, attraction: Floats, satisfaction: Floats, on: float
 ) -> tuple[Floats, Floats, float, float]:
-    """By slot, whether she examined it and was satisfied; how often she read `on`, or could."""
+    """The DBN's E-step, where `on` is the chance of reading on. Returns each shown item's chances
+    of being examined and of satisfying, and the expected times that she read on, and could have."""
     looked, satisfied = np.zeros(len(pairs)), np.zeros(len(pairs))
     went_on = could_go_on = 0.0
     # The chance of no click from this slot down, if she examines it.

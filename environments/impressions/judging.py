@@ -1,4 +1,4 @@
-"""Judges click models on requests that they were not fitted to."""
+"""Model selection: fits each click model to 3/4 of a log, and ranks by held-out likelihood."""
 
 import math
 from dataclasses import dataclass
@@ -19,26 +19,26 @@ from regretlab.simulator.rng import generator
 
 _HELD_OUT_ONE_IN = 4
 _WITHOUT_CLICKS_ABOVE = ("rank-ctr", "pbm")  # the models that need no whole page
-_MOST_GAPS = 0.05  # as a share of the pages
+_MOST_GAPS = 0.05  # if a larger share of pages lacks positions, only those models compete
 
 
 class Judgement(NamedTuple):
     log_likelihood: float
     perplexity: float
-    clicks: float  # that it predicts for a request
-    by_position: dict[str, Floats]  # the shares that it takes to be examined and clicked
+    clicks: float  # predicted clicks per request
+    by_position: dict[str, Floats]  # predicted rates of examination and of clicks
 
 
 @dataclass(frozen=True)
 class Contest:
     judgements: dict[str, Judgement]  # by model
-    ranking: list[str]  # those that suit the log, the best first
-    chance_of_upset: float  # that the second is truly better than the first
+    ranking: list[str]  # the models that suit the log, the best first
+    chance_of_upset: float  # the chance that the second model is truly better than the first
     # Of the held-out requests:
     n_requests: int
-    clicks: float  # of each
+    clicks: float  # observed clicks per request
     positions: Ints
-    observed: Floats  # the share that was clicked at each of them
+    observed: Floats  # the click rate at each of `positions`
 
     @classmethod
     def of(cls, log: Impressions, prior: Prior) -> Self:
@@ -64,7 +64,7 @@ class Contest:
         return cls(judgements, ranking, float(upset), held_out.n_requests, clicks, *observed)
 
     def in_words(self, name: str) -> list[str]:
-        """How well the model of this name fits."""
+        """Sentences for the report on how well the named model fits."""
         own, rival = self.judgements[name], next(one for one in self.ranking if one != name)
         sentences = [
             f"On {counted(self.n_requests, 'held-out request')}, the click model {name} has a "
@@ -100,7 +100,7 @@ def _held_out(log: Impressions) -> Flags:
 
 
 def _judge(predictions: Predictions, log: Impressions, weights: Floats) -> tuple[Judgement, Floats]:
-    """Slots are weighted as in the fit. Returns each slot's part in the likelihood too."""
+    """Score predictions, weighted as in the fit. Also returns each shown item's log-likelihood."""
     given_above, alone = (np.log(np.where(log.clicks, one, 1 - one)) for one in predictions[:2])
     shares = {"examined": predictions.examined, "fitted": predictions.click}
     judgement = Judgement(

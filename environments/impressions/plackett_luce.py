@@ -7,20 +7,20 @@ import numpy as np
 from regretlab.simulator.jit.compiling import kernel
 from regretlab.simulator.protocols import Floats
 
-# Gumbel noise lies between these bounds but for 10⁻¹², and the steps are as exact.
+# Gumbel noise leaves these bounds with a chance of 10⁻¹². The integration step is as accurate.
 _LOWEST, _HIGHEST, _STEP = -3.5, 28.0, 0.25
 
 
 @kernel
 def position_chances(scores: Floats, length: int) -> Floats:
-    """By item and position, for the first `length` positions.
+    """The chance of each item (row) at each of the first `length` positions (columns).
 
     The page is the ranking by score plus Gumbel noise. An item whose noisy score is x stands at
     position k if exactly k others are above x, and that chance is integrated over x.
     """
     size = len(scores)
     chances = np.zeros((size, length))
-    # The distribution of how many are above x, of the items before each one and of those after it.
+    # For each item, the distribution of how many items before it, and after it, score above x.
     before, after = np.zeros((size + 1, length)), np.zeros((size + 1, length))
     before[0, 0] = after[size, 0] = 1.0
     rates, above = np.empty(size), np.empty(size)
@@ -40,7 +40,7 @@ def position_chances(scores: Floats, length: int) -> Floats:
                 for second in range(length - first):
                     both = before[item, first] * after[item + 1, second]
                     chances[item, first + second] += density * both
-        x = max(x + _STEP, next_start)  # over a gap in which no noisy score falls
+        x = max(x + _STEP, next_start)  # skip a gap in which no noisy score falls
     return chances
 
 

@@ -1,4 +1,5 @@
-"""Turns a pair's counts into a probability, shrunk towards a prior that is fitted to the log."""
+"""Estimates a probability, such as that of a click, for each query-item pair of a click log.
+The pair's own counts are shrunk towards a Beta prior that is fitted to the whole log."""
 
 import math
 from dataclasses import dataclass, replace
@@ -32,7 +33,8 @@ def logistic(logits: Floats) -> Floats:
 
 
 class Tally(NamedTuple):
-    """Sums by pair over slots, each with a weight v and a chance e that it was a trial."""
+    """Sums by pair over the times it was shown, each with a weight v and a chance e that it was
+    a trial (for clicks: that it was examined)."""
 
     successes: Floats  # Σ v·success
     trials: Floats  # Σ v·e
@@ -42,7 +44,7 @@ class Tally(NamedTuple):
 
     @classmethod
     def of(cls, pairs: Ints, size: int, successes: Any, chances: Any, weights: Floats) -> Self:
-        """From arrays by slot."""
+        """Sum up arrays that have an entry per item shown, for `size` pairs."""
         trials = weights * chances
         terms = (weights * successes, trials, weights * trials, trials * trials)
         return cls(*(sums_by(pairs, one, size) for one in terms))
@@ -50,10 +52,10 @@ class Tally(NamedTuple):
 
 class Beta(NamedTuple):
     means: Floats | float  # by pair
-    strength: Floats | float  # the trials that it is worth
+    strength: Floats | float  # how many trials the prior is worth
 
     def posterior(self, successes: Floats, trials: Floats) -> Floats:
-        """Its mean. Rarely examined clicks can outnumber their trials, hence the limit."""
+        """The posterior mean, capped below 1: a rarely examined pair's clicks can exceed trials."""
         means = (self.strength * self.means + successes) / (self.strength + trials)
         return np.minimum(means, 1 - _EDGE / (1 + trials))
 
@@ -69,7 +71,7 @@ class Prior:
 
     design: Floats  # a row for each pair
     fixed: tuple[float, ...] = ()  # the A and B of a Beta distribution
-    seed: int | None = None  # with one, the guess at the position bias is drawn at random
+    seed: int | None = None  # if set, the guess at the position bias is perturbed at random
 
     @classmethod
     def of(cls, log: Impressions, features: Floats | None, fixed: tuple[float, ...] = ()) -> Self:
@@ -85,14 +87,14 @@ class Prior:
         return cls(np.hstack(columns), fixed)
 
     def given(self, attraction: Floats) -> Self:
-        """For a satisfaction, which goes by exposure and attraction; a logit spans about 4."""
+        """The prior for satisfaction, regressed on exposure and attraction (×4, a logit's span)."""
         return replace(self, design=np.column_stack([self.design[:, :2], 4 * attraction]))
 
     def estimate(self, tally: Tally) -> Floats:
         return self.beta(tally).posterior(tally.successes, tally.trials)
 
     def beta(self, tally: Tally, around: Floats | None = None) -> Beta:
-        """With `around`, the regression only says how far each pair lies from this probability."""
+        """Fit each pair's Beta prior. The regression shifts `around`, or else the overall rate."""
         if self.fixed and around is None:
             return Beta(self.fixed[0] / sum(self.fixed), sum(self.fixed))
         if around is None:
@@ -110,7 +112,7 @@ class Prior:
         return Beta(_means(logits, design, slopes), (1 / spread - 1) * unevenness)
 
     def _centred(self, is_tried: np.ndarray) -> Floats:
-        """Nothing is extrapolated: a pair that was never shown is like the least shown."""
+        """The centred design, clipped to the tried pairs' range so that nothing is extrapolated."""
         known = self.design[is_tried]
         design = self.design.clip(known.min(axis=0), known.max(axis=0))
         design[:, 1:] -= known[:, 1:].mean(axis=0)
@@ -118,7 +120,7 @@ class Prior:
 
 
 def _regression(design: Floats, logits: Floats, tally: Tally) -> tuple[Floats, float]:
-    """Williams's method for overdispersed binomial data (1982), with a ridge.
+    """Fit slopes and spread by ridge logistic regression with overdispersion (Williams 1982).
 
     The spread is a pair's variance as a share of mean·(1 − mean). The features' penalty follows
     MacKay's rule, so that features which explain nothing drop out.

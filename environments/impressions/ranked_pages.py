@@ -1,10 +1,10 @@
-"""Makes many pages at once from fixed scores."""
+"""Ranks the candidates of many queries at once by fixed scores, and returns each top page."""
 
 import numpy as np
 
 from regretlab.simulator.protocols import Floats, Ints
 
-_AT_ONCE = 2_000_000  # candidates
+_AT_ONCE = 2_000_000  # candidates sorted in one batch
 
 
 def ranked_pages(

@@ -1,4 +1,5 @@
-"""Groups a log's requests by their query and by what else is known of them."""
+"""Groups a click log's requests into *situations*: those with the same query and the same
+values in the --features and --segment columns."""
 
 import functools
 import math
@@ -25,12 +26,12 @@ MOST_ROWS = 20_000_000
 class Situations:
     """A situation is a query with one value of each column. It has a row for each candidate.
 
-    Without columns, the situations are the queries and the rows are the log's pairs.
+    Without columns, the situations are the queries and the rows are the log's query-item pairs.
     """
 
-    of_request: Ints
+    of_request: Ints  # each request's situation
     # By situation:
-    requests: Ints  # the first that is in it
+    requests: Ints  # the situation's first request
     queries: Ints
     starts: Ints  # situation s has the rows starts[s]:starts[s + 1]
     # By row:
@@ -62,12 +63,12 @@ class Situations:
         return np.bincount(self.of_request)
 
     def codes(self, column: Column) -> Ints:
-        """By situation, the value of one of the columns that they were made from."""
+        """Each situation's value in `column`, which must be one of those that define them."""
         return column.codes[self.requests].astype(np.int64)
 
     @functools.cached_property
     def shifts(self) -> Ints:
-        """By situation, from a pair to its row."""
+        """For each situation, the offset to add to a pair's index to get its row."""
         return self.starts[:-1] - self.pairs[self.starts[:-1]]
 
     def rows_of_slots(self, log: Impressions) -> Ints:
@@ -85,9 +86,9 @@ def grouped_context(log: Impressions) -> dict[str, Column]:
 
 
 def with_shares_by_context(log: Impressions) -> Impressions:
-    """Where the logger clearly went by --features, shares among like requests are propensities.
+    """If what was shown clearly depends on --features, estimate propensities within situations.
 
-    Logged propensities already say what it went by, so more than that is a leak.
+    With logged propensities, a dependence beyond what they explain is a leak, and is refused.
     """
     if not log.context:
         return log

@@ -1,4 +1,5 @@
-"""Each step draws a request of an impression log. A candidate's label is its fitted attraction."""
+"""A world simulated from a log of shown pages and clicks. Each step draws a logged request.
+A candidate's label is its attraction: its chance of a click if examined, by a click model."""
 
 import functools
 from dataclasses import dataclass, replace
@@ -33,8 +34,8 @@ class FittedQueries:
     candidates: Candidates
     contest: Contest
     choice: str  # the name of a click model, "best" or "runner-up"
-    user: ClickModel  # by row of the situations
-    has_row_ids: bool = False  # whether an item's id is its row, and not its pair
+    user: ClickModel  # its arrays have an entry per row of `candidates.situations`
+    has_row_ids: bool = False  # whether item ids are those rows, not query-item pairs
 
     @classmethod
     def of(cls, candidates: Candidates, choice: str = "best") -> Self:
@@ -45,7 +46,7 @@ class FittedQueries:
         return cls(candidates, contest, choice, user)
 
     def for_verdicts(self) -> Self:
-        """With the error of the fit at hand, so that no run need work it out again."""
+        """Check that the log can support comparisons, and cache the fit's error for all runs."""
         log = self.candidates.log
         if self.choice in _BY_RANK and log.is_deterministic:
             raise InputError(
@@ -92,9 +93,9 @@ class FittedQueries:
         return replace(episode, spec=spec, world=world)
 
     def refit(self, number: int, other_half: bool = False) -> ClickModel:
-        """To a random half of the users or requests.
+        """Fit the click model again to a random half of the users or requests.
 
-        The runner-up gets a share of the refits: its chance of being the better model.
+        The runner-up model gets a share of the refits equal to its chance of being the better one.
         """
         log, name = self.candidates.log, self.model_name
         if self.choice == "best" and number + 0.5 < REFITS * self.contest.chance_of_upset:
@@ -110,7 +111,7 @@ class FittedQueries:
         return FitError.of(self.candidates.log, self.candidates.situations, self.user, refits)
 
     def fit_errors(self, episode: Episode, user: Any) -> dict[str, Any]:
-        """For a finished run: the `FitError.parts` of each measure, overall and by segment."""
+        """How far a finished run's measures may be off through the fit, overall and by segment."""
         if not hasattr(user, "sampled_pages"):
             return {}
         candidates, situations = self.candidates, self.candidates.situations
@@ -148,7 +149,8 @@ def _discounts(user: ClickModel, pages: Ints) -> Floats:
 
 
 def _fitted_user(candidates: Candidates, name: str, is_kept: Flags, prior: Prior) -> ClickModel:
-    """Fitted to these requests. Each column in turn then moves the attractions of its values."""
+    """Fit the named click model to the kept requests. Then, for each context or segment column in
+    turn, rescale the attractions to match the clicks under each of the column's values."""
     situations, whole = candidates.situations, candidates.log
     log: Impressions = whole if is_kept.all() else whole.take(is_kept)
     model, pairs = CLICK_MODELS[name](log, prior), situations.pairs

@@ -1,6 +1,7 @@
-"""Features from what is known about items, and from how alike they are to a user's latest ones.
+"""Computes features from item attributes, and from an item's similarity to a user's latest items.
 
-An item is a sparse vector of terms: its category, its words, the range that its price lies in.
+An item is a sparse vector of *terms*: its category, its words, the range that its price lies in.
+*Likeness* is the cosine of two items in one attribute. X is the items-by-features matrix.
 """
 
 from typing import Any, NamedTuple
@@ -15,21 +16,21 @@ _WEEK = 7 * 86_400.0
 
 # Each table ends with a row that only closes the last range of entries.
 ITEM = np.dtype([("start", np.int64), ("available", np.float64)])
-# `likeness` is the feature for the last item, and the next is for the history; or it is −1.
+# `likeness` is the index of the term's `like_last` feature, or −1. `like_history` is the next one.
 TERM = np.dtype([("start", np.int64), ("likeness", np.int64), ("buffer", np.float64)])
 ENTRY = np.dtype([("index", np.int64), ("value", np.float64)])
 
 
 @compiled
 class Attributes(NamedTuple):
-    """Its features count from 0. The first terms are features themselves, in the same order."""
+    """Item-to-term and term-to-item indexes. Term i is also feature i when i < `n_direct`."""
 
     items: Any  # of `ITEM`
     item_entries: Any  # each item's terms, in rising order
     terms: Any  # of `TERM`, whose buffers are zero between calls
     term_entries: Any  # each term's items
     n_direct: int  # terms that are features
-    newness: int  # that feature, or −1
+    newness: int  # the index of the feature 1/(1 + weeks since the item became available), or −1
     n_features: int
 
     def add_scores(self, history: Ints, time: float, weights: Floats, scores: Floats) -> None:
@@ -54,7 +55,7 @@ class Attributes(NamedTuple):
             total[self.newness] += scale * _newness(self, item, time)
 
     def add_mean_row(self, history: Ints, time: float, chances: Floats, mean: Floats) -> None:
-        """Add `chances @ X`."""
+        """Add `chances @ X`, the expected feature vector, to `mean`."""
         latest = history[-LATEST:]
         for term in range(self.n_direct):
             mean[term] += _mean_value(self, term, chances)
@@ -91,7 +92,8 @@ def _newness(attributes: Attributes, item: int, time: float) -> float:
 def _add_likeness(
     attributes: Attributes, entry: Any, value: float, length: int, place: int, total: Floats
 ) -> None:
-    """`entry` is of the item at this place among the latest, and `value` is the candidate's."""
+    """Add one shared term's part of the two likeness features to `total`. `entry` is the term in
+    the history item at `place` of `length`, and `value` is the candidate's value for it."""
     feature = attributes.terms[entry.index].likeness
     if feature >= 0:
         total[feature] += value * entry.value * (place == length - 1)
@@ -108,7 +110,8 @@ def _mean_value(attributes: Attributes, term: int, chances: Floats) -> float:
 
 @writing_kernel
 def _add_terms(attributes: Attributes, latest: Ints, weights: Floats, scores: Floats) -> None:
-    """Sum up each term's weight first, so that its items are visited once."""
+    """Add X·weights, but for newness, to `scores`. Weights are summed by term first, so that each
+    term's items are visited once."""
     terms = attributes.terms
     for term in range(attributes.n_direct):
         terms[term].buffer = weights[term]

@@ -1,4 +1,5 @@
-"""A list of names. Sorted, those that share a prefix are one range."""
+"""The catalogue of items ("names"): each one's prior popularity, and an index of prefixes.
+In sorted order, the names that share a prefix form one range."""
 
 import math
 import re
@@ -16,10 +17,10 @@ _BARE_NUMBER = re.compile(r"[+-]?\d+(\.\d*)?")
 
 class Catalogue(NamedTuple):
     prior: Floats  # log(1 + count)
-    # The sorted names from [n, m − 1, 0] up to [n, m − 1, 1] share their first m letters with n.
+    # [n, m − 1] holds the start and end of the sorted names that share name n's first m letters.
     prefix_ranges: Ints
     lettered: Floats  # 0 for a bare number, which has no prefixes; otherwise 1
-    sorted_ids: Ints  # empty if the ids are in sorted order themselves
+    sorted_ids: Ints  # the ids in order of name; empty if that is 0, 1, 2, …
 
 
 def build_catalogue(names: Sequence[str], counts: Floats) -> Catalogue:

@@ -1,4 +1,4 @@
-"""The split and the measure of the 2013 Discovery Challenge on given names."""
+"""The train/test split and the average precision of the 2013 Discovery Challenge (given names)."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from regretlab.simulator.protocols import Floats, Ints
 from regretlab.simulator.rng import uniforms
 
 DEPTH = 1000  # names in a ranking
-FEWEST_NAMES = 5  # different ones, that a test user has in all
+FEWEST_NAMES = 5  # distinct names that a test user needs in the whole log
 
 
 class Case(NamedTuple):
@@ -62,14 +62,14 @@ def held_out_ranks(ranking: Ints, held_out: Ints) -> list[int]:
 
 
 def average_precisions(ranks: Ints) -> Floats:
-    """From each user's two ranks. A missing name counts as rank 1001, and a second as 1002."""
+    """Each user's average precision from her two ranks. Missing names rank 1001, then 1002."""
     first = np.minimum(ranks.min(axis=1), DEPTH + 1)
     second = np.maximum(np.minimum(ranks.max(axis=1), DEPTH + 1), first + 1)
     return (1 / first + 2 / second) / 2
 
 
 def _held_out_rows(log: Log) -> Ints:
-    """The two rows of each test user, by user."""
+    """The log rows of each test user's last two new names, as an array of shape (users, 2)."""
     pairs = log.users.astype(np.int64) * len(log.names) + log.items
     names_per_user = log.names_per_user
     if names_per_user is None:

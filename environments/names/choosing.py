@@ -1,7 +1,8 @@
-"""Draws synthetic searches from softmax(u), exactly, without a pass over the catalogue for each.
+"""Samples synthetic users' searches exactly from softmax(utility), without a catalogue scan each.
 
-The prefix bonus is constant between the ends of the 12 prefix ranges, so a name can be proposed by
-popularity and prefix from a running sum. The personal taste then accepts or rejects it.
+The bonus for sharing a prefix with the user's last two names is constant between the ends of 12
+ranges of sorted names. So a name is proposed by popularity and prefix from a running sum, and
+then accepted or rejected by the user's personal taste.
 """
 
 import math
@@ -49,7 +50,7 @@ def choose_names(chooser: Chooser, first: int, users: Ints, names: Ints) -> None
 
 @kernel
 def _cut_segments(chooser: Chooser, last_names: Ints, edges: Ints) -> None:
-    """Sort the ends of the prefix ranges into `edges`, between those of the catalogue."""
+    """Fill `edges` with 0, the sorted ends of the prefix ranges, and the catalogue's size."""
     edges[0], edges[-1] = 0, len(chooser.prefix_ranges)
     for i in range(2 * N_PREFIX_FEATURES):
         earlier, m = last_names[i // (2 * PREFIX_LENGTHS)], i // 2 % PREFIX_LENGTHS

@@ -1,4 +1,4 @@
-"""The columns of --features, as a few groups of steps in each of which choices are counted."""
+"""Bins the values of the context columns (--features) into groups, to count choices per group."""
 
 import math
 import re
@@ -26,7 +26,8 @@ def step_groups(log: Log, known: Sequence[str]) -> tuple[Ints, list[str]]:
 
 
 def group_of(text: str) -> object:
-    """Ranges of numbers are fixed, since ranges that fit the log would depend on its future."""
+    """A value's group: its normalised text, a small whole number, or a range of numbers.
+    The ranges are fixed, since ranges fitted to the log would depend on its future."""
     number = float(text) if re.fullmatch(NUMBER, text) else math.inf
     if math.isinf(number):
         return normalise(text)

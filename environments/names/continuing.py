@@ -1,4 +1,5 @@
-"""Plays a log as the continuation of a `Past`, with the steps of one unbroken replay of both."""
+"""Continues a replay with a later log, starting from the saved histories and counts (`Past`)
+of an earlier one. The steps are those of one unbroken replay of both logs."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -21,7 +22,7 @@ from regretlab.simulator.truth import Truth
 
 
 def overlap(past: Past, log: Log) -> str | None:
-    """Why the log cannot go on from the past, if it cannot."""
+    """The reason why `log` cannot continue `past`, or None if it can."""
     if not log.has_times or log.times[0] > past.last_time:
         return None
     if n_earlier := int(log.times.searchsorted(past.last_time)):
@@ -60,11 +61,11 @@ def with_item_table(log: Log, table: ItemTable) -> Log:
 
 
 def continued(past: Past, later: Replay) -> Replay:
-    """The past's items and users keep their ids, and those that `later` adds follow."""
+    """Rebuild `later` on top of `past`. Known items and users keep their ids; new ones follow."""
     log, old, n_known = later.log, past.world, past.n_joined
     old_keys, keys = item_keys(old.item_ids, old.names), item_keys(log.item_ids, log.names)
     if len(log.names) == old.n_items == len(set(log.names) & set(old.names)):
-        old_keys, keys = list(old.names), log.names  # of one name list, whose ids come with rows
+        old_keys, keys = list(old.names), log.names  # one name list, whose ids depend on the rows
     old_items = dict(zip(old_keys, range(old.n_items)))
     in_old = np.array([old_items.get(key, -1) for key in keys])
     is_new = (in_old < 0) | (in_old >= n_known)
@@ -106,7 +107,7 @@ def continued(past: Past, later: Replay) -> Replay:
 
 
 def _after_histories(past: Past, log: Log) -> Log:
-    """The log after the earlier rows of its own users, which are no steps, at the time −∞."""
+    """Prepend the past rows of the log's users, as history only: no steps, and at time −∞."""
     is_active = np.zeros(len(log.user_ids), bool)
     is_active[log.users] = True
     rows = np.flatnonzero(is_active[past.users])
@@ -125,9 +126,9 @@ def _after_histories(past: Past, log: Log) -> Log:
 
 @compiled
 class ContinuedWorld(NamedTuple):
-    """A continued world in which the fixed ranker to beat knows only the log itself.
+    """A continued world whose baseline ranker, for regret, sees only the later log.
 
-    So it earns what it does in the runs of learners without a past, and all regrets compare.
+    The baseline so earns the same as in runs without a past, and all regrets are comparable.
     """
 
     world: NameWorld

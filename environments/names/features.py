@@ -1,4 +1,8 @@
-"""The features of all names for one request, from the past only, without a matrix."""
+"""One request's feature matrix X, with a row per item ("name"), computed from the past only.
+
+X is not stored: callers ask for the scores X·w under weights w, or for one row. An *owner* keys
+a set of counts: an earlier name at some lag, or a group of values in a --features column.
+"""
 
 from typing import NamedTuple
 
@@ -47,8 +51,8 @@ class NameFeatures(NamedTuple):
     user: int
     history: Ints
     time: float
-    contexts: Ints  # for each column of --features, the owner of the counts in this step's group
-    n_joined: int  # the names from this one on are not in the catalogue yet
+    contexts: Ints  # this step's owner for each column of --features
+    n_joined: int  # the catalogue's size; names with higher ids have not joined it yet
     excludes_seen: bool
 
     def shape(self) -> tuple[int, int]:
@@ -92,7 +96,7 @@ class NameFeatures(NamedTuple):
             self.records.attributes.add_scores(self.history, self.time, own, scores)
 
     def add_row(self, name: int, scale: float, total: Floats) -> None:
-        """A `total` with room for the prefixes only spares the search for the counts."""
+        """Add `scale` times the name's features to `total`, which may end after the prefix ones."""
         ranges = self.records.catalogue.prefix_ranges
         for lag in range(min(LAGS, len(self.history))):
             earlier = self.history[-1 - lag]
@@ -107,7 +111,7 @@ class NameFeatures(NamedTuple):
                 self.records.attributes.add_row(self.history, self.time, name, scale, own)
 
     def starts_with_zeros(self, name: int, width: int) -> bool:
-        """Most names share not even their first letter with the latest ones."""
+        """Whether the first `width` features are surely zero: most names share no first letter."""
         ranges, are_zero = self.records.catalogue.prefix_ranges, width <= N_PREFIX_FEATURES
         for lag in range(min(LAGS, len(self.history))):
             are_zero &= ranges[name, 0, 1] != ranges[self.history[-1 - lag], 0, 1]
@@ -131,7 +135,7 @@ class NameFeatures(NamedTuple):
             total[SEEN] += scale
 
     def owner(self, lag: int) -> int:
-        """Whose transitions count for the name `lag` + 1 rows back."""
+        """The owner of the counts of what followed the name `lag` + 1 rows back in the history."""
         return lag * len(self.records.catalogue.prior) + self.history[-1 - lag]
 
     def matrix(self) -> Floats:
@@ -202,7 +206,7 @@ def _project_popularity(features: NameFeatures, weights: Floats, scores: Floats)
     counts, lately = popularity.overall.log_counts, popularity.log_recent
     for name in range(len(scores)):
         scores[name] = by_prior * prior[name] + by_count * counts[name] + by_lately * lately[name]
-    # Each delivery since then has changed the counts of its name, and of one that faded.
+    # Each delivery since then has changed the counts of its name, and of one that left the window.
     for moment in range(then, now):
         for name in (popularity.latest[moment], popularity.latest[max(0, moment - LATELY)]):
             scores[name] = popularity_terms(features.records, weights, name, then)

@@ -35,7 +35,7 @@ class GivenNames:
 
     @classmethod
     def from_list(cls, listed: NameList) -> "GivenNames":
-        """A user's own names. What the list does not say is taken from ours, where that knows."""
+        """Names from a supplied list. Origins and missing genders come from the built-in list."""
         genders, origins = zip(*(_known_names().get(name, (0.0, -1.0)) for name in listed.names))
         signs = [_GENDER_SIGNS[given] or known for given, known in zip(listed.genders, genders)]
         return cls(listed.names, listed.counts, np.array(signs), np.array(origins))

@@ -14,7 +14,7 @@ from regretlab.simulator.protocols import Floats, Ints
 
 
 def with_available_items(log: Log) -> Log:
-    """The log with the items that no row names, but that --items says are on offer."""
+    """Add the items that occur in no row, but have an `available` time in --items."""
     table = log.item_table
     if table is None or table.available is None:
         return log
@@ -28,7 +28,7 @@ def with_available_items(log: Log) -> Log:
 
 
 def joining_order(log: Log) -> tuple[Ints, Ints]:
-    """The items as they join, and how many have joined before each step."""
+    """The item ids in joining order, and how many items have joined before each step."""
     after_first_row, instants = np.full(len(log.names), len(log.items) + 1), log.instants
     present, first_rows = np.unique(log.items, return_index=True)
     after_first_row[present] = np.searchsorted(instants, instants[first_rows], "right")
@@ -41,7 +41,7 @@ def joining_order(log: Log) -> tuple[Ints, Ints]:
 
 
 def n_joined_after(log: Log, n_rows: int) -> int:
-    """How many items have joined after so many rows of a log that has them in joining order."""
+    """The catalogue's size after `n_rows` rows. The log's items must be in joining order."""
     are_available = np.flatnonzero(_availability(log)[0] <= log.times[n_rows - 1])
     return 1 + int(max(log.items[:n_rows].max(), are_available.max(initial=-1)))
 
@@ -52,7 +52,7 @@ def rows_before_available(log: Log) -> int:
 
 
 def _availability(log: Log) -> tuple[Floats, Ints]:
-    """Each item's time, which is infinite if it has none, and its row in the table."""
+    """Each item's `available` time (infinite if it has none), and its row in the item table."""
     table = log.item_table
     if table is None or table.available is None:
         return np.full(len(log.names), np.inf), np.zeros(len(log.names), np.int64)

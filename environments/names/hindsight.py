@@ -1,6 +1,6 @@
-"""Fits a utility to a log after the fact: a softmax choice model with ridge penalty 1.
+"""Fits a linear utility to a log in hindsight: a softmax choice model with ridge penalty 1.
 
-Each choice is among the items that could be shown, and one that fell on another item is left out.
+Each choice is among the items ("names") that could be shown; choices of other items are left out.
 Newton's method, with the exact loss and gradient. The Hessian only steers, so it is taken from a
 few names drawn for each request, not from the whole catalogue.
 """
@@ -23,18 +23,18 @@ from regretlab.simulator.protocols import Floats, Ints
 from regretlab.simulator.rng import uniform
 from regretlab.simulator.timeline import Arrivals
 
-SAMPLE = 5000
-_DRAWS = 32
+SAMPLE = 5000  # the most steps that are fitted to
+_DRAWS = 32  # names drawn per request for the Hessian
 _BLOCK = 64  # names that a draw can skip at once
-_SERIES = tuple(1 / math.factorial(power) for power in range(9, -1, -1))  # of exp
+_SERIES = tuple(1 / math.factorial(power) for power in range(9, -1, -1))  # Taylor terms of exp
 
 
 class Terms(NamedTuple):
     """What each sampled request adds to the objective."""
 
     losses: Floats
-    gradients: Floats  # the mean row under the model, less the logged name's row
-    deviations: Floats  # of the drawn names' rows from that mean
+    gradients: Floats  # the expected features under the model, less the logged name's
+    deviations: Floats  # the drawn names' features, less the expected ones
 
 
 def no_utility() -> Utility:
@@ -49,7 +49,7 @@ def fit_utility(replay: Replay) -> Utility:
 
 
 def _minimise(replay: Replay, sample: Ints, weights: Floats, tolerance: float) -> Floats:
-    """Steps are halved until they help. The last is under √`tolerance` standard errors long."""
+    """Newton's method with step halving, until a step is under √`tolerance` standard errors."""
     loss, gradient, hessian = _objective(replay, sample, weights)
     while True:
         step = solve(hessian, gradient)
@@ -76,6 +76,7 @@ def _objective(replay: Replay, sample: Ints, weights: Floats) -> tuple[float, Fl
 
 @kernel
 def _fill(terms: Terms, world: NameWorld, steps: Arrivals, sample: Ints) -> None:
+    """Replay the sampled steps, and write each one's loss, gradient and deviations to `terms`."""
     odds = world.utilities
     for i in range(len(sample)):
         request = skip_to(world, steps, sample[i])
@@ -124,7 +125,8 @@ def _softmax(values: Floats) -> float:
 
 @kernel
 def _advance(probabilities: Floats, name: int, passed: float, point: float) -> tuple[int, float]:
-    """Go on to the name at `point` of the running sum. `passed` is the sum before the name."""
+    """Scan on from `name` to where the cumulative probability passes `point`. Returns that name
+    and, like `passed`, the sum before it."""
     while name + _BLOCK < len(probabilities):
         within = _sum(probabilities[name : name + _BLOCK])
         if passed + within > point:

@@ -1,4 +1,5 @@
-"""Arranges a log so that each step finds its history, and its counters, without searching."""
+"""Indexes a log so that each step (a row to predict) finds its user's history and its counters.
+A *transition* counts how often an item ("name") came with an *owner*: see `LogIndex`."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,7 +22,7 @@ class Pairs(NamedTuple):
     names: Ints
 
     def slot_of(self, owner: int, name: int) -> int:
-        """−1 for a pair that never occurs."""
+        """The pair's position, or −1 if it never occurs."""
         start, end = self.starts[owner], self.starts[owner + 1]
         slot = start + count_below(self.names, start, end, name)
         return slot if slot < end and self.names[slot] == name else -1
@@ -41,19 +42,19 @@ class Histories(NamedTuple):
 class LogIndex(NamedTuple):
     histories: Histories
     # The owner of a transition is lag × n_names + the name that came lag + 1 rows earlier.
-    # The groups of --features own the counts after those.
+    # Higher owner ids stand for the value groups of the --features columns.
     transitions: Pairs
     transition_totals: Ints  # by slot, over the whole log: the room that its counter needs
     name_totals: Ints
     earlier_steps: Ints  # by step: how many came strictly before it
-    past_steps: Ints  # by step: how many of those have its name
+    past_steps: Ints  # by step: how many earlier steps chose the same name
     baskets: Ints  # by step, as in `Episode`
     contexts: Ints  # the owner of each step's counts, for each column of --features
     groups: list[str]
 
 
 def index_log(log: Log, known_groups: Sequence[str] = ()) -> LogIndex:
-    """`known_groups` are those of an earlier log, which keep their numbers."""
+    """Build the log's index. `known_groups` come from an earlier log, and keep their numbers."""
     n_names, n_users = len(log.names), len(log.user_ids)
     by_user = np.argsort(log.users, kind="stable")
     names, users = log.items[by_user].astype(np.int64), log.users[by_user].astype(np.int64)

@@ -1,4 +1,5 @@
-"""What a world keeps of the log that it has played, so that a later log can go on from there."""
+"""`Past`: the histories, counts and item data left by replaying a log. It is saved with a
+learner, so that a later log can continue from it and new requests can be scored."""
 
 import dataclasses
 import functools
@@ -21,7 +22,7 @@ _ATTRIBUTE_ARRAYS = ("items", "item_entries", "terms", "term_entries")
 
 
 class Rules(NamedTuple):
-    """On what may be shown."""
+    """Limits on the candidates: not items that the user has seen, or that have not yet appeared."""
 
     excludes_seen: bool = False
     is_growing: bool = False
@@ -29,9 +30,9 @@ class Rules(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Past:
-    world: Description  # whose ids all the arrays use
+    world: Description  # defines the user and item ids that all the arrays use
     rules: Rules
-    n_joined: int  # the items from this one on were not in the catalogue yet
+    n_joined: int  # the catalogue's size; items with higher ids had not joined it yet
     n_steps: int
     last_time: float
     n_last_rows: int  # how many rows have that time
@@ -42,7 +43,7 @@ class Past:
     counts: Ints  # by item
     latest: Ints  # the items of the last `LATELY` deliveries
     transitions: Ints  # three rows: the owner as in `LogIndex`, the item that followed, how often
-    groups: list[str]  # of --features, in the order of their owners
+    groups: list[str]  # the value groups of the --features columns, in the order of their owner ids
     # What is known of the items:
     prior: Floats
     attributes: Attributes
@@ -52,7 +53,7 @@ class Past:
         return self.items[self.users == user].astype(np.int64)
 
     def of_joined_items(self) -> "Past":
-        """Without the counters of the other items, which are all zero."""
+        """A copy without the counters, all zero, of items that had not joined the catalogue."""
         owners, names, counts = self.transitions
         if (n_names := len(self.counts)) == self.n_joined:
             return self
@@ -64,7 +65,8 @@ class Past:
     def counters(
         self, name_totals: Ints, transitions: Pairs, totals: Ints
     ) -> tuple[Popularity, Pairs, Tally]:
-        """Its counts, with room for those of a later log's index. That log has its ids first."""
+        """Rebuild the counters, with room for the counts of a later log. That log's ids must
+        start with those of this past."""
         n_names, n_before = len(name_totals), len(self.counts)
         owners, names, earlier = self.transitions
         codes = _owners(owners, n_before, n_names) * n_names + names
@@ -83,7 +85,7 @@ class Past:
         )
 
     def next_request(self, user: int, history: Ints, excludes_seen: bool) -> Request:
-        """One more request, just after its last row. The user may be one past its own."""
+        """Build a request just after the last row. `user` may be the next unused id."""
         seen, first_seen = np.unique(history, return_index=True)
         starts = np.zeros(user + 2, np.int64)
         starts[-1] = len(seen)
@@ -105,7 +107,7 @@ class Past:
         return Records(catalogue, *counters, no_pairs, _NOTHING, attributes)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        """All but its `world`, as what JSON can hold and as arrays."""
+        """Serialise all fields but `world`, as a JSON-ready dict and a dict of arrays."""
         facts = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         arrays = {name: one for name, one in facts.items() if isinstance(one, np.ndarray)}
         sizes = self.attributes._asdict()
@@ -139,7 +141,7 @@ class Past:
 
 
 def _owners(owners: Ints, n_names: int, n_names_now: int) -> Ints:
-    """The same owners of transitions in a catalogue of another size."""
+    """Renumber the owners of transitions (see `LogIndex`) for a catalogue of another size."""
     moved = owners.copy()
     for lag in range(LAGS):
         moved[owners.searchsorted((lag + 1) * n_names) :] += n_names_now - n_names

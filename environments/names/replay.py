@@ -1,4 +1,5 @@
-"""A log made ready for runs: its index, its features and the rules on what may be shown."""
+"""Prepares a log of users' choices for replay: indexes it once, and builds each run's world.
+A *step* is a row whose item ("name") the learner must predict; other rows only add history."""
 
 import functools
 import math
@@ -26,7 +27,7 @@ from regretlab.simulator.name_features import NAME_FEATURES, PRIOR
 from regretlab.simulator.protocols import Description, EnvironmentSpec, Ints
 from regretlab.simulator.timeline import Arrivals
 
-_SPREAD_SAMPLE = 200  # requests from which σ is taken
+_SPREAD_SAMPLE = 200  # requests sampled for the utility's standard deviation
 _OFFERS = ("items", "catalogue", "users", "histories", "logged_choices")
 
 
@@ -39,10 +40,10 @@ class Replay:
     index: LogIndex
     steps: Arrivals
     rules: Rules
-    n_joined: Ints  # before each step; empty if the catalogue is whole
+    n_joined: Ints  # the catalogue's size before each step; empty unless it grows
     vocabulary: Vocabulary
     attributes: Attributes
-    past: Past | None = None  # from which it goes on
+    past: Past | None = None  # the state after an earlier log, if this log continues one
 
     @classmethod
     def of(
@@ -52,7 +53,7 @@ class Replay:
         rules: Rules = Rules(),  # noqa: B008
         vocabulary: Vocabulary | None = None,
     ) -> "Replay":
-        """A growing catalogue gives the items other numbers."""
+        """Index the log. If the catalogue grows, items are renumbered in the order they join."""
         n_joined = np.empty(0, np.int64)
         if rules.is_growing:
             order, n_joined = joining_order(log)
@@ -73,7 +74,7 @@ class Replay:
         return self.past.n_steps if self.past else 0
 
     def unshowable_steps(self) -> int:
-        """How many steps come for an item that the rules do not allow."""
+        """How many steps have a logged item that the rules do not allow to be shown."""
         histories, users = self.index.histories, self.steps.user
         chosen, n_names = histories.names[histories.step_rows], len(self.log.names)
         is_unshowable = np.zeros(len(users), bool)
@@ -90,7 +91,7 @@ class Replay:
         return int(is_unshowable.sum())
 
     def open(self, utility: Utility, k: int, is_earned: bool = False) -> NameWorld:
-        """The world before its first step."""
+        """Build a fresh world, as it stands before the first step."""
         index, histories, n_names = self.index, self.index.histories, len(self.log.names)
         if self.past:
             counters = self.past.counters(
@@ -135,7 +136,7 @@ class Replay:
         )
 
     def evenly_spaced(self, size: int) -> Ints:
-        """At most `size` of the steps."""
+        """The indices of at most `size` evenly spaced steps."""
         n_steps = len(self.steps.time)
         return np.linspace(0, n_steps - 1, min(size, n_steps)).round().astype(np.int64)
 
@@ -153,7 +154,7 @@ class Replay:
         offers: Iterable[str],
         drift: Process | None = None,
     ) -> Episode:
-        """`offers` come on top of those of any log."""
+        """Wrap `world` for a run of `steps` steps. `offers` adds to the capabilities of any log."""
         weights = world.utility.weights
         offers = {*_OFFERS, *offers, *(["utility"] if len(weights) else [])}
         offers |= {"growing_catalogue"} if self.rules.is_growing else set()
@@ -200,9 +201,9 @@ class Replay:
         )
 
     def _past_after(self, records: Records, n_steps: int, world: Description) -> Past:
-        """`records` are those of a world that has been played for so many steps."""
+        """Snapshot the histories and counts after `n_steps` steps, so a later log can continue."""
         log, n_rows = self.log, rows_for(self.log, n_steps)
-        # The rows before these are the past's own.
+        # Rows at time −∞ were copied from `self.past`, which already holds them.
         own = slice(log.times.searchsorted(-np.inf, "right"), n_rows)
         users, items = log.users[own], log.items[own]
         if self.past:
@@ -268,7 +269,7 @@ class Replay:
 
 
 def rows_for(log: Log, steps: int) -> int:
-    """How many of its first rows hold so many steps; all, if it has no further step."""
+    """How many leading rows of the log hold `steps` steps; all, if no further step follows."""
     step_rows = np.flatnonzero(log.is_step)
     return int(step_rows[steps - 1]) + 1 if steps < len(step_rows) else len(log.times)
 

@@ -1,4 +1,5 @@
-"""A real log as a source of worlds."""
+"""The environment for a real log of users' choices. It fits the optional hindsight utility once,
+and builds each run's replay, continuing from a saved learner's earlier log where it can."""
 
 import dataclasses
 import functools
@@ -38,7 +39,7 @@ class SearchLog:
         shuffle_ties: bool,
         rules: Rules = Rules(),  # noqa: B008
     ) -> "SearchLog":
-        """`counts` are the name list's, and give the prior popularity."""
+        """Index the log and, if `utility`, fit one. `counts` give each name's prior popularity."""
         if rules.is_growing and counts is None:
             log = with_available_items(log)
         catalogue = build_catalogue(
@@ -92,7 +93,7 @@ class SearchLog:
 
 
 def _going_on(past: Past, replay: Replay, episode: Episode) -> Episode:
-    """The episode for a learner with this past. Its steps are described as any other run's."""
+    """Rebuild `episode` to continue from `past`. Its result columns stay those of any other run."""
     spec, longer = episode.spec, continued(past, replay)
     world: Any = longer.open(no_utility(), spec.k)
     going_on = longer.episode(world, spec.utility_spread, episode.n_requests, spec.offers)

@@ -1,4 +1,5 @@
-"""Synthetic searchers, who choose among real given names by a known utility."""
+"""Generates search logs of synthetic users, who choose real given names with chances ∝ exp(u),
+where u is a known utility."""
 
 import functools
 from dataclasses import dataclass, field
@@ -40,7 +41,7 @@ class SyntheticSearchers(Config):
 
 @dataclass(frozen=True)
 class Searchers:
-    """Each seed gives another log."""
+    """The environment of the synthetic searchers. Each seed generates another log."""
 
     config: SyntheticSearchers
     given: GivenNames
@@ -80,7 +81,7 @@ class Searchers:
         )
 
     def _prepare(self, env_config: EnvironmentConfig, utility: Utility) -> tuple[Replay, float]:
-        """The runs of one seed follow each other, so the latest log is kept for them."""
+        """Generate and index a log. The latest is cached, as one seed's runs follow each other."""
         replay = Replay.of(self.log(env_config), self._catalogue)
         self._latest.clear()
         self._latest[env_config] = prepared = replay, replay.utility_spread(utility)
@@ -107,7 +108,7 @@ class Searchers:
         return Tastes(self.config.taste, key_for(seed, "tastes"), traits, np.zeros(1))
 
     def _turn(self, tastes: Tastes, seed: int, angle: float) -> None:
-        """Personal tastes turn, and popularity turns towards a reshuffled one."""
+        """Rotate personal tastes by `angle`, and popularity towards a reshuffled one."""
         old = self._catalogue.prior - self._catalogue.prior.mean()
         new = generator(seed, "drift").permutation(old)
         tastes.angle[0] = angle

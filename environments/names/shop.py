@@ -1,4 +1,4 @@
-"""A synthetic shop's events and products, to try --where, --items and --segment on."""
+"""Generates a synthetic shop's events and products, to try --where, --items and --segment on."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ _MATERIALS = ("oak", "steel", "glass", "wool", "clay", "linen")
 _STYLES = ("plain", "rustic", "modern", "striped", "round", "tall", "small")
 _DEVICES = ("phone", "laptop", "tablet")
 _EVENTS = {"view": 0.5, "cart": 0.15, "purchase": 0.32, "return": 0.03}
-_LOYALTY, _DEVICE_PULL = 0.6, 0.2  # how often the kind is her favourite, and that of her device
+_LOYALTY, _DEVICE_PULL = 0.6, 0.2  # shares of rows whose kind the user, or the device, decides
 _ROWS_PER_USER = 12
 
 

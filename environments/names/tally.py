@@ -12,7 +12,7 @@ import numpy as np
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Floats, Ints
 
-LATELY = 1000  # deliveries
+LATELY = 1000  # the window of the recent counts, in deliveries of feedback
 
 
 @kernel
@@ -28,9 +28,10 @@ def count_below(rising: np.ndarray, start: int, end: int, value: float) -> int:
 
 @compiled
 class Tally(NamedTuple):
-    """Counters, called slots. Time is the number of deliveries so far."""
+    """Counters ("slots") that record the moment of each increment. A moment is the number of
+    feedback deliveries so far."""
 
-    starts: Ints  # slot s has the room moments[starts[s]:starts[s + 1]]
+    starts: Ints  # slot s records its increments in moments[starts[s]:starts[s + 1]]
     moments: Ints
     earlier: Ints  # the counts before the first moment
     counts: Ints
@@ -61,7 +62,7 @@ def tally_of(capacities: Ints, earlier: Ints) -> Tally:
 
 
 def _logs(counts: Ints) -> Floats:
-    """As compiled code takes them. NumPy's own differ by processor."""
+    """ln(1 + count), rounded as in compiled code. NumPy's log1p differs by processor."""
     logs = np.zeros(counts.max(initial=0) + 1)
     occurring = np.flatnonzero(np.bincount(counts))
     logs[occurring] = list(map(math.log1p, occurring.tolist()))
@@ -79,7 +80,7 @@ class Popularity(NamedTuple):
     clock: Ints  # its one entry is the present moment
 
     def add(self, name: int) -> int:
-        """Returns the other name whose counts changed, or this one if there is none."""
+        """Count one search. Returns the name that left the recent window, or `name` if none did."""
         moment, faded = self.clock[0], name
         self.overall.add(name, moment)
         if moment >= LATELY:
@@ -103,7 +104,8 @@ class Popularity(NamedTuple):
 
 
 def popularity_of(capacities: Ints, counts: Ints, latest: Ints) -> Popularity:
-    """`counts` include the `latest` deliveries, at most `LATELY`. Those are its first moments."""
+    """Restore a `Popularity` from total `counts`. These include `latest`, the names of at most
+    `LATELY` last deliveries, which become moments 0, 1, …"""
     recent = np.bincount(latest, minlength=len(counts))
     overall, by_name = tally_of(capacities + recent, counts), np.argsort(latest, kind="stable")
     places = np.arange(len(latest)) - latest[by_name].searchsorted(latest[by_name])

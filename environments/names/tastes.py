@@ -1,4 +1,5 @@
-"""The part of a synthetic searcher's utility that the features do not show."""
+"""Synthetic users' personal tastes for a given name's gender, length and origin. They add to
+the utility, but no feature shows them."""
 
 import math
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Floats
 from regretlab.simulator.rng import below, fold_in, normal
 
-# The rows of `Tastes.traits`.
+# The rows of `Tastes.traits`. FASHION is the change in a name's log popularity under drift.
 GENDER, LENGTH, ORIGIN, FASHION = range(4)
 LONGEST = 2.0  # lengths are in standard deviations, cut off here
 
@@ -27,7 +28,7 @@ class Liking(NamedTuple):
 class Tastes(NamedTuple):
     strength: float
     key: int
-    traits: Floats  # a column per name; a real log has none
+    traits: Floats  # a column per name; empty for a real log
     angle: Floats  # its one entry says how far tastes have drifted
 
     def liking_of(self, user: int) -> Liking:

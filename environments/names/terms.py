@@ -1,4 +1,5 @@
-"""Turns a table of item attributes into terms. It looks at that table only, never at the log."""
+"""Encodes a table of item attributes as sparse vectors, without looking at the log.
+A *term* is one dimension: a category value, a word, or a number's rank or quantile bin."""
 
 import math
 import re
@@ -11,16 +12,16 @@ from regretlab.environments.names.attributes import ENTRY, ITEM, TERM, Attribute
 from regretlab.environments.readers.datasets import Attribute, ItemTable
 from regretlab.environments.readers.text import normalise
 
-_INDICATORS = 64  # values that are features of their own, over all columns
-_RANGES = 8  # of a number, each with as many items
-_MOST_WORDS = 32  # of a text: its rarest
+_INDICATORS = 64  # category and list values that get a feature of their own, over all columns
+_RANGES = 8  # quantile bins for a numeric column
+_MOST_WORDS = 32  # an item keeps only this many words or list values per column, the rarest
 _COMMON = 0.2  # the share of items beyond which a word says nothing
 
 
 class Term(NamedTuple):
-    feature: str  # its name, if it is one itself
-    column: int  # among those whose likeness is measured, or −1
-    rows: list[int]  # of the table
+    feature: str  # the feature's name if the term is also a feature, else ""
+    column: int  # the attribute whose item-to-item similarity the term counts in, or −1
+    rows: list[int]  # the table's rows that have the term
     values: list[float]
 
 
@@ -46,7 +47,7 @@ def vocabulary_of(table: ItemTable | None) -> Vocabulary:
 
 
 def attributes_of(table: ItemTable | None, vocabulary: Vocabulary, ids: list[str]) -> Attributes:
-    """For a catalogue with these ids."""
+    """Build the item-to-term and term-to-item indexes for the items with these ids."""
     terms, names = vocabulary
     item_of_row = np.full(len(table.positions) if table else 0, -1)
     items = np.zeros(len(ids) + 1 if table else 0, (np.record, ITEM))
@@ -88,7 +89,7 @@ def _entries(indices: np.ndarray, values: np.ndarray) -> Any:
 
 
 def _number_terms(name: str, column: int, values: list[float | None]) -> list[Term]:
-    """A number counts by its rank, so neither its unit nor an outlier matters."""
+    """A numeric column's terms: its rank and quantile bins, so units and outliers do not matter."""
     rows = np.flatnonzero([value is not None for value in values])
     numbers = np.array([values[row] for row in rows])
     rising = np.sort(numbers)
@@ -102,7 +103,7 @@ def _number_terms(name: str, column: int, values: list[float | None]) -> list[Te
 
 
 def _set_terms(name: str, column: int, attribute: Attribute, indicators: int) -> list[Term]:
-    """Each item's values make a vector of length 1. Words are weighted by their rarity."""
+    """A category, list or text column's terms, of length 1 per item. Rarer words weigh more."""
     is_text = attribute.kind == "text"
     sets = [_members(value, is_text) for value in attribute.values]
     counts = Counter(member for members in sets for member in members)

@@ -1,4 +1,9 @@
-"""A log's world: each step ranks the whole catalogue, and the logged name is the relevant one."""
+"""The compiled world that replays a log of users' choices, one step per logged choice.
+
+Each step ranks the whole catalogue of items ("names"), and only the logged one is relevant.
+X is a request's feature matrix. The *fixed ranker* is the baseline that ranks by X·w, with w
+the utility's weights.
+"""
 
 from typing import NamedTuple
 
@@ -17,7 +22,7 @@ from regretlab.simulator.truth import Truth
 
 
 class Utility(NamedTuple):
-    """u = weights·x + tastes."""
+    """A name's hidden utility: `weights` times its features, plus the user's `tastes`."""
 
     weights: Floats  # empty in a world without utility
     tastes: Tastes
@@ -26,7 +31,7 @@ class Utility(NamedTuple):
 @compiled
 class NameWorld(NamedTuple):
     records: Records
-    # Above 0 if it goes on from a past: the id of its first request, and the clock at its start.
+    # The first request's id, and the delivery count at the start. Above 0 only in a continued log.
     first_request: int
     first_moment: int
     history_names: Ints
@@ -37,13 +42,13 @@ class NameWorld(NamedTuple):
     earlier_steps: Ints
     baskets: Ints
     contexts: Ints  # by step, as in `NameFeatures`
-    n_joined: Ints  # likewise; empty if the catalogue is whole from the start
+    n_joined: Ints  # the catalogue's size at each step; empty if it is whole from the start
     excludes_seen: bool
     utility: Utility
-    # Whether a page is worth what it earned, and `utility` is only the fixed ranker to beat.
+    # Whether a page's utility is the DCG of the logged name. `utility` then only sets the baseline.
     is_earned: bool
-    everything: Ints
-    popular: Floats  # each name's present `popularity_terms`, which spare a step three arrays
+    everything: Ints  # all item ids: the candidates of every request
+    popular: Floats  # each name's current `popularity_terms`, cached to save three array reads
     # Buffers for the latest truth:
     utilities: Floats
     open_utilities: Floats  # −∞ for what may not be shown
@@ -57,7 +62,8 @@ class NameWorld(NamedTuple):
         return self.request_after(arrival, self.history_names[start:end])
 
     def request_after(self, arrival: Arrival, history: Ints) -> Request:
-        """Without --features and a growing catalogue, the arrival need be no step of the log."""
+        """Build a request with this history. The arrival must be a step of the log only if there
+        are --features or a growing catalogue."""
         features = NameFeatures(
             self.records,
             self.first_moment + arrival.delivered,
@@ -85,6 +91,7 @@ class NameWorld(NamedTuple):
         return Truth(self.utilities, self.labels, self.labels, best_utility, 1.0, name)
 
     def settle(self, request: Request) -> None:
+        """Add the logged name to the counts, now that the request's feedback is delivered."""
         records, name = self.records, self.logged(request)
         for lag in range(min(LAGS, len(request.history))):
             slot = records.transitions.slot_of(request.features.owner(lag), name)
@@ -108,7 +115,7 @@ class NameWorld(NamedTuple):
             features.project(self.utility.weights, self.utilities)
 
     def earned_by_fixed_ranker(self, request: Request, name: int) -> float:
-        """Its ties fall alike under every seed, so that all runs are set against one ranker."""
+        """The DCG of `name` on the fixed ranker's page. Ties ignore the seed, so all runs agree."""
         basket = self.baskets[request.id]
         if basket != self.scored[0]:
             self.project_utility(request.features)
@@ -134,7 +141,7 @@ class NameWorld(NamedTuple):
 
 @kernel
 def skip_to(world: NameWorld, steps: Arrivals, target: int) -> Request:
-    """A later step's request, as it stands when all feedback comes at once."""
+    """Advance the world to step `target`, with no feedback delayed, and return that request."""
     known = world.earlier_steps[target]
     for step in range(world.records.popularity.clock[0], known):
         world.settle(world.request(Arrival(step, steps.time[step], steps.user[step], step)))

@@ -1,1 +1,1 @@
-"""Worlds that are written as plain classes."""
+"""Support for plug-in worlds, which users of regretlab write as plain Python classes."""

@@ -1,4 +1,5 @@
-"""Finds out what a plug-in world offers, from what it declares and from its first queries."""
+"""Prepares a plug-in world (a user-written class) for a run. Its sizes and capabilities are
+inferred from what it declares and from its first queries."""
 
 import itertools
 import math
@@ -16,13 +17,13 @@ from regretlab.simulator.errors import InputError
 from regretlab.simulator.protocols import Arrival, EnvironmentSpec
 from regretlab.simulator.truth import Truth
 
-_SAMPLE = 200  # requests from which σ and the grades are taken
+_SAMPLE = 200  # requests sampled for the utility's standard deviation and the possible labels
 
 
 @dataclass(frozen=True)
 class PlainEnvironment:
     world: Any
-    inputs: dict[str, str | None] = field(default_factory=dict)  # what creating it has read
+    inputs: dict[str, str | None] = field(default_factory=dict)  # files read in creating the world
     notes: tuple[str, ...] = ()
 
     def new_episode(self, env_config: EnvironmentConfig) -> Episode:
@@ -70,7 +71,7 @@ class PlainEnvironment:
 
 
 def _first_truths(world: PlainWorld) -> list[Truth]:
-    """Of a copy of the world that gets no answers, and whose process takes its first step only."""
+    """The truths of a spare copy's first requests. It gets no answers; its process only starts."""
     Scheduler(0.0).start({"world": process_of(world.own)})
     moments = [(float(i), i % (world.info.n_users or 1)) for i in range(_SAMPLE)]
     if world.has("arrivals"):

@@ -1,4 +1,4 @@
-"""Checks what a plug-in world's `query` returned, and works out the truth from it."""
+"""Validates what a plug-in world's `query` returned, and derives the ground truth from it."""
 
 import functools
 import math
@@ -26,7 +26,7 @@ def as_query(returned: Any) -> Query:
 
 
 def arrays_of(query: Query) -> tuple[Floats, Floats, Floats]:
-    """Copies of its features, utilities and labels. Utilities that it lacks are empty."""
+    """Validated copies of the query's features, utilities (empty if it has none) and labels."""
     parts: list[Any] = [*query, query.items]
     indexes = [part.index for part in parts if has_index(part)]
     if not all(index.equals(indexes[0]) for index in indexes):
@@ -64,6 +64,7 @@ def item_ids(given: Any, what: str, n_items: int) -> Ints:
 def truth_of(
     query: Query, utilities: Floats, labels: Floats, k: int, gain: Gain, rng: np.random.Generator
 ) -> Truth:
+    """Work out what the learner must not see: gains, the best utility and DCG, and the target."""
     size, gains, buffer = len(labels), gains_of(labels, gain), np.empty(k, np.int64)
     if query.target is not None:
         target = int(positions([query.target], "`target`", size)[0])

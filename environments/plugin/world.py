@@ -1,4 +1,4 @@
-"""Runs a world that is written as a plain class."""
+"""Adapts a plug-in world (a user-written class with `start` and `query`) to the step loop."""
 
 import array
 import collections
@@ -30,13 +30,13 @@ class PlainWorld:
         self._serving = compiled_world(self.own)
         self.info = info if isinstance(info, WorldInfo) else WorldInfo()
         self.n_users = int(self.info.n_users) or env_config.n_users
-        # The first query settles these for all.
+        # Fixed by the first query. `traits` says which optional fields every query must have.
         self.n_features, self.traits = 0, dict[str, bool]()
         self._key = key_for(env_config.seed, "queries")
         self._latest: tuple[Request, Truth]
         self._unsettled: dict[int, tuple[Request, Feedback]] = {}
         self._clicked = collections.defaultdict[int, array.array](_no_items)  # by user
-        self._unrecorded: dict[int, tuple[str, int]] = {}  # the query, and the history's length
+        self._unrecorded: dict[int, tuple[str, int]] = {}  # query name and history length
 
     def has(self, method: str) -> bool:
         return callable(getattr(self.own, method, None))
@@ -71,6 +71,7 @@ class PlainWorld:
         return self._latest[1]
 
     def hear(self, answer: Feedback) -> None:
+        """Pass on the user's answer to the latest request, and keep it until it is delivered."""
         request, feedback = self._latest[0], plain_feedback(answer)
         self._unsettled[request.id] = request, feedback
         if self.info.n_items:
@@ -91,7 +92,7 @@ class PlainWorld:
         return bool(self.info.n_items) and not self.traits["items"]
 
     def columns(self, request_ids: Ints) -> dict[str, Any]:
-        """Each request can be asked about once, and in order."""
+        """The result columns of these requests. Each can be asked for only once, and in order."""
         rows = [self._unrecorded[request_id] for request_id in request_ids.tolist()]
         if last := request_ids.max(initial=0):
             self._unrecorded = {key: row for key, row in self._unrecorded.items() if key > last}
@@ -101,7 +102,7 @@ class PlainWorld:
         return columns
 
     def _own_arrivals(self) -> Iterator[Arrivals]:
-        """One at a time, so that each can depend on all that went before."""
+        """Check and yield the plug-in's arrivals singly, so each can depend on the run so far."""
         before = 0.0
         for arrival in self.own.arrivals(generator(self._env_config.seed, "arrivals")):
             if np.shape(arrival) != (2,):

@@ -1,4 +1,4 @@
-"""Drops test queries that are also trained on. Ids repeat across files, so it goes by content."""
+"""Drops test queries that also occur in training, matched by features: ids repeat across files."""
 
 import itertools
 from dataclasses import replace
@@ -12,7 +12,7 @@ from regretlab.simulator.protocols import Floats
 
 
 def held_out_from(train: QueryTable, test: QueryTable) -> QueryTable:
-    """The test queries, less those with most of their different documents in `train`."""
+    """The test queries, except those with over half of their distinct documents in `train`."""
     hashes, queries = _row_hashes(test.features), group_of_rows(test.starts)
     order = np.lexsort((hashes, queries))
     hashes = hashes[order]

@@ -1,4 +1,4 @@
-"""Scales a table's features, and fits the utility that its labels suggest."""
+"""Prepares ranking data: scales the features per query, and fits a linear utility to the labels."""
 
 import dataclasses
 
@@ -33,7 +33,7 @@ def scaled(table: QueryTable) -> QueryTable:
 
 
 def ridge_fit(table: QueryTable, penalty: float = 1.0) -> Floats:
-    """w* of the centred ridge regression of labels on features."""
+    """The utility's weights w*, by a centred ridge regression of the labels on the features."""
     means, labels = table.features.mean(axis=0), table.labels - table.labels.mean()
     products, moments = penalty * np.eye(len(means)), np.zeros(len(means))
     for start in range(0, len(labels), BLOCK):

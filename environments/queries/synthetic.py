@@ -1,4 +1,5 @@
-"""Synthetic queries."""
+"""Generates learning-to-rank data whose labels noisily follow a utility u = w*·x, for a
+document's features x and random true weights w*."""
 
 from typing import Self
 

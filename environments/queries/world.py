@@ -1,4 +1,5 @@
-"""Each step draws one of a fixed set of queries."""
+"""The learning-to-rank world: each step draws a query from a fixed set, to rank its documents.
+A document's hidden utility is u = w*·x by default, for its features x and true weights w*."""
 
 import functools
 from dataclasses import dataclass
@@ -34,8 +35,8 @@ rows_of = array_or_tuple(_matrix_rows, _tuple_rows)
 class QueryWorld(NamedTuple):
     key: int
     pool: Ints  # the queries that are drawn from, each as often as it is asked
-    is_in_order: bool  # whether the pool is gone through instead
-    starts: Ints
+    is_in_order: bool  # whether the pool is played in order instead of sampled
+    starts: Ints  # query q has the documents starts[q]:starts[q + 1]
     # By document:
     documents: Ints
     features: Any  # a matrix, or a tuple that stands for one and has `rows(start, end)`
@@ -45,7 +46,7 @@ class QueryWorld(NamedTuple):
     # By query:
     best_utility: Floats
     best_dcg: Floats
-    targets: Ints
+    targets: Ints  # the position of the document that the user came for, or −1
 
     def query_of(self, request_id: int) -> int:
         if self.is_in_order:
@@ -84,8 +85,8 @@ class Queries:
     true_weights: Floats
     test: QueryTable | None = None
     is_fitted: bool = False  # whether w* was fitted to the labels, and not drawn
-    utilities: Floats | None = None  # by document, where they are not w*·x
-    pool: Ints | None = None  # by default each query once
+    utilities: Floats | None = None  # by document; given only to replace w*·x
+    pool: Ints | None = None  # the queries to draw from; by default each query once
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -159,7 +160,7 @@ class Queries:
     def _hidden(
         self, utilities: Floats, labels: Floats, env_config: EnvironmentConfig
     ) -> tuple[Any, ...]:
-        """New arrays for the world's fields from `utilities` on."""
+        """Build the ground truth: new arrays for the fields of `QueryWorld` from `utilities` on."""
         starts, gains = self.table.starts, gains_of(labels, env_config.gain)
         best_utility, best_dcg = (
             best_sums(part, starts, env_config.k) for part in (utilities, gains)
@@ -168,6 +169,7 @@ class Queries:
         return utilities.copy(), labels.copy(), gains.copy(), best_utility, best_dcg, targets
 
     def _turner(self, world: QueryWorld, weights: Floats, env_config: EnvironmentConfig) -> Any:
+        """Build the drift callback, which rotates the utility in place towards an unrelated one."""
         table, old = self.table, self._utilities
         direction = generator(env_config.seed, "drift").standard_normal(len(self.true_weights))
         drawn = np.einsum("ij,j->i", table.features, direction)
@@ -223,7 +225,8 @@ def _check_exponential(table: QueryTable) -> None:
 
 
 def _unrelated(new: Floats, old: Floats, starts: Ints) -> tuple[float, float]:
-    """a and b, so that (new − a·old)·b is uncorrelated with `old` within queries, and as spread."""
+    """Find a and b so that, within queries, (new − a·old)·b is uncorrelated with `old` and has
+    the same standard deviation."""
     old_part = centred(old, starts)
     if not old_part.any():
         raise InputError("tastes cannot drift: all documents of a query have the same utility")

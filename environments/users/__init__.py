@@ -17,5 +17,5 @@ USERS: dict[str, type[Config]] = {
 
 
 def goes_by(user: object) -> str:
-    """What she judges a ranking by: "labels", "utility" or "clicks"."""
+    """What the user judges a ranking by: "labels", "utility" or "clicks"."""
     return getattr(user, "goes_by", "utility")

@@ -1,4 +1,5 @@
-"""The strictly α-informative user (Shivaswamy and Joachims 2011), with or without noise."""
+"""The strictly α-informative user (Shivaswamy and Joachims 2011), with or without noise.
+She returns a ranking that closes at least a share α of the utility gap to the best ranking."""
 
 from typing import ClassVar, NamedTuple
 
@@ -63,7 +64,7 @@ class Alpha(Config):
 
 @compiled
 class Trait(NamedTuple):
-    """A quantity that differs between people."""
+    """A per-person value, drawn uniformly from `centre` ± `spread`."""
 
     centre: float
     spread: float
@@ -105,7 +106,7 @@ class AlphaState(NamedTuple):
         return reordered(ranking.top(seen), best, self.moved_up)
 
     def enough(self, user: int, given: float, ideal: float) -> float:
-        """The utility that she is content with."""
+        """The utility at which she stops reading: a share α of the way from `given` to `ideal`."""
         enough = given + self.alpha.of(user) * (ideal - given)
         return enough - _ROUNDING * (abs(ideal) + abs(given))
 
@@ -118,7 +119,7 @@ class AlphaState(NamedTuple):
 
 
 class AlphaOnPages:
-    """The same user where utility is of the whole page. Her best k so far are picked greedily."""
+    """The α user for a utility that is no sum over items. She picks her best k so far greedily."""
 
     def __init__(self, state: AlphaState) -> None:
         self._state = state

@@ -10,7 +10,7 @@ class ClickTable(NamedTuple):
     stop: tuple[float, ...]
 
 
-# The cascade users, by their number of grades.
+# Each cascade model's tables, by the number of relevance grades.
 CASCADES: dict[ClickModel, dict[int, ClickTable]] = {
     "perfect": {
         2: ClickTable((0.0, 1.0), (0.0,) * 2),
@@ -31,6 +31,6 @@ CASCADES: dict[ClickModel, dict[int, ClickTable]] = {
 
 
 def position_table(grades: int) -> ClickTable:
-    """How attractive a document is to the position-based user, who never stops."""
+    """The table of the position-based user: the click chance of an examined item, and no stops."""
     click = (0.1 + 0.9 * (2**label - 1) / (2 ** (grades - 1) - 1) for label in range(grades))
     return ClickTable(tuple(click), (0.0,) * grades)

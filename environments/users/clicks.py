@@ -139,7 +139,7 @@ def _listed(probabilities: tuple[float, ...]) -> str:
 class ClicksState(NamedTuple):
     click: Floats  # by label
     stop: Floats  # by label
-    attention: Floats  # by place on the page
+    attention: Floats  # by position on the page: the chance that she examines it
     key: int
     clicked: Ints
     improved: Ints
@@ -151,7 +151,7 @@ class ClicksState(NamedTuple):
             label = truth.labels[candidate]
             if not 0 <= label < len(self.click) or label != int(label):
                 raise ValueError("the click table has no entry for a label on the page")
-            # Keyed by candidate, so that she likes the same documents whoever ranked them.
+            # Draws are keyed by candidate, so she likes the same documents under every learner.
             if uniform(key, 2 * candidate) < self.attention[place] * self.click[int(label)]:
                 self.clicked[n_clicks] = candidate
                 n_clicks += 1
@@ -164,6 +164,7 @@ class ClicksState(NamedTuple):
 
 @kernel
 def move_to_top(clicked: Ints, page: Ints, top: Ints) -> None:
+    """Fill `top` with the `clicked` items and then the rest of `page`, both in page order."""
     moved, filled = 0, len(clicked)
     for candidate in page:
         if moved < len(clicked) and candidate == clicked[moved]:

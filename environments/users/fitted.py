@@ -1,4 +1,4 @@
-"""The user who clicks as a model that was fitted to an impression log says."""
+"""A simulated user who clicks by a click model, fitted to a log of shown pages and clicks."""
 
 from typing import ClassVar, NamedTuple
 
@@ -51,7 +51,7 @@ class FittedState(NamedTuple):
     key: int
     clicked: Ints  # as long as the page that she may read
     improved: Ints
-    # An even sample of what she was shown, from which the error of her fit is worked out.
+    # A reservoir sample of the pages shown, to estimate the error due to the fitted model.
     sampled_requests: Ints
     sampled_pages: Ints
 
@@ -66,7 +66,7 @@ class FittedState(NamedTuple):
         for place in range(min(len(page), len(self.clicked))):
             candidate, onward = page[place], model.after_skip
             pair = request.candidates[candidate]
-            # Keyed by candidate, so that she likes the same items whoever ranked them.
+            # Draws are keyed by candidate, so she likes the same items under every learner.
             if (
                 uniform(key, 2 * candidate)
                 < model.examination[place, latest] * truth.utilities[candidate]

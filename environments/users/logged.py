@@ -1,4 +1,4 @@
-"""The user who does what the log says."""
+"""The user who repeats a log: she picks the logged item, whatever the learner ranked."""
 
 from typing import ClassVar, NamedTuple
 

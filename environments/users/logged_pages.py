@@ -1,4 +1,5 @@
-"""The user of an impression log, who answers with the page that she saw, whatever was ranked."""
+"""Replays an impression log as feedback, to train learners offline. Each answer is the logged
+page with its logged clicks, whatever the learner ranked."""
 
 from typing import NamedTuple
 
@@ -30,7 +31,10 @@ class LoggedPages:
 
 
 def _with_rivals(log: Impressions) -> tuple[Ints, Ints, Flags]:
-    """Learners compare a page's items, so a lone slot gets its query's previous one above it."""
+    """The log's starts, pairs and clicks, with an unclicked rival above each one-item page's item.
+
+    Learners need two items to compare. The rival is the query's previous top item, if that differs.
+    """
     order, firsts = np.argsort(log.queries, kind="stable"), log.pairs[log.starts[:-1]]
     rivals = firsts.copy()
     follows = np.diff(log.queries[order]) == 0
@@ -60,7 +64,7 @@ class LoggedPagesState(NamedTuple):
                 if self.clicks[slot]:
                     self.clicked[n_clicks] = candidate
                     n_clicks += 1
-        # Learners expect k items, so their own ranking fills a short page up.
+        # Learners expect k items, so a short page is padded from the learner's own ranking.
         own = ranking.top(len(self.improved))
         for candidate in own:
             if size < len(own) and candidate not in self.page[:size]:

@@ -1,4 +1,4 @@
-"""What the users who reorder a ranking have in common."""
+"""Helpers for users who answer with an improved ranking: a running top k, and their feedback."""
 
 from regretlab.simulator.jit.compiling import kernel
 from regretlab.simulator.protocols import Feedback, Floats, Ints
@@ -6,9 +6,9 @@ from regretlab.simulator.protocols import Feedback, Floats, Ints
 
 @kernel
 def admit(best: Ints, seen: int, candidate: int, worth: Floats) -> bool:
-    """Keep in `best` the worthiest of the `seen` candidates and one more, ties in the order seen.
+    """Insert `candidate` into `best`, the top k by `worth` of the `seen` candidates so far.
 
-    Returns whether the newcomer got in.
+    Ties keep the order in which they were seen. Returns whether the candidate got in.
     """
     place = min(seen, len(best) - 1)
     if seen >= len(best) and worth[candidate] <= worth[best[place]]:
@@ -22,7 +22,7 @@ def admit(best: Ints, seen: int, candidate: int, worth: Floats) -> bool:
 
 @kernel
 def reordered(shown: Ints, improved: Ints, out: Ints) -> Feedback:
-    """The feedback in which what she moved up counts as clicked."""
+    """Build the feedback for `improved`. Items placed higher than in `shown` count as clicked."""
     moved_up = 0
     for place in range(len(improved)):
         was_as_high = False
