@@ -67,6 +67,7 @@ def write_page(
     key, sections = store.kind.settings_key, [_redacted(one, redact) for one in sections]
     settings = redact.settings(manifest[key])
     figures = [[_saved(chart, store, part) for chart in part.charts] for part in sections]
+    store.clear_figures(spared={figure.stem for some in figures for figure in some})
     plots = [figure.plot for some in figures for figure in some if figure.plot]
     digests = (one["digests"] for one in manifest["configurations"].values())
     page = _TEMPLATES.get_template(REPORT).render(

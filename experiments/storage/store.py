@@ -26,7 +26,6 @@ FORMAT = 1
 FIGURES = "figures"
 FAILURES = "failures"
 CHECKPOINTS = "checkpoints"
-_PICTURES = (".png", ".pdf")
 _RUN_ID = re.compile(r"[0-9a-f]{16}-\d+")
 
 
@@ -233,16 +232,23 @@ class Store:
         """Whether it is from a release that kept no checksums of what it derived from the runs."""
         return self._own.recorded_checksum(self.folder / MANIFEST) is None
 
+    def clear_figures(self, spared: Collection[str] = ()) -> None:
+        """Take regretlab's figures out of `figures/`, apart from those with these stems."""
+        listing = self.folder / FIGURES / ".written"  # an earlier release's, which has no checksums
+        listed = listing.read_text("utf-8").split("\n") if listing.exists() else ()
+        for file in sorted(self.folder.glob(f"{FIGURES}/*")):
+            if file.suffix in (".png", ".pdf") and file.stem not in spared:
+                self._own.remove(file)
+                if file.name in listed:
+                    self._own.set_aside(file)
+        self._own.set_aside(listing)
+
     def _clear_derived(self) -> None:
-        derived = [*(self.folder / name for name in self.kind.derived), *self.tracebacks()]
-        figures = [one for one in self.folder.glob(f"{FIGURES}/*") if one.suffix in _PICTURES]
-        for file in (*derived, *figures):
+        for file in (*(self.folder / name for name in self.kind.derived), *self.tracebacks()):
             self._own.remove(file)
-        if self._is_earlier:  # these are out of date, and there is no telling whose they are
-            listing = self.folder / FIGURES / ".written"
-            listed = listing.read_text("utf-8").split("\n") if listing.exists() else ()
-            for file in (*derived, *(one for one in figures if one.name in listed), listing):
+            if self._is_earlier:  # it is out of date, and there is no telling whose it is
                 self._own.set_aside(file)
+        self.clear_figures()
         with contextlib.suppress(OSError):  # it is not there, or holds the user's files
             (self.folder / FAILURES).rmdir()
 

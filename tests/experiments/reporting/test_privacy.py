@@ -117,6 +117,21 @@ def test_what_names_no_user_is_shown_and_runs_again(regretlab):
     assert regretlab(*command_in(mailed())).status == 0
 
 
+@pytest.mark.usefixtures("no_figures")
+def test_an_earlier_releases_folder_gets_a_clean_report(regretlab):
+    shutil.copytree(Path(__file__).parents[2] / "compatibility" / "32864c7" / "replay", "out")
+    manifest = json.loads(Path("out/manifest.json").read_text())
+    manifest["experiment"]["parts"][0] |= {"log": "/private/log.tsv", "where": ["user!=zqa"]}
+    manifest["parts"][0]["notes"] = ["log.tsv: the user 'zqb' holds 9 rows (40%)."]
+    Path("out/manifest.json").write_text(json.dumps(manifest))
+    Path("out/figures").mkdir()
+    for name in (".written", "by-user.png"):
+        Path("out/figures", name).write_text("by-user.png\n")
+    assert regretlab("report", "out").status == 0
+    assert not re.search(f"{SECRET}|private", mailed()) and "holds 9 rows" in mailed()
+    assert not list(Path("out/figures").iterdir())
+
+
 def test_segments_that_name_users_stay_in_the_csv_file(home):
     more = {"friend": lambda users: np.roll(users, 1)}
     more["card"] = lambda users: [IDS["numbers"][IDS["words"].index(one)] for one in users]
