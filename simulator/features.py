@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from regretlab.simulator.jit.compiling import array_or_tuple, kernel, shared
+from regretlab.simulator.jit.compiling import Kernel, array_or_tuple, kernel, shared
 from regretlab.simulator.jit.dispatch import optional_method
 from regretlab.simulator.jit.sums import summed
-from regretlab.simulator.protocols import Floats, Request
+from regretlab.simulator.protocols import Floats, Ints, Request
 
 
 @summed
@@ -83,6 +83,26 @@ def prefetch_features(features: Any, position: int) -> None:
 def starts_with_zeros(features: Any, position: int, width: int) -> bool:
     """True only if the first `width` features of a candidate are zero, and that is quick to see."""
     return features.starts_with_zeros(position, width)
+
+
+@shared
+def allowed(request: Request) -> np.ndarray:
+    """For each candidate, whether it may be shown."""
+    scores = np.zeros(len(request.candidates))
+    rule_out(request, scores)
+    return scores == 0
+
+
+@Kernel
+def rows_at(features: Any, positions: Ints) -> Floats:
+    """`X[positions]`, for features that are no matrix."""
+    size, width = features.shape()
+    rows = np.zeros((len(positions), width))
+    for i in range(len(positions)):
+        if not -size <= positions[i] < size:
+            raise IndexError("the index is out of bounds for the rows of `request.features`")
+        features.add_row(positions[i] % size, 1.0, rows[i])
+    return rows
 
 
 def feature_matrix(request: Request) -> Floats:

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from regretlab.simulator.adapters.alignment import has_index, in_candidate_order
 from regretlab.simulator.adapters.unbuilt_matrix import UnbuiltMatrix, takes_only_rows_or_product
-from regretlab.simulator.features import feature_matrix, rule_out
+from regretlab.simulator.features import allowed, feature_matrix
 from regretlab.simulator.jit.caching import is_built_in
 from regretlab.simulator.jit.dispatch import python_function
 from regretlab.simulator.measures import Step
@@ -73,11 +73,7 @@ class PlainRequest:
     @property
     def allowed(self) -> np.ndarray:
         """For each candidate, whether it may be shown."""
-        if self._allowed is not None:
-            return self._allowed.copy()
-        scores = np.zeros(len(self.candidates))
-        rule_out(self._request, scores)
-        return scores == 0
+        return allowed(self._request) if self._allowed is None else self._allowed.copy()
 
     def _replace(self, *, features: ArrayLike) -> "PlainRequest":
         """The same request with other features, for a learner that is a part of another."""

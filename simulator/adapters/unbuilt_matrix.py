@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from regretlab.simulator.features import rows_at
 from regretlab.simulator.jit.compiling import Kernel
 from regretlab.simulator.jit.pinning import kind_of
-from regretlab.simulator.protocols import Floats, Ints
+from regretlab.simulator.protocols import Floats
 
 _LOADS: dict[int, tuple[CodeType, set[int]]] = {}
 _USES = {("BINARY_OP", "@"), ("BINARY_OP", "[]"), ("BINARY_SUBSCR", "")}
@@ -44,11 +45,11 @@ class UnbuiltMatrix:
 
     def __getitem__(self, index: Any) -> Any:
         if type(index) in (int, np.int64):
-            row = _rows.call_as(self._kind, self._features, np.array([index]))[0]
+            row = rows_at.call_as(self._kind, self._features, np.array([index]))[0]
             row.setflags(write=False)  # as a view of the matrix would be
             return row
         if type(index) is np.ndarray and index.ndim == 1 and index.dtype == np.int64:
-            return _rows.call_as(self._kind, self._features, index.copy())
+            return rows_at.call_as(self._kind, self._features, index.copy())
         return operator.getitem(self._request.features, index)
 
 
@@ -58,17 +59,6 @@ def _project(features: Any, weights: Floats, out: Floats) -> bool:
     if fits:
         features.project(weights, out)
     return fits
-
-
-@Kernel
-def _rows(features: Any, positions: Ints) -> Floats:
-    size, width = features.shape()
-    rows = np.zeros((len(positions), width))
-    for i in range(len(positions)):
-        if not -size <= positions[i] < size:
-            raise IndexError("the index is out of bounds for the rows of `request.features`")
-        features.add_row(positions[i] % size, 1.0, rows[i])
-    return rows
 
 
 def takes_only_rows_or_product(frame: FrameType) -> bool:

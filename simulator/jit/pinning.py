@@ -80,7 +80,14 @@ def kind_of(value: Any) -> tuple[Any, ...]:
     return value.__class__, *[getattr(one, "_type_name", one.__class__) for one in value]
 
 
-class PinnedType(types.Type):
+class Pointer(types.Type):
+    """A Python object that compiled code takes as the memory at the object's `_address`.
+
+    The first word of that memory is the object's `id`.
+    """
+
+
+class PinnedType(Pointer):
     def __init__(self, pointee: types.NamedTuple, writable: bool = True) -> None:
         self.pointee, self.writable, self.instance_class = pointee, writable, pointee.instance_class
         # A short name keeps the symbols short, and with them the text that LLVM has to parse.
@@ -218,12 +225,11 @@ def _hold_value(address: int, value: Any, keeps: bool) -> None:
 _hold: Any = kernel(_hold_value)
 
 
-@register_model(PinnedType)
-class _Pointer(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: PinnedType) -> None:
-        super().__init__(manager, kind, WORD.as_pointer())
+def pointer_model(manager: Any, kind: Pointer) -> Any:
+    return models.PrimitiveModel(manager, kind, WORD.as_pointer())
 
 
+register_model(PinnedType)(pointer_model)
 typeof_impl.register(Pinned)(lambda value, context: value._numba_type)
 lower_cast(PinnedType, PinnedType)(lambda context, builder, source, target, value: value)
 
@@ -249,8 +255,8 @@ def _field(context: Any, builder: Any, owner: PinnedType, table: Any, name: str)
     )
 
 
-@unbox(PinnedType)
-def _from_python(kind: PinnedType, value: Any, unboxing: Any) -> Any:
+@unbox(Pointer)
+def _from_python(kind: Pointer, value: Any, unboxing: Any) -> Any:
     python = unboxing.pyapi
     address = python.object_getattr_string(value, "_address")
     table = unboxing.builder.bitcast(python.long_as_voidptr(address), WORD.as_pointer())
@@ -259,10 +265,10 @@ def _from_python(kind: PinnedType, value: Any, unboxing: Any) -> Any:
 
 
 def python_object(builder: Any, python: Any, table: Any) -> Any:
-    """A new reference to the tuple."""
+    """A new reference to the object of a `Pointer`."""
     value = word_at(builder, table, 0, python.pyobj)
     python.incref(value)
     return value
 
 
-box(PinnedType)(lambda kind, table, boxing: python_object(boxing.builder, boxing.pyapi, table))
+box(Pointer)(lambda kind, table, boxing: python_object(boxing.builder, boxing.pyapi, table))

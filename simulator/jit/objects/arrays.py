@@ -12,7 +12,6 @@ from regretlab.simulator.jit.objects.native import ARITHMETIC, unchecked
 from regretlab.simulator.jit.objects.operations import IN_PLACE, supplies
 
 MISMATCH = "the shapes of these arrays do not match"
-_BY_BLAS, _CONTIGUOUS = unchecked(np.dot), unchecked(np.ascontiguousarray)
 _ENTRIES = unchecked(np.ndenumerate)
 
 
@@ -26,11 +25,11 @@ def is_positions(kind: Any) -> bool:
 
 @supplies(operator.matmul, np.matmul, np.dot, "dot")
 def _product(left: Any, right: Any) -> Any:
-    if not all(is_floats(one, 1) or is_floats(one, 2) for one in (left, right)):
+    """A product of two matrices is left to NumPy, which is faster."""
+    if not (is_floats(left) and is_floats(right)):
         return None
-    by_vector = _vector_vector if left.ndim == 1 else _matrix_vector
-    by_matrix = _vector_matrix if left.ndim == 1 else _matrix_matrix
-    return by_vector if right.ndim == 1 else by_matrix
+    by_axes = {(1, 1): _vector_vector, (2, 1): _matrix_vector, (1, 2): _vector_matrix}
+    return by_axes.get((left.ndim, right.ndim))
 
 
 def _vector_vector(left: Any, right: Any) -> Any:
@@ -56,12 +55,6 @@ def _vector_matrix(left: Any, right: Any) -> Any:
         for column in range(len(product)):
             product[column] += left[row] * right[row, column]
     return product
-
-
-def _matrix_matrix(left: Any, right: Any) -> Any:
-    if left.shape[1] != len(right):
-        raise ValueError(MISMATCH)
-    return _BY_BLAS(_CONTIGUOUS(left), _CONTIGUOUS(right))
 
 
 @supplies(operator.getitem)
@@ -118,20 +111,3 @@ def _clip(a: Any, a_min: Any, a_max: Any) -> Any:
     if (is_floats(a) or a == types.float64) and is_number(a_min) and is_number(a_max):
         return lambda a, a_min, a_max: np.minimum(np.maximum(a, a_min), a_max)
     return None
-
-
-def _supply_along_axis(function: Any, is_mean: bool) -> None:
-    def reduce(a: Any, axis: Any) -> Any:
-        if not -2 <= axis < 2:
-            raise ValueError("a matrix has the axes 0 and 1")
-        ones = np.ones(a.shape[axis])
-        total = _matrix_vector(a, ones) if axis % 2 else _vector_matrix(ones, a)
-        return total / (len(ones) if is_mean else 1)
-
-    @supplies(function, function.__name__)
-    def choose(a: Any, axis: Any) -> Any:
-        return reduce if is_floats(a, 2) and is_int(axis) else None
-
-
-_supply_along_axis(np.sum, is_mean=False)
-_supply_along_axis(np.mean, is_mean=True)

@@ -7,7 +7,7 @@ import numpy as np
 from numba.core import ir, ir_utils, types
 from numba.core.imputils import impl_ret_borrowed
 
-from regretlab.simulator.features import rule_out
+from regretlab.simulator.features import rows_at
 from regretlab.simulator.jit.objects.arrays import MISMATCH, is_floats, is_positions
 from regretlab.simulator.jit.objects.kinds import is_features, is_int
 from regretlab.simulator.jit.objects.native import unchecked
@@ -77,12 +77,6 @@ def shape_of(features: Any) -> Any:
     return features.shape()
 
 
-def allowed(request: Any) -> Any:
-    scores = np.zeros(len(request.candidates))
-    rule_out(request, scores)
-    return scores == 0
-
-
 @supplies(operator.matmul, "dot")
 def _product(left: Any, right: Any) -> Any:
     if not is_features(left):
@@ -105,27 +99,10 @@ def _of_features(features: Any, index: Any) -> Any:
         return None
     if isinstance(index, types.BaseTuple) and len(index) == 2 and is_int(index[0]):
         return lambda features, index: _row(features, index[0])[index[1]]
-    if is_int(index):
-        return _row
-    return _rows if is_positions(index) else lambda features, index: as_matrix(features)[index]
-
-
-def _checked(index: Any, size: Any) -> Any:
-    if not -size <= index < size:
-        raise IndexError("index is out of bounds")
-    return index + size if index < 0 else index
+    if is_positions(index):
+        return lambda features, index: rows_at(features, index)
+    return _row if is_int(index) else lambda features, index: as_matrix(features)[index]
 
 
 def _row(features: Any, position: Any) -> Any:
-    rows, columns = features.shape()
-    row = np.zeros(columns)
-    features.add_row(_checked(position, rows), 1.0, row)
-    return read_only(row)
-
-
-def _rows(features: Any, positions: Any) -> Any:
-    size, columns = features.shape()
-    rows = np.zeros((len(positions), columns))
-    for at in range(len(positions)):
-        features.add_row(_checked(positions[at], size), 1.0, rows[at])
-    return rows
+    return read_only(rows_at(features, (position,))[0])

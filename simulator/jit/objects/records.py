@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core import cgutils, errors, types
-from numba.extending import NativeValue, box, models, register_model, unbox
+from numba.extending import register_model
 
 from regretlab.simulator.jit.compiling import Kernel
 from regretlab.simulator.jit.objects.boxing import PythonCall, same
@@ -22,7 +22,7 @@ from regretlab.simulator.jit.objects.kinds import (
     widest,
 )
 from regretlab.simulator.jit.objects.operations import Operation
-from regretlab.simulator.jit.pinning import WORD, bytes_of, python_object
+from regretlab.simulator.jit.pinning import WORD, Pointer, bytes_of, pointer_model
 from regretlab.simulator.jit.primitives import primitive
 
 # The classes of objects, under names that change with their code. A type holds only the name.
@@ -45,7 +45,7 @@ class Layout(NamedTuple):
         return types.Tuple([types.Optional(types.Tuple([kind])) for kind in self.kinds.values()])
 
 
-class Record(types.Type):
+class Record(Pointer):
     """The object at a path."""
 
     def __init__(self, layout: Layout, path: Path = ()) -> None:
@@ -136,7 +136,7 @@ class Handle:
         self.kind = self._numba_type_.name  # for `Kernel.call_as`
         self._classes = [type(functools.reduce(getattr, path, owner)) for path in layout.classes]
         self._memory = np.zeros(2 + bytes_of(layout.slots) // 8, np.int64)
-        self._memory[0], self.address = id(self), self._memory.ctypes.data
+        self._memory[0], self._address = id(self), self._memory.ctypes.data
 
     def __reduce__(self) -> Any:
         return Handle, (self.owner, self._numba_type_.layout)
@@ -144,7 +144,7 @@ class Handle:
     def inner(self, name: str) -> Any:
         """Stands for the object in one of its attributes."""
         kind = Record(self._numba_type_.layout, (name,))
-        return SimpleNamespace(_numba_type_=kind, address=self.address)
+        return SimpleNamespace(_numba_type_=kind, _address=self._address)
 
     def lend(self) -> None:
         _exchange.call_as(self.kind, self, True)
@@ -197,19 +197,4 @@ def _exchange(handle: Handle, lends: bool) -> None:
     _fill_or_empty(handle, lends)
 
 
-@register_model(Record)
-class _Pointer(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Record) -> None:
-        super().__init__(manager, kind, WORD.as_pointer())
-
-
-@unbox(Record)
-def _from_python(kind: Record, handle: Any, unboxing: Any) -> Any:
-    python = unboxing.pyapi
-    address = python.object_getattr_string(handle, "address")
-    memory = unboxing.builder.bitcast(python.long_as_voidptr(address), WORD.as_pointer())
-    python.decref(address)
-    return NativeValue(memory, is_error=python.c_api_error())
-
-
-box(Record)(lambda kind, memory, boxing: python_object(boxing.builder, boxing.pyapi, memory))
+register_model(Record)(pointer_model)

@@ -10,6 +10,7 @@ import numpy as np
 from numba.core import errors, types
 from numba.core.registry import cpu_target
 
+from regretlab.simulator.features import allowed
 from regretlab.simulator.jit.caching import is_built_in
 from regretlab.simulator.jit.objects import features, kinds, native, numbers
 from regretlab.simulator.jit.objects.boxing import constant_of
@@ -78,7 +79,7 @@ class _Context(PlugInContext):
         if name == "shape" and is_features(owner) and self.code:
             return called(features.shape_of, [owner], {}, None)
         if name == "allowed" and getattr(owner, "instance_class", None) is Request:
-            return called(features.allowed, [owner], {}, None)
+            return called(allowed, [owner], {}, None)
         return None
 
     def resolve_setattr(self, owner: Any, name: str, value: Any) -> Any:
