@@ -65,7 +65,8 @@ def _small_font() -> str:
     subsetter.subset(font)
     file = Path(tempfile.mkdtemp(prefix="regretlab-font-")) / "small.ttf"
     atexit.register(shutil.rmtree, file.parent, ignore_errors=True)
-    font.save(file)
+    with file.open("wb") as sink:  # given a path, older fontTools ask the source for its name
+        font.save(sink)
     font_manager.fontManager.ttflist.append(
         font_manager.FontEntry(fname=str(file), name=_FAMILY, weight=400, size="scalable")
     )
