@@ -31,7 +31,8 @@ from numba.core.runtime import rtsys
 
 from regretlab.simulator.jit.dependencies import Dependencies
 from regretlab.simulator.jit.libraries import CalleeLibrary
-from regretlab.simulator.jit.pipeline import IS_TRIED, stand_in
+from regretlab.simulator.jit.modes import IS_TRIED
+from regretlab.simulator.jit.pipeline import stand_in
 
 COMPILED_PACKAGES = ("simulator", "learners", "environments")
 PACKAGES = (*COMPILED_PACKAGES, "experiments")

@@ -10,6 +10,8 @@ from typing import Any
 from llvmlite import binding
 from numba.core.codegen import JITCodeLibrary
 
+from regretlab.simulator.jit.modes import IS_TRIED
+
 
 class CalleeLibrary(JITCodeLibrary):
     """Code that only compiled callers use. They optimise it and make its machine code."""
@@ -42,6 +44,9 @@ class CalleeLibrary(JITCodeLibrary):
 
     def _optimize_functions(self, module: Any) -> None:
         """Only the passes that are quick, and that leave much less code."""
+        if not IS_TRIED:  # older versions of llvmlite have other pass managers
+            super()._optimize_functions(module)
+            return
         module.data_layout = self._codegen._data_layout
         passes = binding.create_new_module_pass_manager()
         passes.add_sroa_pass()

@@ -1,4 +1,4 @@
-"""Safe mode, and the processor that code is compiled for."""
+"""Safe mode, the version of numba, and the processor that code is compiled for."""
 
 import contextlib
 import contextvars
@@ -8,6 +8,8 @@ from collections.abc import Iterator
 import numba
 from llvmlite import binding
 
+# Whether our own pipeline was tried with this version of numba. Any other keeps its stock one.
+IS_TRIED = numba.version_info.short in {(0, 68)}
 _SAFE = contextvars.ContextVar("safe", default=False)
 
 

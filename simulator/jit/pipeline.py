@@ -5,15 +5,13 @@ import functools
 import secrets
 from typing import Any
 
-import numba
 from numba.core import compiler, typed_passes, types, typing, untyped_passes
 from numba.core.compiler_machinery import register_pass
 
 from regretlab.simulator.jit.libraries import CalleeLibrary, OutermostLibrary
 from regretlab.simulator.jit.lowering import LeanLower, only_borrows
+from regretlab.simulator.jit.modes import IS_TRIED
 
-# Whether ours was tried with this version of numba. Any other keeps its stock pipeline.
-IS_TRIED = numba.version_info.short in {(0, 68)}
 # These serve what built-in kernels do without: closures, comprehensions and array expressions.
 _LEFT_OUT = (
     untyped_passes.WithLifting,

@@ -25,7 +25,7 @@ from regretlab.simulator.jit import caching, pipeline
 from regretlab.simulator.jit.compiling import Kernel, kernel
 from regretlab.simulator.jit.dependencies import Dependencies
 from regretlab.simulator.jit.linking import type_of
-from regretlab.simulator.jit.modes import safe_mode
+from regretlab.simulator.jit.modes import IS_TRIED, safe_mode
 from regretlab.simulator.jit.side_by_side import Part, ask_for_help, postpone, side_by_side
 from regretlab.simulator.protocols import Request
 from regretlab.simulator.ranking import precedes
@@ -194,7 +194,7 @@ def test_the_loop_that_is_compiled_before_any_data_is_the_one_that_a_run_needs(m
     assert len(loop.play_compiled.dispatcher.overloads) == 1
 
 
-@pytest.mark.skipif(not pipeline.IS_TRIED, reason="numba's stock pipeline keeps no callees")
+@pytest.mark.skipif(not IS_TRIED, reason="numba's stock pipeline keeps no callees")
 def test_a_new_caller_in_a_new_process_loads_its_callees_from_the_disk(tmp_path, monkeypatch):
     script = """
 import sys
