@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import inspect
 import secrets
 from typing import Any
 
@@ -12,7 +13,7 @@ from regretlab.simulator.jit.libraries import CalleeLibrary, OutermostLibrary
 from regretlab.simulator.jit.lowering import LeanLower, only_borrows
 from regretlab.simulator.jit.modes import IS_TRIED
 
-# These serve what built-in kernels do without: closures, comprehensions and array expressions.
+# Few built-in kernels need these, which serve inner functions and fuse array expressions.
 _LEFT_OUT = (
     untyped_passes.WithLifting,
     untyped_passes.InlineClosureLikes,
@@ -30,7 +31,8 @@ class Pipeline(compiler.CompilerBase):
         super().__init__(_remembering(typing_context), *arguments)
 
     def define_pipelines(self) -> list[Any]:
-        return [stock_passes(self.state, _Lowering, _LEFT_OUT)]
+        has_inner_function = any(map(inspect.iscode, self.state.func_id.code.co_consts))
+        return [stock_passes(self.state, _Lowering, () if has_inner_function else _LEFT_OUT)]
 
 
 FAST = {"pipeline_class": Pipeline} if IS_TRIED else {}

@@ -227,6 +227,11 @@ def test_our_short_code_for_indices_and_ranges_does_what_python_does():
             np.testing.assert_array_equal(found, expected, strict=True)
 
 
+def test_a_built_in_kernel_may_hold_a_comprehension():
+    squares = numba.njit(**pipeline.FAST)(lambda size: sum([i * i for i in range(size)]))
+    assert squares(4) == 14
+
+
 def test_entries_are_pruned_when_long_unused_or_too_many(tmp_path, monkeypatch):
     monkeypatch.setattr(caching, "_MOST_BYTES", 250)
     for name, days in {"a": 1, "b": 2, "c": 3, "used": 40, "old": 40, "hers": 40}.items():
