@@ -1,6 +1,6 @@
 """What worlds, users and learners hand one another, and what each of them must do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
@@ -80,13 +80,6 @@ class Description:
             lacking.append(f"the features {', '.join(unnamed)}")
         if lacking:
             raise InputError(f"the world does not offer {' or '.join(lacking)}")
-
-
-def item_keys(ids: Sequence[str], names: Sequence[str]) -> list[str]:
-    """What items are matched by. Where case was folded, another log may spell an id otherwise."""
-    return [
-        name if id_.casefold() == name else id_ for id_, name in zip(ids or names, names or ids)
-    ]
 
 
 @dataclass(frozen=True, kw_only=True)

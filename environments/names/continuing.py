@@ -9,14 +9,16 @@ import numpy as np
 
 from regretlab.environments.names.catalogue import build_catalogue
 from regretlab.environments.names.index import index_log
+from regretlab.environments.names.matching import match_items, match_users
 from regretlab.environments.names.past import Past
 from regretlab.environments.names.replay import Replay
-from regretlab.environments.names.terms import attributes_of
+from regretlab.environments.names.terms import attributes_of, vocabulary_of
 from regretlab.environments.names.world import NameWorld
 from regretlab.environments.readers.datasets import Column, ItemTable, Log
 from regretlab.environments.readers.text import normalise
 from regretlab.simulator.jit.compiling import compiled
-from regretlab.simulator.protocols import Arrival, Ints, Request, item_keys
+from regretlab.simulator.protocols import Arrival, Ints, Request
+from regretlab.simulator.state import ABSENT
 from regretlab.simulator.timeline import Arrivals
 from regretlab.simulator.truth import Truth
 
@@ -29,70 +31,57 @@ def overlap(past: Past, log: Log) -> str | None:
         return f"{n_earlier:,} of its rows come before the last one that was learned from"
     last = slice(len(past.users) - past.n_last_rows, None)
     first = slice(log.times.searchsorted(past.last_time, "right"))
-    learned = _rows(past.world.user_ids, past.world.names, past.users[last], past.items[last])
-    if _rows(log.user_ids, log.names, log.users[first], log.items[first]) <= learned:
+    users = match_users(past.world, log)[log.users[first]]
+    items = match_items(past.world, log, past.is_folded)[log.items[first]]
+    if {*zip(users, items)} & {*zip(past.users[last], past.items[last])}:
         return "its first rows repeat the last ones that were learned from"
     return None
-
-
-def _rows(
-    user_ids: Sequence[str], names: Sequence[str], users: np.ndarray, items: np.ndarray
-) -> set[tuple[str, str]]:
-    return {(user_ids[user], names[item]) for user, item in zip(users.tolist(), items.tolist())}
-
-
-def with_item_table(log: Log, table: ItemTable) -> Log:
-    """The log as if it had been read with this table of items."""
-    folded = {normalise(id_): id_ for id_ in table.positions}
-    ids = [
-        id_ if id_ in table.positions or name != normalise(id_) else folded.get(name, id_)
-        for id_, name in zip(log.item_ids, log.names)
-    ]
-    if table.titles and not log.titles:
-        titles = [table.titles.get(id_, id_) for id_ in ids]
-        names = [
-            normalise(table.titles[id_]) if id_ in table.titles else name
-            for id_, name in zip(ids, log.names)
-        ]
-        log = dataclasses.replace(log, names=names, titles=titles)
-    log = dataclasses.replace(log, ids=ids, item_table=table)
-    order = sorted(range(len(ids)), key=lambda item: (normalise(log.names[item]), ids[item]))
-    return log.with_items(np.array(order))
 
 
 def continued(past: Past, later: Replay) -> Replay:
     """Rebuild `later` on top of `past`. Known items and users keep their ids; new ones follow."""
     log, old, n_known = later.log, past.world, past.n_joined
-    old_keys, keys = item_keys(old.item_ids, old.names), item_keys(log.item_ids, log.names)
-    if len(log.names) == old.n_items == len(set(log.names) & set(old.names)):
-        old_keys, keys = list(old.names), log.names  # one name list, whose ids depend on the rows
-    old_items = dict(zip(old_keys, range(old.n_items)))
-    in_old = np.array([old_items.get(key, -1) for key in keys])
-    is_new = (in_old < 0) | (in_old >= n_known)
+    in_old = match_items(old, log, past.is_folded)
+    is_new = (in_old == ABSENT) | (in_old >= n_known)
     n_new_before = np.append(0, np.cumsum(is_new))
     items = np.where(is_new, n_known + n_new_before[:-1], in_old)
 
     def by_item(first: Sequence[str], then: Sequence[str]) -> list[str]:
         return [*first[:n_known], *(then[item] for item in np.flatnonzero(is_new).tolist())]
 
-    old_users = dict(zip(old.user_ids, range(old.n_users)))
-    users = np.array([old_users.setdefault(id_, len(old_users)) for id_ in log.user_ids])
+    users = match_users(old, log)
+    newcomers = np.flatnonzero(users == ABSENT)
+    users[newcomers] = old.n_users + np.arange(len(newcomers))
+    user_ids = [*old.user_ids, *(log.user_ids[user] for user in newcomers.tolist())]
+    ids, titles = (
+        by_item(old.item_ids, log.item_ids),
+        by_item(old.titles, log.titles or log.item_ids),
+    )
+    if log.is_listed and log.titles:  # a listed name gets its id with its first row
+        for item in np.unique(log.items).tolist():
+            ids[items[item]], titles[items[item]] = log.item_ids[item], log.titles[item]
+    is_folded = log.is_folded if past.is_folded is None else past.is_folded
     has_titles = log.titles or old.titles != old.item_ids
     log = dataclasses.replace(
         log,
-        users=users[log.users],
+        users=users[log.users].astype(np.int32),
         items=items[log.items],
         times=log.times if log.has_times else log.times + (past.last_time + 1),
-        user_ids=list(old_users),
+        user_ids=user_ids,
         names=by_item(old.names, log.names),
-        ids=by_item(old.item_ids, log.item_ids),
-        titles=by_item(old.titles, log.titles or log.item_ids) if has_titles else [],
+        ids=ids,
+        titles=titles if has_titles else [],
         noun=old.noun,
+        is_folded=is_folded,
+        item_table=log.item_table and _by_these_ids(log.item_table, ids, is_folded),
     )
     prior = np.append(past.prior[:n_known], later.catalogue.prior[is_new])
-    prior[items[in_old >= 0]] = past.prior[in_old[in_old >= 0]]
+    prior[items[in_old != ABSENT]] = past.prior[in_old[in_old != ABSENT]]
     steps = Arrivals(log.times[log.is_step], log.users[log.is_step].astype(np.int64))
-    log = _after_histories(past, log)
+    log, vocabulary = _after_histories(past, log), later.vocabulary
+    known = old.feature_names[old.n_features - past.attributes.n_features :]
+    if vocabulary.feature_names != known:  # the table of items has changed
+        vocabulary = vocabulary_of(log.item_table, known[: past.attributes.n_direct])
     return Replay(
         log,
         build_catalogue(log.names, np.zeros(len(prior)))._replace(prior=prior),
@@ -100,10 +89,18 @@ def continued(past: Past, later: Replay) -> Replay:
         steps,
         later.rules,
         n_known + n_new_before[later.n_joined],
-        later.vocabulary,
-        attributes_of(log.item_table, later.vocabulary, log.item_ids),
+        vocabulary,
+        attributes_of(log.item_table, vocabulary, log.item_ids),
         past.of_joined_items(),
     )
+
+
+def _by_these_ids(table: ItemTable, ids: list[str], is_folded: bool) -> ItemTable:
+    """Where case is ignored, a table has each id as the log that it was read with spells it."""
+    if not is_folded:
+        return table
+    spellings = {normalise(id_): id_ for id_ in ids}
+    return table.with_ids(lambda id_: spellings.get(normalise(id_), id_))
 
 
 def _after_histories(past: Past, log: Log) -> Log:

@@ -48,6 +48,7 @@ class Past:
     prior: Floats
     attributes: Attributes
     item_table: ItemTable | None
+    is_folded: bool | None = None  # whether case was ignored in items; None if that is not known
 
     def history_of(self, user: int) -> Ints:
         return self.items[self.users == user].astype(np.int64)

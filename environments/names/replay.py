@@ -228,6 +228,7 @@ class Replay:
             prior=self.catalogue.prior,
             attributes=self.attributes,
             item_table=log.item_table,
+            is_folded=log.is_folded,
         )
 
     def _raw_attributes(self) -> dict[str, tuple[Any, ...]]:

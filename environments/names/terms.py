@@ -4,6 +4,7 @@ A *term* is one dimension: a category value, a word, or a number's rank or quant
 import math
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,7 +31,8 @@ class Vocabulary(NamedTuple):
     feature_names: tuple[str, ...]
 
 
-def vocabulary_of(table: ItemTable | None) -> Vocabulary:
+def vocabulary_of(table: ItemTable | None, features: Sequence[str] | None = None) -> Vocabulary:
+    """`features` names the terms that are features, in order, if a trained learner fixes them."""
     if table is None:
         return Vocabulary([], ())
     sets = sum(one.kind in ("category", "list") for one in table.attributes.values())
@@ -39,8 +41,12 @@ def vocabulary_of(table: ItemTable | None) -> Vocabulary:
         if attribute.kind == "number":
             terms += _number_terms(name, column, attribute.values)
         else:
-            terms += _set_terms(name, column, attribute, _INDICATORS // max(1, sets))
+            terms += _set_terms(name, column, attribute, _INDICATORS // max(1, sets), features)
     terms.sort(key=lambda term: not term.feature)
+    if features is not None:
+        named = {term.feature: term for term in terms}
+        first = [named.get(name, Term(name, -1, [], [])) for name in features]
+        terms = first + [term for term in terms if not term.feature]
     names = [term.feature for term in terms if term.feature]
     names += [f"{name}:like_{what}" for name in table.attributes for what in ("last", "history")]
     return Vocabulary(terms, (*names, *["newness"] * (table.available is not None)))
@@ -102,7 +108,9 @@ def _number_terms(name: str, column: int, values: list[float | None]) -> list[Te
     ]
 
 
-def _set_terms(name: str, column: int, attribute: Attribute, indicators: int) -> list[Term]:
+def _set_terms(
+    name: str, column: int, attribute: Attribute, indicators: int, features: Sequence[str] | None
+) -> list[Term]:
     """A category, list or text column's terms, of length 1 per item. Rarer words weigh more."""
     is_text = attribute.kind == "text"
     sets = [_members(value, is_text) for value in attribute.values]
@@ -112,6 +120,8 @@ def _set_terms(name: str, column: int, attribute: Attribute, indicators: int) ->
         shared = [word for word in shared if counts[word] <= max(20, _COMMON * len(sets))]
     weights = {one: math.log1p(len(sets) / counts[one]) if is_text else 1.0 for one in shared}
     direct = set() if is_text else {member for member, _ in counts.most_common(indicators)}
+    if features is not None:
+        direct = {member for member in counts if f"{name}={member}" in features}
     weights |= dict.fromkeys(sorted(direct - weights.keys()), 1.0)
     terms = {one: Term(f"{name}={one}" if one in direct else "", column, [], []) for one in weights}
     for row, members in enumerate(sets):

@@ -1,5 +1,6 @@
 """The readers' results: ranking data, a log, a table of items and a name list, as arrays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -43,6 +44,11 @@ class ItemTable:
     notes: tuple[str, ...] = ()
     is_by_query: bool = False  # whether each id is a query and an item, with a mark between them
 
+    def with_ids(self, spelling: Callable[[str], str]) -> "ItemTable":
+        positions = {spelling(id_): row for id_, row in self.positions.items()}
+        titles = {spelling(id_): title for id_, title in self.titles.items()}
+        return replace(self, positions=positions, titles=titles)
+
 
 @dataclass(frozen=True)
 class Log:
@@ -65,17 +71,15 @@ class Log:
     context: dict[str, Column] = field(default_factory=dict)  # the columns of --features
     segments: dict[str, Column] = field(default_factory=dict)
     ties_together: bool = False  # whether rows of equal time are simultaneous
+    has_times: bool = True  # or else its rows come one a second from 0
+    is_folded: bool = False  # whether items that differ only in case are one
+    is_listed: bool = False  # whether its items are those of a name list
     n_cut_rows: int = 0  # that came after these
 
     @property
     def instants(self) -> NDArray[Any]:
         """Rising values by row. A row knows of the rows with a lower one, and of no others."""
         return self.times if self.ties_together else np.arange(len(self.times))
-
-    @property
-    def has_times(self) -> bool:
-        """Without a column of times, its rows come one a second from 0."""
-        return not dict(self.layout).get("times", "").startswith("none")
 
     @property
     def item_ids(self) -> list[str]:

@@ -1,9 +1,8 @@
 """Tell a log's items apart, and give each its id, its name and its title."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +27,7 @@ class Items(NamedTuple):
     ids: list[str]
     titles: list[str]  # empty if no table gives any
     table: ItemTable | None
+    is_folded: bool
 
 
 def noun_of(read: LogRows, names: NameList | None) -> str:
@@ -42,7 +42,9 @@ def read_log_items(read: LogRows, options: LogOptions, names: NameList | None) -
     folds = options.case == "fold" or not (options.case or _are_ids(read, options, names))
     key = normalise if folds else normalise_id
     described = None
-    if options.items:
+    if isinstance(options.items, ItemTable):
+        described = options.items.with_ids(key)
+    elif options.items:
         heading = read.heading("item")
         described = read_items(Path(options.items), options.encoding, heading, key, options.dates)
     titles = _titles(rows, options, described, key, texts)
@@ -60,7 +62,7 @@ def read_log_items(read: LogRows, options: LogOptions, names: NameList | None) -
             f"kept {counted(twins, 'id')} apart from another that differs only in case. "
             "--case fold merges them."
         )
-    if described:
+    if described and not isinstance(options.items, ItemTable):
         note_coverage(rows, Path(str(options.items)), ids, described.positions, "attributes")
         if unlogged := len(described.positions.keys() - set(ids)):
             count, file = counted(unlogged, "item"), Path(str(options.items)).name
@@ -72,19 +74,14 @@ def read_log_items(read: LogRows, options: LogOptions, names: NameList | None) -
         listed, ids = _listed(rows, logged, items, names), [id_of.get(n, n) for n in names.names]
     catalogue = list(names.names) if names is not None else list(map(name_of, ids))
     shown = [titles.get(id_, id_) for id_ in ids] if titles else []
-    found = Items(listed, items, catalogue, ids, shown, described)
+    found = Items(listed, items, catalogue, ids, shown, described, folds)
     is_respelled = folds and noun_of(read, names) == "item"
     return _as_written(found, {key(t): t for t in reversed(texts)}) if is_respelled else found
 
 
 def _as_written(items: Items, spellings: dict[str, str]) -> Items:
     """The items with the log's first spelling of each id in place of the folded one."""
-
-    def respelled(by_id: dict[str, Any]) -> dict[str, Any]:
-        return {spellings.get(id_, id_): value for id_, value in by_id.items()}
-
-    if table := items.table:
-        table = replace(table, positions=respelled(table.positions), titles=respelled(table.titles))
+    table = items.table and items.table.with_ids(lambda id_: spellings.get(id_, id_))
     return items._replace(ids=[spellings[id_] for id_ in items.ids], table=table)
 
 

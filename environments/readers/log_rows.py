@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from regretlab.environments.readers.columns import LOG, Headings, heading_key, known_keys
 from regretlab.environments.readers.conditions import Condition, parse_conditions
+from regretlab.environments.readers.datasets import ItemTable
 from regretlab.environments.readers.dates import DateOrder
 from regretlab.environments.readers.files import log_sources
 from regretlab.environments.readers.limits import MAX_NAMED_COLUMNS
@@ -42,7 +43,7 @@ class LogOptions:
     repeats: Literal["merge", "keep"] | None = None
     case: Literal["fold", "keep"] | None = None
     titles: Path | None = None
-    items: Path | None = None
+    items: Path | ItemTable | None = None  # a file, or a table that was read earlier
     features: Sequence[str] = ()
     segment: Sequence[str] = ()
     ties: Literal["together", "file", "shuffle"] = "together"

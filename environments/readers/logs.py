@@ -60,6 +60,9 @@ def read_log(source: Any, *, names: NameList | None = None, **settings: Any) -> 
         context={name: _feature(read, name) for name in options.features},
         segments=checked_segments({one: read_column(rows, value_role(one)) for one in segments}),
         ties_together=options.ties == "together",
+        has_times="time" in rows.cells,
+        is_folded=items.is_folded,
+        is_listed=names is not None,
     )
     order = played_rows(rows, log, times, options)
     doubt_unused_columns(rows, is_step)

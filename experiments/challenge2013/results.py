@@ -43,7 +43,7 @@ _ABOUT = (
 _TERMS = {
     "learner": "A method that learns from a log which names to recommend.",
     "MAP@1000": "Mean average precision. A user counts 1 if her two held-out names come first, less"
-    " the lower they stand, and 0 if neither is among the top 1,000. MAP is the mean over users.",
+    " the lower they stand, and nearly 0 if neither is in the top 1,000. MAP is their mean.",
 }
 _FILES = {
     "Held out": HELD_OUT,

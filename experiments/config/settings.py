@@ -235,6 +235,11 @@ class Data(BaseModel):
             raise ValueError("must be two positive numbers, such as 1,1")
         return numbers
 
+    @field_validator("where", "steps_where", "clicks_where", mode="before")
+    @classmethod
+    def _may_be_one_condition(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
+
     @field_validator("features", "segment", "vouch_for", mode="before")
     @classmethod
     def _split_at_commas(cls, given: Any) -> Any:

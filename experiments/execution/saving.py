@@ -17,7 +17,7 @@ from regretlab.environments.names.past import Past
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.finding import built_in_name
 from regretlab.experiments.config.grid import Run
-from regretlab.experiments.config.settings import FILES, LOG_READING
+from regretlab.experiments.config.settings import FILES, LOG_READING, Data
 from regretlab.experiments.plugins.fingerprint import is_installed_or_ours
 from regretlab.experiments.plugins.trust import SIGNATURE_SIZE, signature_of
 from regretlab.learners.common.counting import with_own_counts
@@ -58,13 +58,17 @@ _ONE_AT_A_TIME = threading.Lock()  # the threads of a worker share cloudpickle's
 def saved_learner(run: Run, episode: Episode, simulation: Simulation) -> SavedLearner:
     """Capture the run's learner. Call it inside `scope_of`: a plug-in's class may hold state."""
     component, data = run.configuration.learner, run.configuration.data_source.data
-    reading = data.model_dump(mode="json", include=REMEMBERED_READING)
-    reading |= {name: bool(getattr(data, name)) for name in ("names", "titles")}
     earlier = component.maker
     if not isinstance(earlier, SavedLearner):
         with _refusing_unsavable(component.label):
             earlier = _untrained(component, simulation)
-    return trained_further(earlier, episode, simulation, seed=run.seed, reading=reading)
+    return trained_further(earlier, episode, simulation, seed=run.seed, reading=reading_of(data))
+
+
+def reading_of(data: Data) -> dict[str, Any]:
+    """What a header keeps of how a log was read. Of a file, it keeps only that there was one."""
+    reading = data.model_dump(mode="json", include=REMEMBERED_READING)
+    return reading | {name: bool(getattr(data, name)) for name in ("names", "titles")}
 
 
 def trained_further(
@@ -85,7 +89,9 @@ def trained_further(
     with _refusing_unsavable(earlier.label):
         if earlier.header.is_built_in or has_state(state):
             arrays |= with_prefix(LEARNED, arrays_of(state))
-            header["own_world"] = None if own == seen else dataclasses.replace(own, attributes={})
+            header["own_world"] = (
+                None if earlier.header.is_built_in or (own == seen and not own.attributes) else own
+            )
         else:
             arrays |= {STATE: _pickled(state, rng, arrays_of), WORLD: _pickled(own, rng, arrays_of)}
     header |= {"world": world, "generator": dict(rng.bit_generator.state)}

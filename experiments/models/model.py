@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from regretlab.environments.names.challenge_split import best_names
+from regretlab.environments.names.matching import without_point
 from regretlab.environments.readers.text import first_few, normalise, quoted
 from regretlab.experiments.config.finding import open_saved
 from regretlab.experiments.config.keywords import with_keywords
@@ -173,8 +174,8 @@ class Model:
         Parameters
         ----------
         history
-            A name or an id, or several, the latest last. By default it is the user's own. Those
-            that the model does not know are left out, with a warning.
+            A name or an id, or several, the latest last. By default it is the user's own, which
+            an offline bpr-fm does not keep. Unknown ones are left out, with a warning.
         top
             How many names to give.
         user
@@ -273,11 +274,11 @@ class Model:
         return quoted(name) + (f" (did you mean {quoted(close[0])}?)" if close else "")
 
     def _item_of(self, name: str) -> int | None:
-        return self._items[name] if name in self._items else self._items.get(normalise(name))
+        item = _look_up(name, self._items)
+        return self._items.get(normalise(name)) if item is None else item
 
     def _user_of(self, user: str | int | None) -> int | None:
-        """The user's index, or None. Also tries "7.0" for 7, as id columns with gaps are saved."""
-        return None if user is None else self._users.get(str(user), self._users.get(f"{user}.0"))
+        return None if user is None else _look_up(str(user), self._users)
 
     def _table(self, items: Ints, **values: Floats) -> pd.DataFrame:
         own = self._contents
@@ -298,8 +299,16 @@ class Model:
         return by_name | {id_: item for item, id_ in enumerate(self._contents.ids)}
 
 
-def _texts(names: str | Iterable[str]) -> list[str]:
-    return list(map(str, [names] if isinstance(names, str) else names))
+def _texts(names: Any) -> list[str]:
+    """One name or id, or several, as a list of texts."""
+    is_one = isinstance(names, str) or not isinstance(names, Iterable)
+    return list(map(str, [names] if is_one else names))
+
+
+def _look_up(id_: str, positions: dict[str, int]) -> int | None:
+    """7 and 7.0 are one id, since programs add the point to a column of numbers with a gap."""
+    forms = id_, without_point(id_), f"{id_}.0"
+    return next((positions[form] for form in forms if form in positions), None)
 
 
 def _check_top(top: int) -> None:

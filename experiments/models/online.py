@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from regretlab.environments.names.continuing import overlap, with_item_table
+from regretlab.environments.names.continuing import overlap
 from regretlab.environments.names.search_log import SearchLog
 from regretlab.environments.protocols import EnvironmentConfig
 from regretlab.environments.readers.datasets import Log, NameList
@@ -19,6 +19,7 @@ from regretlab.experiments.execution.saving import (
     REMEMBERED_READING,
     file_content,
     past_of,
+    reading_of,
     trained_further,
 )
 from regretlab.experiments.execution.tasks import Advance
@@ -52,6 +53,7 @@ class OnlineContents:
         self.titles = world.titles[joined] if world.titles != world.item_ids else ()
         self.noun, self.searches = world.noun, past.counts[joined]
         self.summary = f"by {saved.header.learner}"
+        self._started: dict[bool, tuple[Any, np.random.Generator]] = {}
 
     def page(
         self, user: int | None, history: Ints | None, top: int, exclude_seen: bool | None
@@ -63,14 +65,13 @@ class OnlineContents:
                 f"{self._saved.label} was trained with `features`, which a history does not give"
             )
         user = len(self.user_ids) if user is None else user
-        request = past.next_request(
-            user,
-            past.history_of(user) if history is None else history,
-            past.rules.excludes_seen if exclude_seen is None else exclude_seen,
+        own = past.history_of(user)
+        history = own if history is None else history
+        excludes_seen = past.rules.excludes_seen if exclude_seen is None else exclude_seen
+        request = past.next_request(user, history, excludes_seen)
+        learner, explores = self._learner_to_ask(
+            goes_on=not len(own) or np.array_equal(history, own)
         )
-        explores = getattr(self._state, "explores", hasattr(self._state, "present"))
-        # A learner that explores may change when it presents a page, so a fresh copy is used.
-        learner = fit_learner(self._started(), header.world) if explores else self._fitted
         try:
             scores = np.array(learner.score(request))
             check_scores(scores, len(request.candidates))
@@ -90,17 +91,18 @@ class OnlineContents:
     ) -> "OnlineContents":
         """A copy that has also learned from a later log, read like the first but for `settings`."""
         saved, past = self._saved, self._past
-        log, counts = self._read(source, settings)
+        log, counts, reading = self._read(source, settings)
         if cause := overlap(past, log):
             raise InputError(
                 f"the log does not go on from where {saved.label} ended: {cause}. "
-                "Leave the earlier rows out, as with --where, or train anew on all of them."
+                "Leave the earlier rows out, or train anew on all of them. A --where that leaves "
+                "them out must repeat the conditions of training."
             )
         for text in log.notes:
             note(text)
         if not len(past.users):
             note(f"{saved.label} holds no histories, so they begin with this log.")
-        shuffles = (saved.header.reading | settings).get("ties") == "shuffle"
+        shuffles = reading["ties"] == "shuffle"
         seed, k = saved.header.seed, saved.header.world.k
         episode = SearchLog.of(log, counts, False, shuffles, past.rules).new_episode(
             EnvironmentConfig(seed=seed, steps=MAX_STEPS, k=k, follows_log=True, past=past)
@@ -112,10 +114,12 @@ class OnlineContents:
                 raise InputError(f"{saved.label}: {error.__cause__}") from error
             raise
         simulation.run(lambda steps: advance(len(steps) / episode.n_requests))
-        return OnlineContents(trained_further(saved, episode, simulation))
+        return OnlineContents(trained_further(saved, episode, simulation, reading=reading))
 
-    def _read(self, source: Any, settings: dict[str, Any]) -> tuple[Log, Floats | None]:
-        """Read a later log. Returns it, and the counts of its name list if there is one."""
+    def _read(
+        self, source: Any, settings: dict[str, Any]
+    ) -> tuple[Log, Floats | None, dict[str, Any]]:
+        """Read a later log. Returns it, the counts of any name list, and how it was read."""
         reading, world = dict(self._saved.header.reading), self._saved.header.world
         had_names, had_titles = reading.pop("names", False), reading.pop("titles", False)
         reading = {name: one for name, one in reading.items() if name in REMEMBERED_READING}
@@ -126,30 +130,35 @@ class OnlineContents:
             listed = read_name_list(data.names, data.names_encoding or data.encoding)
         elif had_names:
             listed = NameList(sorted(world.names), np.zeros(world.n_items), [""] * world.n_items)
-        log = read_log(source, names=listed, **data.log_options)
-        if self._past.item_table and not log.item_table:
-            log = with_item_table(log, self._past.item_table)
-        return log, listed.counts if listed else None
+        options = data.log_options | {"items": data.items or self._past.item_table}
+        if data.case is None and self._past.is_folded is not None:
+            options["case"] = "fold" if self._past.is_folded else "keep"
+        log = read_log(source, names=listed, **options)
+        return log, listed.counts if listed else None, reading_of(data) | {"names": bool(listed)}
 
-    @property
+    @functools.cached_property
     def ensemble(self) -> Ensemble:
         """The learner's latent factors and prefix weights, in the offline model's form."""
-        if not (self._saved.header.is_built_in and hasattr(self._state, "factor_model")):
+        state = self._saved.as_trained() if self._saved.header.is_built_in else None
+        if state is None or not hasattr(state, "factor_model"):
             learner = self._saved.header.learner
             raise InputError(f"{learner} has no factors or prefix weights; bpr-fm and hybrid have")
-        whole = Ensemble.of(*self._state.factor_model)
+        whole = Ensemble.of(*state.factor_model)
         return dataclasses.replace(whole, candidates=whole.candidates[: len(self.names)])
 
     def write(self, file: BinaryIO) -> None:
         file.write(file_content(self._saved))
 
-    def _started(self) -> Any:
-        return self._saved.as_trained(n_newcomers=1)
-
-    @functools.cached_property
-    def _state(self) -> Any:
-        return self._started()
-
-    @functools.cached_property
-    def _fitted(self) -> Any:
-        return fit_learner(self._state, self._saved.header.world)
+    def _learner_to_ask(self, goes_on: bool) -> tuple[Any, bool]:
+        """The learner as it was saved, fitted to be asked, and whether it explores."""
+        if goes_on not in self._started:
+            rng = self._saved.generator()
+            state = self._saved.as_trained(rng, n_newcomers=1, goes_on=goes_on)
+            explores = getattr(state, "explores", hasattr(state, "present"))
+            learner = fit_learner(state, self._saved.header.world)
+            if explores:  # it may change when it presents a page, so it is asked only once
+                return learner, True
+            self._started[goes_on] = learner, rng
+        learner, rng = self._started[goes_on]
+        rng.bit_generator.state = self._saved.header.generator
+        return learner, False

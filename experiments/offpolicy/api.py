@@ -230,9 +230,6 @@ def _on_log(
         given = dict(definition.parts[""])
         if (source := given.pop("log", None)) is None:
             raise InputError(f"{name} needs an impression log")
-        for key in ("where", "clicks_where"):
-            if isinstance(given.get(key), str):
-                given[key] = [given[key]]
         data = validated(Data, given)
         log = read_impressions(source, **data.model_dump(include=set(IMPRESSION_FORMAT)))
         outcome = work(Candidates.of(log, data.scale, data.prior), data)

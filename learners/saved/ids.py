@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from regretlab.simulator.errors import InputError
-from regretlab.simulator.protocols import Description, Ints, item_keys
+from regretlab.simulator.protocols import Description, Ints
 from regretlab.simulator.state import ABSENT, Moves
 
 
@@ -40,6 +40,7 @@ def joined(old: Description, new: Description) -> tuple[Description, Moves]:
     def by_item(first: Sequence[Any], then: Sequence[Any], blank: Any = "") -> tuple[Any, ...]:
         return _extended(first or [blank] * old.n_items, then, new_items) if then else ()
 
+    blank = (None,) * new.n_items
     world = dataclasses.replace(
         new,
         n_items=n_items,
@@ -51,8 +52,8 @@ def joined(old: Description, new: Description) -> tuple[Description, Moves]:
         user_ids=new.user_ids
         and _extended(old.user_ids or [""] * old.n_users, new.user_ids, new_users),
         attributes={
-            column: by_item(old.attributes.get(column, ()), values, None)
-            for column, values in new.attributes.items()
+            column: by_item(old.attributes.get(column, ()), new.attributes.get(column, blank), None)
+            for column in {**old.attributes, **new.attributes}
         },
     )
     return world, moved
@@ -64,7 +65,9 @@ def _extended(first: Sequence[Any], then: Sequence[Any], places: Ints) -> tuple[
 
 def _keys_of(world: Description) -> tuple[Sequence[Hashable], Sequence[Hashable]]:
     """The keys on which items and users are matched: their ids or names, or else positions."""
-    items = _distinct(item_keys(world.item_ids, world.names))
+    pairs = zip(world.item_ids or world.names, world.names or world.item_ids)
+    # Where case was folded, another log may spell an id otherwise.
+    items = _distinct([name if id_.casefold() == name else id_ for id_, name in pairs])
     users = _distinct(world.user_ids)
     return items or range(world.n_items), users or range(world.n_users)
 

@@ -74,22 +74,27 @@ class SavedLearner:
     def start(self, world: Description, rng: np.random.Generator) -> Any:
         """Restore the learner. With the same seed, a continued world resumes its random draws."""
         _check_features(self.header.world, world)
-        has_own_seed = rng.bit_generator.state == self._generator().bit_generator.state
+        has_own_seed = rng.bit_generator.state == self.generator().bit_generator.state
         state = (self._built_in if self.header.is_built_in else self._plug_in)(world, rng)
         if has_own_seed and self.goes_on_in(world):
             rng.bit_generator.state = self.header.generator
         return frozen(state) if self.is_frozen else state
 
-    def as_trained(self, n_newcomers: int = 0) -> Any:
-        """The learner as its run left it, with room for `n_newcomers` users with empty ids."""
+    def as_trained(
+        self, rng: np.random.Generator | None = None, n_newcomers: int = 0, goes_on: bool = True
+    ) -> Any:
+        """The learner as its run left it, with room for `n_newcomers` users with empty ids.
+
+        Unless it `goes_on`, it forgets where each user stood in her history.
+        """
         world = dataclasses.replace(
             self.header.world,
-            first_request=self.header.requests,
+            first_request=self.header.requests if goes_on else 0,
             n_users=self.header.world.n_users + n_newcomers,
             user_ids=(*self.header.world.user_ids, *[""] * n_newcomers),
         )
         try:
-            return dataclasses.replace(self, is_frozen=False).start(world, self._generator())
+            return dataclasses.replace(self, is_frozen=False).start(world, rng or self.generator())
         except InputError as error:
             raise InputError(f"{self.label}: {error}") from error
 
@@ -137,7 +142,8 @@ class SavedLearner:
             )
         return notes
 
-    def _generator(self) -> np.random.Generator:
+    def generator(self) -> np.random.Generator:
+        """That of its training, before any draw."""
         return generator(self.header.seed, "learner")
 
     def _built_in(self, world: Description, rng: np.random.Generator) -> Any:

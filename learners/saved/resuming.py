@@ -5,6 +5,7 @@ from typing import Any
 from regretlab.learners.common.counting import with_own_counts
 from regretlab.learners.saved.archive import Arrays
 from regretlab.simulator.errors import InputError
+from regretlab.simulator.jit.failures import in_one_line
 from regretlab.simulator.protocols import Description
 from regretlab.simulator.state import Moves, flattened, resized, unmarked
 
@@ -35,5 +36,8 @@ def resumed_plug_in(
                     f"In `get_state`, wrap it in `regretlab.by_{what}`"
                 )
     copies = {name: array.copy() for name, array in arrays.items()}  # it may keep and change them
-    untrained.set_state(resized(copies, state, moves))
+    try:
+        untrained.set_state(resized(copies, state, moves))
+    except Exception as error:
+        raise InputError(f"its `set_state` raised {in_one_line(error)}") from error
     return untrained

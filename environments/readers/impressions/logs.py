@@ -41,7 +41,7 @@ def read_impressions(source: Any, **settings: Any) -> Impressions:
     _refuse_implausible(log)
     if options.items:
         described = read_items(
-            Path(options.items),
+            Path(str(options.items)),
             options.encoding,
             read.heading("item"),
             log.item_ids.key,
@@ -49,7 +49,7 @@ def read_impressions(source: Any, **settings: Any) -> Impressions:
             query=(read.heading("query"), log.query_ids.key) if "query" in rows.cells else None,
             most_attributes=MAX_COLUMNS,
         )
-        log = with_items(log, described, Path(options.items), rows)
+        log = with_items(log, described, Path(str(options.items)), rows)
     return replace(log, notes=tuple(rows.notes))
 
 

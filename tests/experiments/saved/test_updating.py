@@ -41,6 +41,24 @@ class Numbers(Pickled):
     def set_state(self, state):
         self.habits = state["habits"]
         self.parts[0].set_state(state["hybrid"])
+
+
+class Kinds:
+    def start(self, world, rng):
+        self.is_q = np.array(world.attributes["kind"]) == "q"
+        self.column = world.feature_names.index("kind=p")
+
+    def score(self, request):
+        return request.features[:, self.column] + 10 * self.is_q
+
+    def learn(self, request, feedback):
+        pass
+
+    def get_state(self):
+        return {}
+
+    def set_state(self, state):
+        pass
 """
 # With memories so short that they have wrapped round by the time of saving.
 SHORT = (
@@ -189,10 +207,59 @@ def test_a_log_that_overlaps_is_refused_and_changes_nothing():
         model.update(monday, **QUIETLY)
     last_rows = monday[monday["time"] == monday["time"].max()]
     with pytest.raises(InputError, match="first rows repeat the last ones"):
-        model.update(pd.concat([last_rows, tuesday]), **QUIETLY)
+        model.update(pd.concat([last_rows, last_rows.assign(user="new"), tuesday]), **QUIETLY)
     assert model.recommend(user="u0").equals(before)
     with pytest.raises(InputError, match="trained offline"):
         train(monday, learner="bpr-fm,epochs=1", **QUIETLY).update(tuesday)
+
+
+def rows(*items, user="a", since=0, **columns):
+    times = range(since, since + len(items))
+    return pd.DataFrame({"user": user, "item": items, "time": times, **columns})
+
+
+def test_ids_are_matched_however_a_later_export_writes_them():
+    model = train(rows("Milk", "Bread", "7Up", "Milk"), learner="trending", **QUIETLY)
+    model.update(rows("7UP", "7Up", "MILK", since=9), **QUIETLY)
+    assert [model.searches(name) for name in model.names] == [3, 1, 3]
+
+    model = train(rows(10, 11, user=1), learner="favourites", **QUIETLY)
+    Path("later.csv").write_text("user,item,time\n1.0,10.0,9\n1.0,10.0,10\n")
+    page = model.update("later.csv", **QUIETLY).recommend(user=1.0)
+    assert dict(zip(page["name"], page["score"].round())) == {"10": 3, "11": 1}
+    assert model.recommend(11)["name"][0] == "11"
+
+
+def test_a_setting_of_an_update_is_remembered():
+    shops = {"shop": ["de", "fr", "qa"]}
+    model = train(rows(*"abc", **shops), learner="trending", where="shop=de", **QUIETLY)
+    model.update(rows(*"def", since=5, **shops), where="shop=de,fr", **QUIETLY)
+    assert model.update(rows(*"ghi", since=9, **shops), **QUIETLY).names == [*"adegh"]
+
+
+def test_a_table_with_further_rows_keeps_the_features_of_training():
+    Path("mine.py").write_text(PLUG_INS)
+    Path("items.csv").write_text("item,kind\na,p\nb,p\nc,q\n")
+    model = train(rows(*"abcab"), learner="mine.py:Kinds", items="items.csv", **QUIETLY)
+    Path("items.csv").write_text("item,kind\na,p\nb,p\nc,q\nd,q\ne,q\nf,new\n")
+    model.update(rows(*"def", since=9), items="items.csv", **QUIETLY).save("kinds.npz")
+    page = Model.load("kinds.npz").recommend()
+    assert dict(zip(page["name"], page["score"])) == dict(zip("abcdef", [1, 1, 10, 10, 10, 0]))
+
+
+def test_a_remembered_table_gives_the_titles_that_a_name_list_holds():
+    Path("items.csv").write_text("item,title\nn1,Anna\nn2,Bo\nn3,Tom\n")
+    Path("names.txt").write_text("anna\nbo\ntom\n")
+    files = {"items": "items.csv", "names": "names.txt"}
+    model = train(rows("n1", "n2"), learner="trending", **files, **QUIETLY)
+    best = model.update(rows("n3", "n3", since=9), **QUIETLY).recommend(top=1)
+    assert best[["name", "id"]].to_numpy().tolist() == [["tom", "n3"]]
+
+
+def test_a_given_history_takes_the_place_of_a_known_users_own():
+    model = train(shop(300), learner="session-knn", **QUIETLY)
+    history = ["ax3", "bx4", "cx5"]
+    assert model.recommend(history, user="u1").equals(model.recommend(history))
 
 
 def test_train_goes_on_from_a_saved_learner(regretlab):
