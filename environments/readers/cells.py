@@ -1,5 +1,6 @@
 """Read the columns that both kinds of log have: ids, clicks, and those of --segment."""
 
+import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +16,7 @@ from regretlab.simulator.errors import InputError
 ANONYMOUS = (*NO_VALUE, "none", "\\n", "-1", "anonymous", "guest", "unknown", "undefined")
 _NO_CLICK = r"0+([.,]0*)?|-1|false|falsch|no|nein|n|f|-|na|n/a|nan|null|"
 _CLICK = r"\d+([.,]0*)?|true|wahr|yes|ja|y|t|x"
+_TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--")
 CLICK_OR_NOT = f"(?i)^({_CLICK}|{_NO_CLICK})$"
 
 
@@ -35,13 +37,27 @@ def read_column(rows: Rows, role: str) -> Column:
     return Column(*merge_by_key(texts, of_row, normalise_id))
 
 
-def note_merged_spellings(rows: Rows, texts: list[str], n_merged: int, noun: str = "") -> None:
-    """Say so if some of the `texts` were merged only because their case was folded."""
-    if n_merged < len(texts) and (lost := len(set(map(normalise_id, texts))) - n_merged):
+def note_spellings(rows: Rows, texts: list[str], keys: list[str], noun: str) -> None:
+    """Say which of the `texts` were merged into `keys` by their case, and which keys look alike."""
+    if len(keys) < len(texts) and (merged := len(set(map(normalise_id, texts))) - len(keys)):
         rows.note(
-            f"merged {counted(lost, 'spelling')}{noun and f' of a {noun}'} with another that "
-            "differs only in case. --case keep tells them apart."
+            f"merged {counted(merged, 'spelling')} with another {noun} that differs only in case. "
+            "--case keep tells them apart."
         )
+    first: dict[str, str] = {}
+    if alike := [key for key in keys if first.setdefault(_appearance(key), key) != key]:
+        example = f"{quoted(alike[0])} and {quoted(first[_appearance(alike[0])])}"
+        rows.note(
+            f"kept {counted(len(alike), noun)} apart from another that looks the same, such as "
+            f"{example}. --case fold merges those that differ only in case."
+        )
+
+
+def _appearance(text: str) -> str:
+    """A text without what typing and word processors change: case, width, quotes, a full stop."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+    return text.casefold().removesuffix(".")
 
 
 def read_clicks(rows: Rows, remedy: str = "") -> NDArray[np.bool_]:

@@ -44,10 +44,8 @@ _ZONE = r":\d\d([.,]\d+)? ?(Z|[+-]\d\d(:?\d\d)?)$"
 
 def read_dates(rows: Rows, role: str, order: DateOrder | None) -> tuple[Nanoseconds, str]:
     """The times, and what the column was taken to hold. A time without a zone is in UTC."""
-    for zone in (None, "UTC"):
-        with suppress(pa.ArrowInvalid):  # Arrow is faster, but reads only strict ISO 8601
-            rows.cells[role][:1].cast(kind := pa.timestamp("ns", zone))
-            return rows.cells[role].cast(kind).cast(pa.int64()).to_numpy(), "dates"
+    if (times := _strict_iso(rows.cells[role])) is not None:
+        return times, "dates"
     texts, of_row = factorize(rows.cells[role])
     for marks, plain in _PUNCTUATION.items():
         texts = pc.replace_substring_regex(texts, marks, plain)
@@ -58,15 +56,13 @@ def read_dates(rows: Rows, role: str, order: DateOrder | None) -> tuple[Nanoseco
     if 0 < matches(texts, _ZONE).sum() < len(texts):
         rows.doubt(role, "only some times have a zone.", "the others are in UTC")
     forms = product(["", "%z", " %z"], days, _CLOCKS)
-    patterns = [
-        "ISO8601",
-        *_YEAR_LAST,
-        *(f"{d} {clock}".strip() + zone for zone, d, clock in forms),
-    ]
+    patterns = [*_YEAR_LAST, *(f"{day} {clock}".strip() + zone for zone, day, clock in forms)]
     times = np.full(len(texts), _NO_DATE)
+    # Each round reads all the dates that have the form of the first unread one.
     while len(unread := np.flatnonzero(times == _NO_DATE)):
         first = texts.take(unread[:1])
-        pattern = next((one for one in patterns if fits(first, one)), None)
+        likely = [one for one in patterns if one.count(" ") == first[0].as_py().count(" ")]
+        pattern = next((one for one in ("ISO8601", *likely) if fits(first, one)), None)
         if pattern is None:
             like = f"{order} date" if has_order else "number or a date like 2024-01-31 12:00:00"
             cause = f"is not a {like}, in the years 1679 to 2260"
@@ -105,6 +101,17 @@ def digits_of(pattern: str) -> int:
 def fits(texts: Any, pattern: str) -> bool:
     """Whether all of them do."""
     return bool((_parse(texts, pattern) != _NO_DATE).all())
+
+
+def _strict_iso(cells: Any) -> Nanoseconds | None:
+    """The times if all are in strict ISO 8601, which Arrow reads several times faster."""
+    bounds = pc.min_max(cells).as_py()
+    if bounds["min"] >= "1679" and bounds["max"] < "2261":  # Arrow 17 overflows without a word
+        for kind in (pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
+            with suppress(pa.ArrowInvalid):
+                cells[:1].cast(kind)  # fails sooner
+                return cells.cast(kind).cast(pa.int64()).to_numpy()
+    return None
 
 
 def _parse(texts: Any, pattern: str) -> Nanoseconds:

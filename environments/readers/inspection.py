@@ -27,6 +27,7 @@ from regretlab.environments.readers.log_rows import LogOptions
 from regretlab.environments.readers.logs import read_log
 from regretlab.environments.readers.names import holds_genders, read_name_list, read_titles
 from regretlab.environments.readers.queries import read_queries
+from regretlab.environments.readers.roles import with_known_export
 from regretlab.environments.readers.tables import Table, open_table
 from regretlab.environments.readers.text import NUMBER, examples, mostly
 from regretlab.simulator.errors import InputError
@@ -34,7 +35,7 @@ from regretlab.simulator.errors import InputError
 Facts = list[tuple[str, str]]
 _HEADINGS = columns.known_keys(columns.LOG, columns.NAME_LIST, columns.TITLES)
 _RANKING_LINE = re.compile(rf"\s*{NUMBER}\s+(qid:|[0-9]+:[^\s:]+(\s+(qid|[0-9]+):|\s*#|\s*$))")
-_WORDS = r"\D+$"
+_SPACED_ROW = rf".*\d\S* .*\d|.* ({TIMESTAMP})"  # unlike a name of several words
 
 
 def inspect_file(
@@ -53,7 +54,9 @@ def inspect_file(
         return [*impression_facts(shown), *_attribute_facts(shown.item_table), *_notes(shown.notes)]
     if isinstance(path, list) or path.is_dir() or names or options != LogOptions(encoding=encoding):
         return _log_facts(read_log(path, names=names, **settings))
-    table = open_table(path, encoding, _HEADINGS, split_at_spaces=True)
+    table = open_table(path, encoding, _HEADINGS)
+    if table.width == 1 and mostly(table.sample(0), _SPACED_ROW):
+        table = open_table(path, encoding, _HEADINGS, split_at_spaces=True)
     match _kind_of(table):
         case "log":
             return _log_facts(read_log(path, **settings))
@@ -97,7 +100,8 @@ def _kind_of(table: Table) -> str | None:
         return _headerless_kind(table)
     logged = _headed_roles(table, columns.LOG)
     listed = _headed_roles(table, columns.NAME_LIST)
-    if logged & {"user", "time", "click"} or logged >= {"date", "item"}:
+    is_export = bool(with_known_export(table, columns.LOG, {}))
+    if logged & {"user", "time", "click"} or logged >= {"date", "item"} or is_export:
         return "log"
     if "name" in listed and len(listed) > 1:
         return "names"
@@ -111,18 +115,18 @@ def _kind_of(table: Table) -> str | None:
 
 
 def _headerless_kind(table: Table) -> str | None:
-    everything, first = range(table.width), table.sample(0)
-    if any(holds_genders(table, at) for at in everything):  # as in `Mary,F,7065`
+    if _has_times(table):
+        return "log"
+    if table.width == 1 or any(holds_genders(table, at) for at in range(table.width)):
         return "names"
     if headerless_roles(table):
         return "log"
-    if table.width == 1 or (table.format.startswith("space") and mostly(first, _WORDS)):
-        return "names"
-    if _has_times(table) or 2 * len(set(first)) <= len(first):  # a list has each name or id once
+    first, second = table.sample(0), table.sample(1)
+    if 2 * len(set(first)) <= len(first):  # a list has each name or id once
         return None
-    if table.width == 2 and mostly(first, _WORDS) and mostly(table.sample(1), r"\d"):
+    if table.width == 2 and mostly(first, r"\D+$") and mostly(second, r"\d"):
         return "names"
-    return "titles" if all(map(str.isdigit, first)) and mostly(table.sample(1), r"\D") else None
+    return "titles" if all(map(str.isdigit, first)) and mostly(second, r"\D") else None
 
 
 def _has_times(table: Table) -> bool:

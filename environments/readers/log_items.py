@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from regretlab.environments.readers.cells import merge_by_key, note_merged_spellings
+from regretlab.environments.readers.cells import merge_by_key, note_spellings
 from regretlab.environments.readers.columns import holds_ids, holds_names, holds_words
 from regretlab.environments.readers.datasets import ItemTable, NameList
 from regretlab.environments.readers.item_tables import note_coverage, read_items
@@ -56,12 +56,7 @@ def read_log_items(read: LogRows, options: LogOptions, names: NameList | None) -
         texts, of_row, lambda text: (normalise(name_of(key(text))), key(text))
     )
     ids = [id_ for _, id_ in keys]
-    note_merged_spellings(rows, texts, len(ids))
-    if not folds and (twins := len(ids) - len(set(map(normalise, ids)))):
-        rows.note(
-            f"kept {counted(twins, 'id')} apart from another that differs only in case. "
-            "--case fold merges them."
-        )
+    note_spellings(rows, texts, ids, noun_of(read, names))
     if described and not isinstance(options.items, ItemTable):
         note_coverage(rows, Path(str(options.items)), ids, described.positions, "attributes")
         if unlogged := len(described.positions.keys() - set(ids)):

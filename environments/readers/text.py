@@ -37,6 +37,7 @@ def first_few(values: Sequence[object] | NDArray[np.int64]) -> str:
 
 
 def examples(texts: Sequence[str]) -> str:
+    """The first few texts in quotes."""
     return first_few([quoted(text) for text in texts[:4]])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from regretlab.environments.readers.cells import ANONYMOUS, merge_by_key, note_merged_spellings
+from regretlab.environments.readers.cells import ANONYMOUS, merge_by_key, note_spellings
 from regretlab.environments.readers.columns import heading_key, holds_ids, holds_words
 from regretlab.environments.readers.impressions.dataset import Ids
 from regretlab.environments.readers.log_rows import LogOptions, LogRows
@@ -35,7 +35,7 @@ def read_ids(read: LogRows, role: str, options: LogOptions) -> tuple[Ids, Ints]:
         return Ids([""], key), np.zeros(len(rows), np.int64)
     texts, of_row = rows.distinct(role)
     ids, of_row = merge_by_key(texts, of_row, key)
-    note_merged_spellings(rows, texts, len(ids), role)
+    note_spellings(rows, texts, ids, role)
     return Ids(ids, key), of_row.astype(np.int64)
 
 

@@ -34,6 +34,6 @@ def open_table(
     if holds_json(path, encoding):
         return JsonTable(path, encoding)
     layout = find_layout(path, encoding, headings)
-    if split_at_spaces and layout.width == 1:
+    if split_at_spaces and layout.width == 1 and not layout.header:
         layout = find_layout(path, encoding, headings, separator=" ")
     return DelimitedTable(path, encoding, layout)

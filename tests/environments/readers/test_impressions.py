@@ -33,6 +33,7 @@ def pages_of(log):
         ("user," + HEAD + "u,1,a,1,0\nu,1,b,2,1\nu,1,c,3,0\nv,1,b,1,0\nv,1,d,2,1\n", "split by"),
         ("time," + HEAD + "9,2,b,1,0\n9,2,d,2,1\n5,1,a,1,0\n5,1,b,2,1\n5,1,c,3,0\n", None),
         ("impression,user,impressions\n1,u,a-0 b-1 c-0\n2,v,b-0 d-1\n", "2 requests, 5 items"),
+        ("impressions\na-0 b-1 c-0\nb-0 d-1\n", "2 requests, 5 items"),
         ("session,items,clicks\n1,a|b|c,0|1|0\n1,b|d,0|1\n", "order shown"),
         ("items,clicks\na b c,0 1 0\nb d,0 1\n", "order shown"),
         ("item,click\n\"['a', 'b', 'c']\",\"[0, 1, 0]\"\n\"['b', 'd']\",\"[0, 1]\"\n", "order"),
@@ -219,6 +220,14 @@ def test_settings_that_do_not_suit_the_log_are_refused(write, text, settings, ca
 def test_the_row_numbers_of_an_item_table_are_no_feature(write, tmp_path, heading):
     (items := tmp_path / "items.csv").write_text(f"{heading},item,price\n0,a,5\n1,b,7\n")
     assert [*read_impressions(write(HEAD + SLOTS), items=items).item_table.attributes] == ["price"]
+
+
+@pytest.mark.parametrize("other", ["O'NEIL", "o’neil", "o'neil.", "ｏ'neil"])
+def test_items_that_look_the_same_are_pointed_out(write, other):
+    log = read_impressions(write(f"{HEAD}1,o'neil,1,0\n1,{other},2,1\n"))
+    assert (
+        len(log.item_ids) == 2 and "1 item apart from another that looks the same" in log.notes[0]
+    )
 
 
 def test_columns_and_where(write):

@@ -13,7 +13,7 @@ from regretlab.simulator.errors import InputError
         ("Mary,F,7065\nJohn,M,9655\n", "name list"),
         ("1 2 1706702400\n", "log"),
         ("Mary\nJohn\n", "name list"),
-        ("Mary Ann\nJohn Paul\n", "name list"),
+        ("Time Bandits\nApollo 13\nMovie Time\n", "name list"),
         ("Mary,7065\nJohn,9655\n", "name list"),
         ("movieId,title\n1,Up\n", "titles"),
         ("sku,title,price,available\na1,Cup,2,2024-01-31\n", "item attributes"),

@@ -260,7 +260,8 @@ def test_broken_json_is_refused_with_its_line(write, text):
 def test_a_spotify_history_is_one_persons(write):
     plays = [("2024-03-05 07:17", "Two"), ("2024-03-04 22:10", "One")]
     records = [{"endTime": end, "trackName": name, "msPlayed": 9} for end, name in plays]
-    log = read_log(write(json.dumps(records), "history.json"))
+    log = read_log(path := write(json.dumps(records), "history.json"))
+    assert dict(inspect_file(path))["rows"] == "2"
     assert (items(log), log.times[0]) == (["one", "two"], at(2024, 3, 4, 22, 10))
 
 
