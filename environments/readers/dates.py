@@ -73,6 +73,7 @@ def read_dates(rows: Rows, role: str, order: DateOrder | None) -> tuple[Nanoseco
 
 
 def read_by_pattern(rows: Rows, role: str, pattern: str) -> Nanoseconds:
+    """The times by the pattern of --time-format."""
     texts, of_row = factorize(rows.cells[role])
     try:
         if "%" not in pattern:
@@ -91,15 +92,12 @@ def with_all_digits(texts: Any, pattern: str) -> Any:
     """Undo what saving a date such as 050305 as a number does: it becomes 50305, or 50305.0."""
     if not re.fullmatch("(%[YymdHMS])+", pattern):
         return texts
-    return pc.utf8_lpad(pc.replace_substring_regex(texts, r"\.0$", ""), digits_of(pattern), "0")
-
-
-def digits_of(pattern: str) -> int:
-    return len(pattern) + 2 * pattern.count("Y")
+    width = len(pattern) + 2 * pattern.count("Y")
+    return pc.utf8_lpad(pc.replace_substring_regex(texts, r"\.0$", ""), width, "0")
 
 
 def fits(texts: Any, pattern: str) -> bool:
-    """Whether all of them do."""
+    """Whether all the texts are dates of this pattern."""
     return bool((_parse(texts, pattern) != _NO_DATE).all())
 
 
@@ -115,7 +113,7 @@ def _strict_iso(cells: Any) -> Nanoseconds | None:
 
 
 def _parse(texts: Any, pattern: str) -> Nanoseconds:
-    """`_NO_DATE` for a text that does not fit."""
+    """Each text's time, or `_NO_DATE` if it does not fit the pattern."""
     import pandas as pd
 
     # Whatever the pattern, pandas reads "now" and "today". As ISO 8601 it reads a mere year too.
@@ -131,7 +129,7 @@ def _only_possible_order(rows: Rows, role: str, texts: Any, of_row: Any) -> Date
     remedy = "Settle it with --dates day-first or --dates month-first"
     is_short = matches(texts, r"^\d\d? \d\d? \d\d\b")
     rows.refuse(role, is_short[of_row], f"has a year of two digits, so its order is open. {remedy}")
-    without_clocks = pc.replace_substring_regex(texts, r" \d+:.*", "")
+    without_clocks = pc.replace_substring_regex(texts, r"^(\d+ \d+ \d+).*", r"\1")
     days, of_text = factorize(pa.chunked_array([without_clocks]))
     day_first, month_first = (_parse(days, f"{one} %Y") for one in _DAY_AND_MONTH.values())
     failures = [np.count_nonzero(reading == _NO_DATE) for reading in (day_first, month_first)]

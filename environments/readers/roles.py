@@ -39,12 +39,10 @@ def with_known_export(table: Table, headings: Headings, chosen: dict[str, str]) 
     keys, taken = set(map(heading_key, table.header)), set(map(heading_key, chosen.values()))
     for signs, usual in _KNOWN_EXPORTS.values():
         if keys.issuperset(signs.split()) and usual.keys() <= headings.keys():
-            # A heading that is the role's own name, such as request_id, needs no help.
-            is_plain = any(
-                keys & {role, f"{role}id"} for role in usual.keys() & {"request", "user"}
-            )
-            usual = {role: one for role, one in usual.items() if heading_key(one) not in taken}
-            return chosen if is_plain else usual | chosen
+            role = next(iter(usual))
+            if matching_columns(table.header, headings[role][:1]):
+                continue  # it has a usual heading for that role after all
+            return {r: one for r, one in usual.items() if heading_key(one) not in taken} | chosen
     return chosen
 
 

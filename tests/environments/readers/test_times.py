@@ -81,8 +81,9 @@ def test_a_counter_keeps_one_unit(read):
 def test_day_and_month(read):
     with pytest.raises(InputError, match=r"line 3: .*'01/02/2024'.*--dates day-first"):
         read("01/01/2024", "01/02/2024")
-    with pytest.raises(InputError, match="--dates"):
-        read("31/01/24")
+    for open_date in ("31/01/24", "03/04/2024 +0100", "03.04.2024 1:00 PM"):
+        with pytest.raises(InputError, match="--dates"):
+            read(open_date)
     first_of_february = MIDNIGHT + 86_400
     assert read("01/02/2024", dates="day-first").times[0] == first_of_february
     assert read("2/1/24", dates="month-first").times[0] == first_of_february
