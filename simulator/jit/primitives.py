@@ -11,7 +11,9 @@ from numba.extending import lower_builtin
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-TILE = 64  # the names whose products stay in registers together
+# The names whose products stay in registers together. Those of more would spill to the stack on
+# AVX2, where they take up to three times as long, by how the stack happens to be aligned.
+TILE = 32
 
 
 def primitive(
