@@ -1,4 +1,5 @@
-"""What a reader with no background needs: the data, what was done with them, and the words."""
+"""Writes the report's introduction for newcomers: sentences on the data and on the method, and a
+glossary of the terms that this experiment uses."""
 
 import datetime
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ INTERVAL_TERMS = {
     " clear if its p-value is below 0.05, after a correction for the number of comparisons.",
     "seed": "One repetition of a run, with other random numbers.",
 }
-# Each term, with the measure, setting or user that calls for it.
+# term: (the measure, setting or user that puts it in the glossary, or "" for always; its text)
 _TERMS = {
     "learner": ("", "A method that ranks items, and learns from what users then do."),
     "step": ("", "One request: the learner ranks, a user answers, and the learner learns."),

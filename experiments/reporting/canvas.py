@@ -1,4 +1,4 @@
-"""The look that all figures share.
+"""Matplotlib helpers that give all figures one layout and style: panels, legends, labels, ticks.
 
 Margins are worked out here, in inches: with a layout engine, figures take 60% longer.
 """
@@ -47,11 +47,12 @@ class ReportFigure(Figure):
 
 
 def label_of(text: str, width: int = 44) -> str:
-    """Wrapped, and kept from being read as a formula."""
+    """Wrap text to at most three lines, and escape `$` so that it is not read as mathtext."""
     return textwrap.fill(text, width, max_lines=3, placeholder="…").replace("$", r"\$")
 
 
 def width_of(labels: Sequence[str]) -> float:
+    """The width in inches of the longest line of these labels."""
     font, lines = FontProperties(size=SMALL), {line for one in labels for line in one.split("\n")}
     widths = (text_to_path.get_text_width_height_descent(one, font, False)[0] for one in lines)
     return max(widths, default=0) / 72
@@ -65,7 +66,7 @@ def panels(
     titled: bool = False,
     names: Sequence[str] = (),
 ) -> tuple[Figure, list[list[Axes]]]:
-    """Rows and columns of axes under a legend. With `names`, those label the rows of each axes."""
+    """Make a figure with a grid of axes under a legend. `names` are y labels to leave room for."""
     rows, columns = shape
     labels = [label_of(label) for label, _ in keys]
     across = max(1, min(len(keys), int((WIDTH - 0.2) / (width_of(labels) + 0.62))))
@@ -96,7 +97,7 @@ def panels(
 
 
 def given_axes(onto: Sequence[Axes], count: int) -> list[Axes]:
-    """A user's own axes in place of `panels`. They keep their fonts and their frame."""
+    """Check that the user gave `count` axes to use in place of `panels`. They are not restyled."""
     if len(onto) != count:
         raise InputError(
             f"this figure has {count} panels, and `ax` has {len(onto)}. Give a list of {count}"
@@ -112,7 +113,7 @@ def grid_shape(count: int) -> tuple[int, int]:
 
 
 def first_axes(grid: list[list[Axes]], count: int) -> list[Axes]:
-    """That many of these axes, in reading order. The others are removed."""
+    """Return the first `count` axes in reading order, and remove the others from the figure."""
     flat = [axes for row in grid for axes in row]
     for axes in flat[count:]:
         axes.remove()
@@ -128,7 +129,7 @@ def _styled(axes: Axes) -> Axes:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(_round_ticks())
         axis.set_major_formatter(tick_label)
-    # Fixed places, since finding them takes a pass over all ticks.
+    # Fixed label positions, since automatic placement takes a pass over all ticks.
     width, height = np.array(axes.bbox.size) / axes.figure.dpi
     axes.xaxis.set_label_coords(0.5, -0.26 / height)
     axes.yaxis.set_label_coords(-0.45 / width, 0.5)
@@ -155,7 +156,7 @@ def name_axes(axes: Axes, x: str, y: str = "", title: str = "") -> None:
 
 
 def name_places(axes: Axes, places: Iterable[int], names: Iterable[str], most: int = 99) -> None:
-    """Give whole numbers on the x axis their names, and a tick to at most so many of them."""
+    """Label integer positions on the x axis with names, and put ticks at up to `most` of them."""
     named: dict[float, str] = dict(zip(places, names))
     axes.set_xticks(list(named)[:: math.ceil(len(named) / most) or 1])
     axes.xaxis.set_major_formatter(lambda place, _: named.get(place, ""))
@@ -170,14 +171,14 @@ def tick_label(value: float, place: Any = None) -> str:
 
 
 def widen_if_constant(axes: Axes) -> None:
-    """Or else the rounding errors of a constant would fill the axes."""
+    """Widen a flat y range by 10% each way, or rounding errors would fill the axes."""
     bottom, top = axes.get_ylim()
     if math.isclose(bottom, top):
         axes.set_ylim(top - 0.1 * abs(top), top + 0.1 * abs(top))
 
 
 def logarithmic(axis: Axis, limits: tuple[float, float] | None = None) -> None:
-    """Call it once the data are drawn. An axis with nothing above zero stays linear."""
+    """Make the axis logarithmic, unless no value is above zero. Call it after drawing the data."""
     if not axis.get_data_interval()[1] > 0:
         return
     name = "x" if axis is axis.axes.xaxis else "y"

@@ -1,4 +1,4 @@
-"""What a reader must know before quoting a part's numbers."""
+"""The report's warnings on how to read the numbers, chosen by the data and settings used."""
 
 from collections.abc import Iterator
 

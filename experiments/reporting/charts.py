@@ -1,4 +1,5 @@
-"""What a figure is before it is drawn, and the frame that most of them share."""
+"""Defines `Chart`, a figure's name and caption with a function that draws it on demand, and
+`line_chart`, which builds a chart from a grid of line plots."""
 
 import functools
 import itertools
@@ -35,7 +36,7 @@ class Chart(NamedTuple):
 
 
 class Panel(NamedTuple):
-    x: str
+    x: str  # the axis titles
     y: str
     paint: Callable[[Axes, list[Line]], None]
 
@@ -47,9 +48,9 @@ def line_chart(
     keys: Sequence[Key] = (),
     shape: tuple[int, int] | None = None,
 ) -> Chart:
-    """`words` are its name, title and caption; `keys` are added to its legend.
+    """Build a chart of line plots. `words` are its name, title and caption.
 
-    Each of the arrangement's rows gets all the panels, as a block of this `shape`.
+    Each of the arrangement's rows gets all the panels, in this `shape`. `keys` join the legend.
     """
     name, title, caption = words
     draw = functools.partial(_draw, arrangement, block, keys, shape or grid_shape(len(block)))

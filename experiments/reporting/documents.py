@@ -1,4 +1,4 @@
-"""The summary as Markdown and as LaTeX: a table for each part, under what was run."""
+"""The summary as Markdown and as LaTeX: for each part of an experiment, its setup and results."""
 
 from regretlab.experiments.reporting.findings import rankings
 from regretlab.experiments.reporting.latex import paper_table

@@ -1,4 +1,5 @@
-"""Figures with a row for each learner: final regret, differences, realised α and speed."""
+"""Dot plots with a row for each learner: final regret, paired differences, speed, and realised α
+(the share of utility regret that the user's feedback made good)."""
 
 import functools
 from collections.abc import Iterator, Sequence
@@ -38,17 +39,17 @@ class Dot(NamedTuple):
     value: float
     margin: float = np.nan
     filled: bool = True
-    below: float | None = None  # the margin on that side, if it differs
+    below: float | None = None  # the lower margin, if the interval is asymmetric
 
 
 class Row(NamedTuple):
     label: str
-    style: dict[str, Any]  # its learner's
+    style: dict[str, Any]  # the line style of the row's learner
     dots: dict[str, list[Dot]]  # by panel
 
 
 def final_charts(study: Study) -> Iterator[Chart]:
-    """Where no setting can go on an axis."""
+    """Plot whole-run means, unless a number is swept. Needs 3 entries, or users who give up."""
     samples, lead, impatient = (
         samples_of(study),
         study.measures[0],
@@ -93,6 +94,7 @@ def difference_charts(study: Study) -> Iterator[Chart]:
 
 
 def one_alpha_charts(study: Study) -> Iterator[Chart]:
+    """Plot each learner's realised α, if the study sets just one α."""
     if len(alphas := study.values("alpha")) != 1:
         return
     x, rows = f"realised α (the line is the nominal {alphas[0]:g})", []

@@ -1,4 +1,5 @@
-"""Says what noise, drift and impatience did, and how the learners' speeds compare."""
+"""Writes the report's sentences on the effects of feedback quality (α), noise, drifting tastes and
+users who give up, on whether the perceptron kept its regret bound, and on the learners' speeds."""
 
 import itertools
 import math
@@ -38,6 +39,7 @@ def _first_of_each_learner(entries: list[Entry]) -> list[Entry]:
 
 
 def _overshoot(study: Study) -> Iterator[str]:
+    """In a sweep of α, say what share of regret the feedback really made good at the least α."""
     if study.is_numeric("alpha"):
         entry = study.only({"alpha": min(study.values("alpha"))}).entries[0]
         if not math.isnan((realised := realised_alpha(entry)).mean):
@@ -45,6 +47,7 @@ def _overshoot(study: Study) -> Iterator[str]:
 
 
 def _floor(study: Study) -> Iterator[str]:
+    """At the highest noise, set the late regret beside the noise (slack) term of the bound."""
     if not study.is_numeric("noise"):
         return
     for entry in _first_of_each_learner(study.only({"noise": max(study.values("noise"))}).entries):

@@ -1,4 +1,4 @@
-"""Chooses the figures of a part from what it swept and measured."""
+"""Chooses the figures for one part of an experiment (a `Study`) by what it swept and measured."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -46,7 +46,7 @@ def charts_of(study: Study) -> list[Chart]:
 
 
 def coloured(study: Study, colours: Mapping[str, Any] | Sequence[Any]) -> Study:
-    """With the user's colours, by learner or in the order of the part's learners."""
+    """A copy of the study with the user's colours, given by learner or in the learners' order."""
     if not isinstance(colours, Mapping):
         colours = dict(zip(study.learners, [colours] if is_color_like(colours) else colours))
     for learner, colour in colours.items():
@@ -58,7 +58,7 @@ def coloured(study: Study, colours: Mapping[str, Any] | Sequence[Any]) -> Study:
 
 
 def file_prefixes(studies: list[Study]) -> list[str]:
-    """For each part, a start for file names that is safe and its own on any file system."""
+    """For each part, a prefix for file names that is unique and safe on any file system."""
     slugs = [re.sub(r"[^a-z0-9]+", "-", study.name.lower())[:40].strip("-") for study in studies]
     if len(set(slugs)) < len(slugs):
         slugs = [f"{place}-{slug}".strip("-") for place, slug in enumerate(slugs, 1)]

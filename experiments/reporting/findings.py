@@ -1,4 +1,5 @@
-"""Says who wins, by how much and how surely. No sentence pools different conditions."""
+"""Writes the sentences that say which learner wins, by how much and how surely. A condition is one
+value of each swept setting; no sentence averages over different conditions."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -20,7 +21,7 @@ _MOST_NAMES, _MOST_TIES = 4, 3
 
 
 def rankings(study: Study, measures: list[str] | None = None) -> Iterator[str]:
-    """The headline, and then a verdict on each of these measures; by default on all that decide."""
+    """Yield the headline, then who wins in each measure; by default in all that name a winner."""
     measures = measures or list(dict.fromkeys(study.verdict_measures + study.tested_measures))
     if not measures:
         return
@@ -35,6 +36,7 @@ def rankings(study: Study, measures: list[str] | None = None) -> Iterator[str]:
 
 
 def _on_measure(study: Study, measure: str) -> list[str]:
+    """The sentences on who wins in one measure, under one condition or across several."""
     found = verdicts(study, measure)
     contests = [verdict for verdict in found if verdict.rivals]
     if len(found) == 1:
@@ -81,7 +83,7 @@ def _why_untested(contests: list[Verdict]) -> str:
 
 
 def verdict_sentences(verdict: Verdict) -> list[str]:
-    """A short one that names the winner or says that there is none, and perhaps one on why."""
+    """A sentence that names the winner or says that there is none, and perhaps one with details."""
     best, value = verdict.best, with_margin(verdict.estimate)
     if not verdict.rivals:
         return [f"{best} has a mean {measure_title(verdict)} of {value}."]
@@ -109,7 +111,7 @@ def verdict_sentences(verdict: Verdict) -> list[str]:
 
 
 def leaders(verdict: Verdict) -> str:
-    """The best and those that cannot be told from it, in the same order under any condition."""
+    """Name the best learner and those not significantly worse, in alphabetical order."""
     return _few(sorted([verdict.best, *verdict.unbeaten]))
 
 
@@ -121,7 +123,7 @@ def _few(names: list[str]) -> str:
 
 
 def _span(found: list[Verdict]) -> str:
-    """Where there is nobody to compare with, and no setting to follow from low to high."""
+    """A sentence on the least and greatest mean, for conditions that each have only one learner."""
     ends = (pick(found, key=lambda verdict: verdict.estimate.mean) for pick in (min, max))
     low, high = (
         f"{with_margin(one.estimate)} ({one.best}, {condition_of(one.condition)})" for one in ends
@@ -130,6 +132,7 @@ def _span(found: list[Verdict]) -> str:
 
 
 def _across_conditions(contests: list[Verdict]) -> str:
+    """One sentence on who clearly wins under which conditions, and where the lead is shared."""
     best, total = _best(contests[0]), len(contests)
     if all(verdict.needs_seeds for verdict in contests):
         return _too_few_seeds(contests[0])
@@ -187,7 +190,7 @@ def _dcg_ratio(verdict: Verdict) -> float:
 
 
 def _relative_lead(verdict: Verdict) -> float:
-    """As a share of the runner-up's value; 0 where that means nothing."""
+    """The winner's lead as a share of the runner-up's value; 0 where that means nothing."""
     ours = verdict.estimate.mean
     theirs = ours + verdict.rivals[verdict.runner_up].estimate.mean
     return _lead(verdict) / theirs if theirs > 0 and ours >= 0 else 0

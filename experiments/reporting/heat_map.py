@@ -1,4 +1,4 @@
-"""The figures of a measure over α and noise."""
+"""Heat maps of a measure's mean when both the user's feedback quality α and her noise are swept."""
 
 import functools
 import math
@@ -23,7 +23,7 @@ from regretlab.experiments.reporting.wording import capitalised, condition_of, n
 from regretlab.experiments.statistics.samples import samples_of
 from regretlab.experiments.statistics.study import Entry, Study, grouped
 
-_MOST_COLUMNS = 12  # that fit their numbers at full size
+_MOST_COLUMNS = 12  # with more, the numbers in the cells are set smaller
 
 
 def heat_maps(study: Study) -> Iterator[Chart]:

@@ -1,4 +1,4 @@
-"""Describes a drawn figure for the page's script, which draws it again with Bokeh.
+"""Converts a matplotlib figure to JSON data, from which the HTML report redraws it with Bokeh.
 
 It understands lines, their intervals, shaded stretches and heat maps. A figure with anything else
 stays a picture.
@@ -86,6 +86,7 @@ def _axis(axis: Axis) -> dict[str, Any]:
 
 
 def _is_named(axis: Axis) -> bool:
+    """Whether the axis has fixed ticks, as one of categories does."""
     return isinstance(axis.get_major_locator(), ticker.FixedLocator)
 
 
@@ -97,7 +98,7 @@ def _line(axes: Axes, line: Line2D) -> dict[str, Any]:
     if line in MARGINS:
         *below, margin = map(_numbers, np.atleast_2d(MARGINS[line]))
         found |= {"margin": margin, "hasBars": _has_bars(axes)} | dict(zip(["below"], below))
-    if _is_named(axes.xaxis):  # points may stand a little aside from their place
+    if _is_named(axes.xaxis):  # points may be shifted a little from their tick
         name = axes.xaxis.get_major_formatter()
         found["names"] = [_plain(name(one) or name(np.round(one))) for one in x]
     return found
@@ -121,6 +122,7 @@ def _look(line: Line2D) -> dict[str, Any]:
 
 
 def _rule(axes: Axes, line: Line2D) -> dict[str, Any]:
+    """Describe a vertical or horizontal reference line."""
     is_upright = line.get_transform() is axes.get_xaxis_transform("grid")
     x, y = np.asarray(line.get_xydata())[0]
     return _look(line) | {"isUpright": is_upright, "at": float(x if is_upright else y)}

@@ -1,4 +1,4 @@
-"""Tables in LaTeX that needs no package."""
+"""Writes result tables as LaTeX that needs no extra package, with winners marked for a paper."""
 
 import re
 import unicodedata
@@ -47,7 +47,7 @@ def latex_text(text: str) -> str:
 
 
 def _letter(letter: str) -> str:
-    """One that only XeLaTeX and LuaLaTeX can set is given to pdfLaTeX as its code point."""
+    """Escape a character. One that pdfLaTeX cannot set appears there as its code point."""
     if letter in _ESCAPES or letter in _KNOWN or " " <= letter <= "~":
         return _ESCAPES.get(letter, letter)
     code = f"{{[}}U+{ord(letter):04X}]"
@@ -59,7 +59,7 @@ def _number(text: str) -> str:
 
 
 def _tabular(alignment: str, *blocks: list[list[str]]) -> str:
-    """With a rule above and below each block of rows."""
+    """A `tabular` environment with a rule above and below each block of rows."""
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline"]
     for block in blocks:
         lines += [*(" & ".join(row) + r" \\" for row in block), r"\hline"]
@@ -113,7 +113,7 @@ def _rows(study: Study, columns: list[dict[str, str]]) -> list[list[str]]:
 
 
 def _cells(study: Study, rivals: list[Entry], measure: str) -> dict[str, str]:
-    """By learner."""
+    """Each learner's cell: its mean (bold if best), significance mark and ± margin."""
     samples = samples_of(study)
     having = [entry for entry in study.entries if entry.has(measure) and measure in samples[entry]]
     decimals = decimals_for(samples[entry][measure].over_seeds().mean for entry in having)

@@ -1,4 +1,5 @@
-"""Gives each line of a figure its panel, its colour and its dashes, and draws it."""
+"""Assigns each line of a line plot its panel, colour and dashes, and draws it with its interval. A
+line shows one learner under one condition (one value of each swept setting not on the x axis)."""
 
 import colorsys
 import weakref
@@ -30,8 +31,8 @@ THEORY: dict[str, Any] = {"linestyle": (0, (1, 1.6)), "linewidth": 1.3, "marker"
 # Half the width of the interval at each point of a line that has been drawn.
 # With two rows, how far it reaches down and up.
 MARGINS: weakref.WeakKeyDictionary[Line2D, np.ndarray] = weakref.WeakKeyDictionary()
-INTERVAL = "interval"  # the gid of the bands and bars that show them
-SPAN = "span"  # and that of a shaded stretch of the x axis
+INTERVAL = "interval"  # the matplotlib gid of the bands and bars that show intervals
+SPAN = "span"  # the gid of a shaded stretch of the x axis
 
 
 class Line(NamedTuple):
@@ -39,7 +40,7 @@ class Line(NamedTuple):
     style: dict[str, Any]
 
 
-Rows = list[tuple[str, list[Line]]]  # of panels, each with its title
+Rows = list[tuple[str, list[Line]]]  # each row of panels: its title and its lines
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Arrangement:
 
 
 def style_of(place: int, learner: str = "") -> dict[str, Any]:
-    """On the page, a line's `label` is shown with its values, and its `gid` says whose it is."""
+    """The n-th line style. The HTML report shows `label` with values; `gid` names the learner."""
     return {
         "color": _COLOURS[place % len(_COLOURS)],
         "marker": _MARKERS[place % len(_MARKERS)],
@@ -67,7 +68,7 @@ def style_of(place: int, learner: str = "") -> dict[str, Any]:
 
 
 def learner_style(study: Study, learner: str) -> dict[str, Any]:
-    """The same in every figure of an experiment."""
+    """The learner's line style, which is the same in every figure of an experiment."""
     style = style_of(list(study.colours).index(learner), learner)
     return style | {"color": study.colours[learner] or style["color"]}
 
@@ -81,7 +82,10 @@ def _namer(settings: list[str], with_learner: bool = False) -> Callable[[Entry],
 
 
 def arrange(study: Study, along: str = "") -> Arrangement:
-    """A learner keeps its colour. Its conditions get dashes or shades, and then rows of panels."""
+    """Lay the study's lines out in rows of panels. `along` is the setting on the x axis, if any.
+
+    A learner keeps its colour. Its conditions get dashes or shades, whichever takes fewer rows.
+    """
     study = study.only({along: study.values(along)}) if along else study
     settings = [name for name in study.swept if name != along]
     options = [_with_dashes(study, settings), _with_shades(study, settings)]
@@ -94,7 +98,7 @@ def arrange(study: Study, along: str = "") -> Arrangement:
 
 
 def _with_dashes(study: Study, settings: list[str]) -> tuple[Rows, list[Key]]:
-    """All learners share each panel."""
+    """The layout in which all learners share each panel, and dashes tell conditions apart."""
     most = min(len(_DASHES), MOST_LINES // len(study.learners))
     inner, values = _in_one_panel(study, settings, most)
     dashes = {name: {"linestyle": one} for name, one in zip(values, _DASHES) if inner}
@@ -105,7 +109,7 @@ def _with_dashes(study: Study, settings: list[str]) -> tuple[Rows, list[Key]]:
 
 
 def _with_shades(study: Study, settings: list[str]) -> tuple[Rows, list[Key]]:
-    """Each learner has panels of its own."""
+    """The layout in which each learner has its own panels, and shades tell conditions apart."""
     inner, values = _in_one_panel(study, settings, MOST_LINES)
 
     def shade(colour: Any, value: str) -> dict[str, Any]:
@@ -126,7 +130,7 @@ def _with_shades(study: Study, settings: list[str]) -> tuple[Rows, list[Key]]:
 
 
 def _in_one_panel(study: Study, settings: list[str], most: int) -> tuple[list[str], list[str]]:
-    """All the settings or, if they make too many conditions, one or none; and those conditions."""
+    """Pick all, one or none of the settings to vary in a panel, giving up to `most` conditions."""
     choices = [[], settings, *([name] for name in settings)]
     named = [(some, list(dict.fromkeys(map(_namer(some), study.entries)))) for some in choices]
     return max((one for one in named if len(one[1]) <= max(1, most)), key=lambda one: len(one[1]))

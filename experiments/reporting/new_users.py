@@ -1,4 +1,5 @@
-"""Says who is best for users without a history, and whether the overall winner fails them."""
+"""Writes the sentences on cold start: which learner is best for users without a history, and
+whether the overall winner is significantly worse for them."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,5 @@
-"""What was run in one part, in a few words and one table."""
+"""Describes the setup of one part of an experiment (a `Study`) in a line of text, and cuts its
+result tables down to the columns that the terminal and the report show."""
 
 from pathlib import PurePath
 
@@ -44,7 +45,7 @@ def data_of(entry: Entry) -> str:
 
 
 def setting_of(study: Study) -> str:
-    """The data and all that the part's runs have in common, defaults left out."""
+    """One line on the data and the settings that all runs share. Most defaults are left out."""
     first = study.entries[0]
     data = listed(dict.fromkeys(map(data_of, study.entries)))
     user = [] if "user" in study.swept else [f"the {first.settings['user']} user"]
@@ -96,6 +97,7 @@ _NO_INTERVAL = "A single run gives no interval: add seeds."
 
 
 def shortfall(study: Study) -> str:
+    """A sentence on how many planned runs are missing; empty if none is."""
     missing = study.planned - len(study.runs)
     if not missing:
         return ""
@@ -127,13 +129,13 @@ def brief_summary(study: Study) -> pd.DataFrame:
 
 
 def _with_titles(table: pd.DataFrame, study: Study) -> pd.DataFrame:
-    """The columns keep their names, which a CSV file shows. `readable` puts the titles on them."""
+    """Attach display titles for `readable` to use. The column names stay, for CSV files."""
     table.attrs["titles"] = study.titles
     return table
 
 
 def brief_segments(study: Study, name: str) -> pd.DataFrame:
-    """The rows of one division of the steps, with the learners of a segment next to each other."""
+    """The results by segment for one split of the steps, such as "users", ordered by segment."""
     table = segment_table([study])
     table = table[table["segment"] == name]
     table = table.iloc[np.argsort(pd.factorize(table["value"])[0], kind="stable")]

@@ -1,4 +1,4 @@
-"""Writes the figures, and the one page that holds them all."""
+"""Renders the self-contained HTML report, and saves each of its figures as PNG and PDF."""
 
 import base64
 import json
@@ -28,24 +28,24 @@ class Section:
     """What the page says of one part of an experiment, or of a challenge."""
 
     name: str = ""
-    shortfall: str = ""
+    shortfall: str = ""  # a sentence on missing runs
     findings: Sequence[str] = ()  # the first is the headline
     setting: str = ""
     about: Sequence[str] = ()  # plain sentences on the data, and on what was done with them
-    learners: Mapping[str, str] = field(default_factory=dict)  # each with a line on it
-    terms: Mapping[str, str] = field(default_factory=dict)  # each with its explanation
+    learners: Mapping[str, str] = field(default_factory=dict)  # name: one-line description
+    terms: Mapping[str, str] = field(default_factory=dict)  # the glossary
     intervals: str = ""
     summary: pd.DataFrame = field(default_factory=pd.DataFrame)
     subject: str = "learner"  # the column of the tables that names what a reader can hide
-    latex: str = ""  # of the summary, if it is not simply that table
+    latex: str = ""  # the summary as LaTeX, if it is not simply the `summary` table
     legend: str = ""
     notes: Sequence[str] = ()
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by title
     charts: Sequence[Chart] = ()
     details: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # under a chart, by its name
-    file_prefix: str = ""  # of its figures
+    file_prefix: str = ""  # of its figures' file names
     decay: pd.DataFrame = field(default_factory=pd.DataFrame)  # under the log-log figure
-    comparisons: pd.DataFrame = field(default_factory=pd.DataFrame)  # under that of differences
+    comparisons: pd.DataFrame = field(default_factory=pd.DataFrame)  # under the differences figure
 
 
 class _Figure(NamedTuple):
@@ -53,7 +53,7 @@ class _Figure(NamedTuple):
     stem: str  # of its files
     png: bytes
     pdf: bytes
-    plot: dict[str, Any] | None  # for the script; None if it stays a picture
+    plot: dict[str, Any] | None  # the data for the interactive version; None if there is none
 
 
 def write_page(
@@ -63,7 +63,7 @@ def write_page(
     redact: Redaction,
     arguments: list[str],
 ) -> None:
-    """`arguments` make regretlab do it all again beside the data files."""
+    """Write the figures and the report. `arguments` repeat the command in the data's folder."""
     key, sections = store.kind.settings_key, [_redacted(one, redact) for one in sections]
     settings = redact.settings(manifest[key])
     figures = [[_saved(chart, store, part) for chart in part.charts] for part in sections]
@@ -93,7 +93,7 @@ def write_page(
 
 
 def _redacted(section: Section, redact: Redaction) -> Section:
-    """All of it but the charts, so that a field which is added later cannot be forgotten."""
+    """Redact every field but the charts, so that a field which is added later is not forgotten."""
     fields = {name: redact(one) for name, one in vars(section).items() if name != "charts"}
     fields["notes"] = list(map(redact.note, section.notes))
     return replace(section, **fields)

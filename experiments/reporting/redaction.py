@@ -34,13 +34,13 @@ _TEST_USER = re.compile(r"(?s)for the test user .*?(?=: the learner raised)")
 
 
 class Redaction:
-    """Called with a text, a DataFrame, or lists and dicts of texts, it gives a copy fit to mail.
+    """A callable that returns a redacted copy of a text, a DataFrame, or lists and dicts of texts.
 
     Each hidden value gets a number of its own, so that different labels stay different.
     """
 
     def __init__(self, settings: dict[str, Any], user_ids: Callable[[], Collection[str]]) -> None:
-        """`settings` are a manifest's. `user_ids` gives those that the results hold, on demand."""
+        """`settings` are a manifest's. `user_ids` lazily gives the user ids in the results."""
         self._user_ids, self._numbers = functools.cache(user_ids), dict[str, int]()
         self._tables: list[dict[str, Any]] = settings.get("parts", [settings])
         given = ",".join(str(one) for one in self._values("columns")).lower()
@@ -60,7 +60,7 @@ class Redaction:
         return map_texts(self._text, value)
 
     def settings(self, value: Any) -> Any:
-        """A manifest's settings, in which a parameter's value stands apart from its name."""
+        """Redact a manifest's settings, where a parameter is a dict entry and not `name=value`."""
         if isinstance(value, list):
             return list(map(self.settings, value))
         if not isinstance(value, Mapping):
@@ -72,21 +72,21 @@ class Redaction:
         }
 
     def note(self, text: str) -> str:
-        """A note quotes cells of the data, and any cell may be a user's id."""
+        """Redact a note. On a log, quoted cells are hidden too, as any may be a user's id."""
         text = without_folders(self(text))
         if not self._values("log") or _QUOTES_HEADINGS.match(text):
             return text
         return _QUOTED.sub(f"{WITHHELD})", text)
 
     def failure(self, text: str) -> str:
-        """On a log it loses the words of the error, such as the user id in a KeyError."""
+        """Redact a failure. On a log the error's text is dropped: a KeyError may name a user."""
         if self._values("log"):
             text = _ERROR_TEXT.sub(r"\1\2", _TEST_USER.sub("for a test user", text))
         return without_folders(self(text))
 
     @staticmethod
     def note_on_segments(columns: Collection[str]) -> list[str]:
-        """For a report that leaves out the results by these columns."""
+        """The notes which say that the report leaves out the results by these columns."""
         cause = "since their labels may name users"
         return [f"The results by {one} are only in segments.csv, {cause}." for one in columns]
 
@@ -103,7 +103,7 @@ class Redaction:
         )
 
     def _has_user(self, values: Collection[Any]) -> bool:
-        """A bare number does not count: a rating of 4 is not the user 4."""
+        """Whether a value is an email address or user id. A number is not: 4 may be a rating."""
         words = [one for one in values if isinstance(one, str) and re.search(r"[^\d.+-]", one)]
         return any(_ADDRESS.search(one) or one in self._user_ids() for one in words)
 

@@ -1,4 +1,4 @@
-"""Writes the command that runs an experiment again."""
+"""Builds the command line that the report shows for running an experiment again."""
 
 import hashlib
 import json
@@ -12,7 +12,7 @@ from regretlab.experiments.config.specs import value_text
 
 
 def command_line(arguments: list[str], settings: Mapping[str, Any]) -> str:
-    """The whole command, with an `--out` that other settings would not get."""
+    """The whole command, with an `--out` folder named after a digest of the settings."""
     digest = hashlib.sha256(repr(settings).encode()).hexdigest()[:6]
     name = re.sub(r"[^a-z0-9]+", "-", str(settings.get("name") or arguments[0]).lower())[:40]
     out = f"results/{name.strip('-') or arguments[0]}-{digest}"
@@ -20,7 +20,7 @@ def command_line(arguments: list[str], settings: Mapping[str, Any]) -> str:
 
 
 def flags_of(settings: Mapping[str, Any]) -> Iterator[str]:
-    """Settings as a manifest holds them, as the flags of a command."""
+    """Convert settings, as a manifest holds them, to command-line flags."""
     for name, value in settings.items():
         flag = name.replace("_", "-")
         if name == "seeds":

@@ -1,4 +1,5 @@
-"""Gathers what the report of an experiment says of each part."""
+"""Assembles the HTML report's content: for each part of an experiment, a `Section` of findings,
+tables and charts."""
 
 from dataclasses import replace
 
@@ -28,6 +29,7 @@ def sections_of(studies: list[Study], redact: Redaction) -> list[Section]:
 
 
 def _personal_segments(study: Study, redact: Redaction) -> tuple[str, ...]:
+    """The log's columns that may identify users, which the report must not split results by."""
     found = (
         name
         for entry in study.entries

@@ -23,7 +23,7 @@ _LETTERS = "".join(map(chr, range(32, 127))) + "αησξΣ−±…"
 
 
 def rendered(chart: Chart) -> tuple[Any, bytes, bytes]:
-    """The figure, its PNG and its PDF."""
+    """Draw the chart, and return the figure with its PNG and PDF bytes."""
     png, pdf = io.BytesIO(), io.BytesIO()
     with _settings():
         figure = chart.draw()
@@ -36,7 +36,7 @@ def rendered(chart: Chart) -> tuple[Any, bytes, bytes]:
 
 
 def _with_palette(image: Image.Image) -> Image.Image:
-    """A palette makes the file a third of the size. Its lightest colour must stay white."""
+    """Quantise the image, which cuts the file to a third. Near-white is set back to white."""
     reduced = image.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
     reduced.putpalette([255 if value > 252 else value for value in reduced.getpalette() or ()])
     return reduced
@@ -52,9 +52,9 @@ def _settings() -> contextlib.AbstractContextManager[None]:
 
 @functools.cache
 def _small_font() -> str:
-    """DejaVu Sans cut down to the usual letters. Others still come from the whole font.
+    """Register a subset of DejaVu Sans and return its name. Other letters use the whole font.
 
-    Each PDF takes its letters out of the font, which for the whole one takes longer than drawing.
+    Each PDF embeds its own subset, and cutting that from the whole font takes longer than drawing.
     """
     options = subset.Options(hinting=False, notdef_outline=True)
     options.drop_tables += ["FFTM", "GDEF", "GPOS", "GSUB", "MATH"]

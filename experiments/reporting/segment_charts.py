@@ -1,4 +1,5 @@
-"""Figures and tables of the segments of a log: its periods, its own columns, and what is new."""
+"""Figures and tables of the mean measures by segment. A segment is a subset of the steps: those of
+one period, with one value in a log's column, or of new or known users or items."""
 
 import functools
 import re
@@ -46,7 +47,7 @@ def segment_charts(study: Study) -> Iterator[Chart]:
 
 
 def segment_details(study: Study) -> dict[str, pd.DataFrame]:
-    """The numbers of each figure, by its name."""
+    """The table of numbers behind each segment figure, by the figure's name."""
     named = _by_chart(study).items()
     return {chart: brief_segments(study, name).head(_MOST_ROWS) for chart, (name, _) in named}
 

@@ -1,4 +1,5 @@
-"""Figures with the steps of a run along the x axis."""
+"""Learning-curve figures, with steps on the x axis: mean, recent and cumulative regret, a log–log
+plot with the perceptron's regret bound, and held-out NDCG."""
 
 import functools
 import math
@@ -18,7 +19,7 @@ from regretlab.experiments.statistics.study import Study
 BOUND_KEY: Key = ("the perceptron's bound", THEORY | {"color": INK})
 _DRIFT = "#d9d2c0"
 _WIDE = 15  # values that stay further apart than this factor get a logarithmic axis
-_SETTLING = 0.02  # the share of a run whose means may leave the axes
+_SETTLING = 0.02  # the first share of a run, which is ignored when scaling the y axis
 
 
 def step_charts(study: Study) -> Iterator[Chart]:
@@ -106,7 +107,7 @@ def _paint_cumulative(measure: str, axes: Axes, lines: list[Line]) -> None:
 
 
 def _is_positive(bands: list[Band]) -> bool:
-    """Never below zero, and somewhere above it."""
+    """Whether the means are never below zero, and somewhere above it."""
     means = np.concatenate([band.mean for band in bands])
     return bool((means > 0).any() and not (means < 0).any())
 

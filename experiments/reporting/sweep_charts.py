@@ -1,4 +1,5 @@
-"""Figures with a swept setting, or a property of the requests, along the x axis."""
+"""Figures of the measures against a swept numeric setting, the length of the user's history or the
+item's popularity; and of the realised feedback quality α against the α that was set."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -62,6 +63,7 @@ def sweep_charts(study: Study) -> Iterator[Chart]:
 
 
 def _against(study: Study, setting: str) -> Chart:
+    """Chart the whole-run means against one setting, with the perceptron's bound if it applies."""
     sweep, samples = _Sweep(study, setting), samples_of(study)
     has_utility, subject = "utility_regret" in study.measures, subject_of(study)
     bounded = has_utility and any(run["bound_scale"] is not None for run in study.runs)

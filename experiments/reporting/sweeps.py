@@ -1,4 +1,5 @@
-"""Says how the answer changes along a swept number: who wins, and which way a measure goes."""
+"""Writes the sentences on how results change along a swept numeric setting: where the winner
+changes, and whether a learner's measure rises, falls or turns."""
 
 import itertools
 import math
@@ -29,7 +30,7 @@ class Course(NamedTuple):
 
     measure: str
     setting: str
-    entries: list[Entry]  # from the least value up
+    entries: list[Entry]  # sorted by the setting's value
 
 
 def changes_of_winner(study: Study) -> Iterator[str]:
@@ -64,7 +65,7 @@ def _changes(contests: list[Verdict], setting: str) -> Iterator[str]:
 
 
 def _has_reversal(along: list[Verdict]) -> bool:
-    """Whether somebody who clearly wins at one value is clearly beaten at another."""
+    """Whether a learner that clearly wins at one value is clearly beaten at another."""
     winners = {one.best for one in along if not one.unbeaten}
     return any(name in winners for one in along for name in one.rivals.keys() - set(one.unbeaten))
 
@@ -74,9 +75,9 @@ def _outcome(verdict: Verdict) -> str:
 
 
 def trends(study: Study) -> Iterator[str]:
-    """Each turn in a measure's course, and then the ends of the courses that have none."""
+    """Yield a sentence for each course that turns, then sentences on the others' net change."""
     courses = [course for measure in study.verdict_measures for course in _courses(study, measure)]
-    # Any value between the ends could have been the one to stand out, against any on each side.
+    # Correct for all pairs of values, since any of them could have been picked as the turn.
     family = sum(math.comb(len(course.entries), 2) for course in courses)
     turns = [_turn(study, course, family) for course in courses]
     yield from _first_few(list(filter(None, turns)), "The direction changes")
@@ -124,7 +125,7 @@ def _turn(study: Study, course: Course, family: int) -> str:
 
 
 def _ends(study: Study, alike: list[Course], family: int) -> Iterator[str]:
-    """Of the first course, and of any that goes another way under other settings."""
+    """Say how the first course changes from end to end, and whether another goes another way."""
     measure, setting, (low, *_, high) = alike[0]
     tests = [paired_test(samples_of(study), one[-1], one[0], measure, family) for *_, one in alike]
     verbs = [_verb(test) for test in tests]

@@ -1,4 +1,5 @@
-"""Writes a table for a spreadsheet, a terminal, Markdown or LaTeX. Text stays text in each."""
+"""Formats a DataFrame as CSV, for the terminal or as Markdown, and prepares the cells for HTML and
+LaTeX. Text is escaped, so that it is never read as a formula or as markup."""
 
 import itertools
 import math
@@ -24,7 +25,7 @@ from regretlab.experiments.statistics.columns import INTERVAL_ENDS
 
 _DECIMALS = {"seconds": 3, "served": 3}
 _FIXED_DECIMALS = {"log_likelihood": 4, "perplexity": 4, "picks_wrong": 3}
-_ENDLESS = 10_000  # columns
+_ENDLESS = 10_000  # a console width at which nothing wraps
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]|~$]")
 
@@ -33,11 +34,11 @@ class Column(NamedTuple):
     title: str
     cells: list[str]
     is_number: bool
-    is_key: bool  # it says what a row is about
+    is_key: bool  # whether the column identifies a row, as a learner or a setting does
 
 
 def as_csv(frame: pd.DataFrame) -> str:
-    """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
+    """The table as CSV. Text that a spreadsheet would run as a formula gets a leading `'`."""
     safe = frame.rename(columns=_defused)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = safe[name].map(_defused)
@@ -49,7 +50,7 @@ def _defused(value: Any) -> Any:
 
 
 def readable(frame: pd.DataFrame, most_decimals: int = MOST_DECIMALS) -> list[Column]:
-    """The columns that hold anything, rounded; `x`, `x_low` and `x_high` become one, with a ±."""
+    """Format the non-empty columns as text. `x`, `x_low` and `x_high` become one, with a ±."""
     ends = {name + end for name in frame for end in INTERVAL_ENDS}
     columns = (_column(frame, name, most_decimals) for name in frame if name not in ends)
     return [column for column in columns if any(column.cells)]
@@ -78,7 +79,7 @@ def rows_of(columns: list[Column]) -> list[tuple[str, ...]]:
 
 
 def plain_console() -> Console:
-    """It prints text as it is. A pipe or a file has no width, unless COLUMNS gives it one."""
+    """A rich console without markup. A pipe or file has no width limit, unless COLUMNS is set."""
     console = Console(markup=False, highlight=False, emoji=False)
     if not (console.is_terminal or console.is_jupyter or "COLUMNS" in os.environ):
         console.width = _ENDLESS
@@ -86,7 +87,7 @@ def plain_console() -> Console:
 
 
 def print_table(frame: pd.DataFrame, console: Console | None = None) -> None:
-    """Cells are never cut short: text is folded, and a table that is too wide comes in pieces."""
+    """Print a table without cutting cells: text wraps, and too wide a table is split by column."""
     console, columns = console or plain_console(), readable(frame)
     keys = list(itertools.takewhile(lambda column: column.is_key, columns))
     pieces = [list(keys)]

@@ -1,4 +1,4 @@
-"""Sums an experiment up in the terminal."""
+"""Prints an experiment's summary table, winners and notes in the terminal."""
 
 from rich.console import Console
 
@@ -41,7 +41,7 @@ def print_results(studies: list[Study], console: Console) -> None:
 
 
 def _print_segments(study: Study, console: Console) -> None:
-    """Those that were asked for."""
+    """Print a table for each split of the steps that was asked for with `--segment`."""
     asked = set(map(heading_key, study.entries[0].settings["segment"]))
     for name in segments_of(study.entries[0]) if asked else ():
         if heading_key(name) in asked:

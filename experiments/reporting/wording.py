@@ -1,4 +1,4 @@
-"""How measures, settings and numbers are written for people."""
+"""Formats the names of measures and settings, numbers with ± margins, and lists for display."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -21,7 +21,7 @@ MOST_DECIMALS = 8
 
 
 def title_of(column: str, declared: Mapping[str, str] | None = None) -> str:
-    """`declared` are the titles that a study's measures give themselves."""
+    """A column's display title. `declared` has the titles that measures give themselves."""
     return (declared or {}).get(column) or _TITLES.get(column, column.replace("_", " "))
 
 
@@ -61,13 +61,13 @@ def condition_of(settings: Iterable[tuple[str, Any]]) -> str:
 
 
 def where(entry: Entry, without: str = "") -> str:
-    """Its swept settings to append to a word, as in " (α = 0.5)"; empty if there are none."""
+    """The entry's swept settings as a suffix, such as " (α = 0.5)"; empty if there are none."""
     condition = condition_of(one for one in entry.condition if one[0] != without)
     return f" ({condition})" if condition else ""
 
 
 def decimals_for(values: Iterable[float]) -> int:
-    """Enough to give the smallest of them three digits."""
+    """The decimals that give the smallest non-zero value three significant digits."""
     smallest = min((abs(value) for value in values if abs(value) > 0), default=1.0)
     return min(MOST_DECIMALS, max(0, 2 - math.floor(math.log10(smallest))))
 

@@ -1,1 +1,1 @@
-"""What the runs of an experiment add up to, and how sure that is."""
+"""Means, confidence intervals and paired tests, computed from the runs in a result folder."""

@@ -1,4 +1,4 @@
-"""The bootstrap over a log's users: each is drawn with all her steps."""
+"""The cluster bootstrap over a log's users: a user is resampled together with all her steps."""
 
 import math
 
@@ -16,19 +16,19 @@ def resampled_totals(totals: Floats) -> Floats:
     at_once, blocks = max(1, _WEIGHTS_AT_ONCE // users), []
     for done in range(0, RESAMPLES, at_once):
         drawn = rng.integers(users, size=(min(at_once, RESAMPLES - done), users))
-        drawn += users * np.arange(len(drawn))[:, None]  # so that one count serves all rows
+        drawn += users * np.arange(len(drawn))[:, None]  # so one bincount serves all rows
         weights = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
         blocks.append(weights.astype(float) @ totals)
     return np.concatenate(blocks)
 
 
 def user_degrees_of_freedom(steps: Floats) -> float:
-    """Degrees of freedom, given each user's steps. A few heavy users count as few (Kish)."""
+    """Kish's effective number of users less 1, given each one's step count. It is at least 1."""
     return max(1.0, float(steps.sum() ** 2 / (steps @ steps)) - 1)
 
 
 def user_error(sums: Floats, steps: Floats) -> float:
-    """The standard error of Σ sums / Σ steps that the bootstrap tends to, without resampling."""
+    """The bootstrap's standard error of Σ sums / Σ steps in closed form. Both arrays go by user."""
     users, total = np.count_nonzero(steps), steps.sum()
     if users < 2:
         return math.nan

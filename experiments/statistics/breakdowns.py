@@ -1,4 +1,5 @@
-"""The measures on a catalogue, by how long the user's history or how common the item is."""
+"""Mean measures over steps that are binned by the length of the user's history (`history_length`)
+or by how often the chosen item occurs in the whole log (`name_count`)."""
 
 import numpy as np
 
@@ -7,13 +8,13 @@ from regretlab.experiments.statistics.row_groups import Users, padded, read_step
 from regretlab.experiments.statistics.study import Entry, Facts, cached
 from regretlab.simulator.protocols import Floats
 
-# Each group reaches from its edge to just below the next.
+# Bin edges: 0, 1, 3, 10, 30, ... A bin includes its lower edge only.
 EDGES = np.array([0, *(digit * 10**power for power in range(11) for digit in (1, 3))])
 
 
 @cached
 def breakdowns(entry: Entry) -> dict[tuple[str, str], Band]:
-    """By column and measure. The x are places in `EDGES`: of the groups that occur in every run."""
+    """A curve per (column, measure). Its x are indices into `EDGES`, of bins that all runs have."""
     bands = {}
     for column in grouping_columns(entry):
         totals = [_totals(run, column, entry) for run in entry.runs]
@@ -29,14 +30,14 @@ def breakdowns(entry: Entry) -> dict[tuple[str, str], Band]:
 
 
 def grouping_columns(entry: Entry) -> list[str]:
-    """Only a world whose choices are a log can say how often an item is chosen in all."""
+    """The step columns to bin by. `name_count` needs a world whose choices come from a log."""
     if not entry.offers("catalogue"):
         return []
     return ["history_length", *(["name_count"] if entry.offers("logged_choices") else [])]
 
 
 def _totals(run: Facts, column: str, entry: Entry) -> dict[int, Floats]:
-    """For each group: each user's steps, and below them her sum of each measure."""
+    """By bin, an array with a column per user: row 0 counts steps, the rest sum the measures."""
     users = Users() if entry.resamples_users else None
     totals: dict[int, Floats] = {}
     for steps in read_steps(run["file"], [column, *entry.measures], users):

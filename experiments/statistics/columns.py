@@ -1,4 +1,4 @@
-"""The names that the summary gives its columns."""
+"""The column names of the summary table, which a plug-in measure must not reuse."""
 
 from regretlab.simulator.run_measures import RUN_MEASURES
 
@@ -25,5 +25,5 @@ def is_reserved(name: str) -> bool:
 
 
 def with_ends(*names: str) -> list[str]:
-    """Each name, followed by those of the ends of its interval."""
+    """Each name followed by its interval's columns: `x`, `x_low`, `x_high`."""
     return [name + end for name in names for end in ("", *INTERVAL_ENDS)]

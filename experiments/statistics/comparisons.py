@@ -1,4 +1,5 @@
-"""The paired differences between learners, and how far each can be trusted."""
+"""Paired significance tests between every two learners that ran under the same settings. Runs are
+paired by seed and by bootstrap resample, and p-values are Bonferroni-corrected."""
 
 import itertools
 import math
@@ -21,25 +22,25 @@ _ENOUGH_EQUAL_SEEDS = 6
 
 
 class PairedTest(NamedTuple):
-    """Of one mean minus another, against zero."""
+    """A two-sided test of whether the paired difference of two means is zero."""
 
     estimate: Estimate
     family: int  # how many comparisons it is corrected for
     seeds: int
-    unmeasured: list[str]  # the learners whose own randomness these seeds do not show
+    unmeasured: list[str]  # randomised learners whose variance these seeds fail to show
 
     @classmethod
     def of(
         cls, estimate: Estimate, by_seed: dict[int, float], family: int, random: Iterable[str]
     ) -> "PairedTest":
-        """`by_seed` has each seed's difference. `random` are the learners that draw numbers."""
+        """Build a test. `by_seed` has each seed's difference; `random` names random learners."""
         seeds = len(by_seed)
         is_measured = estimate_mean([*by_seed.values()]).error > 0 or seeds >= _ENOUGH_EQUAL_SEEDS
         return cls(estimate, family, seeds, [] if is_measured else list(random))
 
     @property
     def p_value(self) -> float:
-        """NaN where there is nothing to test the difference against."""
+        """The corrected p-value. NaN if seeds are too few, or there is no variance to test with."""
         return math.nan if self.needs_seeds else self.estimate.p_value(self.family)
 
     @property
@@ -57,14 +58,14 @@ class PairedTest(NamedTuple):
 
     @property
     def needs_seeds(self) -> bool:
-        """Several seeds that all show no difference need no more."""
+        """Whether seeds are too few to test. Several that all show no difference are enough."""
         return bool(self.unmeasured) and (self.seeds == 1 or self.estimate.mean != 0)
 
     def reversed(self) -> "PairedTest":
         return self._replace(estimate=self.estimate._replace(mean=-self.estimate.mean))
 
     def columns(self) -> dict[str, Any]:
-        """Its `TEST_COLUMNS`."""
+        """This test's values for the `TEST_COLUMNS` of a table."""
         mean, margin = self.estimate.mean, self.margin
         warning = f"{_NO_SPREAD * self.lacks_spread} {seed_advice([self])}".strip()
         values = mean, mean - margin, mean + margin, self.p_value, self.is_clear, warning
@@ -72,7 +73,7 @@ class PairedTest(NamedTuple):
 
 
 def seed_advice(tests: Iterable[PairedTest]) -> str:
-    """Why some of these tests could not be made for want of seeds, if any could not."""
+    """A sentence on how many seeds the tests that lack seeds would need; empty if none does."""
     tests = [test for test in tests if test.needs_seeds]
     if not tests:
         return ""
@@ -88,7 +89,7 @@ def seed_advice(tests: Iterable[PairedTest]) -> str:
 def paired_test(
     samples: Mapping[Entry, Samples], first: Entry, second: Entry, measure: str, family: int
 ) -> PairedTest:
-    """Of the first's mean minus the second's."""
+    """Test `first`'s mean minus `second`'s, corrected for `family` comparisons."""
     paired = samples[first][measure] - samples[second][measure]
     random = (entry.learner for entry in (first, second) if entry.is_random)
     return PairedTest.of(paired.estimate(), paired.means, family, random)
@@ -96,7 +97,7 @@ def paired_test(
 
 @cached
 def differences(study: Study) -> dict[tuple[Entry, Entry, str], PairedTest]:
-    """By two learners of one condition and a measure. All of a part's are corrected together."""
+    """Test each pair of learners per condition and measure, with one correction for the study."""
     measures, deciding = study.compared_measures, study.tested_measures
     keys = [
         (first, second, measure)

@@ -1,4 +1,6 @@
-"""The measures along a run, reduced to a few hundred points however long the run is."""
+"""Learning curves: running, windowed and cumulative measures with 95% intervals, sampled at no more
+than a few hundred step counts ("marks"). Also the perceptron's regret bound after T steps, where α
+is the share of regret that feedback should make good, and the slack ξ its shortfall."""
 
 import math
 from dataclasses import dataclass
@@ -26,7 +28,7 @@ class Band(NamedTuple):
 
     @classmethod
     def over_runs(cls, x: np.ndarray, values: Floats, user_margins: Floats | None = None) -> "Band":
-        """`values` has a row for each run, and so have the margins from resampling users."""
+        """Average `values` over runs (rows). `user_margins`, also by run, widen the interval."""
         runs, margin = len(values), np.full(len(x), math.nan)
         if runs > 1:
             margin = t_quantile(runs - 1) * values.std(axis=0, ddof=1) / math.sqrt(runs)
@@ -48,12 +50,12 @@ class Curves:
     """
 
     facts: list[Facts]
-    marks: Ints  # counts of recorded steps
-    windows: Ints  # those of the marks, and 0, that cut the run into equal stretches
+    marks: Ints  # the counts of recorded steps at which the curves are sampled
+    windows: Ints  # the edges of equally long windows: 0 and some of the marks
     sums: dict[str, Floats]  # of each measure, up to each mark
-    slack: Floats  # likewise
-    times: Floats
-    running_margins: dict[str, Floats]  # from users, where they are resampled
+    slack: Floats  # Σξ up to each mark, where ξ = max(0, α·utility_regret − feedback_gain)
+    times: Floats  # the simulated time at each mark
+    running_margins: dict[str, Floats]  # from the bootstrap over users; empty without one
     window_margins: dict[str, Floats]
 
     @property
@@ -61,7 +63,7 @@ class Curves:
         return self.step_of(self.marks)
 
     def step_of(self, recorded: np.ndarray) -> np.ndarray:
-        """The step number by which so many steps have been recorded; with `sample`, on average."""
+        """Convert counts of recorded steps to step numbers. With `sample`, these are expected."""
         share = self.facts[0].get("sample", 1)
         return (recorded if share == 1 else recorded / share) + self.facts[0]["warm_up"]
 
@@ -82,12 +84,12 @@ class Curves:
         return Band.over_runs(middles, means, self.window_margins.get(measure))
 
     def last_quarter(self, measure: str) -> Estimate:
-        """The mean over the last quarter, where a floor shows."""
+        """The mean over the last quarter of the run, which shows where the measure levels off."""
         ends = self.windows[[(len(self.windows) - 1) * 3 // 4, -1]]
         return estimate_mean(np.diff(self._sums_at(measure, ends))[:, 0] / np.diff(ends))
 
     def decay(self, measure: str) -> Estimate:
-        """r in mean ∝ T^−r, by least squares on log–log axes over the last nine tenths."""
+        """The r in mean ∝ T^−r, fitted on log–log axes to the last nine tenths of the run."""
         if self.marks[-1] < _SHORTEST_FIT:
             return Estimate(math.nan)
         at = np.geomspace(self.marks[-1] / 10, self.marks[-1], 20).round()
@@ -101,10 +103,11 @@ class Curves:
         return self.facts[0]["bound_scale"] is not None
 
     def slack_term(self) -> Floats:
-        """Σξ/(αT)."""
+        """The bound's term Σξ/(αT), by run and mark."""
         return self.slack / (self.facts[0]["alpha"] * self.marks)
 
     def bound(self) -> Floats:
+        """Σξ/(αT) + 2R‖w*‖/(α√T). R bounds a ranking's feature norm; w* are the true weights."""
         scales, alpha = np.array([run["bound_scale"] for run in self.facts]), self.facts[0]["alpha"]
         return self.slack_term() + 2 * scales[:, None] / (alpha * np.sqrt(self.marks))
 
@@ -123,6 +126,7 @@ class Curves:
 
 @cached
 def curves_of(entry: Entry) -> Curves:
+    """Read the steps of the entry's runs, and sum each measure up to each mark."""
     length = int(min(entry.each("steps")))
     count = _WINDOWS_IN_A_DRIFT if entry.settings["drift"] else _WINDOWS
     windows = np.unique(np.linspace(0, length, count + 1).round().astype(int))
@@ -158,7 +162,7 @@ def _totals_at(run: Facts, measures: list[str], marks: Ints) -> Floats:
 def _user_margins(
     run: Facts, measures: list[str], marks: Ints, windows: Ints
 ) -> tuple[list[Floats], list[Floats]]:
-    """Of each measure's mean up to each mark, and within each window."""
+    """Interval half-widths over users, for the means up to each mark and within each window."""
     users, done = Users(), 0
     totals = before_window = np.zeros((1 + len(measures), 0))
     running, windowed = [], []
@@ -180,7 +184,7 @@ def _user_margins(
 
 
 def user_margins(totals: Floats) -> Floats:
-    """`totals` has each user's steps in its first row, and her sum of a measure in each other."""
+    """95% half-widths by measure. `totals` has a column per user: her steps, then her sums."""
     steps, *measures = totals
     return t_quantile(user_degrees_of_freedom(steps)) * np.array(
         [user_error(one, steps) for one in measures]

@@ -1,4 +1,5 @@
-"""Means with their uncertainty, from seeds, from resampled users, or from both."""
+"""Means with 95% t intervals and p-values, whose error comes from seeds, a bootstrap over users, or
+both. A "margin" is half the width of an interval."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ _LEAST_P = 1e-100
 
 
 def t_quantile(degrees_of_freedom: Any, p: float = 1 - LEVEL) -> Any:
-    """How many standard errors to each side leave `p` outside."""
+    """The two-sided critical value of Student's t at the significance level `p`."""
     return -special.stdtrit(degrees_of_freedom, p / 2)
 
 
@@ -28,6 +29,8 @@ class Source(NamedTuple):
 
 
 class Estimate(NamedTuple):
+    """A mean and the sources of its standard error."""
+
     mean: float
     sources: tuple[Source, ...] = ()  # independent of each other; none if nothing was repeated
 
@@ -42,7 +45,7 @@ class Estimate(NamedTuple):
         return math.hypot(*(one.error for one in self.sources)) if self.sources else math.nan
 
     def margin(self, comparisons: int = 1) -> float:
-        """Half the width of an interval, of which that many hold together (Bonferroni)."""
+        """Half the width of the 95% interval, Bonferroni-corrected for so many comparisons."""
         return self._margin_at((1 - LEVEL) / comparisons) if self.sources else math.nan
 
     def interval(self, comparisons: int = 1) -> tuple[float, float, float]:
@@ -51,7 +54,7 @@ class Estimate(NamedTuple):
         return self.mean, self.mean - margin, self.mean + margin
 
     def p_value(self, comparisons: int = 1) -> float:
-        """Two-sided, against a true mean of zero. Values that are all equal are no evidence."""
+        """The corrected two-sided p-value against zero. With no variance: NaN, or 1 for mean 0."""
         if not self.error > 0:
             return 1.0 if self.error == 0 == self.mean else math.nan
         # The level at which the interval reaches zero lies between those of the sources' t tests.
@@ -72,7 +75,7 @@ class Estimate(NamedTuple):
 
 
 def estimate_mean(values: Sequence[float] | Floats) -> Estimate:
-    """Of independent values, such as one from each seed."""
+    """The mean and standard error of independent values, such as one from each seed."""
     values = np.asarray(values, float)
     if len(values) < 2:
         return Estimate(float(values[0]) if len(values) else math.nan)
@@ -81,7 +84,7 @@ def estimate_mean(values: Sequence[float] | Floats) -> Estimate:
 
 
 def combined(first: Estimate, second: Estimate) -> Estimate:
-    """One mean, with the sources of error of both."""
+    """The mean of `first`, with the error sources of both estimates."""
     return Estimate(first.mean, first.sources + second.sources)
 
 
@@ -90,7 +93,7 @@ class Sample:
     """What one configuration's runs gave for one measure."""
 
     means: dict[Any, float]  # by seed, or by fold and seed
-    # Each run's mean under the resamples of a log's users, which all its rivals share.
+    # Each run's mean under each resample of the users. Compared learners share the resamples.
     resampled: dict[int, Floats] = field(default_factory=dict)
     user_degrees_of_freedom: float = math.nan
     is_played_once: bool = False  # then its one run is paired with each seed of another sample
@@ -107,7 +110,7 @@ class Sample:
         return combined(over_seeds, over_users)
 
     def __sub__(self, other: "Sample") -> "Sample":
-        """Paired by seed and by resample. A seed that only one of them finished is left out."""
+        """Differences paired by seed and resample. A seed that only one side has is left out."""
         first, second = self._for_seeds_of(other), other._for_seeds_of(self)
         seeds = [seed for seed in first.means if seed in second.means]
         resampled = seeds if first.resampled and second.resampled else []
@@ -127,5 +130,5 @@ class Sample:
 
 
 def _minus(first: float | Floats, second: float | Floats) -> Floats:
-    """Exactly zero where they differ by rounding alone."""
+    """`first - second`, but exactly zero where they differ by rounding alone."""
     return np.where(np.isclose(first, second, rtol=_ROUNDING, atol=0), 0.0, first - second)

@@ -15,7 +15,7 @@ class Extent(NamedTuple):
 
 @cached
 def extent_of(entry: Entry) -> Extent:
-    """Of its first run."""
+    """The user ids and the time span of the entry's first run."""
     users, first, last = Users(), math.inf, -math.inf
     for steps in read_steps(entry.runs[0]["file"], ["time"], users):
         first, last = min(first, steps["time"][0]), max(last, steps["time"][-1])

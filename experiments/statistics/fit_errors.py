@@ -1,4 +1,5 @@
-"""Adds the error of a fitted user to the intervals of the runs that she answered."""
+"""Widens the intervals of runs against the `fitted` user, a click model fitted to a log, by the
+error that comes from fitting that model to finite data."""
 
 import math
 from dataclasses import replace
@@ -12,12 +13,12 @@ from regretlab.simulator.protocols import Floats
 
 
 def has_fit_errors(entry: Entry) -> bool:
-    """One run says nothing of the simulation's own error, and so gets no interval at all."""
+    """Whether all runs stored fit errors. False for a single run, which gets no interval at all."""
     return len(entry.runs) > 1 and all(run.get("fit_errors") for run in entry.runs)
 
 
 def with_fit_error(sample: Sample, entry: Entry, measure: str, is_relative: bool) -> Sample:
-    """All runs share the parts of the error, so they pair up as a log's resampled users do."""
+    """Add the fit error as mock resamples, which pair up across runs as a bootstrap's do."""
     if not has_fit_errors(entry):
         return sample
     resampled = {}
@@ -29,13 +30,13 @@ def with_fit_error(sample: Sample, entry: Entry, measure: str, is_relative: bool
             parts = np.array(errors["overall"][measure])
         else:
             return sample
-        # Their standard deviation is then the root of the parts' squares.
+        # Scaled so that the standard deviation is √Σ parts², which is the fit error.
         resampled[seed] = np.append(parts, -parts) * math.sqrt(len(parts) - 0.5)
     return replace(sample, resampled=resampled, user_degrees_of_freedom=REFITS)
 
 
 def fit_margins(entry: Entry, segment: str, labels: list[str], measure: str) -> Floats | None:
-    """By run and label. A segment with too few requests to be sampled has no interval."""
+    """95% half-widths of the fit error by run and label. NaN for a segment too small to sample."""
     if not has_fit_errors(entry) or measure not in entry.runs[0]["fit_errors"]["overall"]:
         return None
     by_run = (run["fit_errors"]["segments"][segment] for run in entry.runs)

@@ -1,4 +1,4 @@
-"""Held-out NDCG@10 along a run."""
+"""The curve and table of NDCG@10 on held-out queries, as tested at intervals during a run."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from regretlab.experiments.statistics.summaries import setting_columns, table_of
 
 
 def held_out_curve(entry: Entry) -> Band:
-    """At the steps of its shortest run."""
+    """The mean over the runs, interpolated to the steps at which the shortest run was tested."""
     tests = [np.array(run["test_curve"]).T for run in entry.runs]
     steps = min(tests, key=lambda test: test[0, -1])[0]
     return Band.over_runs(steps.astype(int), np.array([np.interp(steps, *one) for one in tests]))

@@ -1,4 +1,5 @@
-"""Fills in what the folders of earlier releases do not say."""
+"""Backward compatibility: fills in fields that result folders of earlier releases lack, in the
+manifest, the settings and each run's "facts" (the metadata in its Parquet file)."""
 
 from typing import Any
 
@@ -30,7 +31,7 @@ def upgraded_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgraded_settings(settings: dict[str, Any]) -> dict[str, Any]:
-    """With the settings that its folder is too old for, and without a log's in other worlds."""
+    """Add the settings that an old folder lacks. Without a log, reset `ties` and `catalogue`."""
     defaults = Settings().model_dump(mode="json")
     if settings["kind"] == "log":
         return defaults | {"catalogue": "whole"} | settings
@@ -38,7 +39,7 @@ def upgraded_settings(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgraded_facts(facts: dict[str, Any], learners: list[dict[str, Any]]) -> dict[str, Any]:
-    """`learners` are those of the run's part, as the manifest lists them."""
+    """Add the facts that an old run lacks. `learners` are the manifest's, for the run's part."""
     facts = dict(facts)
     if "means" not in facts:
         facts["means"] = {name: facts.pop(name) for name in (*REGRETS, "feedback_gain")}
@@ -56,7 +57,7 @@ def upgraded_facts(facts: dict[str, Any], learners: list[dict[str, Any]]) -> dic
 
 
 def _of_run(facts: dict[str, Any]) -> dict[str, float]:
-    """The measures of a whole run that earlier releases had, from what those stored."""
+    """Compute the whole-run measures of earlier releases from the facts that they stored."""
     stored = {name: facts[name] for name in ("requests", "steps", "means", "test_curve")}
     online = facts.pop("online_ndcg", None)
     run = FinishedRun(None, {"sample": 1} | facts, **stored, discounted_ndcg=online)
@@ -66,6 +67,6 @@ def _of_run(facts: dict[str, Any]) -> dict[str, float]:
 
 
 def is_random(facts: dict[str, Any], learners: list[dict[str, Any]]) -> bool:
-    """Where the run does not say, its learner is, unless it is a built-in that draws nothing."""
+    """Whether the run's learner is randomised. If not recorded: yes, unless in `_NOT_RANDOM`."""
     names = {learner["label"]: learner["name"] for learner in learners}
     return facts.get("is_random", names.get(facts["learner"]) not in _NOT_RANDOM)

@@ -1,4 +1,4 @@
-"""Reads a run's steps a row group at a time, so that no run need fit in memory."""
+"""Reads a run's steps one Parquet row group at a time, so that no run need fit in memory."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,7 +10,7 @@ from regretlab.simulator.protocols import Ints
 
 
 class Users:
-    """Numbers a log's users or segments as they appear, alike in all runs that are read with it."""
+    """Numbers user ids or segment labels by first appearance. Share one to number runs alike."""
 
     def __init__(self) -> None:
         self._numbers: dict[str, int] = {}
@@ -29,7 +29,7 @@ class Users:
 def read_steps(
     file: Path, columns: Sequence[str], users: Users | None = None
 ) -> Iterator[dict[str, np.ndarray]]:
-    """Stretches of these columns and, if `users` is given, of `user`, which holds their numbers."""
+    """Yield these columns by row group. With `users`, add `user`: each step's user number."""
     with pq.ParquetFile(file, read_dictionary=["query"]) as source:
         for group in range(source.num_row_groups):
             selected = [*columns] if users is None else [*columns, "query"]
@@ -42,5 +42,5 @@ def read_steps(
 
 
 def padded(rows: np.ndarray, length: int) -> np.ndarray:
-    """The rows, lengthened with zeros. They have a column for each user met so far."""
+    """Pad the last axis with zeros to `length`, to make room for users who were met since."""
     return np.pad(rows, [(0, 0)] * (rows.ndim - 1) + [(0, length - rows.shape[-1])])

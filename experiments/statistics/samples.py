@@ -1,4 +1,5 @@
-"""Gathers each configuration's measures from its runs, ready for intervals and comparisons."""
+"""Collects a `Sample` for each configuration and measure: every run's mean and, where users are
+bootstrapped, its mean under each resample. "Rivals" are learners run under the same settings."""
 
 import math
 from collections.abc import Iterator
@@ -28,23 +29,24 @@ def samples_of(study: Study) -> dict[Entry, Samples]:
 
 
 def new_user_samples(rivals: list[Entry]) -> dict[Entry, Samples]:
-    """Of the steps whose user has no history yet. Empty unless every run has such steps."""
+    """Samples of only the steps whose user has no history. Empty unless every run has some."""
     return dict(zip(rivals, _from_steps(rivals, only_new=True)))
 
 
 def realised_alpha(entry: Entry) -> Estimate:
-    """The share of all utility regret that the feedback made good."""
+    """The α that feedback had in effect: feedback gain over utility regret, averaged over runs."""
     means = [run["means"] for run in entry.runs if run["means"]["utility_regret"] > 0]
     return estimate_mean([one["feedback_gain"] / one["utility_regret"] for one in means])
 
 
 def rank_measures(ranks: np.ndarray, k: int) -> list[Floats]:
-    """Each step's `RANK_MEASURES`. No rank is a miss."""
+    """Each step's `RANK_MEASURES`. A step without a rank counts as a miss."""
     ranks = np.where(ranks > 0, ranks, np.inf)
     return [RUN_MEASURES[name].of_ranks(ranks, k) for name in RANK_MEASURES]
 
 
 def _from_facts(study: Study, entry: Entry) -> Samples:
+    """Samples from the means that each run stored, without reading its steps."""
     values = {name: [run["means"][name] for run in entry.runs] for name in entry.measures}
     for name in filter(entry.has_run_measure, study.declarations):
         values[name] = [run["of_run"][name] for run in entry.runs]
@@ -60,7 +62,7 @@ def _from_facts(study: Study, entry: Entry) -> Samples:
 
 
 def _from_steps(rivals: list[Entry], only_new: bool = False) -> list[Samples]:
-    """Rivals are resampled together, which pairs them."""
+    """Each rival's samples, from its steps. All get the same resamples, which pairs them."""
     users = Users() if rivals[0].resamples_users else None
     measures = rivals[0].measures
     runs = [run for entry in rivals for run in entry.runs]
@@ -91,7 +93,7 @@ def _from_steps(rivals: list[Entry], only_new: bool = False) -> list[Samples]:
 
 
 def _resampled_means(stacked: Floats) -> Floats:
-    """By run, measure and resample, from totals by run, row and user."""
+    """Bootstrap means by [run, measure, resample], from `_totals_by_user` stacked by run."""
     runs, rows, users = stacked.shape
     sums = resampled_totals(stacked.reshape(-1, users).T).T.reshape(runs, rows, -1)
     with np.errstate(invalid="ignore"):
@@ -101,7 +103,7 @@ def _resampled_means(stacked: Floats) -> Floats:
 
 
 def _totals_by_user(run: Facts, measures: list[str], users: Users | None, only_new: bool) -> Floats:
-    """Rows of steps, the measures and `RANK_MEASURES`; a column for each user, or one for all."""
+    """A column per user (or one for all): the step count, sums of `measures`, `RANK_MEASURES`."""
     totals = np.zeros((1 + len(measures) + len(RANK_MEASURES), 1))
     for steps in read_steps(run["file"], [*measures, "rank", "history_length"], users):
         if only_new:

@@ -1,4 +1,5 @@
-"""The measures on a catalogue for new users, new items, a log's own columns, and each period."""
+"""Mean measures by segment, with intervals. A segment is a subset of a run's steps: those of new or
+returning users, of new or established items, of one period, or with one value in a log's column."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -20,11 +21,11 @@ from regretlab.experiments.statistics.summaries import setting_columns, table_of
 from regretlab.simulator.episode import SEGMENT
 from regretlab.simulator.protocols import Floats, Ints
 
-FEW_STEPS = 5  # an item is new until it has had so many
+FEW_STEPS = 5  # an item is new until it has been chosen in this many steps
 DAY = 86_400
 _DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 _MOST_PERIODS = 60  # unless a period was asked for
-_COUNTER = 1e8  # times below it, the early 1970s, count something other than the date
+_COUNTER = 1e8  # a time below this (1973) is taken for a counter, not a Unix time
 _YEAR_9999 = 2.5e11
 
 
@@ -32,16 +33,16 @@ class Division(NamedTuple):
     """A way to divide steps into segments."""
 
     name: str
-    column: str  # of the steps
+    column: str  # the column of the steps that `divide` is given
     divide: Callable[[np.ndarray], tuple[Ints, list[str]]]  # each step's segment, and their labels
     is_period: bool = False
 
 
 class Segments(NamedTuple):
-    """Those of one division that occur in every run."""
+    """The results for one division's segments. Only segments that every run has are kept."""
 
     labels: list[str]
-    steps: Floats  # the mean over the runs
+    steps: Floats  # each segment's step count, averaged over the runs
     bands: dict[str, Band]  # by measure
     is_period: bool
     is_column: bool  # whether its labels are cells of the log
@@ -50,7 +51,7 @@ class Segments(NamedTuple):
 
 @cached
 def segments_of(entry: Entry) -> dict[str, Segments]:
-    """By the division's name."""
+    """The entry's results by segment, keyed by the name of the division."""
     divisions = (
         list(_divisions(entry)) if entry.offers("catalogue") or entry.settings["segment"] else []
     )
@@ -89,6 +90,7 @@ def segment_table(studies: list[Study]) -> pd.DataFrame:
 
 
 def _divisions(entry: Entry) -> Iterator[Division]:
+    """The divisions that apply: the log's chosen columns, periods, new users and new items."""
     with pq.ParquetFile(entry.runs[0]["file"]) as file:
         columns, ends = file.schema_arrow.names, (0, file.num_row_groups - 1)
         first, last = (file.read_row_group(group, ["time"])["time"] for group in ends)
@@ -128,7 +130,7 @@ def _by_threshold(least: int, label: str) -> Callable[[np.ndarray], tuple[Ints, 
 def _by_period(period: str) -> Callable[[np.ndarray], tuple[Ints, list[str]]]:
     def divide(seconds: np.ndarray) -> tuple[Ints, list[str]]:
         days = (seconds // DAY).astype(np.int64)
-        days -= (days + 3) % 7 * (period == "week")  # to Monday; the first day was a Thursday
+        days -= (days + 3) % 7 * (period == "week")  # to Monday; 1970-01-01 was a Thursday
         unit = {"month": "M", "year": "Y"}.get(period, "D")
         starts = days.astype("datetime64[D]").astype(f"datetime64[{unit}]")
         present, codes = np.unique(starts, return_inverse=True)
@@ -138,7 +140,7 @@ def _by_period(period: str) -> Callable[[np.ndarray], tuple[Ints, list[str]]]:
 
 
 def _sums(run: Facts, divisions: list[Division], entry: Entry) -> list[dict[str, Floats]]:
-    """For each division and segment: each of its users' steps, and below them her sums."""
+    """By division and label, an array with a column per user: her step count, then her sums."""
     users = Users() if entry.resamples_users else None
     numbers = [Users() for _ in divisions]
     parts: list[list[pa.Table]] = [[] for _ in divisions]
@@ -163,7 +165,7 @@ def _sums(run: Facts, divisions: list[Division], entry: Entry) -> list[dict[str,
 
 
 def _summed(table: pa.Table) -> pa.Table:
-    """A row for each key. One thread keeps the order of the sums fixed."""
+    """Sum the rows of each key. One thread keeps the order of the additions fixed."""
     names = table.column_names[1:]
     sums = table.group_by("key", use_threads=False).aggregate([(name, "sum") for name in names])
     return pa.table({"key": sums["key"]} | {name: sums[f"{name}_sum"] for name in names})
@@ -172,7 +174,7 @@ def _summed(table: pa.Table) -> pa.Table:
 def _bands(
     cells: list[list[Floats]], entry: Entry, name: str, labels: list[str]
 ) -> tuple[Floats, dict[str, Band]]:
-    """`cells` are by run and segment. Returns the steps too."""
+    """Mean step counts and a `Band` per measure, from the arrays of `_sums` by run and segment."""
     totals = np.array([[cell.sum(axis=1) for cell in run] for run in cells])
     means = totals[..., 1:] / totals[..., :1]
     margins = np.array([[user_margins(cell) for cell in run] for run in cells])

@@ -1,4 +1,5 @@
-"""Reads a result folder as studies."""
+"""Loads a result folder as one `Study` per part of the experiment: the metadata ("facts") of its
+finished runs, grouped by learner and settings, with cross-validation folds pooled."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,7 +23,7 @@ def read_studies(folder: Path, manifest: dict[str, Any]) -> list[Study]:
 
 
 def files_in(setting: str | list[str]) -> list[str]:
-    """A log may be made of several."""
+    """A file setting as a list, since a log may consist of several files."""
     return setting if isinstance(setting, list) else [setting]
 
 
@@ -35,7 +36,7 @@ def planned_runs(manifest: dict[str, Any], part: dict[str, Any], configuration: 
 def _pooled(
     manifest: dict[str, Any], part: dict[str, Any]
 ) -> Iterator[tuple[dict[str, Any], dict[str, str]]]:
-    """The settings of each entry, and by fold the ids of its configurations."""
+    """Group configurations that differ only in fold. Yield the settings, and the ids by fold."""
     own = {
         one: upgraded_settings(manifest["configurations"][one]) for one in part["configurations"]
     }
@@ -56,7 +57,7 @@ def _pooled(
 
 
 def _notes(runs: list[Facts]) -> Iterator[str]:
-    """One that does not hold for all folds is given under its fold's name."""
+    """The runs' notes. A note that only some folds have is prefixed with the fold's name."""
     folds = grouped(runs, lambda run: run.get("fold"))
     notes = [dict.fromkeys(note for run in own for note in run["notes"]) for own in folds]
     for (first, *_), own in zip(folds, notes):

@@ -1,4 +1,5 @@
-"""The tables with a row for each run or configuration."""
+"""Builds the DataFrames of results: a row per run, a row per configuration with its means and
+intervals, and a row per configuration with the rates at which its measures decay."""
 
 from typing import Any
 
@@ -33,7 +34,7 @@ def run_table(studies: list[Study]) -> pd.DataFrame:
 
 
 def _run_row(run: Facts) -> dict[str, Any]:
-    """A measure has its own name in every table, also if it is that of a setting, like `clicks`."""
+    """Flatten a run's metadata. A setting named like a measure (`clicks`) gets `_setting` added."""
     means = run["means"] | run["of_run"]
     unlisted = ("means", "of_run", "file", "fit_errors")
     others = {name: value for name, value in run.items() if name not in unlisted}
@@ -51,7 +52,7 @@ def summary_table(studies: list[Study]) -> pd.DataFrame:
 
 def _summary_row(study: Study, entry: Entry) -> dict[str, Any]:
     steps = float(np.mean(entry.each("steps")))
-    # A measure of the whole run that it lacks must not be filled in by a setting of that name.
+    # Drop settings named like a whole-run measure, or they would fill in where it is missing.
     row = {name: one for name, one in entry.settings.items() if name not in study.run_measures}
     row |= {
         "seeds": len(set(entry.each("seed"))),

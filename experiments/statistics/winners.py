@@ -1,4 +1,5 @@
-"""Who is best under each condition, and whether that is more than chance."""
+"""Finds the best learner under each condition (one value of each swept setting), and tests whether
+its lead over each other learner, or "rival", is significant."""
 
 import math
 from dataclasses import dataclass
@@ -12,14 +13,16 @@ from regretlab.experiments.statistics.study import Entry, Study
 
 @dataclass(frozen=True)
 class Verdict:
+    """The best learner in one measure under one condition, and its test against each rival."""
+
     measure: str
     is_higher_better: bool
     best: str
-    estimate: Estimate  # the best's
-    rivals: dict[str, PairedTest]  # each minus the best, the runner-up first
+    estimate: Estimate  # the best learner's mean
+    rivals: dict[str, PairedTest]  # tests of rival minus best, the runner-up first
     condition: tuple[tuple[str, Any], ...] = ()
-    is_one_minus_dcg: bool = False  # as DCG regret is where one item is chosen at each step
-    title: str = ""  # that the measure declares
+    is_one_minus_dcg: bool = False  # true for DCG regret where each step has one chosen item
+    title: str = ""  # the measure's own display title, if it declares one
 
     @property
     def runner_up(self) -> str:
@@ -27,7 +30,7 @@ class Verdict:
 
     @property
     def unbeaten(self) -> list[str]:
-        """The rivals that are not clearly worse."""
+        """The rivals that are not significantly worse than the best."""
         # Where runs are missing, the shared seeds can point the other way than all seeds do.
         return [
             rival
@@ -69,7 +72,7 @@ def verdict_on(study: Study, rivals: list[Entry], measure: str) -> Verdict:
 
 
 def new_user_verdict(rivals: list[Entry]) -> Verdict | None:
-    """By DCG regret in the steps whose user has no history, if there are any."""
+    """The verdict in DCG regret on the steps whose user has no history; None without such steps."""
     measure = "dcg_regret"
     if not (samples := new_user_samples(rivals)):
         return None

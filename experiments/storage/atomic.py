@@ -1,4 +1,4 @@
-"""Writes a file so that it appears whole or not at all."""
+"""Atomic writes: a file is written as a temporary "draft", synced to disk and then renamed."""
 
 import contextlib
 import os
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-# Is called with a draft and its target, when the draft is safe on the disk and about to be renamed.
+# A hook that is called with (draft, target) after the draft is synced and before it is renamed.
 BeforeRenaming = Callable[[Path, Path], None]
 
 
@@ -15,7 +15,7 @@ BeforeRenaming = Callable[[Path, Path], None]
 def writing(
     target: Path, drafts: Path | None = None, before_renaming: BeforeRenaming | None = None
 ) -> Iterator[BinaryIO]:
-    """Until it is whole, the file lies in `drafts`, or hidden beside its target."""
+    """Open a draft that replaces `target` on success. It lies in `drafts`, or beside `target`."""
     draft = (drafts or target.parent) / f".{uuid.uuid4().hex}"
     try:
         with draft.open("wb") as file:

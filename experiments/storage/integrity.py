@@ -1,4 +1,5 @@
-"""Tells a whole file of a run from a damaged one."""
+"""Checks that a run's file is intact ("whole"): by its recorded checksum or, if it has none, by
+comparing its rows with the run's "facts", the JSON metadata in the Parquet footer."""
 
 import functools
 import json
@@ -19,7 +20,7 @@ _AVERAGED = ("utility_regret", "dcg_regret", "feedback_gain")  # in the facts of
 
 
 def is_whole(file: Path) -> bool:
-    """Of a run's file, in any subfolder of a result folder."""
+    """Whether a run's file exists and is intact. It may be in any subfolder of a result folder."""
     checksum = OwnFiles(file.parent.parent).recorded_checksum(file)
     try:
         status = file.stat()
@@ -29,7 +30,7 @@ def is_whole(file: Path) -> bool:
 
 
 def facts_in(file: Path) -> dict[str, Any] | None:
-    """None if the file's footer is not a run's."""
+    """The run's metadata from the Parquet footer; None if it is missing or unreadable."""
     try:
         return json.loads(pq.read_metadata(file).metadata[RUN_FACTS])
     except (OSError, pa.ArrowException, LookupError, TypeError, ValueError):
@@ -38,7 +39,7 @@ def facts_in(file: Path) -> dict[str, Any] | None:
 
 @functools.lru_cache(maxsize=2 * MAX_RUNS)
 def _is_whole(file: Path, checksum: int | None, version: tuple[int, ...]) -> bool:
-    """Cached, so that a command reads each version of a file once."""
+    """Check the file. `version` only keys the cache, so that a changed file is read again."""
     if checksum is not None:
         return checksum_of(file) == checksum
     if file.suffix != PARQUET:
@@ -51,7 +52,7 @@ def _is_whole(file: Path, checksum: int | None, version: tuple[int, ...]) -> boo
 
 
 def _agrees_with(facts: dict[str, Any], file: Path) -> bool:
-    """For want of a checksum: all rows can be read, are possible, and have the recorded means."""
+    """Whether all rows can be read, are plausible, and have the means that `facts` records."""
     rows, latest = 0, dict.fromkeys(("step", "time"), -math.inf)
     with pq.ParquetFile(file) as source:
         names = source.schema_arrow.names
@@ -75,7 +76,7 @@ def _agrees_with(facts: dict[str, Any], file: Path) -> bool:
 
 
 def _are_searches(batch: pa.RecordBatch) -> bool:
-    """A row with a rank has one from 1, and a user whose id is not blank."""
+    """Whether every row with a rank has a rank of at least 1 and a user id that is not blank."""
     ranked = batch.filter(batch["rank"].is_valid())
     users = ranked["query"].unique().to_pylist() if "query" in batch.schema.names else []
     return (ranked["rank"].to_numpy() >= 1).all() and all(one and "\0" not in one for one in users)

@@ -1,9 +1,9 @@
-"""What each kind of result folder holds."""
+"""The layout of each kind of result folder: experiment, challenge, fit, estimate and plan."""
 
 from typing import NamedTuple
 
 PARQUET = ".parquet"  # the suffix of the file that every run writes
-LEARNER = ".npz"  # and that of its learner or model
+LEARNER = ".npz"  # the suffix of a run's saved learner or model
 HELD_OUT, MODEL = "heldout.csv", "model.npz"
 HELD_OUT_CURVE = "held_out.csv"
 PLAYED_ONCE = "played_once"  # in a manifest: the configurations that get only the first seed
@@ -14,10 +14,10 @@ _SUMMARIES = ("summary.csv", "summary.md", "summary.tex", "comparisons.csv", REP
 class Kind(NamedTuple):
     name: str
     results: str  # the name of the class that reads it
-    settings_key: str  # under which its manifest has the settings
+    settings_key: str  # the manifest's key for the settings
     subfolders: dict[str, str]  # by suffix, where the files of a run go
-    derived: tuple[str, ...]  # made from the runs, and so out of date once they change
-    # The suffixes of files that are written on request, and stay put since a SPEC may name them.
+    derived: tuple[str, ...]  # files made from the runs, which go stale when the runs change
+    # Suffixes of files written only on request. They stay put, as a command may name their path.
     optional: tuple[str, ...] = ()
 
     @property
@@ -43,7 +43,7 @@ CHALLENGE = Kind(
 
 
 def _of_tables(name: str, command: str, *tables: str) -> Kind:
-    """A command that has no runs stores each of its tables as Parquet, and derives a CSV file."""
+    """The `Kind` for a command without runs: each table is stored as Parquet, with a CSV copy."""
     derived = (*(f"{table}.csv" for table in (*tables, "segments")), REPORT)
     return Kind(name, f"{command.title()}Results", command, {PARQUET: "tables"}, derived)
 

@@ -1,4 +1,5 @@
-"""Describes an experiment well enough to understand its results and to run it again."""
+"""Builds a result folder's manifest: the record of an experiment's settings, seeds, data digests
+and code versions, which is enough to read its results and to run it again."""
 
 import importlib.metadata
 import platform
@@ -84,7 +85,7 @@ def resolved(part: Part) -> dict[str, Any]:
 def table_of(component: Component) -> dict[str, Any]:
     """A learner, user, world or measure as a table of an experiment file."""
     name, parameters = component.name or IN_PYTHON, dict(component.parameters)
-    for key in ("name", "label"):  # the table needs these keys itself, so they join the SPEC
+    for key in ("name", "label"):  # the table's own keys, so such parameters go into the name
         if key in parameters:
             name += f",{key}={value_text(parameters.pop(key))}"
     # Each value in a list of one, so that a list is not taken for a sweep.

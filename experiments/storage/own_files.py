@@ -34,7 +34,7 @@ def unused_name(path: Path) -> Path:
 
 
 class OwnFiles:
-    """The files that regretlab wrote into one folder. They are known by name, in any subfolder."""
+    """The files that regretlab wrote into one folder, identified by name whatever the subfolder."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.hidden = folder, folder / ".regretlab"
@@ -61,9 +61,9 @@ class OwnFiles:
             file.write(content)
 
     def make_way(self, draft: Path, target: Path) -> None:
-        """Prepare for a finished draft to take the target's place.
+        """Record the draft's checksum, and move a differing target of the user's to `kept/`.
 
-        If the process dies before it has, the old file merely counts as the user's.
+        If the process dies before the draft is renamed, the old file merely counts as the user's.
         """
         checksum = checksum_of(draft)
         is_same = target.is_file() and checksum_of(target) == checksum
@@ -74,7 +74,7 @@ class OwnFiles:
         (self._checksums / target.name).write_text(str(checksum), "ascii")
 
     def remove(self, file: Path) -> None:
-        """Do nothing unless the file is regretlab's own."""
+        """Delete the file, but only if it is exactly as regretlab wrote it."""
         if self.is_own(file):
             file.unlink()
             (self._checksums / file.name).unlink(missing_ok=True)

@@ -41,11 +41,11 @@ _TRACED_NAMES = [f"{name}_{kind}" for kind in ("names", "ids") for name in TRACE
 _TRACE = dict.fromkeys(TRACED, pa.list_(pa.int64())) | dict.fromkeys(
     _TRACED_NAMES, pa.list_(pa.string())
 )
-TRACE_FIELD = "trace"  # of the simulation's steps
+TRACE_FIELD = "trace"  # the field of a step that holds its offset into the trace's buffer
 _ROW_GROUP = 2**16
-_TRACED_CANDIDATES = 2**26  # in a row group, if the user looks at them all
+_TRACED_CANDIDATES = 2**26  # the most per row group, even if the user looks at every candidate
 
-Columns = dict[str, Any]  # those of a row group that differ from step to step
+Columns = dict[str, Any]  # a row group's columns, except those that are constant over the run
 
 
 def schema_of(configuration: Configuration) -> pa.Schema:
@@ -63,6 +63,8 @@ def schema_of(configuration: Configuration) -> pa.Schema:
 
 
 class Recorder:
+    """Buffers the steps after the warm-up, writes them in row groups, and sums each measure."""
+
     def __init__(self, run: Run, episode: Episode, sink: BinaryIO, trace: Trace | None) -> None:
         self._trace, self._schema = trace, schema_of(run.configuration)
         self._episode = episode
@@ -70,7 +72,7 @@ class Recorder:
         self._warm_up = run.configuration.settings.warm_up
         self._n_waiting = self.recorded = 0
         traced = max(1, _TRACED_CANDIDATES // episode.spec.max_candidates)
-        # Of one size, however the steps come, so that the sums are always taken in the same order.
+        # Row groups have a fixed size, so that sums are added in one order however steps arrive.
         self._group_size = min(_ROW_GROUP, traced) if trace else _ROW_GROUP
         self.on_group: Callable[[Columns], None] = lambda columns: None
         self._waiting: list[np.ndarray] = []
@@ -106,7 +108,7 @@ class Recorder:
             self.flush(is_last=False)
 
     def flush(self, is_last: bool = True) -> None:
-        """Write the steps that fill whole row groups or, at last, all."""
+        """Write all full row groups and, if `is_last`, the remaining steps too."""
         if not self._waiting:
             return
         # As bytes, which numpy copies many times as fast as rows with fields.
@@ -136,6 +138,7 @@ class Recorder:
 
     @property
     def unwritten(self) -> tuple[Any, ...]:
+        """The buffered steps and trace, which a checkpoint saves and restores."""
         return self._n_waiting, self._waiting, self._trace and self._trace.buffer.values
 
     @unwritten.setter
@@ -163,6 +166,7 @@ class Recorder:
         return columns | self._episode.columns(np.ascontiguousarray(steps["request"]))
 
     def _traced(self, steps: np.ndarray, later: np.ndarray) -> Columns:
+        """Take these steps' shown, clicked and improved lists from the trace; rebase `later`."""
         if not self._trace:
             return {}
         end = int(later[TRACE_FIELD][0]) if len(later) else len(self._trace.buffer.values)
@@ -177,7 +181,7 @@ class Recorder:
         return columns
 
     def _constant(self, field: pa.Field, length: int) -> pa.Array:
-        """The longest so far is kept, and cut to size."""
+        """A column that repeats one of the run's constants, sliced from a cached array."""
         if len(self._filled.get(field.name, ())) < length:
             self._filled[field.name] = _repeated(
                 self._constants.get(field.name), field.type, length

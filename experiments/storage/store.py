@@ -1,4 +1,6 @@
-"""The result folder: a manifest, and the files of each finished run."""
+"""Reads and writes a result folder: a manifest of the settings, and each finished run's files. Runs
+that the current experiment does not ask for move to `superseded/`, and return when one does. A file
+is "whole" if it is undamaged. A run's "facts" are the metadata in its Parquet file."""
 
 import contextlib
 import json
@@ -30,11 +32,11 @@ _RUN_ID = re.compile(r"[0-9a-f]{16}-\d+")
 
 
 class NoResultFolderError(InputError):
-    """It has neither a manifest nor a finished run."""
+    """The folder has neither a usable manifest nor a finished run."""
 
 
 class DamagedManifestError(InputError):
-    """Of a folder that holds finished runs."""
+    """The folder holds finished runs, but its manifest is missing or unreadable."""
 
 
 class _Part(BaseModel):
@@ -77,12 +79,12 @@ class Store:
         return self.folder / self.kind.subfolders[suffix] / f"{run_id}{suffix}"
 
     def checkpoint_files(self, run_id: str) -> tuple[Path, Path]:
-        """An unfinished run's state, and its steps so far."""
+        """The paths of an unfinished run's saved state and of its steps so far."""
         state = self.folder / CHECKPOINTS / f"{run_id}.state"
         return state, state.with_suffix(".steps")
 
     def facts(self, run_id: str) -> dict[str, Any]:
-        """Of a run that it has."""
+        """A finished run's metadata, current or superseded, plus its `learner_file`."""
         file = self.run_file(run_id)
         facts = integrity.facts_in(
             file if integrity.is_whole(file) else self.superseded / file.name
@@ -90,12 +92,12 @@ class Store:
         return (facts or {}) | {"learner_file": self.learner_file(run_id)}
 
     def learner_file(self, run_id: str) -> Path | None:
-        """None unless it is there, and whole."""
+        """The path of the run's saved learner; None if that is missing or damaged."""
         file = self.run_file(run_id, LEARNER)
         return file if integrity.is_whole(file) else None
 
     def retire(self, run_id: str) -> None:
-        """Keep a run that no longer holds under a name that no experiment asks for."""
+        """Move an outdated run's files to `superseded/`, renamed so that they are never reused."""
         mark = uuid.uuid4().hex[:8]
         for current in (self.run_file(run_id, suffix) for suffix in self.kind.subfolders):
             for file in filter(Path.exists, (self.superseded / current.name, current)):
@@ -157,7 +159,7 @@ class Store:
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[None]:
-        """Hold the folder for one experiment. The lock ends with the process, however that ends."""
+        """Lock the folder for one experiment. The lock ends with the process, however that ends."""
         lock = filelock.FileLock(self._own.hidden / "lock", timeout=0)
         try:
             self._own.hidden.mkdir(parents=True, exist_ok=True)
@@ -186,7 +188,7 @@ class Store:
         self.make_current(run_ids)
 
     def make_current(self, run_ids: Collection[str]) -> None:
-        """Leave only the whole files of these runs, fetching back any that were superseded."""
+        """Keep only these runs' whole files in place, fetching back any that were superseded."""
         for suffix in self.kind.required:
             for file in self._files_of_runs(suffix):
                 if file.stem not in run_ids:
@@ -209,7 +211,7 @@ class Store:
 
     @contextlib.contextmanager
     def adding(self, run_id: str) -> Iterator[Path]:
-        """An empty folder for the files of a run, which then go where their suffixes say."""
+        """Yield a temporary folder for a run's files. On success they move into place by suffix."""
         with tempfile.TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as draft:
             yield Path(draft)
             # The Parquet file comes last, since with it the run counts as finished.
@@ -229,7 +231,7 @@ class Store:
 
     @property
     def _is_earlier(self) -> bool:
-        """Whether it is from a release that kept no checksums of what it derived from the runs."""
+        """Whether the folder is from a release that kept no checksums of reports and summaries."""
         return self._own.recorded_checksum(self.folder / MANIFEST) is None
 
     def clear_figures(self, spared: Collection[str] = ()) -> None:
@@ -258,7 +260,7 @@ def _named_after_runs(subfolder: Path, suffix: str) -> list[Path]:
 
 
 def kind_of(folder: Path) -> Kind:
-    """That of a result folder. Of any other, `read_manifest` of this kind says what is wrong."""
+    """The kind of results in the folder; else `EXPERIMENT`, whose `read_manifest` says why not."""
     for kind in KINDS:
         try:
             Store(folder, kind).read_manifest()
@@ -271,7 +273,7 @@ def kind_of(folder: Path) -> Kind:
 
 
 def read_facts(file: Path) -> dict[str, Any] | None:
-    """What a run wrote about itself as it finished; None if it has not. Damage is refused."""
+    """A finished run's metadata; None if it has no file. Raises if the file is damaged."""
     if not file.exists():
         return None
     if not integrity.is_whole(file):
