@@ -12,7 +12,7 @@ from regretlab.environments.names.catalogue import Catalogue, build_catalogue
 from regretlab.environments.readers.datasets import Log
 from regretlab.environments.readers.logs import read_log
 from regretlab.environments.readers.names import read_name_list
-from regretlab.experiments.models.fitting import Course, prefixes_of, searches_of
+from regretlab.experiments.models.fitting import TrainingSchedule, prefixes_of, searches_of
 from regretlab.learners.bpr_fm.offline import OfflineBprFm
 from regretlab.learners.bpr_fm.offline_steps import Searches
 
@@ -37,8 +37,8 @@ def _ours(log: Log, catalogue: Catalogue, **settings: Any) -> Work:
     config = OfflineBprFm(
         factors=FACTORS, negatives=1, sampling="uniform", checkpoints=1, **settings
     )
-    course, searches = Course(config, log, prefixes_of(catalogue), 0), searches_of(log)
-    return Work(lambda: list(course.checkpoints(0, searches)), config.epochs * ROWS)
+    schedule, searches = TrainingSchedule(config, log, prefixes_of(catalogue), 0), searches_of(log)
+    return Work(lambda: list(schedule.checkpoints(0, searches)), config.epochs * ROWS)
 
 
 def _implicit(log: Log) -> Work:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from regretlab.learners.common.curvature import absorb, check_width, inverse_root
+from regretlab.learners.common.curvature import check_width, inverse_root, rank_one_update
 from regretlab.learners.common.difference import add_difference
 from regretlab.simulator.features import add_scaled, dot, linear_scores
 from regretlab.simulator.jit.compiling import compiled
@@ -59,7 +59,7 @@ class SecondOrderState(NamedTuple):
         add_difference(request, feedback.improved, feedback.shown, difference)
         if dot(difference, difference) > 0:
             # w solves the least-squares problem w·Δ ≈ 1, so this is recursive least squares.
-            absorb(self.root, difference, self.step, self.buffer)
+            rank_one_update(self.root, difference, self.step, self.buffer)
             add_scaled(self.step, 1 - dot(self.weights, difference), self.weights)
 
     def get_state(self) -> State:

@@ -45,7 +45,7 @@ class FittedQueries:
         user = _fitted_user(candidates, name, everything, candidates.prior)
         return cls(candidates, contest, choice, user)
 
-    def for_verdicts(self) -> Self:
+    def checked_with_fit_error(self) -> Self:
         """Check that the log can support comparisons, and cache the fit's error for all runs."""
         log = self.candidates.log
         if self.choice in _BY_RANK and log.is_deterministic:

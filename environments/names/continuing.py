@@ -23,7 +23,7 @@ from regretlab.simulator.timeline import Arrivals
 from regretlab.simulator.truth import Truth
 
 
-def overlap(past: Past, log: Log) -> str | None:
+def why_cannot_continue(past: Past, log: Log) -> str | None:
     """The reason why `log` cannot continue `past`, or None if it can."""
     if not log.has_times or log.times[0] > past.last_time:
         return None

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from regretlab.environments.names.catalogue import build_catalogue
-from regretlab.environments.names.continuing import ContinuedWorld, continued, overlap
+from regretlab.environments.names.continuing import ContinuedWorld, continued, why_cannot_continue
 from regretlab.environments.names.growth import rows_before_available, with_available_items
 from regretlab.environments.names.hindsight import fit_utility, no_utility
 from regretlab.environments.names.past import Past, Rules
@@ -83,7 +83,7 @@ class SearchLog:
         rows = rows_for(log, env_config.steps), len(log.times) + log.n_cut_rows
         episode = dataclasses.replace(episode, rows=rows)
         past = env_config.past
-        if past and env_config.follows_log and not overlap(past, log):
+        if past and env_config.follows_log and not why_cannot_continue(past, log):
             return _going_on(past, replay, episode)
         return episode
 

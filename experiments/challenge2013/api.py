@@ -19,8 +19,8 @@ from regretlab.experiments.config.definition import Definition
 from regretlab.experiments.config.grid import Part, Run
 from regretlab.experiments.config.keywords import with_keywords
 from regretlab.experiments.config.settings import RunOptions, Specs, settings_in
+from regretlab.experiments.execution.compatibility import check_compatibility
 from regretlab.experiments.execution.interrupts import safe_interrupts
-from regretlab.experiments.execution.pairing import check_pairing
 from regretlab.experiments.execution.progress import (
     status,
     status_console,
@@ -175,7 +175,7 @@ def _check_learners(part: Part, whole: Replay) -> None:
     world = whole.open(no_utility(), part.configurations[0].settings.k)
     spec = whole.episode(world, float("nan"), 0, []).spec
     for configuration in part.configurations:
-        check_pairing(configuration, spec)
+        check_compatibility(configuration, spec)
 
 
 def _manifest(definition: Definition, part: Part, split: Split) -> dict[str, Any]:

@@ -26,13 +26,13 @@ from regretlab.environments.readers.logs import read_log
 from regretlab.environments.readers.names import read_name_list
 from regretlab.environments.readers.queries import read_queries
 from regretlab.experiments.config.components import Component
-from regretlab.experiments.config.scopes import Source
+from regretlab.experiments.config.declarations import Source
 from regretlab.experiments.config.settings import (
     FILES,
     IMPRESSION_FORMAT,
     Data,
     Settings,
-    scope_of_setting,
+    declaration_of_setting,
 )
 from regretlab.experiments.plugins.opened_files import OpenedFiles
 from regretlab.simulator.errors import InputError
@@ -70,7 +70,7 @@ class DataSource:
         source = Source[re.sub("[ -]", "_", self.kind.upper())]
         for name, field in Settings.model_fields.items():
             sources, usual = (
-                scope_of_setting(name).sources,
+                declaration_of_setting(name).sources,
                 _AS_IN_ANY_WORLD.get(name, field.default),
             )
             if source in sources or getattr(settings, name) in (field.default, usual):
@@ -129,7 +129,9 @@ class DataSource:
                 rules = Rules(data.exclude_seen, data.catalogue == "growing")
                 return SearchLog.of(log, counts, data.utility, data.ties == "shuffle", rules)
             case "impression log":
-                return FittedQueries.of(self.read_candidates(), data.click_model).for_verdicts()
+                return FittedQueries.of(
+                    self.read_candidates(), data.click_model
+                ).checked_with_fit_error()
             case "synthetic queries":
                 return self.world.make().draw()
             case "synthetic searchers":

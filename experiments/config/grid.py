@@ -32,7 +32,7 @@ from regretlab.experiments.config.settings import (
     Playing,
     Settings,
     UserSettings,
-    scope_of_setting,
+    declaration_of_setting,
 )
 from regretlab.experiments.config.specs import (
     check_grid_size,
@@ -243,7 +243,7 @@ def _doubts(given: dict[str, Any], configurations: list[Configuration]) -> Itera
             yield f"`{name}` = {value} is several values. For one, write {value.replace(',', '')}."
         if name in UserSettings.model_fields and not any(name in user.defaults for user in users):
             yield f"`{name}` has no effect on the {users[0].label} user."
-        needed = name in Settings.model_fields and scope_of_setting(name).needs
+        needed = name in Settings.model_fields and declaration_of_setting(name).needs
         if needed and not any(getattr(one.settings, needed) for one in configurations):
             yield f"`{name}` has no effect without `{needed}`."
 
@@ -288,7 +288,7 @@ def _choices(name: str, value: Any) -> list[Any]:
 def _values_in(name: str, text: str) -> list[Any]:
     if re.search(r"\d,0\d\d(,|$)", text):
         raise InputError(f"{name} = {text}: a comma separates values, so write 1000, not 1,000")
-    if scope_of_setting(name).form == "count" and re.fullmatch(r"[1-9](,\d{3})+", text):
+    if declaration_of_setting(name).form == "count" and re.fullmatch(r"[1-9](,\d{3})+", text):
         raise InputError(
             f"{name} = {text}: for one number write {text.replace(',', '')}. For several, put a "
             f"space after the comma, or repeat --{name.replace('_', '-')}"

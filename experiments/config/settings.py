@@ -9,12 +9,12 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, field_validator, model_validator
 
-from regretlab.experiments.config.scopes import (
+from regretlab.experiments.config.declarations import (
+    Declaration,
     Group,
-    Scope,
     Source,
+    declaration_of_field,
     names_where,
-    scope_of_field,
     setting,
 )
 
@@ -383,20 +383,23 @@ ROLES = ("world", "user", "learner")
 OUTPUT = ("out", "report")
 
 
-def scope_of_setting(name: str) -> Scope:
-    return scope_of_field(ARGUMENTS[name])
+def declaration_of_setting(name: str) -> Declaration:
+    return declaration_of_field(ARGUMENTS[name])
 
 
 def settings_in(*groups: Group, source: Source = Source.ANY) -> tuple[str, ...]:
     """The names of the settings in these groups that apply to this source."""
-    return names_where(ARGUMENTS, lambda scope: scope.group in groups and scope.sources & source)
+    return names_where(
+        ARGUMENTS, lambda declared: declared.group in groups and declared.sources & source
+    )
 
 
-FILES = names_where(ARGUMENTS, lambda scope: scope.form in ("file", "files"))
-UNSWEPT = names_where(ARGUMENTS, lambda scope: scope.form in ("list", "files", "texts"))
-VERBATIM = names_where(ARGUMENTS, lambda scope: scope.form in ("text", "texts"))
+FILES = names_where(ARGUMENTS, lambda declared: declared.form in ("file", "files"))
+UNSWEPT = names_where(ARGUMENTS, lambda declared: declared.form in ("list", "files", "texts"))
+VERBATIM = names_where(ARGUMENTS, lambda declared: declared.form in ("text", "texts"))
 FOR_QUERIES = names_where(
-    ARGUMENTS, lambda scope: scope.sources & Source.QUERIES and not scope.sources & Source.NAMES
+    ARGUMENTS,
+    lambda declared: declared.sources & Source.QUERIES and not declared.sources & Source.NAMES,
 )
 LOG_FORMAT = settings_in("format", source=Source.LOG)
 IMPRESSION_FORMAT = settings_in("format", "detail", "encoding", source=Source.IMPRESSION_LOG)

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from regretlab.environments.protocols import Environment, EnvironmentConfig
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.grid import Run
+from regretlab.experiments.execution.compatibility import check_compatibility
 from regretlab.experiments.execution.memory import feedback_memory
-from regretlab.experiments.execution.pairing import check_pairing
 from regretlab.experiments.execution.running import env_config_of, execute, start
 from regretlab.experiments.execution.saving import by_value
 from regretlab.experiments.execution.scope import scope_of
@@ -86,7 +86,7 @@ def online_tasks(runs: list[Run], store: Store | None) -> list[Task]:
         spec, requests[configuration.id] = described[key]
         if configuration.settings.warm_up >= requests[configuration.id]:
             raise InputError(f"the warm-up leaves none of the {requests[configuration.id]} steps")
-        check_pairing(configuration, spec)
+        check_compatibility(configuration, spec)
         memory[configuration.id] = feedback_memory(
             run, environments[data_source], spec, requests[configuration.id]
         )

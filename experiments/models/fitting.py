@@ -46,27 +46,29 @@ def fit(
 ) -> tuple[Ensemble, list[Choice]]:
     """Train each run twice: on a split of `log` to choose its checkpoints, then on all of it."""
     prefixes, runs = prefixes_of(catalogue), range(len(config.tau))
-    course = Course(config, log, prefixes, seed)
-    curves = _validation_curves(course, lambda share: advance(share / 2))
+    schedule = TrainingSchedule(config, log, prefixes, seed)
+    curves = _validation_curves(schedule, lambda share: advance(share / 2))
     # Where the checkpoints do not divide evenly, the better runs give more.
     ranked = sorted(runs, key=lambda run: -max(curves[run], default=0))
     shares = {
         run: len(range(place, config.checkpoints, len(runs))) for place, run in enumerate(ranked)
     }
-    chosen = {run: _best(curves[run] or range(course.length), shares[run]) for run in runs}
+    chosen = {run: _best(curves[run] or range(schedule.length), shares[run]) for run in runs}
 
     def members() -> Iterator[Ensemble]:
         searches = searches_of(log)
         for run, places in chosen.items():
             length = max(places, default=-1) + 1
             with _portion(advance, 0.5 / len(runs), length) as advance_run:
-                selected = itertools.islice(course.checkpoints(run, searches, advance_run), length)
+                selected = itertools.islice(
+                    schedule.checkpoints(run, searches, advance_run), length
+                )
                 yield from (model for place, model in enumerate(selected) if place in places)
 
     choices = [
         Choice(
             config.tau[run] if config.sampling == "rank" else None,
-            [(place + 1) / course.per_epoch for place in places],
+            [(place + 1) / schedule.per_epoch for place in places],
             max(curves[run], default=None),
         )
         for run, places in chosen.items()
@@ -76,7 +78,7 @@ def fit(
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingSchedule:
     """The training schedule, which validation runs and final runs share."""
 
     config: OfflineBprFm
@@ -162,18 +164,18 @@ def case_scores(model: Ensemble, cases: list[Case], prefixes: Prefixes) -> Itera
         )
 
 
-def _validation_curves(course: Course, advance: Advance) -> list[list[float]]:
+def _validation_curves(schedule: TrainingSchedule, advance: Advance) -> list[list[float]]:
     """For each run, each checkpoint's mean average precision on a split of the log."""
-    split, curves = split_log(course.log), [[] for _ in course.config.tau]  # type: ignore[var-annotated]
+    split, curves = split_log(schedule.log), [[] for _ in schedule.config.tau]  # type: ignore[var-annotated]
     cases, searches = split.cases, searches_of(split.training)
     cases = [
         cases[i] for i in generator(0, "validation").permutation(len(cases))[:VALIDATION_USERS]
     ]
     for run, curve in enumerate(curves):
-        with _portion(advance, 1 / len(curves), course.length) as advance_run:
-            for model in course.checkpoints(run, searches, advance_run) if cases else ():
-                curve.append(_mean_precision(model, cases, course.prefixes))
-                if _best(curve, course.largest_share)[-1] < len(curve) - _PATIENCE:
+        with _portion(advance, 1 / len(curves), schedule.length) as advance_run:
+            for model in schedule.checkpoints(run, searches, advance_run) if cases else ():
+                curve.append(_mean_precision(model, cases, schedule.prefixes))
+                if _best(curve, schedule.largest_share)[-1] < len(curve) - _PATIENCE:
                     break
     return curves
 

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from regretlab.environments.names.continuing import overlap
+from regretlab.environments.names.continuing import why_cannot_continue
 from regretlab.environments.names.search_log import SearchLog
 from regretlab.environments.protocols import EnvironmentConfig
 from regretlab.environments.readers.datasets import Log, NameList
@@ -92,7 +92,7 @@ class OnlineContents:
         """A copy that has also learned from a later log, read like the first but for `settings`."""
         saved, past = self._saved, self._past
         log, counts, reading = self._read(source, settings)
-        if cause := overlap(past, log):
+        if cause := why_cannot_continue(past, log):
             raise InputError(
                 f"the log does not go on from where {saved.label} ended: {cause}. "
                 "Leave the earlier rows out, or train anew on all of them. A --where that leaves "

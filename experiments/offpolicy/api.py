@@ -22,7 +22,7 @@ from regretlab.experiments.launch import launch
 from regretlab.experiments.messages import unknown, validated
 from regretlab.experiments.offpolicy.estimating import estimate_rankers
 from regretlab.experiments.offpolicy.fitting import fit_models
-from regretlab.experiments.offpolicy.planning import check_order, plan_tests
+from regretlab.experiments.offpolicy.planning import check_plan_arguments, plan_tests
 from regretlab.experiments.offpolicy.rankers import find_rankers
 from regretlab.experiments.offpolicy.results import EstimateResults, FitResults, PlanResults
 from regretlab.experiments.offpolicy.synthetic_logs import Sink, log_pages
@@ -133,7 +133,7 @@ def plan(
     ['perceptron', 'perceptron']
     """
     rankers = find_rankers(ranker)
-    check_order(rankers, power)
+    check_plan_arguments(rankers, power)
     pages = whole_number("pages", pages, 100, _MOST_SIMULATED)
     budget = None if budget is None else whole_number("budget", budget, most=10**15)
 

@@ -68,7 +68,7 @@ def plan_tests(
     )
 
 
-def check_order(rankers: Sequence[Ranker], power: float) -> None:
+def check_plan_arguments(rankers: Sequence[Ranker], power: float) -> None:
     """Refuse anything but two rankers and a power in [0.5, 1)."""
     if len(rankers) != 2:
         raise InputError(f"a plan needs two rankers, each given with --ranker, not {len(rankers)}")

@@ -142,7 +142,7 @@ def scores_by_row(simulation: Simulation, episode: Episode, situations: Iterable
     return scores
 
 
-def check_unspoilt(learner: Component, log: Impressions) -> None:
+def check_not_trained_on_log(learner: Component, log: Impressions) -> None:
     """Refuse a saved learner that was trained against a user fitted to this same log."""
     if (
         isinstance(learner.maker, SavedLearner)
@@ -174,7 +174,7 @@ def _learning_periods(
     Later periods are longer, because a learner changes more slowly by then.
     """
     log, situations = candidates.log, candidates.situations
-    check_unspoilt(learner, log)
+    check_not_trained_on_log(learner, log)
     user = LoggedPages(log)
     env_config = EnvironmentConfig(steps=log.n_requests, k=user.k)
     episode = candidates.new_episode(env_config, np.zeros(len(situations.pairs)), is_in_order=True)

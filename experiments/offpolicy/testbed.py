@@ -19,11 +19,11 @@ from regretlab.experiments.config.data_sources import DataSource
 from regretlab.experiments.config.definition import Definition, is_about_impressions
 from regretlab.experiments.config.grid import Run, expand
 from regretlab.experiments.config.specs import read_specs
-from regretlab.experiments.execution.pairing import check_pairing
+from regretlab.experiments.execution.compatibility import check_compatibility
 from regretlab.experiments.execution.running import env_config_of
 from regretlab.experiments.offpolicy.rankers import (
     Ranker,
-    check_unspoilt,
+    check_not_trained_on_log,
     pairs_of,
     playing,
     scores_by_row,
@@ -58,7 +58,7 @@ class Testbed:
         )
         self.spec = self.episode(1).spec
         for configuration in self.part.configurations:
-            check_pairing(configuration, self.spec)
+            check_compatibility(configuration, self.spec)
         user = self.configuration.make_user()
         self.notes = [*self.part.notes, *self.environment.notes]
         self.notes += user.notes(self.spec) if hasattr(user, "notes") else ()
@@ -137,7 +137,7 @@ def with_usual_user(given: dict[str, Any]) -> dict[str, Any]:
 def _fitted(source: DataSource, rankers: Sequence[Ranker]) -> Environment:
     data, candidates = source.data, source.read_candidates()
     for learner in (one.learner for one in rankers if one.learner):
-        check_unspoilt(learner, candidates.log)
+        check_not_trained_on_log(learner, candidates.log)
     log = with_listed(candidates.log, rankers, data.encoding)
     if log.n_pairs > candidates.log.n_pairs:
         candidates = Candidates.of(log, data.scale, data.prior)

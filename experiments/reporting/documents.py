@@ -4,9 +4,9 @@ from regretlab.experiments.reporting.findings import rankings
 from regretlab.experiments.reporting.latex import paper_table
 from regretlab.experiments.reporting.overview import (
     brief_summary,
+    describe_setup,
     interval_method,
-    setting_of,
-    shortfall,
+    missing_runs_note,
 )
 from regretlab.experiments.reporting.table_formats import markdown_table, markdown_text
 from regretlab.experiments.statistics.study import Study
@@ -34,5 +34,5 @@ def as_latex(studies: list[Study]) -> str:
 
 
 def _legend(study: Study) -> str:
-    about = [setting_of(study), interval_method(study)] if study.entries else []
-    return " ".join([*about, shortfall(study)]).strip()
+    about = [describe_setup(study), interval_method(study)] if study.entries else []
+    return " ".join([*about, missing_runs_note(study)]).strip()

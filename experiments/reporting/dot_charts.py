@@ -27,7 +27,7 @@ from regretlab.experiments.reporting.wording import (
     subject_of,
     title_of,
 )
-from regretlab.experiments.statistics.comparisons import difference, differences
+from regretlab.experiments.statistics.comparisons import difference, differences, n_tested
 from regretlab.experiments.statistics.samples import realised_alpha, samples_of
 from regretlab.experiments.statistics.study import Entry, Study, grouped
 from regretlab.experiments.statistics.winners import best_first
@@ -84,7 +84,7 @@ def difference_charts(study: Study) -> Iterator[Chart]:
                 ]
             rows.append(_row(study, rival, f"{rival.learner} − {best.learner}", dots))
     if rows:
-        family = counted(len(differences(study)), "comparison")
+        family = counted(n_tested(study, differences(study)), "comparison")
         lead = title_of(study.measures[0], study.titles)
         caption = f"Each learner minus the best in {lead}, on the same requests."
         if study.has_intervals:

@@ -44,7 +44,7 @@ def data_of(entry: Entry) -> str:
     return f"{settings['kind']} ({parameters})" if parameters else settings["kind"]
 
 
-def setting_of(study: Study) -> str:
+def describe_setup(study: Study) -> str:
     """One line on the data and the settings that all runs share. Most defaults are left out."""
     first = study.entries[0]
     data = listed(dict.fromkeys(map(data_of, study.entries)))
@@ -96,7 +96,7 @@ def _interval_method(entry: Entry, has_seeds: bool) -> str:
 _NO_INTERVAL = "A single run gives no interval: add seeds."
 
 
-def shortfall(study: Study) -> str:
+def missing_runs_note(study: Study) -> str:
     """A sentence on how many planned runs are missing; empty if none is."""
     missing = study.planned - len(study.runs)
     if not missing:
@@ -111,12 +111,12 @@ def without_constants(table: pd.DataFrame, study: Study) -> pd.DataFrame:
 
 
 def brief_summary(study: Study) -> pd.DataFrame:
-    """The part's summary without the columns that `setting_of` covers, the leading regret first."""
+    """The part's summary without the columns that `describe_setup` covers, leading regret first."""
     table = summary_table([study])
     keys = [name for name in table if name in ("learner", *study.swept)]
     if np.ptp([run["steps"] for run in study.runs]):
         keys.append("steps")
-    if shortfall(study):
+    if missing_runs_note(study):
         keys.append("runs" if "runs" in table else "seeds")
     of_runs = [
         name

@@ -28,7 +28,7 @@ class Section:
     """What the page says of one part of an experiment, or of a challenge."""
 
     name: str = ""
-    shortfall: str = ""  # a sentence on missing runs
+    missing_runs_note: str = ""  # a sentence on missing runs
     findings: Sequence[str] = ()  # the first is the headline
     setting: str = ""
     about: Sequence[str] = ()  # plain sentences on the data, and on what was done with them

@@ -41,7 +41,7 @@ def _personal_segments(study: Study, redact: Redaction) -> tuple[str, ...]:
 
 def _section(study: Study, file_prefix: str, redact: Redaction) -> Section:
     if not study.entries:
-        return Section(study.name, overview.shortfall(study))
+        return Section(study.name, overview.missing_runs_note(study))
     if withheld := _personal_segments(study, redact):
         study = replace(study, withheld=withheld)
     comparisons = overview.without_constants(comparison_table([study]), study)
@@ -50,9 +50,9 @@ def _section(study: Study, file_prefix: str, redact: Redaction) -> Section:
     findings = [*rankings(study), *new_users(study), *changes_of_winner(study)]
     return Section(
         study.name,
-        overview.shortfall(study),
+        overview.missing_runs_note(study),
         findings=[*findings, *trends(study), *effects(study)],
-        setting=overview.setting_of(study),
+        setting=overview.describe_setup(study),
         about=about(study),
         learners={name: study.ideas.get(name) or _UNDESCRIBED for name in study.learners},
         terms=terms(study),

@@ -8,9 +8,9 @@ from regretlab.experiments.reporting.new_users import new_users
 from regretlab.experiments.reporting.overview import (
     brief_segments,
     brief_summary,
+    describe_setup,
     interval_method,
-    setting_of,
-    shortfall,
+    missing_runs_note,
 )
 from regretlab.experiments.reporting.sweeps import changes_of_winner
 from regretlab.experiments.reporting.table_formats import print_table
@@ -25,7 +25,7 @@ def print_results(studies: list[Study], console: Console) -> None:
         if study.name:
             console.print(study.name, style="bold")
         if study.entries:
-            console.print(setting_of(study), end="\n\n", soft_wrap=True)
+            console.print(describe_setup(study), end="\n\n", soft_wrap=True)
             print_table(brief_summary(study), console)
             console.print(f"\n{interval_method(study)}")
             for finding in rankings(study, study.verdict_measures):
@@ -35,8 +35,8 @@ def print_results(studies: list[Study], console: Console) -> None:
             _print_segments(study, console)
         for note in study.notes:
             console.print(f"Note: {note}", soft_wrap=True)
-        if shortfall(study):
-            console.print(shortfall(study), style="bold red")
+        if missing_runs_note(study):
+            console.print(missing_runs_note(study), style="bold red")
         console.line()
 
 

@@ -98,16 +98,21 @@ def paired_test(
 @cached
 def differences(study: Study) -> dict[tuple[Entry, Entry, str], PairedTest]:
     """Test each pair of learners per condition and measure, with one correction for the study."""
-    measures, deciding = study.compared_measures, study.tested_measures
     keys = [
         (first, second, measure)
         for rivals in study.conditions
         for first, second in itertools.combinations(rivals, 2)
-        for measure in measures
+        for measure in study.compared_measures
         if first.has(measure)
     ]
-    family = sum(measure in deciding for *_, measure in keys)
-    return {key: paired_test(samples_of(study), *key, max(1, family)) for key in keys}
+    family = n_tested(study, keys)
+    return {key: paired_test(samples_of(study), *key, family) for key in keys}
+
+
+def n_tested(study: Study, comparisons: Iterable[tuple[Entry, Entry, str]]) -> int:
+    """How many of these comparisons the correction is made for."""
+    tested = study.tested_measures
+    return max(1, sum(measure in tested for *_, measure in comparisons))
 
 
 def difference(study: Study, first: Entry, second: Entry, measure: str) -> PairedTest:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretlab.learners.common.adagrad import clear
-from regretlab.learners.common.curvature import absorb, inverse_root
+from regretlab.learners.common.curvature import inverse_root, rank_one_update
 from regretlab.simulator.arithmetic import log
 from regretlab.simulator.features import add_row, add_scaled, dot, linear_scores
 from regretlab.simulator.jit.compiling import compiled, kernel
@@ -85,7 +85,7 @@ class ChoiceModel(NamedTuple):
                 add_row(request, options[place], surprise, by_feature)
                 for entry in range(len(by_place)):
                     by_place[entry] += surprise * self.places[place, entry]
-        absorb(self.root, gradient, self.step, self.buffer)
+        rank_one_update(self.root, gradient, self.step, self.buffer)
         add_scaled(self.step, self.rate, self.parameters)
         return loss
 

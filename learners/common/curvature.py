@@ -29,7 +29,7 @@ def check_width(n_features: int) -> None:
 
 
 @kernel
-def absorb(root: Floats, vector: Floats, solved: Floats, buffer: Floats) -> None:
+def rank_one_update(root: Floats, vector: Floats, solved: Floats, buffer: Floats) -> None:
     """Add vvᵀ to A by updating `root` (S) in place, and write the new A⁻¹v to `solved`.
 
     v is `vector`. `solved` and `buffer` have its length.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretlab.learners.common.adagrad import Float32s, clear
-from regretlab.learners.common.curvature import absorb, inverse_root
+from regretlab.learners.common.curvature import inverse_root, rank_one_update
 from regretlab.learners.common.factors import Factors
 from regretlab.learners.common.tiles import score_buffer
 from regretlab.learners.hybrid.votes import Votes
@@ -43,7 +43,7 @@ class Newton(NamedTuple):
         clear(self.gradient)
         for i in range(len(gradients)):
             add_scaled(rows[i], gradients[i], self.gradient)
-        absorb(self.root, self.gradient, self.solved, self.buffer)
+        rank_one_update(self.root, self.gradient, self.solved, self.buffer)
         add_scaled(self.solved, _NEWTON_LENGTHS, self.weights)
         self.forget()
 
@@ -55,7 +55,7 @@ class Newton(NamedTuple):
                 self.root[row, entry] *= 1 / math.sqrt(1 - 1 / _HORIZON)
         clear(self.gradient)
         self.gradient[self.steps[0] % width] = math.sqrt(_RIDGE * width / _HORIZON)
-        absorb(self.root, self.gradient, self.solved, self.buffer)
+        rank_one_update(self.root, self.gradient, self.solved, self.buffer)
         self.steps[0] += 1
 
     def get_state(self) -> State:

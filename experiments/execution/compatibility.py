@@ -1,7 +1,7 @@
 """Refuses, before any run, settings, users, learners and measures that do not suit the world."""
 
 from regretlab.experiments.config.grid import Configuration
-from regretlab.experiments.config.settings import Settings, scope_of_setting
+from regretlab.experiments.config.settings import Settings, declaration_of_setting
 from regretlab.experiments.execution.scope import scope_of
 from regretlab.experiments.storage.recording import schema_of
 from regretlab.simulator.components import describe, started
@@ -16,11 +16,11 @@ _REMEDIES = {
 }
 
 
-def check_pairing(configuration: Configuration, spec: EnvironmentSpec) -> None:
+def check_compatibility(configuration: Configuration, spec: EnvironmentSpec) -> None:
     """Raise `InputError` if a setting or a component cannot work in the world of `spec`."""
     schema_of(configuration)
     for name, field in Settings.model_fields.items():
-        offer, value = scope_of_setting(name).offer, getattr(configuration.settings, name)
+        offer, value = declaration_of_setting(name).offer, getattr(configuration.settings, name)
         if offer and offer not in spec.offers and value and value != field.default:
             raise InputError(f"the setting `{name}` needs {_REMEDIES[offer]}")
     with scope_of(configuration):

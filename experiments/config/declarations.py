@@ -1,4 +1,4 @@
-"""Declares a setting with its `Scope`: the data it applies to, and how its value is parsed."""
+"""Declares a setting: the data that it applies to, and how its value is parsed."""
 
 import enum
 from collections.abc import Callable
@@ -42,7 +42,7 @@ Group = Literal[
 ]
 
 
-class Scope(NamedTuple):
+class Declaration(NamedTuple):
     sources: Source = Source.ANY  # with other sources, only the default is accepted
     form: Form = "values"
     group: Group | None = None
@@ -51,15 +51,21 @@ class Scope(NamedTuple):
 
 
 def setting(default: Any, description: str, sources: Source = Source.ANY, **given: Any) -> Any:
-    """A pydantic field for a setting. `given` holds fields of `Scope`, and pydantic's limits."""
-    scope: Any = Scope(sources, **{name: given.pop(name) for name in {*given} & {*Scope._fields}})
-    return Field(default, description=description, json_schema_extra={"scope": scope}, **given)
+    """A pydantic field for a setting. `given` holds its `Declaration`, and its limits."""
+    declared: Any = Declaration(
+        sources, **{name: given.pop(name) for name in {*given} & {*Declaration._fields}}
+    )
+    return Field(
+        default, description=description, json_schema_extra={"declared": declared}, **given
+    )
 
 
-def scope_of_field(field: FieldInfo) -> Scope:
+def declaration_of_field(field: FieldInfo) -> Declaration:
     extra: Any = field.json_schema_extra
-    return extra["scope"]
+    return extra["declared"]
 
 
-def names_where(fields: dict[str, FieldInfo], holds: Callable[[Scope], object]) -> tuple[str, ...]:
-    return tuple(name for name, field in fields.items() if holds(scope_of_field(field)))
+def names_where(
+    fields: dict[str, FieldInfo], holds: Callable[[Declaration], object]
+) -> tuple[str, ...]:
+    return tuple(name for name, field in fields.items() if holds(declaration_of_field(field)))
