@@ -1,6 +1,8 @@
 """The commands that run experiments and report on them."""
 
+import atexit
 import contextlib
+import gc
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -102,6 +104,9 @@ def _list_saved_learners(results: Any) -> None:
 
 def _show(obtain: Callable[[], Any]) -> None:
     """Call `obtain` and print its results. If some runs failed, print the rest and re-raise."""
+    # Python takes most of a second to take apart, at exit, what compiling has made. Finding a
+    # plug-in undoes this, since its objects may hold files that are flushed only then.
+    atexit.register(gc.freeze)
     try:
         results = obtain()
         results.show()

@@ -1,6 +1,8 @@
 """Finds the components of a run: built in, in a file, behind an entry point, or as objects."""
 
+import atexit
 import functools
+import gc
 import importlib.metadata
 import os
 from dataclasses import replace
@@ -38,7 +40,10 @@ def find(role: str, spec: Spec) -> Component:
         found = find(role, spec._replace(parameters=others))
         return replace(found, in_fold=str(spec.parameters["in_fold"]))
     label, maker, parameters = spec
-    name, source = None, b""
+    name, source = maker.lower().replace("_", "-") if isinstance(maker, str) else None, b""
+    if name in BUILT_IN[role]:
+        return Component(label, name, BUILT_IN[role][name], parameters, None)
+    atexit.unregister(gc.freeze)  # the command line's quick exit would skip a plug-in's finalisers
     if spec.is_saved and role == "learner":
         return saved_component(spec, functools.partial(find_one, role))
     if spec.is_file:
@@ -48,9 +53,6 @@ def find(role: str, spec: Spec) -> Component:
         path = Path(file).resolve()
         name, (maker, source) = f"{path}:{class_name}", _class_in(path, class_name)
     elif isinstance(maker, str):
-        name = maker.lower().replace("_", "-")
-        if name in BUILT_IN[role]:
-            return Component(label, name, BUILT_IN[role][name], parameters, None)
         name, maker = maker, _entry_point(role, maker)
     if not hasattr(maker, "start") and not (role == "measure" and _measures(maker)):
         lacking = "measure" if role == "measure" else "start"

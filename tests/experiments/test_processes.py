@@ -168,6 +168,12 @@ def test_a_second_command_uses_the_compiled_code_after_a_comment_and_not_after_a
     assert regrets(DRAWING.replace("+=", "-="), "edited") != expected
 
 
+def test_a_file_that_a_plug_in_has_left_open_is_flushed_at_exit():
+    Path("noting.py").write_text("class Notes:\n file = open('notes', 'w')\n file.write('kept')")
+    subprocess.run([*COMMAND[:2], "--learner", "noting.py:Notes"], env=ENVIRONMENT, check=False)
+    assert Path("notes").read_text() == "kept"
+
+
 def test_what_runs_plain_in_a_worker_is_said_once(elsewhere, capsys):
     Path("big.py").write_text(DRAWING.replace("self.rate *", "(request.id + 9) ** 18 % 7 *"))
     simulate(learner="big.py:Drawing", compile=True, out="there", **SMALL, **elsewhere)
