@@ -11,7 +11,7 @@ import pandas as pd
 
 from regretlab.environments.names.contexts import group_of
 from regretlab.environments.queries.preparing import group_of_rows
-from regretlab.environments.readers.columns import holds_ids
+from regretlab.environments.readers.columns import holds_codes
 from regretlab.environments.readers.datasets import Column
 from regretlab.environments.readers.impressions.cell_counts import CLEAR, numbered
 from regretlab.environments.readers.impressions.dataset import Impressions
@@ -79,7 +79,7 @@ def grouped_context(log: Impressions) -> dict[str, Column]:
     """The columns of --features, with numbers gathered into ranges as in a replay."""
     grouped = {}
     for name, (texts, codes) in log.context.items():
-        keys = texts if holds_ids(name) else [str(group_of(text)) for text in texts]
+        keys = texts if holds_codes(name) else [str(group_of(text)) for text in texts]
         groups, labels = pd.factorize(np.array(keys, object), sort=True)
         grouped[name] = Column(list(labels), groups[codes].astype(np.int32))
     return grouped

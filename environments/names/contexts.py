@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regretlab.environments.readers.columns import holds_ids
+from regretlab.environments.readers.columns import holds_codes
 from regretlab.environments.readers.datasets import Log
 from regretlab.environments.readers.text import NUMBER, normalise
 from regretlab.simulator.protocols import Ints
@@ -19,7 +19,7 @@ def step_groups(log: Log, known: Sequence[str]) -> tuple[Ints, list[str]]:
     groups = {name: number for number, name in enumerate(known)}
     codes = np.empty((int(log.is_step.sum()), len(log.context)), np.int64)
     for at, (name, column) in enumerate(log.context.items()):
-        keys = column.values if holds_ids(name) else map(group_of, column.values)
+        keys = column.values if holds_codes(name) else map(group_of, column.values)
         own = np.array([groups.setdefault(f"{name}={key!r}", len(groups)) for key in keys])
         codes[:, at] = own[column.codes[log.is_step]]
     return codes, list(groups)
