@@ -153,7 +153,7 @@ def test_what_does_not_compile_gets_one_line(method, message, caller, monkeypatc
         number: int
         answer = method
 
-    monkeypatch.setattr("regretlab.simulator.jit.compiling._is_our_file", lambda name: True)
+    monkeypatch.setattr("regretlab.simulator.jit.compiling.is_ours", lambda name: True)
     with pytest.raises(numba.TypingError) as raised:
         caller(User(0), *inputs())
     failure = compile_failure(raised.value)
