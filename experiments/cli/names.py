@@ -83,12 +83,11 @@ def recommend(
         typer.Option(metavar="FILE", help="Draw the name factors and the prefix weights here."),
     ] = None,
     exclude_seen: Annotated[
-        bool | None,
-        typer.Option(
-            "--exclude-seen/--include-seen",
-            help="Whether to leave the history out; as in training.",
-        ),
-    ] = None,
+        bool, typer.Option("--exclude-seen", help="Leave the history out, unlike in training.")
+    ] = False,
+    include_seen: Annotated[
+        bool, typer.Option("--include-seen", help="Keep the history in, unlike in training.")
+    ] = False,
     trust: Annotated[bool, typer.Option("--trust", help=ARGUMENTS["trust"].description)] = False,
     code: Annotated[
         str | None, typer.Option(metavar="SPEC", help="Where the model's plug-in is now.")
@@ -105,6 +104,9 @@ def recommend(
 
     if neighbours and (not names or user is not None):
         raise InputError("--neighbours needs at least one name, and takes no --user")
+    if exclude_seen and include_seen:
+        raise InputError("give only one of --exclude-seen and --include-seen")
+    excludes = exclude_seen if exclude_seen or include_seen else None
     if picture:
         if picture.suffix.lower() not in _PICTURES:
             raise InputError(f"{picture}: a picture's name must end in {', '.join(_PICTURES)}")
@@ -115,7 +117,7 @@ def recommend(
     else:
         with warnings.catch_warnings():  # the notes below say more
             warnings.filterwarnings("ignore", "Left out of the history")
-            tables = [(loaded.noun, loaded.recommend(names, top, user, exclude_seen))]
+            tables = [(loaded.noun, loaded.recommend(names, top, user, excludes))]
     for place, (heading, table) in enumerate(tables):
         print(end="\n" * bool(place))
         table = table.drop(columns="name") if "id" in table else table

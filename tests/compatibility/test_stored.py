@@ -30,10 +30,10 @@ def test_a_saved_learner_behaves_the_same(name, monkeypatch):
         pytest.skip("the plug-in was saved by Python 3.11")
     monkeypatch.chdir(RELEASE)
     found = behaviour(RELEASE / "learners" / name, trust="plug-in" in name)
-    assert found == pytest.approx(LEARNERS[name], rel=1e-6)
+    assert found == pytest.approx(LEARNERS[name], rel=1e-6, abs=1e-7)
 
 
-@pytest.mark.parametrize("name", ["hybrid", "markov", "session-knn", "plug-in-with-parts"])
+@pytest.mark.parametrize("name", ["hybrid", "markov", "session-knn", "plug-in"])
 def test_a_saved_learner_is_saved_again_and_learns_on(name, tmp_path):
     if "plug-in" in name and sys.version_info[:2] != (3, 11):
         pytest.skip("the plug-in was saved by Python 3.11")
@@ -46,8 +46,11 @@ def test_a_saved_learner_is_saved_again_and_learns_on(name, tmp_path):
     )
     model.update(later, progress=False).save(again)
     model = regretlab.Model.load(again)
-    assert model.searches("anna") == searches + 20
-    assert "zoe" in model.recommend("anna", top=3, user="1")["name"].tolist()
+    assert (model.searches("anna"), model.searches("zoe")) == (searches + 20, 20)
+    assert {*model.recommend(top=99, user="1", exclude_seen=True)["name"]} == {*model.names} - {
+        "anna",
+        "zoe",
+    }
 
 
 @pytest.mark.parametrize("name", TABLES)

@@ -20,7 +20,7 @@ def started(names=NAMES, seed=0, run=0, spread=0.3, **settings):
     config = OfflineBprFm(**{"factors": 3, "history": 4} | settings)
     prefixes = prefixes_of(build_catalogue(names, np.zeros(len(names))))
     trainer = config.trainer(world_of(log.replay.log), prefixes, config.tau[run], rng)
-    model = Ensemble.of(trainer.factors, trainer.prefix_weights)
+    model = Ensemble.of(trainer.factors, trainer.prefix_weights.values)
     for name in (*TABLES, "biases", "prefix_weights"):
         getattr(model, name)[:] += rng.normal(0, spread, getattr(model, name).shape)
     return trainer, model

@@ -210,7 +210,9 @@ def test_recommendations_have_the_logs_own_ids_and_titles(items, regretlab, lear
     LOG.to_csv("log.csv", index=False)
     trained = regretlab("train", "log.csv", "model.npz", "--titles", items, "--learner", learner)
     assert "a model of 3 items" in trained.out
-    heading, _, row = regretlab("recommend", "model.npz", "a1", "Red Tin Cup").out.splitlines()
+    heading, _, row = regretlab(
+        "recommend", "model.npz", "a1", "Red Tin Cup", "--exclude-seen"
+    ).out.splitlines()
     assert heading.split() == ["item", "title", "score"]
     assert row.split()[:-1] == ["b2", "Blue", "wool", "scarf"]
     assert "not know 'A12' (did you mean 'a1'?)" in regretlab("recommend", "model.npz", "A12").err
