@@ -1,4 +1,4 @@
-"""Read the columns that both kinds of log have: ids, clicks, and those of --segment."""
+"""Parse the columns that interaction logs and impression logs share: ids, clicks and segments."""
 
 import unicodedata
 from collections.abc import Callable
@@ -23,14 +23,14 @@ CLICK_OR_NOT = f"(?i)^({_CLICK}|{_NO_CLICK})$"
 def merge_by_key(
     texts: list[str], of_row: NDArray[np.int32], key: Callable[[str], Any]
 ) -> tuple[list[Any], NDArray[np.int32]]:
-    """Merge the texts that have one key. Returns the keys, sorted, and each row's position."""
+    """Merge texts with equal `key(text)`. Returns the sorted keys, and each row's index in them."""
     keys = [key(text) for text in texts]
     positions = {key: at for at, key in enumerate(sorted(set(keys)))}
     return list(positions), np.array([positions[key] for key in keys], np.int32)[of_row]
 
 
 def read_column(rows: Rows, role: str) -> Column:
-    """A column as its different values. Two ways of writing an accent are one value."""
+    """Dictionary-encode a column. Two Unicode encodings of an accent count as one value."""
     texts, of_row = rows.distinct(role)
     if all(text == normalise_id(text) for text in texts):
         return Column(texts, of_row)

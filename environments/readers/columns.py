@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from regretlab.environments.readers.text import normalise
 
-# For each role its usual headings, as `heading_key` gives them. They come in groups, and a later
-# group counts only if the table has no heading of an earlier one.
+# For each role (a column's meaning, such as "user") its usual headings, as `heading_key` gives
+# them. They come in groups, and a later group counts only if no heading of an earlier one is there.
 Headings = Mapping[str, Sequence[Sequence[str]]]
 
 
@@ -83,14 +83,14 @@ def known_keys(*tables: Headings) -> set[str]:
 
 
 def matching_columns(header: list[str], groups: Iterable[Sequence[str]]) -> list[int]:
-    """The positions of the headings that are in the first group to have any of them."""
+    """The columns whose heading is in a group, for the first group that matches any column."""
     keys = [heading_key(heading) for heading in header]
     found = ([at for at, key in enumerate(keys) if key in group] for group in groups)
     return next(filter(None, found), [])
 
 
 def holds_ids(heading: str) -> bool:
-    """Whether a heading is one of ids, such as `video_id`, `movieId` or `StockCode`."""
+    """Whether a heading marks a column of ids, such as `video_id`, `movieId` or `StockCode`."""
     ending = r"(^|[\W_])(?i:id|code|no|key|uri|url|zip)$|[a-z](I[dD]|Code|No)$"
     key = heading_key(heading)
     is_known = key in (*_CODES, "asin") or (key.endswith("id") and key in known_keys(LOG))
@@ -98,7 +98,7 @@ def holds_ids(heading: str) -> bool:
 
 
 def holds_codes(heading: str) -> bool:
-    """Whether its numbers name things and measure nothing, as under `brand_id` or `category_2`."""
+    """Whether numbers under this heading are categorical, as under `brand_id` or `category_2`."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r":\w+$", "", heading[:200])).lower()
     ending = rf"(^|[\W_])(sub)?({_CATEGORIES})[\W_]?\d*$"
     return holds_ids(heading) or bool(re.search(ending, words))
@@ -109,5 +109,5 @@ def holds_names(heading: str) -> bool:
 
 
 def holds_words(heading: str) -> bool:
-    """Whether it is one of names, titles or queries, which people spell as they like."""
+    """Whether a heading marks names, titles or queries, which people spell as they like."""
     return heading_key(heading) in (*_NAMES, *_WORDS, *_MORE_WORDS)

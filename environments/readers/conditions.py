@@ -24,6 +24,8 @@ _CONDITION = re.compile(r"([^<>=!]+)(>=|<=|!=|==|=|>|<)(?![<>=])(.*)", re.DOTALL
 
 
 class Condition(NamedTuple):
+    """A parsed condition. `text` is what the user wrote after `flag`, such as --where."""
+
     flag: str
     text: str
     column: str
@@ -35,7 +37,7 @@ class Condition(NamedTuple):
         return value_role(self.column)
 
     def holds(self, rows: Rows, time_format: TimeFormat) -> NDArray[np.bool_]:
-        """For each row, whether it meets this. An empty cell is neither above nor below a bound."""
+        """Which rows meet the condition. An empty cell is neither above nor below a bound."""
         if self.comparison not in _ORDERINGS:
             return self._is_listed(rows) != (self.comparison == "!=")
         compare, [bound] = _ORDERINGS[self.comparison], self.values

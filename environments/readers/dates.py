@@ -1,7 +1,7 @@
 """Read a column of dates with pandas, in ISO 8601 or by a table of strptime patterns.
 
 pandas could also work out the form of each cell by itself. But it would swap days and months
-without a word, put "12:30" on today's date, and take thirty times as long.
+silently, put "12:30" on today's date, and take thirty times as long.
 """
 
 import re
@@ -104,7 +104,7 @@ def fits(texts: Any, pattern: str) -> bool:
 def _strict_iso(cells: Any) -> Nanoseconds | None:
     """The times if all are in strict ISO 8601, which Arrow reads several times faster."""
     bounds = pc.min_max(cells).as_py()
-    if bounds["min"] >= "1679" and bounds["max"] < "2261":  # Arrow 17 overflows without a word
+    if bounds["min"] >= "1679" and bounds["max"] < "2261":  # Arrow 17 overflows silently
         for kind in (pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
             with suppress(pa.ArrowInvalid):
                 cells[:1].cast(kind)  # fails sooner
@@ -125,7 +125,7 @@ def _parse(texts: Any, pattern: str) -> Nanoseconds:
 
 
 def _only_possible_order(rows: Rows, role: str, texts: Any, of_row: Any) -> DateOrder:
-    """The order of day and month under which more dates exist. If that is open, it is refused."""
+    """Day-first or month-first, whichever makes more dates valid. Ambiguous dates are refused."""
     remedy = "Settle it with --dates day-first or --dates month-first"
     is_short = matches(texts, r"^\d\d? \d\d? \d\d\b")
     rows.refuse(role, is_short[of_row], f"has a year of two digits, so its order is open. {remedy}")

@@ -1,4 +1,7 @@
-"""Find the files that a path stands for, read them as text, and take their digests."""
+"""Find the data files that a path stands for, read them as text, and hash their content.
+
+A *fold* is a folder with one split of learning-to-rank data: train.txt, vali.txt and test.txt.
+"""
 
 import gzip
 import hashlib
@@ -20,7 +23,7 @@ _FOLD_FILE = r"(.*\.)?{part}(set|ingset|d|dation)?(\.txt)?(\.gz)?"
 _PARQUET = (".parquet", ".pq")
 _TEXT_TABLE = re.compile(r".*\.(csv|tsv|jsonl?|ndjson)(\.gz)?", re.IGNORECASE)
 _PACKED = {".xlsx", ".xls", ".ods", ".zip", ".rar", ".7z", ".tar", ".tgz", ".bz2", ".xz"}
-# These keep deleted rows in their Parquet files. Each is known by a folder or a file of its own.
+# Table formats that keep deleted rows in their Parquet files, by the path that reveals each.
 _VERSIONED_TABLES = {
     "_delta_log": "Delta",
     ".hoodie": "Hudi",
@@ -90,7 +93,7 @@ def fold_file(path: Path, part: str) -> Path:
 
 
 def side_file(path: Path) -> Path | None:
-    """The file of group sizes that belongs to a ranking file, if there is one."""
+    """A ranking file's .query or .group file, which gives each query's number of rows, if any."""
     unpacked = path.with_suffix("") if path.suffix.lower() == ".gz" else path
     candidates = (Path(f"{stem}.{end}") for end in ("query", "group") for stem in (path, unpacked))
     return next((file for file in candidates if file.is_file()), None)

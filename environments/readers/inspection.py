@@ -1,4 +1,4 @@
-"""Decide which kind of file this is, read it, and list what was understood, for `inspect`."""
+"""For the command `inspect`: detect a data file's kind, read it, and list what was understood."""
 
 import re
 from collections.abc import Iterable
@@ -95,7 +95,7 @@ def _is_ranking_data(path: Path, encoding: str) -> bool:
 
 
 def _kind_of(table: Table) -> str | None:
-    """One of "log", "items", "titles" and "names", each only on signs of its own, or None."""
+    """The table's kind: "log", "items", "titles" or "names". None if nothing points to one."""
     if not table.header:
         return _headerless_kind(table)
     logged = _headed_roles(table, columns.LOG)

@@ -1,4 +1,7 @@
-"""Read a table of what is known about items: categories, lists, numbers, text and a time."""
+"""Read the table of --items: each item's id, title, attributes and time of becoming available.
+
+Each attribute column is typed by its cells as a category, a list, a number or free text.
+"""
 
 import re
 from collections.abc import Callable
@@ -112,7 +115,7 @@ def note_coverage(rows: Rows, path: Path, ids: list[str], known: Any, what: str)
 
 
 def holds_attributes(table: Table) -> bool:
-    """Whether a table says more of its items than their titles."""
+    """Whether a table has columns besides the id and the title."""
     return table.width > 1 + ("title" in _roles(table, ""))
 
 
@@ -185,7 +188,7 @@ def _attribute(rows: Rows, name: str, dates: DateOrder | None) -> Attribute | No
     if mostly(filled, LIKE_A_DATE):
         return Attribute("number", _with_none(_seconds(rows, role, dates)))
     others = filled if holds_codes(name) else [cell for cell in filled if not is_number(cell)]
-    # A few other cells are slips, which are refused. More of them make sizes such as 38 and XL.
+    # Up to a tenth of non-numbers are typos, and are refused. More suggest sizes like 38 and XL.
     if 10 * len(others) <= len(filled):
         return Attribute("number", _with_none(read_numbers(rows, role)))
     if 2 * len(others) < len(filled):
@@ -211,7 +214,7 @@ def _seconds(rows: Rows, role: str, dates: DateOrder | None) -> NDArray[np.float
 
 
 def _list_separator(cells: list[str]) -> str | None:
-    """The mark between the members of lists. Unlike clauses, members recur in other cells."""
+    """The separator if the cells are lists. List members recur across cells, unlike prose."""
     distinct = set(cells)
     for mark in "|;,":
         if marked := [cell for cell in distinct if mark in cell]:
@@ -230,6 +233,6 @@ def _members(cell: str, separator: str) -> tuple[str, ...]:
 
 
 def _is_text(cells: list[str]) -> bool:
-    """Text has several words, and seldom comes twice."""
+    """Whether the cells are free text: mostly distinct, and mostly of several words."""
     distinct = set(cells)
     return 2 * len(distinct) > len(cells) and 2 * sum(" " in c for c in distinct) > len(distinct)

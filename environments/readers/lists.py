@@ -21,14 +21,14 @@ def has_lists(cells: Any) -> bool:
 
 
 def split_cells(cells: Any) -> Any:
-    """The cells of such a column as an Arrow array of lists."""
+    """Split text cells at `LIST_MARK` into an Arrow array of lists."""
     return pc.split_pattern(cells.cast(pa.large_string()), LIST_MARK).combine_chunks()
 
 
 def expand_rows(rows: Rows, lists: dict[str, Any]) -> None:
     """Make a row of each member of `lists["item"]`.
 
-    The other lists give each of these rows its own member. A single value holds for them all.
+    The row's other lists are split in step with the items. A list of one value is repeated.
     """
     items, members = lists["item"], {}
     owners, places = owner_rows(items), places_in_list(items)
@@ -47,6 +47,7 @@ def holds_marked_pages(cells: list[str]) -> bool:
 
 
 def expand_marked_pages(rows: Rows) -> None:
+    """Split each page like `n7-0 n3-1` into a row for each item, with its click."""
     rows.skip_empty("item", "with no item")
     cause = "is not a page like 'n7-0 n3-1', as the first rows' are"
     rows.refuse("item", ~matches(rows.cells["item"], _MARKED_PAGE), cause)

@@ -69,7 +69,7 @@ def _log_roles(table: Table, chosen: dict[str, str], pattern: str | None) -> dic
 
 
 def headerless_roles(table: Table) -> dict[str, int]:
-    """The roles in the order user, item, time, or none if the third column holds no times.
+    """Take a headerless table's columns as user, item, time. Empty if the third holds no times.
 
     An activity may stand anywhere, and a rating before the time.
     """
@@ -101,9 +101,9 @@ def _bears_out(table: Table, role: str, at: int) -> bool:
 
 
 def _activity_column(table: Table, only_nameling: bool = False) -> int | None:
-    """A column that holds Nameling's activities, or a shop's views and purchases.
+    """Find a column of event types: the name search engine Nameling's, or a shop's.
 
-    These are known under any heading, since otherwise every row would silently be a step.
+    It is found under any heading, or else every row would silently become one to predict.
     """
     samples = list(enumerate(map(table.sample, range(table.width))))
     found = [at for at, cells in samples if STEP in cells or mostly(cells, NAMELING_ACTIVITIES)]

@@ -1,6 +1,8 @@
 """Refuse readings of a log that are possible, but are probably not what its owner meant.
 
-Each doubt is about one column, and --vouch-for settles it.
+A *doubt* is such a suspicion about one column, for example that a feature leaks the chosen item.
+The log is refused unless the user confirms that column with --vouch-for. A *step* is a row that
+learners must predict.
 """
 
 import re
@@ -16,7 +18,7 @@ from regretlab.environments.readers.rows import Rows, is_among, matches
 from regretlab.environments.readers.tables import Table
 from regretlab.environments.readers.text import NO_VALUE, counted, mostly, quoted
 
-# An unused column under such a heading may tell that some rows are no choices.
+# An unused column under such a heading may show that some rows are returns or were not chosen.
 _QUANTITY = "quantity|qty|units|amount|menge"
 _OUTCOME = "label|target|reward|click|convert|conversion|purchas|bought|^(is)?order(ed)?$|relevan"
 _ENOUGH_ROWS = 100  # for a share or a pace to mean anything
@@ -25,7 +27,7 @@ _SEVERAL = r"[\[{]|[^|\s]+\|\S"  # a list or a record in one cell
 _NO, _YES = r"(?i)^(0([.,]0*)?|false)$", r"(?i)^(1([.,]0*)?|true)$"
 _AFTER_THE_CHOICE = r"(?i)price|quantity|qty|amount|revenue|rating|score|dwell|watch|click"
 _SUMS_UP_CHOICES = r"rating|popularity|(sales|sold|views|clicks|purchases|votes|reviews)(count)?$"
-_GIVEAWAY_SHARE, _GIVEAWAY_Z = 0.25, 3
+_GIVEAWAY_SHARE, _GIVEAWAY_Z = 0.25, 3  # the effect size and z-score above which a feature leaks
 _OTHER_COLUMN = "Name the right column with --columns."
 
 
@@ -79,7 +81,7 @@ def doubt_unused_columns(rows: Rows, is_step: np.ndarray) -> None:
 
 
 def _doubt_usual_order(rows: Rows, log: Log) -> None:
-    """Without a header or --columns, only the cells can show that the columns were mistaken."""
+    """Doubt the guessed order user, item, time if the times span too little, or no id recurs."""
     n_rows, span = len(log.times), log.times[-1] - log.times[0]
     if n_rows < _ENOUGH_ROWS:
         return
@@ -130,8 +132,9 @@ def _doubt_feature(rows: Rows, log: Log, name: str) -> None:
 def _agreement_by_item(log: Log, name: str) -> tuple[float, float] | None:
     """How often a column agrees for the same item and for another, if the first is far more often.
 
-    Each step is set against another user's next step with its item, and against the step after
-    that one. The two are about equally far off, so a column that follows the time is not blamed.
+    Each step is compared with the next step on its item, and with the first step on another item
+    after that, both by other users if there are any. The two are about equally far off, so a
+    column that follows the time is not blamed.
     """
     codes, items, users = (
         one[log.is_step] for one in (log.context[name].codes, log.items, log.users)

@@ -1,4 +1,7 @@
-"""Tell a log's items apart, and give each its id, its name and its title."""
+"""Build a log's item catalogue: merge spellings, number the items, and attach their titles.
+
+An item's *name* is its normalised title if it has one, and otherwise its id.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -22,12 +25,12 @@ _CODE = r"[\w.:/=+-]*\d[\w.:/=+-]*$"  # one word with a digit in it
 
 class Items(NamedTuple):
     of_row: NDArray[np.int32]  # −1 for a name that is not in the name list
-    before_listing: NDArray[np.int32]  # each row's position among all that the log holds
+    before_listing: NDArray[np.int32]  # each row's item among the log's own, ignoring the name list
     names: list[str]
     ids: list[str]
     titles: list[str]  # empty if no table gives any
     table: ItemTable | None
-    is_folded: bool
+    is_folded: bool  # whether items that differ only in case were merged
 
 
 def noun_of(read: LogRows, names: NameList | None) -> str:
@@ -37,6 +40,7 @@ def noun_of(read: LogRows, names: NameList | None) -> str:
 
 
 def read_log_items(read: LogRows, options: LogOptions, names: NameList | None) -> Items:
+    """Number each row's item. The catalogue is `names` if given, or else the log's own items."""
     rows = read.rows
     texts, of_row = rows.distinct("item")
     folds = options.case == "fold" or not (options.case or _are_ids(read, options, names))

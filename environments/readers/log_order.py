@@ -1,6 +1,6 @@
-"""Put a log's rows into the order in which they are played, and leave out repeated ones.
+"""Sort a log's rows into the order in which they are replayed, and drop duplicates.
 
-Rows go by time. Among rows of equal time, a hash decides, since a file's own order can give
+Rows go by time. By default a hash orders rows of equal time, since a file's own order can give
 answers away.
 """
 
@@ -46,7 +46,7 @@ def played_rows(rows: Rows, log: Log, times: Ints, options: LogOptions) -> Ints:
 
 
 def as_seconds(times: Ints) -> NDArray[np.float64]:
-    """Rising nanoseconds as floats, which are nudged apart where they would round to the same."""
+    """Convert sorted nanoseconds to float seconds, nudging apart times that would round alike."""
     seconds = times // SECOND + times % SECOND / SECOND
     start = np.searchsorted(times, 0)
     bits, ranks = seconds[start:].view(np.int64), np.diff(times[start:], prepend=-1) > 0
@@ -73,14 +73,14 @@ def _repeats(times: Ints, order: Ints, keys: list[np.ndarray]) -> NDArray[np.boo
 
 
 def _by_hash(tied: Ints, log: Log, times: Ints, activities: list[Column]) -> Ints:
-    """These rows by time, and then in an order that owes nothing to the file's, or to other rows.
+    """Sort the `tied` rows by time, and then by a hash of each row's own content.
 
     A user's rows stay next to each other, so that they can share one ranking.
     """
     from pandas.util import hash_array
 
     def hashes(columns: Sequence[Column]) -> Iterator[Hashes]:
-        """Of each row's time and its cells in the first column, in the first two, and so on."""
+        """Hash each row's time with its first column, then with its first two, and so on."""
         mixed = hash_array(times[tied])
         for texts, codes in columns:
             own = hash_array(np.array(texts, object), categorize=False)[codes[tied]]

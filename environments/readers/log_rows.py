@@ -1,6 +1,7 @@
 """Read the files of a log as one table, and keep the rows that --where asks for.
 
-Logs and impression logs both start here. Each brings a function that reads one of its files.
+Interaction logs and impression logs both start here, each with its own function to read a file.
+Columns are kept by *role*, which is what they mean: "user", "item", "time" and so on.
 """
 
 import os
@@ -26,12 +27,12 @@ from regretlab.environments.readers.text import LIST_MARK, counted, first_few, q
 from regretlab.environments.readers.times import PERIODS, TimeFormat
 from regretlab.simulator.errors import InputError
 
-UNUSED = "unused "  # starts the role of a column that is read only to see whether it matters
+UNUSED = "unused "  # the role prefix of a column that is read only for plausibility checks
 
 
 @dataclass(frozen=True, kw_only=True)
 class LogOptions:
-    """How to read a log. Each is the setting of the same name."""
+    """How to read a log. Each field is the flag of the same name, such as --time-format."""
 
     columns: str | None = None
     dates: DateOrder | None = None
@@ -84,14 +85,14 @@ class LogRows(NamedTuple):
         return options.times._replace(counts_days=is_date)
 
     def is_vouched_for(self, column: str, options: LogOptions) -> bool:
-        """`column` is a role or a heading. --vouch-for may give either, or the column's number."""
+        """Whether --vouch-for confirms this role or heading. It may also name a role by number."""
         names = {column}
         if column in self.positions:
             names |= {self.heading(column), str(self.positions[column] + 1)}
         return bool({*map(heading_key, names)} & {*map(heading_key, options.vouch_for)})
 
     def refuse_doubts(self, options: LogOptions) -> None:
-        """Refuse the log if its rows have a doubt that --vouch-for does not settle."""
+        """Refuse the log if a column looked misread, unless --vouch-for confirms that column."""
         causes = [
             f"{cause} If {unless}, give --vouch-for {shlex.quote(column)}."
             for column, cause, unless in self.rows.doubts
@@ -114,7 +115,10 @@ class LogRows(NamedTuple):
 def read_rows(
     source: Any, options: LogOptions, read_file: Callable[[Any, LogOptions], LogRows]
 ) -> LogRows:
-    """`source` is a file, a folder, a list of them, or a DataFrame."""
+    """Read each file with `read_file`, concatenate the rows, and apply --where.
+
+    `source` is a file, a folder, a list of them, or a DataFrame.
+    """
     is_path = isinstance(source, str | os.PathLike | list | tuple)
     files = [read_file(one, options) for one in (log_sources(source) if is_path else [source])]
     shared = set.intersection(*(set(file.rows.cells) for file in files))
@@ -136,7 +140,7 @@ def read_rows(
     for file in files:
         _note_unused(rows, file)
     rows.refuse_if_empty()
-    # Click events seldom repeat the columns of their page, so they are joined to it first.
+    # Click events seldom repeat the columns of their page, so there --where waits for the join.
     for one in () if options.clicks_where else options.conditions("where"):
         rows.skip(~one.holds(rows, options.times), f"for which {one.text} does not hold")
     return files[0]._replace(rows=rows)

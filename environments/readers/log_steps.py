@@ -1,4 +1,8 @@
-"""Say which rows of a log are choices, and which of those are steps that learners must predict."""
+"""Say which rows of a log are choices, and which of those are steps that learners must predict.
+
+A *choice* is a row in which the user picked the item, unlike one shown but not clicked. A choice
+that is no step only enters her history. An *activity* is a row's event type, such as a search.
+"""
 
 import re
 

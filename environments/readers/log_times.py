@@ -22,7 +22,7 @@ _PLACEHOLDER = r"^(0+(\.0*)?|-1|(0000-00-00|0001-01-01|1970-01-01)[ T0:.+Z]*(UTC
 def settle_time_roles(
     table: Table, roles: dict[str, int], chosen: dict[str, str], pattern: str | None
 ) -> None:
-    """Keep those of the roles date, month and year that the time needs.
+    """Drop from `roles` the date, month and year columns that the timestamp does not need.
 
     A date is the time if there is no other, and otherwise counts only beside a time of day. A day
     of the month needs its month and its year. `pattern` is that of --time-format.
@@ -45,7 +45,7 @@ def settle_time_roles(
 def _is_time_of_day(
     table: Table, roles: dict[str, int], chosen: dict[str, str], pattern: str | None
 ) -> bool:
-    """Whether the time beside a date is a clock's. A small number that may be one is refused."""
+    """Whether the time column beside a date is a time of day. An unclear case is refused."""
     times = table.sample(roles["time"]) if "time" in roles else []
     if mostly(times, _CLOCK):
         return True
@@ -68,7 +68,7 @@ def _is_time_of_day(
 
 
 def join_time_parts(rows: Rows, pattern: str | None) -> None:
-    """Make one time of the cells of the year, month, date and clock. It is empty if any is."""
+    """Join the year, month, date and clock columns into one time, empty if any part is."""
     if not rows.cells.keys() & {"date", "year"}:
         return
     parts = {

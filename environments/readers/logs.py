@@ -1,4 +1,4 @@
-"""Read a log: Nameling's format, or any table of users, items and times.
+"""Read an interaction log: any table of users, items and times, or the name site Nameling's log.
 
 `read_log` calls the stages in turn. Each has a module whose name starts with `log_`.
 """
@@ -42,7 +42,7 @@ def read_log(source: Any, *, names: NameList | None = None, **settings: Any) -> 
     is_step, is_favourite = steps_and_favourites(read, options)
     user_ids, users = _users(rows)
     items = read_log_items(read, options, names)
-    segments = [name for name in options.segment if value_role(name) in rows.cells]  # or periods
+    segments = [name for name in options.segment if value_role(name) in rows.cells]  # no periods
     log = Log(
         users=users,
         items=items.of_row,

@@ -1,4 +1,4 @@
-"""Read a name list, with its counts and genders, and a table of the titles of ids."""
+"""Read a list of given names with counts and genders (--names), or item titles (--titles)."""
 
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -46,7 +46,7 @@ def read_name_list(path: Path, encoding: str = "utf-8") -> NameList:
     counts = _counts(rows) if "count" in positions else [0.0] * len(rows)
     genders = _genders(rows) if "gender" in positions else [""] * len(rows)
     totals: defaultdict[str, float] = defaultdict(float)
-    leanings: defaultdict[str, float] = defaultdict(float)  # female less male
+    leanings: defaultdict[str, float] = defaultdict(float)  # female count minus male count
     for name, count, gender in zip(map(normalise, rows.cells["name"].to_pylist()), counts, genders):
         totals[name] += count
         leanings[name] += {"f": 1, "m": -1, "": 0}[gender] * (count or 1e-9)

@@ -1,6 +1,6 @@
 """Read a column of numbers as people write them: 1,234.50, 4,5 or £2.55.
 
-The ornaments and thousands marks are removed here, and Arrow parses what is left.
+Currency signs, percent signs and thousands marks are removed here, and Arrow parses what is left.
 """
 
 import re
@@ -26,7 +26,7 @@ def is_number(text: str) -> bool:
 
 
 def read_numbers(rows: Rows, role: str, are_whole: bool = False) -> NDArray[np.float64]:
-    """NaN where a cell is empty. If the numbers `are_whole`, 1.200 may mean twelve hundred."""
+    """A column as floats, NaN where empty. If they `are_whole`, 1.200 may mean twelve hundred."""
     cells = plain_numbers(rows, role, are_whole) if is_text(rows.cells[role]) else rows.cells[role]
     numbers = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     rows.refuse(role, np.isinf(numbers), "is not a number")
@@ -48,7 +48,7 @@ def plain_numbers(rows: Rows, role: str, are_whole: bool = False) -> Any:
     if shows_point != shows_comma:
         by_point = by_point & ~(is_open & shows_comma)
     elif is_open.any() and (are_whole or shows_comma or matches(texts, ",").any()):
-        # Beside numbers such as 12 they hold thousands, or else that would be written 12,000.
+        # Beside a plain 12, 1,200 is twelve hundred: with three decimals, 12 would be 12,000.
         marks = set(re.findall("[.,]", "".join(texts.filter(is_open).to_pylist())))
         others = matches(texts.filter(~is_open & ~is_empty), r"^[+-]?\d{1,3}$")
         if len(marks) > 1 or not (len(others) and others.all()):

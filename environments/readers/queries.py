@@ -1,4 +1,4 @@
-"""Read ranking files as tables of queries."""
+"""Read learning-to-rank files (LETOR or SVMlight), and group their documents by query."""
 
 import re
 from collections.abc import Sequence
@@ -107,6 +107,7 @@ def _group_sizes(side: Path, path: Path, lines: NDArray[np.int64], encoding: str
 
 
 def _table(documents: Documents, groupings: list[_Grouping]) -> QueryTable:
+    """Bring each query's rows together, fill in NULL features, and raise negative labels to 0."""
     features, labels = documents.features, documents.labels
     ids, notes = _distinct_ids(groupings)
     offsets = np.cumsum([0, *(len(grouping.ids) for grouping in groupings)])

@@ -1,6 +1,6 @@
 """Say which column of a table plays which role, such as the user or the time.
 
-A role is given by --columns or by a usual heading. Where those leave it open, the table is refused.
+A role is given by --columns or by a usual heading. If two headings fit it, the table is refused.
 """
 
 from regretlab.environments.readers.columns import Headings, heading_key, matching_columns
@@ -10,7 +10,7 @@ from regretlab.simulator.errors import InputError
 
 OR = "|"  # in `item=shown|clicked`, the second column fills the empty cells of the first
 _SYNONYMS = {"name": "item", "timestamp": "time", "day": "date"}
-_FIRST_OF_SEVERAL = ("activity", "session", "month", "year")  # rivals for these are not refused
+_FIRST_OF_SEVERAL = ("activity", "session", "month", "year")  # of several matches, the first wins
 # Exports whose headings alone would mislead: the headings that reveal each, and its --columns.
 _KNOWN_EXPORTS = {
     "OpenSearch UBI": ("queryid userquery", {"request": "query_id", "query": "user_query"}),
@@ -52,7 +52,7 @@ def find_roles(
     """The position of each role's column.
 
     `chosen` is what --columns says, where "none" drops a role. A column that only fills the gaps
-    of another gets a role such as `item|1`. `remedy` ends the refusal of two rival headings.
+    of another gets a role such as `item|1`. `remedy` is the advice if two headings fit a role.
     """
     chosen = chosen or {}
     positions: dict[str, int] = {}

@@ -1,6 +1,6 @@
-"""The columns that were read from a table, with the line of each row.
+"""`Rows` holds a table's columns by role ("user", "item", ...), with each row's line number.
 
-Readers skip, refuse and doubt rows through this class, so that every message names its place.
+Readers skip rows, reject cells and record suspicions through it, so messages can name the line.
 """
 
 from collections.abc import Sequence
@@ -16,12 +16,12 @@ from numpy.typing import NDArray
 from regretlab.environments.readers.text import counted, first_few, quoted
 from regretlab.simulator.errors import InputError
 
-_PER_FILE = 2**40  # in a table of several files, a row's number also tells its file
+_PER_FILE = 2**40  # with several files, a row's number is file index × this + its line
 _TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "insgesamt")
 
 
 class Doubt(NamedTuple):
-    """A reading that may well be wrong. Unless the user vouches for its column, it is refused."""
+    """A suspicion that a column was misread. The file is refused unless --vouch-for names it."""
 
     column: str  # a role, or a heading
     cause: str  # with the remedy, in whole sentences
@@ -60,7 +60,7 @@ class Rows:
             )
 
     def skip(self, is_skipped: Any, reason: str, remedy: str = "") -> None:
-        """Leave some rows out, and say so. Leaving out the last is an error."""
+        """Drop some rows, and add a note that says so. It is an error if none remain."""
         is_skipped = np.asarray(is_skipped)
         if is_skipped.any():
             self.note_skipped(self.numbers[is_skipped], reason, remedy)
@@ -86,12 +86,12 @@ class Rows:
         self.cells = {role: cells.take(rows) for role, cells in self.cells.items()}
 
     def only(self, role: str, is_kept: NDArray[np.bool_]) -> "Rows":
-        """Some cells of one column. Notes on them are added to these rows' own."""
+        """The kept cells of one column, as `Rows` that share this one's notes and doubts."""
         cells = {role: self.cells[role].filter(is_kept)}
         return replace(self, numbers=self.numbers[is_kept], cells=cells)
 
     def refuse(self, role: str, is_bad: Any, cause: str) -> None:
-        """Stop at the first bad cell of a column, if there is one."""
+        """Raise an `InputError` for the first bad cell of a column, if there is one."""
         is_bad = np.asarray(is_bad)
         if is_bad.any():
             raise self.error(role, int(is_bad.argmax()), cause)
@@ -106,7 +106,7 @@ class Rows:
         return texts.to_pylist(), of_row
 
     def commonest(self, role: str, most: int = 12) -> str:
-        """The usual texts of a column with their counts, for a message."""
+        """The most frequent texts of a column with their counts, for a message."""
         texts, of_row = self.distinct(role)
         counts = np.bincount(of_row)
         order = np.argsort(-counts, kind="stable")

@@ -1,4 +1,7 @@
-"""Parse the lines `label qid:id index:value ... # comment` of a ranking file."""
+"""Parse the lines `label qid:id index:value ... # comment` of a LETOR or SVMlight ranking file.
+
+For speed, compiled kernels split the bytes into *words* at white space and parse short decimals.
+"""
 
 import mmap
 import re
@@ -21,7 +24,7 @@ from regretlab.simulator.jit.compiling import kernel
 
 _LABEL, _QID, _MALFORMED = -1, -2, -3  # the keys of words that are not features
 _NEWLINE, _SPACE, _HASH, _MINUS, _POINT, _ZERO, _NINE, _COLON, _Q, _I, _D = b"\n #-.09:qid"
-_EXACT_DIGITS = 15  # such a whole number and its power of ten are exact, so their quotient is right
+_EXACT_DIGITS = 15  # up to here, digits and power of ten are exact floats, so division is right
 _LARGEST_FLOAT = 1.797e308  # however many digits are written; Istella's mark for a missing value
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(_EXACT_DIGITS + 1)])
 
@@ -135,7 +138,7 @@ class _Block:
         return qids
 
     def _read_other_numbers(self) -> None:
-        """Exponents and long decimals take more than a division to round as float() does."""
+        """Parse NULLs, exponents and long decimals, which one division cannot round as float()."""
         words = np.flatnonzero(np.isnan(self.words.values) & (self.words.keys != _QID))
         if not len(words):
             return
@@ -171,7 +174,7 @@ class _Block:
 
 
 def _releasable_zeros(rows: int, columns: int) -> NDArray[np.float64]:
-    """Memory that the system gets back once it is dropped, which malloc does not promise."""
+    """Zeros whose memory returns to the system when dropped, which malloc does not promise."""
     memory = mmap.mmap(-1, 8 * rows * columns + 1, access=mmap.ACCESS_COPY)
     return np.frombuffer(memory, np.float64, rows * columns).reshape(rows, columns)
 

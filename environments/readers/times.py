@@ -1,6 +1,6 @@
-"""Read a column of times as whole nanoseconds, so that none loses its place in the order.
+"""Read a column of times as integer nanoseconds, so that rounding cannot change their order.
 
-Times are dates, which `dates.py` reads, or numbers, whose unit goes by their size.
+Times are dates, which `dates.py` reads, or numbers, whose unit is inferred from their size.
 """
 
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ from regretlab.simulator.errors import InputError
 SECOND = 10**9
 PERIODS = ("day", "week", "month", "year")  # into which results can be divided
 RECENT = (631_152_000, 4_102_444_800)  # the years 1990 to 2100, in seconds
-RECENT_SPREADSHEET_DAYS = (32_874, 73_051)
+RECENT_SPREADSHEET_DAYS = (32_874, 73_051)  # the same years, as a spreadsheet's day numbers
 
 _UNITS = {
     SECOND: "seconds",
@@ -31,7 +31,7 @@ _UNITS = {
 }
 _UNIT_STARTS = [5e9, 1e11, 1e14, 1e17]  # the sizes from which each finer unit is meant
 _SPREADSHEET_1970 = 25_569
-_MOST_DAYS = 100_000  # that a column of days counts
+_MOST_DAYS = 100_000  # larger numbers are not read as days
 _WRITTEN_NUMBER = rf"^({NUMBER}|\d{{1,3}}([,.' ]\d{{3}})+([.,]\d+)?|\d+,\d+)$"
 _DATE_IN_DIGITS = r"^(19|20)\d\d(0[1-9]|1[012])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){2})?$"
 # Other dates without punctuation could as well be numbers.
@@ -104,7 +104,7 @@ def _from_days(days: NDArray[Any]) -> Nanoseconds:
 
 
 def _whole_and_fraction(rows: Rows, role: str) -> tuple[NDArray[np.int64], Any]:
-    """In two parts, as a float cannot hold ten digits of seconds and nine of a second."""
+    """Each number's whole part and fraction, since one float cannot hold 10 + 9 digits."""
     cells = rows.cells[role]
     is_digits = pc.all(pc.ascii_is_decimal(cells)).as_py()
     if not is_digits and not _all_match(cells, f"^{NUMBER}$"):

@@ -1,4 +1,4 @@
 """Read impression logs, which say what was shown, where, and what of it was clicked.
 
-A *request* is one page for one query, and a *slot* is one item on it. `logs.py` calls the others.
+A *request* is one page for one query, and a *slot* is one item on it. Start at `logs.py`.
 """

@@ -1,6 +1,7 @@
 """Count how often an impression log shows each item at each position, for each query.
 
-Such a triple is a *cell*. The estimators take their propensities and weights from these counts.
+Such a triple is a *cell*, and each showing of it is a *slot*. Off-policy estimators take their
+propensities (the chance that an item is shown at a position) and weights from these counts.
 """
 
 import functools
@@ -15,7 +16,7 @@ from regretlab.simulator.protocols import Floats, Ints
 if TYPE_CHECKING:
     from regretlab.environments.readers.impressions.dataset import Impressions
 
-CLEAR = 3.3  # standard errors, which chance exceeds once in a thousand times
+CLEAR = 3.3  # a significance threshold in standard errors: two-sided p = 0.001
 
 
 def numbered(codes: Ints) -> tuple[Ints, Ints]:
@@ -28,7 +29,11 @@ def numbered(codes: Ints) -> tuple[Ints, Ints]:
 
 
 class Cells:
-    """Its arrays go by cell, unless they say otherwise. A place is a query with a position."""
+    """The counts, in arrays by cell. A *place* is a (query, position), which items share.
+
+    `shown` counts a cell's slots, `shares` is their fraction of all slots at its place, and
+    `of_slot` gives each slot's cell.
+    """
 
     def __init__(self, log: "Impressions") -> None:
         self.codes, self.of_slot = numbered(log.pairs * log.page_length + log.positions)
@@ -42,23 +47,27 @@ class Cells:
 
     @functools.cached_property
     def propensities(self) -> Floats:
-        """P(d, k): the harmonic mean of the logged propensities or, without any, the share."""
+        """By cell: the harmonic mean of its logged propensities or, without any, its share."""
         if self._logged is None:
             return self.shares
         return self.shown / sums_by(self.of_slot, 1 / self._logged)
 
     @functools.cached_property
     def weights(self) -> Floats:
-        """v = P(d, k)/p, by slot. It makes those who saw a cell stand for all who asked."""
+        """By slot: its cell's propensity over its own logged one; `v` in docs/impressions.md.
+
+        It reweights the requests that showed a cell to represent all requests of the query.
+        """
         if self._logged is None:
             return np.ones(len(self.of_slot))
         return self.propensities[self.of_slot] / self._logged
 
     def excess_weight(self) -> float:
-        """How many times as often as their propensities allow the cells recur; 1 unless clear.
+        """The factor by which cells recur more often than their logged propensities p allow.
 
-        Given one slot of a cell, each other slot of its place adds at most 1 to the cell's sum of
-        1/p, on average. That holds however few of the candidates the log shows.
+        It is 1 unless it is significantly above 1.25. Given one slot of a cell, each other slot of
+        its place adds at most 1 to the cell's sum of 1/p, on average. That holds however few of
+        the candidates the log shows.
         """
         assert self._logged is not None
         weights = (self.shown - 1)[self.of_slot] / self._logged

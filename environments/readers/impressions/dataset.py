@@ -1,4 +1,8 @@
-"""An impression log as arrays by request, by slot and by pair of a query and an item."""
+"""An impression log in memory: which items were shown at which positions, and which were clicked.
+
+A *request* is one page shown for a query, and a *slot* is one item on that page. A *pair* is a
+query with one of its candidate items. Each array has an entry per request, per slot or per pair.
+"""
 
 import functools
 import hashlib
@@ -14,12 +18,13 @@ from regretlab.environments.readers.text import counted, normalise_id
 from regretlab.simulator.protocols import Floats, Ints
 
 Flags = NDArray[np.bool_]
+# A log is deterministic if the share of propensities above `_CERTAIN` exceeds `_MOST_CERTAIN`.
 _CERTAIN, _MOST_CERTAIN = 0.99, 0.8
 
 
 @dataclass(frozen=True)
 class Ids:
-    """The different ids of a column, sorted, and the form in which they are compared."""
+    """A column's distinct ids, sorted. `key` normalises a text before it is looked up."""
 
     texts: list[str]
     key: Callable[[str], str] = normalise_id
@@ -35,22 +40,19 @@ class Ids:
 
 @dataclass(frozen=True, kw_only=True)
 class Impressions:
-    """Requests in time order, each with its slots from the top down.
-
-    A slot is one item shown. A pair is a query with one of its candidates.
-    """
+    """Requests in time order, each with its slots from the top down."""
 
     # By request:
     starts: Ints  # request r has the slots starts[r]:starts[r + 1]
-    queries: Ints
-    users: Ints | None
+    queries: Ints  # indexes into `query_ids`
+    users: Ints | None  # None if the log has no user column
     context: dict[str, Column] = field(default_factory=dict)  # the columns of --features
-    segments: dict[str, Column] = field(default_factory=dict)
+    segments: dict[str, Column] = field(default_factory=dict)  # the columns of --segment
     # By slot:
-    pairs: Ints
+    pairs: Ints  # indexes into `pair_queries` and `pair_items`
     positions: Ints  # from 0
     clicks: Flags
-    propensities: Floats | None
+    propensities: Floats | None  # the logged probability of showing this item at this position
     # By pair, sorted by query and then by item:
     pair_queries: Ints
     pair_items: Ints
@@ -90,6 +92,7 @@ class Impressions:
 
     @functools.cached_property
     def cells(self) -> Cells:
+        """How often each (query, item, position) triple, called a cell, was shown."""
         return Cells(self)
 
     @functools.cached_property
@@ -99,7 +102,10 @@ class Impressions:
 
     @property
     def is_deterministic(self) -> bool:
-        """Whether most slots were sure to hold their item."""
+        """Whether the logging policy hardly varied its pages: most propensities are nearly 1.
+
+        If none were logged, each item's observed share of its query and position stands in.
+        """
         cells, given = self.cells, self.propensities
         if given is None and self.page_length == 1:
             return False
@@ -108,7 +114,7 @@ class Impressions:
 
     @property
     def units(self) -> Ints:
-        """For each request, the independent unit that it belongs to: its user, or else itself."""
+        """Each request's independent sampling unit: its user, or itself if no two users differ."""
         users = self.users
         return np.arange(self.n_requests) if users is None or not np.ptp(users) else users
 
@@ -121,17 +127,20 @@ class Impressions:
 
     @functools.cached_property
     def digest(self) -> str:
-        """A digest of what was shown and clicked, in whatever format it was saved."""
+        """A hash of the page sizes, query numbers, positions and clicks, whatever the file format.
+
+        The items are not hashed, so logs that differ only in their items have the same digest.
+        """
         arrays = (self.starts, self.queries, self.positions, self.clicks)
         return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
 
     def each_segment(self) -> Iterator[tuple[str, str, Flags]]:
-        """For each segment: its column, its value, and which requests have that value."""
+        """For each value of each --segment column: the column, the value and its requests' mask."""
         for name, (values, codes) in self.segments.items():
             yield from ((name, one or "(empty)", codes == at) for at, one in enumerate(values))
 
     def take(self, is_kept: Flags) -> "Impressions":
-        """These requests, with all the pairs."""
+        """A log of only the kept requests. The pairs stay as they are."""
         slots = is_kept[self.requests]
         context, segments = (
             {name: Column(one.values, one.codes[is_kept]) for name, one in columns.items()}

@@ -1,4 +1,7 @@
-"""Read an impression log whose clicks are events of their own, and join each to its slot."""
+"""Read an impression log in which clicks are rows of their own, apart from the rows of views.
+
+Each click is joined, by request id and item, to its *slot*: the item as shown on that page.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -47,7 +50,7 @@ def read_events(source: Any, options: LogOptions) -> LogRows:
 
 
 def _read_file(source: Any, options: LogOptions) -> LogRows:
-    """Kinds of event differ in their columns, so one that this file lacks counts as empty."""
+    """Read one file. A column that it lacks may count as empty, since kinds of event differ."""
     table, chosen = open_log(source, options, IMPRESSIONS)
     roles = impression_roles(table, chosen | {"click": "none"}, options.time_format)
     if "request" not in roles:

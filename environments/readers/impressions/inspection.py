@@ -1,4 +1,4 @@
-"""Recognise an impression log, and say what was understood of it."""
+"""Recognise an impression log (items shown, with their clicks), and summarise it for `inspect`."""
 
 from typing import Any
 

@@ -1,4 +1,7 @@
-"""Join an impression log with the table that describes its items."""
+"""Attach the table of --items to an impression log, and add its items to the queries' candidates.
+
+A *candidate* is an item that may be ranked for a query, whether or not the log ever shows it.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +19,7 @@ from regretlab.simulator.protocols import Ints
 def with_items(log: Impressions, table: ItemTable, path: Path, rows: Rows) -> Impressions:
     """The log with the table of --items, whose items become candidates even if never shown.
 
-    That needs a query for each: the one in the table's row, or the log's only one.
+    An item is added to the query in its row of the table, or else to the log's only query.
     """
     rows.notes += table.notes
     note_coverage(rows, path, table_keys(log, table), table.positions, "attributes")
@@ -35,7 +38,7 @@ def with_items(log: Impressions, table: ItemTable, path: Path, rows: Rows) -> Im
 
 
 def with_candidates(log: Impressions, queries: Ints, items: list[str]) -> Impressions:
-    """The log with each of these items as a candidate for the query beside it."""
+    """The log with `items[i]` added as a candidate for `queries[i]`."""
     item_ids = Ids(sorted({*log.item_ids.texts, *items}), log.item_ids.key)
     logged = log.pair_queries * len(item_ids) + item_ids.find(log.item_ids.texts)[log.pair_items]
     codes = np.union1d(logged, queries * len(item_ids) + item_ids.find(items))

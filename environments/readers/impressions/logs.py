@@ -1,4 +1,7 @@
-"""Read an impression log, and gather its rows into requests."""
+"""Read an impression log (what was shown, where, and what was clicked) into `Impressions`.
+
+Rows are grouped into *requests*, each one page for one query. A *slot* is one item on a page.
+"""
 
 from dataclasses import replace
 from pathlib import Path, PurePath
@@ -54,6 +57,7 @@ def read_impressions(source: Any, **settings: Any) -> Impressions:
 
 
 def _log_of(read: LogRows, options: LogOptions) -> Impressions:
+    """Parse the columns, and sort the rows into pages."""
     rows = read.rows
     times = slot_cells.read_time_order(read, options) if "time" in rows.cells else None
     item_ids, items = slot_cells.read_ids(read, "item", options)

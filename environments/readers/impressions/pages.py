@@ -1,4 +1,7 @@
-"""Gather the slots of an impression log into pages: one for each request, in time order."""
+"""Group an impression log's rows into pages, in time order and each from the top down.
+
+A row is a *slot*: one item shown at one position. The slots of one *request* make one page.
+"""
 
 from typing import NamedTuple
 
@@ -13,13 +16,13 @@ from regretlab.simulator.regret import MAX_K
 
 
 class Pages(NamedTuple):
-    order: Ints | slice  # the rows that count, page by page and from the top down
-    starts: Ints  # of each page in that order, and then their end
-    clicks: Flags  # in that order
+    order: Ints | slice  # the rows without repeats, page by page and from the top down
+    starts: Ints  # page p has the entries starts[p]:starts[p + 1] of `order`
+    clicks: Flags  # for each entry of `order`
 
 
 def read_requests(rows: Rows, queries: Ints, users: Ints | None) -> Ints:
-    """Each row's request, numbered by first appearance. One id may serve several users' pages."""
+    """Each row's request, numbered by first appearance. An id is split by query and by user."""
     if "request" not in rows.cells:
         rows.note("has no request column, so each row is a request of its own.")
         return np.arange(len(rows))
@@ -33,7 +36,7 @@ def read_requests(rows: Rows, queries: Ints, users: Ints | None) -> Ints:
 
 
 def in_time_order(requests: Ints, times: Ints) -> Ints:
-    """The requests numbered anew, by their earliest rows."""
+    """Renumber the requests by the time of their earliest row."""
     earliest = np.full(requests.max() + 1, times.max())
     np.minimum.at(earliest, requests, times)
     return np.argsort(np.argsort(earliest, kind="stable"))[requests]
@@ -63,7 +66,7 @@ def gather(rows: Rows, requests: Ints, positions: Ints, items: Ints, clicks: Fla
 
 
 def own_users(users: Ints) -> Ints:
-    """The users of the requests, numbered anew so that each unknown visitor is one more user."""
+    """Renumber the requests' users, giving each request of an unknown user (−1) a new one."""
     return numbered(np.where(users < 0, users.max() + 1 + np.arange(len(users)), users))[1]
 
 
@@ -75,7 +78,7 @@ def _varies(codes: Ints, requests: Ints) -> bool:
 
 
 def _check_repeats(rows: Rows, order: Ints, is_repeat: Flags, items: Ints) -> None:
-    """A slot may come again, as in a log with a row for each view and another for each click."""
+    """Refuse two items in one slot. Note mere repeats, such as a view's row and its click's."""
     is_clash = np.zeros(len(rows), bool)
     is_clash[order] = is_repeat & (np.diff(items[order], prepend=-1) != 0)
     cause = (

@@ -1,4 +1,7 @@
-"""Read a ranker that is given as a table of query, item and score, or as a TREC run."""
+"""Read a ranker's precomputed scores, from a table of query, item and score or from a TREC run.
+
+The scores are aligned with the data's *pairs*: each query with each of its candidate items.
+"""
 
 import re
 from pathlib import Path
@@ -45,12 +48,12 @@ class Pairs(NamedTuple):
 
 
 class Scores(NamedTuple):
-    """A ranker's scores: for all the pairs, and then for other items it lists for their queries."""
+    """A ranker's scores: one for each pair, then one for each listed item that is no candidate."""
 
     queries: Ints
     values: Floats  # −∞ for a pair that is not listed
     notes: list[str]
-    others: list[str]  # the items that follow the pairs
+    others: list[str]  # the ids of those listed items that are no candidates
 
 
 def read_scores(source: Any, pairs: Pairs, encoding: str = "utf-8") -> Scores:
@@ -120,7 +123,7 @@ def _found(rows: Rows, role: str, ids: Ids) -> Ints:
 
 
 def _item_codes(rows: Rows, ids: Ids) -> Ints:
-    """Unknown items are numbered after the known ones."""
+    """Each row's item as a position in `ids`. Unknown items are numbered after the known ones."""
     texts, of_row = rows.distinct("item")
     codes = ids.find(texts)
     return np.where(codes < 0, len(ids) + np.arange(len(texts)), codes)[of_row]

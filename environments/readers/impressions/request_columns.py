@@ -1,4 +1,7 @@
-"""Read the columns of --features and --segment, which have one value for each request."""
+"""Read an impression log's columns that have one value for each request, that is, each page shown.
+
+They are the context for learners (--features) and the groups to split results by (--segment).
+"""
 
 import numpy as np
 import pandas as pd
@@ -20,9 +23,9 @@ _PERIODS = {"day": ("D", 10), "week": ("W", 10), "month": ("M", 7), "year": ("Y"
 def request_columns(
     read: LogRows, options: LogOptions, slots: Ints, starts: Ints
 ) -> tuple[dict[str, Column], dict[str, Column]]:
-    """The features and the segments.
+    """The columns of --features and those of --segment, by name.
 
-    `slots` are the rows that count, and request r has those from `starts[r]` on.
+    `slots` lists the rows page by page: request r has `slots[starts[r]:starts[r + 1]]`.
     """
     context = {name: _column(read, name, "--features", slots, starts) for name in options.features}
     segments = {
@@ -55,7 +58,7 @@ def _column(read: LogRows, name: str, flag: str, slots: Ints, starts: Ints) -> C
 
 
 def _period(read: LogRows, name: str, options: LogOptions, firsts: Ints) -> Column:
-    """Each request's day, week, month or year, which is called by its start in UTC."""
+    """Each request's day, week, month or year, labelled by its start in UTC."""
     rows = read.rows
     if "time" not in rows.cells:
         raise InputError(f"{rows.source}: --segment {name} needs a column of times.")

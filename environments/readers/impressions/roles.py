@@ -50,7 +50,7 @@ _REMEDY = "Name them by heading or number with --columns item=COLUMN,position=CO
 
 
 def impression_roles(table: Table, chosen: dict[str, str], pattern: str | None) -> dict[str, int]:
-    """The position of each role. `chosen` is from --columns, and `pattern` from --time-format."""
+    """Each role's column. `chosen` is from --columns, and `pattern` from --time-format."""
     roles = find_roles(table, IMPRESSIONS, _REMEDY, chosen)
     if "item" not in roles:
         raise lacking(table, "item")
@@ -59,6 +59,7 @@ def impression_roles(table: Table, chosen: dict[str, str], pattern: str | None) 
 
 
 def lacking(table: Table, role: str) -> InputError:
+    """The error for a table in which no column was found for this role."""
     advice = {
         "position": " If each request's rows are in the order shown, give position=none.",
         "click": " If clicks are rows of their own, say which with --clicks-where.",
@@ -69,7 +70,7 @@ def lacking(table: Table, role: str) -> InputError:
 
 
 def holds_lists(table: Table, roles: dict[str, int]) -> bool:
-    """Whether a row is a whole page. A title with spaces or commas is no list."""
+    """Whether each row holds a whole page as lists. A title with spaces or commas is no list."""
     items, positions, clicks = (
         [cell.replace(LIST_MARK, "|") for cell in table.sample(roles[role])]
         if role in roles

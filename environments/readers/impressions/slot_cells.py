@@ -1,4 +1,7 @@
-"""Read the columns of an impression log's slots: ids, users, times, positions and propensities."""
+"""Parse and check an impression log's ids, users, times, positions and propensities.
+
+Each row is a *slot*: one item shown at one position. A *role* is a column's meaning, like "item".
+"""
 
 from collections.abc import Callable
 
@@ -21,7 +24,7 @@ _ROUNDING = 1e-6  # by which a propensity that was summed up may exceed 1
 
 
 def id_form(read: LogRows, role: str, options: LogOptions) -> Callable[[str], str]:
-    """The form in which a role's cells are compared: ids keep their case, typed words do not."""
+    """The function that normalises a role's cells: ids keep their case, typed words do not."""
     heading = read.heading(role)
     are_words = holds_words(heading) or (role == "query" and not holds_ids(heading))
     are_words &= heading_key(heading) != "qid"
@@ -52,12 +55,12 @@ def read_users(rows: Rows) -> Ints | None:
 
 
 def read_time_order(read: LogRows, options: LogOptions) -> Ints:
-    """Numbers in the order of the rows' times. Their unit does not matter."""
+    """A sort key for each row's time. Its unit is not specified."""
     rows, column = read.rows, read.rows.cells["time"]
     if not (is_text(column) or pa.types.is_date(column.type) or options.time_format):
         numbers = column.to_numpy()
         numbers = numbers.view(np.int64) if numbers.dtype.kind == "M" else numbers
-        # A 0 among dates stands for no time, which the slower way through text finds.
+        # A 0 among real dates means "no time". Only the slower text parser below skips those.
         if numbers.dtype != object and (numbers.min() > 0 or numbers.max() < RECENT[0]):
             return numbers
     rows.cells["time"] = column.cast(pa.large_string())

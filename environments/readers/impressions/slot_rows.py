@@ -72,7 +72,10 @@ def read_slot_file(source: Any, options: LogOptions) -> LogRows:
 
 
 def _expand_pages(rows: Rows, click_heading: str) -> None:
-    """Clicks are a 0 or 1 for each item, the clicked items or, if so headed, their positions."""
+    """Turn each row that lists a page into a row for each item, with its click.
+
+    A page's clicks are a 0 or 1 for each item, the clicked items or, if so headed, their positions.
+    """
     pages = _parse_lists(rows.cells["item"])
     rows.skip(is_empty := lengths(pages) == 0, "with an empty page")
     pages = pages.filter(~is_empty)
@@ -82,14 +85,14 @@ def _expand_pages(rows: Rows, click_heading: str) -> None:
 
 
 def expand_events(rows: Rows) -> bool:
-    """Make a row of each item of an event such as `a|b|c`. Returns whether there was any."""
+    """Split each event that lists items, as `a|b|c`, into a row each. Returns whether any did."""
     if has_lists := bool(matches(rows.cells["item"], rf"^\[|\||{LIST_MARK}").any()):
         _expand(rows, _parse_lists(rows.cells["item"]), ~np.asarray(rows.cells["click"]))
     return has_lists
 
 
 def note_stray_clicks(rows: Rows, role: str, strays: Ints, n_clicks: int, cause: str) -> None:
-    """Count the clicks on nothing that was shown, or refuse them if they are most of all clicks."""
+    """Note the clicks on items that were not shown. Refuse the log if most clicks are such."""
     if 2 * len(strays) > n_clicks:
         raise rows.error(role, int(strays[0]), cause)
     if len(strays):
@@ -107,7 +110,7 @@ def _expand(rows: Rows, pages: Any, is_page: Flags) -> None:
 
 
 def _parse_lists(cells: Any) -> Any:
-    """`a|b`, `a, b`, `a b` and `["a", "b"]` are one list. One mark parts all cells of a column."""
+    """Parse cells like `a|b`, `a, b`, `a b` or `["a", "b"]`. A column has just one separator."""
     texts = pc.replace_substring_regex(cells.cast(pa.string()), _BRACKETS, r"\1")
     texts = pc.replace_substring_regex(texts, _NUMPY_SCALAR, r"\1").combine_chunks()
     marks = (one for one in (LIST_MARK, *"|;,") if pc.any(pc.match_substring(texts, one)).as_py())
@@ -143,6 +146,6 @@ def _slot_clicks(rows: Rows, pages: Any, clicks: Any, heading: str) -> Any:
 
 
 def _keys(owners: Ints, members: Any) -> Any:
-    """A text for each member that also tells its row."""
+    """A join key for each list member: its row number and its text."""
     parts = (pa.array(owners).cast(pa.string()), members.cast(pa.string()))
     return pc.binary_join_element_wise(*parts, " ")

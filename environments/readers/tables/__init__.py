@@ -22,7 +22,7 @@ def open_table(
 ) -> Table:
     """Find a table's columns, without reading all its rows yet.
 
-    `headings` are the keys by which the header of a text is recognised. For the roles in `typed`,
+    `headings` are the normalised headings that reveal a text's header. For the roles in `typed`,
     numbers and times in Parquet or a DataFrame are not turned into text, which saves time. With
     `split_at_spaces`, spaces separate the columns of a text that has no other separator.
     """

@@ -85,7 +85,7 @@ class DelimitedTable(Table):
         return rows
 
     def _blocks(self, above: list[int]) -> Iterator[tuple[int, bytes]]:
-        """Blocks of whole rows, each with its first line. Lines over the table go into `above`."""
+        """Blocks of whole rows, each with its first line. Skipped title lines go to `above`."""
         rest, line = b"", self.layout.first_line
         for start, block in text_blocks(self.path, self.encoding):
             *titles, block = block.split(b"\n", max(0, self.layout.first_line - start))
@@ -104,7 +104,7 @@ class DelimitedTable(Table):
             )
 
     def _without_padding(self, text: bytes) -> bytes:
-        """pyarrow takes a separator of one character, and a quote only straight after it."""
+        """Rewrite text for pyarrow, which needs one-character separators and unpadded quotes."""
         separator = self.layout.separator.encode()
         if separator == b"::":
             return text.replace(separator, b"\x1f")
@@ -115,7 +115,7 @@ class DelimitedTable(Table):
         return text
 
     def _end_of_whole_rows(self, text: bytes) -> int:
-        """Where the first row starts whose quotes are not closed. pyarrow would not object."""
+        """The offset of the first row with an unclosed quote, which pyarrow would let pass."""
         if not self.has_quoting or b'"' not in text:
             return len(text)
         separator = self.layout.separator
@@ -185,7 +185,7 @@ class DelimitedTable(Table):
         }
 
     def _trimmed(self, cells: Any) -> Any:
-        """Without the spaces around each cell, and the quotes that a program put there."""
+        """Strip the spaces around each cell, and the quotes that a program put there."""
         cells = tidy(cells)
         if self.has_quoting or not pc.any(pc.starts_with(cells, '"')).as_py():
             return cells
@@ -206,7 +206,7 @@ def _heights(cells: Any, text: bytes) -> Ints:
 
 
 def _check_line_breaks(rows: Rows, lines: list[int]) -> None:
-    """Two stray quotes make one cell of the lines between them. Only free text may have lines."""
+    """Refuse line breaks outside free text: two stray quotes merge the lines between them."""
     for role, cells in rows.cells.items():
         if role != "title" and not role.endswith(value_role("")):
             cause = "runs over several lines. Check the quotes that start here"

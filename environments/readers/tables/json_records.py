@@ -34,7 +34,7 @@ def holds_json(path: Path, encoding: str) -> bool:
 
 
 class JsonTable(Table):
-    """Its columns are the keys of the first megabyte of lines, or of the whole array."""
+    """A JSON file whose columns are the keys in its first megabyte, or in its whole array."""
 
     def __init__(self, path: Path, encoding: str) -> None:
         self.path, self.source, self.encoding = path, str(path), encoding

@@ -37,7 +37,7 @@ class Layout(NamedTuple):
 def find_layout(
     path: Path, encoding: str, headings: set[str], separator: str | None = None
 ) -> Layout:
-    """`headings` are the keys that a header is likely to have."""
+    """Guess the layout from the first lines. `headings` are the likely headings, normalised."""
     texts = (
         text for _, block in text_blocks(path, encoding) for text in io.StringIO(block.decode())
     )
@@ -80,14 +80,14 @@ def _fit(texts: dict[int, str], separator: str, headings: set[str]) -> tuple[int
     known = max(_count_headings(row, headings) for row in rows)
     known = known if known > 1 else 0
     agreeing = max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
-    if separator == "\t":  # is never part of a name, and also stands for a single column
+    if separator == "\t":  # a tab is never part of a name, and is the default for one column
         return known, agreeing or 0.5, True
     is_common = 2 * sum(separator in text for text in texts.values()) > len(texts)
     return known, max(agreeing, 1) * is_common, _usual_width(rows) > 2
 
 
 def _find_header(lines: Lines, headings: set[str]) -> tuple[int, bool]:
-    """The number of the header's line or 0, and whether it has two signs of being a header."""
+    """The header's line number, or 0 if there is none, and whether that finding is sure."""
     best = max(lines, key=lambda number: _count_headings(lines[number], headings))
     known, width = _count_headings(lines[best], headings), _usual_width(lines.values())
     full = [number for number, row in lines.items() if len(row) >= width]

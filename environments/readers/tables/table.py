@@ -1,4 +1,7 @@
-"""What every table offers a reader, whatever its format: headings, samples and rows."""
+"""The base class of an opened table in any format: its headings, sample cells and rows.
+
+Columns are asked for by *role*, which is what they mean to the reader, such as "user" or "time".
+"""
 
 import re
 from abc import ABC, abstractmethod
@@ -31,7 +34,7 @@ class Table(ABC):
 
     @abstractmethod
     def read(self, positions: dict[str, int], least_cells: int = 1) -> Rows:
-        """The columns at these positions, by role. A line with fewer cells is skipped."""
+        """Read these columns, by role. A line with fewer than `least_cells` cells is skipped."""
 
     def heading(self, at: int) -> str:
         return self.header[at] if self.header else ""

@@ -128,7 +128,7 @@ def _simplified(column: Any) -> Any:
         return column.cast(pa.int64()).cast(pa.timestamp(kind.unit))  # in UTC
     if pa.types.is_floating(kind):
         column = pc.if_else(pc.is_nan(column), None, column)
-        with suppress(pa.ArrowInvalid):  # pandas makes floats of ids that have a gap
+        with suppress(pa.ArrowInvalid):  # pandas turns integer ids into floats if one is missing
             return column.cast(pa.int64())
     return column
 
