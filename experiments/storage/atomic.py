@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -28,6 +29,8 @@ def writing(
 def publish(draft: Path, target: Path, before_renaming: BeforeRenaming | None = None) -> None:
     with draft.open("r+b") as file:
         os.fsync(file.fileno())
+    if target.is_file():  # a private file stays private
+        shutil.copymode(target, draft)
     if before_renaming:
         before_renaming(draft, target)
     draft.replace(target)

@@ -162,6 +162,12 @@ def test_a_failed_save_leaves_the_old_file(monkeypatch):
     assert [file.read_bytes() for file in Path("kept").iterdir()] == [before]
 
 
+def test_a_private_model_stays_private_when_it_is_saved_again():
+    Path("model.npz").touch(0o600)
+    train(LOG, learner="markov", **QUIETLY).save("model.npz")
+    assert Path("model.npz").stat().st_mode & 0o777 == 0o600
+
+
 def test_a_built_in_needs_no_trust(mail):
     results = simulate(learner="perceptron", save_learners=True, **SMALL)
     Path("ran").touch()
