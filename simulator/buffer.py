@@ -26,12 +26,12 @@ class Appender(NamedTuple):
         return self.slots[_LENGTH]
 
     def resized(self, length: int) -> Floats:
-        """All its entries, now so many. The caller fills any that are new."""
+        """Set the length, and return all entries. The caller fills any that are new."""
         self.slots[_LENGTH] = 0
         return self.extend(length)
 
     def extend(self, count: int) -> Floats:
-        """So many new entries at the end, for the caller to fill."""
+        """Add `count` entries at the end, and return them for the caller to fill."""
         self.slots[_LENGTH] += count
         if self.slots[_LENGTH] > self.slots[_CAPACITY]:
             call_python(self.grow)

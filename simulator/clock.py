@@ -40,7 +40,7 @@ def advance(clock: Clock, time: float) -> None:
 
 
 def process_of(component: Any) -> Process | None:
-    """Its `process(env)`, unless the method of that name is plainly for something else."""
+    """The component's simpy process: its method `process(env)`, or None if it has no such one."""
     function = python_function(getattr(type(component), "process", None))
     if not inspect.isfunction(function):
         return None
@@ -75,7 +75,7 @@ class _Environment(simpy.Environment):
 
 
 class Scheduler:
-    """Each owner has an environment of its own, so that a failure can be put down to it."""
+    """Runs each component's process in a simpy environment of its own, to tell which one failed."""
 
     def __init__(self, start_time: float) -> None:
         self._times, self._callback = np.array([start_time, math.inf, math.inf]), self._wake

@@ -1,4 +1,4 @@
-"""Starts the components of a run, and fits them to the loop."""
+"""Starts a run's components (user, learner, measures), and wraps them for the step loop."""
 
 import dataclasses
 from typing import Any
@@ -22,7 +22,7 @@ from regretlab.simulator.protocols import Description, EnvironmentSpec
 
 
 def started(config: Any, world: Description, rng: np.random.Generator) -> Any:
-    """What `start` returns or, if it returns nothing, its owner. A measure need not have one."""
+    """Call `config.start`, if it exists. Returns its result or, if there is none, `config`."""
     if isinstance(world, EnvironmentSpec):
         world = dataclasses.replace(world, true_weights=read_only(world.true_weights))
     state = config.start(world, rng) if hasattr(config, "start") else None
@@ -37,7 +37,7 @@ def describe(spec: EnvironmentSpec, user: Any) -> Description:
 
 
 def needs_ranking(state: Any, config: Any) -> bool:
-    """Whether a learner or a user must have every request ranked. Unless it says not, it must."""
+    """Whether a learner or a user must have every request ranked. The default is True."""
     return getattr(state, "needs_ranking", getattr(config, "needs_ranking", True))
 
 
@@ -46,9 +46,9 @@ def fit_learner(learner: Any, world: Description) -> Any:
 
 
 def fitted(components: Components, measured: Any, k: int) -> tuple[Components, bool]:
-    """The components as the loop calls them, and whether it can be compiled around them.
+    """The components wrapped for the loop, and whether the loop can be compiled with them.
 
-    The learner has been fitted already, and `measured` is the learner that measures see.
+    The learner is wrapped already, and `measured` is the learner that measures see.
     """
     world, user, learner, measures = components
     can_compile = is_compiled(world) and (is_compiled(learner) or type(learner) is PlainLearner)

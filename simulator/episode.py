@@ -1,4 +1,4 @@
-"""A world made ready for one run."""
+"""An episode: a world (the source of requests) set up for one run, with its arrival times."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -38,5 +38,6 @@ class Episode:
     held_out: HeldOut | None = None
     # After the run, and given the learner's world: what a later log needs to go on from this one.
     past: Callable[[Description], Any] | None = None
-    # R·‖w*‖ of the perceptron's bound, where u is a fixed w*·x and R is known.
+    # R·‖w*‖ of the perceptron's regret bound, if utility is w*·x for fixed true weights w*, and
+    # R, the largest discounted sum of a request's feature norms, is known.
     bound_scale: float | None = None

@@ -1,8 +1,9 @@
 """The two operations that a linear learner needs from a request's features: `X·w`, and one row.
 
-Features are a matrix, or a compiled tuple that answers both without building one, through its
-methods `shape()`, `project(weights, scores)` and `add_row(position, scale, total)`. The tuple may
-also know what may be shown, through `n_so_far()`, `has_rules()` and `rule_out(scores)`.
+X has a row per candidate, and w holds the weights. Features are that matrix, or a compiled tuple
+that answers both without building it, through its methods `shape()`, `project(weights, scores)` and
+`add_row(position, scale, total)`. The tuple may also know what may be shown, through `n_so_far()`,
+`has_rules()` and `rule_out(scores)`.
 """
 
 from typing import Any
@@ -57,7 +58,7 @@ def add_row_start(request: Request, position: int, scale: float, total: Floats) 
 
 @shared
 def n_so_far(request: Request) -> int:
-    """How many of the candidates a growing catalogue holds yet. They are the first."""
+    """How many candidates have joined a growing catalogue so far. They come first."""
     return _n_so_far(request.features, len(request.candidates))
 
 

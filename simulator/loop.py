@@ -1,4 +1,7 @@
-"""The one step loop. It is compiled if the world is; otherwise the same source runs in Python."""
+"""The step loop: for each request the learner ranks, the user answers, and the learner is updated.
+
+It is compiled if the world (the source of requests) is. Otherwise the same source runs in Python.
+"""
 
 from typing import Any, NamedTuple
 
@@ -58,9 +61,9 @@ class LoopState(NamedTuple):
     k: int
     depth: int  # how much of each ranking is sorted at once
     records_rank: bool
-    has_one_label: bool  # only what she came for is relevant
+    has_one_label: bool  # only the item that the user wanted is relevant
     sample: Sample
-    ranking: Ranking  # its arrays serve every request, and its key gives theirs
+    ranking: Ranking  # buffers for every request, and the key from which tie-breaks derive
     patience: Patience
     online: OnlineNdcg
     pending: Pending
@@ -161,7 +164,7 @@ def _serve(
         state.patience.judge(request.user, truth.dcg(top), truth.best_dcg)
     state.active[0] = WORLD
     _tell_answer(components.world, answer)
-    if len(top) == 0:  # learners expect a page, so what she came for stands for it
+    if len(top) == 0:  # learners expect a page, so the wanted item stands in for one
         return answer.clicked, answer.clicked, answer.clicked
     return answer.shown, answer.improved, answer.clicked
 

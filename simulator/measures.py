@@ -1,4 +1,7 @@
-"""What is recorded at every step. A plug-in measure has the same two methods as these."""
+"""The measures that are recorded at every step. A plug-in measure also has `start` and `measure`.
+
+U is a ranking's hidden utility, y the page shown, y* the best page, and ȳ the user's improved one.
+"""
 
 from typing import Any, ClassVar, NamedTuple
 
@@ -18,7 +21,7 @@ class Step(NamedTuple):
     feedback: Feedback
     truth: Truth
     learner: Any  # the loop leaves it to what wraps a plug-in measure
-    rank: int  # of what she came for, from 1; 0 where the world offers no catalogue
+    rank: int  # of the item that the user wanted, from 1; 0 where the world offers no catalogue
 
 
 @compiled

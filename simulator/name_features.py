@@ -1,4 +1,4 @@
-"""The columns of a name's feature vector, which name worlds fill and some learners pick from."""
+"""The feature columns of the worlds that recommend given names. Some learners use only a subset."""
 
 PREFIX_LENGTHS, LAGS = 6, 2
 N_PREFIX_FEATURES = PREFIX_LENGTHS * LAGS

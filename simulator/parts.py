@@ -1,4 +1,7 @@
-"""Started learners and users, compiled or not, in the form in which plain plug-ins call them."""
+"""Wrappers that let a plain Python plug-in use another learner or user as a part of itself.
+
+A memo is what a learner's `present` returns beside its page, and gets back with the feedback.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -59,7 +62,7 @@ class LearnerPart:
         return scores.astype(np.float64)
 
     def present(self, request: PlainRequest, scores: ArrayLike) -> tuple[Ints, Any]:
-        """Its page and its memo. An empty page stands for the ranking by score."""
+        """The inner learner's page and memo. An empty page stands for the ranking by score."""
         if not hasattr(self.state, "present"):
             return _NO_PAGE, None
         own = np.array(scores, self._score_type)

@@ -1,4 +1,4 @@
-"""Feedback that is on its way, packed tightly, since millions of answers may be.
+"""Stores delayed feedback until its delivery, packed tightly, since millions of answers may wait.
 
 An answer's record is a run of 8-byte words, which holds:
 
@@ -74,7 +74,7 @@ class Pending(NamedTuple):
         return low if low < len(ids) and ids[low] == request_id else -1
 
     def read(self, request_id: int, number: int) -> tuple[Arrival, Feedback]:
-        """A record is read once, and may be dropped afterwards."""
+        """Unpack a record, and mark it as read so that it may be dropped."""
         start = int(self.starts.values()[number])
         self.starts.values()[number] = -1 - start
         record = self.records.values()[start:]
@@ -145,7 +145,7 @@ def _take(data: np.ndarray, at: int) -> tuple[int, int]:
 
 @kernel
 def _copy(values: np.ndarray, target: np.ndarray, start: int) -> int:
-    """Returns where they end in the target."""
+    """Copy `values` into `target` from `start` on, and return where they end."""
     place = target[start:]
     for i in range(len(values)):
         place[i] = values[i]
@@ -187,11 +187,11 @@ class PendingStore:
 
     @property
     def bytes_per_answer(self) -> float:
-        """The mean of those that it holds now."""
+        """The mean size of the stored answers."""
         return sum(one.values.nbytes for one in self.buffers) / max(1, len(self.buffers[0].values))
 
     def drop_delivered(self, n_waiting: int) -> None:
-        """In place, and only once they are enough to be worth the copying."""
+        """Remove delivered records in place, once there are enough to be worth the copying."""
         ids, starts, records = self.buffers
         if len(ids.values) > (1 + MOST_DELIVERED) * n_waiting + 1000:
             kept, words = _drop_read(ids.values, starts.values, records.values)

@@ -1,4 +1,7 @@
-"""What worlds, users and learners hand one another, and what each of them must do."""
+"""The interfaces of a run's components, and the values that they hand one another.
+
+A world issues requests, a learner scores their candidates, and a simulated user gives feedback.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,10 +19,10 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
-# "ranking": she reorders what she saw. "search": she names an item, seen or not. "clicks".
+# The user reorders what she saw ("ranking"), names any item ("search"), or clicks ("clicks").
 FeedbackKind = Literal["ranking", "search", "clicks"]
 
-# What a world may offer, each with the words for a refusal.
+# The capabilities that a world may have, each with its description for error messages.
 OFFERS = {
     "utility": "a hidden utility, which cannot go with --no-utility",
     "page_utility": "a utility of the whole page",
@@ -86,9 +89,9 @@ class Description:
 class EnvironmentSpec(Description):
     """What a simulated user and a measure are told: the description, and what is hidden."""
 
-    utility_spread: float  # of u about its request's mean; NaN in a world without utility
+    utility_spread: float  # of utilities about their request's mean; NaN without utility
     grades: tuple[float, ...]  # the labels that occur
-    # w* as it stands, which a drift changes in place; empty where the world tells none.
+    # The utility's current weights, which a drift changes in place; empty if the world gives none.
     true_weights: Floats = field(default_factory=lambda: np.empty(0), compare=False)
     click_model: Any = field(default=None, compare=False, repr=False)  # where the world offers one
 
@@ -123,9 +126,11 @@ class Feedback(NamedTuple):
 
 
 class World(Protocol):
-    """One that answers change adds `hear(answer)`, which is about its latest request.
+    """The environment: it issues requests, and knows their hidden truth.
 
-    One that offers `logged_choices` adds `logged(request)`: the position of what she came for.
+    A world whose state depends on the user's answers also defines `hear(answer)`, which is about
+    its latest request. One that offers `logged_choices` defines `logged(request)`: the position of
+    the item that the user chose in the log.
     """
 
     def request(self, arrival: Arrival) -> Request:

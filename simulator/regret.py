@@ -1,4 +1,4 @@
-"""Discounted sums over the top of a ranking: the stuff of utility, DCG and their regrets."""
+"""Sums over the top of a ranking, discounted by 1 / log2(rank + 1), as in DCG and page utility."""
 
 import math
 from typing import Literal
@@ -22,7 +22,7 @@ def gains_of(labels: Floats, gain: Gain) -> Floats:
 
 @kernel
 def discounted_sum(values: Floats, top: Ints) -> float:
-    """Σ g_i · values[top_i]; NaN where there are no values, as in a world without utility."""
+    """Σ DISCOUNTS[i] · values[top[i]]; NaN without values, as in a world without utility."""
     if len(values) == 0:
         return np.nan
     if len(top) > MAX_K:

@@ -27,7 +27,7 @@ def key_for(seed: int, purpose: str) -> int:
 
 
 def skipped(key: int, draws: int) -> int:
-    """The key whose first draw is the one that this key has after so many."""
+    """The key whose draw 0 is this key's draw number `draws`."""
     return (key + draws * _STRIDE + 2**63) % 2**64 - 2**63
 
 

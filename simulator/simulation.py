@@ -163,7 +163,7 @@ class Simulation:
         return scores
 
     def snapshots(self, named: Sequence[Any], other_world: World | None) -> Snapshots:
-        """For its `state`. `other_world` is of another episode, and shares only the data."""
+        """What saves and restores this run. `other_world`, of another episode, shares only data."""
         held_out = self._episode.held_out.requests if self._episode.held_out else ()
         own = (self._state, self._episode.spec.true_weights, *self.generators.values())
         constant = (other_world, *held_out)

@@ -1,4 +1,4 @@
-"""Saves the state of a run, and puts it into a run that has just been started in the same way.
+"""Checkpoints: saves a run's state, and restores it into a run just started with equal settings.
 
 A learner with `get_state` is saved by that. The arrays of other compiled components are filled in
 place, so whatever refers to them stays valid, and those that hold a world's data are not saved.

@@ -1,7 +1,8 @@
 """A learner's state: the named arrays that its `get_state` gives and its `set_state` takes.
 
-An id is only a position in one world's list of items or users. So `get_state` marks the arrays that
-go by id or hold ids, and `resized` moves their entries to the ids of another world.
+A world is the environment that issues requests, such as a replayed log. Each numbers its own items
+and users, so an item's id may differ between two worlds. `get_state` therefore marks the arrays
+that are indexed by id or hold ids, and `resized` renumbers a saved state for another world.
 """
 
 import functools
@@ -71,7 +72,7 @@ def by_user(array: ArrayLike, axis: int = 0) -> np.ndarray:
 
 
 def by_history(array: ArrayLike) -> np.ndarray:
-    """As `by_user`, for entries that mean nothing once her history starts again."""
+    """As `by_user`, for entries that are dropped unless the new world continues the histories."""
     return _by("histories", array, 0)
 
 
@@ -93,7 +94,10 @@ user_ids = functools.partial(_holding, "users")
 
 
 def has_state(learner: Any) -> bool:
-    """A wrapper that only forwards unknown attributes would save its inner learner alone."""
+    """Whether the class itself has both state methods. Forwarded ones do not count.
+
+    A wrapper that only forwards unknown attributes would save its inner learner alone.
+    """
     return all(hasattr(one, name) for one in (learner, type(learner)) for name in STATE_METHODS)
 
 
@@ -107,7 +111,7 @@ def copy_state(state: State, into: State) -> None:
 
 
 def flattened(state: State, prefix: str = "") -> dict[str, np.ndarray]:
-    """Its arrays without their marks, under names such as `network/weights`."""
+    """The state's arrays without their marks, under names such as `network/weights`."""
     arrays: dict[str, np.ndarray] = {}
     for name, value in state.items():
         if not isinstance(name, str) or _SEPARATOR in name:
@@ -122,9 +126,11 @@ def flattened(state: State, prefix: str = "") -> dict[str, np.ndarray]:
 
 
 def resized(arrays: Mapping[str, np.ndarray], untrained: State, moves: Moves | None) -> State:
-    """The state that `flattened` gave as `arrays`, for the learner whose state is `untrained`.
+    """Rebuild a nested state from the saved `arrays` of `flattened`, with a new world's ids.
 
-    Without `moves` the two worlds have the same ids.
+    `untrained` is the state of a learner just started in the new world. Its marked arrays give the
+    new shapes, and the entries of new items and users. Saved entries go to the ids in `moves`, or
+    are dropped if `ABSENT`. Without `moves` the two worlds have the same ids.
     """
     state: State = {name: {} for name, one in untrained.items() if isinstance(one, Mapping)}
     for path, array in arrays.items():
@@ -138,7 +144,7 @@ def resized(arrays: Mapping[str, np.ndarray], untrained: State, moves: Moves | N
 
 
 def unmarked(state: State) -> dict[str, tuple[int, ...]]:
-    """The shapes of the arrays that it does not mark, by their flattened names."""
+    """The shapes of the arrays that are neither indexed by id nor hold ids, by flattened name."""
     shapes: dict[str, tuple[int, ...]] = {}
     for name, value in state.items():
         if isinstance(value, Mapping):

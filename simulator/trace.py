@@ -1,4 +1,4 @@
-"""Keeps the items that each step showed and the user picked, as a measure."""
+"""Records the items that were shown, clicked and improved at each step, by acting as a measure."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""What is hidden from the learner."""
+"""A request's ground truth, which is hidden from the learner: utilities and relevance labels."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -10,17 +10,17 @@ from regretlab.simulator.regret import discounted_sum
 
 @compiled
 class Truth(NamedTuple):
-    """The arrays have an entry per candidate."""
+    """The ground truth of one request. The arrays have an entry per candidate."""
 
     utilities: Floats  # empty in a world without utility
     labels: Floats
     gains: Floats  # what each label is worth in DCG
     best_utility: float
     best_dcg: float
-    wanted: int  # the position of what she came for, or −1
+    wanted: int  # the position of the item that the user came for, or −1
 
     def utility(self, page: Ints) -> float:
-        """U(y) of a page of at most k positions."""
+        """The discounted sum of the utilities on a page of at most k positions."""
         return discounted_sum(self.utilities, page)
 
     def dcg(self, page: Ints) -> float:
@@ -28,7 +28,7 @@ class Truth(NamedTuple):
 
 
 class PageTruth(Truth):
-    """Where a page's utility is no sum over its items. `utilities` are those of each item alone."""
+    """Truth where a page's utility is no sum over items. `utilities` are of each item alone."""
 
     page_utility: Callable[[tuple[int, ...]], float]
     best_page: tuple[int, ...]

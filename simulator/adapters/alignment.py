@@ -1,4 +1,4 @@
-"""Reads a pandas Series by its index, since sorting or grouping may have changed its order."""
+"""Puts scores returned as a pandas Series into the candidates' order, by the Series' index."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,7 +13,7 @@ def has_index(values: Any) -> bool:
 
 
 def in_candidate_order(series: Any, candidates: Ints, names: Sequence[str]) -> np.ndarray:
-    """Its index may hold the candidates' positions, their item ids or their names."""
+    """The values in candidate order. The index may hold positions, item ids or item names."""
     index, values = series.index, series.to_numpy(np.float64)
     labellings = [np.arange(len(candidates)), candidates]
     if names and index.inferred_type == "string":

@@ -31,7 +31,7 @@ _OPERAND_STEPS = (
 
 
 class UnbuiltMatrix:
-    """`request` is a plain one, whose `features` are the built matrix to any code of ours."""
+    """Stands in for `request.features`. Other operands fall back on building the real matrix."""
 
     def __init__(self, request: Any, features: Any) -> None:
         self._request, self._features, self._kind = request, features, kind_of(features)

@@ -81,7 +81,7 @@ def cache_folder() -> Path:
 
 
 def code_file(name: str, key: object, definitions: list[Any]) -> Path:
-    """The entry for compiled code that depends on a key, and on some classes and functions."""
+    """The cache file for compiled code that depends on a key, and on some classes and functions."""
     sources = DEPENDENCIES.digest(
         frozenset(one.__module__ for one in definitions if is_built_in(one))
     )
@@ -91,7 +91,7 @@ def code_file(name: str, key: object, definitions: list[Any]) -> Path:
 
 
 def read_entry(file: Path) -> bytes | None:
-    """None if it is missing or damaged, so that it is made and written again."""
+    """A cache file's content. None if it is missing or damaged, so that it is written again."""
     entry = b""
     with contextlib.suppress(OSError):
         entry = file.read_bytes()
@@ -112,7 +112,7 @@ def write_entry(file: Path, content: bytes) -> None:
 
 @contextlib.contextmanager
 def claim(file: Path | None, waits: bool) -> Iterator[None]:
-    """Keep other processes from making this entry, once none of them is making it."""
+    """Lock a cache entry while making it. Unless `waits`, raise `TimeoutError` if it is locked."""
     with contextlib.ExitStack() as held:
         try:
             if file:
@@ -173,7 +173,7 @@ class KernelCache(NullCache):
 
 
 class CalleeCache(KernelCache):
-    """Keeps what compiled callers link in, so that a new caller need only optimise it."""
+    """Caches the LLVM bitcode that compiled callers link in, so they need only optimise it."""
 
     def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
         entry = self.entry(signature, context.codegen())
@@ -194,7 +194,7 @@ class CalleeCache(KernelCache):
 
 
 def classes_in(thing: Any) -> list[type]:
-    """All that it refers to, however deeply. Pickling is the one walk that misses none."""
+    """All classes that `thing` refers to, however deeply. Only pickling is sure to find all."""
     found: set[type] = set()
 
     class Finder(pickle.Pickler):

@@ -59,7 +59,10 @@ def call_python(address: int, keeper: int = 0, *arguments: Any) -> None:
 
 
 class _Boxing:
-    """numba's own way looks each class up in a pickle, which takes longer than a whole step."""
+    """Turns compiled values into Python objects.
+
+    numba's own way looks each class up in a pickle, which takes longer than a whole step.
+    """
 
     def __init__(self, context: Any, builder: Any, python: Any, keeper: Any) -> None:
         self._context, self._builder, self._python, self._keeper = context, builder, python, keeper
@@ -114,7 +117,7 @@ class _Boxing:
 
 
 def made_once(builder: Any, make: Callable[[], Any]) -> Any:
-    """A borrowed reference to the object that the code of `make` gives at its first use."""
+    """Emit code that makes an object on first use only, and gives a borrowed reference to it."""
     known = cgutils.add_global_variable(builder.module, cgutils.voidptr_t, "object")
     known.linkage, known.initializer = "internal", cgutils.voidptr_t(None)
     with builder.if_then(cgutils.is_null(builder, builder.load(known)), likely=False):

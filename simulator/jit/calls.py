@@ -1,7 +1,7 @@
-"""Types and lowers the calls from compiled code to a kernel.
+"""Lets compiled code call a kernel (a function of ours or of a plug-in that numba compiles).
 
-numba's `overload` fixes the compiler's options once. Here they follow the mode, and a call from
-our code into a plug-in's method makes its inputs read-only.
+This replaces numba's `overload`, which fixes the compiler's options once. Here they follow safe
+mode, and a call from our code into a plug-in's method makes its inputs read-only.
 """
 
 import functools
@@ -27,10 +27,10 @@ _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False}
 
 
 class Callee:
-    """What `key` stands for in compiled code. `choose` picks its source by the argument types.
+    """Registers `key` as callable in compiled code. `choose` picks its source by argument types.
 
-    With the access "reads" it is a method whose other arguments are read-only when we call it.
-    With "writes" it may write even to arrays that its caller holds as read-only.
+    With the access "reads" it is a method whose other arguments are read-only when we call it. With
+    "writes" it may write even to arrays that its caller holds as read-only.
     """
 
     def __init__(
@@ -56,13 +56,13 @@ class Callee:
         lower_builtin(self, types.VarArg(types.Any))(self._lower)
 
     def jit(self, function: Callable[..., Any], **options: Any) -> Any:
-        """A new dispatcher, for the present mode."""
+        """A new numba dispatcher for the function, with the options of safe or of normal mode."""
         built_in = {"boundscheck": True} if is_safe() else FAST
         options |= _OPTIONS | (built_in if self._built_in else CHECKED)
         return numba.njit(**options)(function)
 
     def given(self, arguments: tuple[Any, ...], by_us: bool) -> tuple[Any, ...]:
-        """The values or types of a call's arguments, as the function gets them."""
+        """The arguments, or their types, made read-only or writable. `by_us`: regretlab calls."""
         if self._access == "writes":
             return tuple(with_access(argument, True) for argument in arguments)
         if self._access == "reads" and by_us:
@@ -70,7 +70,7 @@ class Callee:
         return arguments
 
     def result_for(self, signature: Any) -> Any:
-        """What a call in the function that is being compiled was resolved to."""
+        """numba's compile result for a call with this signature, which has been resolved before."""
         arguments = signature.as_function().args
         return self._by_types[arguments, is_safe()].overloads[arguments]
 

@@ -1,4 +1,7 @@
-"""Decorators that let one piece of source serve compiled and interpreted callers alike."""
+"""The decorators that compile with numba: `@kernel` for functions, `@compiled` for named tuples.
+
+A kernel is a compiled function that both Python and other compiled code can call.
+"""
 
 import contextlib
 import functools
@@ -48,7 +51,7 @@ def shared(function: Function) -> Function:
 
 
 def choosing(function: Callable[..., Any]) -> Callable[[Function], Function]:
-    """Decorates what picks, from the argument types, the code that compiled callers get."""
+    """Decorates a chooser: given argument types, it returns the code to compile for `function`."""
 
     def register(choose: Function) -> Function:
         Callee(function, choose, is_built_in(function))
@@ -116,7 +119,10 @@ class _Outermost(event.Listener):
 
 
 class Kernel:
-    """Compiled callers get a copy of their own, without the costly code that unpacks arguments."""
+    """A function that is compiled on first use, once for each combination of argument types.
+
+    Compiled callers get a copy of their own, without the costly code that unpacks arguments.
+    """
 
     def __init__(
         self, function: Callable[..., Any], access: Access = "as given", is_flat: bool = False
@@ -148,7 +154,7 @@ class Kernel:
         return self._dispatcher(for_python=True)
 
     def call_as(self, kind: Hashable, *arguments: Any) -> Any:
-        """A call that spares numba's search for the types: they are as for this `kind` before."""
+        """Call without numba's type lookup. Calls with equal `kind` must have the same types."""
         key = kind, is_safe()
         if key not in self._by_kind:
             function, kinds = self.dispatcher, tuple(map(numba.typeof, arguments))
@@ -189,7 +195,7 @@ class Kernel:
 
 
 def _compile(dispatcher: Any, arguments: tuple[Any, ...], waits: bool = True) -> Any:
-    # The claim comes second, or two threads could each hold what the other waits for.
+    # The file lock is taken after the compiler lock, or two threads could deadlock.
     with (
         global_compiler_lock,
         claim(_missing_entry(dispatcher, arguments), waits),
@@ -207,7 +213,7 @@ def _missing_entry(dispatcher: Any, arguments: tuple[Any, ...]) -> Path | None:
 
 @contextlib.contextmanager
 def without_collecting() -> Iterator[None]:
-    """Compiling makes millions of objects, which the collector would scan again and again."""
+    """Pause the garbage collector, which would keep scanning the compiler's millions of objects."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -219,7 +225,7 @@ def without_collecting() -> Iterator[None]:
 
 @infer_getattr
 class _CompiledMethods(AttributeTemplate):
-    """Unlike `overload_method`, this hides no field of the same name in other people's tuples."""
+    """Finds compiled methods. `overload_method` would hide same-named fields of other tuples."""
 
     key = types.BaseNamedTuple
 

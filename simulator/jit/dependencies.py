@@ -37,7 +37,7 @@ class Dependencies:
         return hashlib.sha256(b"".join(self._sources.values())).hexdigest()
 
     def _imported_by(self, file: str) -> set[str]:
-        """The data files beside it count too."""
+        """The files that `file` imports, and the data files in its folder."""
         beside = self._files_in(posixpath.dirname(file))
         files = {other for other in beside if not other.endswith(".py")}
         for module, names in _IMPORT.findall(self._sources[file].decode()):

@@ -1,4 +1,7 @@
-"""Calls that depend on what a component is, resolved when compiling and so free in the loop."""
+"""Calls optional methods, and each of a tuple of measures, from compiled code.
+
+The choice is made from the types when compiling, and so costs nothing in the step loop.
+"""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -11,7 +14,7 @@ from regretlab.simulator.protocols import Floats, Ints
 
 
 def optional_method(name: str, otherwise: Callable[..., Any]) -> Callable[[Function], Function]:
-    """Decorates a function that calls a method of its first argument, which may not have it."""
+    """Decorator: run `otherwise` instead if the first argument has no method called `name`."""
 
     def decorate(function: Function) -> Function:
         @functools.wraps(function)
@@ -37,7 +40,7 @@ def measure_each(measures: Sequence[Any], step: Any, out: Floats, active: Ints) 
 
 @choosing(measure_each)
 def _unrolled(measures: Any, *arguments: Any) -> Any:
-    """numba cannot loop over things of different types."""
+    """Generate one line per measure, since numba cannot loop over values of different types."""
     lines = ["def unrolled(measures, step, out, active):", "pass"]
     lines += [
         f"out[{i}] = measures[{i}].measure(step); active[0] += 1" for i in range(len(measures))

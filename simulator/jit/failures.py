@@ -1,4 +1,4 @@
-"""Turns numba's pages about code that does not compile into one line."""
+"""Shortens numba's long compile errors to one line, with the plug-in's file and line number."""
 
 import re
 from typing import NamedTuple
@@ -41,7 +41,7 @@ def in_one_line(error: BaseException) -> str:
 
 
 def placed(error: Exception, file: str, line: int) -> Exception:
-    """An error that names the innermost place. Each caller keeps only the text of it."""
+    """A new error with the innermost file and line in its text, since callers keep only that."""
     failure = compile_failure(error) or CompileFailure(_reason(str(error)), None, None)
     message = failure.message or f"numba failed with {type(error).__name__}"
     place = f"{failure.file or file}, line {failure.line or line}"
@@ -63,7 +63,7 @@ def _reason(text: str) -> str:
 
 
 def _without_fields(text: str) -> str:
-    """numba spells out a named tuple with the types of all its fields."""
+    """Shorten each named tuple in a message to its name. numba lists all its fields' types."""
     opening = re.search(r"\b(?!Function|Module)([A-Z]\w*?)(?:_[0-9a-f]{8})?\(", text)
     if not opening:
         return text

@@ -73,7 +73,7 @@ class OutermostLibrary(JITCodeLibrary):
 
 
 def _pieces_of(libraries: Iterable[Any]) -> list[bytes]:
-    """Each stands once, and after those that it calls."""
+    """The libraries' bitcode modules without duplicates, each after those that it calls."""
     pieces: list[bytes] = []
     for library in dict.fromkeys(libraries):
         is_ours = isinstance(library, CalleeLibrary)

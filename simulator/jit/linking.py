@@ -13,10 +13,11 @@ from regretlab.simulator.jit.side_by_side import postpone
 
 
 class Link:
-    """A field of a pinned tuple, which compiled code calls as a method of that tuple.
+    """A function pointer, held as a field of a pinned tuple (one that is passed by pointer).
 
-    It stands for a method of another pinned tuple, whose result must hold no new array. Without
-    such a method, the call does nothing, and gives `otherwise` with zeros and empty arrays.
+    Compiled code calls the field like a method, which runs `owner`'s method `name`. `owner` is
+    pinned too, and the result must hold no new array. Without such a method the call does nothing,
+    and returns zeros and empty arrays of the type of `otherwise`.
     """
 
     def __init__(

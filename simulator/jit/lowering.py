@@ -1,8 +1,8 @@
-"""Turns a built-in kernel into LLVM's code, and into less of it than numba would.
+"""Translates ("lowers") a built-in compiled function to LLVM code, and to less than numba would.
 
 numba counts references to each array of each tuple that a function touches, which took two thirds
-of a step. A function that only looks into its arguments needs no counts, since its caller keeps
-them alive. It counts what it returns, as any other does, so callers need not know.
+of a step. A function that makes no arrays ("borrows") needs no counts, since its caller keeps them
+alive. It counts what it returns, as any other does, so callers need not know.
 """
 
 from typing import Any

@@ -1,4 +1,4 @@
-"""Safe mode, the version of numba, and the processor that code is compiled for."""
+"""How code is compiled: safe mode (bounds checks), numba's version, and the target processor."""
 
 import contextlib
 import contextvars
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numba
 from llvmlite import binding
 
-# Whether our own pipeline was tried with this version of numba. Any other keeps its stock one.
+# Whether our compiler pipeline was tested with this numba version. If not, numba's own is used.
 IS_TRIED = numba.version_info.short in {(0, 68)}
 _SAFE = contextvars.ContextVar("safe", default=False)
 

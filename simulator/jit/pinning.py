@@ -1,4 +1,4 @@
-"""Named tuples that compiled code takes by pointer.
+"""Pinning: lets compiled code take a named tuple by pointer instead of by value.
 
 numba copies a tuple, with all that it holds, into every call. For the state of a learner or a world
 that is hundreds of words, and two thirds of the time of compiling. A pinned tuple is laid out once,
@@ -38,7 +38,7 @@ from regretlab.simulator.jit.shortcuts import WORD, array_of
 
 
 class Pinned:
-    """To Python it is still the tuple that it was. No field can have a name like those here."""
+    """Mixin of pinned tuples, which Python uses as before. No field name can begin with `_`."""
 
     _address: int
     _numba_type: "PinnedType"
@@ -76,7 +76,7 @@ def _pinned_class(cls: type) -> Any:
 
 
 def kind_of(value: Any) -> tuple[Any, ...]:
-    """For `Kernel.call_as`, of a tuple whose arrays are always of the same types."""
+    """A cheap type key for `Kernel.call_as`. The tuple's arrays must always have the same types."""
     return value.__class__, *[getattr(one, "_type_name", one.__class__) for one in value]
 
 
@@ -154,7 +154,7 @@ def _is_number(kind: types.Type) -> bool:
 
 
 def word_at(builder: Any, table: Any, place: int, kind: Any = WORD) -> Any:
-    """The table never changes, and so the optimiser may take the load out of any loop."""
+    """Emit a load of one table entry, marked as constant so that LLVM may move it out of loops."""
     word = builder.load(builder.bitcast(builder.gep(table, [WORD(place)]), kind.as_pointer()))
     word.set_metadata("invariant.load", builder.module.add_metadata([]))
     return word
@@ -215,7 +215,7 @@ def _emit_hold(context: Any, builder: Any, signature: Any, arguments: Any) -> An
 
 @primitive(lambda *arguments: types.none, _emit_hold)
 def _keep_or_release(address: int, value: Any, keeps: bool) -> None:
-    """Only compiled code has anything to keep."""
+    """Store a reference to `value` at `address`, or release it. Does nothing in Python."""
 
 
 def _hold_value(address: int, value: Any, keeps: bool) -> None:

@@ -1,4 +1,4 @@
-"""numba's pipeline for built-in kernels. It changes what they cost, never what they compute."""
+"""A trimmed numba compiler pipeline for built-in functions. It changes speed, never results."""
 
 import copy
 import functools
@@ -66,7 +66,7 @@ class _Remembering(typing.Context):
 
 @functools.cache
 def _remembering(context: Any) -> _Remembering:
-    """It shares all that is registered with numba's own context."""
+    """A caching copy of numba's typing context, which shares all that is registered with it."""
     own = copy.copy(context)
     own.__class__, own.resolved = _Remembering, {}
     return own
@@ -95,7 +95,7 @@ class _Lowering(typed_passes.NativeLowering):
 
 
 def make_symbol_unique(identity: Any) -> None:
-    """numba's count of functions starts anew in each process, and cached code comes from many."""
+    """Give a function a random id. numba counts anew in each process, so cached ids would clash."""
     identity.unique_id = secrets.randbits(64)
 
 

@@ -1,4 +1,4 @@
-"""numba's stock passes for code that is not ours, with bounds checks and errors that name a line.
+"""numba's compiler pipeline for plug-ins, with bounds checks and errors that name a line.
 
 Compiled functions leave no frames in a traceback. Those of a plug-in add their own on the way out.
 """
@@ -81,7 +81,7 @@ class _Context(cpu.CPUContext):
 
 
 class _Tracing(callconv.CPUCallConv):
-    """Acts in the plug-in's function alone: numba lowers its own routines in the same context."""
+    """Adds the plug-in's line to errors. Skips numba's own routines, which share the context."""
 
     def __init__(self, lower: TracingLower) -> None:
         super().__init__(lower.context)

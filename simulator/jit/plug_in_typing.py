@@ -1,4 +1,7 @@
-"""How plug-ins are typed: their `numba.njit` helpers get checks, and only writes are refused."""
+"""Type inference for compiled plug-ins, which refuses writes to read-only arrays.
+
+It also recompiles a plug-in's `numba.njit` helpers with bounds checks.
+"""
 
 import copy
 import operator
@@ -29,7 +32,7 @@ class Corrected(typing.Signature):
 
 
 class PlugInContext(typing.Context):
-    """Shares all that is registered with numba's own context."""
+    """The typing context for plug-ins. It shares all that is registered with numba's own."""
 
     options: dict[str, Any]  # with which helpers are compiled
     helpers: dict[tuple[Any, bool], Any]  # by the user's dispatcher and the mode
@@ -65,7 +68,10 @@ class PlugInContext(typing.Context):
         return super().resolve_setitem(target, index, value)
 
     def unify_pairs(self, first: Any, second: Any) -> Any:
-        """One branch may build a `Feedback` from its inputs, and another from its own arrays."""
+        """Merge named tuples that differ only in which arrays are read-only.
+
+        One branch may build a `Feedback` from its inputs, and another from its own arrays.
+        """
         if first != second and isinstance(first, types.BaseNamedTuple):
             alike = with_access(first, False) == with_access(second, False)
             if alike:
@@ -103,7 +109,7 @@ def _is_read_only(kind: Any) -> bool:
 
 
 def _is_writable(key: Any, arguments: Any, result: types.Array) -> bool:
-    """A copy is, and a view of a read-only array is not. numba has some of each wrong."""
+    """A copy is writable, and a view of a read-only array is not. numba gets some of each wrong."""
     if key in _COPYING_UNLESS and _is_read_only(arguments[0]):
         return not getattr(arguments[0], _COPYING_UNLESS[key])
     if key is operator.getitem and isinstance(arguments[0], types.Array):

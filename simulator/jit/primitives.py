@@ -1,4 +1,4 @@
-"""Operations whose machine code is spelled out. Each is also Python, with the same result."""
+"""Functions written by hand in LLVM code for compiled callers. Python callers get equal results."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar

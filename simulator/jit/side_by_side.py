@@ -1,8 +1,8 @@
-"""Shares the compiling of one run among processes, which meet in the cache on disk.
+"""Compiles the functions of one run in several processes, which share the cache on disk.
 
-A process claims an entry before compiling it, so no two compile the same one. The loop depends on
-the types that its parts return, and so is planned with their usual types. A wrong guess wastes only
-time, since entries are kept by their types.
+A process locks an entry before compiling it, so no two compile the same one. The step loop depends
+on the types that its components return, and so is planned with their usual types. A wrong guess
+wastes only time, since entries are kept by their types.
 """
 
 import contextlib
@@ -19,7 +19,7 @@ Built = TypeVar("Built")
 
 
 class Part(NamedTuple):
-    """A kernel for some types of arguments."""
+    """One compile job: a function and the types of its arguments."""
 
     kernel: Kernel
     arguments: tuple[Any, ...]
@@ -27,25 +27,25 @@ class Part(NamedTuple):
     is_safe: bool
 
     def compile(self) -> bool:
-        """False if another process is compiling it, or if it fails."""
-        with safe_mode(self.is_safe), contextlib.suppress(Exception):  # its user will report that
+        """Compile it. Returns False if another process is doing so, or if compiling fails."""
+        with safe_mode(self.is_safe), contextlib.suppress(Exception):  # the run reports it later
             self.kernel.compiled(self.arguments, self.for_python, waits=False)
             return True
         return False
 
 
-# What gets other processes to compile parts, if there are any to help.
+# A callback that hands parts to other processes to compile, or None if there are none.
 ask_for_help = contextvars.ContextVar[Callable[[list[Part]], None] | None]("help", default=None)
 _postponed = contextvars.ContextVar[list[Part] | None]("postponed", default=None)
 
 
 def warm_up() -> None:
-    """The first function that a process compiles takes most of a second longer than others."""
+    """Compile a trivial function, since a process's first takes most of a second longer."""
     numba.njit(lambda: 0)()
 
 
 def postpone(kernel: Any, arguments: tuple[Any, ...], for_python: bool = False) -> bool:
-    """Whether `side_by_side` will see to this, which another process could then compile."""
+    """Inside `side_by_side`, queue a kernel that is not cached yet. True if it was queued."""
     parts = _postponed.get()
     if parts is None or not kernel.is_missing(arguments, for_python):
         return False
@@ -54,7 +54,7 @@ def postpone(kernel: Any, arguments: tuple[Any, ...], for_python: bool = False) 
 
 
 def side_by_side(build: Callable[[], Built]) -> Built:
-    """Calls `build` again and again, compiling one part between, until it postpones nothing."""
+    """Call `build` until it postpones nothing, compiling one postponed part after each call."""
     ask = ask_for_help.get()
     while True:
         token = _postponed.set(parts := list[Part]())

@@ -1,4 +1,7 @@
-"""The commonest operations on arrays, as checked loops."""
+"""Replacements for common NumPy operations under `--compile`, which check shapes and indices.
+
+A `@supplies` function gets the operands' numba types, and returns the code to compile or None.
+"""
 
 import operator
 from typing import Any
@@ -25,7 +28,7 @@ def is_positions(kind: Any) -> bool:
 
 @supplies(operator.matmul, np.matmul, np.dot, "dot")
 def _product(left: Any, right: Any) -> Any:
-    """A product of two matrices is left to NumPy, which is faster."""
+    """Dot products with a vector. A product of two matrices is left to NumPy, which is faster."""
     if not (is_floats(left) and is_floats(right)):
         return None
     by_axes = {(1, 1): _vector_vector, (2, 1): _matrix_vector, (1, 2): _vector_matrix}
@@ -59,7 +62,7 @@ def _vector_matrix(left: Any, right: Any) -> Any:
 
 @supplies(operator.getitem)
 def _take(array: Any, index: Any) -> Any:
-    """numba's own checks no index that comes in an array."""
+    """`array[positions]`. numba's version does not check indices that come in an array."""
     if is_array(array) and is_positions(index):
         return {1: _take_entries, 2: _take_rows}.get(array.ndim)
     return None
@@ -82,7 +85,7 @@ def _take_rows(array: Any, positions: Any) -> Any:
 
 
 def _supply_in_place(in_place: Any, operation: Any) -> None:
-    """numba's own checks no shapes, and lets the operands overlap."""
+    """Register an operator such as `+=`. numba's checks no shapes, and lets operands overlap."""
 
     def update(left: Any, right: Any) -> Any:
         result = operation(left, right)

@@ -1,4 +1,7 @@
-"""Emits a call from compiled code to Python, and converts its arguments and its result."""
+"""Generates the LLVM code for a call from compiled code into Python, under `--compile`.
+
+Arguments are boxed (made into Python objects). The result is type-checked and unboxed.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -18,14 +21,14 @@ _PARTS = types.Tuple(list(PARTS.values()))
 
 
 class PythonCall:
-    """With `is_kept`, Python may keep the arguments, and so gets copies of read-only arrays."""
+    """Emits one call. With `is_kept` Python may keep arguments, so read-only arrays are copied."""
 
     def __init__(self, context: Any, builder: Any, is_kept: bool = False) -> None:
         self._context, self._builder, self._is_kept = context, builder, is_kept
         self._python = context.get_python_api(builder)
 
     def emit(self, function: Any, kinds: Sequence[Any], values: Sequence[Any], result: Any) -> Any:
-        """`function` must be one that can be pickled."""
+        """Call `function`, which must be picklable, and convert its result to the type `result`."""
         self._lock = self._python.gil_ensure()
         returned = self._call(function, list(map(self._boxed, kinds, values)))
         if not isinstance(result, Object):
@@ -36,7 +39,7 @@ class PythonCall:
         return value
 
     def add_const(self, value: Any) -> Any:
-        """With `read_const`, this stands in for the environment, which linked code lacks."""
+        """With `read_const`, this replaces numba's `Environment`, which linked code lacks."""
         return value
 
     def read_const(self, value: Any) -> Any:
@@ -45,7 +48,7 @@ class PythonCall:
         return made_once(self._builder, lambda: python.unserialize(python.serialize_object(value)))
 
     def _call(self, function: Any, objects: list[Any]) -> Any:
-        """It uses up the references to the objects."""
+        """Call `function` with the boxed `objects`, and release the references to them."""
         returned = self._python.call_function_objargs(self.read_const(function), objects)
         for one in objects:
             self._python.decref(one)

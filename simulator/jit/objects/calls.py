@@ -1,4 +1,7 @@
-"""Types the calls of Python functions and methods, from one another and from the step loop."""
+"""Type-checks and emits calls to a plug-in's Python functions and methods, under `--compile`.
+
+The caller is another such function, or the step loop.
+"""
 
 import functools
 import inspect
@@ -22,7 +25,10 @@ _TYPED: dict[Any, tuple[TypedFunction | Exception, list[Any]]] = {}
 
 
 def typed(function: Any, arguments: tuple[Any, ...], code: str | None) -> TypedFunction:
-    """`code` is the digest of the plug-in that it is called for, which covers its globals."""
+    """Infer a function's types for these argument types. Results and failures are cached.
+
+    `code` is the digest of the plug-in that it is called for, which covers its globals.
+    """
     identity = function
     if is_built_in(function):  # a chooser may make the same function again and again
         cells = (cell.cell_contents for cell in function.__closure__ or ())
@@ -45,7 +51,10 @@ def typed(function: Any, arguments: tuple[Any, ...], code: str | None) -> TypedF
 
 
 def called(function: Any, arguments: Any, keywords: Any, code: Any, like: Any = None) -> Operation:
-    """The call of a function whose parameters are `like` those of another, or else its own."""
+    """The operation that calls `function`, with keywords and defaults bound to its parameters.
+
+    If `like` is given, its signature is used instead of the function's own.
+    """
     signature = inspect.signature(like or function, follow_wrapped=False)
     parameters = signature.parameters.values()
     if any(one.kind in (one.VAR_POSITIONAL, one.VAR_KEYWORD) for one in parameters):
@@ -99,7 +108,7 @@ def method(owner: Any, name: str) -> Any:
 
 @functools.cache
 def _template(name: str) -> type:
-    """It also serves numba's own typing, by which the step loop calls a method of a `Record`."""
+    """numba's typing template for the method `name` of a `Record`, as the step loop calls it."""
 
     class Call(AbstractTemplate):
         key = (Record, name)

@@ -1,4 +1,7 @@
-"""A request's features in a world that has no matrix at hand. One is built only if need be."""
+"""Lets `--compile` code use `request.features` as a matrix where the world stores no matrix.
+
+Rows, `shape` and products with a vector are computed directly. Any other use builds the matrix.
+"""
 
 import operator
 from typing import Any
@@ -17,7 +20,7 @@ _CONTIGUOUS = unchecked(np.ascontiguousarray)
 
 
 def build_matrix_where_needed(function: Any) -> None:
-    """Rewrites `x.features` to `as_matrix(x.features)`, unless it only gives rows or products."""
+    """Rewrite `x.features` to `as_matrix(x.features)`, unless only indexed or multiplied."""
     body = [statement for block in function.blocks.values() for statement in block.body]
     for block in function.blocks.values():
         for statement in list(block.find_insts(ir.Assign)):
@@ -48,7 +51,7 @@ def _needs_matrix(variable: Any, body: list[Any]) -> bool:
 
 
 def _operation(node: Any) -> tuple[Any, Any]:
-    """What it does, and its first operand."""
+    """The attribute name or operator of a node of numba's IR, and its first operand."""
     match node:
         case ir.Expr(op="getattr"):
             return node.attr, node.value
@@ -61,7 +64,7 @@ def _operation(node: Any) -> tuple[Any, Any]:
 
 @supplies()
 def read_only(array: Any) -> Any:
-    """As a view of a request's matrix would be."""
+    """Mark an array as read-only, as a view of a request's matrix would be."""
     kind = array.copy(readonly=True)
     return Operation(kind, [kind], lambda *given: impl_ret_borrowed(*given[:2], kind, given[2][0]))
 

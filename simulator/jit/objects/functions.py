@@ -1,4 +1,8 @@
-"""Types a plain function, and makes its machine code only when a caller needs that."""
+"""Runs numba's compiler passes on one Python function, under `--compile`.
+
+Types are inferred at once, and machine code is made only when a caller needs it. Constructs that
+numba lacks or gets wrong, such as `try`, are refused.
+"""
 
 import contextlib
 import dis
@@ -38,8 +42,8 @@ _OPERANDS = {
 }
 # These would fuse operations that are not numba's, or have numba alone compile a part.
 _LEFT_OUT = (typed.NopythonRewrites, untyped.WithLifting, untyped.MakeFunctionToJitFunction)
-# What numba lacks or gets wrong, by its instruction. A handler would also catch what compiled code
-# raises in order to fall back to Python.
+# Bytecode instructions that numba lacks or gets wrong. An `except` would also catch the exceptions
+# that compiled code raises in order to fall back to Python.
 _REFUSED = {
     "PUSH_EXC_INFO": "`try` or `with`",
     "STORE_GLOBAL": "`global`",
@@ -51,7 +55,7 @@ _REFUSED = {
 
 
 class TypedFunction:
-    """A function for some types of arguments."""
+    """A function whose types have been inferred for given argument types."""
 
     def __init__(self, context: Any, function: Any, arguments: tuple[Any, ...]) -> None:
         self._function, flags = function, compiler.Flags()
@@ -134,7 +138,7 @@ def _refuse_statements(code: CodeType) -> None:
 
 
 def _refuse_unset_variables(function: Any) -> None:
-    """numba takes them for zero."""
+    """Raise if a variable may be read before it is assigned. numba would read it as zero."""
     graph = analysis.compute_cfg_from_blocks(function.blocks)
     read, assigned = analysis.compute_use_defs(function.blocks)
     waiting, met = (

@@ -1,4 +1,7 @@
-"""The numba types of what an object holds. They are plain data, and so can be cached on disk."""
+"""The numba types ("kinds") that `--compile` gives to attributes, and how two of them are merged.
+
+They are plain data, and so can be cached on disk.
+"""
 
 import collections
 from types import BuiltinMethodType
@@ -9,7 +12,7 @@ import numpy as np
 from numba.core import errors, types
 from numba.extending import lower_cast, make_attribute_wrapper, models, register_model
 
-Path = tuple[str, ...]  # of attributes, from the outermost object
+Path = tuple[str, ...]  # attribute names from the outermost object: ("a", "b") is `obj.a.b`
 
 # numba computes with narrower numbers otherwise than NumPy does, so only these are compiled.
 NUMBERS = {
@@ -67,7 +70,7 @@ def _tagged(context: Any, builder: Any, source: Any, target: Any, value: Any) ->
 
 
 def kind_of(value: Any) -> Any:
-    """The type of a Python value."""
+    """The numba type of a Python value. Raises `TypingError` if it cannot be compiled."""
     if type(value) in (np.ndarray, np.memmap) and value.ndim and value.dtype.kind in "biuf":
         return checked_width(numba.typeof(np.asarray(value)))
     if value is None or type(value) is np.random.Generator:
@@ -156,5 +159,5 @@ def is_list(kind: Any) -> bool:
 
 
 def is_features(kind: Any) -> bool:
-    """Whether these are a request's features that are no matrix."""
+    """Whether this is the type of features that are computed on demand, not stored as a matrix."""
     return isinstance(kind, types.BaseNamedTuple) and hasattr(kind.instance_class, "project")

@@ -1,4 +1,7 @@
-"""Parts of Python and of our protocols that numba lacks, or that it would compute otherwise."""
+"""Replacements under `--compile` for `sum`, some random draws and `Feedback(...)`.
+
+numba lacks these or computes them differently. Returned lists are also turned into arrays here.
+"""
 
 from typing import Any
 
@@ -14,7 +17,7 @@ from regretlab.simulator.protocols import Feedback
 
 @supplies(sum)
 def _sum(items: Any) -> Any:
-    """Python starts from the integer 0, which is what an empty list gives."""
+    """`sum` of numbers. As in Python it starts from the integer 0, which an empty list gives."""
 
     def total(items: Any) -> Any:
         result = 0
@@ -33,7 +36,7 @@ def _below(rng: Any, limit: Any) -> Any:
 
 @supplies("normal")
 def _normal(rng: Any, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
-    """numba's own takes a negative scale."""
+    """`rng.normal`, which raises on a negative scale. numba's version accepts one."""
 
     def normal(rng: Any, loc: Any, scale: Any, size: Any) -> Any:
         if scale < 0:
@@ -48,7 +51,7 @@ def _normal(rng: Any, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any
 
 @supplies(Feedback)
 def _feedback(shown: Any, improved: Any, clicked: Any, memo: Any = None) -> Any:
-    """It takes lists too, and has the same type in every branch."""
+    """`Feedback(...)` from lists or arrays, with the same type in every branch."""
     return lambda shown, improved, clicked, memo: _tuple(
         as_positions(shown), as_positions(improved), as_positions(clicked), memo
     )

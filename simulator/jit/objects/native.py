@@ -1,4 +1,7 @@
-"""The operations that numba does as Python and NumPy do. It is trusted with no others."""
+"""The allow-list of `--compile`: operations for which numba gives Python's and NumPy's results.
+
+Here `key` is a function or a method's name, and `kinds` are the numba types of its operands.
+"""
 
 import functools
 import math
@@ -52,7 +55,7 @@ _MOST_OPERANDS = {name: most for most, names in _BY_OPERANDS.items() for name in
 
 
 class Unchecked:
-    """In our own functions, numba's version of a function, whether or not it agrees with Python."""
+    """Lets our replacements call numba's version of a function, bypassing the allow-list."""
 
     def __init__(self, function: Any) -> None:
         self.function = function
@@ -102,7 +105,7 @@ def is_plain_python(key: Any, kinds: list[Any]) -> bool:
 
 
 def refuse_if_ambiguous(key: Any, kinds: list[Any]) -> None:
-    """Such as `~flag` and `round(x, 2)`, which depend on whether the number is NumPy's."""
+    """Raise for operations such as `~flag` and `round(x, 2)`, which differ for NumPy's numbers."""
     name = getattr(key, "__name__", "")
     is_operator = key in (abs, round, getattr(op, name, None))
     if key in (op.is_, op.is_not) or (is_operator and all(map(is_number, kinds))):

@@ -1,4 +1,4 @@
-"""Arithmetic on single numbers, which raises wherever Python's result could be another.
+"""Scalar arithmetic for `--compile`, which raises wherever Python's result could differ.
 
 Compiled code cannot tell Python's numbers from NumPy's, so it also raises where those two differ:
 on overflow, on division by zero and on a negative power of an integer.
@@ -24,7 +24,7 @@ _REAL_FUNCTIONS = (math.exp, math.log, math.log2, math.log1p, math.sqrt, math.ta
 
 
 def for_numbers(key: Any, kinds: list[Any]) -> Any:
-    """The function or the `Operation` that does this in numba's place, if we have one."""
+    """Our replacement for the operator or function `key` on operands of these types, or None."""
     are_numbers = all(map(is_number, kinds))
     key = IN_PLACE.get(key, key) if are_numbers else key
     if INT_OR_FLOAT in kinds or not are_numbers:
@@ -49,7 +49,7 @@ def for_numbers(key: Any, kinds: list[Any]) -> Any:
 
 
 def _by_cases(key: Any, kinds: list[Any]) -> Any:
-    """Does an operation for an int or for a float, whichever an operand now is."""
+    """Code that branches at run time on whether an `IntOrFloat` operand is an int or a float."""
     match [kind == INT_OR_FLOAT for kind in kinds]:
         case [True]:
             return lambda a: key(a.as_int) if a.is_int else key(a.as_float)

@@ -1,4 +1,4 @@
-"""What an operation in a method comes to."""
+"""The registry of replacements: code that `--compile` uses instead of numba's for an operation."""
 
 import collections
 from collections.abc import Callable, Sequence
@@ -9,9 +9,9 @@ from numba.core.typing.templates import Signature
 
 from regretlab.simulator.jit.compiling import Function
 
-# By function, or by the name of a method: what `supplies` has registered.
+# The choosers that `supplies` has registered for each function or method name.
 CHOOSERS = collections.defaultdict[Any, list[Callable[..., Any]]](list)
-# For each operator such as `+=`, the one such as `+`.
+# Maps each in-place operator to its plain one, such as `+=` to `+`.
 IN_PLACE = {
     function: utils.BINOPS_TO_OPERATORS[sign.removesuffix("=")]
     for sign, function in utils.INPLACE_BINOPS_TO_OPERATORS.items()
@@ -20,7 +20,10 @@ IN_PLACE = {
 
 
 class Operation(Signature):
-    """One that numba does not do itself. `emit(context, builder, values)` gives a new reference."""
+    """A call's signature, with our own code generator for it.
+
+    `emit(context, builder, values)` writes the LLVM code, and returns a new reference.
+    """
 
     def __init__(self, result: Any, operands: Sequence[Any], emit: Callable[..., Any]) -> None:
         super().__init__(result, tuple(operands), None)
@@ -28,9 +31,10 @@ class Operation(Signature):
 
 
 def supplies(*keys: Any) -> Callable[[Function], Function]:
-    """Decorates what picks, from the types of a call's arguments, a function to run in its place.
+    """Register a chooser for `keys`: functions or method names, by default the chooser itself.
 
-    It has the parameters of what it stands for, and returns None if the call is not for it.
+    A chooser has the parameters of the function that it replaces, and is called with the arguments'
+    types. It returns a function to compile, an `Operation`, or None to decline.
     """
 
     def register(choose: Function) -> Function:

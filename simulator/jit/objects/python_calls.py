@@ -1,6 +1,6 @@
-"""Leaves to Python what numba lacks or gets wrong, which is much of NumPy and SciPy.
+"""Under `--compile`, calls into Python for what numba lacks or gets wrong: much of NumPy and SciPy.
 
-The type of a result is found by trying the call on small examples, and is checked at every call.
+The type of a result is found by a trial call on small examples, and is checked at every call.
 """
 
 import itertools
@@ -33,7 +33,7 @@ _ON_OBJECTS |= {len: types.int64, "pop": OBJECT}
 
 
 def python_call(key: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Operation:
-    """`key` is a function, or the name of a method of the first argument."""
+    """The operation that has Python call `key`: a function, or the first argument's method name."""
     operands, name = (*arguments, *keywords.values()), getattr(key, "__name__", key)
     parts = [part for kind in operands for part in parts_of(kind)]
     is_on_object = OBJECT in operands[: 2 if key is op.contains else 1] and key in _ON_OBJECTS
@@ -97,7 +97,7 @@ def _kind_of_result(value: Any) -> Any:
 
 
 def _example(kind: Any, integer: int, size: int) -> Any:
-    """Vectors are probabilities or positions, and matrices can be inverted."""
+    """A trial value of a type. Vectors are probabilities or positions; matrices are invertible."""
     match kind := kinds.unwrapped(kind):
         case kinds.Known() if not _is_harmless(kind.value):
             pass

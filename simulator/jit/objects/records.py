@@ -1,4 +1,7 @@
-"""The memory in which compiled code finds an object's attributes, for as long as they are lent."""
+"""Stores a plain object's attributes in a struct (a "record") that compiled code reads and writes.
+
+`Handle.lend` copies the attributes into the record, and `Handle.take_back` copies them back.
+"""
 
 import functools
 import hashlib
@@ -27,12 +30,12 @@ from regretlab.simulator.jit.primitives import primitive
 
 # The classes of objects, under names that change with their code. A type holds only the name.
 CLASSES: dict[str, type] = {}
-# The stores that have not fitted so far. The methods are typed again with room for them.
+# Assignments whose value did not fit the attribute's type. `settling` widens it and tries again.
 MISFITS: list[tuple[Path, Any]] = []
 
 
 class Layout(NamedTuple):
-    """An object's attributes, and those of the objects in them."""
+    """The types of an object's attributes, and of nested objects' attributes, by attribute path."""
 
     code: str  # the digest of their classes
     classes: dict[Path, str]
@@ -46,7 +49,7 @@ class Layout(NamedTuple):
 
 
 class Record(Pointer):
-    """The object at a path."""
+    """The numba type of the object at `path` in a layout. An empty path means the outermost."""
 
     def __init__(self, layout: Layout, path: Path = ()) -> None:
         self.layout, self.path = layout, path
@@ -58,7 +61,7 @@ class Record(Pointer):
         return CLASSES[self.layout.classes[self.path]]
 
     def member(self, name: str) -> Any:
-        """What its class has under that name, or None."""
+        """The class attribute of that name, such as a method or a property, or None."""
         classes = self.instance_class.__mro__
         return next((vars(cls)[name] for cls in classes if name in vars(cls)), None)
 
@@ -100,7 +103,7 @@ class Record(Pointer):
         return Operation(types.none, [self, given], emit)
 
     def slots_at(self, context: Any, builder: Any, memory: Any) -> Any:
-        """They follow the address of the `Handle`."""
+        """A pointer to the slots, which follow the `Handle`'s address in the record's memory."""
         kind = context.get_value_type(self.layout.slots)
         return builder.bitcast(builder.gep(memory, [WORD(1)]), kind.as_pointer())
 
@@ -116,7 +119,7 @@ class Record(Pointer):
 
 
 def _converted(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> Any:
-    """A read-only array is an input, whose memory the loop uses again."""
+    """Convert a value for storing. Read-only arrays are copied, since the loop reuses them."""
     parts = parts_of(given) + parts_of(wanted)
     if OBJECT in parts or not all(part.mutable for part in parts if is_array(part)):
         return PythonCall(context, builder, is_kept=True).emit(same, [given], [value], wanted)
@@ -129,7 +132,7 @@ def _owned(context: Any, builder: Any, kind: Any, value: Any) -> Any:
 
 
 class Handle:
-    """An object as compiled code gets it. Its methods work between `lend` and `take_back`."""
+    """Owns an object's record. Compiled methods work on it between `lend` and `take_back`."""
 
     def __init__(self, owner: Any, layout: Layout) -> None:
         self.owner, self._numba_type_ = owner, Record(layout)
@@ -142,7 +145,7 @@ class Handle:
         return Handle, (self.owner, self._numba_type_.layout)
 
     def inner(self, name: str) -> Any:
-        """Stands for the object in one of its attributes."""
+        """A value that compiled code takes as the nested object in the attribute `name`."""
         kind = Record(self._numba_type_.layout, (name,))
         return SimpleNamespace(_numba_type_=kind, _address=self._address)
 
@@ -163,7 +166,7 @@ class Handle:
         return tuple((getattr(*one),) if hasattr(*one) else None for one in self._attributes())
 
     def _write(self, slots: tuple[Any, ...]) -> None:
-        """What has not changed is left alone, and so a NumPy number stays one."""
+        """Write the changed slots back to the objects. An unchanged NumPy number so stays one."""
         for (owner, name), slot in zip(self._attributes(), slots):
             for new in slot or ():
                 old = getattr(owner, name, self)
@@ -189,7 +192,7 @@ def _emit_exchange(context: Any, builder: Any, signature: Any, values: Any) -> A
 
 @primitive(lambda *arguments: types.none, _emit_exchange)
 def _fill_or_empty(handle: Handle, lends: bool) -> None:
-    """Only compiled code has slots."""
+    """Copy the attributes into the slots if `lends`, or else back. Does nothing in Python."""
 
 
 @Kernel

@@ -1,4 +1,8 @@
-"""Decides who does each operation of a plain method: a function of ours, numba, or Python."""
+"""Type inference for `--compile`, which compiles a plug-in's ordinary Python methods with numba.
+
+numba's results sometimes differ from Python's. So each call, operator and attribute access is
+resolved to a replacement of ours, to numba's version where that agrees, or to a call into Python.
+"""
 
 import contextlib
 import inspect
@@ -28,7 +32,10 @@ _TAKING_NONE = (operator.is_, operator.is_not, operator.not_, bool)
 
 
 def prepare(code: str, definitions: tuple[Any, ...]) -> None:
-    """Make the typing context of a plug-in, whose own functions are compiled along with it."""
+    """Set up the typing contexts for a plug-in and for regretlab's own functions.
+
+    `code` is the plug-in's digest. `definitions` are its classes and functions, compiled with it.
+    """
     for key, own in ((None, ()), (code, definitions)):
         context: Any = CONTEXTS.setdefault(key, _Context.of(cpu_target.typing_context, CHECKED))
         context.code, context.own = key, own
@@ -36,12 +43,14 @@ def prepare(code: str, definitions: tuple[Any, ...]) -> None:
 
 
 class _Context(PlugInContext):
-    code: str | None  # None in our own functions
-    own: tuple[Any, ...]
-    numba: PlugInContext
+    """numba asks this for the type of each operation. An `Operation` in reply brings its code."""
+
+    code: str | None  # the plug-in's digest; None in regretlab's own functions
+    own: tuple[Any, ...]  # the plug-in's classes and functions
+    numba: PlugInContext  # resolves the operations that are left to numba
 
     def unify_pairs(self, first: Any, second: Any) -> Any:
-        """numba would turn ints into floats, and bools into ints."""
+        """The common type of two branches. numba would turn ints into floats, bools into ints."""
         if first != second and is_number(first) and is_number(second):
             return kinds.either_number(types.unliteral(first), types.unliteral(second))
         return super().unify_pairs(first, second)
@@ -67,7 +76,7 @@ class _Context(PlugInContext):
         return method(owner, name) if found is None and callable(getattr(cls, name, 0)) else found
 
     def attribute(self, owner: Any, name: str) -> Operation | None:
-        """The reading of an attribute that is no method, unless numba does that."""
+        """The operation that reads `owner.name`, or None for a method or what numba reads."""
         if isinstance(owner, Record):
             if isinstance(member := owner.member(name), property):
                 return called(member.fget, [owner], {}, owner.layout.code)
@@ -101,6 +110,12 @@ class _Context(PlugInContext):
         return self.resolve_function_type(operator.delitem, (target, index), {})
 
     def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        """Pick the implementation of a call or an operator, and return its signature.
+
+        In order: a registered replacement, a Python function compiled along with the caller, our
+        checked arithmetic, numba where it is known to be right, and a call into Python. A NumPy
+        call that `native` lists goes to numba if both find the same type of result.
+        """
         key, keywords = _key_of(function), dict(keywords)
         owner = [function.this] if isinstance(function, types.BoundFunction) else []
         if owner and isinstance(function.this, Record):
@@ -136,7 +151,7 @@ class _Context(PlugInContext):
 
 
 def _key_of(function: Any) -> Any:
-    """The Python function, or the name of the method."""
+    """What a numba function type stands for: a Python function, or the name of a method."""
     if isinstance(function, types.BoundFunction):
         key = function.typing_key
         key = key[-1] if isinstance(key, tuple) else key
@@ -155,10 +170,12 @@ def _is_compiled_anyway(function: Any) -> bool:
 
 
 def _entries_of(kind: Any) -> Any:
+    """An array type's axis count and dtype, ignoring its layout. Other types are unchanged."""
     return (kind.ndim, kind.dtype) if kinds.is_array(kind) else kind
 
 
 def _supplied(key: Any, operands: list[Any], keywords: dict[str, Any]) -> Operation | None:
+    """The first replacement registered by `@supplies` for `key` that accepts these types."""
     for choose in CHOOSERS.get(key, ()):
         try:
             bound = inspect.signature(choose).bind(*operands, **keywords)

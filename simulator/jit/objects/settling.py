@@ -1,6 +1,7 @@
-"""Finds a type for each attribute that holds all that the methods can put there.
+"""The entry point of `--compile`: infers a type for each attribute of an object, and compiles it.
 
-It starts from the values that `start` left, and widens a type whenever a store does not fit it.
+Types begin as those of the values after the plug-in's `start`, and are widened until every
+assignment in the methods fits.
 """
 
 import contextlib
@@ -39,7 +40,7 @@ _REASONS = {
 
 
 class Code(NamedTuple):
-    """That of a plug-in's class, and of all that it refers to."""
+    """Identifies the code of a plug-in's class, and of all that it refers to."""
 
     digest: str
     definitions: tuple[Any, ...]  # its own classes and functions
@@ -103,7 +104,7 @@ def _observe(
 
 
 def _names_in(definitions: list[Any]) -> Iterator[str]:
-    """Those that compiled code may use, which leaves out what only `start` needs."""
+    """The attribute names that the functions may use, apart from `__init__` and `start`."""
     functions = [*definitions, vars(Description)["page_size"].fget]
     waiting = [
         one.__code__
@@ -121,6 +122,7 @@ def _names_in(definitions: list[Any]) -> Iterator[str]:
 @global_compiler_lock
 @without_collecting()
 def _settled(layout: Layout, methods: dict[str, tuple[Any, ...]]) -> Layout:
+    """Type the methods and widen the attributes' types, in rounds, until all assignments fit."""
     for _ in range(_MOST_ROUNDS):
         MISFITS.clear()
         record, failures = Record(layout), []
