@@ -82,7 +82,8 @@ class Data(BaseModel):
         Source.QUERY_FILE | Source.IMPRESSION_LOG,
         group="fit",
     )
-    log: Path | tuple[Path, ...] | None = setting(
+    # The tuple comes first, or older versions of pydantic would write it out as if it were a path.
+    log: tuple[Path, ...] | Path | None = setting(
         None,
         "A table of user, item and time, or an impression log; or a folder of either.",
         Source.LOGS,
