@@ -41,11 +41,11 @@ def needs_ranking(state: Any, config: Any) -> bool:
     return getattr(state, "needs_ranking", getattr(config, "needs_ranking", True))
 
 
-def fit_learner(learner: Any, world: Description) -> Any:
+def wrap_learner(learner: Any, world: Description) -> Any:
     return pin(learner) if is_compiled(learner) else PlainLearner(learner, world.names)
 
 
-def fitted(components: Components, measured: Any, k: int) -> tuple[Components, bool]:
+def wrap_components(components: Components, measured: Any, k: int) -> tuple[Components, bool]:
     """The components wrapped for the loop, and whether the loop can be compiled with them.
 
     The learner is wrapped already, and `measured` is the learner that measures see.

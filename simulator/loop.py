@@ -229,9 +229,9 @@ def _logged(world: Any, request: Request) -> int:
     return world.logged(request)
 
 
-@optional_method("hear", _ignore)
+@optional_method("on_answer", _ignore)
 def _tell_answer(world: Any, answer: Feedback) -> None:
-    world.hear(answer)
+    world.on_answer(answer)
 
 
 @optional_method("discard", _ignore)

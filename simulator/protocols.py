@@ -128,9 +128,9 @@ class Feedback(NamedTuple):
 class World(Protocol):
     """The environment: it issues requests, and knows their hidden truth.
 
-    A world whose state depends on the user's answers also defines `hear(answer)`, which is about
-    its latest request. One that offers `logged_choices` defines `logged(request)`: the position of
-    the item that the user chose in the log.
+    A world whose state depends on the user's answers also defines `on_answer(answer)`, which is
+    about its latest request. One that offers `logged_choices` defines `logged(request)`: the
+    position of the item that the user chose in the log.
     """
 
     def request(self, arrival: Arrival) -> Request:

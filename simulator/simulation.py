@@ -15,7 +15,13 @@ from regretlab.simulator import loop
 from regretlab.simulator.adapters.compiled_objects import CompiledObjects
 from regretlab.simulator.adapters.linked import LinkedLoop
 from regretlab.simulator.clock import Scheduler, process_of
-from regretlab.simulator.components import describe, fit_learner, fitted, needs_ranking, started
+from regretlab.simulator.components import (
+    describe,
+    needs_ranking,
+    started,
+    wrap_components,
+    wrap_learner,
+)
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import RunError
 from regretlab.simulator.held_out import held_out_ndcg, test_steps
@@ -62,7 +68,7 @@ class Simulation:
         learner: Any,
         conditions: Conditions,
         measures: Mapping[str, Any] | None = None,
-        fit: Callable[[Any, Description], Any] = fit_learner,
+        fit: Callable[[Any, Description], Any] = wrap_learner,
     ) -> None:
         """`measures` come by column, on top of the built-in ones. `fit` wraps the learner."""
         self._episode, self._conditions = episode, conditions
@@ -98,7 +104,7 @@ class Simulation:
         self._objects = CompiledObjects(given, description)
         self._scheduler.while_awake = functools.partial(self._objects.lent, False)
         forms = self._objects.components
-        self._components, self._can_compile = fitted(
+        self._components, self._can_compile = wrap_components(
             forms._replace(learner=fit(forms.learner, description)), self.learner, description.k
         )
         self.ranks_all = (

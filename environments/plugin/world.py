@@ -70,7 +70,7 @@ class PlainWorld:
     def truth(self, request: Request) -> Truth:
         return self._latest[1]
 
-    def hear(self, answer: Feedback) -> None:
+    def on_answer(self, answer: Feedback) -> None:
         """Pass on the user's answer to the latest request, and keep it until it is delivered."""
         request, feedback = self._latest[0], plain_feedback(answer)
         self._unsettled[request.id] = request, feedback

@@ -27,7 +27,7 @@ from regretlab.experiments.models.fitting import case_scores, fit, prefixes_of
 from regretlab.experiments.models.model_file import Contents, write_model
 from regretlab.experiments.storage.store import RUN_FACTS
 from regretlab.learners.bpr_fm.offline import OfflineBprFm
-from regretlab.simulator.components import fit_learner
+from regretlab.simulator.components import wrap_learner
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import RunError
 from regretlab.simulator.jit.compiling import compile_timer
@@ -103,7 +103,7 @@ def _scores_after(
     replay: Replay, episode: Episode, simulation: Simulation, cases: list[Case]
 ) -> Iterator[Floats]:
     """An online learner's scores for each case, asked for when the replay has ended."""
-    learner, world = fit_learner(simulation.learner, episode.spec), episode.world
+    learner, world = wrap_learner(simulation.learner, episode.spec), episode.world
     now = float(replay.log.times.max(initial=0))
     assert isinstance(world, NameWorld)
     for number, (user, history, *_) in enumerate(cases, episode.n_requests):

@@ -26,7 +26,7 @@ from regretlab.experiments.execution.tasks import Advance
 from regretlab.experiments.messages import validated
 from regretlab.learners.bpr_fm.offline_ensemble import Ensemble
 from regretlab.learners.saved.learner import SavedLearner
-from regretlab.simulator.components import fit_learner
+from regretlab.simulator.components import wrap_learner
 from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.features import rule_out
 from regretlab.simulator.jit.failures import in_one_line
@@ -155,7 +155,7 @@ class OnlineContents:
             rng = self._saved.generator()
             state = self._saved.as_trained(rng, n_newcomers=1, goes_on=goes_on)
             explores = getattr(state, "explores", hasattr(state, "present"))
-            learner = fit_learner(state, self._saved.header.world)
+            learner = wrap_learner(state, self._saved.header.world)
             if explores:  # it may change when it presents a page, so it is asked only once
                 return learner, True
             self._started[goes_on] = learner, rng
