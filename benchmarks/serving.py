@@ -11,7 +11,7 @@ from benchmarks.inputs import NAMELING_NAMES, Inputs
 from benchmarks.measuring import Comparison, Cost, Work, rates
 
 SHORT, LONG, LATER = 50_000, 500_000, 1000
-LEARNERS = ("hybrid", "bpr-fm", "markov", "session-knn")
+LEARNERS = ("hybrid", "bpr-fm", "markov")
 USERS_ASKED = 200
 
 

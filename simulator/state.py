@@ -5,7 +5,6 @@ and users, so an item's id may differ between two worlds. `get_state` therefore 
 that are indexed by id or hold ids, and `resized` renumbers a saved state for another world.
 """
 
-import functools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -32,7 +31,7 @@ class _Marked(np.ndarray):
     """A view of an array that knows which fields of `Moves` apply to it."""
 
     by_axis: Mapping[int, str] = {}
-    holds: str | None = None
+    holds: Mapping[Any, str] = {}  # by the name of a field, or under `...` for the whole array
 
 
 def by_item(array: ArrayLike, axis: int = 0) -> np.ndarray:
@@ -82,15 +81,18 @@ def _by(ids: str, array: ArrayLike, axis: int) -> np.ndarray:
     return marked
 
 
-def _holding(ids: str, array: np.ndarray) -> np.ndarray:
+def item_ids(array: np.ndarray) -> np.ndarray:
+    """Mark an array whose values are item ids. `set_state` must cope with `ABSENT` among them."""
     marked = array.view(_Marked)
-    marked.holds = ids
+    marked.holds = {...: "items"}
     return marked
 
 
-# These mark an array whose values are ids. Its `set_state` must cope with `ABSENT` among them.
-item_ids = functools.partial(_holding, "items")
-user_ids = functools.partial(_holding, "users")
+def id_fields(table: np.ndarray, **ids: str) -> np.ndarray:
+    """Likewise for an array of records. Each keyword names a field of "items" or of "users"."""
+    marked = table.view(_Marked)
+    marked.holds = ids
+    return marked
 
 
 def has_state(learner: Any) -> bool:
@@ -158,10 +160,12 @@ def _moved(saved: np.ndarray, untrained: Any, moves: Moves | None) -> np.ndarray
     if moves is None or not isinstance(untrained, _Marked):
         return saved
     if untrained.holds:
-        ids = getattr(moves, untrained.holds)
-        if saved.size and not ABSENT <= saved.min() <= saved.max() < len(ids):
-            raise ValueError("an id is out of range")
-        return saved if _stay(ids) else np.append(ids, ABSENT)[saved]
+        maps = {field: getattr(moves, ids) for field, ids in untrained.holds.items()}
+        if not all(map(_stay, maps.values())):
+            saved = saved.copy()
+            for field, ids in maps.items():
+                saved[field] = np.append(ids, ABSENT)[saved[field]]
+        return saved
     by_axis = [
         getattr(moves, untrained.by_axis[axis]) if axis in untrained.by_axis else np.arange(size)
         for axis, size in enumerate(untrained.shape)

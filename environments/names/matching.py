@@ -4,7 +4,7 @@ Two exports of the same data may write an id differently: in another case, or as
 programs add the point to a column of whole numbers that has a gap.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,29 +14,30 @@ from regretlab.simulator.protocols import Description, Ints
 from regretlab.simulator.state import ABSENT
 
 
-def without_point(id_: str) -> str:
+def other_form(id_: str) -> str:
+    """7.0 for 7, and 7 for 7.0. Any other id has only its own form."""
+    if id_.isdecimal():
+        return f"{id_}.0"
     return id_[:-2] if id_.endswith(".0") and id_[:-2].isdecimal() else id_
 
 
 def match_users(earlier: Description, log: Log) -> Ints:
     """For each of the log's users, her position in the earlier world, or `ABSENT`."""
-    return _match(earlier.user_ids, log.user_ids, without_point)
+    return _match(earlier.user_ids, log.user_ids)
 
 
 def match_items(earlier: Description, log: Log, is_folded: bool | None) -> Ints:
     """Likewise for its items. `is_folded` is whether the earlier log's case was ignored."""
     if log.is_listed:  # a listed name gets its id only with its first row
-        return _match(earlier.names, log.names, str)
-    if is_folded or log.is_folded:
-        return _match(earlier.item_ids, log.item_ids, lambda id_: normalise(without_point(id_)))
-    return _match(earlier.item_ids, log.item_ids, without_point)
-
-
-def _match(earlier: Sequence[str], later: Sequence[str], loosely: Callable[[str], str]) -> Ints:
-    """An id that is written alike comes first. Only then do those count that are loosely alike."""
-    exact = dict(zip(earlier, range(len(earlier))))
-    places = np.array([exact.get(id_, ABSENT) for id_ in later], np.int64)
-    if len(unmatched := np.flatnonzero(places == ABSENT)):
-        loose = dict(zip(map(loosely, earlier), range(len(earlier))))
-        places[unmatched] = [loose.get(loosely(later[at]), ABSENT) for at in unmatched.tolist()]
+        return _match(earlier.names, log.names)
+    places = _match(earlier.item_ids, log.item_ids)
+    if (is_folded or log.is_folded) and (places == ABSENT).any():
+        folded = _match(*([*map(normalise, ids)] for ids in (earlier.item_ids, log.item_ids)))
+        return np.where(places == ABSENT, folded, places)
     return places
+
+
+def _match(earlier: Sequence[str], later: Sequence[str]) -> Ints:
+    places = dict(zip(earlier, range(len(earlier))))
+    found = [places[id_] if id_ in places else places.get(other_form(id_), ABSENT) for id_ in later]
+    return np.array(found, np.int64)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from regretlab.environments.names.challenge_split import best_names
-from regretlab.environments.names.matching import without_point
+from regretlab.environments.names.matching import other_form
 from regretlab.environments.readers.text import first_few, normalise, quoted
 from regretlab.experiments.config.finding import open_saved
 from regretlab.experiments.config.keywords import with_keywords
@@ -307,8 +307,7 @@ def _texts(names: Any) -> list[str]:
 
 def _look_up(id_: str, positions: dict[str, int]) -> int | None:
     """7 and 7.0 are one id, since programs add the point to a column of numbers with a gap."""
-    forms = id_, without_point(id_), f"{id_}.0"
-    return next((positions[form] for form in forms if form in positions), None)
+    return positions.get(id_, positions.get(other_form(id_)))
 
 
 def _check_top(top: int) -> None:

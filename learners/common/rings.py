@@ -9,6 +9,8 @@ def oldest_first(ring: np.ndarray, n_added: int) -> np.ndarray:
 
 def fill_ring(ring: np.ndarray, entries: np.ndarray, n_added: int) -> None:
     """The reverse of `oldest_first`."""
-    ring[: min(n_added, len(ring))] = (
-        entries if n_added <= len(ring) else np.roll(entries, n_added, axis=0)
-    )
+    entries = np.ascontiguousarray(entries, ring.dtype)
+    if n_added > len(ring):
+        entries = np.roll(entries, n_added, axis=0)
+    # As bytes, which NumPy copies many times as fast as records.
+    ring[: min(n_added, len(ring))].view(np.uint8)[...] = entries.view(np.uint8)

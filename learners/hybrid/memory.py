@@ -18,8 +18,7 @@ from regretlab.simulator.state import (
     by_item,
     by_user,
     copy_state,
-    item_ids,
-    user_ids,
+    id_fields,
 )
 
 WINDOW = 8  # names of the history that are kept with a search
@@ -36,15 +35,6 @@ _SEARCH = np.dtype(
         ("earlier", np.int32, WINDOW),  # the user's history, latest first
     ]
 )
-# The field that each column of a stored state fills.
-_FIELDS = {
-    "next": "next",
-    "names": "name",
-    "users": "user",
-    "depths": "depth",
-    "openers": "opener",
-    "earlier": "earlier",
-}
 
 
 class Situation(NamedTuple):
@@ -142,20 +132,16 @@ class Memory(NamedTuple):
         searches = oldest_first(self.searches, self.told[0])
         return {
             "told": self.told[0],
-            "names": item_ids(searches["name"]),
-            "users": user_ids(searches["user"]),
-            "next": searches["next"],
-            "depths": searches["depth"],
-            "openers": item_ids(searches["opener"]),
-            "earlier": item_ids(searches["earlier"]),
+            "searches": id_fields(
+                searches, name="items", opener="items", earlier="items", user="users"
+            ),
             "firsts": by_item(self.firsts),
             "latest": by_user(self.latest),
         }
 
     def set_state(self, state: State) -> None:
         state = _without_absent_names(state)
-        for column, field in _FIELDS.items():
-            fill_ring(self.searches[field], state[column], state["told"])
+        fill_ring(self.searches, state["searches"], state["told"])
         self.told[0], self.firsts[:], self.latest[:] = (
             state[name] for name in ("told", "firsts", "latest")
         )
@@ -165,14 +151,21 @@ class Memory(NamedTuple):
 
 def _without_absent_names(state: State) -> State:
     """Drop the searches for names that this world lacks. If any go, renumber the rest from 0."""
-    is_kept = state["names"] != ABSENT
+    is_kept = state["searches"]["name"] != ABSENT
     if is_kept.all():
         return state
     oldest = state["told"] - len(is_kept)
     numbers = np.append(np.where(is_kept, is_kept.cumsum() - 1, NONE), NONE)
-    state = state | {"firsts": state["firsts"] - oldest, "told": is_kept.sum()}
-    state |= {name: numbers[np.maximum(state[name] - oldest, NONE)] for name in ("next", "latest")}
-    return state | {column: state[column][is_kept] for column in _FIELDS}
+    searches = state["searches"][is_kept]
+    searches["next"], latest = (
+        numbers[np.maximum(one - oldest, NONE)] for one in (searches["next"], state["latest"])
+    )
+    return {
+        "told": len(searches),
+        "searches": searches,
+        "firsts": state["firsts"] - oldest,
+        "latest": latest,
+    }
 
 
 @kernel

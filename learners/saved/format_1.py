@@ -27,7 +27,6 @@ _RENAMED = {
     r"^(?=(latest|firsts)$)": "memory.",
     r"\.": "/",
 }
-_SEARCH_FIELDS = {"name": "names", "user": "users", "depth": "depths", "opener": "openers"}
 _LATELY = 1000
 
 
@@ -58,10 +57,7 @@ def migrated(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Ar
 def _split_tables(learned: Arrays, n_users: int) -> Arrays:
     """Give each column of a table an array of its own."""
     if (searches := learned.pop("searches", None)) is not None:
-        columns = {
-            _SEARCH_FIELDS.get(one, one): searches[one] for one in searches.dtype.names or ()
-        }
-        learned |= {f"memory/{name}": column for name, column in columns.items()}
+        learned["memory/searches"] = searches
         learned |= {"memory/told": np.array(len(searches)), "runs/known": np.full(n_users, NONE)}
     if (rules := learned.pop("rules", None)) is not None:
         learned |= {"before": rules["before"], "after": rules["after"], "weights": rules["weight"]}
