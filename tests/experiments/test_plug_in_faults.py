@@ -183,12 +183,12 @@ def test_what_cannot_fit_into_memory_is_refused_at_once(settings, cause):
     [
         ("experiments/reporting/wording.py", '"""', 'X = 1\n"""', False),
         ("learners/dbgd.py", '"""', 'X = 1\n"""', False),
-        ("learners/perceptron.py", "The preference perceptron.", "Reworded.", False),
+        ("learners/perceptron.py", "preference perceptron", "Reworded.", False),
         ("simulator/loop.py", "one score per candidate", "a score each", False),
         ("learners/perceptron.py", "+= 1", "+= 2", True),
         ("learners/common/difference.py", '"""', 'X = 1\n"""', True),
         ("environments/users/reordering.py", "<=", "<", True),
-        ("simulator/regret.py", "log2", "log", True),
+        ("simulator/regret.py", "math.log2", "math.log", True),
     ],
 )
 def test_only_code_that_can_change_a_runs_numbers_is_in_its_identity(
