@@ -14,6 +14,7 @@ from regretlab.experiments.execution.compiling_ahead import rehearse
 from regretlab.experiments.execution.sweep import first_error, sweep
 from regretlab.experiments.execution.tasks import Task, online_tasks
 from regretlab.experiments.messages import validated
+from regretlab.experiments.plugins.opened_files import unwatched
 from regretlab.experiments.result_folder import ResultFolder
 from regretlab.experiments.results import Results
 from regretlab.experiments.statistics.columns import is_reserved
@@ -72,9 +73,15 @@ def launch(
             raise error from _taken_error()
         raise
     if not out:
-        weakref.finalize(results, shutil.rmtree, folder, ignore_errors=True)
+        weakref.finalize(results, _remove, folder)
     raise_if_any(results.failures, results)
     return results
+
+
+def _remove(folder: Path) -> None:
+    """The collector may call this in the middle of another run, which must not see it as input."""
+    with unwatched():
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def raise_if_any(failures: list[str], results: ResultFolder) -> None:

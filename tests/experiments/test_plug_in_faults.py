@@ -1,5 +1,6 @@
 """Ways in which a plug-in could give wrong numbers without a word."""
 
+import gc
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 
 from regretlab import InputError, RunError, replay, simulate
 from regretlab.experiments.config import identity
+from regretlab.experiments.plugins.opened_files import OpenedFiles
 from tests.experiments.plug_in import SMALL, stamps
 
 LEARNER = """
@@ -210,3 +212,11 @@ def test_safe_mode_plays_finished_runs_again_to_the_same_steps():
     fast, before = simulate(learner="perceptron", out="out", **SMALL).steps, stamps("out")
     assert simulate(learner="perceptron", out="out", safe=True, **SMALL).steps.equals(fast)
     assert not stamps("out").items() & before.items()
+
+
+def test_results_that_are_collected_during_a_run_are_no_input_of_it():
+    earlier = [simulate(learner="perceptron", steps=5, seeds=1, progress=False)]
+    with OpenedFiles().watching() as opened:
+        earlier.clear()
+        gc.collect()
+    assert opened.digests == {}
