@@ -55,7 +55,7 @@ class LearnerPart:
         scores = (
             scores.copy() if is_compiled(self.state) else checked_scores(scores, request, names)
         )
-        self._score_type = scores.dtype
+        self._score_type = scores.dtype.type
         if hasattr(self.state, "present") and self not in request._memos:
             # Some learners take notes as a request is served, even if they show no page.
             request._deferred[self] = lambda: self._present(request, scores, False)

@@ -45,7 +45,7 @@ class Renumbered:
         scores = self.inner.score(own)
         if not is_compiled(self.inner):
             scores = checked_scores(scores, own, self._world.names)
-        self._score_type = scores.dtype
+        self._score_type = scores.dtype.type
         return scores[places]
 
     def present(self, request: PlainRequest, scores: Floats) -> tuple[Ints, Any]:
