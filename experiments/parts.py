@@ -3,12 +3,14 @@
 The inner one is named as on the command line, such as "bpr-fm,factors=8".
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.finding import built_in_name, find_one
+from regretlab.learners.saved.format_1 import present_parameters
 from regretlab.learners.saved.learner import SavedLearner
 from regretlab.simulator.components import started
 from regretlab.simulator.errors import InputError
@@ -41,7 +43,8 @@ def start_learner(spec: Any, world: Description, rng: np.random.Generator) -> Le
     ['perceptron', 'Contrary']
     """
     component, rng_state = find_one("learner", spec), rng.bit_generator.state
-    config = component.make()
+    parameters = present_parameters(component.name, component.parameters)
+    config = replace(component, parameters=parameters).make()
     part = LearnerPart(_started(component, config, world, rng), component.label, world)
     if isinstance(config, SavedLearner) and config.header.is_built_in:
         config = config.config(rng)

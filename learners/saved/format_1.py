@@ -1,17 +1,24 @@
 """Migrates a saved learner from format 1, which named arrays by attribute path, to format 2."""
 
+import contextlib
+import contextvars
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from regretlab.learners.choice_newton.changes import Watch
 from regretlab.learners.common.chains import NONE
+from regretlab.learners.hybrid.choice import choice_buffers
 from regretlab.learners.hybrid.evidence import Evidence
+from regretlab.learners.hybrid.linear import untrained_linear
 from regretlab.learners.hybrid.memory import Runs
+from regretlab.learners.hybrid.reranker import untrained_reranker
 from regretlab.learners.hybrid.state import HybridState
-from regretlab.learners.hybrid.votes import N_COLUMNS
+from regretlab.learners.hybrid.votes import N_COLUMNS, empty_votes
 from regretlab.learners.session_knn import LATEST, Neighbours, no_latest_sessions
+from regretlab.simulator.state import flattened, resized
 
 Arrays = dict[str, np.ndarray]
 
@@ -28,6 +35,8 @@ _RENAMED = {
     r"\.": "/",
 }
 _LATELY = 1000
+_RETIRED = {"hybrid": ("min_cues", "max_cues", "closeness"), "choice-newton": ("restarts",)}
+_is_stored_code = contextvars.ContextVar("is_stored_code", default=False)
 
 
 def migrated(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
@@ -74,13 +83,15 @@ def _split_tables(learned: Arrays, n_users: int) -> Arrays:
 def _former_parameters(learned: Arrays, parameters: dict[str, Any]) -> Arrays:
     """Remove the hybrid's retired settings from `parameters`, and return arrays to replace them."""
     changed = {"memory/n_cues": np.array([parameters.pop("min_cues"), parameters.pop("max_cues")])}
-    if parameters.pop("closeness"):
-        return changed
-    # The four columns of closeness come just before the factor score, and get the weight 0.
+    return changed if parameters.pop("closeness") else changed | _with_closeness(learned)
+
+
+def _with_closeness(learned: Arrays) -> Arrays:
+    """A hybrid's arrays with the four inputs of closeness, at weight 0, before the factor score."""
     places = [len(learned["linear/weights"]) - 1] * 4
     root = np.insert(np.insert(learned["linear/root"], places, 0, 0), places, 0, 1)
     root[places + np.arange(4), places + np.arange(4)] = 10**-0.5
-    changed |= {
+    changed = {
         "linear/root": root,
         "linear/weights": np.insert(learned["linear/weights"], places, 0),
     }
@@ -138,6 +149,22 @@ def _past(features: Arrays, header: dict[str, Any]) -> tuple[dict[str, Any], Arr
     }
 
 
+@contextlib.contextmanager
+def running_stored_code() -> Iterator[None]:
+    """Inside this block a saved plug-in starts its parts, perhaps with retired parameters."""
+    token = _is_stored_code.set(True)
+    try:
+        yield
+    finally:
+        _is_stored_code.reset(token)
+
+
+def present_parameters(learner: str | None, parameters: dict[str, Any]) -> dict[str, Any]:
+    """Drop the retired parameters that stored code gives. The part's saved state stands in."""
+    retired = _RETIRED.get(learner or "", ()) if _is_stored_code.get() else ()
+    return {name: value for name, value in parameters.items() if name not in retired}
+
+
 # Format 1 pickled a plug-in's built-in parts field by field. These build today's classes from that.
 
 
@@ -148,7 +175,22 @@ class _Runs:
 
 class _HybridState:
     def __new__(cls, *fields: Any) -> Any:
-        return HybridState._make([*fields[:-1], np.full(4, -1)])
+        old = HybridState._make([*fields[:-1], np.full(4, -1)])
+        if len(old.linear.votes.columns) == N_COLUMNS:
+            return old
+        votes, size = empty_votes(len(old.linear.scores)), len(old.shortlist)
+        linear = untrained_linear(votes, old.linear.factors, old.linear.kept.shape[1])
+        width, learned = len(linear.newton.weights), flattened(old.get_state())
+        reranker = untrained_reranker(size, width, np.random.default_rng(0))
+        state = resized(learned | _with_closeness(learned), {}, None)
+        linear.newton.set_state(state["linear"])
+        reranker.network.set_state(state["network"])
+        return old._replace(
+            evidence=old.evidence._replace(votes=votes),
+            linear=linear,
+            reranker=reranker,
+            choice=choice_buffers(size, width),
+        )
 
 
 class _Neighbours:
@@ -161,8 +203,6 @@ class _Neighbours:
 
 class _Evidence:
     def __new__(cls, memory: Any, votes: Any, closeness: Any, *others: Any) -> Any:
-        if len(votes.columns) < N_COLUMNS:
-            raise ValueError("its part `hybrid,closeness=false` no longer exists")
         return Evidence(memory, votes, closeness, np.array(others[:2]), *others[2:])
 
 

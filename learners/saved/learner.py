@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from regretlab.learners import LEARNERS
 from regretlab.learners.saved.archive import Arrays, refusing_damage, under_prefix
+from regretlab.learners.saved.format_1 import running_stored_code
 from regretlab.learners.saved.frozen import frozen
 from regretlab.learners.saved.ids import joined, moves, staying
 from regretlab.learners.saved.pickling import unpickled
@@ -180,7 +181,8 @@ class SavedLearner:
 
     def _untrained(self, world: Description, rng: np.random.Generator) -> Any:
         try:
-            return started(self.config(rng), world, rng)
+            with running_stored_code():
+                return started(self.config(rng), world, rng)
         except InputError:
             raise
         except Exception as error:

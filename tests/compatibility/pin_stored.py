@@ -37,6 +37,7 @@ class MineWithParts:
         import regretlab
 
         specs = "hybrid,memory=200", "session-knn,memory=200", "markov", "bpr-fm,factors=2"
+        specs += ("hybrid,memory=200,min_cues=4,closeness=false",)
         self.parts = [regretlab.start_learner(spec, world, rng) for spec in specs]
 
     def score(self, request):

@@ -33,7 +33,9 @@ def test_a_saved_learner_behaves_the_same(name, monkeypatch):
     assert found == pytest.approx(LEARNERS[name], rel=1e-6, abs=1e-7)
 
 
-@pytest.mark.parametrize("name", ["hybrid", "markov", "session-knn", "plug-in"])
+@pytest.mark.parametrize(
+    "name", ["hybrid", "markov", "session-knn", "plug-in", "plug-in-with-parts"]
+)
 def test_a_saved_learner_is_saved_again_and_learns_on(name, tmp_path):
     if "plug-in" in name and sys.version_info[:2] != (3, 11):
         pytest.skip("the plug-in was saved by Python 3.11")
