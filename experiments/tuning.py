@@ -13,7 +13,6 @@ import pandas as pd
 from pydantic import Field
 
 from regretlab.environments.readers.files import file_digest, fold_file
-from regretlab.environments.users import goes_by
 from regretlab.experiments.config.definition import Definition
 from regretlab.experiments.config.grid import Part, expand
 from regretlab.experiments.config.measures import built_in_run_measures
@@ -25,6 +24,7 @@ from regretlab.experiments.results import Results
 from regretlab.experiments.statistics.columns import REGRETS
 from regretlab.experiments.storage.manifest import manifest_of
 from regretlab.experiments.storage.store import Store
+from regretlab.simulator.components import goes_by
 from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.protocols import Config
 

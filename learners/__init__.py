@@ -3,7 +3,9 @@
 from regretlab.learners.bpr_fm.config import BprFm
 from regretlab.learners.cascade_ucb import CascadeUcb
 from regretlab.learners.choice_newton.learner import ChoiceNewton
+from regretlab.learners.convex_perceptron import ConvexPerceptron
 from regretlab.learners.dbgd import Dbgd
+from regretlab.learners.exponentiated_perceptron import ExponentiatedPerceptron
 from regretlab.learners.favourites import Favourites
 from regretlab.learners.hybrid.config import Hybrid
 from regretlab.learners.markov import Markov
@@ -26,6 +28,8 @@ LEARNERS: dict[str, type[Config]] = {
     "choice-newton": ChoiceNewton,
     "hybrid": Hybrid,
     "second-order": SecondOrder,
+    "exponentiated-perceptron": ExponentiatedPerceptron,
+    "convex-perceptron": ConvexPerceptron,
     "perturbed-perceptron": PerturbedPerceptron,
     "dbgd": Dbgd,
     "pdgd": Pdgd,

@@ -3,12 +3,14 @@
 y is the shown ranking and ȳ the user's. φ sums the top k's features x, discounted as in DCG.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from regretlab.learners.common.difference import add_difference
+from regretlab.simulator.bound import Bound, LinearRun
 from regretlab.simulator.features import linear_scores
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
@@ -35,6 +37,10 @@ class Perceptron(Config):
         weights, gathered = np.zeros((2, world.n_features))
         answers, scores = np.zeros(1, np.int64), np.empty(world.max_candidates)
         return PerceptronState(weights, self.batch, gathered, answers, scores)
+
+    def regret_bound(self, run: LinearRun) -> Bound | None:
+        """2R‖w*‖/(α√T), since ‖w‖ grows by at most 2R√T while w*·w adds up the gains."""
+        return Bound(run.radius * math.hypot(*run.true_weights)) if self.batch == 1 else None
 
 
 @compiled

@@ -36,6 +36,11 @@ def describe(spec: EnvironmentSpec, user: Any) -> Description:
     return Description(**known)
 
 
+def goes_by(user: object) -> str:
+    """What the user judges a ranking by: "labels", "utility" or "clicks"."""
+    return getattr(user, "goes_by", "utility")
+
+
 def needs_ranking(state: Any, config: Any) -> bool:
     """Whether a learner or a user must have every request ranked. The default is True."""
     return getattr(state, "needs_ranking", getattr(config, "needs_ranking", True))

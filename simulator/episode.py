@@ -38,6 +38,7 @@ class Episode:
     held_out: HeldOut | None = None
     # After the run, and given the learner's world: what a later log needs to go on from this one.
     past: Callable[[Description], Any] | None = None
-    # R·‖w*‖ of the perceptron's regret bound, if utility is w*·x for fixed true weights w*, and
-    # R, the largest discounted sum of a request's feature norms, is known.
-    bound_scale: float | None = None
+    # Whether the utility is w*·x for the spec's `true_weights`, as regret bounds need. Unless the
+    # world also gives their `radius` R (see `bound.py`), a run that needs it checks both.
+    is_linear: bool = False
+    radius: Callable[[], float] | None = None

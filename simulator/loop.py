@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regretlab.simulator.clock import Clock, advance
+from regretlab.simulator.corruption import Corruption
 from regretlab.simulator.features import has_rules, rule_out
 from regretlab.simulator.jit.compiling import choosing, flat_kernel, kernel, shared
 from regretlab.simulator.jit.dispatch import measure_each, optional_method
@@ -65,6 +66,7 @@ class LoopState(NamedTuple):
     sample: Sample
     ranking: Ranking  # buffers for every request, and the key from which tie-breaks derive
     patience: Patience
+    corruption: Corruption
     online: OnlineNdcg
     pending: Pending
     clock: Clock
@@ -146,6 +148,9 @@ def _serve(
     state.active[0] = USER
     if len(top):
         answer = components.user.answer(request, ranking, truth)
+        corruption = state.corruption
+        if corruption.share > 0 and uniform(corruption.key, request.id) < corruption.share:
+            answer = corruption.answer(answer.shown, truth.utilities, truth.labels)
     else:
         ranking.order[0] = truth.wanted
         answer = Feedback(top, top, ranking.order[:1], None)

@@ -65,6 +65,8 @@ class Description:
     contexts: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
     log_digest: str = field(default="", repr=False)  # of the impression log that the world is from
     first_request: int = 0  # its id, which is above 0 if the world goes on from an earlier log
+    # How many requests the run will have; 0 for a real log, which a later one may continue.
+    horizon: int = field(default=0, compare=False)
 
     def context(self, request: Any) -> dict[str, str]:
         """The cells of the request's row in the columns of --features."""

@@ -17,11 +17,13 @@ from regretlab.simulator.adapters.linked import LinkedLoop
 from regretlab.simulator.clock import Scheduler, process_of
 from regretlab.simulator.components import (
     describe,
+    goes_by,
     needs_ranking,
     started,
     wrap_components,
     wrap_learner,
 )
+from regretlab.simulator.corruption import Corruption
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import RunError
 from regretlab.simulator.held_out import held_out_ndcg, test_steps
@@ -51,6 +53,7 @@ class Conditions:
     delivery: Delivery = Delivery()  # noqa: RUF009
     patience: int = 0
     expects: float = 0.25
+    corrupt: float = 0.0  # the share of answers that are as bad as they can be
     longest_batch: int = CHUNK  # 1 runs event by event, with the same results
     sample: float = 1.0  # the share of the steps that is recorded
     warm_up: int = 0  # steps that online NDCG leaves out
@@ -112,7 +115,7 @@ class Simulation:
             or needs_ranking(user_state, user)
             or needs_ranking(self.learner, learner)
         )
-        self._state = self._initial_state(description)
+        self._state = self._initial_state(description, goes_by(user) == "labels")
         self._compiled = tuple(
             filter(is_compiled, (episode.world, user_state, self.learner, *states))
         )
@@ -294,7 +297,7 @@ class Simulation:
         self._processes[f"{role}'s process"] = process_of(state) or process_of(config)
         return state
 
-    def _initial_state(self, description: Description) -> loop.LoopState:
+    def _initial_state(self, description: Description, by_labels: bool) -> loop.LoopState:
         conditions = self._conditions
         order, heap = np.empty((2, description.max_candidates), np.int64)
         ties = skipped(key_for(conditions.seed, "ties"), description.first_request)
@@ -312,6 +315,12 @@ class Simulation:
             ),
             ranking=Ranking(np.empty(0), ties, order, heap, np.zeros(2, np.int64)),
             patience=Patience(conditions.patience, float(conditions.expects), poor_in_a_row),
+            corruption=Corruption(
+                float(conditions.corrupt),
+                key_for(conditions.seed, "corruption"),
+                by_labels,
+                *np.empty((2, description.k), np.int64),
+            ),
             pending=self.pending_store.pending,
             clock=self._scheduler.clock,
             counts=self._counts,

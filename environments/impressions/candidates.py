@@ -90,7 +90,7 @@ class Candidates:
             **self._description,
         )
         columns = functools.partial(self._step_columns, world)
-        return replace(episode, spec=spec, world=world, columns=columns, bound_scale=None)
+        return replace(episode, spec=spec, world=world, columns=columns)
 
     def logged_requests(self, world: Any, request_ids: Ints) -> Ints:
         """Map an episode's request ids to the log's requests that they replay."""

@@ -181,6 +181,7 @@ class Replay:
                 for name, column in self.log.context.items()
             },
             first_request=self._first_request,
+            horizon=0 if "fixed_requests" in offers else len(played.time),
             utility_spread=spread,
             grades=(0.0, 1.0),
             true_weights=weights,
@@ -197,6 +198,8 @@ class Replay:
             if len(played.time) and "fixed_requests" in offers
             else 0.0,
             drift=drift,
+            is_linear=len(weights) > 0
+            and not (world.is_earned or world.utility.tastes.strength or drift),
             past=functools.partial(self._past_after, world.records, len(played.time)),
         )
 

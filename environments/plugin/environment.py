@@ -49,6 +49,7 @@ class PlainEnvironment:
             k=env_config.k,
             n_features=world.n_features,
             n_users=world.n_users,
+            horizon=env_config.steps,
             n_items=info.n_items or MAX_CANDIDATES,
             max_candidates=min(info.n_items or MAX_CANDIDATES, MAX_CANDIDATES),
             names=tuple(map(str, info.names)),
@@ -66,6 +67,9 @@ class PlainEnvironment:
             columns=world.columns,
             process=process_of(world.own),
             drift=drift.process(lambda angle: world.own.drift(angle)) if drift else None,
+            is_linear=spec.true_weights.shape == (spec.n_features,)
+            and has_utility
+            and not (drift or offers["page_utility"]),
             has_live_arrivals=world.has("arrivals"),
         )
 

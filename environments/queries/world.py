@@ -121,6 +121,7 @@ class Queries:
                 k=env_config.k,
                 n_features=len(self.true_weights),
                 n_users=env_config.n_users,
+                horizon=env_config.steps,
                 n_items=len(table.labels),
                 max_candidates=max(_largest_query(part) for part in (table, self.test or table)),
                 utility_spread=float(centred(self._utilities, table.starts).std()),
@@ -134,7 +135,8 @@ class Queries:
             columns=functools.partial(self._columns, world.key),
             drift=drift.process(self._turner(world, weights, env_config)) if drift else None,
             held_out=self._held_out if self.test else None,
-            bound_scale=None if drift else self._bound_scale(env_config.k),
+            is_linear=self.utilities is None and not drift,
+            radius=lambda: float(best_sums(self._norms, table.starts, env_config.k).max()),
         )
 
     @functools.cached_property
@@ -151,11 +153,6 @@ class Queries:
     @functools.cached_property
     def _norms(self) -> Floats:
         return np.sqrt(np.einsum("ij,ij->i", self.table.features, self.table.features))
-
-    def _bound_scale(self, k: int) -> float:
-        return float(
-            best_sums(self._norms, self.table.starts, k).max() * np.linalg.norm(self.true_weights)
-        )
 
     def _hidden(
         self, utilities: Floats, labels: Floats, env_config: EnvironmentConfig

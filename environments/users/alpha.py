@@ -6,10 +6,10 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from regretlab.environments.users.reordering import admit, reordered
+from regretlab.environments.users.reordering import admit, keep_best, reordered
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.features import rule_out
-from regretlab.simulator.jit.compiling import compiled
+from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import (
     Config,
     EnvironmentSpec,
@@ -26,6 +26,12 @@ from regretlab.simulator.truth import PageTruth, Truth, greedy_page
 _ROUNDING = 1e-12
 
 
+@kernel
+def share_of_the_way(alpha: float, given: float, ideal: float) -> float:
+    """The utility that lies a share α of the way from `given` to `ideal`, less some rounding."""
+    return given + alpha * (ideal - given) - _ROUNDING * (abs(ideal) + abs(given))
+
+
 class Alpha(Config):
     """Reads down the ranking until the best k so far close a share α of the gap to the best.
 
@@ -34,6 +40,7 @@ class Alpha(Config):
     """
 
     feedback: ClassVar = "ranking"
+    is_exact: ClassVar[bool] = False
 
     alpha: float = Field(0.5, gt=0, le=1)
     noise: float = Field(0.0, ge=0)
@@ -55,11 +62,23 @@ class Alpha(Config):
             utility_spread=world.utility_spread,
             depth=min(self.depth or world.max_candidates, world.max_candidates),
             key=new_key(rng),
+            is_exact=self.is_exact,
             felt=np.empty(world.max_candidates),
             best=np.empty(world.k, np.int64),
             moved_up=np.empty(world.k, np.int64),
         )
         return AlphaOnPages(state) if "page_utility" in world.offers else state
+
+
+class ExactAlpha(Alpha):
+    """Closes a share α of the gap to the best ranking on average, and no more.
+
+    The `alpha` user overshoots, since the last document that she reads often closes far more than
+    was missing. This one gives that answer, or the one from a place earlier, with the chances
+    that make her expected gain α times the regret.
+    """
+
+    is_exact: ClassVar[bool] = True
 
 
 @compiled
@@ -81,6 +100,7 @@ class AlphaState(NamedTuple):
     utility_spread: float
     depth: int
     key: int
+    is_exact: bool
     felt: Floats
     best: Ints
     moved_up: Ints
@@ -93,22 +113,32 @@ class AlphaState(NamedTuple):
             rule_out(request, felt)
             ideal = best_sum(felt, best)
         shown = ranking.top(len(best))
-        enough = self.enough(request.user, discounted_sum(felt, shown), ideal)
+        before = discounted_sum(felt, shown)
+        enough = self.enough(request.user, before, ideal)
 
-        for seen in range(len(best)):
-            admit(best, seen, shown[seen], felt)
-        satisfied = discounted_sum(felt, best) >= enough
-        seen = len(best)
-        while not satisfied and seen < min(self.depth, ranking.size()):
+        keep_best(best, shown, felt)
+        reached, seen = discounted_sum(felt, best), len(best)
+        while reached < enough and seen < min(self.depth, ranking.size()):
             if admit(best, seen, ranking.at(seen), felt):
-                satisfied = discounted_sum(felt, best) >= enough
+                before, reached = reached, discounted_sum(felt, best)
             seen += 1
+        if self.stops_early(request.id, before, enough, reached):
+            if seen == len(best):
+                return Feedback(shown, shown, best[:0], None)
+            seen -= 1
+            keep_best(best, ranking.top(seen), felt)
         return reordered(ranking.top(seen), best, self.moved_up)
 
+    def stops_early(self, request_id: int, before: float, enough: float, reached: float) -> bool:
+        """Whether she gives the answer worth `before`, so that her mean is worth `enough`."""
+        if not (self.is_exact and before < enough <= reached):
+            return False
+        draw = uniform(fold_in(self.key, request_id), -1)  # the other indices are the noise's
+        return before + draw * (reached - before) > enough
+
     def enough(self, user: int, given: float, ideal: float) -> float:
-        """The utility at which she stops reading: a share α of the way from `given` to `ideal`."""
-        enough = given + self.alpha.of(user) * (ideal - given)
-        return enough - _ROUNDING * (abs(ideal) + abs(given))
+        """The utility at which she stops reading."""
+        return share_of_the_way(self.alpha.of(user), given, ideal)
 
     def feel(self, request_id: int, user: int, utilities: Floats) -> Floats:
         felt, key = self.felt[: len(utilities)], fold_in(self.key, request_id)
@@ -134,11 +164,13 @@ class AlphaOnPages:
                 return truth.page_utility(page) + discounted_sum(noise, np.array(page))
 
             ideal = greedy_page(felt, order, k)
-        best = tuple(order[:k])
+        best = before = tuple(order[:k])
         enough = state.enough(request.user, felt(best), felt(ideal))
         for seen in range(k, min(max(k, state.depth), len(order)) + 1):
-            pages = [best, greedy_page(felt, order[:seen], k)]
+            before, pages = best, [best, greedy_page(felt, order[:seen], k)]
             best = max(pages + [ideal] * set(ideal).issubset(order[:seen]), key=felt)
             if felt(best) >= enough:
                 break
+        if state.stops_early(request.id, felt(before), enough, felt(best)):
+            best, seen = before, max(k, seen - 1)
         return reordered(np.array(order[:seen]), np.array(best), state.moved_up)

@@ -4,7 +4,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from regretlab.environments.users.reordering import admit, reordered
+from regretlab.environments.users.reordering import keep_best, reordered
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Config, EnvironmentSpec, Feedback, Ints, Request
 from regretlab.simulator.ranking import Ranking
@@ -30,6 +30,5 @@ class LabelsState(NamedTuple):
     def answer(self, request: Request, ranking: Ranking, truth: Truth) -> Feedback:
         page = ranking.top(self.page_size)
         best = self.best[: len(page)]
-        for seen in range(len(page)):
-            admit(best, seen, page[seen], truth.labels)
+        keep_best(best, page, truth.labels)
         return reordered(page, best, self.moved_up)

@@ -21,6 +21,13 @@ def admit(best: Ints, seen: int, candidate: int, worth: Floats) -> bool:
 
 
 @kernel
+def keep_best(best: Ints, seen: Ints, worth: Floats) -> None:
+    """Fill `best` with the top k of the candidates `seen`, by `worth`."""
+    for place in range(len(seen)):
+        admit(best, place, seen[place], worth)
+
+
+@kernel
 def reordered(shown: Ints, improved: Ints, out: Ints) -> Feedback:
     """Build the feedback for `improved`. Items placed higher than in `shown` count as clicked."""
     moved_up = 0

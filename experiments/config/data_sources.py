@@ -63,6 +63,8 @@ class DataSource:
             return "impression log"
         if self.world.name == "names":
             return "log" if self.data.log or self.frame is not None else "synthetic searchers"
+        if self.world.name == "adversary":
+            return "synthetic adversary"
         return "query file" if self.data.data else "synthetic queries"
 
     def check(self, settings: Settings) -> None:
@@ -132,7 +134,7 @@ class DataSource:
                 return FittedQueries.of(
                     self.read_candidates(), data.click_model
                 ).checked_with_fit_error()
-            case "synthetic queries":
+            case "synthetic queries" | "synthetic adversary":
                 return self.world.make().draw()
             case "synthetic searchers":
                 config = self.world.make()
@@ -160,7 +162,7 @@ class DataSource:
     @property
     def _kind_in_words(self) -> str:
         article = "an" if self.kind == "impression log" else "a"
-        return self.kind if self.kind.startswith("synthetic") else f"{article} {self.kind}"
+        return self.kind if self.kind.endswith("s") else f"{article} {self.kind}"
 
 
 def _digests(setting: str, given: Any) -> list[str]:

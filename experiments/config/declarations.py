@@ -16,7 +16,7 @@ class Source(enum.Flag):
     LOG = enum.auto()
     SYNTHETIC_SEARCHERS = enum.auto()
     IMPRESSION_LOG = enum.auto()
-    PLUG_IN_WORLD = enum.auto()
+    PLUG_IN_WORLD = SYNTHETIC_ADVERSARY = enum.auto()
 
     QUERIES = QUERY_FILE | SYNTHETIC_QUERIES
     NAMES = LOG | SYNTHETIC_SEARCHERS

@@ -35,10 +35,12 @@ class Participants(BaseModel):
         None, "A name or file.py:Class, with any parameters after commas: bpr-fm,factors=32."
     )
     user: Specs | None = setting(
-        None, "alpha, labels, logged, clicks, fitted, or a plug-in.", group="testbed"
+        None,
+        "alpha, exact-alpha, stingy, labels, logged, clicks, fitted, or a plug-in.",
+        group="testbed",
     )
     world: Specs | None = setting(
-        None, "queries, names, impressions, or a plug-in.", group="testbed"
+        None, "queries, adversary, names, impressions, or a plug-in.", group="testbed"
     )
     measure: Specs | None = setting(None, "A plug-in that gives a number to record at each step.")
     seeds: int | list[int] | None = setting(
@@ -300,6 +302,9 @@ class Settings(UserSettings, Data):
         None, "Take it every so many steps, from step 0.", ~Source.NAMES, ge=1
     )
 
+    corrupt: float = setting(
+        0.0, "The share of a simulated user's answers that are as bad as they can be.", ge=0, le=1
+    )
     delay: float = setting(0.0, "Mean seconds until feedback arrives.", ge=0, le=_YEARS)
     delay_shape: Literal["exponential", "fixed", "uniform", "lognormal"] = setting(
         "exponential", "The distribution of delays.", needs="delay"

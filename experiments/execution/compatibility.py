@@ -23,6 +23,9 @@ def check_compatibility(configuration: Configuration, spec: EnvironmentSpec) -> 
         offer, value = declaration_of_setting(name).offer, getattr(configuration.settings, name)
         if offer and offer not in spec.offers and value and value != field.default:
             raise InputError(f"the setting `{name}` needs {_REMEDIES[offer]}")
+    follows_log = getattr(configuration.user.maker, "follows_log", False)
+    if configuration.settings.corrupt and follows_log and "logged_choices" in spec.offers:
+        raise InputError("the setting `corrupt` needs a simulated user, such as --user alpha")
     with scope_of(configuration):
         _start_each(configuration, spec)
 

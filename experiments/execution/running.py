@@ -18,11 +18,10 @@ import numpy as np
 from regretlab.environments.dynamics.drift import Drift
 from regretlab.environments.dynamics.population import Population
 from regretlab.environments.protocols import Environment, EnvironmentConfig
-from regretlab.environments.users import goes_by
-from regretlab.environments.users.alpha import Alpha
-from regretlab.experiments.config.grid import Configuration, Run
+from regretlab.experiments.config.grid import Run
 from regretlab.experiments.config.measures import step_measures
 from regretlab.experiments.config.settings import MAX_STEPS, Settings
+from regretlab.experiments.execution.bounds import bound_facts, measures_for_bound
 from regretlab.experiments.execution.checkpoints import Checkpoints
 from regretlab.experiments.execution.saving import file_content, past_of, saved_learner
 from regretlab.experiments.execution.scope import scope_of
@@ -30,10 +29,9 @@ from regretlab.experiments.execution.threads import one_thread
 from regretlab.experiments.plugins.opened_files import unwatched
 from regretlab.experiments.storage.recording import TRACE_FIELD, Recorder
 from regretlab.experiments.storage.store import Store
-from regretlab.learners.perceptron import Perceptron
 from regretlab.learners.saved.learner import SavedLearner
 from regretlab.simulator.adapters.attempt import current_attempt
-from regretlab.simulator.components import started
+from regretlab.simulator.components import goes_by, started
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.jit.compiling import is_compiled
@@ -81,22 +79,9 @@ def start(run: Run, episode: Episode, trace: Trace | None = None) -> Simulation:
     conditions = Conditions(run.seed, delivery_of(given), **_by_name(Conditions, given))
     measures = {one.label: one.make() for one in step_measures(configuration.measures)}
     measures |= {TRACE_FIELD: trace} if trace else {}
+    measures |= measures_for_bound(configuration, episode)
     user, learner = configuration.make_user(), configuration.learner.make()
     return Simulation(episode, user, learner, conditions, measures)
-
-
-def _is_bounded(configuration: Configuration) -> bool:
-    """Whether the perceptron's regret bound applies to this configuration.
-
-    It needs one α for all users, an update after each step, and all steps recorded.
-    """
-    given, learner = configuration.settings, configuration.learner
-    return (
-        configuration.user.maker is Alpha
-        and learner.maker is Perceptron
-        and learner.make().batch == 1
-        and not any((given.alpha_spread, given.delay, given.loss, given.refresh, given.warm_up))
-    )
 
 
 def execute(
@@ -148,6 +133,7 @@ def execute(
             "seconds": simulation.seconds + time.perf_counter() - began,
             "test_curve": list(simulation.test_ndcg.items()),
         }
+        facts |= bound_facts(run.configuration, episode, simulation, recorder)
         columns = run.configuration.columns
         finished = FinishedRun.of(simulation, columns, recorder.recorded, dict(facts["means"]))
         facts["of_run"] = _measure_whole(run, episode, simulation, finished)
@@ -208,7 +194,6 @@ def _facts(
         else getattr(environment, "sizes", {}),
         "log_rows": episode.rows,
         "steps": recorder.recorded,
-        "bound_scale": episode.bound_scale if _is_bounded(run.configuration) else None,
         "drift_seconds": drift and [drift.at, drift.at + drift.over],
         "notes": notes,
         "plain": current_attempt().notes,

@@ -1,6 +1,5 @@
 """Learning curves: running, windowed and cumulative measures with 95% intervals, sampled at no more
-than a few hundred step counts ("marks"). Also the perceptron's regret bound after T steps, where α
-is the share of regret that feedback should make good, and the slack ξ its shortfall."""
+than a few hundred step counts ("marks"). Also a learner's regret bound along the steps."""
 
 import math
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from regretlab.experiments.statistics.bootstrap import user_degrees_of_freedom, 
 from regretlab.experiments.statistics.estimates import Estimate, estimate_mean, t_quantile
 from regretlab.experiments.statistics.row_groups import Users, padded, read_steps
 from regretlab.experiments.statistics.study import Entry, Facts, cached
+from regretlab.simulator.bound import Bound, alpha_of_bound, slack_of
 from regretlab.simulator.protocols import Floats, Ints
 
 _LOG_MARKS = 80
@@ -100,16 +100,19 @@ class Curves:
 
     @property
     def is_bounded(self) -> bool:
-        return self.facts[0]["bound_scale"] is not None
+        return all(run["bound_scale"] is not None for run in self.facts)
 
     def slack_term(self) -> Floats:
         """The bound's term Σξ/(αT), by run and mark."""
-        return self.slack / (self.facts[0]["alpha"] * self.marks)
+        return self.slack / (alpha_of_bound(self.facts[0]["alpha"]) * self.marks)
 
     def bound(self) -> Floats:
-        """Σξ/(αT) + 2R‖w*‖/(α√T). R bounds a ranking's feature norm; w* are the true weights."""
-        scales, alpha = np.array([run["bound_scale"] for run in self.facts]), self.facts[0]["alpha"]
-        return self.slack_term() + 2 * scales[:, None] / (alpha * np.sqrt(self.marks))
+        """The learner's bound on mean utility regret, by run and mark."""
+        bounds = (Bound(run["bound_scale"], run["bound_offset"]) for run in self.facts)
+        alpha = alpha_of_bound(self.facts[0]["alpha"])
+        return np.array(
+            [one.on_mean_regret(slack, alpha, self.marks) for one, slack in zip(bounds, self.slack)]
+        )
 
     def drift_steps(self) -> tuple[float, float] | None:
         """The earliest step at which the drift starts in any run, and the latest of its ends."""
@@ -147,8 +150,7 @@ def _totals_at(run: Facts, measures: list[str], marks: Ints) -> Floats:
     """A column for each mark: the time, the slack so far, and each measure's sum so far."""
     totals, before, done = np.empty((2 + len(measures), len(marks))), np.zeros(1 + len(measures)), 0
     for steps in read_steps(run["file"], ["time", *measures, "feedback_gain"]):
-        target = (run["alpha"] or math.nan) * steps["utility_regret"]
-        slack = np.maximum(0, target - steps["feedback_gain"])
+        slack = slack_of(steps, alpha_of_bound(run["alpha"]))
         here = (marks > done) & (marks <= done + len(slack))
         rows = marks[here] - done - 1
         totals[0, here] = steps["time"][rows]

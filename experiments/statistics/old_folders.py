@@ -52,7 +52,7 @@ def upgraded_facts(facts: dict[str, Any], learners: list[dict[str, Any]]) -> dic
     facts.setdefault("goes_by", "labels" if is_by_labels else "utility")
     if "of_run" not in facts:
         facts["of_run"] = _of_run(facts)
-    facts.setdefault("log_rows", None)
+    facts = {"log_rows": None, "bound_offset": 0.0, "bound": None} | facts
     return facts | {"is_random": is_random(facts, learners)}
 
 

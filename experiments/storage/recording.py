@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from regretlab.experiments.config.grid import Configuration, Run
 from regretlab.experiments.config.measures import step_measures
 from regretlab.experiments.storage.store import RUN_FACTS
+from regretlab.simulator.bound import alpha_of_bound, slack_of
 from regretlab.simulator.episode import SEGMENT, Episode
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.measures import MEASURES
@@ -80,7 +81,8 @@ class Recorder:
         self.sums = dict.fromkeys(
             [*MEASURES, *(one.label for one in step_measures(run.configuration.measures))], 0.0
         )
-        self.last_time = 0.0
+        self.last_time = self.slack = 0.0
+        self.alpha = alpha_of_bound(run.configuration.settings.alpha)
         own = episode.columns(np.zeros(0, np.int64))  # also loads its code before the run is timed
         segments = [name for name in own if name.startswith(SEGMENT)]
         self._schema = pa.schema([*self._schema, *(pa.field(name, _TEXT) for name in segments)])
@@ -134,6 +136,7 @@ class Recorder:
         self._writer.write_batch(pa.record_batch(arrays, schema=self._schema))
         for name in self.sums:
             self.sums[name] += float(columns[name].sum())
+        self.slack += float(slack_of(columns, self.alpha).sum())
         self.recorded, self.last_time = self.recorded + length, float(columns["time"][-1])
 
     @property
