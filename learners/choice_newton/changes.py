@@ -20,6 +20,10 @@ _FEWEST_ANSWERS, _RECENT_ANSWERS, _LEAST_VARIANCE = 20, 500, 0.01
 _WINS, _LOSES, _LONGEST_TRIAL = 10.0, -60.0, 1000
 _WORST_LOSS = 3.0  # cap on a pick's loss above a uniform guess's, so no single pick decides
 
+# How far the model and the challenger each believe that an answer was meant, from 0 to 1.
+Trusts = tuple[float, float]
+FULL_TRUST = 1.0, 1.0
+
 _TALLY = np.dtype(
     [
         ("loss", float),  # summed over the present answer's picks
@@ -39,25 +43,32 @@ class Watch(NamedTuple):
     challenger: ChoiceModel
     tally: Any  # its one entry is a `_TALLY`
 
-    def teach(self, model: ChoiceModel, request: Request, options: Ints, pick: int) -> None:
-        """Train the model, and any challenger on trial, on one pick, and record the loss."""
+    def teach(
+        self, model: ChoiceModel, request: Request, options: Ints, pick: int, trusts: Trusts
+    ) -> float:
+        """Train the model and any challenger on one pick. Returns the challenger's lead on it."""
         if len(options) < 2:
-            return
+            return 0.0
         tally, worst = self.tally[0], math.log(len(options)) + _WORST_LOSS
-        loss = min(model.learn(request, options, pick), worst)
+        loss = min(model.learn(request, options, pick, trusts[0]), worst)
         tally.loss, tally.picks = tally.loss + loss, tally.picks + 1
-        if tally.answers_left:
-            tally.lead += loss - min(self.challenger.learn(request, options, pick), worst)
+        if not self.is_on_trial():
+            return 0.0
+        return loss - min(self.challenger.learn(request, options, pick, trusts[1]), worst)
 
-    def end_answer(self, model: ChoiceModel) -> None:
+    def is_on_trial(self) -> bool:
+        return self.tally[0].answers_left > 0
+
+    def end_answer(self, model: ChoiceModel, lead: float) -> None:
         """Update the drift test after an answer, and start or end the challenger's trial.
 
-        An answer without picks left the ranking as it was, so its loss is 0.
+        `lead` is the challenger's on this answer. An answer without picks has the loss 0.
         """
         tally = self.tally[0]
         _add_surprise(tally, tally.loss / max(1, tally.picks))
         tally.loss, tally.picks = 0.0, 0
-        if tally.answers_left:
+        if self.is_on_trial():
+            tally.lead += lead
             tally.answers_left, tally.surprise = tally.answers_left - 1, 0.0
             if tally.lead > _WINS:
                 model.copy_from(self.challenger)

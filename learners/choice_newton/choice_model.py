@@ -67,8 +67,8 @@ class ChoiceModel(NamedTuple):
             drawn[feature] = weights[feature] + dot(self.root[feature], noise)
         return linear_scores(request, drawn, self.scores)
 
-    def learn(self, request: Request, options: Ints, pick: int) -> float:
-        """Take one step on the loss, −ln P(she picks this one of the options), and return it."""
+    def learn(self, request: Request, options: Ints, pick: int, trust: float) -> float:
+        """Step on `trust` times the loss, −ln P(she picks this option), and return the loss."""
         probabilities, loss = _probabilities(self, request, options), 0.0
         for place in range(len(options)):
             if options[place] == pick:
@@ -80,7 +80,7 @@ class ChoiceModel(NamedTuple):
             gradient[entry] = 0.0
         by_feature, by_place = gradient[:n_features], gradient[n_features:]
         for place in range(len(options)):
-            surprise = (options[place] == pick) - probabilities[place]
+            surprise = trust * ((options[place] == pick) - probabilities[place])
             if surprise != 0:
                 add_row(request, options[place], surprise, by_feature)
                 for entry in range(len(by_place)):

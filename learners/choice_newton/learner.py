@@ -3,12 +3,13 @@
 It has a class for each kind of feedback, which turns an answer into picks among options.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from regretlab.learners.choice_newton.changes import Watch, start_watch
+from regretlab.learners.choice_newton.changes import FULL_TRUST, Watch, start_watch
 from regretlab.learners.choice_newton.choice_model import ChoiceModel, start_model
 from regretlab.learners.common.curvature import check_width
 from regretlab.learners.common.pages import depth_read, holds
@@ -27,6 +28,10 @@ from regretlab.simulator.ranking import select_top
 from regretlab.simulator.rng import fold_in, new_key
 from regretlab.simulator.state import State
 
+_OUTLIERS = 0.05  # the prior share of reorderings that are random
+_LEAST_TRUST = 0.1  # without it, a model that is wrong could disbelieve every answer for ever
+_STEEPEST = 500.0  # the largest exponent, well short of an overflow
+
 
 class ChoiceNewton(Config):
     """Reads an answer as softmax choices among what the user saw, and takes a Newton step on each.
@@ -43,6 +48,9 @@ class ChoiceNewton(Config):
     picked from itself and the unclicked, down to one place past the last click. A search is picked
     from all candidates, without z. Among more than 128 options, g is estimated without bias.
 
+    A reordering may be an outlier. Its gradients are weighed by the chance that it follows the
+    scores and is not random, where 5% are expected to be, but by no less than 0.1.
+
     Clicks say nothing of what was never shown, so with them a page is ranked by weights drawn
     from N(w, exploration²·A⁻¹), as in Thompson sampling.
 
@@ -53,7 +61,7 @@ class ChoiceNewton(Config):
     >>> learner = ChoiceNewton().start(WORLD, np.random.default_rng(0))
     >>> learner.learn(REQUEST, PREFERS_SECOND)
     >>> learner.score(REQUEST).round(2)
-    array([-0.73,  0.73])
+    array([-0.74,  0.74])
     """
 
     ridge: float = Field(
@@ -88,11 +96,28 @@ class FromRankings(NamedTuple):
         return linear_scores(request, self.model.weights(), self.scores)
 
     def learn(self, request: Request, feedback: Feedback) -> None:
-        picks = feedback.improved
-        for turn in range(len(picks) if _moves_anything(picks, feedback.shown) else 0):
-            options = _options(feedback.shown, picks[:turn], picks[turn], self.options)
-            self.watch.teach(self.model, request, options, picks[turn])
-        self.watch.end_answer(self.model)
+        picks, watch, lead = feedback.improved, self.watch, 0.0
+        has_moved = _moves_anything(picks, feedback.shown)
+        if has_moved or watch.is_on_trial():
+            own = rival = self.odds(self.model, request, feedback)
+            if watch.is_on_trial():
+                rival = self.odds(watch.challenger, request, feedback)
+            lead, trusts = math.log((1 + rival) / (1 + own)), (_trust(own), _trust(rival))
+            for turn in range(len(picks) if has_moved else 0):
+                options = _options(feedback.shown, picks[:turn], picks[turn], self.options)
+                watch.teach(self.model, request, options, picks[turn], trusts)
+        watch.end_answer(self.model, lead)
+
+    def odds(self, model: ChoiceModel, request: Request, feedback: Feedback) -> float:
+        """The odds that the answer follows the model's scores, against its being an outlier."""
+        picks, log_odds = feedback.improved, math.log(1 / _OUTLIERS - 1)
+        scores = linear_scores(request, model.weights(), self.scores)
+        for turn in range(len(picks)):
+            options, mass = _options(feedback.shown, picks[:turn], picks[turn], self.options), 0.0
+            for option in options:
+                mass += math.exp(min(scores[option] - scores[picks[turn]], _STEEPEST))
+            log_odds += math.log(len(options) / mass)
+        return math.exp(min(log_odds, _STEEPEST))
 
     def get_state(self) -> State:
         return _get_state(self)
@@ -123,12 +148,12 @@ class FromClicks(NamedTuple):
 
     def learn(self, request: Request, feedback: Feedback) -> None:
         seen = feedback.shown[: depth_read(feedback.shown, feedback.clicked)]
+        lead = 0.0
         for click in feedback.clicked:
-            self.watch.teach(
-                self.model, request, _options(seen, feedback.clicked, click, self.options), click
-            )
+            options = _options(seen, feedback.clicked, click, self.options)
+            lead += self.watch.teach(self.model, request, options, click, FULL_TRUST)
         if len(feedback.clicked):
-            self.watch.end_answer(self.model)
+            self.watch.end_answer(self.model, lead)
 
     def get_state(self) -> State:
         return _get_state(self)
@@ -149,10 +174,9 @@ class FromSearches(NamedTuple):
 
     def learn(self, request: Request, feedback: Feedback) -> None:
         for searched in feedback.clicked:
-            self.watch.teach(
-                self.model, request, self.options[: max(n_so_far(request), searched + 1)], searched
-            )
-            self.watch.end_answer(self.model)
+            options = self.options[: max(n_so_far(request), searched + 1)]
+            lead = self.watch.teach(self.model, request, options, searched, FULL_TRUST)
+            self.watch.end_answer(self.model, lead)
 
     def get_state(self) -> State:
         return _get_state(self)
@@ -170,6 +194,11 @@ def _set_state(learner: FromRankings | FromClicks | FromSearches, state: State) 
     learner.model.set_state(state["model"])
     learner.watch.challenger.set_state(state["challenger"])
     learner.watch.tally[:] = state["losses"]
+
+
+@kernel
+def _trust(odds: float) -> float:
+    return max(_LEAST_TRUST, odds / (1 + odds))
 
 
 @kernel

@@ -5,8 +5,10 @@ from scipy.special import ndtr
 from regretlab.environments.dynamics.drift import Drift
 from regretlab.environments.users.alpha import Alpha
 from regretlab.learners.choice_newton.learner import ChoiceNewton
+from regretlab.learners.perceptron import Perceptron
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.protocols import Feedback
+from regretlab.simulator.simulation import Conditions
 from tests.harness import play, small_queries
 from tests.learners.cases import (
     NO_MEMO,
@@ -25,7 +27,7 @@ class NaiveNewton:
     def __init__(self, size):
         self.parameters, self.curvature = np.zeros(size), 0.7 * np.eye(size)
 
-    def choose(self, request, options, pick):
+    def choose(self, request, options, pick, trust=1):
         ranks = np.arange(1, len(options) + 1)
         rows = np.column_stack([request.features[options], ranks == 1, -np.log(ranks)])
         rows = rows[:, : len(self.parameters)]
@@ -39,9 +41,21 @@ class NaiveNewton:
             log_probability(self.parameters + h) - log_probability(self.parameters - h)
             for h in nudges
         ]
-        gradient = np.array(rises) / 2e-5
+        gradient = trust * np.array(rises) / 2e-5
         self.curvature += np.outer(gradient, gradient)
         self.parameters += 1.2 * np.linalg.solve(self.curvature, gradient)
+
+    def trust(self, request, shown, picks):
+        appeal, left, meant, random = (
+            np.exp(request.features @ self.parameters[:4]),
+            shown,
+            0.95,
+            0.05,
+        )
+        for pick in picks:
+            meant, random = meant * appeal[pick] / appeal[left].sum(), random / len(left)
+            left = [other for other in left if other != pick]
+        return max(0.1, meant / (meant + random))
 
     def agrees_with(self, learner):
         return weights_of(learner) == pytest.approx(self.parameters[:4], abs=1e-5)
@@ -55,8 +69,9 @@ def test_a_reordering_is_a_series_of_choices_unless_it_moves_nothing():
     for request, feedback in random_answers(np.random.default_rng(0), 60):
         learner.learn(request, feedback)
         left, picks = list(feedback.shown), list(feedback.improved)
+        trust = naive.trust(request, left, picks)
         for pick in picks if picks != left[:3] else []:
-            naive.choose(request, left, pick)
+            naive.choose(request, left, pick, trust)
             left.remove(pick)
         assert naive.agrees_with(learner)
 
@@ -89,7 +104,7 @@ def test_a_pick_that_was_not_shown_is_the_last_option():
     learner, naive = started(CONFIG, feedback="ranking"), NaiveNewton(6)
     request = request_of(np.eye(4))
     learner.learn(request, Feedback(np.array([2, 0]), np.array([3]), np.array([3]), NO_MEMO))
-    naive.choose(request, [2, 0, 3], 3)
+    naive.choose(request, [2, 0, 3], 3, trust=0.95)
     assert naive.agrees_with(learner)
 
 
@@ -134,6 +149,14 @@ def test_it_starts_afresh_after_a_change_of_taste_and_not_before(noise):
     before, column = steady["time"] < 5000, "utility_regret"
     assert restarting[column][before].tolist() == steady[column][before].tolist()
     assert restarting[column][~before].sum() < steady[column][~before].sum() / 3
+
+
+def test_a_tenth_of_corrupted_answers_costs_it_little():
+    own, clean, perceptron = (
+        play(small_queries(), Alpha(), learner, Conditions(corrupt=share))["utility_regret"].mean()
+        for learner, share in ((ChoiceNewton(), 0.1), (ChoiceNewton(), 0), (Perceptron(), 0.1))
+    )
+    assert own < min(3 * clean, perceptron / 5)
 
 
 def test_too_many_features_are_refused():
