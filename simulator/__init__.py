@@ -9,11 +9,15 @@ if TYPE_CHECKING:
     from regretlab.simulator.features import add_row, linear_scores
     from regretlab.simulator.jit.compiling import compiled, kernel
     from regretlab.simulator.protocols import Feedback
+    from regretlab.simulator.search_space import Choice, LogRange, Range
     from regretlab.simulator.state import by_item, by_user
 
 __all__ = [
+    "Choice",
     "Feedback",
     "InputError",
+    "LogRange",
+    "Range",
     "RunError",
     "add_row",
     "by_item",
@@ -26,7 +30,10 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
+        "Choice": "regretlab.simulator.search_space",
         "Feedback": "regretlab.simulator.protocols",
+        "LogRange": "regretlab.simulator.search_space",
+        "Range": "regretlab.simulator.search_space",
         "add_row": "regretlab.simulator.features",
         "by_item": "regretlab.simulator.state",
         "by_user": "regretlab.simulator.state",
