@@ -1,7 +1,7 @@
 """Dueling bandit gradient descent."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -12,6 +12,7 @@ from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
 from regretlab.simulator.ranking import select_top
 from regretlab.simulator.rng import fold_in, new_key, normal
+from regretlab.simulator.search_space import LogRange
 from regretlab.simulator.state import State, copy_state
 
 # Separate random streams, derived from each request's key.
@@ -36,7 +37,10 @@ class Dbgd(Config):
     0.01
     """
 
-    rate: float = Field(0.01, gt=0, description="The length of the step after a won duel.")
+    # Only rate / radius changes a ranking, so one of them is tuned.
+    rate: Annotated[float, LogRange(0.001, 3)] = Field(
+        0.01, gt=0, description="The length of the step after a won duel."
+    )
     radius: float = Field(1.0, gt=0, description="How far from w the challenger lies.")
 
     def start(self, world: Description, rng: np.random.Generator) -> "DbgdState":

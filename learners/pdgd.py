@@ -1,7 +1,7 @@
 """Pairwise differentiable gradient descent (PDGD): online learning to rank from clicks."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -13,6 +13,7 @@ from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
 from regretlab.simulator.ranking import select_top
 from regretlab.simulator.rng import fold_in, new_key, uniform
+from regretlab.simulator.search_space import LogRange
 from regretlab.simulator.state import State, copy_state
 
 # A pair whose scores lie further apart has a gradient below 10⁻²¹.
@@ -38,7 +39,9 @@ class Pdgd(Config):
     array([-0.0125,  0.0125])
     """
 
-    rate: float = Field(0.1, gt=0, description="The size of a gradient step.")
+    rate: Annotated[float, LogRange(0.001, 100)] = Field(
+        0.1, gt=0, description="The size of a gradient step."
+    )
     hidden: int = Field(0, ge=0, le=1024, description="Hidden units; 0 for a linear model.")
 
     def start(self, world: Description, rng: np.random.Generator) -> "PdgdState | NeuralPdgd":

@@ -1,6 +1,6 @@
 """Sequential rules: a Markov chain that also counts what came a few steps later."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -10,6 +10,7 @@ from regretlab.learners.common.points import ByPoints, rank_by_points
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Config, Description, Floats, Ints, Request
 from regretlab.simulator.rng import fold_in
+from regretlab.simulator.search_space import LogRange
 from regretlab.simulator.state import ABSENT, State, item_ids
 
 RULE = np.dtype([("before", np.int32), ("after", np.int32), ("weight", np.float64)])
@@ -25,7 +26,9 @@ class SequentialRules(Config):
 
     needs_ranking: ClassVar = False
 
-    history: int = Field(10, ge=1, le=1000, description="The latest items that get a rule.")
+    history: Annotated[int, LogRange(1, 100)] = Field(
+        10, ge=1, le=1000, description="The latest items that get a rule."
+    )
     rules: int = Field(4_000_000, ge=1, le=500_000_000, description="The most rules that it keeps.")
 
     def start(self, world: Description, rng: np.random.Generator) -> ByPoints:

@@ -1,6 +1,6 @@
 """Session-based nearest neighbours (V-SKNN): recommends the items of similar past sessions."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -12,6 +12,7 @@ from regretlab.learners.common.rings import fill_ring, oldest_first
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Config, Description, Floats, Ints, Request
 from regretlab.simulator.ranking import select_top
+from regretlab.simulator.search_space import LogRange
 from regretlab.simulator.state import ABSENT, State, by_history, item_ids
 
 # A user's latest session: its id, and the rows [start, end) of her history that it covers.
@@ -36,10 +37,18 @@ class SessionKnn(Config):
 
     needs_ranking: ClassVar = False
 
-    neighbours: int = Field(100, ge=1, le=10_000, description="The sessions that vote.")
-    sample: int = Field(500, ge=1, le=10_000, description="The sessions read for each item.")
-    history: int = Field(10, ge=1, le=1000, description="The latest items that are compared.")
-    pause: float = Field(1800.0, gt=0, description="The seconds that end a session.")
+    neighbours: Annotated[int, LogRange(20, 1500)] = Field(
+        100, ge=1, le=10_000, description="The sessions that vote."
+    )
+    sample: Annotated[int, LogRange(100, 5000)] = Field(
+        500, ge=1, le=10_000, description="The sessions read for each item."
+    )
+    history: Annotated[int, LogRange(1, 50)] = Field(
+        10, ge=1, le=1000, description="The latest items that are compared."
+    )
+    pause: Annotated[float, LogRange(60, 3e6)] = Field(
+        1800.0, gt=0, description="The seconds that end a session."
+    )
     memory: int = Field(
         1_000_000, ge=1, le=20_000_000, description="The items of sessions that it keeps."
     )
