@@ -1,7 +1,7 @@
 """CascadeUCB1, a bandit for clicks that needs no features."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -10,6 +10,7 @@ from regretlab.learners.common.pages import holds
 from regretlab.simulator.features import n_so_far
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Request
+from regretlab.simulator.search_space import LogRange
 from regretlab.simulator.state import State, by_item, copy_state
 
 _UNTRIED = 1e6  # above any upper confidence bound
@@ -32,7 +33,9 @@ class CascadeUcb(Config):
     array([0., 1.])
     """
 
-    exploration: float = Field(1.5, ge=0, le=1000, description="Widens the confidence bounds.")
+    exploration: Annotated[float, LogRange(0.0001, 10)] = Field(
+        1.5, ge=0, le=1000, description="Widens the confidence bounds."
+    )
 
     def start(self, world: Description, rng: np.random.Generator) -> "CascadeUcbState":
         counts, scores = np.zeros((world.n_items, 3)), np.empty(world.max_candidates)

@@ -4,7 +4,7 @@ y is the shown ranking and ȳ the user's. φ sums the top k's features x, discou
 """
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -14,6 +14,7 @@ from regretlab.simulator.bound import Bound, LinearRun
 from regretlab.simulator.features import linear_scores
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
+from regretlab.simulator.search_space import LogRange
 from regretlab.simulator.state import State, copy_state
 
 
@@ -31,7 +32,7 @@ class Perceptron(Config):
     array([-1.,  1.])
     """
 
-    batch: int = Field(1, ge=1, le=10**12)
+    batch: Annotated[int, LogRange(1, 300)] = Field(1, ge=1, le=10**12)
 
     def start(self, world: Description, rng: np.random.Generator) -> "PerceptronState":
         weights, gathered = np.zeros((2, world.n_features))

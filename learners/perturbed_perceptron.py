@@ -3,7 +3,7 @@
 φ of a ranking is the sum of its top k's features, discounted by position as in DCG.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -15,6 +15,7 @@ from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
 from regretlab.simulator.ranking import select_top
 from regretlab.simulator.rng import below, fold_in, new_key, uniform
+from regretlab.simulator.search_space import Range
 from regretlab.simulator.state import State, copy_state
 
 # Separate random streams, derived from each request's key.
@@ -37,7 +38,7 @@ class PerturbedPerceptron(Config):
     array([-1.,  1.])
     """
 
-    swap: float = Field(
+    swap: Annotated[float, Range(0, 1)] = Field(
         0.5, ge=0, le=1, description="The probability that a pair is shown swapped."
     )
 

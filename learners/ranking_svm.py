@@ -4,7 +4,7 @@ y is the shown ranking and ȳ the user's. φ sums the top k's features, discount
 """
 
 import warnings
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -12,6 +12,7 @@ from pydantic import Field
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Request
 from regretlab.simulator.regret import DISCOUNTS
+from regretlab.simulator.search_space import LogRange
 from regretlab.simulator.state import State
 
 _FEW_EXAMPLES, _COST_FOR_FEW = 50, 100.0
@@ -38,7 +39,7 @@ class RankingSvm(Config):
     growth: float = Field(
         0.1, ge=0, description="Refit when the examples have grown by this share."
     )
-    cost: float | None = Field(
+    cost: Annotated[float | None, LogRange(0.001, 100)] = Field(
         None, ge=1e-9, le=1e9, description="A fixed C, in place of cross-validation."
     )
 

@@ -1,6 +1,6 @@
 """The baseline that offers a user what she has had before."""
 
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -8,6 +8,7 @@ from pydantic import Field
 from regretlab.learners.common.points import ByPoints, rank_by_points
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Config, Description, Floats, Request
+from regretlab.simulator.search_space import LogRange
 from regretlab.simulator.state import State
 
 
@@ -19,7 +20,9 @@ class Repeat(Config):
 
     needs_ranking: ClassVar = False
 
-    history: int = Field(50, ge=1, le=1_000_000, description="The latest items that count.")
+    history: Annotated[int, LogRange(1, 3000)] = Field(
+        50, ge=1, le=1_000_000, description="The latest items that count."
+    )
 
     def start(self, world: Description, rng: np.random.Generator) -> ByPoints:
         world.require("items", "histories")

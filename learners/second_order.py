@@ -3,7 +3,7 @@
 y is the shown ranking and ȳ the user's. φ sums the top k's features x, discounted as in DCG.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -13,6 +13,7 @@ from regretlab.learners.common.difference import add_difference
 from regretlab.simulator.features import add_scaled, dot, linear_scores
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Request
+from regretlab.simulator.search_space import LogRange
 from regretlab.simulator.state import State, copy_state
 
 
@@ -29,7 +30,7 @@ class SecondOrder(Config):
     array([-0.333,  0.333])
     """
 
-    ridge: float = Field(
+    ridge: Annotated[float, LogRange(0.001, 1000)] = Field(
         1.0, ge=1e-12, description="λ. The larger it is, the more this is the perceptron."
     )
 

@@ -1,6 +1,6 @@
 """The baseline that ranks items by their recent popularity."""
 
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -10,6 +10,7 @@ from regretlab.learners.common.points import ByPoints, rank_by_points
 from regretlab.simulator.features import add_scaled
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Config, Description, Floats, Ints, Request
+from regretlab.simulator.search_space import LogRange
 from regretlab.simulator.state import State, item_ids
 
 
@@ -18,7 +19,9 @@ class Trending(Config):
 
     needs_ranking: ClassVar = False
 
-    window: int = Field(1000, ge=1, le=10_000_000, description="The latest searches that count.")
+    window: Annotated[int, LogRange(10, 300_000)] = Field(
+        1000, ge=1, le=10_000_000, description="The latest searches that count."
+    )
 
     def start(self, world: Description, rng: np.random.Generator) -> ByPoints:
         world.require("items")

@@ -15,6 +15,7 @@ from regretlab.simulator.jit.cache_lines import aligned_zeros
 from regretlab.simulator.name_features import N_PREFIX_FEATURES, NAME_FEATURES
 from regretlab.simulator.protocols import Config, Description
 from regretlab.simulator.rng import new_key
+from regretlab.simulator.search_space import LogRange
 
 # Each parameter block's learning rate, as a multiple of `rate`. The user's is low: each of her
 # steps moves her vector, which at a name's rate would chase her latest search.
@@ -59,11 +60,21 @@ class BprFm(Config):
 
     needs_ranking: ClassVar = False
 
-    factors: int = Field(32, ge=1, le=1024, description="the length of each vector")
-    rate: float = Field(1.0, gt=0, le=100, description="scales all AdaGrad steps")
-    regularisation: float = Field(0.001, ge=0, le=100, description="λ, the weight of ‖Θ‖²")
-    negatives: int = Field(10, ge=1, le=1000, description="names that a searched name must beat")
-    history: int = Field(50, ge=0, le=10_000, description="latest names in the history; 0 for none")
+    factors: Annotated[int, LogRange(8, 128)] = Field(
+        32, ge=1, le=1024, description="the length of each vector"
+    )
+    rate: Annotated[float, LogRange(0.05, 10)] = Field(
+        1.0, gt=0, le=100, description="scales all AdaGrad steps"
+    )
+    regularisation: Annotated[float, LogRange(1e-5, 0.1)] = Field(
+        0.001, ge=0, le=100, description="λ, the weight of ‖Θ‖²"
+    )
+    negatives: Annotated[int, LogRange(3, 100)] = Field(
+        10, ge=1, le=1000, description="names that a searched name must beat"
+    )
+    history: Annotated[int, LogRange(1, 200)] = Field(
+        50, ge=0, le=10_000, description="latest names in the history; 0 for none"
+    )
     user: bool = Field(True, description="whether the model has the user block")
     last: bool = Field(True, description="whether the model has the last-name block")
     prefix: bool | FixedPrefixes = Field(True, description="learned, off, or 12 fixed weights")

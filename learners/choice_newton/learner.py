@@ -4,7 +4,7 @@ It has a class for each kind of feedback, which turns an answer into picks among
 """
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -26,6 +26,7 @@ from regretlab.simulator.protocols import (
 )
 from regretlab.simulator.ranking import select_top
 from regretlab.simulator.rng import fold_in, new_key
+from regretlab.simulator.search_space import LogRange, Range
 from regretlab.simulator.state import State
 
 _OUTLIERS = 0.05  # the prior share of reorderings that are random
@@ -64,11 +65,13 @@ class ChoiceNewton(Config):
     array([-0.74,  0.74])
     """
 
-    ridge: float = Field(
+    ridge: Annotated[float, LogRange(0.01, 100)] = Field(
         0.5, ge=1e-12, description="A starts as ridge·I. More makes the first steps shorter."
     )
-    rate: float = Field(2.0, gt=0, description="The length of a step, in Newton steps.")
-    exploration: float = Field(
+    rate: Annotated[float, LogRange(0.2, 20)] = Field(
+        2.0, gt=0, description="The length of a step, in Newton steps."
+    )
+    exploration: Annotated[float, Range(0, 2)] = Field(
         1.0, ge=0, description="With clicks, how far the weights that rank a page stray from w."
     )
 

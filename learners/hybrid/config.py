@@ -1,5 +1,7 @@
 """The settings of the hybrid, and the untrained learner that they describe."""
 
+from typing import Annotated
+
 import numpy as np
 from pydantic import Field
 
@@ -13,6 +15,7 @@ from regretlab.learners.hybrid.state import SITUATION_SIZE, HybridState
 from regretlab.simulator.name_features import NAME_FEATURES
 from regretlab.simulator.protocols import Config, Description
 from regretlab.simulator.rng import new_key
+from regretlab.simulator.search_space import LogRange
 
 
 class Hybrid(Config):
@@ -28,10 +31,16 @@ class Hybrid(Config):
     network in AdaGrad steps.
     """
 
-    factors: int = Field(8, ge=1, le=1024, description="the length of each vector")
-    shortlist: int = Field(24, ge=1, le=1000, description="names that the network reorders")
+    factors: Annotated[int, LogRange(4, 64)] = Field(
+        8, ge=1, le=1024, description="the length of each vector"
+    )
+    shortlist: Annotated[int, LogRange(10, 100)] = Field(
+        24, ge=1, le=1000, description="names that the network reorders"
+    )
     memory: int = Field(1_000_000, ge=1, le=20_000_000, description="latest searches that it keeps")
-    history: int = Field(8, ge=0, le=10_000, description="latest names in the factor score")
+    history: Annotated[int, LogRange(1, 50)] = Field(
+        8, ge=0, le=10_000, description="latest names in the factor score"
+    )
 
     def start(self, world: Description, rng: np.random.Generator) -> HybridState:
         world.require("catalogue", "histories", features=NAME_FEATURES)
