@@ -22,6 +22,7 @@ Command = TypeVar("Command", bound=Callable[..., None])
 # The type and the placeholder of the flags that cannot be repeated.
 _SINGLE = {
     "seeds": (str, "N"),
+    "versus": (str, "SPEC"),
     "out": (Path, "DIR"),
     "jobs": (int, "N"),
     "checkpoint": (float, "SECONDS"),

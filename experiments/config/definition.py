@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from regretlab.experiments.config.naming import labels_meant
 from regretlab.experiments.config.paths import with_absolute_paths
 from regretlab.experiments.config.settings import (
     FILES,
@@ -77,6 +78,8 @@ class Definition:
             own = {k: v for k, v in settings.items() if len(kinds) == 1 or k not in others}
             if own.keys() & _SOURCES and not part.keys() & _SOURCES:
                 part = _for_real_data(part)
+            if "learner" in own and not labels_meant(part.get("versus", []), own["learner"]):
+                part = {key: value for key, value in part.items() if key != "versus"}
             parts[name] = part | own
         return Definition(self.name, parts, self.description)
 

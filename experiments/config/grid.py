@@ -22,6 +22,7 @@ from regretlab.experiments.config.finding import find
 from regretlab.experiments.config.folds import by_fold
 from regretlab.experiments.config.identity import code_digest, library_versions
 from regretlab.experiments.config.measures import find_measures
+from regretlab.experiments.config.naming import with_versus_as_labels
 from regretlab.experiments.config.seeds import FOR_RANDOM_LEARNERS, read_seeds
 from regretlab.experiments.config.settings import (
     FILES,
@@ -148,6 +149,7 @@ class Part:
     choices: dict[str, list[Any]]  # the values of each setting that was given or has a default
     notes: list[str]
     seeds_as_needed: bool = False  # whether a deterministic learner may get just the first seed
+    versus: str = ""  # the label of the one learner that is tested against the others, if any
 
     @property
     def runs(self) -> list[Run]:
@@ -165,7 +167,7 @@ class Part:
 def expand(definition: Definition) -> list[Part]:
     """Validate the definition, and build each part's configurations and seeds."""
     data_sources: dict[Any, DataSource] = {}
-    tables = {name: dict(given) for name, given in definition.parts.items()}
+    tables = with_versus_as_labels({n: with_learners(one) for n, one in definition.parts.items()})
     # All parts record the same measures, so that the folder's steps read as one table.
     asked = [one for given in tables.values() for one in given.pop("measure", ())]
     is_asked = any(one.target == "clicks-per-request" for one in asked)  # as by a stored experiment
@@ -205,7 +207,7 @@ def _expand_part(
 ) -> Part:
     """Build a configuration for each combination of values and each fold, without duplicates."""
     given = _with_defaults(given)
-    asked = given.pop("seeds")
+    asked, versus = given.pop("seeds"), given.pop("versus", "")
     seeds = read_seeds(FOR_RANDOM_LEARNERS if asked is None else asked)
     frame = given.pop("log") if hasattr(given.get("log"), "columns") else None
     choices = {key: _choices(key, value) for key, value in given.items()}
@@ -231,7 +233,7 @@ def _expand_part(
     for learner in choices["learner"]:
         learner.make()
     unique = list(configurations.values())
-    return Part(name, unique, seeds, choices, list(_doubts(given, unique)), asked is None)
+    return Part(name, unique, seeds, choices, list(_doubts(given, unique)), asked is None, versus)
 
 
 def _doubts(given: dict[str, Any], configurations: list[Configuration]) -> Iterator[str]:
@@ -248,16 +250,27 @@ def _doubts(given: dict[str, Any], configurations: list[Configuration]) -> Itera
             yield f"`{name}` has no effect without `{needed}`."
 
 
+def with_learners(given: dict[str, Any]) -> dict[str, Any]:
+    """The part's settings, with the default learners if it names none."""
+    learners = read_specs(_DEFAULT_LEARNERS[_world_of(given)])
+    return given if "learner" in given else {"learner": learners} | given
+
+
+def _world_of(given: dict[str, Any]) -> str:
+    if is_about_impressions(given):
+        return "impressions"
+    return "names" if is_about_names(given) else "queries"
+
+
 def _with_defaults(given: dict[str, Any]) -> dict[str, Any]:
-    world = "names" if is_about_names(given) else "queries"
-    world = "impressions" if is_about_impressions(given) else world
+    world = _world_of(given)
     is_replay = "log" in given and world != "impressions"
     mode = str(given.pop("mode", "replay" if is_replay else "simulate")).lower()
     if mode not in _MODES:
         raise unknown("mode", mode, _MODES)
     if world == "names" and "data" in given and "log" not in given:
         given["log"] = given.pop("data")
-    defaults = {"world": world} | _MODES[mode] | {"learner": _DEFAULT_LEARNERS[world]}
+    defaults = {"world": world} | _MODES[mode]
     if world == "impressions":
         defaults["user"] = "fitted"
     elif given.keys() & {"clicks", "click"}:

@@ -42,6 +42,9 @@ class Participants(BaseModel):
     world: Specs | None = setting(
         None, "queries, adversary, names, impressions, or a plug-in.", group="testbed"
     )
+    versus: Specs | None = setting(
+        None, "Test only this learner against each other one, and correct for those tests alone."
+    )
     measure: Specs | None = setting(None, "A plug-in that gives a number to record at each step.")
     seeds: int | list[int] | None = setting(
         None, "How many seeds, or a list; 10. In a replay 3, or 1 for a learner that draws nothing."

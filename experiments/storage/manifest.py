@@ -73,6 +73,7 @@ def resolved(part: Part) -> dict[str, Any]:
         else:
             is_single = len(values) == 1 and not isinstance(values[0], list)
             table[name] = values[0] if is_single or name in UNSWEPT else values
+    table |= {"versus": part.versus} if part.versus else {}
     first = part.configurations[0]
     if first.measures:
         table["measure"] = list(map(table_of, first.measures))
