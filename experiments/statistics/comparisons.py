@@ -1,5 +1,6 @@
-"""Paired significance tests between every two learners that ran under the same settings. Runs are
-paired by seed and by bootstrap resample, and p-values are Bonferroni-corrected."""
+"""Paired significance tests between learners that ran under the same settings: every two, or each
+against the learner of `versus`. Runs are paired by seed and by bootstrap resample, and p-values are
+Bonferroni-corrected."""
 
 import itertools
 import math
@@ -25,7 +26,7 @@ class PairedTest(NamedTuple):
     """A two-sided test of whether the paired difference of two means is zero."""
 
     estimate: Estimate
-    family: int  # how many comparisons it is corrected for
+    family: int  # how many comparisons it is corrected for; 0 if `versus` rules out this test
     seeds: int
     unmeasured: list[str]  # randomised learners whose variance these seeds fail to show
 
@@ -41,7 +42,8 @@ class PairedTest(NamedTuple):
     @property
     def p_value(self) -> float:
         """The corrected p-value. NaN if seeds are too few, or there is no variance to test with."""
-        return math.nan if self.needs_seeds else self.estimate.p_value(self.family)
+        is_untested = self.needs_seeds or not self.family
+        return math.nan if is_untested else self.estimate.p_value(self.family)
 
     @property
     def is_clear(self) -> bool:
@@ -49,7 +51,7 @@ class PairedTest(NamedTuple):
 
     @property
     def margin(self) -> float:
-        is_untested = self.lacks_spread or self.needs_seeds
+        is_untested = self.lacks_spread or self.needs_seeds or not self.family
         return math.nan if is_untested else self.estimate.margin(self.family)
 
     @property
@@ -95,13 +97,21 @@ def paired_test(
     return PairedTest.of(paired.estimate(), paired.means, family, random)
 
 
+def tested_pairs(rivals: list[Entry], versus: str) -> list[tuple[Entry, Entry]]:
+    """Every two of the rivals or, with `versus`, each of the others and that learner."""
+    if not versus:
+        return list(itertools.combinations(rivals, 2))
+    pairs = itertools.permutations(rivals, 2)
+    return [(first, second) for first, second in pairs if second.learner == versus]
+
+
 @cached
 def differences(study: Study) -> dict[tuple[Entry, Entry, str], PairedTest]:
-    """Test each pair of learners per condition and measure, with one correction for the study."""
+    """Test the `tested_pairs` per condition and measure, with one correction for the study."""
     keys = [
         (first, second, measure)
         for rivals in study.conditions
-        for first, second in itertools.combinations(rivals, 2)
+        for first, second in tested_pairs(rivals, study.versus)
         for measure in study.compared_measures
         if first.has(measure)
     ]
@@ -116,11 +126,13 @@ def n_tested(study: Study, comparisons: Iterable[tuple[Entry, Entry, str]]) -> i
 
 
 def difference(study: Study, first: Entry, second: Entry, measure: str) -> PairedTest:
-    """One of the study's `differences`, in either order."""
+    """One of the study's `differences`, in either order. Any other pair is left untested."""
     tests = differences(study)
     if (first, second, measure) in tests:
         return tests[first, second, measure]
-    return tests[second, first, measure].reversed()
+    if (second, first, measure) in tests:
+        return tests[second, first, measure].reversed()
+    return paired_test(samples_of(study), first, second, measure, family=0)
 
 
 def comparison_table(studies: list[Study]) -> pd.DataFrame:

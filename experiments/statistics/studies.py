@@ -16,10 +16,7 @@ from regretlab.experiments.storage.store import Store, read_facts
 
 def read_studies(folder: Path, manifest: dict[str, Any]) -> list[Study]:
     given = manifest["experiment"]["parts"]
-    return [
-        _study(folder, manifest, part, table["learner"])
-        for part, table in zip(manifest["parts"], given)
-    ]
+    return [_study(folder, manifest, part, table) for part, table in zip(manifest["parts"], given)]
 
 
 def files_in(setting: str | list[str]) -> list[str]:
@@ -66,7 +63,7 @@ def _notes(runs: list[Facts]) -> Iterator[str]:
 
 
 def _study(
-    folder: Path, manifest: dict[str, Any], part: dict[str, Any], learners: list[dict[str, Any]]
+    folder: Path, manifest: dict[str, Any], part: dict[str, Any], given: dict[str, Any]
 ) -> Study:
     declarations = {name: MeasureDeclaration(**one) for name, one in manifest["measures"].items()}
     of_steps = [name for name, one in declarations.items() if one.pooled == "steps"]
@@ -76,7 +73,7 @@ def _study(
         ids = [run for one in folds.values() for run in planned_runs(manifest, part, one)]
         files, planned = list(map(Store(folder).run_file, ids)), planned + len(ids)
         runs: list[Facts] = [
-            upgraded_facts(facts, learners) | {"file": file}
+            upgraded_facts(facts, given["learner"]) | {"file": file}
             for file in files
             if (facts := read_facts(file))
         ]
@@ -89,5 +86,14 @@ def _study(
     everyone = (one for table in manifest["experiment"]["parts"] for one in table["learner"])
     colours = dict.fromkeys(learner["label"] for learner in everyone)
     return Study(
-        part["name"], part["swept"], entries, planned, notes, declarations, of_steps, ideas, colours
+        part["name"],
+        part["swept"],
+        entries,
+        planned,
+        notes,
+        declarations,
+        of_steps,
+        ideas,
+        colours,
+        versus=given.get("versus", ""),
     )

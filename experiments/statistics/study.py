@@ -102,6 +102,7 @@ class Study:
     # All learners of the experiment in order, each with a colour if the user has chosen one.
     colours: dict[str, Any]
     withheld: tuple[str, ...] = ()  # segment columns kept out of the report: they may name users
+    versus: str = ""  # the one learner that is tested against the others; if none, all pairs are
 
     @property
     def runs(self) -> list[Facts]:

@@ -1,11 +1,18 @@
 """Finds the best learner under each condition (one value of each swept setting), and tests whether
-its lead over each other learner, or "rival", is significant."""
+its lead over each other learner, or "rival", is significant. With `versus`, only the tests of
+that one learner are made, whether or not it is the best."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
-from regretlab.experiments.statistics.comparisons import PairedTest, difference, paired_test
+from regretlab.experiments.statistics.comparisons import (
+    PairedTest,
+    difference,
+    paired_test,
+    tested_pairs,
+)
 from regretlab.experiments.statistics.estimates import Estimate
 from regretlab.experiments.statistics.samples import new_user_samples, samples_of
 from regretlab.experiments.statistics.study import Entry, Study
@@ -23,6 +30,14 @@ class Verdict:
     condition: tuple[tuple[str, Any], ...] = ()
     is_one_minus_dcg: bool = False  # true for DCG regret where each step has one chosen item
     title: str = ""  # the measure's own display title, if it declares one
+    versus: str = ""
+    # By rival, whether `versus` is clearly "ahead" or "behind", or "level" or "untested".
+    standing: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def tests_the_best(self) -> bool:
+        """Whether the best is tested against every rival. If not, only `standing` can be told."""
+        return all(test.family for test in self.rivals.values())
 
     @property
     def runner_up(self) -> str:
@@ -68,19 +83,55 @@ def verdict_on(study: Study, rivals: list[Entry], measure: str) -> Verdict:
         best.condition,
         measure == "dcg_regret" and best.offers("logged_choices"),
         study.declarations[measure].title,
+        study.versus,
+        _standing(
+            [best, *others],
+            study.versus,
+            lambda first, second: difference(study, first, second, measure),
+            study.sign(measure),
+        ),
     )
 
 
-def new_user_verdict(rivals: list[Entry]) -> Verdict | None:
+def _standing(
+    rivals: list[Entry], versus: str, test_of: Callable[[Entry, Entry], PairedTest], sign: int
+) -> dict[str, str]:
+    if not versus:
+        return {}
+    standing = {one.learner: "untested" for one in rivals if one.learner != versus}
+    for rival, own in tested_pairs(rivals, versus):
+        if (test := test_of(rival, own)).is_clear:
+            standing[rival.learner] = "ahead" if sign * test.estimate.mean > 0 else "behind"
+        elif not math.isnan(test.p_value):
+            standing[rival.learner] = "level"
+    return standing
+
+
+def new_user_verdict(rivals: list[Entry], versus: str = "") -> Verdict | None:
     """The verdict in DCG regret on the steps whose user has no history; None without such steps."""
     measure = "dcg_regret"
     if not (samples := new_user_samples(rivals)):
         return None
     best, *others = sorted(rivals, key=lambda entry: samples[entry][measure].over_seeds().mean)
-    family = math.comb(len(rivals), 2)
-    tests = {one.learner: paired_test(samples, one, best, measure, family) for one in others}
+    pairs = set(map(frozenset, tested_pairs(rivals, versus)))
+
+    def test_of(first: Entry, second: Entry) -> PairedTest:
+        family = len(pairs) if {first, second} in pairs else 0
+        return paired_test(samples, first, second, measure, family)
+
+    tests = {one.learner: test_of(one, best) for one in others}
+    standing = _standing([best, *others], versus, test_of, sign=1)
     estimate = samples[best][measure].estimate()
-    return Verdict(measure, False, best.learner, estimate, tests, best.condition)
+    return Verdict(
+        measure,
+        False,
+        best.learner,
+        estimate,
+        tests,
+        best.condition,
+        versus=versus,
+        standing=standing,
+    )
 
 
 def verdicts(study: Study, measure: str) -> list[Verdict]:
