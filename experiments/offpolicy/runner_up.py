@@ -53,7 +53,10 @@ def _sentence(study: Study, other: Study) -> str:
         return "Some runs failed, so nothing was checked under the runner-up click model."
     outcomes, lead = [], study.measures[0]
     for rivals, ours, theirs in zip(study.conditions, verdicts(study, lead), verdicts(other, lead)):
-        if theirs.unbeaten:
+        if not (ours.tests_the_best and theirs.tests_the_best):
+            is_same = ours.standing == theirs.standing
+            outcome = f"the tests of {study.versus} come out {'alike' if is_same else 'otherwise'}"
+        elif theirs.unbeaten:
             outcome = "no learner is clearly ahead" + " either" * bool(ours.unbeaten)
         elif ours.unbeaten or ours.best != theirs.best:
             outcome = f"{theirs.best} is clearly ahead"

@@ -74,7 +74,8 @@ def final_charts(study: Study) -> Iterator[Chart]:
 def difference_charts(study: Study) -> Iterator[Chart]:
     rows = []
     for rivals in study.conditions:
-        best, *others = best_first(study, rivals, study.measures[0])
+        ranked = best_first(study, rivals, study.measures[0])
+        best, *others = sorted(ranked, key=lambda entry: entry.learner != study.versus)
         for rival in others if best.has(study.measures[0]) else ():
             dots = {}
             for name in study.measures:
@@ -86,7 +87,9 @@ def difference_charts(study: Study) -> Iterator[Chart]:
     if rows:
         family = counted(n_tested(study, differences(study)), "comparison")
         lead = title_of(study.measures[0], study.titles)
-        caption = f"Each learner minus the best in {lead}, on the same requests."
+        caption = (
+            f"Each learner minus {study.versus or f'the best in {lead}'}, on the same requests."
+        )
         if study.has_intervals:
             caption += f" Bars are 95% intervals, widened to hold for {family} at once;"
             caption += " a filled dot differs from zero."

@@ -4,6 +4,7 @@ value of each swept setting; no sentence averages over different conditions."""
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from regretlab.experiments.reporting.versus import standing_sentence
 from regretlab.experiments.reporting.wording import (
     condition_of,
     counted,
@@ -41,6 +42,8 @@ def _on_measure(study: Study, measure: str) -> list[str]:
     contests = [verdict for verdict in found if verdict.rivals]
     if len(found) == 1:
         return verdict_sentences(found[0])
+    if not all(verdict.tests_the_best for verdict in contests):
+        return [standing_sentence(contests, lambda own: _where(own, len(contests)))]
     if contests:
         tests = [test for verdict in contests for test in verdict.rivals.values()]
         return list(filter(None, [_across_conditions(contests), seed_advice(tests)]))
@@ -88,6 +91,8 @@ def verdict_sentences(verdict: Verdict) -> list[str]:
     if not verdict.rivals:
         return [f"{best} has a mean {measure_title(verdict)} of {value}."]
     claim = f"{best} has {_best(verdict)}, {value}"
+    if not verdict.tests_the_best:
+        return [standing_sentence([verdict]), f"{claim}."]
     if verdict.tied:
         equals = listed([best, *verdict.tied])
         return [f"No clear winner: {equals} tie for {_best(verdict)}, {value}."]

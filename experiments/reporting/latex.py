@@ -38,7 +38,7 @@ _KNOWN = (
     "ĆćČčĚěĞğİıŁłŃńŐőŒœŘřŚśŞşŠšŰűŹźŻżŽž–—‘’“”…°²³µ€£§"
 )
 _MOST_COLUMNS = 4  # of numbers, which fit the width of a page
-_BEATS_ALL, _BEATEN = r"$^{*}$", r"$^{\downarrow}$"
+_BEATS_ALL, _BEATEN, _BEATS = r"$^{*}$", r"$^{\downarrow}$", r"$^{\uparrow}$"
 
 
 def latex_text(text: str) -> str:
@@ -139,6 +139,9 @@ def _marks(study: Study, rivals: list[Entry], measure: str) -> dict[str, str]:
         return {}
     verdict = verdict_on(study, rivals, measure)
     marks = {rival: _BEATEN for rival in verdict.rivals if rival not in verdict.unbeaten}
+    if study.versus:
+        arrows = {"ahead": _BEATEN, "behind": _BEATS}
+        marks = {rival: arrows[one] for rival, one in verdict.standing.items() if one in arrows}
     return marks if verdict.unbeaten else marks | {verdict.best: _BEATS_ALL}
 
 
@@ -149,9 +152,12 @@ def _key(study: Study) -> Iterator[str]:
             for name in study.table_measures
             if name not in study.tested_measures
         ]
+        arrows = f"{_BEATEN}worse than the best"
+        if study.versus:
+            arrows = f"{_BEATS}better or {_BEATEN}worse than {latex_text(study.versus)}"
         yield (
             rf"{{\footnotesize The best value is bold. {_BEATS_ALL}Better than all others, and"
-            rf" {_BEATEN}worse than the best (paired, Bonferroni-corrected $p < 0.05$)."
+            rf" {arrows} (paired, Bonferroni-corrected $p < 0.05$)."
             + (f" No test is made of {latex_text(listed(untested))}." if untested else "")
             + "\\par}\n"
         )

@@ -4,6 +4,7 @@ whether the overall winner is significantly worse for them."""
 from collections.abc import Iterator
 
 from regretlab.experiments.reporting.findings import leaders, p_text
+from regretlab.experiments.reporting.versus import standing_sentence
 from regretlab.experiments.reporting.wording import number, where
 from regretlab.experiments.statistics.segments import segments_of
 from regretlab.experiments.statistics.study import Entry, Study
@@ -17,7 +18,7 @@ def new_users(study: Study) -> Iterator[str]:
         segments = segments_of(rivals[0]).get("users")
         if len(rivals) < 2 or not segments or segments.labels != ["new", "returning"]:
             continue
-        if verdict := new_user_verdict(rivals):
+        if verdict := new_user_verdict(rivals, study.versus):
             share = segments.steps[0] / segments.steps.sum()
             opening = f"New users make {share:.1%} of the steps{where(rivals[0])}."
             overall = best_first(study, rivals, "dcg_regret")[0]
@@ -25,6 +26,8 @@ def new_users(study: Study) -> Iterator[str]:
 
 
 def _who_is_best(verdict: Verdict) -> str:
+    if not verdict.tests_the_best:
+        return f"For them, i{standing_sentence([verdict])[1:]}"
     if not verdict.is_testable:
         return "There are too few seeds or users to say who is best for them."
     if verdict.unbeaten:

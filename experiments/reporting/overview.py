@@ -79,6 +79,8 @@ def interval_method(study: Study) -> str:
         names = (name for name in own if study.declarations[name].better == better)
         if titles := [title_of(name, study.titles) for name in names]:
             sentences.append(f"{better.title()} is better for {listed(titles)}.")
+    if study.versus:
+        sentences.append(f"Only {study.versus} is tested against each other learner.")
     has_seeds = any(len(entry.runs) > 1 for entry in study.entries)
     methods = (_interval_method(entry, has_seeds) for entry in study.entries)
     return " ".join([*sentences, *dict.fromkeys(methods)])

@@ -50,6 +50,8 @@ def _changes(contests: list[Verdict], setting: str) -> Iterator[str]:
     def others(verdict: Verdict) -> str:
         return condition_of(one for one in verdict.condition if one[0] != setting)
 
+    if not all(one.tests_the_best for one in contests):
+        return
     contests = [one for one in contests if one.rivals and value(one) is not None]
     for along in grouped(sorted(contests, key=value), others):
         if _has_reversal(along):
