@@ -4,7 +4,7 @@ import copy
 import inspect
 import json
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,8 @@ class Component:
     parameters: dict[str, Any]
     code: Fingerprint | None  # None if it is built in
     in_fold: str = ""  # the one fold in which it takes part, if not in all
+    # What `tune` recorded as it chose the parameters, such as the `condition` that they are for.
+    as_tuned: dict[str, Any] = field(default_factory=dict)
 
     def make(self, **settings: Any) -> Any:
         if self.code:  # on a worker, too, its methods must find what they import
@@ -86,7 +88,7 @@ class Component:
         if not isinstance(self.maker, type):
             return {}
         if issubclass(self.maker, BaseModel):
-            return {name: field.default for name, field in self.maker.model_fields.items()}
+            return {name: one.default for name, one in self.maker.model_fields.items()}
         parameters = inspect.signature(self.maker).parameters.values()
         return {one.name: None if one.default is one.empty else one.default for one in parameters}
 

@@ -26,6 +26,7 @@ from regretlab.experiments.config.settings import (
     Settings,
 )
 from regretlab.experiments.config.specs import read_specs
+from regretlab.experiments.config.tuning import Tuning
 from regretlab.experiments.messages import unknown
 from regretlab.simulator.errors import InputError
 
@@ -33,7 +34,7 @@ MANIFEST = "manifest.json"
 WITHHELD = "(withheld"  # starts what a report shows in place of a user's id
 _BUNDLED = importlib.resources.files("regretlab.experiments") / "bundled"
 _KEYS: tuple[str, ...] = (*Settings.model_fields, *Participants.model_fields, *Playing.model_fields)
-_KEYS += ("mode", "temperature")
+_KEYS += (*Tuning.model_fields, "mode", "temperature")
 _SPECS = (*ROLES, "measure")
 _ALIASES = {f"{role}s": role for role in _SPECS} | {"part": "parts"}
 _SOURCES = {"folds", "data", "log"}
@@ -198,7 +199,7 @@ def _anchored(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
             return [spec.anchored(folder) for spec in read_specs(value)]
         if name in FILES and isinstance(value, list | tuple):
             return [anchored(name, one) for one in value]
-        if name in FILES and isinstance(value, str | Path):
+        if name in (*FILES, "validation") and isinstance(value, str | Path):
             return (folder / Path(value).expanduser()).absolute()
         return value
 

@@ -35,10 +35,11 @@ BUILT_IN: dict[str, dict[str, Any]] = {
 
 def find(role: str, spec: Spec) -> Component:
     """Resolve a spec to a component. `role` is "learner", "user", "world" or "measure"."""
-    if "in_fold" in spec.parameters:
-        others = {name: value for name, value in spec.parameters.items() if name != "in_fold"}
-        found = find(role, spec._replace(parameters=others))
-        return replace(found, in_fold=str(spec.parameters["in_fold"]))
+    for key, kind in (("in_fold", str), ("as_tuned", dict)):
+        if key in spec.parameters:
+            others = {name: value for name, value in spec.parameters.items() if name != key}
+            found = find(role, spec._replace(parameters=others))
+            return replace(found, **{key: kind(spec.parameters[key])})
     label, maker, parameters = spec
     name, source = maker.lower().replace("_", "-") if isinstance(maker, str) else None, b""
     if name in BUILT_IN[role]:

@@ -42,6 +42,7 @@ from regretlab.experiments.config.specs import (
     read_specs,
     split_list,
 )
+from regretlab.experiments.config.tuning import Tuning
 from regretlab.experiments.messages import unknown, validated
 from regretlab.experiments.plugins.trust import trusting
 from regretlab.simulator.errors import InputError
@@ -206,6 +207,8 @@ def _expand_part(
     playing: Playing,
 ) -> Part:
     """Build a configuration for each combination of values and each fold, without duplicates."""
+    for key in given.keys() & Tuning.model_fields:
+        raise InputError(f"`{key}` is a setting of `tune` and `run`")
     given = _with_defaults(given)
     asked, versus = given.pop("seeds"), given.pop("versus", "")
     seeds = read_seeds(FOR_RANDOM_LEARNERS if asked is None else asked)
@@ -217,6 +220,7 @@ def _expand_part(
     picks = [(fold, one) for fold, one in picks if one["learner"].in_fold in ("", fold)]
     check_grid_size(len(picks) * len(seeds))
     configurations = {}
+    conditions, covered = set[str](), set[str]()  # a tuned learner is only for its own condition
     for fold, picked in picks:
         world, user, learner = (picked.pop(role) for role in ROLES)
         has_log = frame is not None or bool(picked.get("log"))
@@ -229,7 +233,14 @@ def _expand_part(
             name, data_source, user, learner, settings, measures, playing, fold=fold
         )
         configuration.make_user()
-        configurations[configuration.id] = configuration
+        tuned_for = learner.as_tuned.get("condition", {})
+        here = {key: configuration.columns.get(key) for key in tuned_for}
+        conditions.add(text := json.dumps(here))
+        if here == tuned_for:
+            covered.add(text)
+            configurations[configuration.id] = configuration
+    for text in conditions - covered:
+        raise InputError(f"the learners were not tuned for {text}; tune again, or give `learner`")
     for learner in choices["learner"]:
         learner.make()
     unique = list(configurations.values())
@@ -281,9 +292,10 @@ def _with_defaults(given: dict[str, Any]) -> dict[str, Any]:
 def _choices(name: str, value: Any) -> list[Any]:
     if name in ROLES:
         components = [find(name, spec) for spec in read_specs(value)]
-        recipes: dict[tuple[str, str], Any] = {}
+        recipes: dict[str, Any] = {}
         for one in components:
-            if recipes.setdefault((one.label, one.in_fold), _recipe(one)) != _recipe(one):
+            place = repr((one.label, one.in_fold, one.as_tuned.get("condition")))
+            if recipes.setdefault(place, _recipe(one)) != _recipe(one):
                 raise InputError(
                     f"two different {name}s are called {one.label}; give each a `label`"
                 )

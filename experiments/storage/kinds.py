@@ -30,7 +30,7 @@ EXPERIMENT = Kind(
     "Results",
     "experiment",
     {PARQUET: "steps", LEARNER: "learners"},
-    (*_SUMMARIES, "segments.csv", HELD_OUT_CURVE),
+    (*_SUMMARIES, "segments.csv", HELD_OUT_CURVE, "tuning.csv", "ranks.csv"),
     (LEARNER,),
 )
 CHALLENGE = Kind(

@@ -91,5 +91,5 @@ def table_of(component: Component) -> dict[str, Any]:
             name += f",{key}={value_text(parameters.pop(key))}"
     # Each value in a list of one, so that a list is not taken for a sweep.
     listed = {key: [value] for key, value in parameters.items()}
-    fold = {"in_fold": component.in_fold} if component.in_fold else {}
-    return {"name": name, "label": component.label} | listed | fold
+    place = {key: one for key in ("in_fold", "as_tuned") if (one := getattr(component, key))}
+    return {"name": name, "label": component.label} | listed | place

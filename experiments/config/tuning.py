@@ -1,0 +1,35 @@
+"""The settings of tuning. Like any other, each may differ between the parts of an experiment."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from regretlab.simulator.protocols import Config
+
+
+class Tuning(Config):
+    trials: int | None = Field(
+        None,
+        ge=1,
+        le=10_000,
+        description="How many settings each learner tries from its search space; 20 with a range.",
+    )
+    vary: dict[str, Any] = Field(
+        {}, description="Values or a range to try, by parameter: rate=0.1,1 or pdgd.rate=0.01..10."
+    )
+    by: str | None = Field(
+        None,
+        description="The measure to choose by: test_ndcg on validation queries, or else the regret"
+        " that the user goes by.",
+    )
+    pooled: bool = Field(
+        False, description="Choose once, by the mean over the conditions, and not for each."
+    )
+    validation: Path | None = Field(
+        None, description="Queries to choose on, or their fold's folder; with folds, each vali.txt."
+    )
+    share: float = Field(0.3, gt=0, lt=1, description="The first part of a log, to choose on.")
+    tuning_seeds: int = Field(
+        3, ge=1, le=10_000, description="How many seeds a simulation chooses on."
+    )
