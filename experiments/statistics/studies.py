@@ -62,6 +62,16 @@ def _notes(runs: list[Facts]) -> Iterator[str]:
             yield note if all(note in other for other in notes) else f"{first['fold']}: {note}"
 
 
+def _tuned(settings: dict[str, Any], learners: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """What `tune` recorded of the learner under these settings, by fold."""
+    return {
+        one.get("in_fold", ""): one["as_tuned"]
+        for one in learners
+        if one["label"] == settings["learner"] and "as_tuned" in one
+        if all(settings[name] == value for name, value in one["as_tuned"]["condition"].items())
+    }
+
+
 def _study(
     folder: Path, manifest: dict[str, Any], part: dict[str, Any], given: dict[str, Any]
 ) -> Study:
@@ -81,7 +91,10 @@ def _study(
         notes += _notes(runs)
         if runs:
             names = list(filter(None, folds))
-            entries.append(Entry(settings, condition, runs, len(files), of_steps, names))
+            tuned = _tuned(settings, given["learner"])
+            if tuned:
+                settings["trials"] = next(iter(tuned.values()))["trials"]
+            entries.append(Entry(settings, condition, runs, len(files), of_steps, names, tuned))
     notes, ideas = list(dict.fromkeys(notes)), manifest["learners"]
     everyone = (one for table in manifest["experiment"]["parts"] for one in table["learner"])
     colours = dict.fromkeys(learner["label"] for learner in everyone)

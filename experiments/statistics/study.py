@@ -9,7 +9,7 @@ import functools
 import math
 import weakref
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import Any, TypeVar
 
@@ -31,6 +31,7 @@ class Entry:
     planned: int  # how many runs there should be
     measures: list[str]  # the per-step measures that are reported
     folds: list[str]  # the cross-validation folds that its runs are pooled over, if any
+    tuned: dict[str, dict[str, Any]] = field(default_factory=dict)  # what `tune` recorded, by fold
 
     @property
     def learner(self) -> str:

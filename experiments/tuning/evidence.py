@@ -1,0 +1,88 @@
+"""Splits the evidence, so that what judges a learner plays no part in choosing its parameters.
+
+The choice is made on validation queries, on separate seeds, or on the first part of a log.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from regretlab.environments.readers.files import file_digest, fold_file
+from regretlab.experiments.config.grid import Part
+from regretlab.experiments.config.tuning import Tuning
+from regretlab.experiments.statistics.columns import REGRETS
+from regretlab.simulator.components import goes_by
+from regretlab.simulator.errors import InputError
+
+_FIRST_SEED = 1_000_000  # far from the reported seeds, so that adding to those changes no choice
+
+
+@dataclass(frozen=True)
+class Split:
+    """The settings to override while trying the candidates, and while reporting the best."""
+
+    trying: dict[str, Any]
+    reporting: dict[str, Any]
+    by: str | None  # the measure to choose by, if it is not a regret
+    regrets: tuple[str, ...]  # the first of these that the runs have chooses, or breaks ties
+    evidence: str  # what the choice is made on, in words
+    uses: set[str]  # which of `share`, `tuning_seeds` and `validation` had an effect
+
+
+def split_of(part: Part, tuning: Tuning) -> Split:
+    first = part.configurations[0]
+    has_log = first.data_source.kind == "log"
+    has_utility = all(one.settings.utility for one in part.configurations)
+    if tuning.by == "utility_regret" and not has_utility:
+        raise InputError("without a utility, parameters cannot be chosen by utility_regret")
+    validating = _validating(part, tuning)
+    by_labels = has_log or any(goes_by(one.make_user()) == "labels" for one in part.configurations)
+    by = tuning.by or ("test_ndcg" if validating else None)
+    regrets = ("dcg_regret",) if by_labels else REGRETS
+    if has_log:
+        head = _steps_to_try_on(part, tuning.share)
+        trying = {"head": head, "steps": None, "warm_up": None}
+        trying |= {"seeds": 1} if part.seeds_as_needed else {}
+        evidence = f"the log's first {head:,} steps"
+        return Split(trying, {"warm_up": head}, by, regrets, evidence, {"share"})
+    if first.settings.test:
+        # A bad test file is refused before the trials.
+        first.data_source.load()
+    start = max(_FIRST_SEED, part.seeds[-1] + 1)
+    seeds = list(range(start, start + tuning.tuning_seeds))
+    trying = {"seeds": seeds} | dict.fromkeys(("test", "test_at", "test_every")) | validating
+    evidence = "the validation queries" if validating else f"{len(seeds)} separate seeds"
+    uses = {"tuning_seeds", *["validation"] * ("test" in validating)}
+    return Split(trying, {}, by, regrets, evidence, uses)
+
+
+def _validating(part: Part, tuning: Tuning) -> dict[str, Any]:
+    """The settings that put validation queries in the place of the test queries, if any do."""
+    settings, file = part.configurations[0].settings, tuning.validation
+    if tuning.by not in (None, "test_ndcg"):
+        return {}
+    if settings.folds:
+        return {"test_on": "validation"}
+    if not (file and settings.data):
+        if tuning.by:
+            raise InputError("test queries must not choose: give `validation` or `folds`")
+        return {}
+    file = fold_file(file, "vali")
+    if settings.test and file_digest(file) == file_digest(fold_file(settings.test, "test")):
+        raise InputError(f"{file.name} is also the test file; choose on other queries")
+    return {"test": file}
+
+
+def _steps_to_try_on(part: Part, share: float) -> int:
+    for name in {"head", "steps", "warm_up"}.intersection(part.swept):
+        raise InputError(f"`{name}` cannot be swept while tuning on a log")
+    data_source, settings = part.configurations[0].data_source, part.configurations[0].settings
+    log = data_source.read_log(data_source.read_names())
+    times = log.times[log.is_step][: settings.steps]
+    head = settings.warm_up or round(share * len(times))
+    if 0 < head < len(times) and part.choices.get("ties") != ["file"]:
+        head = int(np.searchsorted(times, times[head - 1], "right"))  # no tie may span the cut
+    if not 0 < head < len(times):
+        raise InputError(f"tuning on {head:,} of {len(times):,} steps leaves one part empty")
+    return head
