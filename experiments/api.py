@@ -4,14 +4,14 @@ import functools
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from regretlab.experiments import tuning
 from regretlab.experiments.config.definition import Definition, read_definition
 from regretlab.experiments.config.keywords import with_keywords
 from regretlab.experiments.config.settings import FOR_QUERIES, RunOptions
-from regretlab.experiments.launch import launch, raise_if_any
-from regretlab.experiments.messages import validated
+from regretlab.experiments.config.tuning import Tuning
+from regretlab.experiments.launch import launch
 from regretlab.experiments.offpolicy.runner_up import run_with_runner_up
 from regretlab.experiments.results import Results
+from regretlab.experiments.tuning.choosing import asks_for_tuning, tune_and_report
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,11 +63,11 @@ def replay(log: "str | Path | pd.DataFrame | list[Any] | None" = None, **setting
     return launch(lambda rest: Definition.of("replay", rest | fixed), settings)
 
 
-@with_keywords()
+@with_keywords(own=Tuning)
 def run(experiment: str | Path, **settings: Any) -> Results:
     """Run a bundled experiment or your own. The settings that you give replace its own.
 
-    Lists, errors and folders are as in `simulate`.
+    Lists, errors and folders are as in `simulate`. With `trials` or `vary`, it goes as in `tune`.
 
     Parameters
     ----------
@@ -88,10 +88,11 @@ def _run_in_its_mode(definition: Definition, options: RunOptions) -> Any:
         from regretlab.experiments.offpolicy.validating import validate_estimators
 
         return validate_estimators(definition, options)
-    return run_with_runner_up(definition, options)
+    runner = tune_and_report if asks_for_tuning(definition) else run_with_runner_up
+    return runner(definition, options)
 
 
-@with_keywords(own=tuning.Tuning)
+@with_keywords(own=Tuning)
 def tune(source: "str | Path | pd.DataFrame | None" = None, **settings: Any) -> Results:
     """Pick parameters on validation queries, other seeds or a log's start, and report on the rest.
 
@@ -110,13 +111,8 @@ def tune(source: "str | Path | pd.DataFrame | None" = None, **settings: Any) -> 
     >>> tuned.summary["learner"].tolist()
     ['perceptron,batch=1']
     """
-    own = {name: settings.pop(name) for name in tuning.Tuning.model_fields if name in settings}
-    runner = functools.partial(tuning.tune_and_report, validated(tuning.Tuning, own))
+    runner = functools.partial(tune_and_report, must_choose=True)
     if isinstance(source, str | Path) and Path(source).suffix.lower() == ".toml":
-        results = launch(read_definition(source).overridden, settings, runner)
-    else:
-        fixed = {} if source is None else {"log": source}
-        results = launch(lambda rest: Definition.of("tune", rest | fixed), settings, runner)
-    trials = Results(results.folder / tuning.FOLDER)
-    raise_if_any([f"in tuning, {failure}" for failure in trials.failures], results)
-    return results
+        return launch(read_definition(source).overridden, settings, runner)
+    fixed = {} if source is None else {"log": source}
+    return launch(lambda rest: Definition.of("tune", rest | fixed), settings, runner)

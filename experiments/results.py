@@ -17,6 +17,7 @@ from regretlab.experiments.reporting.documents import as_latex, as_markdown
 from regretlab.experiments.reporting.redaction import CONDITIONS, Redaction
 from regretlab.experiments.result_folder import Content, ResultFolder
 from regretlab.experiments.statistics.comparisons import comparison_table
+from regretlab.experiments.statistics.data_sets import rank_table
 from regretlab.experiments.statistics.extent import extent_of
 from regretlab.experiments.statistics.held_out import held_out_table
 from regretlab.experiments.statistics.old_folders import upgraded_manifest
@@ -24,6 +25,7 @@ from regretlab.experiments.statistics.segments import segment_table
 from regretlab.experiments.statistics.studies import read_studies
 from regretlab.experiments.statistics.study import Study
 from regretlab.experiments.statistics.summaries import decay_table, run_table, summary_table
+from regretlab.experiments.statistics.tuned import tuning_table
 from regretlab.experiments.storage.kinds import EXPERIMENT, HELD_OUT_CURVE, REPORT
 from regretlab.simulator.errors import InputError
 
@@ -106,6 +108,16 @@ class Results(ResultFolder):
     def decay(self) -> pd.DataFrame:
         """For each configuration, the fitted r of each measure's mean ∝ T^−r."""
         return decay_table(self._studies)
+
+    @functools.cached_property
+    def tuning(self) -> pd.DataFrame:
+        """For each tuned learner: what was chosen, of how many trials, and what lies at an edge."""
+        return tuning_table(self._studies)
+
+    @functools.cached_property
+    def ranks(self) -> pd.DataFrame:
+        """Over several data sets, each learner's mean rank and its ratio to the best rival."""
+        return rank_table(self._studies)
 
     def plot(
         self,
@@ -215,6 +227,7 @@ class Results(ResultFolder):
     def _files(self, redact: Redaction) -> Iterator[tuple[str, Content]]:
         yield from (("summary.csv", self.summary), ("comparisons.csv", self.comparisons))
         optional = {"segments.csv": self.segments, HELD_OUT_CURVE: self.held_out}
+        optional |= {"tuning.csv": self.tuning, "ranks.csv": self.ranks}
         yield from ((name, table) for name, table in optional.items() if len(table))
         studies = self._redacted_studies(redact)
         yield from (("summary.md", as_markdown(studies)), ("summary.tex", as_latex(studies)))

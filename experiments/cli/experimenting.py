@@ -11,6 +11,7 @@ import typer
 
 from regretlab.experiments.cli.options import given, with_options
 from regretlab.experiments.config.settings import FOR_QUERIES
+from regretlab.experiments.config.tuning import Tuning
 from regretlab.simulator.errors import RunError
 
 _MOST_LISTED = 20
@@ -23,7 +24,7 @@ LogArgument = Annotated[
 ]
 
 
-@with_options()
+@with_options(own=Tuning)
 def run(
     experiment: Annotated[str, typer.Argument(help="A name, TOML file, result folder or report.")],
     **options: Any,

@@ -45,6 +45,7 @@ def list_all() -> None:
     from rich.table import Table
 
     from regretlab.experiments.config.finding import BUILT_IN, entry_points, find
+    from regretlab.experiments.config.spaces import declared_space
     from regretlab.experiments.config.specs import Spec, value_text
     from regretlab.experiments.reporting.table_formats import plain_console
 
@@ -55,6 +56,8 @@ def list_all() -> None:
             component = find(role, Spec(name, name, {}))
             defaults = [f"{key}={value_text(value)}" for key, value in component.defaults.items()]
             entries[name] = f"{component.idea}\n{', '.join(defaults)}".strip()
+            if space := [f"{key}={one}" for key, one in declared_space(component).items()]:
+                entries[name] += f"\nTuned over {', '.join(space)}"
         entries |= {point.name: f"Installed: {point.value}" for point in entry_points(role)}
     sections["Experiments"] = {
         name: " ".join(one.description.split()) for name, one in bundled_experiments().items()

@@ -47,6 +47,7 @@ def summary_table(studies: list[Study]) -> pd.DataFrame:
     of_runs = (name for name in studies[0].run_measures if any(name in row for row in rows))
     measures = with_ends(*studies[0].step_measures)
     counts = ["seeds", *["runs"] * any(one.folds for study in studies for one in study.entries)]
+    counts += ["trials"] * any(one.tuned for study in studies for one in study.entries)
     return table_of(rows, [*settings, *counts, "steps", *measures, "seconds", *with_ends(*of_runs)])
 
 
