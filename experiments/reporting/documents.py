@@ -1,7 +1,7 @@
 """The summary as Markdown and as LaTeX: for each part of an experiment, its setup and results."""
 
 from regretlab.experiments.reporting.findings import rankings
-from regretlab.experiments.reporting.latex import paper_table
+from regretlab.experiments.reporting.latex import latex_table, paper_table
 from regretlab.experiments.reporting.overview import (
     brief_summary,
     describe_setup,
@@ -9,6 +9,12 @@ from regretlab.experiments.reporting.overview import (
     missing_runs_note,
 )
 from regretlab.experiments.reporting.table_formats import markdown_table, markdown_text
+from regretlab.experiments.reporting.tuning_tables import (
+    RANKS_LEGEND,
+    RANKS_TITLE,
+    brief_ranks,
+    brief_tuning,
+)
 from regretlab.experiments.statistics.study import Study
 
 
@@ -20,6 +26,9 @@ def as_markdown(studies: list[Study]) -> str:
         if study.entries:
             blocks.append(markdown_table(brief_summary(study)))
             blocks += [f"{markdown_text(one)}\n" for one in rankings(study, study.verdict_measures)]
+            blocks += [markdown_table(tuning)] if len(tuning := brief_tuning(study)) else []
+    if len(ranks := brief_ranks(studies)):
+        blocks += [f"## {RANKS_TITLE}\n", f"{RANKS_LEGEND}\n", markdown_table(ranks)]
     return "\n".join(blocks)
 
 
@@ -30,6 +39,8 @@ def as_latex(studies: list[Study]) -> str:
         table = paper_table(study) if study.entries else ""
         comment = "".join(filter(str.isprintable, comment))
         blocks.append(f"% {comment}\n{table}")
+    if len(ranks := brief_ranks(studies)):
+        blocks.append(f"% {RANKS_TITLE}. {RANKS_LEGEND}\n{latex_table(ranks)}")
     return "\n\\bigskip\n".join(blocks)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from regretlab.experiments.reporting.table_formats import readable, rows_of
+from regretlab.experiments.reporting.tuning_tables import budgets
 from regretlab.experiments.reporting.wording import (
     decimals_for,
     listed,
@@ -159,5 +160,6 @@ def _key(study: Study) -> Iterator[str]:
             rf"{{\footnotesize The best value is bold. {_BEATS_ALL}Better than all others, and"
             rf" {arrows} (paired, Bonferroni-corrected $p < 0.05$)."
             + (f" No test is made of {latex_text(listed(untested))}." if untested else "")
+            + (f" {latex_text(sentence)}" if (sentence := budgets(study)) else "")
             + "\\par}\n"
         )

@@ -116,6 +116,7 @@ def brief_summary(study: Study) -> pd.DataFrame:
     """The part's summary without the columns that `describe_setup` covers, leading regret first."""
     table = summary_table([study])
     keys = [name for name in table if name in ("learner", *study.swept)]
+    keys += ["trials"] * ("trials" in table)
     if np.ptp([run["steps"] for run in study.runs]):
         keys.append("steps")
     if missing_runs_note(study):

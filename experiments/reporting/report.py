@@ -15,6 +15,13 @@ from regretlab.experiments.reporting.page import Section, with_p_values
 from regretlab.experiments.reporting.redaction import Redaction
 from regretlab.experiments.reporting.segment_charts import segment_details
 from regretlab.experiments.reporting.sweeps import changes_of_winner, trends
+from regretlab.experiments.reporting.tuning_tables import (
+    RANKS_LEGEND,
+    RANKS_TITLE,
+    TUNING_TITLE,
+    brief_ranks,
+    brief_tuning,
+)
 from regretlab.experiments.reporting.wording import title_of
 from regretlab.experiments.statistics.comparisons import comparison_table
 from regretlab.experiments.statistics.segments import segments_of
@@ -25,7 +32,10 @@ _UNDESCRIBED = "A plug-in that gives no description of itself."
 
 
 def sections_of(studies: list[Study], redact: Redaction) -> list[Section]:
-    return [_section(*one, redact) for one in zip(studies, file_prefixes(studies))]
+    sections = [_section(*one, redact) for one in zip(studies, file_prefixes(studies))]
+    if len(ranks := brief_ranks(studies)):
+        sections.append(Section(RANKS_TITLE, summary=ranks, legend=RANKS_LEGEND))
+    return sections
 
 
 def _personal_segments(study: Study, redact: Redaction) -> tuple[str, ...]:
@@ -61,9 +71,8 @@ def _section(study: Study, file_prefix: str, redact: Redaction) -> Section:
         latex=paper_table(study),
         legend=_LEGEND,
         notes=[*caveats(study), *study.notes, *redact.note_on_segments(withheld)],
-        tables={"New and returning users": details.pop("by-users")}
-        if "by-users" in details
-        else {},
+        tables={TUNING_TITLE: brief_tuning(study)}
+        | ({"New and returning users": details.pop("by-users")} if "by-users" in details else {}),
         charts=charts_of(study),
         details=details,
         file_prefix=file_prefix,

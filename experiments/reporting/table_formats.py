@@ -24,7 +24,7 @@ from regretlab.experiments.reporting.wording import (
 from regretlab.experiments.statistics.columns import INTERVAL_ENDS
 
 _DECIMALS = {"seconds": 3, "served": 3}
-_FIXED_DECIMALS = {"log_likelihood": 4, "perplexity": 4, "picks_wrong": 3}
+_FIXED_DECIMALS = {"log_likelihood": 4, "perplexity": 4, "picks_wrong": 3, "mean_rank": 2}
 _ENDLESS = 10_000  # a console width at which nothing wraps
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]|~$]")

@@ -14,6 +14,13 @@ from regretlab.experiments.reporting.overview import (
 )
 from regretlab.experiments.reporting.sweeps import changes_of_winner
 from regretlab.experiments.reporting.table_formats import print_table
+from regretlab.experiments.reporting.tuning_tables import (
+    RANKS_LEGEND,
+    RANKS_TITLE,
+    TUNING_TITLE,
+    brief_ranks,
+    brief_tuning,
+)
 from regretlab.experiments.statistics.segments import segments_of
 from regretlab.experiments.statistics.study import Study
 
@@ -33,11 +40,18 @@ def print_results(studies: list[Study], console: Console) -> None:
             for change in (*new_users(study), *changes_of_winner(study)):
                 console.print(change, soft_wrap=True)
             _print_segments(study, console)
+            if len(tuning := brief_tuning(study)):
+                console.print(f"\n{TUNING_TITLE}:")
+                print_table(tuning, console)
         for note in study.notes:
             console.print(f"Note: {note}", soft_wrap=True)
         if missing_runs_note(study):
             console.print(missing_runs_note(study), style="bold red")
         console.line()
+    if len(ranks := brief_ranks(studies)):
+        console.print(RANKS_TITLE, style="bold")
+        print_table(ranks, console)
+        console.print(f"\n{RANKS_LEGEND}\n")
 
 
 def _print_segments(study: Study, console: Console) -> None:
