@@ -144,7 +144,7 @@ def _space_of(learner: Component, own: Space) -> Space:
             if values[0] > values[1]:
                 raise InputError(f"{learner.label}: {name} is a whole number, and {one} has none")
         else:
-            values = (math.nextafter(one.low, one.high), one.high)  # as for a rate in 0..1
+            values = (one.low or math.nextafter(0, 1), one.high)  # a rate above 0 may go in 0..1
         for value in values:
             learner.make(**{name: value})
     declared = declared_space(learner)

@@ -11,6 +11,7 @@ import numpy as np
 from regretlab.environments.readers.files import file_digest, fold_file
 from regretlab.experiments.config.grid import Part
 from regretlab.experiments.config.tuning import Tuning
+from regretlab.experiments.reporting.wording import counted
 from regretlab.experiments.statistics.columns import REGRETS
 from regretlab.simulator.components import goes_by
 from regretlab.simulator.errors import InputError
@@ -52,7 +53,7 @@ def split_of(part: Part, tuning: Tuning) -> Split:
     start = max(_FIRST_SEED, part.seeds[-1] + 1)
     seeds = list(range(start, start + tuning.tuning_seeds))
     trying = {"seeds": seeds} | dict.fromkeys(("test", "test_at", "test_every")) | validating
-    evidence = "the validation queries" if validating else f"{len(seeds)} separate seeds"
+    evidence = "the validation queries" if validating else counted(len(seeds), "separate seed")
     uses = {"tuning_seeds", *["validation"] * ("test" in validating)}
     return Split(trying, {}, by, regrets, evidence, uses)
 
