@@ -38,8 +38,8 @@ def find(role: str, spec: Spec) -> Component:
     for key, kind in (("in_fold", str), ("as_tuned", dict)):
         if key in spec.parameters:
             others = {name: value for name, value in spec.parameters.items() if name != key}
-            found = find(role, spec._replace(parameters=others))
-            return replace(found, **{key: kind(spec.parameters[key])})
+            place: dict[str, Any] = {key: kind(spec.parameters[key])}
+            return replace(find(role, spec._replace(parameters=others)), **place)
     label, maker, parameters = spec
     name, source = maker.lower().replace("_", "-") if isinstance(maker, str) else None, b""
     if name in BUILT_IN[role]:

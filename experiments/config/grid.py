@@ -207,8 +207,8 @@ def _expand_part(
     playing: Playing,
 ) -> Part:
     """Build a configuration for each combination of values and each fold, without duplicates."""
-    for key in given.keys() & Tuning.model_fields:
-        raise InputError(f"`{key}` is a setting of `tune` and `run`")
+    for setting in given.keys() & Tuning.model_fields:
+        raise InputError(f"`{setting}` is a setting of `tune` and `run`")
     given = _with_defaults(given)
     asked, versus = given.pop("seeds"), given.pop("versus", "")
     seeds = read_seeds(FOR_RANDOM_LEARNERS if asked is None else asked)
