@@ -1,8 +1,12 @@
-"""The probabilities of a click, and of stopping after it, by relevance label."""
+"""The probabilities of a click, and of stopping after it, by relevance label and rank."""
 
 from typing import Literal, NamedTuple
 
-ClickModel = Literal["perfect", "navigational", "informational", "position"]
+import numpy as np
+
+from regretlab.simulator.protocols import Floats
+
+ClickModel = Literal["perfect", "navigational", "informational", "position", "trust"]
 
 
 class ClickTable(NamedTuple):
@@ -30,7 +34,17 @@ CASCADES: dict[ClickModel, dict[int, ClickTable]] = {
 }
 
 
-def position_table(grades: int) -> ClickTable:
-    """The table of the position-based user: the click chance of an examined item, and no stops."""
-    click = (0.1 + 0.9 * (2**label - 1) / (2 ** (grades - 1) - 1) for label in range(grades))
+def position_table(model: ClickModel, grades: int) -> ClickTable:
+    """The table of a user who examines by position: an item's attraction, and no stops."""
+    least, rest = (0.0, 1.0) if model == "trust" else (0.1, 0.9)
+    click = (least + rest * (2**label - 1) / (2 ** (grades - 1) - 1) for label in range(grades))
     return ClickTable(tuple(click), (0.0,) * grades)
+
+
+def click_chances(model: ClickModel, click: Floats, eta: float, n_ranks: int) -> Floats:
+    """The chance of a click by rank and label, for a user who has not stopped."""
+    ranks = np.arange(1.0, n_ranks + 1)[:, None]
+    if model == "trust":
+        if_relevant, if_not = 1 - (np.minimum(ranks, 20) + 1) / 100, 0.65 / np.minimum(ranks, 10)
+        click = if_relevant * click + if_not * (1 - click)
+    return ranks ** -(0.0 if model in CASCADES else eta) * click

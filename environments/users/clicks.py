@@ -9,6 +9,7 @@ from regretlab.environments.users.click_tables import (
     CASCADES,
     ClickModel,
     ClickTable,
+    click_chances,
     position_table,
 )
 from regretlab.simulator.errors import InputError
@@ -35,6 +36,7 @@ class Clicks(Config):
 
     A cascade user (perfect, navigational, informational) may stop reading after each click. The
     position-based user never stops, but notices the document at rank r with probability r^−eta.
+    So does the user with trust bias, who also clicks irrelevant documents more the higher they are.
     """
 
     feedback: ClassVar = "clicks"
@@ -47,7 +49,7 @@ class Clicks(Config):
         le=_MAX_GRADES,
         description="Use the table for labels 0 to grades − 1, not the smallest that fits.",
     )
-    eta: float = Field(1.0, ge=0, description="How fast the position model's attention falls.")
+    eta: float = Field(1.0, ge=0, description="How fast attention falls with the rank.")
     click: Probabilities | None = Field(
         None, description="The probability of a click for labels 0, 1, …, in place of the table's."
     )
@@ -71,20 +73,20 @@ class Clicks(Config):
         table_name = "a custom table" if self.click or self.stop else "its table"
         note = f"The {self.clicks} click model uses {table_name} for {len(click)} grades: "
         note += f"click {_listed(click)}"
-        if self.clicks == "position":
+        if self.clicks == "trust":
+            note += ", blurred by her trust in the rank"
+        if self.clicks not in CASCADES:
             note += f", times rank^−{self.eta:g}"
         note += f"; stop {_listed(stop)}." if any(stop) else "; she never stops."
-        if self.clicks != "position" and self.eta != 1:
+        if self.clicks in CASCADES and self.eta != 1:
             return note, f"`eta` has no effect on the {self.clicks} click model."
         return (note,)
 
     def start(self, world: EnvironmentSpec, rng: np.random.Generator) -> "ClicksState":
         click, stop = np.array(self._table_for(world.grades), np.float64)
-        eta = self.eta if self.clicks == "position" else 0.0
         return ClicksState(
-            click=click,
+            click=click_chances(self.clicks, click, self.eta, world.page_size),
             stop=stop,
-            attention=np.arange(1.0, world.page_size + 1) ** -eta,
             key=new_key(rng),
             clicked=np.empty(world.page_size, np.int64),
             improved=np.empty(world.k, np.int64),
@@ -117,10 +119,10 @@ class Clicks(Config):
         )
 
     def _table_of(self, grades: int) -> ClickTable:
-        if self.click and (self.stop or self.clicks in ("perfect", "position")):
+        if self.click and (self.stop or self.clicks in ("perfect", "position", "trust")):
             return ClickTable(self.click, self.stop or (0.0,) * grades)
-        if self.clicks == "position":
-            table = position_table(grades)
+        if self.clicks not in CASCADES:
+            table = position_table(self.clicks, grades)
         elif grades in CASCADES[self.clicks]:
             table = CASCADES[self.clicks][grades]
         else:
@@ -137,22 +139,21 @@ def _listed(probabilities: tuple[float, ...]) -> str:
 
 @compiled
 class ClicksState(NamedTuple):
-    click: Floats  # by label
+    click: Floats  # by place on the page, and label
     stop: Floats  # by label
-    attention: Floats  # by position on the page: the chance that she examines it
     key: int
     clicked: Ints
     improved: Ints
 
     def answer(self, request: Request, ranking: Ranking, truth: Truth) -> Feedback:
-        page, key, n_clicks = ranking.top(len(self.attention)), fold_in(self.key, request.id), 0
+        page, key, n_clicks = ranking.top(len(self.click)), fold_in(self.key, request.id), 0
         for place in range(len(page)):
             candidate = page[place]
             label = truth.labels[candidate]
-            if not 0 <= label < len(self.click) or label != int(label):
+            if not 0 <= label < len(self.stop) or label != int(label):
                 raise ValueError("the click table has no entry for a label on the page")
             # Draws are keyed by candidate, so she likes the same documents under every learner.
-            if uniform(key, 2 * candidate) < self.attention[place] * self.click[int(label)]:
+            if uniform(key, 2 * candidate) < self.click[place, int(label)]:
                 self.clicked[n_clicks] = candidate
                 n_clicks += 1
                 if uniform(key, 2 * candidate + 1) < self.stop[int(label)]:

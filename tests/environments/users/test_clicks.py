@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from pydantic import ValidationError
@@ -64,6 +66,21 @@ def test_position_click_rates_match_the_formula_and_end_with_the_page(eta):
     expected[10] = 0
     rates = click_rates(Clicks(clicks="position", eta=eta), list(labels))
     assert rates == pytest.approx(expected, abs=0.025)
+
+
+@pytest.mark.parametrize("eta", [1, 0.3])
+def test_clicks_with_trust_bias_match_the_formula(eta):
+    def chance(rank, label):
+        relevance = (2**label - 1) / 3
+        plus, minus = 1 - (min(rank, 20) + 1) / 100, 0.65 / min(rank, 10)
+        return rank**-eta * (plus * relevance + minus * (1 - relevance))
+
+    config, labels = Clicks(clicks="trust", eta=eta), [0, 2, 0, 1, 2, 1]
+    expected = [chance(rank, label) for rank, label in enumerate(labels, 1)]
+    assert click_rates(config, labels) == pytest.approx(expected, abs=0.025)
+    user = config.start(dataclasses.replace(spec(labels), k=25), np.random.default_rng(0))
+    table = [[chance(rank, label) for label in range(3)] for rank in range(1, 26)]
+    assert user.click == pytest.approx(np.array(table))
 
 
 @pytest.mark.parametrize("labels", [[1], [0, 1], [0, 0, 2, 0], [1, 0, 2] * 4])
