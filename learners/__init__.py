@@ -1,6 +1,7 @@
 """The built-in learners, by the names that `--learner` takes."""
 
 from regretlab.learners.bpr_fm.config import BprFm
+from regretlab.learners.cascade_lin_ts import CascadeLinTs
 from regretlab.learners.cascade_ucb import CascadeUcb
 from regretlab.learners.choice_newton.learner import ChoiceNewton
 from regretlab.learners.convex_perceptron import ConvexPerceptron
@@ -9,6 +10,8 @@ from regretlab.learners.exponentiated_perceptron import ExponentiatedPerceptron
 from regretlab.learners.favourites import Favourites
 from regretlab.learners.hybrid.config import Hybrid
 from regretlab.learners.markov import Markov
+from regretlab.learners.mgd import Mgd
+from regretlab.learners.pairrank.learner import PairRank
 from regretlab.learners.pdgd import Pdgd
 from regretlab.learners.perceptron import Perceptron
 from regretlab.learners.perturbed_perceptron import PerturbedPerceptron
@@ -32,7 +35,10 @@ LEARNERS: dict[str, type[Config]] = {
     "convex-perceptron": ConvexPerceptron,
     "perturbed-perceptron": PerturbedPerceptron,
     "dbgd": Dbgd,
+    "mgd": Mgd,
     "pdgd": Pdgd,
+    "pairrank": PairRank,
+    "cascade-lin-ts": CascadeLinTs,
     "cascade-ucb": CascadeUcb,
     "ranking-svm": RankingSvm,
     "popularity": Popularity,

@@ -1,4 +1,4 @@
-"""Dueling bandit gradient descent."""
+"""Dueling bandit gradient descent, whose state serves any number of challengers."""
 
 import math
 from typing import Annotated, NamedTuple
@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from regretlab.learners.common.interleaving import lead_of_second, team_draft
+from regretlab.learners.common.interleaving import clicks_of, team_draft
 from regretlab.simulator.features import add_scaled, dot, linear_scores
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
@@ -44,20 +44,26 @@ class Dbgd(Config):
     radius: float = Field(1.0, gt=0, description="How far from w the challenger lies.")
 
     def start(self, world: Description, rng: np.random.Generator) -> "DbgdState":
-        weights, direction = np.zeros((2, world.n_features))
-        scores, challenger_scores = np.empty((2, world.max_candidates))
-        return DbgdState(
-            weights=weights,
-            rate=self.rate,
-            radius=self.radius,
-            key=new_key(rng),
-            direction=direction,
-            scores=scores,
-            challenger_scores=challenger_scores,
-            rankings=np.empty((2, world.page_size), np.int64),
-            page=np.empty(world.page_size, np.int64),
-            teams=np.empty(world.page_size),
-        )
+        return start_duels(world, rng, self.rate, self.radius, 1)
+
+
+def start_duels(
+    world: Description, rng: np.random.Generator, rate: float, radius: float, n_challengers: int
+) -> "DbgdState":
+    weights, direction = np.zeros((2, world.n_features))
+    scores, challenger_scores = np.empty((2, world.max_candidates))
+    return DbgdState(
+        weights=weights,
+        rate=rate,
+        radius=radius,
+        key=new_key(rng),
+        direction=direction,
+        scores=scores,
+        challenger_scores=challenger_scores,
+        rankings=np.empty((1 + n_challengers, world.page_size), np.int64),
+        page=np.empty(world.page_size, np.int64),
+        teams=np.empty(world.page_size),
+    )
 
 
 @compiled
@@ -69,7 +75,7 @@ class DbgdState(NamedTuple):
     direction: Floats
     scores: Floats
     challenger_scores: Floats
-    rankings: Ints  # a row per team
+    rankings: Ints  # a row per team; team 0 ranks by w
     page: Ints
     teams: Floats  # which team picked each place; comes back to `learn` as `feedback.memo`
 
@@ -77,22 +83,26 @@ class DbgdState(NamedTuple):
         return linear_scores(request, self.weights, self.scores)
 
     def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
-        key = fold_in(self.key, request.id)
-        _draw_direction(key, self.radius, self.direction)
-        challenger_scores = linear_scores(request, self.direction, self.challenger_scores)
-        add_scaled(scores, 1.0, challenger_scores)
-        size = min(len(self.page), len(scores))
+        key, size = fold_in(self.key, request.id), min(len(self.page), len(scores))
         select_top(scores, fold_in(key, _TIES), self.rankings[0][:size])
-        select_top(challenger_scores, fold_in(key, _TIES), self.rankings[1][:size])
+        for team in range(1, len(self.rankings)):
+            _draw_direction(key, team, self.radius, self.direction)
+            challenger_scores = linear_scores(request, self.direction, self.challenger_scores)
+            add_scaled(scores, 1.0, challenger_scores)
+            select_top(challenger_scores, fold_in(key, _TIES), self.rankings[team][:size])
         page, teams = self.page[:size], self.teams[:size]
         team_draft(self.rankings, fold_in(key, _COINS), page, teams)
         return page, teams
 
     def learn(self, request: Request, feedback: Feedback) -> None:
-        if lead_of_second(feedback) > 0:
-            # The request's key redraws the direction that was tried, however late the feedback.
-            _draw_direction(fold_in(self.key, request.id), self.rate, self.direction)
-            add_scaled(self.direction, 1.0, self.weights)
+        key, to_beat, n_winners = fold_in(self.key, request.id), clicks_of(0, feedback), 0
+        for team in range(1, len(self.rankings)):
+            n_winners += clicks_of(team, feedback) > to_beat
+        for team in range(1, len(self.rankings)):
+            if clicks_of(team, feedback) > to_beat:
+                # The request's key redraws the direction that was tried, however late the feedback.
+                _draw_direction(key, team, self.rate / n_winners, self.direction)
+                add_scaled(self.direction, 1.0, self.weights)
 
     def get_state(self) -> State:
         return {"weights": self.weights}
@@ -102,10 +112,10 @@ class DbgdState(NamedTuple):
 
 
 @kernel
-def _draw_direction(request_key: int, length: float, direction: Floats) -> None:
+def _draw_direction(request_key: int, team: int, length: float, direction: Floats) -> None:
     key = fold_in(request_key, _DIRECTION)
     for feature in range(len(direction)):
-        direction[feature] = normal(key, feature)
+        direction[feature] = normal(key, (team - 1) * len(direction) + feature)
     scale = length / math.sqrt(dot(direction, direction))
     for feature in range(len(direction)):
         direction[feature] *= scale

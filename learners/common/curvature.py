@@ -12,6 +12,7 @@ from regretlab.simulator.errors import InputError
 from regretlab.simulator.features import dot
 from regretlab.simulator.jit.compiling import kernel
 from regretlab.simulator.protocols import Floats
+from regretlab.simulator.rng import normal
 
 MAX_FEATURES = 2000
 
@@ -34,19 +35,42 @@ def rank_one_update(root: Floats, vector: Floats, solved: Floats, buffer: Floats
 
     v is `vector`. `solved` and `buffer` have its length.
     """
+    whiten(root, vector, buffer)
+    add_whitened(root, buffer, 1.0, solved)
+
+
+@kernel
+def whiten(root: Floats, vector: Floats, whitened: Floats) -> None:
+    """Write Sᵀv, whose squared length is vᵀA⁻¹v, to `whitened`."""
     size = len(vector)
     for column in range(size):
-        buffer[column] = 0.0
+        whitened[column] = 0.0
     for row in range(size):
         entry = vector[row]
         if entry != 0:
             for column in range(size):
-                buffer[column] += entry * root[row, column]
-    growth = 1 + dot(buffer, buffer)
-    shrinking, damping = 1 / (growth + math.sqrt(growth)), 1 / growth
+                whitened[column] += entry * root[row, column]
+
+
+@kernel
+def add_whitened(root: Floats, whitened: Floats, weight: float, solved: Floats) -> None:
+    """`rank_one_update` for weight·vvᵀ, given Sᵀv. A negative weight must leave A definite."""
+    size, growth = len(whitened), 1 + weight * dot(whitened, whitened)
+    shrinking, damping = weight / (growth + math.sqrt(growth)), 1 / growth
     for row in range(size):
-        total = dot(buffer, root[row])
+        total = dot(whitened, root[row])
         solved[row] = total * damping
         total *= shrinking
         for column in range(size):
-            root[row, column] -= total * buffer[column]
+            root[row, column] -= total * whitened[column]
+
+
+@kernel
+def draw_around(
+    mean: Floats, root: Floats, spread: float, key: int, drawn: Floats, buffer: Floats
+) -> None:
+    """Fill `drawn` with the first entries of a draw from N(mean, spread²·A⁻¹)."""
+    for entry in range(len(buffer)):
+        buffer[entry] = spread * normal(key, entry)
+    for entry in range(len(drawn)):
+        drawn[entry] = mean[entry] + dot(root[entry], buffer)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretlab.learners.common.interleaving import lead_of_second, team_draft
+from regretlab.learners.common.interleaving import clicks_of, team_draft
 from regretlab.learners.common.pages import holds
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Description, Feedback, Floats, Ints, Request
@@ -63,4 +63,4 @@ class DuelState(NamedTuple):
     def learn(self, request: Request, feedback: Feedback) -> None:
         for candidate in feedback.shown[: len(feedback.memo)]:
             self.clicks[request.id] += holds(feedback.clicked, candidate)
-        self.leads[request.id] = lead_of_second(feedback)
+        self.leads[request.id] = clicks_of(1, feedback) - clicks_of(0, feedback)
