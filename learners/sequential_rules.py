@@ -7,11 +7,12 @@ from pydantic import Field
 
 from regretlab.learners.common.adagrad import clear
 from regretlab.learners.common.points import ByPoints, rank_by_points
+from regretlab.learners.common.sessions import no_latest_sessions, note_step
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Config, Description, Floats, Ints, Request
 from regretlab.simulator.rng import fold_in
 from regretlab.simulator.search_space import LogRange
-from regretlab.simulator.state import ABSENT, State, item_ids
+from regretlab.simulator.state import ABSENT, State, by_history, item_ids
 
 RULE = np.dtype([("before", np.int32), ("after", np.int32), ("weight", np.float64)])
 
@@ -20,8 +21,9 @@ class SequentialRules(Config):
     """Ranks items by how often and how soon they followed the user's last item, ties by popularity.
 
     Each search adds 1/d to the rule from the d-th latest item of the history to the searched one,
-    for d up to `history`. When there is no room for a new rule, those of at most the mean weight
-    are dropped. Ludewig and Jannach, Evaluation of Session-based Recommendation Algorithms, 2018.
+    for d up to `history`. With a `pause`, only the items of the same session get a rule, as in the
+    paper. When there is no room for a new rule, those of at most the mean weight are dropped.
+    Ludewig and Jannach, Evaluation of Session-based Recommendation Algorithms, 2018.
     """
 
     needs_ranking: ClassVar = False
@@ -30,6 +32,7 @@ class SequentialRules(Config):
         10, ge=1, le=1000, description="The latest items that get a rule."
     )
     rules: int = Field(4_000_000, ge=1, le=500_000_000, description="The most rules that it keeps.")
+    pause: float | None = Field(None, gt=0, description="The seconds that end a session, if any.")
 
     def start(self, world: Description, rng: np.random.Generator) -> ByPoints:
         world.require("items", "histories")
@@ -41,6 +44,8 @@ class SequentialRules(Config):
             firsts=np.zeros(world.n_items, np.int32),
             siblings=np.zeros(room, np.int32),
             hashed=np.zeros(2 * room, np.int32),
+            pause=self.pause or 0.0,
+            latest=no_latest_sessions(world.n_users if self.pause else 0),
         )
         return rank_by_points(world, rules)
 
@@ -55,6 +60,8 @@ class Rules(NamedTuple):
     firsts: np.ndarray  # by item: the head of the linked list of rules from that item
     siblings: np.ndarray  # by rule: the next rule in that list
     hashed: np.ndarray  # a hash table of the rules
+    pause: float  # 0 for no sessions
+    latest: Any  # each user's latest session
 
     def add_points(self, request: Request, points: Floats) -> None:
         number = self.firsts[request.history[-1]] if len(request.history) else 0
@@ -63,7 +70,11 @@ class Rules(NamedTuple):
             number = self.siblings[number]
 
     def add(self, request: Request, item: int) -> None:
-        for place in range(1, min(self.span, len(request.history)) + 1):
+        reach = len(request.history)
+        if self.pause:
+            note_step(self.latest, request, self.pause)
+            reach -= self.latest[request.user].start
+        for place in range(1, min(self.span, reach) + 1):
             before = request.history[-place]
             if self.size[0] + 1 == len(self.table) and not self.hashed[_slot(self, before, item)]:
                 self.keep(self.size[0], _mean_weight(self))
@@ -81,7 +92,8 @@ class Rules(NamedTuple):
     def get_state(self) -> State:
         rules = self.table[1 : self.size[0] + 1]
         before, after = item_ids(rules["before"]), item_ids(rules["after"])
-        return {"before": before, "after": after, "weights": rules["weight"]}
+        sessions = {"latest": by_history(self.latest)} if self.pause else {}
+        return {"before": before, "after": after, "weights": rules["weight"], **sessions}
 
     def set_state(self, state: State) -> None:
         is_kept = (state["before"] != ABSENT) & (state["after"] != ABSENT)
@@ -89,6 +101,8 @@ class Rules(NamedTuple):
         rules["before"], rules["after"] = state["before"][is_kept], state["after"][is_kept]
         rules["weight"] = state["weights"][is_kept]
         self.keep(len(rules), 0.0)
+        if self.pause:
+            self.latest[:] = state["latest"]
 
 
 @kernel

@@ -9,17 +9,14 @@ from regretlab.learners.common.chains import NONE, Chains, empty_chains
 from regretlab.learners.common.pages import holds
 from regretlab.learners.common.points import ByPoints, rank_by_points
 from regretlab.learners.common.rings import fill_ring, oldest_first
+from regretlab.learners.common.session_votes import Decay, Reminders, Votes, start_votes
+from regretlab.learners.common.sessions import no_latest_sessions, note_step
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Config, Description, Floats, Ints, Request
 from regretlab.simulator.ranking import select_top
 from regretlab.simulator.search_space import LogRange
 from regretlab.simulator.state import ABSENT, State, by_history, item_ids
 
-# A user's latest session: its id, and the rows [start, end) of her history that it covers.
-# `known` and `time` are the history's length and the time at her latest step.
-LATEST = np.dtype(
-    [*((name, np.int64) for name in ("session", "start", "end", "known")), ("time", float)]
-)
 _NEWER = 1e-3  # at most this is added to a whole-numbered similarity, to break ties
 
 
@@ -33,6 +30,18 @@ class SessionKnn(Config):
     equals. Each gives all its items similarity/d, where the d-th latest is the latest that it
     shares. Ties go by popularity. V-SKNN of Ludewig and Jannach, Evaluation of Session-based
     Recommendation Algorithms, 2018.
+
+    Those two weights are the authors' `div`. Their others, none of which falls below 0, are:
+
+        name        `weighting`           `score_weighting`
+        same        1                     1
+        linear      1 − (d − 1)/10        1 − d/10
+        log         1/log₁₀(d + 0.7)      1/log₁₀(d + 1.7)
+        quadratic   ((n + 1 − d)/n)²      1/d²
+
+    An item's votes are multiplied by 1 + idf·ln(all sessions / those that hold it). The present
+    session's own items are reminders: `drop` takes their votes away, and `push` multiplies them by
+    one more than the times that the item is in it.
     """
 
     needs_ranking: ClassVar = False
@@ -51,6 +60,14 @@ class SessionKnn(Config):
     )
     memory: int = Field(
         1_000_000, ge=1, le=20_000_000, description="The items of sessions that it keeps."
+    )
+    weighting: Decay = Field("div", description="How an older item counts for less in similarity.")
+    score_weighting: Decay = Field(
+        "div", description="How a vote falls with the age of the latest shared item."
+    )
+    idf: float = Field(0.0, ge=0, le=1000, description="How much rare items are favoured.")
+    reminders: Reminders = Field(
+        "keep", description="What becomes of the votes for the present session's own items."
     )
 
     def start(self, world: Description, rng: np.random.Generator) -> ByPoints:
@@ -74,14 +91,11 @@ class SessionKnn(Config):
             similarities=np.empty(most),
             distances=np.empty(most),
             nearest=np.empty(self.neighbours, np.int64),
+            votes=start_votes(
+                world.n_items, self.weighting, self.score_weighting, self.idf, self.reminders
+            ),
         )
         return rank_by_points(world, neighbours)
-
-
-def no_latest_sessions(n_users: int) -> np.ndarray:
-    latest = np.zeros(n_users, (np.record, LATEST))
-    latest["session"], latest["time"] = NONE, -np.inf
-    return latest
 
 
 @compiled
@@ -119,16 +133,17 @@ class Sessions(NamedTuple):
 @compiled
 class Neighbours(NamedTuple):
     sessions: Sessions
-    latest: Any  # of `LATEST`, by user
+    latest: Any  # each user's latest session
     sample: int
     span: int
     pause: float
-    # Buffers:
+    # Four buffers for the sessions that were found, and one for the nearest of them:
     rows: Ints  # by session slot: its index in the arrays below; valid only if `found` agrees
     found: Ints
     similarities: Floats
     distances: Floats
     nearest: Ints
+    votes: Votes
 
     def add_points(self, request: Request, points: Floats) -> None:
         own, history = self.latest[request.user], request.history
@@ -139,33 +154,44 @@ class Neighbours(NamedTuple):
         nearest = self.nearest[:size]
         select_top(self.similarities[:size], 0, nearest)
         for row in nearest:
-            vote = int(self.similarities[row]) / len(present) / self.distances[row]
+            vote = self.votes.of(int(self.similarities[row]), self.distances[row], len(present))
             for slot in self.sessions.slots_of(self.found[row]):
                 points[self.sessions.entries[slot, 1]] += vote
+        self.votes.adjust(present, points)
 
     def add(self, request: Request, item: int) -> None:
         own = self.latest[request.user]
-        if request.time - own.time >= self.pause:
-            own.session, own.start = NONE, own.end
-        for row in range(own.end, len(request.history)):
-            own.session = self.sessions.add(own.session, request.history[row])
-        if request.time >= own.time:  # a late item was already added from a later step's history
-            own.session = self.sessions.add(own.session, item)
-            is_simultaneous = request.time == own.time and len(request.history) == own.known
-            own.end = max(own.end + is_simultaneous, len(request.history) + 1)
-            own.known, own.time = len(request.history), request.time
+        unseen, is_late = request.history[own.end :], request.time < own.time
+        note_step(self.latest, request, self.pause)
+        for earlier in unseen:
+            own.session = self.remember(own.session, earlier)
+        if not is_late:  # a late item was already added from a later step's history
+            own.session = self.remember(own.session, item)
+
+    def remember(self, session: int, item: int) -> int:
+        number = self.sessions.told[0]
+        session = self.sessions.add(session, item)
+        if self.sessions.told[0] > number:
+            self.votes.count(item, session == number)
+        return session
 
     def get_state(self) -> State:
         told = self.sessions.told[0]
         sessions, items = oldest_first(self.sessions.entries, told).T
         latest = by_history(self.latest)
-        return {"told": told, "sessions": sessions, "items": item_ids(items), "latest": latest}
+        return {
+            "told": told,
+            "sessions": sessions,
+            "items": item_ids(items),
+            "latest": latest,
+        } | self.votes.get_state()
 
     def set_state(self, state: State) -> None:
         entries = np.column_stack([state["sessions"], state["items"]])
         fill_ring(self.sessions.entries, entries, state["told"])
         self.sessions.told[0] = state["told"]
         self.latest[:] = state["latest"]
+        self.votes.set_state(state)
         self.sessions.by_item.heads[:] = self.sessions.by_session.heads[:] = NONE
         _link_all(self.sessions)
 
@@ -190,6 +216,9 @@ def _find(state: Neighbours, present: Ints, own_session: int) -> int:
     for place in range(len(present) - 1, -1, -1):
         if holds(present[place + 1 :], present[place]):
             continue
+        weight = state.votes.weight(len(present) - place, len(present))
+        if weight == 0:
+            break
         for slot in sessions.by_item.recall(present[place], oldest, sessions.told[0], buffer):
             session = sessions.entries[slot, 0]
             if session < oldest or session == own_session:
@@ -200,5 +229,5 @@ def _find(state: Neighbours, present: Ints, own_session: int) -> int:
                 state.rows[session % capacity], state.found[row] = row, session
                 state.similarities[row] = _NEWER * (session - oldest) / capacity
                 state.distances[row] = len(present) - place
-            state.similarities[row] += place + 1
+            state.similarities[row] += weight
     return size

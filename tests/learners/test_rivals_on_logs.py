@@ -1,6 +1,7 @@
 """Each rival on logs, against a count over the whole past that is made anew for every request."""
 
 import collections
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -43,7 +44,7 @@ def request_of(step):
 
 
 def start(name, **parameters):
-    return LEARNERS[name](**parameters).start(WORLD, None)
+    return LEARNERS[name.split()[0]](**parameters).start(WORLD, None)
 
 
 def teach(learner, step):
@@ -54,6 +55,13 @@ def scores_of(learner, step):
     return learner.score(request_of(step))[::-1].copy()
 
 
+def points_of(shares):
+    points = [0] * ITEMS
+    for item, share in shares:
+        points[item] += share
+    return points
+
+
 def trending(past, now, window):
     return [(step.item, 1) for step in past[-window:]]
 
@@ -62,43 +70,75 @@ def repeat(past, now, history):
     return [(item, Fraction(1, d)) for d, item in enumerate(now.history[::-1][:history], 1)]
 
 
-def sequential_rules(past, now, history):
+def sessions_of(steps, pause):
+    """For each step: its session, and the rows of its history at which that and the news begin."""
+    latest = {}
+    for number, step in enumerate(steps):
+        session, start, end, time = latest.get(step.user, (None, 0, 0, -np.inf))
+        if step.time - time >= pause:
+            session, start = number, end
+        latest[step.user] = session, start, len(step.history) + 1, step.time
+        yield session, start, end
+
+
+def sequential_rules(past, now, history, pause=np.inf):
     return [
         (step.item, Fraction(1, d))
-        for step in past
-        for d, item in enumerate(step.history[::-1][:history], 1)
+        for step, (_, start, _) in zip(past, sessions_of(past, pause))
+        for d, item in enumerate(step.history[start:][::-1][:history], 1)
         if [item] == now.history[-1:]
     ]
 
 
-def session_knn(past, now, neighbours, sample, history, pause):
-    sessions, entries, latest = [], [], {}  # the last holds a session, its rows, and its end
-    for step in [*past, now]:
-        session, start, end, time = latest.get(step.user, (None, 0, 0, -np.inf))
-        if step.time - time >= pause:
-            session, start = len(sessions), end
-            sessions.append(set())
-        for item in [*step.history[end:], step.item] if step is not now else []:
-            entries += [(session, item)] * (item not in sessions[session])
-            sessions[session].add(item)
-        latest[step.user] = session, start, len(step.history) + 1, step.time
+WEIGHTINGS = {
+    "div": lambda d, n: Fraction(n + 1 - d, n),
+    "same": lambda d, n: 1,
+    "linear": lambda d, n: max(0, 1 - Fraction(d - 1, 10)),
+    "log": lambda d, n: Fraction(math.log10(1.7) / math.log10(d + 0.7)),
+    "quadratic": lambda d, n: Fraction(n + 1 - d, n) ** 2,
+}
+SCORE_WEIGHTINGS = {
+    "div": lambda d: Fraction(1, d),
+    "same": lambda d: 1,
+    "linear": lambda d: max(0, 1 - Fraction(d, 10)),
+    "log": lambda d: 1 / math.log10(d + 1.7),
+    "quadratic": lambda d: Fraction(1, d * d),
+}
+
+
+def session_knn(past, now, neighbours, sample, history, pause, **options):
+    *earlier, (session, start, _) = sessions_of([*past, now], pause)
+    sessions, holders = collections.defaultdict(set), collections.defaultdict(list)
+    for step, (its, _, end) in zip(past, earlier):
+        for item in [*step.history[end:], step.item]:
+            holders[item] += [its] * (item not in sessions[its])
+            sessions[its].add(item)
     present = (now.history[start:] or now.history[-1:])[-history:]
     shared = collections.defaultdict(list)
-    for item, place in {item: place for place, item in enumerate(present, 1)}.items():
-        for other in {*[one for one, its in entries if its == item][-sample:]} - {session}:
-            shared[other].append(place)
-    return [
-        (item, Fraction(sum(shared[other]), len(present) * (len(present) + 1 - max(shared[other]))))
-        for other in sorted(shared, key=lambda one: (sum(shared[one]), one))[-neighbours:]
-        for item in sessions[other]
-    ]
+    for item in set(present):
+        for other in {*holders[item][-sample:]} - {session}:
+            shared[other].append(present[::-1].index(item) + 1)
+    weigh = WEIGHTINGS[options.get("weighting", "div")]
+    decay = SCORE_WEIGHTINGS[options.get("score_weighting", "div")]
+    similarity = {one: sum(weigh(d, len(present)) for d in shared[one]) for one in shared}
+    for other in sorted(shared, key=lambda one: (similarity[one], one))[-neighbours:]:
+        for item in sessions[other]:
+            vote, times = similarity[other] * decay(min(shared[other])), present.count(item)
+            if "idf" in options:
+                vote *= 1 + options["idf"] * math.log(len(sessions) / len(holders[item]))
+            yield (
+                item,
+                vote * {"drop": not times, "push": 1 + times}.get(options.get("reminders"), 1),
+            )
 
 
+KNN = {"neighbours": 4, "sample": 5, "history": 3, "pause": 9}
 RIVALS = {
     "trending": (trending, {"window": 17}),
     "repeat": (repeat, {"history": 7}),
     "sequential-rules": (sequential_rules, {"history": 4}),
-    "session-knn": (session_knn, {"neighbours": 4, "sample": 5, "history": 3, "pause": 9}),
+    "sequential-rules in sessions": (sequential_rules, {"history": 4, "pause": 9}),
+    "session-knn": (session_knn, KNN),
 }
 
 
@@ -107,13 +147,32 @@ def test_scores_are_the_rules_points_with_ties_by_popularity(name):
     (naive, parameters), steps = RIVALS[name], steps_of(300)
     learner = pin(start(name, **parameters))
     for number, step in enumerate(steps):
-        points, scores = [0] * ITEMS, scores_of(learner, step)
-        for item, share in naive(steps[:number], step, **parameters):
-            points[item] += share
+        points, scores = (
+            points_of(naive(steps[:number], step, **parameters)),
+            scores_of(learner, step),
+        )
         assert scores == pytest.approx(np.array(points, float), abs=1e-8)
         counts = collections.Counter(one.item for one in steps[:number])
         keys = [(points[item], counts[item]) for item in np.argsort(scores)]
         assert keys == sorted(keys)
+        teach(learner, step)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"weighting": "same", "score_weighting": "linear", "reminders": "drop"},
+        {"weighting": "linear", "score_weighting": "log", "reminders": "push"},
+        {"weighting": "log", "score_weighting": "quadratic", "idf": 2},
+        {"weighting": "quadratic", "score_weighting": "same", "idf": 0.5, "reminders": "push"},
+    ],
+)
+def test_the_options_of_session_knn(options):
+    parameters, steps = KNN | {"history": 13, "pause": 20} | options, steps_of(200)
+    learner = pin(start("session-knn", **parameters))
+    for number, step in enumerate(steps):
+        points = np.array(points_of(session_knn(steps[:number], step, **parameters)), float)
+        assert scores_of(learner, step) == pytest.approx(points, rel=1e-4, abs=1e-8)
         teach(learner, step)
 
 

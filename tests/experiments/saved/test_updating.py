@@ -63,8 +63,9 @@ class Kinds:
 # With memories so short that they have wrapped round by the time of saving.
 SHORT = (
     "hybrid,memory=90",
-    "session-knn,memory=70",
-    "sequential-rules,rules=99",
+    "session-knn,memory=70,idf=2",
+    "sequential-rules,rules=99,pause=1000",
+    "pairrank,memory=50",
     "trending,window=9",
 )
 EVERY_LEARNER = [*LEARNERS, *SHORT, "mine.py:Pickled", "mine.py:Numbers"]
