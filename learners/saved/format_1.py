@@ -10,6 +10,8 @@ import numpy as np
 
 from regretlab.learners.choice_newton.changes import Watch
 from regretlab.learners.common.chains import NONE
+from regretlab.learners.common.session_votes import start_votes
+from regretlab.learners.common.sessions import LATEST, no_latest_sessions
 from regretlab.learners.hybrid.choice import choice_buffers
 from regretlab.learners.hybrid.evidence import Evidence
 from regretlab.learners.hybrid.linear import untrained_linear
@@ -17,7 +19,8 @@ from regretlab.learners.hybrid.memory import Runs
 from regretlab.learners.hybrid.reranker import untrained_reranker
 from regretlab.learners.hybrid.state import HybridState
 from regretlab.learners.hybrid.votes import N_COLUMNS, empty_votes
-from regretlab.learners.session_knn import LATEST, Neighbours, no_latest_sessions
+from regretlab.learners.sequential_rules import Rules
+from regretlab.learners.session_knn import Neighbours
 from regretlab.simulator.state import flattened, resized
 
 Arrays = dict[str, np.ndarray]
@@ -198,7 +201,13 @@ class _Neighbours:
         latest = no_latest_sessions(len(old))
         for name in set(old.dtype.names) & set(LATEST.names or ()):
             latest[name] = old[name]
-        return Neighbours(sessions, latest, *others)
+        votes = start_votes(len(sessions.by_item.heads), "div", "div", 0.0, "keep")
+        return Neighbours._make([sessions, latest, *others, votes])
+
+
+class _Rules:
+    def __new__(cls, *fields: Any) -> Any:
+        return Rules._make([*fields, 0.0, no_latest_sessions(0)])
 
 
 class _Evidence:
@@ -215,6 +224,7 @@ PICKLED_CLASSES = {
     Runs: _Runs,
     HybridState: _HybridState,
     Neighbours: _Neighbours,
+    Rules: _Rules,
     Evidence: _Evidence,
     Watch: _Watch,
 }
