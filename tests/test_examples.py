@@ -1,14 +1,16 @@
 """Runs the command in each example's docstring, and checks what the example claims."""
 
 import ast
+import runpy
 import shlex
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from regretlab import check, replay, simulate
+from regretlab import Feedback, check, replay, simulate
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
@@ -70,6 +72,18 @@ def test_the_old_model_serves_until_training_ends():
     assert ours["utility_regret"][is_served].mean() < untrained["utility_regret"].mean() / 4
 
 
+@pytest.mark.parametrize("eta, odds", [(1, 2), (0, 2 / 3)])
+def test_propensity_weights_undo_position_bias(eta, odds):
+    """The third item is twice as attractive as the first, and is examined a third as often."""
+    learner = runpy.run_path(spec("counterfactual_ranker.py"))["Ips"](every=6, eta=eta, ridge=1e-6)
+    learner.start(SimpleNamespace(n_features=3), None)
+    request, page = SimpleNamespace(features=np.eye(3)), np.arange(3)
+    for click in (0, 0, 0, 1, 2, 2):
+        learner.learn(request, Feedback(page, page, page[[click]]))
+    first, _, third = learner.score(request)
+    assert np.exp(third - first) == pytest.approx(odds, rel=1e-3)
+
+
 def test_the_wrapper_conforms_and_without_exploring_is_its_inner_learner():
     check(spec("wrapper.py:EpsilonGreedy"), world="queries")
     learners = [spec(f"wrapper.py:EpsilonGreedy,epsilon={e}") for e in (0, 1)] + ["perceptron"]
@@ -81,6 +95,7 @@ def test_the_wrapper_conforms_and_without_exploring_is_its_inner_learner():
 @pytest.mark.parametrize(
     "example, settings",
     [
+        ("counterfactual_ranker.py:Ips", {"clicks": "position"}),
         ("implicit_als.py:Als,every=200", {"world": "names,names=100", "user": "logged"}),
         ("lightgbm_ranker.py:Boosted,every=100", {"clicks": "perfect"}),
         ("river_model.py:ClickRate", {"clicks": "perfect"}),
@@ -88,7 +103,7 @@ def test_the_wrapper_conforms_and_without_exploring_is_its_inner_learner():
     ],
 )
 def test_another_librarys_model_conforms_and_learns(example, settings):
-    pytest.importorskip(LIBRARIES[example.partition(".")[0]])
+    pytest.importorskip(LIBRARIES.get(example.partition(".")[0], "numpy"))
     check(spec(example), world="names" if "world" in settings else "queries")
     steps = simulate(learner=[spec(example), "random"], steps=800, **settings, **QUIET).steps
     late = steps[steps["step"] > 400].groupby("learner")["dcg_regret"].mean()
