@@ -134,6 +134,8 @@ class Kernel:
         self._by_kind: dict[Hashable, Any] = {}
 
     def __call__(self, *arguments: Any) -> Any:
+        # The request of a run that is stepped by hand is a plain one, around the loop's own.
+        arguments = tuple(getattr(one, "_request", one) for one in arguments)
         if self._access != "as given":
             by_us = is_ours(sys._getframe(1).f_code.co_filename)
             arguments = self.callee.given(arguments, by_us)

@@ -7,7 +7,9 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
+from numba.core.registry import cpu_target
 from numba.extending import is_jitted
+from numba.np.numpy_support import as_dtype
 
 from regretlab.simulator.jit.compiling import Function, Kernel, choosing
 from regretlab.simulator.protocols import Floats, Ints
@@ -48,6 +50,13 @@ def _unrolled(measures: Any, *arguments: Any) -> Any:
     namespace = {"__name__": __name__}
     exec("\n    ".join(lines), namespace)
     return namespace["unrolled"]
+
+
+def result_dtype(owner: Any, method: str, *arguments: Any) -> type:
+    """For a chooser, which is given types: the NumPy type in the array that a method returns."""
+    context = cpu_target.typing_context
+    call = context.resolve_function_type(context.resolve_getattr(owner, method), arguments, {})
+    return as_dtype(call.return_type.dtype).type
 
 
 def python_function(function: Any) -> Any:
