@@ -34,6 +34,7 @@ class PlainWorld:
         self.n_features, self.traits = 0, dict[str, bool]()
         self._key = key_for(env_config.seed, "queries")
         self._latest: tuple[Request, Truth]
+        self._unanswered: Request | None = None  # a halted loop asks for it again
         self._unsettled: dict[int, tuple[Request, Feedback]] = {}
         self._clicked = collections.defaultdict[int, array.array](_no_items)  # by user
         self._unrecorded: dict[int, tuple[str, int]] = {}  # query name and history length
@@ -53,6 +54,8 @@ class PlainWorld:
     def request(self, arrival: Arrival) -> Request:
         if arrival.id in self._unsettled:
             return self._unsettled[arrival.id][0]
+        if self._unanswered and self._unanswered.id == arrival.id:
+            return self._unanswered
         given, rng = self._env_config, np.random.default_rng([self._key, arrival.id])
         query = as_query(self._serving.query(arrival.time, arrival.user, rng))
         features, utilities, labels = arrays_of(query)
@@ -60,6 +63,7 @@ class PlainWorld:
         items, history = self._items(query, len(labels)), self._history(query, arrival.user)
         request = Request(arrival.id, arrival.time, arrival.user, items, history, features)
         self._latest = request, truth_of(query, utilities, labels, given.k, given.gain, rng)
+        self._unanswered = request
         usual_name = arrival.user if self.is_catalogue else arrival.id
         self._unrecorded[arrival.id] = (
             str(usual_name if query.id is None else query.id),
@@ -73,7 +77,7 @@ class PlainWorld:
     def on_answer(self, answer: Feedback) -> None:
         """Pass on the user's answer to the latest request, and keep it until it is delivered."""
         request, feedback = self._latest[0], plain_feedback(answer)
-        self._unsettled[request.id] = request, feedback
+        self._unsettled[request.id], self._unanswered = (request, feedback), None
         if self.info.n_items:
             self._clicked[request.user].extend(request.candidates[feedback.clicked].tolist())
         if self.has("answered"):

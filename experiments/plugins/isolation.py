@@ -42,6 +42,7 @@ class SharedState:
         self._variables = [
             (owner, name) for owner, name in variables if id(_get(owner, name)) not in logs
         ]
+        self._left: list[tuple[_Variable, Any]] | None = None
 
     @property
     def values(self) -> dict[int, Any]:
@@ -56,24 +57,35 @@ class SharedState:
 
     @contextlib.contextmanager
     def isolated(self) -> Iterator[None]:
-        """Replace the values by deep copies inside this block, and restore them on exit."""
+        """Replace the values by deep copies inside this block, and restore them on exit.
+
+        A later block goes on with the copies as the one before left them.
+        """
         with contextlib.ExitStack() as held:
             if self._variables:
                 held.enter_context(_TURNS)
             originals = [_get(*variable) for variable in self._variables]
             attributes = [members_of(cls).keys() for cls in self._classes]
             try:
-                self.values = copy.deepcopy(self.values, {id(m): m for m in sys.modules.values()})
-                for cached in originals:
-                    if hasattr(cached, "cache_clear") and cached.__wrapped__ in self._functions:
-                        cached.cache_clear()
+                if self._left is None:
+                    self._start_afresh(originals)
+                for variable, value in self._left or ():
+                    _set(*variable, value)
                 yield
             finally:
+                self._left = [(variable, _get(*variable)) for variable in self._variables]
                 for variable, value in zip(self._variables, originals):
                     _set(*variable, value)
                 for cls, before in zip(self._classes, attributes):
                     for name in members_of(cls).keys() - before:
+                        self._left.append(((cls, name), _get(cls, name)))
                         delattr(cls, name)
+
+    def _start_afresh(self, originals: list[Any]) -> None:
+        self.values = copy.deepcopy(self.values, {id(m): m for m in sys.modules.values()})
+        for cached in originals:
+            if hasattr(cached, "cache_clear") and cached.__wrapped__ in self._functions:
+                cached.cache_clear()
 
     def hand_to(self, instance: Any) -> None:
         """Copy class attributes onto the instance, so that they outlast `isolated`."""
