@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from regretlab.simulator.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from regretlab.experiments.api import replay, run, simulate, tune
+    from regretlab.experiments.api import replay, run, simulate, start, tune
     from regretlab.experiments.challenge2013.api import challenge, train
     from regretlab.experiments.challenge2013.results import ChallengeResults
     from regretlab.experiments.conformance.checks import check
@@ -33,6 +33,7 @@ __all__ = [
     "replay",
     "run",
     "simulate",
+    "start",
     "start_learner",
     "start_user",
     "train",
@@ -58,6 +59,7 @@ __getattr__ = lazy_exports(
         "replay": "regretlab.experiments.api",
         "run": "regretlab.experiments.api",
         "simulate": "regretlab.experiments.api",
+        "start": "regretlab.experiments.api",
         "start_learner": "regretlab.experiments.parts",
         "start_user": "regretlab.experiments.parts",
         "train": "regretlab.experiments.challenge2013.api",

@@ -8,7 +8,9 @@ from regretlab.experiments.config.definition import Definition, read_definition
 from regretlab.experiments.config.keywords import with_keywords
 from regretlab.experiments.config.settings import FOR_QUERIES, RunOptions
 from regretlab.experiments.config.tuning import Tuning
-from regretlab.experiments.launch import launch
+from regretlab.experiments.execution.stepping import FOR_EXPERIMENTS, SteppedRun, single_run
+from regretlab.experiments.launch import launch, raise_if_any
+from regretlab.experiments.messages import validated
 from regretlab.experiments.offpolicy.runner_up import run_with_runner_up
 from regretlab.experiments.results import Results
 from regretlab.experiments.tuning.choosing import asks_for_tuning, tune_and_report
@@ -61,6 +63,31 @@ def replay(log: "str | Path | pd.DataFrame | list[Any] | None" = None, **setting
     """
     fixed = {"mode": "replay", "log": log}
     return launch(lambda rest: Definition.of("replay", rest | fixed), settings)
+
+
+@with_keywords(without=FOR_EXPERIMENTS)
+def start(seed: int = 0, **settings: Any) -> SteppedRun:
+    """Start one run, to play step by step. It gives the steps of `simulate`, or of `replay`.
+
+    `run.play(n)` plays n steps, and `run.learner` is the learner as it stands. `run.request` is the
+    next request, and `run.show(page)` plays it with your own page. Nothing is stored. Each setting
+    takes one value, a `log` makes it a replay, and the learner is the perceptron by default.
+
+    Parameters
+    ----------
+    seed
+        The run's seed.
+
+    Examples
+    --------
+    >>> import regretlab
+    >>> run = regretlab.start(learner="perceptron", steps=100)
+    >>> len(run.play(30)), run.learner.weights.shape
+    (30, (30,))
+    >>> run.show([4, 3, 2, 1, 0])["step"]
+    31
+    """
+    return SteppedRun(single_run(seed, settings))
 
 
 @with_keywords(own=Tuning)

@@ -8,6 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regretlab.simulator.clock import Clock, advance
+from regretlab.simulator.controls import (
+    DELIVERIES,
+    HALT_AT,
+    KEPT_BASKET,
+    KEPT_RULED_OUT,
+    N_CANDIDATES,
+    PAGE_LENGTH,
+    PLACE,
+    Controls,
+    kept_scores,
+)
 from regretlab.simulator.corruption import Corruption
 from regretlab.simulator.features import has_rules, rule_out
 from regretlab.simulator.jit.compiling import choosing, flat_kernel, kernel, shared
@@ -70,15 +81,21 @@ class LoopState(NamedTuple):
     online: OnlineNdcg
     pending: Pending
     clock: Clock
+    controls: Controls
     counts: Ints
     active: Ints  # its one entry tells which component to blame for an exception
 
 
 def play(components: Components, state: LoopState, batch: EventBatch, rows: Floats) -> None:
-    """Serve a batch of requests and deliver its feedback, writing a row for each recorded step."""
-    recorded_before, delivered, sample = state.counts[RECORDED], 0, state.sample
+    """Serve a batch of requests and deliver its feedback, writing a row for each recorded step.
+
+    If the controls halt it before a request, it goes on from there when it is given the same batch.
+    """
+    recorded_before, sample, slots = state.counts[RECORDED], state.sample, state.controls.slots
+    first, delivered = max(0, slots[PLACE]), max(0, slots[DELIVERIES])
+    slots[PLACE] = slots[DELIVERIES] = -1
     scored = -1  # the basket whose scores are at hand
-    for i in range(len(batch.time) + 1):
+    for i in range(first, len(batch.time) + 1):
         while delivered < batch.delivered_before[i]:
             advance(state.clock, batch.delivery_times[delivered])
             _deliver_late(components, state, batch.deliveries[delivered])
@@ -90,19 +107,32 @@ def play(components: Components, state: LoopState, batch: EventBatch, rows: Floa
         arrival = Arrival(batch.first + i, time, batch.user[i], state.counts[DELIVERED])
         state.active[0] = WORLD
         request = components.world.request(arrival)
+        if state.counts[SERVED] == slots[HALT_AT]:
+            slots[PLACE], slots[DELIVERIES] = i, delivered
+            slots[N_CANDIDATES] = len(request.candidates)
+            return
         is_recorded = sample.share == 1 or uniform(sample.key, arrival.id) < sample.share
         if is_recorded or sample.ranks_others:
             state.active[0], blank = LEARNER, state.ranking
             if batch.basket[i] != scored:
-                scores, ruled_out = _score(components.learner, request)
+                scores, ruled_out = _score(components.learner, request, state, batch.basket[i])
             no_page = blank.order[:0], blank.scores
             page, memo = present(components.learner, request, scores, no_page)
             scored = -1 if len(page) else batch.basket[i]  # one that explores starts afresh
+            halt, slots[KEPT_BASKET] = i + slots[HALT_AT] - state.counts[SERVED], -1
+            if i < halt < len(batch.time) and batch.basket[halt] == scored:
+                state.controls.keep(scores, ruled_out, scored)
             ties = fold_in(blank.ties, batch.basket[i])
             ranking = Ranking(scores, ties, blank.order, blank.heap, blank.sizes, ruled_out)
             ranking.start(page, state.depth)
+            is_overruled = slots[PAGE_LENGTH] > 0 and state.controls.overrule(ranking, state.depth)
             row = rows[state.counts[RECORDED] - recorded_before]
             shown, improved, clicked = _serve(components, state, request, ranking, row, is_recorded)
+            if slots[PAGE_LENGTH] >= 0:
+                state.controls.note_answer(shown, improved, clicked)
+            if is_overruled and len(page):  # one that explores can judge only a page of its own
+                _discard(components.learner, request.id)
+                shown, improved = shown[:0], improved[:0]
             feedback = Feedback(shown, improved, clicked, memo)
         else:
             wanted = state.ranking.order[:1]
@@ -122,8 +152,11 @@ play_compiled = flat_kernel(play)
 
 
 @shared
-def _score(learner: Learner, request: Request) -> tuple[Floats, int]:
+def _score(learner: Learner, request: Request, state: LoopState, basket: int) -> tuple[Floats, int]:
     """The scores, and how many of them are −∞ since their candidates may not be shown."""
+    slots = state.controls.slots
+    if slots[KEPT_BASKET] == basket:
+        return kept_scores(state.controls, learner, request), slots[KEPT_RULED_OUT]
     scores, ruled_out = learner.score(request), 0
     check_scores(scores, len(request.candidates))
     if has_rules(request):
@@ -194,7 +227,8 @@ def _deliver(
     components: Components, state: LoopState, request: Request, feedback: Feedback
 ) -> None:
     state.active[0] = LEARNER
-    components.learner.learn(request, feedback)
+    if len(feedback.shown) or len(feedback.improved):  # or else it is withheld from the learner
+        components.learner.learn(request, feedback)
     state.active[0] = WORLD
     components.world.settle(request)
     state.counts[DELIVERED] += 1

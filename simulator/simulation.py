@@ -23,6 +23,7 @@ from regretlab.simulator.components import (
     wrap_components,
     wrap_learner,
 )
+from regretlab.simulator.controls import PLACE, new_controls
 from regretlab.simulator.corruption import Corruption
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import RunError
@@ -63,6 +64,8 @@ class Conditions:
 
 class Simulation:
     """Starts the components in an episode. `run` then plays it through, once."""
+
+    _is_steered = False  # whether its controls need room for a page
 
     def __init__(
         self,
@@ -143,25 +146,35 @@ class Simulation:
 
         It may `save` the simulation.
         """
-        chosen = self._conditions.test_steps or test_steps(self._episode.n_requests)
-        tests = list(chosen) if self._episode.held_out else []
         self.load_code()
-        with self._failing("at its start"):
-            self._scheduler.start({"drift": self._episode.drift})
         began = time.perf_counter() - self.seconds
         with compile_timer() as compiling:
-            if 0 in tests and not self.timeline.issued:
-                self._test()
-            for batch in self._batches(tests):
-                steps = self._paced(batch)
-                self.pending_store.drop_delivered(len(self.timeline.waiting))
-                if len(batch.time) and self.timeline.issued in tests:
-                    self._test()
+            for steps in self._pieces():
                 self.seconds = time.perf_counter() - began
                 record(steps)
-            if self._episode.held_out:
-                self._test()
         self.seconds = time.perf_counter() - began - compiling()
+
+    def _pieces(self) -> Iterator[np.ndarray]:
+        """Play the run, and yield its steps after each batch and whenever the controls halt it."""
+        chosen = self._conditions.test_steps or test_steps(self._episode.n_requests)
+        tests = list(chosen) if self._episode.held_out else []
+        with self._failing("at its start"):
+            self._scheduler.start({"drift": self._episode.drift})
+        if 0 in tests and not self.timeline.issued:
+            self._test()
+        for batch in self._batches(tests):
+            began = time.perf_counter()
+            steps = self.play(batch)
+            while self._is_halted:
+                yield steps
+                steps = self._go_on() if self._is_halted else steps[:0]
+            self._size_next_batch(time.perf_counter() - began)
+            self.pending_store.drop_delivered(len(self.timeline.waiting))
+            if len(batch.time) and self.timeline.issued in tests:
+                self._test()
+            yield steps
+        if self._episode.held_out:
+            self._test()
 
     def scores_for(self, request: Request) -> Floats:
         """The learner's scores as it stands, for a request that is no step."""
@@ -218,14 +231,24 @@ class Simulation:
 
     def play(self, batch: EventBatch) -> np.ndarray:
         """The steps of one batch."""
-        steps, before = np.empty(len(batch.time), self._row), self._counts[loop.RECORDED]
+        bind = self._loop
+        with self._failing("at its start"):
+            self._batch, self._play_into = batch, bind(batch)
+        return self._go_on()
+
+    @property
+    def _is_halted(self) -> bool:
+        return bool(self._state.controls.slots[PLACE] >= 0)
+
+    def _go_on(self) -> np.ndarray:
+        """Play the present batch from where it stands."""
+        steps, before = np.empty(len(self._batch.time), self._row), self._counts[loop.RECORDED]
         rows = steps.view(np.float64).reshape(len(steps), self._row.itemsize // 8)
-        play = self._loop
         with (
             self._failing(None if len(steps) else f"after step {self.served}"),
             self._objects.lent(),
         ):
-            play(batch, rows)
+            self._play_into(rows)
         steps = steps[: self._counts[loop.RECORDED] - before]
         steps["step"], steps["request"], steps["rank"] = rows[: len(steps), : loop.TIME].T
         steps["request"] -= self._episode.spec.first_request
@@ -238,9 +261,11 @@ class Simulation:
         return steps
 
     @functools.cached_property
-    def _loop(self) -> Callable[[EventBatch, np.ndarray], None]:
+    def _loop(self) -> Callable[[EventBatch], Callable[[np.ndarray], None]]:
+        """Given a batch, it returns a function that plays it."""
         if not self._can_compile:
-            return functools.partial(loop.play, self._components, self._state)
+            bind = functools.partial
+            return bind(bind, loop.play, self._components, self._state)
         is_long = self._episode.n_requests >= _LONG_RUN
         delivery = self._conditions.delivery
         is_ever_late = bool(delivery.delay or delivery.refresh or self._episode.baskets is not None)
@@ -270,14 +295,11 @@ class Simulation:
         while len(timeline.waiting):
             yield timeline.deliveries(self._limit)
 
-    def _paced(self, batch: EventBatch) -> np.ndarray:
-        """Play a batch, and size the next by the time that it took."""
-        began = time.perf_counter()
-        steps = self.play(batch)
-        rate = (len(batch.time) + len(batch.deliveries)) / (time.perf_counter() - began)
+    def _size_next_batch(self, seconds: float) -> None:
+        """Go by the time that the present batch took."""
+        rate = (len(self._batch.time) + len(self._batch.deliveries)) / seconds
         longest = min(self._limit * _FASTEST_GROWTH, self._conditions.longest_batch)
         self._limit = max(1, min(longest, int(rate * _SECONDS_PER_BATCH)))
-        return steps
 
     def _test(self) -> None:
         assert self._episode.held_out
@@ -323,6 +345,7 @@ class Simulation:
             ),
             pending=self.pending_store.pending,
             clock=self._scheduler.clock,
+            controls=new_controls(description.max_candidates * self._is_steered),
             counts=self._counts,
             active=self._active,
         )

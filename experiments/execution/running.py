@@ -74,14 +74,16 @@ def _by_name(cls: Any, given: Settings) -> dict[str, Any]:
     return {name: getattr(given, name) for name in names if hasattr(given, name)}
 
 
-def start(run: Run, episode: Episode, trace: Trace | None = None) -> Simulation:
+def start(
+    run: Run, episode: Episode, trace: Trace | None = None, kind: type[Simulation] = Simulation
+) -> Simulation:
     configuration, given = run.configuration, run.configuration.settings
     conditions = Conditions(run.seed, delivery_of(given), **_by_name(Conditions, given))
     measures = {one.label: one.make() for one in step_measures(configuration.measures)}
     measures |= {TRACE_FIELD: trace} if trace else {}
     measures |= measures_for_bound(configuration, episode)
     user, learner = configuration.make_user(), configuration.learner.make()
-    return Simulation(episode, user, learner, conditions, measures)
+    return kind(episode, user, learner, conditions, measures)
 
 
 def execute(

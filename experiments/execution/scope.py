@@ -19,6 +19,17 @@ class Scope:
     def __init__(self, configuration: Configuration) -> None:
         self.configuration = configuration
         self.shared, self.opened = SharedState(configuration.plug_in_definitions), OpenedFiles()
+        self.plug_ins = [one for one in configuration.components.values() if one.code]
+
+    @contextlib.contextmanager
+    def entered(self) -> Iterator[None]:
+        """Set safe mode and trust, isolate the plug-ins, and record the files that they read."""
+        with safe_mode(self.configuration.playing.safe), contextlib.ExitStack() as held:
+            if self.plug_ins:
+                held.enter_context(trusting(self.configuration.playing.trust))
+                held.enter_context(self.shared.isolated())
+                held.enter_context(self.opened.watching())
+            yield
 
     def facts(self, has_drawn: bool) -> dict[str, Any]:
         """Metadata to store with the run. `has_drawn`: its learner drew random numbers."""
@@ -34,15 +45,8 @@ class Scope:
 
 @contextlib.contextmanager
 def scope_of(configuration: Configuration) -> Iterator[Scope]:
-    """Set the run's safe mode and trust, isolate its plug-ins, and record the files they read."""
-    scope = Scope(configuration)
-    plug_ins = [one for one in configuration.components.values() if one.code]
-    with safe_mode(configuration.playing.safe), contextlib.ExitStack() as held:
-        if plug_ins:
-            held.enter_context(trusting(configuration.playing.trust))
-            held.enter_context(scope.shared.isolated())
-            held.enter_context(scope.opened.watching())
-            scope.opened.note_paths_in([one.defaults | one.parameters for one in plug_ins])
+    with (scope := Scope(configuration)).entered():
+        scope.opened.note_paths_in([one.defaults | one.parameters for one in scope.plug_ins])
         yield scope
 
 

@@ -63,104 +63,41 @@ def schema_of(configuration: Configuration) -> pa.Schema:
     return pa.schema(pa.field(name, kind, name in optional) for name, kind in columns.items())
 
 
-class Recorder:
-    """Buffers the steps after the warm-up, writes them in row groups, and sums each measure."""
+class StepColumns:
+    """Turns the loop's rows into the columns that are stored for each step."""
 
-    def __init__(self, run: Run, episode: Episode, sink: BinaryIO, trace: Trace | None) -> None:
-        self._trace, self._schema = trace, schema_of(run.configuration)
-        self._episode = episode
-        self._constants = run.configuration.columns | {"run": run.id, "seed": run.seed}
+    def __init__(self, run: Run, episode: Episode, trace: Trace | None) -> None:
+        self._episode, self._trace = episode, trace
         self._warm_up = run.configuration.settings.warm_up
-        self._n_waiting = self.recorded = 0
-        traced = max(1, _TRACED_CANDIDATES // episode.spec.max_candidates)
-        # Row groups have a fixed size, so that sums are added in one order however steps arrive.
-        self._group_size = min(_ROW_GROUP, traced) if trace else _ROW_GROUP
-        self.on_group: Callable[[Columns], None] = lambda columns: None
-        self._waiting: list[np.ndarray] = []
         self._filled: dict[str, pa.Array] = {}
-        self.sums = dict.fromkeys(
-            [*MEASURES, *(one.label for one in step_measures(run.configuration.measures))], 0.0
-        )
-        self.last_time = self.slack = 0.0
-        self.alpha = alpha_of_bound(run.configuration.settings.alpha)
+        self.constants = run.configuration.columns | {"run": run.id, "seed": run.seed}
+        added = step_measures(run.configuration.measures)
+        self.measures = [*MEASURES, *(one.label for one in added)]
         own = episode.columns(np.zeros(0, np.int64))  # also loads its code before the run is timed
-        segments = [name for name in own if name.startswith(SEGMENT)]
-        self._schema = pa.schema([*self._schema, *(pa.field(name, _TEXT) for name in segments)])
-        self._writer = pq.ParquetWriter(
-            sink,
-            self._schema,
-            store_schema=False,  # so that text reads back as text, not as categories
-            write_statistics=False,
-            compression="none",
-            use_dictionary=[
-                *_CONSTANTS,
-                "query",
-                *_ON_ITEMS,
-                *_ITEM_TEXTS,
-                *segments,
-                *(f"{name}.list.element" for name in _TRACE),
-            ],
-            column_encoding={"step": "DELTA_BINARY_PACKED"},
-        )
+        self.segments = [name for name in own if name.startswith(SEGMENT)]
+        segments = (pa.field(name, _TEXT) for name in self.segments)
+        self.schema = pa.schema([*schema_of(run.configuration), *segments])
 
-    def record(self, steps: np.ndarray) -> None:
-        self._waiting.append(steps[np.searchsorted(steps["step"], self._warm_up, "right") :])
-        self._n_waiting += len(self._waiting[-1])
-        if not self._n_waiting or self._n_waiting >= self._group_size:
-            self.flush(is_last=False)
+    def after_warm_up(self, steps: np.ndarray) -> np.ndarray:
+        return steps[np.searchsorted(steps["step"], self._warm_up, "right") :]
 
-    def flush(self, is_last: bool = True) -> None:
-        """Write all full row groups and, if `is_last`, the remaining steps too."""
-        if not self._waiting:
-            return
-        # As bytes, which numpy copies many times as fast as rows with fields.
-        joined = np.concatenate([one.view(np.uint8) for one in self._waiting])
-        steps = joined.view(self._waiting[0].dtype)
-        while is_last or len(steps) == 0 or len(steps) >= self._group_size:
-            group, steps = steps[: self._group_size], steps[self._group_size :]
-            columns = self._traced(group, steps)  # which also drops the warm-up's trace
-            if len(group):
-                columns |= self._columns(group)
-                self.on_group(columns)
-                self.write(columns)
-            if len(steps) == 0:
-                break
-        self._waiting, self._n_waiting = [steps], len(steps)
+    def of(self, steps: np.ndarray, later: np.ndarray) -> Columns:
+        """The columns of the next steps, once. `later` are those that have been played since."""
+        return self._traced(steps, later) | self._columns(steps)
 
-    def write(self, columns: Columns) -> None:
+    def with_constants(self, columns: Columns) -> pa.RecordBatch:
         length = len(columns["time"])
         arrays = [
             columns[field.name] if field.name in columns else self._constant(field, length)
-            for field in self._schema
+            for field in self.schema
         ]
-        self._writer.write_batch(pa.record_batch(arrays, schema=self._schema))
-        for name in self.sums:
-            self.sums[name] += float(columns[name].sum())
-        self.slack += float(slack_of(columns, self.alpha).sum())
-        self.recorded, self.last_time = self.recorded + length, float(columns["time"][-1])
-
-    @property
-    def unwritten(self) -> tuple[Any, ...]:
-        """The buffered steps and trace, which a checkpoint saves and restores."""
-        return self._n_waiting, self._waiting, self._trace and self._trace.buffer.values
-
-    @unwritten.setter
-    def unwritten(self, unwritten: tuple[Any, ...]) -> None:
-        self._n_waiting, self._waiting, traced = unwritten
-        if self._trace:
-            self._trace.buffer.values = traced
-
-    def finish(self, facts: dict[str, Any]) -> None:
-        self._writer.add_key_value_metadata({RUN_FACTS: json.dumps(self._constants | facts)})
-
-    def close(self) -> None:
-        self._writer.close()
+        return pa.record_batch(arrays, schema=self.schema)
 
     def _columns(self, steps: np.ndarray) -> Columns:
         names = [
             "step",
             "time",
-            *self.sums,
+            *self.measures,
             *(["rank"] * ("catalogue" in self._episode.spec.offers)),
         ]
         columns: Columns = {name: np.ascontiguousarray(steps[name]) for name in names}
@@ -185,11 +122,93 @@ class Recorder:
 
     def _constant(self, field: pa.Field, length: int) -> pa.Array:
         """A column that repeats one of the run's constants, sliced from a cached array."""
-        if len(self._filled.get(field.name, ())) < length:
-            self._filled[field.name] = _repeated(
-                self._constants.get(field.name), field.type, length
-            )
+        if field.name not in self._filled or len(self._filled[field.name]) < length:
+            self._filled[field.name] = _repeated(self.constants.get(field.name), field.type, length)
         return self._filled[field.name][:length]
+
+
+class Recorder:
+    """Buffers the steps after the warm-up, writes them in row groups, and sums each measure."""
+
+    def __init__(self, run: Run, episode: Episode, sink: BinaryIO, trace: Trace | None) -> None:
+        self._trace, self._columns = trace, StepColumns(run, episode, trace)
+        self._n_waiting = self.recorded = 0
+        traced = max(1, _TRACED_CANDIDATES // episode.spec.max_candidates)
+        # Row groups have a fixed size, so that sums are added in one order however steps arrive.
+        self._group_size = min(_ROW_GROUP, traced) if trace else _ROW_GROUP
+        self.on_group: Callable[[Columns], None] = lambda columns: None
+        self._waiting: list[np.ndarray] = []
+        self.sums, self.last_time = dict.fromkeys(self._columns.measures, 0.0), 0.0
+        self.slack, self.alpha = 0.0, alpha_of_bound(run.configuration.settings.alpha)
+        self._writer = pq.ParquetWriter(
+            sink,
+            self._columns.schema,
+            store_schema=False,  # so that text reads back as text, not as categories
+            write_statistics=False,
+            compression="none",
+            use_dictionary=[
+                *_CONSTANTS,
+                "query",
+                *_ON_ITEMS,
+                *_ITEM_TEXTS,
+                *self._columns.segments,
+                *(f"{name}.list.element" for name in _TRACE),
+            ],
+            column_encoding={"step": "DELTA_BINARY_PACKED"},
+        )
+
+    def record(self, steps: np.ndarray) -> None:
+        self._waiting.append(self._columns.after_warm_up(steps))
+        self._n_waiting += len(self._waiting[-1])
+        if not self._n_waiting or self._n_waiting >= self._group_size:
+            self.flush(is_last=False)
+
+    def flush(self, is_last: bool = True) -> None:
+        """Write all full row groups and, if `is_last`, the remaining steps too."""
+        if not self._waiting:
+            return
+        steps = joined(self._waiting)
+        while is_last or len(steps) == 0 or len(steps) >= self._group_size:
+            group, steps = steps[: self._group_size], steps[self._group_size :]
+            columns = self._columns.of(group, steps)  # which also drops the warm-up's trace
+            if len(group):
+                self.on_group(columns)
+                self.write(columns)
+            if len(steps) == 0:
+                break
+        self._waiting, self._n_waiting = [steps], len(steps)
+
+    def write(self, columns: Columns) -> None:
+        length = len(columns["time"])
+        self._writer.write_batch(self._columns.with_constants(columns))
+        for name in self.sums:
+            self.sums[name] += float(columns[name].sum())
+        self.slack += float(slack_of(columns, self.alpha).sum())
+        self.recorded, self.last_time = self.recorded + length, float(columns["time"][-1])
+
+    @property
+    def unwritten(self) -> tuple[Any, ...]:
+        """The buffered steps and trace, which a checkpoint saves and restores."""
+        return self._n_waiting, self._waiting, self._trace and self._trace.buffer.values
+
+    @unwritten.setter
+    def unwritten(self, unwritten: tuple[Any, ...]) -> None:
+        self._n_waiting, self._waiting, traced = unwritten
+        if self._trace:
+            self._trace.buffer.values = traced
+
+    def finish(self, facts: dict[str, Any]) -> None:
+        self._writer.add_key_value_metadata(
+            {RUN_FACTS: json.dumps(self._columns.constants | facts)}
+        )
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+def joined(pieces: list[np.ndarray]) -> np.ndarray:
+    # As bytes, which numpy copies many times as fast as rows with fields.
+    return np.concatenate([one.view(np.uint8) for one in pieces]).view(pieces[0].dtype)
 
 
 def _repeated(value: Any, kind: pa.DataType, length: int) -> pa.Array:

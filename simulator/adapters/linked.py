@@ -4,6 +4,7 @@ So a new combination of a world, a user and a learner needs no compiling if its 
 A call through a link costs some 50 ns, so a long run of short steps is compiled as a whole instead.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -61,7 +62,7 @@ class _Pending(NamedTuple):
 
 
 class LinkedLoop:
-    """The compiled loop with one run's components. Calling it plays a batch."""
+    """The compiled loop with one run's components."""
 
     def __init__(
         self,
@@ -76,6 +77,7 @@ class LinkedLoop:
         self._world, size = pin(components.world), len(state.ranking.order)
         memo, lists = Buffer(), np.empty((3, size), np.int64)
         self._owners: list[Any] = [memo]  # kept alive, since compiled code has only their addresses
+        self._entries: dict[Any, Any] = {}  # the machine code, by the type of the batch
         buffers = np.empty(size), np.empty(size, np.int64), memo.appender
 
         def callable_form(component: Any, guard: Any, *arguments: Any) -> Any:
@@ -102,8 +104,13 @@ class LinkedLoop:
         arguments = self._components, self._state, pin(example), np.empty((0, 0))
         postpone(loop.play_compiled, tuple(map(type_of, arguments)), for_python=True)
 
-    def __call__(self, batch: EventBatch, rows: np.ndarray) -> None:
-        loop.play_compiled(self._components, self._state, pin(batch), rows)
+    def __call__(self, batch: EventBatch) -> Callable[[np.ndarray], None]:
+        """A function that plays the batch into the given rows. It spares numba's type lookup."""
+        arguments = self._components, self._state, (pinned := pin(batch))
+        if (kind := type_of(pinned)) not in self._entries:
+            kinds = tuple(map(type_of, (*arguments, np.empty((0, 0)))))
+            self._entries[kind] = loop.play_compiled.dispatcher.compile(kinds)  # type: ignore[attr-defined]
+        return functools.partial(self._entries[kind], *arguments)
 
 
 def _linked(forms: loop.Components, state: loop.LoopState, blame: Callable[[int], None]) -> Any:

@@ -70,6 +70,10 @@ class PlainRequest:
         self._memos: dict[Any, Any] = {}
         self._deferred: dict[Any, Callable[[], Any]] = {}
 
+    def __repr__(self) -> str:
+        size = len(self.candidates)
+        return f"<request {self.id} of user {self.user} at {self.time:.12g} s, {size} candidates>"
+
     @property
     def allowed(self) -> np.ndarray:
         """For each candidate, whether it may be shown."""
