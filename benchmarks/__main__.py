@@ -13,6 +13,7 @@ from benchmarks.measuring import Comparison, Cost
 USUAL = [
     "ranking",
     "plug_ins",
+    "stepping",
     "replay",
     "baskets",
     "training",

@@ -73,16 +73,15 @@ class SteeredSimulation(Simulation):
         """A copy of the answer to the caller's latest page, for `feedback_in`."""
         return self._controls.answer[: self._slots[ANSWER_END]].copy()
 
-    def advance(self, count: int) -> list[np.ndarray]:
-        """Play so many steps, or all that are left. Returns those that were recorded, in pieces."""
+    def advance(self, count: int) -> Iterator[np.ndarray]:
+        """Play so many steps, or all that are left. Yields those that are recorded, in pieces."""
         self._slots[HALT_AT], self._request = self.served + count, None
-        pieces = [np.empty(0, self._row)]
+        yield np.empty(0, self._row)
         for steps in self._remaining:
-            pieces.append(steps)
+            yield steps
             if self._is_halted:
                 break
         self._slots[PAGE_LENGTH] = -1
-        return pieces
 
     def advance_one(self) -> list[float] | None:
         """A quick `advance(1)` if `is_all_compiled`. Returns the loop's row, if it records one."""
@@ -95,7 +94,7 @@ class SteeredSimulation(Simulation):
                 raise
         slots[PAGE_LENGTH] = -1
         if slots[PLACE] < 0:  # the batch has ended
-            self.advance(0)
+            list(self.advance(0))
         return self._one_row.tolist()[0] if count[loop.RECORDED] > before else None
 
     def as_steps(self, row: list[float]) -> np.ndarray:

@@ -16,6 +16,7 @@ ROOT = Path(__file__).parent.parent
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
 # The library that an example needs. Without it, its tests are skipped.
 LIBRARIES = {
+    "gymnasium_env": "gymnasium",
     "implicit_als": "implicit",
     "lightgbm_ranker": "lightgbm",
     "river_model": "river",
@@ -39,6 +40,9 @@ def test_an_example_is_short_public_and_runs(file, regretlab):
     assert not [name for name in imported if name.startswith("regretlab.")]
     pytest.importorskip(LIBRARIES.get(file.stem, "numpy"))
     command = ast.get_docstring(tree).splitlines()[-1].replace("examples/", spec(""))
+    if command.startswith("python "):
+        runpy.run_path(shlex.split(command)[1], run_name="__main__")
+        return
     finished = regretlab(*shlex.split(command)[1:], "--seeds", 1, "--no-report")
     assert finished.status == 0, finished.err
 
@@ -90,6 +94,29 @@ def test_the_wrapper_conforms_and_without_exploring_is_its_inner_learner():
     summary = simulate(learner=learners, steps=300, **QUIET).summary.set_index("learner")
     never, always, inner = summary["utility_regret"][learners]
     assert never == inner < always
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # its advice on unbounded spaces
+def test_the_gymnasium_environment_conforms_and_rewards_as_a_run_does():
+    checker = pytest.importorskip("gymnasium.utils.env_checker")
+    env = runpy.run_path(spec("gymnasium_env.py"))["RankingEnv"](steps=20)
+    checker.check_env(env, skip_render_check=True)
+
+    class First:
+        def start(self, world, rng):
+            pass
+
+        def score(self, request):
+            return request.features[:, 0]
+
+        def learn(self, request, feedback):
+            pass
+
+    observation, _ = env.reset(seed=0)
+    for regret in simulate(learner=First, steps=20, **QUIET).steps["dcg_regret"]:
+        observation, reward, _, is_over, _ = env.step(observation[:, 0])
+        assert reward == -regret
+    assert is_over
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,7 @@ from regretlab.simulator.trace import Trace
 if TYPE_CHECKING:
     import pandas as pd
 
+_GROUP = 2**15  # steps that are turned into columns at once, while they are still in the cache
 FOR_EXPERIMENTS = (*RunOptions.model_fields, "seeds", "folds", "save_learners", "checkpoint")
 
 
@@ -108,13 +109,8 @@ class SteppedRun:
         """
         if n is not None and (not isinstance(n, numbers.Integral) or n < 0):
             raise InputError(f"`play` takes a whole number of steps from 0, not {n!r}")
-        steps = self._move(MAX_STEPS if n is None else min(int(n), MAX_STEPS), None)
-        table = self._table(steps)
-        as_stored = [
-            field.with_type(pa.large_string()) if pa.types.is_dictionary(field.type) else field
-            for field in table.schema
-        ]
-        return table.cast(pa.schema(as_stored)).to_pandas(use_threads=False, split_blocks=False)
+        table = self._move(MAX_STEPS if n is None else min(int(n), MAX_STEPS), None)
+        return table.to_pandas(use_threads=False)
 
     def show(self, page: ArrayLike) -> "ShownStep | None":
         """Play the next request with this page: positions in `request.candidates`, the best first.
@@ -133,7 +129,7 @@ class SteppedRun:
             row, self._is_sound = simulation.advance_one(), True
             has_row = row and row[loop.STEP] > self._warm_up
             return ShownStep(self, row, simulation.answer) if has_row else None
-        rows = self._table(self._move(1, np.array(page, np.int64))).to_pylist()
+        rows = self._move(1, np.array(page, np.int64)).to_pylist()
         return ShownStep(self, None, self._simulation.answer, rows[0]) if rows else None
 
     def _begin(self) -> None:
@@ -144,7 +140,8 @@ class SteppedRun:
         with self._scope.entered(), one_thread(), safe_interrupts():
             episode = self._environment.new_episode(env_config_of(run))
             simulation = cast(SteeredSimulation, start(run, episode, trace, SteeredSimulation))
-            self._simulation, self._columns = simulation, StepColumns(run, episode, trace)
+            self._simulation = simulation
+            self._columns = StepColumns(run, episode, trace, pa.large_string())
             simulation.load_code()
         needs_scope = self._scope.plug_ins or run.configuration.playing.safe
         self._is_quick = simulation.is_all_compiled and not (needs_scope or trace)
@@ -152,9 +149,9 @@ class SteppedRun:
         self._places["time"] = loop.TIME
         self._advance(0)
         for count, page in self._moves:
-            self._table(self._advance(count, page))
+            self._advance(count, page)
 
-    def _move(self, count: int, page: Ints | None) -> np.ndarray:
+    def _move(self, count: int, page: Ints | None) -> pa.Table:
         if not self._is_sound:
             raise _unsound()
         self._is_sound = False
@@ -169,11 +166,11 @@ class SteppedRun:
         self._is_sound = True
         return steps
 
-    def _move_in_python(self, count: int, page: Ints | None, error: RunError) -> np.ndarray:
+    def _move_in_python(self, count: int, page: Ints | None, error: RunError) -> pa.Table:
         """Play the whole run again, as `simulate` does when a compiled plug-in raises."""
         before = self._checksum
 
-        def again() -> np.ndarray | None:
+        def again() -> pa.Table | None:
             self._begin()
             return self._advance(count, page) if self._checksum == before else None
 
@@ -184,7 +181,7 @@ class SteppedRun:
             raise RunError(f"{error}; {advice}, so start it without `compile`") from error
         return steps
 
-    def _advance(self, count: int, page: Ints | None = None) -> np.ndarray:
+    def _advance(self, count: int, page: Ints | None = None) -> pa.Table:
         attributes = vars(self._simulation.learner) if self._handed else {}
         while self._handed:  # they would hide later changes of the class
             name, value = self._handed.popitem()
@@ -197,12 +194,18 @@ class SteppedRun:
                 held.enter_context(one_thread())
             if page is not None:
                 self._simulation.set_page(page)
-            steps = joined(self._simulation.advance(count))
-        if self._moves or self._attempt.compiled:
-            self._checksum = zlib.crc32(steps["dcg_regret"].tobytes(), self._checksum)
-        return steps
+            groups, waiting, size = [], [], 0
+            for steps in self._simulation.advance(count):
+                waiting.append(steps)
+                if (size := size + len(steps)) >= _GROUP:
+                    groups.append(self._as_stored(joined(waiting)))
+                    waiting, size = [steps[:0]], 0
+            groups.append(self._as_stored(joined(waiting)))
+        return pa.Table.from_batches(groups)
 
-    def _table(self, steps: np.ndarray) -> pa.RecordBatch:
+    def _as_stored(self, steps: np.ndarray) -> pa.RecordBatch:
+        if self._run.configuration.compiles:
+            self._checksum = zlib.crc32(steps["dcg_regret"].tobytes(), self._checksum)
         steps = self._columns.after_warm_up(steps)
         return self._columns.with_constants(self._columns.of(steps, steps[:0]))
 
@@ -230,7 +233,7 @@ class ShownStep(Mapping[str, Any]):
         if self._row and column == "step":
             return int(self._row[loop.STEP])
         if self._row and self._cells is None:
-            [self._cells] = run._table(run._simulation.as_steps(self._row)).to_pylist()
+            [self._cells] = run._as_stored(run._simulation.as_steps(self._row)).to_pylist()
         return math.nan if self._cells[column] is None else self._cells[column]
 
     def __iter__(self) -> Iterator[str]:

@@ -66,7 +66,8 @@ def schema_of(configuration: Configuration) -> pa.Schema:
 class StepColumns:
     """Turns the loop's rows into the columns that are stored for each step."""
 
-    def __init__(self, run: Run, episode: Episode, trace: Trace | None) -> None:
+    def __init__(self, run: Run, episode: Episode, trace: Trace | None, text: Any = _TEXT) -> None:
+        """`text` is Arrow's type for the columns of text."""
         self._episode, self._trace = episode, trace
         self._warm_up = run.configuration.settings.warm_up
         self._filled: dict[str, pa.Array] = {}
@@ -76,7 +77,8 @@ class StepColumns:
         own = episode.columns(np.zeros(0, np.int64))  # also loads its code before the run is timed
         self.segments = [name for name in own if name.startswith(SEGMENT)]
         segments = (pa.field(name, _TEXT) for name in self.segments)
-        self.schema = pa.schema([*schema_of(run.configuration), *segments])
+        fields = (*schema_of(run.configuration), *segments)
+        self.schema = pa.schema(one.with_type(text) if one.type == _TEXT else one for one in fields)
 
     def after_warm_up(self, steps: np.ndarray) -> np.ndarray:
         return steps[np.searchsorted(steps["step"], self._warm_up, "right") :]
@@ -207,6 +209,8 @@ class Recorder:
 
 
 def joined(pieces: list[np.ndarray]) -> np.ndarray:
+    if len(filled := [one for one in pieces if len(one)]) == 1:
+        return filled[0]
     # As bytes, which numpy copies many times as fast as rows with fields.
     return np.concatenate([one.view(np.uint8) for one in pieces]).view(pieces[0].dtype)
 
