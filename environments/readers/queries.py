@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from regretlab.environments.readers.datasets import QueryTable
 from regretlab.environments.readers.files import fold_file, side_file, text_blocks
+from regretlab.environments.readers.query_arrays import QueryArrays
 from regretlab.environments.readers.svmlight import (
     Documents,
     check_size,
@@ -25,27 +26,35 @@ from regretlab.simulator.errors import InputError
 class _Grouping(NamedTuple):
     """Which query each row of a file belongs to."""
 
-    path: Path
+    path: Path | QueryArrays
     ids: list[str]
     queries: NDArray[np.int64]  # positions in `ids`
     side: Path | None  # the file of group sizes, if it was used
 
 
 def read_queries(
-    paths: Sequence[Path], test: Path | None = None, encoding: str = "utf-8"
+    paths: Sequence[Path | QueryArrays],
+    test: Path | QueryArrays | None = None,
+    encoding: str = "utf-8",
 ) -> tuple[QueryTable, QueryTable | None]:
     """Read LETOR or SVMlight files as one table, and a test file with the same columns.
 
     A fold's folder stands for its training file in `paths`, and for its test file as `test`.
+    Arrays may take the place of either, and are used up.
     """
     if not paths:
         raise InputError("No ranking file was given.")
-    train_files = [fold_file(Path(path), "train") for path in paths]
-    test_files = [fold_file(Path(test), "test")] if test else []
+    train_files = [_file_of(path, "train") for path in paths]
+    test_files = [_file_of(test, "test")] if test else []
     source = ", ".join(map(str, train_files + test_files))
     tables = []
     try:
-        parts = [[parse(file, encoding) for file in of] for of in (train_files, test_files)]
+        parts = [
+            [one.documents if isinstance(one, QueryArrays) else parse(one, encoding) for one in of]
+            for of in (train_files, test_files)
+        ]
+        if test:
+            _match_columns(train_files[0], test_files[0], parts)
         indices = feature_indices(parts[0] + parts[1])
         notes = _other_features(test_files[0], parts) if test else []
         check_size(source, sum(len(part.labels) for part in parts[0] + parts[1]), len(indices))
@@ -59,7 +68,33 @@ def read_queries(
     return tables[0], replace(tables[1], notes=(*tables[1].notes, *notes)) if test else None
 
 
-def _other_features(test: Path, parts: list[list[Documents]]) -> list[str]:
+def _file_of(given: Path | QueryArrays, part: str) -> Path | QueryArrays:
+    return given if isinstance(given, QueryArrays) else fold_file(Path(given), part)
+
+
+def _match_columns(
+    train: Path | QueryArrays, test: Path | QueryArrays, parts: list[list[Documents]]
+) -> None:
+    """Line up the columns of arrays, which have no indices, by their headings or their number."""
+    arrays = [one for one in (train, test) if isinstance(one, QueryArrays)]
+    indices = list(map(feature_indices, parts))
+    if len(arrays) == 2 and (ours := arrays[0].headings) and (theirs := arrays[1].headings):
+        for heading in sorted(set(ours) ^ set(theirs)):
+            raise InputError(f"only one of `data` and `test` has the feature {quoted(heading)}")
+        if ours != theirs and len(ours) == len(set(ours)) == len(theirs):
+            features = parts[1][0].features
+            features[:] = features[:, list(map(theirs.index, ours))]
+    if arrays and len(indices[0]) != len(indices[1]):
+        raise InputError(
+            f"`data` has {len(indices[0])} features and `test` has {len(indices[1])}; give both "
+            "the same columns, as scikit-learn's `load_svmlight_files` does"
+        )
+    for one, own, other in zip((train, test), parts, reversed(indices)):
+        if isinstance(one, QueryArrays):
+            own[0] = own[0]._replace(first_index=other.start)
+
+
+def _other_features(test: Path | QueryArrays, parts: list[list[Documents]]) -> list[str]:
     """A note if the test file's features differ, which is a sign that it is the wrong file."""
     trained, tested = map(feature_indices, parts)
     if trained == tested:
@@ -70,8 +105,10 @@ def _other_features(test: Path, parts: list[list[Documents]]) -> list[str]:
     ]
 
 
-def _group(path: Path, qids: list[str], lines: NDArray[np.int64], encoding: str) -> _Grouping:
-    if not any(qids) and (side := side_file(path)):
+def _group(
+    path: Path | QueryArrays, qids: list[str], lines: NDArray[np.int64], encoding: str
+) -> _Grouping:
+    if isinstance(path, Path) and not any(qids) and (side := side_file(path)):
         sizes = _group_sizes(side, path, lines, encoding)
         ids = [str(number) for number in range(1, len(sizes) + 1)]
         return _Grouping(path, ids, np.repeat(np.arange(len(sizes)), sizes), side)
@@ -138,7 +175,7 @@ def _table(documents: Documents, groupings: list[_Grouping]) -> QueryTable:
         ("grouped by", ", ".join(g.side.name if g.side else "qid" for g in groupings)),
         ("features", f"{features.shape[1]} (indices {first} to {first + features.shape[1] - 1})"),
     )
-    place = f"{top_file}, line {documents.lines[top]}"
+    place = f"{top_file}, {'line' if isinstance(top_file, Path) else 'row'} {documents.lines[top]}"
     return QueryTable(features, np.maximum(labels, 0), starts, ids, tuple(notes), place, layout)
 
 

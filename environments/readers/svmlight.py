@@ -25,7 +25,7 @@ from regretlab.simulator.jit.compiling import kernel
 _LABEL, _QID, _MALFORMED = -1, -2, -3  # the keys of words that are not features
 _NEWLINE, _SPACE, _HASH, _MINUS, _POINT, _ZERO, _NINE, _COLON, _Q, _I, _D = b"\n #-.09:qid"
 _EXACT_DIGITS = 15  # up to here, digits and power of ten are exact floats, so division is right
-_LARGEST_FLOAT = 1.797e308  # however many digits are written; Istella's mark for a missing value
+LARGEST_FLOAT = 1.797e308  # however many digits are written; Istella's mark for a missing value
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(_EXACT_DIGITS + 1)])
 
 
@@ -157,7 +157,7 @@ class _Block:
             self._refuse(words[pc.index(is_number, False).as_py()], "does not hold a number")
         for word in words[~np.isfinite(numbers)]:
             self._refuse(word, "does not hold a finite number")
-        is_null = np.asarray(is_null) | (np.abs(numbers) >= _LARGEST_FLOAT)
+        is_null = np.asarray(is_null) | (np.abs(numbers) >= LARGEST_FLOAT)
         for word in words[(np.abs(numbers) > MAX_VALUE) & ~is_null]:
             self._refuse(word, f"is too large: values go up to {MAX_VALUE:g}")
         self.words.values[words] = np.where(is_null, np.nan, numbers)

@@ -21,10 +21,12 @@ from regretlab.environments.queries.world import Queries
 from regretlab.environments.readers.datasets import Log, NameList
 from regretlab.environments.readers.files import file_digest, log_digests
 from regretlab.environments.readers.impressions.logs import read_impressions
+from regretlab.environments.readers.in_memory import ENDING, InMemory, content_of
 from regretlab.environments.readers.inspection import evident_setting
 from regretlab.environments.readers.logs import read_log
 from regretlab.environments.readers.names import read_name_list
 from regretlab.environments.readers.queries import read_queries
+from regretlab.environments.readers.query_arrays import read_arrays
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.declarations import Source
 from regretlab.experiments.config.settings import (
@@ -53,7 +55,6 @@ class DataSource:
 
     world: Component
     data: Data
-    frame: Any = None  # a log that was given as a DataFrame
 
     @property
     def kind(self) -> str:
@@ -62,7 +63,7 @@ class DataSource:
         if self.world.name == "impressions":
             return "impression log"
         if self.world.name == "names":
-            return "log" if self.data.log or self.frame is not None else "synthetic searchers"
+            return "log" if self.data.log else "synthetic searchers"
         if self.world.name == "adversary":
             return "synthetic adversary"
         return "query file" if self.data.data else "synthetic queries"
@@ -80,7 +81,7 @@ class DataSource:
             if sources == Source.IMPRESSION_LOG:
                 raise InputError(f"the setting `{name}` needs an impression log and --user fitted")
             raise InputError(f"the setting `{name}` does not apply to {self._kind_in_words}")
-        if self.kind == "impression log" and not self.data.log and self.frame is None:
+        if self.kind == "impression log" and not self.data.log:
             raise InputError("a fitted user needs an impression log: give it with --log")
         if self.kind in ("log", "query file") and self.world.parameters:
             raise InputError(f"{self.world.label}: parameters shape synthetic data, not a file's")
@@ -92,24 +93,16 @@ class DataSource:
     def digests(self) -> dict[str, list[str]]:
         """Digests of the content of the data files, by the setting that names them."""
         files = {name: getattr(self.data, name) for name in FILES}
-        digests = {name: _digests(name, paths) for name, paths in files.items() if paths}
-        if self.frame is not None:
-            digests["log"] = [hashlib.sha256(self.frame.to_csv().encode()).hexdigest()]
-        return digests
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Pickle without a DataFrame's rows, since workers get the data already loaded."""
-        return vars(self) | {"frame": None if self.frame is None else self.frame.head(0)}
+        return {name: digests_of(name, paths) for name, paths in files.items() if paths}
 
     def load(self) -> Environment:
         try:
             return self._load()
         except InputError as error:
-            log = self.data.log if isinstance(self.data.log, Path) else None
-            given = [("log", log), *(("data", file) for file in self.data.data)]
-            for setting, file in given:
-                evident = file and evident_setting(file, self.data.encoding)
-                if file and evident and evident != setting:
+            given = [("log", self.data.log), *(("data", file) for file in self.data.data)]
+            for setting, file in ((name, one) for name, one in given if isinstance(one, Path)):
+                evident = evident_setting(file, self.data.encoding)
+                if evident and evident != setting:
                     # Ranking data has no columns, so a list of them would only confuse.
                     cause = "" if evident == "data" else f" {error}"
                     raise InputError(f"{file.name} looks like {_USES[evident]}.{cause}") from error
@@ -120,7 +113,10 @@ class DataSource:
         listed = self.read_names()
         match self.kind:
             case "query file":
-                table, test = read_queries(data.data, data.test, data.encoding)
+                training = [self._readable("data", one) for one in data.data]
+                table, test = read_queries(
+                    training, self._readable("test", data.test), data.encoding
+                )
                 test = test and held_out_from(table, test)
                 if data.scale:
                     table, test = scaled(table), test and scaled(test)
@@ -146,17 +142,26 @@ class DataSource:
             world = self.world.make()
         return PlainEnvironment(world, opened.digests)
 
+    def _readable(self, setting: str, given: Any) -> Any:
+        """A path as it is, and data in memory as arrays, if it is still what it was."""
+        if not isinstance(given, InMemory):
+            return given
+        arrays = read_arrays(given.content, setting)
+        if [arrays.digest] != self.digests[setting]:
+            raise InputError(f"`{setting}` has changed since the experiment was run")
+        return arrays
+
     def read_names(self) -> NameList | None:
         file, encoding = self.data.names, self.data.names_encoding or self.data.encoding
         return read_name_list(file, encoding) if file else None
 
     def read_log(self, listed: NameList | None) -> Log:
-        log = read_log(self.data.log or self.frame, names=listed, **self.data.log_options)
+        log = read_log(content_of(self.data.log), names=listed, **self.data.log_options)
         return head_of(log, self.data.head, listed is not None) if self.data.head else log
 
     def read_candidates(self) -> Candidates:
         form = self.data.model_dump(include=set(IMPRESSION_FORMAT))
-        log = read_impressions(self.data.log or self.frame, **form)
+        log = read_impressions(content_of(self.data.log), **form)
         return Candidates.of(log, self.data.scale, self.data.prior)
 
     @property
@@ -165,9 +170,18 @@ class DataSource:
         return self.kind if self.kind.endswith("s") else f"{article} {self.kind}"
 
 
-def _digests(setting: str, given: Any) -> list[str]:
+def digests_of(setting: str, given: Any) -> list[str]:
     paths = given if isinstance(given, tuple) else [given]
+    if isinstance(paths[0], InMemory):
+        content = paths[0].content
+        if setting != "log":
+            return [read_arrays(content, setting).digest]
+        if not hasattr(content, "to_csv"):
+            raise InputError("a log in memory must be one pandas DataFrame")
+        return [hashlib.sha256(content.to_csv().encode()).hexdigest()]
     for path in paths:
+        if str(path).endswith(ENDING):
+            raise InputError(f"`{setting}` was given in Python and is not stored; give it again")
         if "," in str(path) and not path.exists():
             advice = "name each after `replay`" if setting == "log" else f"repeat --{setting}"
             raise InputError(f"{path}: no such file. For several files, {advice}.")

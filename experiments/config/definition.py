@@ -13,11 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from regretlab.environments.readers.in_memory import is_in_memory
 from regretlab.experiments.config.naming import labels_meant
 from regretlab.experiments.config.paths import with_absolute_paths
 from regretlab.experiments.config.settings import (
     FILES,
     FOR_QUERIES,
+    IN_MEMORY,
     ROLES,
     Data,
     Participants,
@@ -197,6 +199,9 @@ def _anchored(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
             raise unknown("setting", name, _KEYS)
         if name in _SPECS:
             return [spec.anchored(folder) for spec in read_specs(value)]
+        if name in IN_MEMORY and is_in_memory(value):
+            is_listed = isinstance(value, list) and len(value) == 1 and is_in_memory(value[0])
+            return value[0] if is_listed else value
         if name in FILES and isinstance(value, list | tuple):
             return [anchored(name, one) for one in value]
         if name in (*FILES, "validation") and isinstance(value, str | Path):

@@ -14,6 +14,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from regretlab.environments.readers.in_memory import InMemory, is_in_memory
 from regretlab.environments.users import USERS
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.data_sources import DataSource
@@ -26,6 +27,7 @@ from regretlab.experiments.config.naming import with_versus_as_labels
 from regretlab.experiments.config.seeds import FOR_RANDOM_LEARNERS, read_seeds
 from regretlab.experiments.config.settings import (
     FILES,
+    IN_MEMORY,
     ROLES,
     UNSWEPT,
     VERBATIM,
@@ -212,7 +214,6 @@ def _expand_part(
     given = _with_defaults(given)
     asked, versus = given.pop("seeds"), given.pop("versus", "")
     seeds = read_seeds(FOR_RANDOM_LEARNERS if asked is None else asked)
-    frame = given.pop("log") if hasattr(given.get("log"), "columns") else None
     choices = {key: _choices(key, value) for key, value in given.items()}
     picks = [one for picked in combinations(choices) for one in by_fold(picked).items()]
     for fold in {one.in_fold for one in choices["learner"]} - {"", *dict(picks)}:
@@ -223,11 +224,10 @@ def _expand_part(
     conditions, covered = set[str](), set[str]()  # a tuned learner is only for its own condition
     for fold, picked in picks:
         world, user, learner = (picked.pop(role) for role in ROLES)
-        has_log = frame is not None or bool(picked.get("log"))
-        settings = _settings_for(user, picked, world.name == "names" and has_log)
+        settings = _settings_for(user, picked, world.name == "names" and bool(picked.get("log")))
         data = Data(**settings.model_dump(include=Data.model_fields.keys() - {"folds"}))
-        key = (repr((world.label, world.parameters)), world.code, data, id(frame))
-        data_source = data_sources.setdefault(key, DataSource(world, data, frame))
+        key = (repr((world.label, world.parameters)), world.code, data)
+        data_source = data_sources.setdefault(key, DataSource(world, data))
         data_source.check(settings)
         configuration = Configuration(
             name, data_source, user, learner, settings, measures, playing, fold=fold
@@ -300,7 +300,9 @@ def _choices(name: str, value: Any) -> list[Any]:
                     f"two different {name}s are called {one.label}; give each a `label`"
                 )
         return components
-    if isinstance(value, str) and name not in (*VERBATIM, *FILES):
+    if name in IN_MEMORY and is_in_memory(value):
+        value = InMemory(value)
+    elif isinstance(value, str) and name not in (*VERBATIM, *FILES):
         value = _values_in(name, value.lower())
     elif hasattr(value, "tolist"):
         value = value.tolist()

@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from regretlab.experiments.config.settings import ARGUMENTS, FILES, UNSWEPT, Settings
+from regretlab.experiments.config.settings import ARGUMENTS, FILES, IN_MEMORY, UNSWEPT, Settings
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -67,6 +67,8 @@ def _choices_of(annotation: Any) -> list[str]:
 
 
 def _type_of(name: str, field: FieldInfo) -> Any:
+    if name in IN_MEMORY:
+        return str | Path | object | None
     kind: Any = str | Path if name in (*FILES, "out") else field.annotation
     members = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
     kind = functools.reduce(operator.or_, [one for one in members if one is not NoneType])

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, field_validator, model_validator
 
+from regretlab.environments.readers.in_memory import InMemory
 from regretlab.experiments.config.declarations import (
     Declaration,
     Group,
@@ -75,10 +76,10 @@ class Data(BaseModel):
     test_on: Literal["test", "validation"] = setting(
         "test", "The held-out file of each fold.", Source.QUERIES, needs="folds"
     )
-    data: tuple[Path, ...] = setting(
+    data: tuple[InMemory | Path, ...] = setting(
         (), "One or more LETOR or SVMlight files.", Source.QUERY_FILE, form="files", group="testbed"
     )
-    test: Path | None = setting(
+    test: InMemory | Path | None = setting(
         None, "Held-out queries, for NDCG@10 at checkpoints.", Source.QUERY_FILE, form="file"
     )
     scale: bool = setting(
@@ -88,7 +89,7 @@ class Data(BaseModel):
         group="fit",
     )
     # The tuple comes first, or older versions of pydantic would write it out as if it were a path.
-    log: tuple[Path, ...] | Path | None = setting(
+    log: tuple[Path, ...] | InMemory | Path | None = setting(
         None,
         "A table of user, item and time, or an impression log; or a folder of either.",
         Source.LOGS,
@@ -404,6 +405,7 @@ def settings_in(*groups: Group, source: Source = Source.ANY) -> tuple[str, ...]:
 
 
 FILES = names_where(ARGUMENTS, lambda declared: declared.form in ("file", "files"))
+IN_MEMORY = ("data", "test", "log")  # these also take the data itself
 UNSWEPT = names_where(ARGUMENTS, lambda declared: declared.form in ("list", "files", "texts"))
 VERBATIM = names_where(ARGUMENTS, lambda declared: declared.form in ("text", "texts"))
 FOR_QUERIES = names_where(

@@ -11,6 +11,7 @@ from typing import Any
 
 import cloudpickle
 
+from regretlab.environments.readers.in_memory import InMemory
 from regretlab.experiments.config.data_sources import DataSource
 from regretlab.experiments.config.grid import Run
 from regretlab.experiments.config.settings import Data
@@ -100,7 +101,7 @@ def _compile_for_log(run: Run) -> None:
     import pandas as pd
 
     log = pd.DataFrame({"user": list("aabb"), "item": list("xyyx"), "time": range(4)})
-    source = DataSource(run.configuration.data_source.world, Data(utility=False), log)
+    source = DataSource(run.configuration.data_source.world, Data(utility=False, log=InMemory(log)))
     load_code(run, source.load())
 
 

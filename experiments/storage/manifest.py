@@ -78,8 +78,6 @@ def resolved(part: Part) -> dict[str, Any]:
     if first.measures:
         table["measure"] = list(map(table_of, first.measures))
     table |= first.playing.model_dump(exclude_defaults=True, exclude={"trust"})
-    if first.data_source.frame is not None:
-        table["log"] = "(a DataFrame, given in Python)"
     return table
 
 
