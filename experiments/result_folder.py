@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 import pandas as pd
 from rich.console import Console
 
+from regretlab.experiments.reporting.notebook import HtmlConsole
 from regretlab.experiments.reporting.redaction import Redaction
 from regretlab.experiments.reporting.table_formats import as_csv, plain_console
 from regretlab.experiments.storage.kinds import Kind
@@ -92,6 +93,11 @@ class ResultFolder(abc.ABC):
         for title, name in self._main_files().items():
             if self._store.holds(name):
                 console.print(f"{title + ':':10}{self.folder / name}", soft_wrap=True)
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows: the same as `show`."""
+        self._print(console := HtmlConsole())
+        return console.html
 
     def _user_ids(self) -> Collection[str]:
         """The log's user ids that occur in the results, which the report must hide."""

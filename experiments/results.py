@@ -15,6 +15,7 @@ from regretlab.experiments.config.settings import ROLES
 from regretlab.experiments.messages import unknown
 from regretlab.experiments.reporting.documents import as_latex, as_markdown
 from regretlab.experiments.reporting.redaction import CONDITIONS, Redaction
+from regretlab.experiments.reporting.unfinished import draw_unfinished, print_unfinished
 from regretlab.experiments.result_folder import Content, ResultFolder
 from regretlab.experiments.statistics.comparisons import comparison_table
 from regretlab.experiments.statistics.data_sets import rank_table
@@ -26,6 +27,7 @@ from regretlab.experiments.statistics.studies import read_studies
 from regretlab.experiments.statistics.study import Study
 from regretlab.experiments.statistics.summaries import decay_table, run_table, summary_table
 from regretlab.experiments.statistics.tuned import tuning_table
+from regretlab.experiments.statistics.unfinished import unfinished_table
 from regretlab.experiments.storage.kinds import EXPERIMENT, HELD_OUT_CURVE, REPORT
 from regretlab.simulator.errors import InputError
 
@@ -84,6 +86,14 @@ class Results(ResultFolder):
         # The files' columns can differ, since only some parts may be traced.
         return pd.read_parquet(files, schema=pa.unify_schemas(list(map(pq.read_schema, files))))
 
+    @property
+    def unfinished(self) -> pd.DataFrame:
+        """The curves of the runs that are under way or were cut off, read anew each time.
+
+        A row has a run's means up to its `step`. No other table counts these runs.
+        """
+        return unfinished_table(self.folder, self.manifest, self._studies[0].step_measures)
+
     @functools.cached_property
     def summary(self) -> pd.DataFrame:
         """A row for each configuration: its means, each with a 95% interval."""
@@ -133,7 +143,8 @@ class Results(ResultFolder):
         Parameters
         ----------
         figure
-            Its name, such as "log-log" or "differences".
+            Its name, such as "log-log" or "differences". "unfinished" draws the curves so far,
+            and so does the default while no run has finished.
         measure
             The measures to draw; all by default, or the leading one if `ax` is a single axes.
         ax
@@ -163,6 +174,13 @@ class Results(ResultFolder):
         for name in set(measures) - recorded.keys():
             raise unknown("measure", name, recorded)
         onto: list[Any] = [] if ax is None else list(np.ravel(np.array(ax, object)))
+        has_none = not any(study.runs for study in self._studies)
+        if figure == "unfinished" or (
+            figure == "mean-regret" and has_none and len(self.unfinished)
+        ):
+            curves = self._unfinished_with(settings)
+            drawn = [name for name in measures if curves[name].notna().any()]
+            return draw_unfinished(curves, drawn[:1] if len(onto) == 1 else drawn, onto)
         known: list[str] = []
         for whole in self._studies:
             drawn = whole.measures[:1] if len(onto) == 1 and not measure else measures
@@ -254,6 +272,8 @@ class Results(ResultFolder):
         from regretlab.experiments.reporting.terminal import print_results
 
         print_results(self._studies, console)
+        if any(len(study.runs) < study.planned for study in self._studies):
+            print_unfinished(self.unfinished, console)
 
     def _user_ids(self) -> set[str]:
         entries = (entry for study in self._studies for entry in study.entries)
@@ -267,6 +287,18 @@ class Results(ResultFolder):
         if redact(shown) == shown:
             return self._studies
         return read_studies(self.folder, redact(self.manifest))
+
+    def _unfinished_with(self, settings: dict[str, Any]) -> pd.DataFrame:
+        lists = {n: one if isinstance(one, list | tuple) else [one] for n, one in settings.items()}
+        ids = tuple(
+            id_
+            for id_, own in self.manifest["configurations"].items()
+            if all(own[name] in values for name, values in lists.items())
+        )
+        curves = self.unfinished
+        if not len(curves := curves[curves["run"].astype(str).str.startswith(ids)]):
+            raise InputError(f"no unfinished run has {settings or 'a curve'}")
+        return curves
 
     def _run(self, learner: str | None, seed: int | None, settings: dict[str, Any]) -> "Run":
         from regretlab.experiments.training import find_run

@@ -40,7 +40,7 @@ def play(
     worker = get_worker()
     key, done, told_at = worker.get_current_task(), 0.0, 0.0
 
-    def advance(amount: float) -> None:
+    def advance(amount: float, *regrets: float) -> None:
         nonlocal done, told_at
         # Dask cannot stop a thread, so a task has to notice that its client has gone.
         if worker.state.tasks[key].state == "cancelled" or worker.status.name.startswith("clos"):

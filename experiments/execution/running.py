@@ -9,7 +9,6 @@ import functools
 import math
 import numbers
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -23,6 +22,7 @@ from regretlab.experiments.config.measures import step_measures
 from regretlab.experiments.config.settings import MAX_STEPS, Settings
 from regretlab.experiments.execution.bounds import bound_facts, measures_for_bound
 from regretlab.experiments.execution.checkpoints import Checkpoints
+from regretlab.experiments.execution.progress import REGRETS, OnProgress
 from regretlab.experiments.execution.saving import file_content, past_of, saved_learner
 from regretlab.experiments.execution.scope import scope_of
 from regretlab.experiments.execution.threads import one_thread
@@ -90,7 +90,7 @@ def execute(
     run: Run,
     environment: Environment,
     sink: BinaryIO,
-    advance: Callable[[int], None] = lambda steps: None,
+    advance: OnProgress = lambda *progress: None,
     store: Store | None = None,
     learner_file: Path | None = None,
 ) -> None:
@@ -106,7 +106,9 @@ def execute(
             episode = environment.new_episode(env_config)
             simulation = start(run, episode, trace)
         held.enter_context(one_thread())  # once more, for the libraries that `start` has imported
-        recorder = held.enter_context(contextlib.closing(Recorder(run, episode, sink, trace)))
+        recorder = held.enter_context(
+            contextlib.closing(Recorder(run, episode, sink, trace, store))
+        )
 
         @functools.cache
         def snapshots() -> Snapshots:
@@ -122,10 +124,14 @@ def execute(
             nonlocal told
             recorder.record(steps)
             checkpoints.after_batch(simulation.timeline.issued / episode.n_requests)
-            advance(simulation.timeline.issued - told)
+            advance(simulation.timeline.issued - told, *map(recorder.so_far.mean, REGRETS))
             told = simulation.timeline.issued
 
-        simulation.run(record)
+        try:
+            simulation.run(record)
+        except KeyboardInterrupt:
+            recorder.so_far.write()
+            raise
         began = time.perf_counter()
         recorder.flush()
         if not recorder.recorded:

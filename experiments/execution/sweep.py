@@ -24,6 +24,7 @@ from regretlab.experiments.execution.progress import (
     Bar,
     advising,
     new_counters,
+    set_done,
     status,
     status_console,
 )
@@ -103,7 +104,7 @@ def sweep(
                 break
             store.begin(manifest | {PLAYED_ONCE: played_once}, begun := begun | new)
             due = [task for task in tasks if task.run.id in new]
-            for run, failure in _play(due, store, options.jobs, client, console, advice):
+            for run, failure in _play(due, parts, store, options.jobs, client, console, advice):
                 failures[run.id] = _kept(failure, run, parts, store)
         results = read()
         results.manifest["failures"] = {
@@ -132,7 +133,13 @@ def _needed_runs(parts: list[Part], store: Store) -> tuple[list[Run], list[str]]
 
 
 def _play(
-    tasks: list[Task], store: Store, jobs: int | str, client: Any, console: Console, advice: str
+    tasks: list[Task],
+    parts: list[Part],
+    store: Store,
+    jobs: int | str,
+    client: Any,
+    console: Console,
+    advice: str,
 ) -> Iterator[tuple[Run, Failure]]:
     """Play the tasks under a progress bar, and yield those that fail."""
     if not tasks:
@@ -149,9 +156,10 @@ def _play(
         counters = workers.shared(counters, store)
         outcomes = workers.in_parallel(dict(enumerate(tasks)), store, jobs)
     bar = Bar(console, f"0/{len(tasks)} runs", counters, sum(task.size for task in tasks))
+    bar.names = [_name(task.run, parts) for task in tasks]
     with bar, advising(console, advice, counters[DONE]), contextlib.closing(outcomes):
         for count, (number, failure) in enumerate(outcomes, 1):
-            counters[:, number] = tasks[number].size, False
+            set_done(counters, number, tasks[number].size)
             bar.title = f"{count}/{len(tasks)} runs"
             if failure:
                 yield tasks[number].run, failure

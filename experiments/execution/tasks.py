@@ -11,6 +11,7 @@ from regretlab.experiments.config.components import Component
 from regretlab.experiments.config.grid import Run
 from regretlab.experiments.execution.compatibility import check_compatibility
 from regretlab.experiments.execution.memory import feedback_memory
+from regretlab.experiments.execution.progress import OnProgress
 from regretlab.experiments.execution.running import env_config_of, execute, start
 from regretlab.experiments.execution.saving import by_value
 from regretlab.experiments.execution.scope import scope_of
@@ -25,14 +26,14 @@ from regretlab.simulator.errors import InputError, RunError
 Advance = Callable[[float], None]  # a progress callback, given the work done since its last call
 # Plays a run in its environment, and writes its files into an empty folder. The folder's `Kind`
 # says where each suffix then goes.
-Play = Callable[[Run, Any, Path, Advance], None]
+Play = Callable[[Run, Any, Path, OnProgress], None]
 
 
 class Task(NamedTuple):
     play: Play
     run: Run
     environment: Any
-    size: float  # the total work that `play` reports to its `Advance`
+    size: float  # the total work that `play` reports as its progress
     load_code: Callable[[Run, Any], None] | None = None  # compiles ahead what `play` needs
     memory: float = 0.0  # bytes that the run will come to need for its late feedback
 
@@ -43,15 +44,15 @@ class Outcome(NamedTuple):
 
 
 def play_steps(
-    store: Store | None, run: Run, environment: Environment, draft: Path, advance: Advance
+    store: Store | None, run: Run, environment: Environment, draft: Path, advance: OnProgress
 ) -> None:
     learner_file = draft / f"learner{LEARNER}" if run.configuration.playing.save_learners else None
-    told = 0
+    told = 0.0
 
-    def count(steps: int) -> None:
+    def count(steps: float, *regrets: float) -> None:
         nonlocal told
         told += steps
-        advance(steps)
+        advance(steps, *regrets)
 
     def play() -> None:
         count(-told)

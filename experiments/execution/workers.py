@@ -98,10 +98,14 @@ def in_parallel(tasks: dict[int, Task], store: Store, jobs: int) -> Generator[Ou
 
 
 def _attempt(
-    number: int, task: Task, store: Store, counters: np.ndarray, watch: Advance = lambda work: None
+    number: int,
+    task: Task,
+    store: Store,
+    counters: np.ndarray,
+    watch: Advance = lambda work: None,
 ) -> Outcome:
-    def advance(work: float) -> None:
-        count(work)
+    def advance(work: float, *regrets: float) -> None:
+        count(work, *regrets)
         watch(work)
 
     try:

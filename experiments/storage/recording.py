@@ -10,7 +10,8 @@ import pyarrow.parquet as pq
 
 from regretlab.experiments.config.grid import Configuration, Run
 from regretlab.experiments.config.measures import step_measures
-from regretlab.experiments.storage.store import RUN_FACTS
+from regretlab.experiments.storage.running_means import RunningMeans
+from regretlab.experiments.storage.store import RUN_FACTS, Store
 from regretlab.simulator.bound import alpha_of_bound, slack_of
 from regretlab.simulator.episode import SEGMENT, Episode
 from regretlab.simulator.errors import InputError
@@ -132,7 +133,10 @@ class StepColumns:
 class Recorder:
     """Buffers the steps after the warm-up, writes them in row groups, and sums each measure."""
 
-    def __init__(self, run: Run, episode: Episode, sink: BinaryIO, trace: Trace | None) -> None:
+    def __init__(
+        self, run: Run, episode: Episode, sink: BinaryIO, trace: Trace | None, store: Store | None
+    ) -> None:
+        """The means so far go to `store`, if it is given."""
         self._trace, self._columns = trace, StepColumns(run, episode, trace)
         self._n_waiting = self.recorded = 0
         traced = max(1, _TRACED_CANDIDATES // episode.spec.max_candidates)
@@ -142,6 +146,7 @@ class Recorder:
         self._waiting: list[np.ndarray] = []
         self.sums, self.last_time = dict.fromkeys(self._columns.measures, 0.0), 0.0
         self.slack, self.alpha = 0.0, alpha_of_bound(run.configuration.settings.alpha)
+        self.so_far = RunningMeans(self._columns.measures, store, run.id)
         self._writer = pq.ParquetWriter(
             sink,
             self._columns.schema,
@@ -161,6 +166,7 @@ class Recorder:
 
     def record(self, steps: np.ndarray) -> None:
         self._waiting.append(self._columns.after_warm_up(steps))
+        self.so_far.add(self._waiting[-1])
         self._n_waiting += len(self._waiting[-1])
         if not self._n_waiting or self._n_waiting >= self._group_size:
             self.flush(is_last=False)
@@ -190,12 +196,13 @@ class Recorder:
 
     @property
     def unwritten(self) -> tuple[Any, ...]:
-        """The buffered steps and trace, which a checkpoint saves and restores."""
-        return self._n_waiting, self._waiting, self._trace and self._trace.buffer.values
+        """The buffered steps, trace and means, which a checkpoint saves and restores."""
+        traced = self._trace and self._trace.buffer.values
+        return self._n_waiting, self._waiting, traced, self.so_far.points
 
     @unwritten.setter
     def unwritten(self, unwritten: tuple[Any, ...]) -> None:
-        self._n_waiting, self._waiting, traced = unwritten
+        self._n_waiting, self._waiting, traced, self.so_far.points = unwritten
         if self._trace:
             self._trace.buffer.values = traced
 

@@ -83,6 +83,10 @@ class Store:
         state = self.folder / CHECKPOINTS / f"{run_id}.state"
         return state, state.with_suffix(".steps")
 
+    def curve_file(self, run_id: str) -> Path:
+        """The path of an unfinished run's means so far."""
+        return self.folder / CHECKPOINTS / f"{run_id}.curve"
+
     def facts(self, run_id: str) -> dict[str, Any]:
         """A finished run's metadata, current or superseded, plus its `learner_file`."""
         file = self.run_file(run_id)
@@ -217,7 +221,7 @@ class Store:
             # The Parquet file comes last, since with it the run counts as finished.
             for file in sorted(Path(draft).iterdir(), key=lambda file: file.suffix == PARQUET):
                 publish(file, self.run_file(run_id, file.suffix), self._own.make_way)
-        for file in self.checkpoint_files(run_id):
+        for file in (*self.checkpoint_files(run_id), self.curve_file(run_id)):
             file.unlink(missing_ok=True)
 
     def keep_traceback(self, run_id: str, text: str) -> None:
