@@ -9,8 +9,7 @@ from regretlab.experiments.config.keywords import with_keywords
 from regretlab.experiments.config.settings import FOR_QUERIES, RunOptions
 from regretlab.experiments.config.tuning import Tuning
 from regretlab.experiments.execution.stepping import FOR_EXPERIMENTS, SteppedRun, single_run
-from regretlab.experiments.launch import launch, raise_if_any
-from regretlab.experiments.messages import validated
+from regretlab.experiments.launch import launch
 from regretlab.experiments.offpolicy.runner_up import run_with_runner_up
 from regretlab.experiments.results import Results
 from regretlab.experiments.tuning.choosing import asks_for_tuning, tune_and_report

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from rich.console import Console
 
-from regretlab.experiments.config.settings import ROLES
-from regretlab.experiments.messages import unknown
+from regretlab.experiments.config.settings import ROLES, Playing
+from regretlab.experiments.messages import unknown, validated
 from regretlab.experiments.reporting.documents import as_latex, as_markdown
 from regretlab.experiments.reporting.redaction import CONDITIONS, Redaction
 from regretlab.experiments.reporting.unfinished import draw_unfinished, print_unfinished
@@ -116,7 +117,10 @@ class Results(ResultFolder):
 
     @functools.cached_property
     def decay(self) -> pd.DataFrame:
-        """For each configuration, the fitted r of each measure's mean ∝ T^−r."""
+        """For each configuration, the fitted r of each measure's mean ∝ T^−r.
+
+        A sweep of α adds `alpha_exponent`, the q of utility regret ∝ α^−q.
+        """
         return decay_table(self._studies)
 
     @functools.cached_property
@@ -136,6 +140,7 @@ class Results(ResultFolder):
         measure: str | list[str] | None = None,
         ax: "Axes | Sequence[Axes] | None" = None,
         colors: Mapping[str, Any] | Sequence[Any] | None = None,
+        fit_window: Sequence[int] = (),
         **settings: Any,
     ) -> "Figure":
         """One of the report's figures, of the first part that has the configurations asked for.
@@ -152,6 +157,8 @@ class Results(ResultFolder):
             `ax.legend()` names the lines.
         colors
             Matplotlib colours: a dict by learner, or a list in the order of the learners.
+        fit_window
+            The first and the last step of the slopes that "log-log" shows.
         **settings
             Draw only the configurations with this `part`, `learner`, `alpha` or any other setting.
             A list allows any of its values.
@@ -182,9 +189,11 @@ class Results(ResultFolder):
             drawn = [name for name in measures if curves[name].notna().any()]
             return draw_unfinished(curves, drawn[:1] if len(onto) == 1 else drawn, onto)
         known: list[str] = []
+        window = validated(Playing, {"fit_window": fit_window}).fit_window
         for whole in self._studies:
             drawn = whole.measures[:1] if len(onto) == 1 and not measure else measures
             study = whole.only(settings).only_measures(drawn)
+            study = replace(study, fit_window=window or study.fit_window)
             for chart in charts_of(coloured(study, colors or {})):
                 if chart.name == figure:
                     return chart.draw(onto=onto)

@@ -4,7 +4,7 @@ y is the shown ranking and ȳ the user's. φ sums the top k's features x, discou
 """
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -14,6 +14,7 @@ from regretlab.simulator.bound import Bound, LinearRun
 from regretlab.simulator.features import dot, linear_scores
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
+from regretlab.simulator.search_space import LogRange
 from regretlab.simulator.state import State, copy_state
 
 
@@ -30,7 +31,9 @@ class ConvexPerceptron(Config):
     array([-0.707,  0.707])
     """
 
-    radius: float = Field(10.0, ge=1e-12, le=1e12, description="The greatest length of w.")
+    radius: Annotated[float, LogRange(0.1, 100)] = Field(
+        10.0, ge=1e-12, le=1e12, description="The greatest length of w."
+    )
 
     def start(self, world: Description, rng: np.random.Generator) -> "ConvexState":
         weights, difference = np.zeros((2, world.n_features))

@@ -4,7 +4,7 @@ y is the shown ranking and ȳ the user's. φ sums the top k's features x, discou
 """
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -15,6 +15,7 @@ from regretlab.simulator.features import add_row, linear_scores
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Request
 from regretlab.simulator.regret import DISCOUNTS
+from regretlab.simulator.search_space import LogRange
 from regretlab.simulator.state import State, copy_state
 
 _HORIZON_ON_A_LOG = 10_000
@@ -35,7 +36,7 @@ class ExponentiatedPerceptron(Config):
     array([-0.231,  0.231])
     """
 
-    horizon: int | None = Field(
+    horizon: Annotated[int | None, LogRange(1, 10**6)] = Field(
         None, ge=1, le=10**12, description="T; by default the run's steps, or 10,000 on a log."
     )
 

@@ -6,6 +6,7 @@ from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from regretlab.simulator.bound import Bound
     from regretlab.simulator.features import add_row, linear_scores
     from regretlab.simulator.jit.compiling import compiled, kernel
     from regretlab.simulator.protocols import Feedback
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from regretlab.simulator.state import by_item, by_user
 
 __all__ = [
+    "Bound",
     "Choice",
     "Feedback",
     "InputError",
@@ -30,6 +32,7 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
+        "Bound": "regretlab.simulator.bound",
         "Choice": "regretlab.simulator.search_space",
         "Feedback": "regretlab.simulator.protocols",
         "LogRange": "regretlab.simulator.search_space",

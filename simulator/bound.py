@@ -32,6 +32,14 @@ class LinearRun(NamedTuple):
 
 
 class Bound(NamedTuple):
+    """A learner's promise that its user's gains add up to at most 2·scale·√t + offset by step t.
+
+    Examples
+    --------
+    >>> float(Bound(scale=3).on_mean_regret(slack=0, alpha=0.5, steps=100))
+    1.2
+    """
+
     scale: float
     offset: float = 0.0
 

@@ -24,6 +24,14 @@ def test_the_perceptron_on_mq2008(real_data, settings, utility_regret, dcg_regre
     assert row.dcg_regret == pytest.approx(dcg_regret, abs=0.02)
 
 
+def test_the_exact_alpha_user_on_mq2008(real_data):
+    given = {"learner": "perceptron", "user": "exact-alpha", "alpha": [0.1, 0.25, 0.5, 1]}
+    summary = experiments.simulate(data=real_data / "mq2008" / "S1.txt", **given).summary
+    assert list(summary["realised_alpha"]) == pytest.approx(given["alpha"], rel=0.05)
+    expected = [0.0315, 0.0193, 0.0132, 0.0091]
+    assert list(summary["utility_regret"]) == pytest.approx(expected, rel=0.05)
+
+
 LOGS = {
     "wikispeedia": ("wikispeedia.tsv", {}),
     "movielens": ("movielens/ratings.csv", {"exclude_seen": True}),

@@ -26,6 +26,7 @@ Command = TypeVar("Command", bound=Callable[..., None])
 _SINGLE = {
     "seeds": (str, "N"),
     "versus": (str, "SPEC"),
+    "fit_window": (str, "FROM,TO"),
     "out": (Path, "DIR"),
     "jobs": (int, "N"),
     "checkpoint": (float, "SECONDS"),

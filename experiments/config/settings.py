@@ -29,6 +29,14 @@ _YEARS = 1e10  # seconds
 Specs = str | object
 
 
+def _numbers_in(given: Any) -> tuple[float, ...]:
+    """The numbers of a list, or of a text with commas. What is neither gives a single 0."""
+    try:
+        return tuple(map(float, given.split(",") if isinstance(given, str) else given))
+    except (TypeError, ValueError):
+        return (0.0,)
+
+
 class Participants(BaseModel):
     """The learners, users, worlds, measures and seeds. `grid.py` parses these itself."""
 
@@ -53,7 +61,7 @@ class Participants(BaseModel):
 
 
 class Playing(BaseModel):
-    """How each run is executed and stored. These take one value, and are not result columns."""
+    """How each run is executed, stored and read. These take one value, and are not result columns."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -63,6 +71,17 @@ class Playing(BaseModel):
     save_learners: bool = setting(False, "Write each run's trained learner to DIR/learners/.")
     trust: bool = setting(False, "Load a saved plug-in that holds code and was written elsewhere.")
     checkpoint: float = setting(60, "Seconds between saves of a run's state, or 0 for none.", ge=0)
+    fit_window: tuple[int, ...] = setting(
+        (), "The first and the last step of the fit of regret's rate of decay.", form="list"
+    )
+
+    @field_validator("fit_window", mode="before")
+    @classmethod
+    def _is_two_steps(cls, given: Any) -> Any:
+        steps = _numbers_in(given)
+        if steps and not (len(steps) == 2 and 1 <= steps[0] < steps[1]):
+            raise ValueError("must be a step and a later one, such as 1000,10000")
+        return steps
 
 
 class Data(BaseModel):
@@ -234,10 +253,7 @@ class Data(BaseModel):
     @field_validator("prior", mode="before")
     @classmethod
     def _is_two_numbers(cls, given: Any) -> Any:
-        try:
-            numbers = tuple(map(float, given.split(",") if isinstance(given, str) else given))
-        except (TypeError, ValueError):
-            numbers = (0.0,)
+        numbers = _numbers_in(given)
         if numbers and not (len(numbers) == 2 and all(1e-6 <= one <= 1e9 for one in numbers)):
             raise ValueError("must be two positive numbers, such as 1,1")
         return numbers

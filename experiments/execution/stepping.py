@@ -33,7 +33,15 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _GROUP = 2**15  # steps that are turned into columns at once, while they are still in the cache
-FOR_EXPERIMENTS = (*RunOptions.model_fields, "seeds", "folds", "save_learners", "checkpoint")
+FOR_EXPERIMENTS = (
+    *RunOptions.model_fields,
+    "seeds",
+    "folds",
+    "save_learners",
+    "checkpoint",
+    "fit_window",
+    "versus",
+)
 
 
 def single_run(seed: int, settings: dict[str, Any]) -> Run:

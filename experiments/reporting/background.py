@@ -54,6 +54,17 @@ _TERMS = {
         "A simulated user who answers with a better ranking. It closes at least the share α of the"
         " gap to the best one, so at α = 1 she gives the best ranking.",
     ),
+    "exact-alpha user, α": (
+        "exact-alpha",
+        "A simulated user whose better ranking closes the share α of the gap to the best one on"
+        " average, and no more.",
+    ),
+    "stingy user, α": (
+        "stingy",
+        "A simulated user who answers with about the worst ranking that still closes the share α"
+        " of the gap to the best one.",
+    ),
+    "corrupt": ("corrupt", "The share of answers that are the worst of what the user looked at."),
     "fold": (
         "folds",
         "One division of the queries into those to learn from and those to test on. Results are"
@@ -76,7 +87,7 @@ _EARNED_TERMS = {
 def terms(study: Study) -> dict[str, str]:
     used = {"", *study.table_measures}
     used |= {entry.settings["user"].partition(",")[0] for entry in study.entries}
-    used |= {name for name in ("noise", "folds") if any(study.values(name))}
+    used |= {name for name in ("noise", "corrupt", "folds") if any(study.values(name))}
     found = {term: text for term, (need, text) in _TERMS.items() if need in used}
     for name in study.table_measures:
         if explanation := study.declarations[name].about:

@@ -1,5 +1,5 @@
 """Writes the report's sentences on the effects of feedback quality (α), noise, drifting tastes and
-users who give up, on whether the perceptron kept its regret bound, and on the learners' speeds."""
+users who give up, on whether learners kept their regret bounds, and on the learners' speeds."""
 
 import itertools
 import math
@@ -16,17 +16,18 @@ from regretlab.experiments.reporting.wording import (
     where,
     with_margin,
 )
+from regretlab.experiments.statistics.comparisons import paired_test
 from regretlab.experiments.statistics.curves import curves_of
 from regretlab.experiments.statistics.estimates import estimate_mean
-from regretlab.experiments.statistics.samples import realised_alpha, samples_of
+from regretlab.experiments.statistics.samples import alpha_exponent, realised_alpha, samples_of
 from regretlab.experiments.statistics.study import Entry, Study, grouped
 
 _NOTABLY_FASTER = 3
 
 
 def effects(study: Study) -> Iterator[str]:
+    yield from _alpha(study)
     if len(study.learners) <= MOST_LEARNERS:
-        yield from _overshoot(study)
         yield from _floor(study)
         yield from _drift(study)
         yield from _patience(study)
@@ -38,12 +39,36 @@ def _first_of_each_learner(entries: list[Entry]) -> list[Entry]:
     return [group[0] for group in grouped(entries, lambda entry: entry.learner)]
 
 
-def _overshoot(study: Study) -> Iterator[str]:
-    """In a sweep of α, say what share of regret the feedback really made good at the least α."""
-    if study.is_numeric("alpha"):
-        entry = study.only({"alpha": min(study.values("alpha"))}).entries[0]
-        if not math.isnan((realised := realised_alpha(entry)).mean):
-            yield f"The realised α is {with_margin(realised)} for {entry.learner}{where(entry)}."
+def _alpha(study: Study) -> Iterator[str]:
+    """In sweeps of α: how regret scales, and what share of it the feedback really made good."""
+    if not study.is_numeric("alpha"):
+        return
+    entries = sorted(study.only({"alpha": study.values("alpha")}).entries, key=_nominal)
+    sweeps = grouped(entries, lambda entry: (entry.learner, where(entry, "alpha")))
+    sweeps = [one for one in sweeps if len(one) > 1 and one[0].has("utility_regret")]
+    falling, rising = [], []
+    for low, *_, high in sweeps:
+        change = paired_test(samples_of(study), high, low, "utility_regret", len(sweeps))
+        who = f"{low.learner}{where(low, 'alpha')}"
+        realised = " and ".join(
+            f"{with_margin(realised_alpha(one))} at α = {_nominal(one):g}" for one in (low, high)
+        )
+        if change.is_clear and change.estimate.mean > 0:
+            rising.append(
+                f"{who} has more utility regret at α = {_nominal(high):g} than at"
+                f" α = {_nominal(low):g}. The realised α, which is the share of the regret that"
+                f" the answers truly make good, is {realised}."
+            )
+        elif not math.isnan((exponent := alpha_exponent(study, low)).mean):
+            falling.append(
+                f"For {who}, utility regret goes as α to the power"
+                f" {number(-exponent.mean, exponent.margin(), 2)}. The realised α is {realised}."
+            )
+    yield from (*falling[:MOST_LEARNERS], *rising[:MOST_LEARNERS])
+
+
+def _nominal(entry: Entry) -> float:
+    return entry.settings["alpha"]
 
 
 def _floor(study: Study) -> Iterator[str]:
@@ -89,16 +114,15 @@ def _patience(study: Study) -> Iterator[str]:
 
 
 def _bound(study: Study) -> Iterator[str]:
-    bounded = [curves_of(entry) for entry in study.entries if entry.runs[0]["bound_scale"]]
-    if not bounded:
-        return
-    ratios = [one.sums["utility_regret"] / one.marks / one.bound() for one in bounded]
-    shares = np.concatenate([ratio.max(axis=1) for ratio in ratios])
-    runs, peak = counted(len(shares), "run"), f"{shares.max():.0%}"
-    if shares.max() > 1:
-        yield f"The perceptron exceeds its bound in {np.sum(shares > 1)} of {runs}."
-    else:
-        yield f"The perceptron stays under its bound in {runs}, and peaks at {peak} of it."
+    bounded = [entry for entry in study.entries if all(entry.each("bound_scale"))]
+    for own in grouped(bounded, lambda entry: entry.learner):
+        ratios = (c.sums["utility_regret"] / c.marks / c.bound() for c in map(curves_of, own))
+        shares = np.concatenate([ratio.max(axis=1) for ratio in ratios])
+        learner, runs, peak = own[0].learner, counted(len(shares), "run"), f"{shares.max():.0%}"
+        if shares.max() > 1:
+            yield f"{learner} exceeds its bound in {np.sum(shares > 1)} of {runs}."
+        else:
+            yield f"{learner} stays under its bound in {runs}, and peaks at {peak} of it."
 
 
 def _speed(study: Study) -> Iterator[str]:

@@ -127,6 +127,8 @@ def brief_summary(study: Study) -> pd.DataFrame:
         if name in table
         and (study.declarations[name].suits_catalogue or name in study.compared_measures)
     ]
+    if "realised_alpha" in table and {"alpha", "noise", "corrupt"} & {*study.swept}:
+        of_runs.append("realised_alpha")
     measures = with_ends(*study.measures, *of_runs)
     return _with_titles(table[list(dict.fromkeys([*keys, *measures, "seconds"]))], study)
 
@@ -157,4 +159,5 @@ def brief_decay(study: Study) -> pd.DataFrame:
             with_ends(f"{name}_rate"), with_ends(f"r of {title_of(name, study.titles)}")
         )
     }
+    titles |= dict(zip(with_ends("alpha_exponent"), with_ends("q of utility regret")))
     return without_constants(decay_table([study]), study).rename(columns=titles)

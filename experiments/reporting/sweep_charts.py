@@ -63,7 +63,7 @@ def sweep_charts(study: Study) -> Iterator[Chart]:
 
 
 def _against(study: Study, setting: str) -> Chart:
-    """Chart the whole-run means against one setting, with the perceptron's bound if it applies."""
+    """Chart the whole-run means against one setting, with the learners' bounds where they apply."""
     sweep, samples = _Sweep(study, setting), samples_of(study)
     has_utility, subject = "utility_regret" in study.measures, subject_of(study)
     bounded = has_utility and any(run["bound_scale"] is not None for run in study.runs)
@@ -81,7 +81,7 @@ def _against(study: Study, setting: str) -> Chart:
     ]
     caption, keys = f"Mean {subject} over the whole run.", []
     if setting == "alpha" and bounded:
-        caption += " Dotted: the perceptron's bound after the last step."
+        caption += " Dotted: the learner's bound after the last step."
         keys = [BOUND_KEY]
     if setting == "noise" and has_utility:
         columns.insert(0, sweep.panel("late utility regret", _late, _slack_term))

@@ -25,7 +25,7 @@ MOST_LEARNERS = 3  # with more, the figures tell it better than a list would
 _MOST_SENTENCES = 4  # of each kind
 
 
-class TrainingSchedule(NamedTuple):
+class Trend(NamedTuple):
     """One learner's measure along one setting, with the other settings fixed."""
 
     measure: str
@@ -89,20 +89,18 @@ def trends(study: Study) -> Iterator[str]:
             yield from _ends(study, alike, len(straight))
 
 
-def _courses(study: Study, measure: str) -> Iterator[TrainingSchedule]:
+def _courses(study: Study, measure: str) -> Iterator[Trend]:
     for setting in filter(study.is_numeric, study.swept):
         yield from (one for one in _along(study, measure, setting) if len(one.entries) > 1)
 
 
-def _along(study: Study, measure: str, setting: str) -> Iterator[TrainingSchedule]:
+def _along(study: Study, measure: str, setting: str) -> Iterator[Trend]:
     entries = [e for e in study.entries if e.settings[setting] is not None and e.has(measure)]
     for own in grouped(entries, lambda entry: (entry.learner, where(entry, setting))):
-        yield TrainingSchedule(
-            measure, setting, sorted(own, key=lambda entry: entry.settings[setting])
-        )
+        yield Trend(measure, setting, sorted(own, key=lambda entry: entry.settings[setting]))
 
 
-def _turn(study: Study, course: TrainingSchedule, family: int) -> str:
+def _turn(study: Study, course: Trend, family: int) -> str:
     """A sentence if some value is clearly above, or below, both an earlier and a later one."""
     measure, setting, entries = course
     estimates = [samples_of(study)[entry][measure].estimate() for entry in entries]
@@ -128,7 +126,7 @@ def _turn(study: Study, course: TrainingSchedule, family: int) -> str:
     return ""
 
 
-def _ends(study: Study, alike: list[TrainingSchedule], family: int) -> Iterator[str]:
+def _ends(study: Study, alike: list[Trend], family: int) -> Iterator[str]:
     """Say how the first course changes from end to end, and whether another goes another way."""
     measure, setting, (low, *_, high) = alike[0]
     tests = [paired_test(samples_of(study), one[-1], one[0], measure, family) for *_, one in alike]

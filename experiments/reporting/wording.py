@@ -15,6 +15,7 @@ _TITLES = {
     "p_value": "p",
     "alpha": "α",
     "alpha_spread": "α spread",
+    "realised_alpha": "realised α",
     "eta": "η",
 }
 MOST_DECIMALS = 8

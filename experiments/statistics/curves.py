@@ -88,15 +88,18 @@ class Curves:
         ends = self.windows[[(len(self.windows) - 1) * 3 // 4, -1]]
         return estimate_mean(np.diff(self._sums_at(measure, ends))[:, 0] / np.diff(ends))
 
-    def decay(self, measure: str) -> Estimate:
-        """The r in mean ∝ T^−r, fitted on log–log axes to the last nine tenths of the run."""
-        if self.marks[-1] < _SHORTEST_FIT:
+    def fitted_span(self, window: tuple[int, ...]) -> tuple[float, float]:
+        """The part of the window that the run covers. By default its last nine tenths."""
+        last = int(self.marks[-1])
+        return (window[0], min(window[1], last)) if window else (last / 10, last)
+
+    def decay(self, measure: str, window: tuple[int, ...] = ()) -> Estimate:
+        """The r in mean ∝ T^−r, fitted on log–log axes within a window of recorded steps."""
+        first, last = self.fitted_span(window)
+        if last < _SHORTEST_FIT or first >= last:
             return Estimate(math.nan)
-        at = np.geomspace(self.marks[-1] / 10, self.marks[-1], 20).round()
-        means = self._sums_at(measure, at) / at
-        if not (means > 0).all():
-            return Estimate(math.nan)
-        return estimate_mean(-np.polyfit(np.log(at), np.log(means).T, 1)[0])
+        at = np.geomspace(first, last, 20).round()
+        return falling_exponent(at, self._sums_at(measure, at) / at)
 
     @property
     def is_bounded(self) -> bool:
@@ -125,6 +128,13 @@ class Curves:
     def _sums_at(self, name: str, counts: np.ndarray) -> Floats:
         marks = np.r_[0, self.marks]
         return np.array([np.interp(counts, marks, np.r_[0, row]) for row in self.sums[name]])
+
+
+def falling_exponent(x: np.ndarray, values: Floats) -> Estimate:
+    """The r in value ∝ x^−r, fitted to each run (a row). There is none unless all are above 0."""
+    if not (values.size and (values > 0).all()):
+        return Estimate(math.nan)
+    return estimate_mean(-np.polyfit(np.log(x), np.log(values).T, 1)[0])
 
 
 @cached

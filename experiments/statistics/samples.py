@@ -8,6 +8,7 @@ import numpy as np
 
 from regretlab.experiments.statistics.bootstrap import resampled_totals, user_degrees_of_freedom
 from regretlab.experiments.statistics.columns import RANK_MEASURES
+from regretlab.experiments.statistics.curves import falling_exponent
 from regretlab.experiments.statistics.estimates import Estimate, Sample, estimate_mean
 from regretlab.experiments.statistics.fit_errors import with_fit_error
 from regretlab.experiments.statistics.row_groups import Users, padded, read_steps
@@ -37,6 +38,18 @@ def realised_alpha(entry: Entry) -> Estimate:
     """The α that feedback had in effect: feedback gain over utility regret, averaged over runs."""
     means = [run["means"] for run in entry.runs if run["means"]["utility_regret"] > 0]
     return estimate_mean([one["feedback_gain"] / one["utility_regret"] for one in means])
+
+
+def alpha_exponent(study: Study, entry: Entry) -> Estimate:
+    """The q in mean utility regret ∝ α^−q, over the entries that differ from this one in α only."""
+    others = {name: [value] for name, value in entry.condition if name != "alpha"}
+    along = study.only(others | {"learner": entry.learner}).entries
+    alphas = np.array([one.settings["alpha"] for one in along], float)
+    if len(along) < 2 or not (alphas > 0).all():
+        return Estimate(math.nan)
+    means = [samples_of(study)[one]["utility_regret"].means for one in along]
+    seeds = [seed for seed in means[0] if all(seed in one for one in means)]
+    return falling_exponent(alphas, np.array([[one[seed] for one in means] for seed in seeds]))
 
 
 def rank_measures(ranks: np.ndarray, k: int) -> list[Floats]:

@@ -109,4 +109,5 @@ def _study(
         ideas,
         colours,
         versus=given.get("versus", ""),
+        fit_window=tuple(given.get("fit_window", ())),
     )

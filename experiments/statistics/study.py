@@ -104,6 +104,7 @@ class Study:
     colours: dict[str, Any]
     withheld: tuple[str, ...] = ()  # segment columns kept out of the report: they may name users
     versus: str = ""  # the one learner that is tested against the others; if none, all pairs are
+    fit_window: tuple[int, ...] = ()  # the steps to which rates of decay are fitted, if chosen
 
     @property
     def runs(self) -> list[Facts]:

@@ -1,6 +1,7 @@
 """Builds the DataFrames of results: a row per run, a row per configuration with its means and
 intervals, and a row per configuration with the rates at which its measures decay."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ import pandas as pd
 
 from regretlab.experiments.statistics.columns import with_ends
 from regretlab.experiments.statistics.curves import curves_of
-from regretlab.experiments.statistics.estimates import Estimate
-from regretlab.experiments.statistics.samples import samples_of
+from regretlab.experiments.statistics.estimates import Estimate, estimate_mean
+from regretlab.experiments.statistics.samples import alpha_exponent, realised_alpha, samples_of
 from regretlab.experiments.statistics.study import Entry, Facts, Study
 
 
@@ -44,7 +45,7 @@ def _run_row(run: Facts) -> dict[str, Any]:
 def summary_table(studies: list[Study]) -> pd.DataFrame:
     rows = [_summary_row(study, entry) for study in studies for entry in study.entries]
     settings = [name for name in setting_columns(studies) if name != "steps"]
-    of_runs = (name for name in studies[0].run_measures if any(name in row for row in rows))
+    of_runs = _among(rows, [*studies[0].run_measures, "realised_alpha", "bound"])
     measures = with_ends(*studies[0].step_measures)
     counts = ["seeds", *["runs"] * any(one.folds for study in studies for one in study.entries)]
     counts += ["trials"] * any(one.tuned for study in studies for one in study.entries)
@@ -61,6 +62,10 @@ def _summary_row(study: Study, entry: Entry) -> dict[str, Any]:
         "steps": int(steps) if steps.is_integer() else steps,
         "seconds": np.mean(entry.each("seconds")),
     }
+    if entry.has("utility_regret") and not entry.has_logged_user:
+        row |= with_interval("realised_alpha", realised_alpha(entry))
+    if None not in entry.each("bound"):
+        row |= with_interval("bound", estimate_mean(entry.each("bound")))
     for name, sample in samples_of(study)[entry].items():
         row |= with_interval(name, sample.estimate())
     return row
@@ -72,6 +77,13 @@ def decay_table(studies: list[Study]) -> pd.DataFrame:
         for entry in study.entries:
             row = dict(entry.settings)
             for measure, rate in rates.items():
-                row |= with_interval(rate, curves_of(entry).decay(measure))
+                row |= with_interval(rate, curves_of(entry).decay(measure, study.fit_window))
+            if study.is_numeric("alpha"):
+                row |= with_interval("alpha_exponent", alpha_exponent(study, entry))
             rows.append(row)
-    return table_of(rows, [*setting_columns(studies), *with_ends(*rates.values())])
+    exponents = _among(rows, [*rates.values(), "alpha_exponent"]) or [*rates.values()]
+    return table_of(rows, [*setting_columns(studies), *with_ends(*exponents)])
+
+
+def _among(rows: list[dict[str, Any]], names: Iterable[str]) -> list[str]:
+    return [name for name in names if any(name in row for row in rows)]

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -92,7 +94,20 @@ def test_a_broken_bound_would_be_reported(tmp_path):
     steps = {"utility_regret": np.ones(100), "feedback_gain": 1.0}
     results = made_up(tmp_path, lambda run: steps, {"bound_scale": 1}, seeds=1)
     [study] = read_studies(results.folder, results.manifest)
-    assert list(effects(study)) == ["The perceptron exceeds its bound in 2 of 2 runs."]
+    assert list(effects(study)) == [f"{name} exceeds its bound in 1 of 1 run." for name in "ab"]
+
+
+def test_the_realised_alpha_explains_more_regret_at_a_higher_alpha(tmp_path):
+    def steps(run):
+        regret = (3 * run["alpha"] if run["noise"] else 1 / run["alpha"]) * (1 + run["seed"] / 1e3)
+        return {"utility_regret": [regret], "feedback_gain": 0.06 if run["noise"] else 1.0}
+
+    given = {"learner": labelled("a"), "alpha": [0.1, 1], "noise": [0, 1], "seeds": 3}
+    results = made_up(tmp_path, steps, **given)
+    falling, rising = effects(*read_studies(results.folder, results.manifest))
+    assert falling.startswith("For a (noise = 0), utility regret goes as α to the power -1.00")
+    assert rising.startswith("a (noise = 1) has more utility regret at α = 1 than at α = 0.1.")
+    assert re.search(r"is 0.(200|199)\d* ± \S+ at α = 0.1 and 0.0(200|199)\d* ± \S+ at α = 1.$", rising)
 
 
 def test_a_log_leads_with_dcg_regret_and_has_its_caveats(study):

@@ -43,6 +43,14 @@ def test_a_power_law_gives_its_rate(tmp_path, rate):
     assert np.isnan(decay["dcg_regret_rate"][0])  # it is zero throughout
 
 
+def test_the_rate_is_fitted_within_the_chosen_window(tmp_path):
+    sums = np.sqrt(np.minimum(np.arange(1, 5001.0), 500))  # no regret is added after step 500
+    steps = {"utility_regret": np.diff(sums, prepend=0)}
+    for window, rate in (("10,400", 0.5), ([600, 10**6], 1)):
+        results = made_up(tmp_path / str(rate), lambda run: steps, seeds=1, fit_window=window)
+        assert results.decay["utility_regret_rate"][0] == pytest.approx(rate, abs=0.002)
+
+
 def test_the_bound_by_hand(tmp_path):
     steps = {"utility_regret": [4.0, 2, 2, 0], "feedback_gain": [3.0, 0, -1, 0]}
     results = made_up(tmp_path, lambda run: steps, {"bound_scale": 3}, seeds=1, alpha=0.5)
