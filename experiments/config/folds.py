@@ -7,8 +7,6 @@ from typing import Any
 from regretlab.environments.readers.files import fold_file, is_fold
 from regretlab.simulator.errors import InputError
 
-_PARTS = {"test": "test", "validation": "vali"}
-
 
 def by_fold(picked: dict[str, Any]) -> dict[str, dict[str, Any]]:
     """Map each fold's name to the settings with its files. Without `folds`, the one name is ""."""
@@ -16,9 +14,11 @@ def by_fold(picked: dict[str, Any]) -> dict[str, dict[str, Any]]:
         return {"": picked}
     for name in picked.keys() & {"data", "test"}:
         raise InputError(f"`folds` names the training and test files, so leave out `{name}`")
-    part = _PARTS.get(picked.get("test_on", ""), "test")
+    train, test = (
+        "vali" if picked.get(f"{part}_on") == "validation" else part for part in ("train", "test")
+    )
     return {
-        fold.name: picked | {"data": [fold_file(fold, "train")], "test": fold_file(fold, part)}
+        fold.name: picked | {"data": [fold_file(fold, train)], "test": fold_file(fold, test)}
         for fold in folds_in(Path(str(picked["folds"])))
     }
 

@@ -61,7 +61,7 @@ class Participants(BaseModel):
 
 
 class Playing(BaseModel):
-    """How each run is executed, stored and read. These take one value, and are not result columns."""
+    """How each run is executed, stored and read. These take one value, and are no columns."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -94,6 +94,9 @@ class Data(BaseModel):
     )
     test_on: Literal["test", "validation"] = setting(
         "test", "The held-out file of each fold.", Source.QUERIES, needs="folds"
+    )
+    train_on: Literal["train", "validation"] = setting(
+        "train", "The file of each fold that is learned from.", Source.QUERIES, needs="folds"
     )
     data: tuple[InMemory | Path, ...] = setting(
         (), "One or more LETOR or SVMlight files.", Source.QUERY_FILE, form="files", group="testbed"

@@ -107,7 +107,9 @@ def test_the_realised_alpha_explains_more_regret_at_a_higher_alpha(tmp_path):
     falling, rising = effects(*read_studies(results.folder, results.manifest))
     assert falling.startswith("For a (noise = 0), utility regret goes as α to the power -1.00")
     assert rising.startswith("a (noise = 1) has more utility regret at α = 1 than at α = 0.1.")
-    assert re.search(r"is 0.(200|199)\d* ± \S+ at α = 0.1 and 0.0(200|199)\d* ± \S+ at α = 1.$", rising)
+    assert re.search(
+        r"is 0.(200|199)\d* ± \S+ at α = 0.1 and 0.0(200|199)\d* ± \S+ at α = 1.$", rising
+    )
 
 
 def test_a_log_leads_with_dcg_regret_and_has_its_caveats(study):
