@@ -31,7 +31,7 @@ _MOST_SENTENCES = 6  # on single choices; the table `tuning` has them all
 _USES = {
     "share": "it goes with a log",
     "tuning_seeds": "it goes with a simulation",
-    "validation": "it goes with `data`, and chooses by test_ndcg",
+    "validation": "it goes with `data`",
 }
 
 

@@ -3,6 +3,7 @@
 The choice is made on validation queries, on separate seeds, or on the first part of a log.
 """
 
+import contextlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,7 +44,7 @@ def split_of(part: Part, tuning: Tuning) -> Split:
     regrets = ("dcg_regret",) if by_labels else REGRETS
     if has_log:
         head = _steps_to_try_on(part, tuning.share)
-        trying = {"head": head, "steps": None, "warm_up": None}
+        trying: dict[str, Any] = {"head": head, "steps": None, "warm_up": None}
         trying |= {"seeds": 1} if part.seeds_as_needed else {}
         evidence = f"the log's first {head:,} steps"
         return Split(trying, {"warm_up": head}, by, regrets, evidence, {"share"})
@@ -54,25 +55,30 @@ def split_of(part: Part, tuning: Tuning) -> Split:
     seeds = list(range(start, start + tuning.tuning_seeds))
     trying = {"seeds": seeds} | dict.fromkeys(("test", "test_at", "test_every")) | validating
     evidence = "the validation queries" if validating else counted(len(seeds), "separate seed")
-    uses = {"tuning_seeds", *["validation"] * ("test" in validating)}
+    uses = {"tuning_seeds", *["validation"] * bool(validating.keys() & {"test", "data"})}
     return Split(trying, {}, by, regrets, evidence, uses)
 
 
 def _validating(part: Part, tuning: Tuning) -> dict[str, Any]:
-    """The settings that put validation queries in the place of the test queries, if any do."""
-    settings, file = part.configurations[0].settings, tuning.validation
-    if tuning.by not in (None, "test_ndcg"):
-        return {}
-    if settings.folds:
+    """The settings that put validation queries, if there are any, in the place of the test queries.
+
+    For a measure that is taken while learning, they take the place of the training queries.
+    """
+    settings, is_held_out = part.configurations[0].settings, tuning.by in (None, "test_ndcg")
+    if settings.folds and is_held_out:
         return {"test_on": "validation"}
-    if not (file and settings.data):
-        if tuning.by:
+    if settings.folds:
+        with contextlib.suppress(InputError):
+            fold_file(settings.data[0].parent, "vali")
+            return {"train_on": "validation"}
+    if settings.folds or not (tuning.validation and settings.data):
+        if tuning.by == "test_ndcg":
             raise InputError("test queries must not choose: give `validation` or `folds`")
         return {}
-    file = fold_file(file, "vali")
+    file = fold_file(tuning.validation, "vali")
     if settings.test and file_digest(file) == file_digest(fold_file(settings.test, "test")):
         raise InputError(f"{file.name} is also the test file; choose on other queries")
-    return {"test": file}
+    return {"test": file} if is_held_out else {"data": [file]}
 
 
 def _steps_to_try_on(part: Part, share: float) -> int:

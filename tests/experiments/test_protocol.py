@@ -206,3 +206,11 @@ def test_the_bundled_table_with_and_without_folds(regretlab, folds, monkeypatch)
         assert r"clicks & perfect & navigational & informational \\" in table
         assert "{held-out NDCG@10}" in table and "{online NDCG}" in table
     assert "3 folds of data" in lines[0] and "2 seeds in each fold" in lines[0]
+
+
+def test_a_measure_of_learning_is_taken_on_the_validation_queries_alone(folds):
+    fold, settings = folds / "Fold1", TUNING | {"by": "online_ndcg", "tuning_seeds": 1, "seeds": 1}
+    for data in ({"folds": folds}, {"data": fold / "train.txt", "validation": fold}):
+        tuned = tune(**data, **settings)
+        for folder, name in ((tuned.folder / "tuning", "vali.txt"), (tuned.folder, "train.txt")):
+            assert {Path(file).name for [file] in Results(folder).runs["data"]} == {name}
