@@ -36,4 +36,5 @@ def budgets(study: Study) -> str:
 
 def brief_ranks(studies: list[Study]) -> pd.DataFrame:
     table = rank_table(studies)
+    table.attrs["titles"] = {"ratio_to_best_rival": "× best rival"}
     return table.assign(measure=[title_of(name, studies[0].titles) for name in table["measure"]])
