@@ -20,6 +20,8 @@ def brief_tuning(study: Study) -> pd.DataFrame:
     table = table[table["trials"] > 1]
     table.attrs["titles"] = {"at_edge": "at the edge of what was tried"}
     idle = {"chosen": table["chosen"].equals(table["learner"]), "failed": not table["failed"].any()}
+    if all(idle.values()) and not any(table["at_edge"]):
+        return table.head(0)  # the summary says it all
     return table.drop(columns=[name for name, is_idle in idle.items() if is_idle])
 
 

@@ -85,7 +85,7 @@ def tune_and_report(
         if not choices[name]:
             raise RunError("\n".join(["no candidate finished its runs:", *trials.failures]))
         how = f"by {measures[0]} on {plan.split.evidence}"
-        sentences += _sentences(choices[name], how)
+        sentences += [f"{name}{name and ': '}{one}" for one in _sentences(choices[name], how)]
         summaries.append(f"{name}{name and ': '}Parameters were chosen {how}.")
     said = sentences if len(sentences) <= _MOST_SENTENCES else summaries
     everywhere = [choice for some in choices.values() for choice in some]
