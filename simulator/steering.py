@@ -29,7 +29,7 @@ class SteeredSimulation(Simulation):
         self._controls = self._state.controls
         # A memoryview gives Python's own integers, and is much quicker than an array.
         self._slots, self._count = self._controls.slots.data, self._counts.data
-        self._one_row = np.empty((1, len(self._row)))
+        self._one_row = np.empty((1, self._row.itemsize // 8))
         self._remaining: Iterator[np.ndarray] = self._pieces()
         self._request: PlainRequest | None = None
         self._receiver = (received := list[Request]()).append
@@ -53,6 +53,7 @@ class SteeredSimulation(Simulation):
     def set_page(self, page: Any) -> None:
         """Choose the page of the next step. A bad one is refused, and changes nothing."""
         size = self._slots[N_CANDIDATES]
+        array: Any
         try:
             array = np.asarray(page)
             listed = array.tolist() if array.ndim == 1 and array.dtype.kind in "iu" else None

@@ -19,7 +19,7 @@ class HtmlConsole(Console):
         # The classes keep Jupyter from reading text between dollar signs as a formula.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(self._blocks)}</div>'
 
-    def print(self, *things: Any, style: Any = None, **layout: Any) -> None:  # type: ignore[override]
+    def print(self, *things: Any, style: Any = None, **layout: Any) -> None:
         for thing in things:
             if isinstance(thing, Table):
                 head = _row("th", [column.header for column in thing.columns])

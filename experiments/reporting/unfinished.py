@@ -26,7 +26,7 @@ def draw_unfinished(curves: pd.DataFrame, measures: list[str], onto: Sequence[An
     from regretlab.experiments.reporting.lines import style_of
 
     runs = [run for _, run in curves.groupby("run", sort=False)]
-    keys = []
+    keys: list[canvas.Key] = []
     for place, run in enumerate(runs):
         settings = dict(run.iloc[0]["run":"seed"].drop("run").dropna())
         label = f"{settings.pop('learner')}, {condition_of(settings.items())}"
