@@ -1,4 +1,4 @@
-"""Ridge logistic regression on a stream of differences d, at a fixed cost for each.
+"""Ridge logistic regression on a stream of differences d, at a bounded cost for each.
 
 A pair's loss −ln σ(z), with z = w·d, is replaced by a parabola, curvature·z²/2 − pull·z. The sum
 of these has a minimum that rank-one updates keep up. Refitting a pair moves w to the minimum with
@@ -21,6 +21,8 @@ _CURVATURE, _PULL = -2, -1
 _ADDED, _REVISITED = range(2)
 # Where the other pairs hold less than this share of the curvature along d, rounding hides them.
 _LEAST_SHARE = 1e-6
+# The first pairs move w furthest, so they bring up to ten times the revisits.
+_EARLY_PAIRS, _MOST_EFFORT = 10_000, 10
 
 
 @compiled
@@ -41,7 +43,8 @@ class Regression(NamedTuple):
         pair[_CURVATURE] = pair[_PULL] = 0.0
         cursors[_ADDED] += 1
         self.refit(pair)
-        for _ in range(self.revisits):
+        effort = min(max(_EARLY_PAIRS // cursors[_ADDED], 1), _MOST_EFFORT)
+        for _ in range(effort * self.revisits):
             cursors[_REVISITED] = (cursors[_REVISITED] + 1) % min(cursors[_ADDED], capacity)
             self.refit(self.pairs[cursors[_REVISITED]])
 

@@ -37,9 +37,9 @@ def exact_fit(pairs, ridge):
 @pytest.mark.parametrize(
     "count, noise, settings, tolerance",
     [
-        (12, 1, {"revisits": 300}, 1e-8),
-        (12, 0, {"revisits": 300}, 1e-8),
-        (300, 1, {}, 0.003),
+        (12, 1, {"revisits": 30}, 1e-8),
+        (12, 0, {"revisits": 30}, 1e-8),
+        (300, 1, {}, 0.001),
         (300, 0, {}, 0.01),
         (300, 1, {"memory": 500}, 0.01),
     ],
