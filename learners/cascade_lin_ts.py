@@ -1,6 +1,6 @@
 """CascadeLinTS, a linear bandit for clicks."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -18,6 +18,7 @@ from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
 from regretlab.simulator.ranking import select_top
 from regretlab.simulator.rng import fold_in, new_key
+from regretlab.simulator.search_space import LogRange
 from regretlab.simulator.state import State, copy_state
 
 # Separate random streams, derived from each request's key.
@@ -40,8 +41,10 @@ class CascadeLinTs(Config):
     array([0. , 0.5])
     """
 
-    ridge: float = Field(1.0, ge=1e-12, description="M starts as ridge·I.")
-    exploration: float = Field(
+    ridge: Annotated[float, LogRange(0.1, 1000)] = Field(
+        1.0, ge=1e-12, description="M starts as ridge·I."
+    )
+    exploration: Annotated[float, LogRange(0.003, 3)] = Field(
         1.0, ge=0, le=1000, description="How far the weights that rank a page stray from θ."
     )
 

@@ -1,10 +1,13 @@
 """Multileave gradient descent."""
 
+from typing import Annotated
+
 import numpy as np
 from pydantic import Field
 
 from regretlab.learners.dbgd import DbgdState, start_duels
 from regretlab.simulator.protocols import Config, Description
+from regretlab.simulator.search_space import LogRange
 
 
 class Mgd(Config):
@@ -24,9 +27,13 @@ class Mgd(Config):
     0.01
     """
 
-    rate: float = Field(0.01, gt=0, description="The length of the step towards a sole winner.")
+    rate: Annotated[float, LogRange(0.001, 3)] = Field(
+        0.01, gt=0, description="The length of the step towards a sole winner."
+    )
     radius: float = Field(1.0, gt=0, description="How far from w the candidates lie.")
-    candidates: int = Field(9, ge=1, le=1000, description="The rankers that challenge w at once.")
+    candidates: Annotated[int, LogRange(2, 30)] = Field(
+        9, ge=1, le=1000, description="The rankers that challenge w at once."
+    )
 
     def start(self, world: Description, rng: np.random.Generator) -> DbgdState:
         return start_duels(world, rng, self.rate, self.radius, self.candidates)

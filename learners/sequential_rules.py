@@ -32,7 +32,9 @@ class SequentialRules(Config):
         10, ge=1, le=1000, description="The latest items that get a rule."
     )
     rules: int = Field(4_000_000, ge=1, le=500_000_000, description="The most rules that it keeps.")
-    pause: float | None = Field(None, gt=0, description="The seconds that end a session, if any.")
+    pause: Annotated[float | None, LogRange(2, 3e8)] = Field(
+        None, gt=0, description="The seconds that end a session, if any."
+    )
 
     def start(self, world: Description, rng: np.random.Generator) -> ByPoints:
         world.require("items", "histories")

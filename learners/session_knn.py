@@ -1,6 +1,6 @@
 """Session-based nearest neighbours (V-SKNN): recommends the items of similar past sessions."""
 
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple, get_args
 
 import numpy as np
 from pydantic import Field
@@ -14,7 +14,7 @@ from regretlab.learners.common.sessions import no_latest_sessions, note_step
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Config, Description, Floats, Ints, Request
 from regretlab.simulator.ranking import select_top
-from regretlab.simulator.search_space import LogRange
+from regretlab.simulator.search_space import Choice, LogRange
 from regretlab.simulator.state import ABSENT, State, by_history, item_ids
 
 _NEWER = 1e-3  # at most this is added to a whole-numbered similarity, to break ties
@@ -55,18 +55,22 @@ class SessionKnn(Config):
     history: Annotated[int, LogRange(1, 50)] = Field(
         10, ge=1, le=1000, description="The latest items that are compared."
     )
-    pause: Annotated[float, LogRange(60, 3e6)] = Field(
+    pause: Annotated[float, LogRange(2, 3e6)] = Field(
         1800.0, gt=0, description="The seconds that end a session."
     )
     memory: int = Field(
         1_000_000, ge=1, le=20_000_000, description="The items of sessions that it keeps."
     )
-    weighting: Decay = Field("div", description="How an older item counts for less in similarity.")
-    score_weighting: Decay = Field(
+    weighting: Annotated[Decay, Choice(*get_args(Decay))] = Field(
+        "div", description="How an older item counts for less in similarity."
+    )
+    score_weighting: Annotated[Decay, Choice(*get_args(Decay))] = Field(
         "div", description="How a vote falls with the age of the latest shared item."
     )
-    idf: float = Field(0.0, ge=0, le=1000, description="How much rare items are favoured.")
-    reminders: Reminders = Field(
+    idf: Annotated[float, Choice(0, 0.1, 1, 10)] = Field(
+        0.0, ge=0, le=1000, description="How much rare items are favoured."
+    )
+    reminders: Annotated[Reminders, Choice(*get_args(Reminders))] = Field(
         "keep", description="What becomes of the votes for the present session's own items."
     )
 
@@ -172,7 +176,7 @@ class Neighbours(NamedTuple):
         number = self.sessions.told[0]
         session = self.sessions.add(session, item)
         if self.sessions.told[0] > number:
-            self.votes.count(item, session == number)
+            self.votes.note_item(item, session == number)
         return session
 
     def get_state(self) -> State:

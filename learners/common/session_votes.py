@@ -61,7 +61,7 @@ class Votes(NamedTuple):
                     times += other == item
                 points[item] *= 0 if self.reminders == _DROP else 1 + times
 
-    def count(self, item: int, is_new_session: bool) -> None:
+    def note_item(self, item: int, is_new_session: bool) -> None:
         self.holders[item] += 1
         self.n_sessions[0] += is_new_session
 

@@ -1,6 +1,6 @@
 """PairRank's settings, and the pairs that it takes from an answer."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -14,6 +14,7 @@ from regretlab.simulator.features import add_row, linear_scores
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Config, Description, Feedback, Floats, Ints, Request
 from regretlab.simulator.rng import new_key
+from regretlab.simulator.search_space import Choice, LogRange
 from regretlab.simulator.state import State
 
 
@@ -26,9 +27,9 @@ class PairRank(Config):
     blocks, which keep their order and are shuffled inside. Jia, Wang, Guo and Wang, PairRank:
     Online Pairwise Learning to Rank by Divide-and-Conquer, 2021.
 
-    The paper fits w anew to all pairs after each answer. Here w follows that fit at a fixed cost:
-    each new pair brings `revisits` of the latest `memory` pairs up to date, for features²
-    operations each. Older pairs still count, by a quadratic approximation of their loss.
+    The paper fits w anew to all pairs after each answer. Here w follows that fit at a bounded cost:
+    each new pair brings `revisits` of the latest `memory` pairs up to date, and early on up to ten
+    times as many, for features² operations each. Older pairs count by a quadratic approximation.
 
     >>> from regretlab.learners.common.toy_world import WORLD, REQUEST, PREFERS_SECOND
     >>> learner = PairRank().start(WORLD, np.random.default_rng(0))
@@ -37,11 +38,13 @@ class PairRank(Config):
     array([-1.064,  1.064])
     """
 
-    ridge: float = Field(0.1, ge=1e-6, description="λ, the penalty on w and the start of A.")
-    exploration: float = Field(
+    ridge: Annotated[float, LogRange(0.01, 10_000)] = Field(
+        0.1, ge=1e-6, description="λ, the penalty on w and the start of A."
+    )
+    exploration: Annotated[float, LogRange(0.001, 1)] = Field(
         0.1, ge=0, le=1000, description="The larger it is, the longer a pair stays uncertain."
     )
-    conservative: bool = Field(
+    conservative: Annotated[bool, Choice(False, True)] = Field(
         False, description="Keep the certain pairs in order inside a block too."
     )
     revisits: int = Field(4, ge=0, le=10_000, description="Pairs refitted with each new one.")
