@@ -284,10 +284,10 @@ class UserSettings(BaseModel):
     )
     noise_spread: float | None = setting(None, "Likewise for their noise.", offer="users")
     clicks: str | None = setting(
-        None, "The click model: perfect, navigational, informational or position."
+        None, "The click model: perfect, navigational, informational, position or trust."
     )
     grades: int | None = setting(None, "The click table to use: 2, 3 or 5 grades.")
-    eta: float | None = setting(None, "The position model's exponent; 1.")
+    eta: float | None = setting(None, "The exponent of the position and trust models; 1.")
     click: tuple[float, ...] | None = setting(
         None, "Your own click probabilities, by label.", form="list"
     )

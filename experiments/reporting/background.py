@@ -42,7 +42,8 @@ _TERMS = {
         "clicks",
         "A simulated user who reads down the page and is likelier to click relevant items. The"
         " perfect one clicks nothing irrelevant, the navigational one tends to stop at her first"
-        " good result, and the informational one clicks a lot.",
+        " good result, and the informational one clicks a lot. The position one overlooks lower"
+        " places, and the trust one also clicks poor items that stand high.",
     ),
     "fitted user": (
         "fitted",
