@@ -48,7 +48,7 @@ def play(folder: Path) -> pd.DataFrame:
     common = {"steps": 300, "seeds": 1, "delay": 3, "jobs": 1, "report": False}
     queries = generated(folder / "queries.txt", "--world", "queries,queries=50")
     log = generated(folder / "log.tsv", "--rows", "300", "--names", "150")
-    on_queries = [*LINEAR, "bpr-fm", "random"]
+    on_queries = [*LINEAR, "mgd", "pairrank", "cascade-lin-ts", "bpr-fm", "random"]
     results = [
         regretlab.simulate(data=queries, learner=on_queries, clicks="navigational", **common),
         regretlab.simulate(world="queries", learner="perceptron", noise=1, drift=1, **common),
