@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from regretlab.learners.common.adagrad import clear
-from regretlab.learners.common.curvature import inverse_root, rank_one_update
+from regretlab.learners.common.curvature import draw_around, inverse_root, rank_one_update
 from regretlab.simulator.arithmetic import log
-from regretlab.simulator.features import add_row, add_scaled, dot, linear_scores
+from regretlab.simulator.features import add_row, add_scaled, linear_scores
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Description, Floats, Ints, Request
-from regretlab.simulator.rng import fold_in, normal, uniform
+from regretlab.simulator.rng import fold_in, uniform
 from regretlab.simulator.state import State, copy_state
 
 # Among more options than this, the mean of the features is taken over a sample this large.
@@ -59,12 +59,8 @@ class ChoiceModel(NamedTuple):
 
     def plausible_scores(self, request: Request, spread: float, key: int) -> Floats:
         """The scores under weights drawn around the fitted ones, with covariance spread²·A⁻¹."""
-        weights, noise = self.weights(), self.buffer
-        for entry in range(len(noise)):
-            noise[entry] = spread * normal(key, entry)
-        drawn = self.step[: len(weights)]
-        for feature in range(len(drawn)):
-            drawn[feature] = weights[feature] + dot(self.root[feature], noise)
+        drawn = self.step[: len(self.weights())]
+        draw_around(self.parameters, self.root, spread, key, drawn, self.buffer)
         return linear_scores(request, drawn, self.scores)
 
     def learn(self, request: Request, options: Ints, pick: int, trust: float) -> float:
