@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
+from matplotlib.colors import same_color
+from matplotlib.lines import Line2D
 
 from regretlab.experiments.reporting.canvas import (
     Key,
@@ -17,7 +19,7 @@ from regretlab.experiments.reporting.canvas import (
     panels,
     widen_if_constant,
 )
-from regretlab.experiments.reporting.lines import Arrangement, Line
+from regretlab.experiments.reporting.lines import INTERVAL, Arrangement, Line, dashes_of
 from regretlab.experiments.reporting.wording import counted
 
 REALISED_ALPHA = (
@@ -82,4 +84,17 @@ def _draw(
         panel.paint(axes, lines)
         widen_if_constant(axes)
         name_axes(axes, panel.x, panel.y, title)
+    for label, style in keys if onto else ():
+        for axes in [one for one in flat if _shows(one, style)] or flat:
+            axes.add_line(Line2D([], [], **style)).set_label(label)  # for `axes.legend()`
     return flat[0].figure
+
+
+def _shows(axes: Axes, style: dict[str, Any]) -> bool:
+    """Whether the axes have a line without a label, or a shaded stretch, in the style of a key."""
+    key = Line2D([], [], **style)
+    lines = (one for one in axes.lines if one.get_gid() != INTERVAL)
+    return any(
+        str(one.get_label()).startswith("_child") and dashes_of(one) == dashes_of(key)
+        for one in lines
+    ) or any(same_color(one.get_facecolor(), key.get_color()) for one in axes.patches)

@@ -31,6 +31,10 @@ THEORY: dict[str, Any] = {"linestyle": (0, (1, 1.6)), "linewidth": 1.3, "marker"
 # Half the width of the interval at each point of a line that has been drawn.
 # With two rows, how far it reaches down and up.
 MARGINS: weakref.WeakKeyDictionary[Line2D, np.ndarray] = weakref.WeakKeyDictionary()
+# For a line of means over stretches of steps: the step before the first, and the last of each.
+EDGES: weakref.WeakKeyDictionary[Line2D, np.ndarray] = weakref.WeakKeyDictionary()
+# For a dot that shows a difference: the learner that is subtracted.
+VERSUS: weakref.WeakKeyDictionary[Line2D, str] = weakref.WeakKeyDictionary()
 INTERVAL = "interval"  # the matplotlib gid of the bands and bars that show intervals
 SPAN = "span"  # the gid of a shaded stretch of the x axis
 
@@ -71,6 +75,10 @@ def learner_style(study: Study, learner: str) -> dict[str, Any]:
     """The learner's line style, which is the same in every figure of an experiment."""
     style = style_of(list(study.colours).index(learner), learner)
     return style | {"color": study.colours[learner] or style["color"]}
+
+
+def dashes_of(line: Line2D) -> list[float]:
+    return list(line._unscaled_dash_pattern[1] or [])  # type: ignore[attr-defined]
 
 
 def _namer(settings: list[str], with_learner: bool = False) -> Callable[[Entry], str]:
