@@ -144,6 +144,7 @@ def curves_of(entry: Entry) -> Curves:
     count = _WINDOWS_IN_A_DRIFT if entry.settings["drift"] else _WINDOWS
     windows = np.unique(np.linspace(0, length, count + 1).round().astype(int))
     marks = np.union1d(windows[1:], np.geomspace(1, length, _LOG_MARKS).round().astype(int))
+    marks = np.union1d(marks, _round_marks(entry.runs[0], length))
     totals = np.array([_totals_at(run, entry.measures, marks) for run in entry.runs])
     times, slack, *sums = totals.transpose(1, 0, 2)
     margins: tuple[dict[str, Floats], ...] = ({}, {})
@@ -154,6 +155,17 @@ def curves_of(entry: Entry) -> Curves:
         )
     by_measure = dict(zip(entry.measures, sums))
     return Curves(entry.runs, marks, windows, by_measure, slack, times, *margins)
+
+
+def _round_marks(run: Facts, length: int) -> Ints:
+    """The marks at the round step numbers where a linear or a logarithmic axis may have a tick."""
+    share, first = run.get("sample", 1), run["warm_up"]
+    last = first + length / share
+    unit = 10 ** math.floor(math.log10(max(1, (last - first) / 6)))
+    linear = np.arange(first // unit, last // unit + 1) * unit
+    logarithmic = np.outer(10.0 ** np.arange(math.log10(last) + 1), (1, 1.5, 2, 3, 5, 7))
+    marks = ((np.append(linear, logarithmic) - first) * share).round().astype(int)
+    return marks[(marks > 0) & (marks <= length)]
 
 
 def _totals_at(run: Facts, measures: list[str], marks: Ints) -> Floats:
