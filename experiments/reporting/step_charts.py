@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from regretlab.experiments.reporting.canvas import INK, Key, logarithmic
 from regretlab.experiments.reporting.charts import Chart, Panel, line_chart
-from regretlab.experiments.reporting.lines import SPAN, THEORY, Line, arrange, draw_curves
+from regretlab.experiments.reporting.lines import EDGES, SPAN, THEORY, Line, arrange, draw_curves
 from regretlab.experiments.reporting.wording import axis_title, capitalised, subject_of, title_of
 from regretlab.experiments.statistics.curves import Band, Curves, curves_of
 from regretlab.experiments.statistics.held_out import held_out_curve
@@ -98,6 +98,9 @@ def _paint_mean(measure: str, axes: Axes, lines: list[Line]) -> None:
 
 def _paint_recent(measure: str, axes: Axes, lines: list[Line]) -> None:
     _fit(axes, _paint(axes, lines, lambda curves: curves.windowed(measure)))
+    for drawn, line in zip(axes.lines[-len(lines) :], lines):
+        curves = curves_of(line.entries[0])
+        EDGES[drawn] = curves.step_of(curves.windows)
 
 
 def _paint_cumulative(measure: str, axes: Axes, lines: list[Line]) -> None:
