@@ -16,6 +16,8 @@ from regretlab.experiments.reporting.charts import Chart
 from regretlab.experiments.reporting.dot_charts import Dot, Row, dot_chart
 from regretlab.experiments.reporting.lines import style_of
 
+_ROUND = (1, 1.2, 1.5, 1.7, 2, 2.5, 3, 3.5, 4, 5, 6, 7, 8, 9)  # so that each tick has a point
+
 
 def fit_charts(positions: pd.DataFrame) -> Iterator[Chart]:
     yield Chart(
@@ -101,7 +103,9 @@ def plan_charts(tests: pd.DataFrame) -> Iterator[Chart]:
 
 
 def _power(tests: pd.DataFrame) -> Figure:
-    pages = np.geomspace(max(1, tests["pages"].min() / 100), tests["pages"].max() * 4, 60)
+    least, most = max(1, tests["pages"].min() / 100), tests["pages"].max() * 4
+    pages = np.outer(10.0 ** np.arange(np.log10(most)), _ROUND).ravel()
+    pages = pages[(pages >= least) & (pages <= most)]
     styles = [style_of(place, name) for place, name in enumerate(tests["test"])]
     figure, [row] = panels((1, 2), list(zip(tests["test"], styles)))
     for axes, chance, title in zip(row, (power_of, chance_of_wrong_pick), ("power", "picks wrong")):
