@@ -2,13 +2,14 @@
 
 from regretlab.experiments.reporting.findings import rankings
 from regretlab.experiments.reporting.latex import latex_table, paper_table
+from regretlab.experiments.reporting.latex_layout import text_of
 from regretlab.experiments.reporting.overview import (
     brief_summary,
     describe_setup,
     interval_method,
     missing_runs_note,
 )
-from regretlab.experiments.reporting.table_formats import markdown_table, markdown_text
+from regretlab.experiments.reporting.table_formats import laid_out, markdown_table, markdown_text
 from regretlab.experiments.reporting.tuning_tables import (
     RANKS_LEGEND,
     RANKS_TITLE,
@@ -36,11 +37,12 @@ def as_latex(studies: list[Study]) -> str:
     blocks = []
     for study in studies:
         comment = " ".join(f"{study.name}{':' * bool(study.name)} {_legend(study)}".split())
-        table = paper_table(study) if study.entries else ""
+        table = text_of(paper_table(study)) if study.entries else ""
         comment = "".join(filter(str.isprintable, comment))
         blocks.append(f"% {comment}\n{table}")
     if len(ranks := brief_ranks(studies)):
-        blocks.append(f"% {RANKS_TITLE}. {RANKS_LEGEND}\n{latex_table(ranks)}")
+        table = text_of(latex_table(laid_out(ranks)))
+        blocks.append(f"% {RANKS_TITLE}. {RANKS_LEGEND}\n{table}")
     return "\n\\bigskip\n".join(blocks)
 
 

@@ -19,7 +19,7 @@ from regretlab.experiments.reporting.canvas import (
     panels,
 )
 from regretlab.experiments.reporting.charts import REALISED_ALPHA, Chart, left_off
-from regretlab.experiments.reporting.lines import INTERVAL, MARGINS, learner_style
+from regretlab.experiments.reporting.lines import INTERVAL, MARGINS, VERSUS, learner_style
 from regretlab.experiments.reporting.wording import (
     axis_title,
     condition_of,
@@ -46,6 +46,7 @@ class Row(NamedTuple):
     label: str
     style: dict[str, Any]  # the line style of the row's learner
     dots: dict[str, list[Dot]]  # by panel
+    versus: str = ""  # the learner that is subtracted, if the dots are differences
 
 
 def final_charts(study: Study) -> Iterator[Chart]:
@@ -83,7 +84,8 @@ def difference_charts(study: Study) -> Iterator[Chart]:
                 dots[axis_title(study, "extra", name)] = [
                     Dot(test.estimate.mean, test.margin, test.is_clear) for test in tests
                 ]
-            rows.append(_row(study, rival, f"{rival.learner} − {best.learner}", dots))
+            row = _row(study, rival, f"{rival.learner} − {best.learner}", dots)
+            rows.append(row._replace(versus=best.learner))
     if rows:
         family = counted(n_tested(study, differences(study)), "comparison")
         lead = title_of(study.measures[0], study.titles)
@@ -142,7 +144,7 @@ def _draw(
     leftmost = [row[0] for row in grid]
     for axes, title in zip(first_axes(grid, len(titles)), titles):
         for place, row in enumerate(rows):
-            _paint(axes, place, row.dots[title], row.style | {"label": row.label})
+            _paint(axes, place, row, title)
         axes.set_yticks(range(len(rows)), names if axes in leftmost else [""] * len(rows))
         axes.set_ylim(len(rows) - 0.3, -0.7)
         axes.margins(x=0.08)
@@ -154,11 +156,13 @@ def _draw(
     return leftmost[0].figure
 
 
-def _paint(axes: Axes, place: int, dots: list[Dot], style: dict[str, Any]) -> None:
-    colour = style["color"]
-    for value, margin, filled, below in dots:
+def _paint(axes: Axes, place: int, row: Row, panel: str) -> None:
+    colour = row.style["color"]
+    for value, margin, filled, below in row.dots[panel]:
         ends = [value - (margin if below is None else below), value + margin]
         axes.plot(ends, [place, place], color=colour, linewidth=1.2, gid=INTERVAL)
-        [dot] = axes.plot(value, place, **style)
+        [dot] = axes.plot(value, place, **row.style)
+        dot.set_label(row.label)
         dot.set(markersize=4.5, linestyle="", markerfacecolor=colour if filled else "white")
+        VERSUS[dot] = row.versus
         MARGINS[dot] = np.array([margin] if below is None else [[below], [margin]])

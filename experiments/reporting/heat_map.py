@@ -66,6 +66,7 @@ def _draw(study: Study, measure: str, groups: list[list[Entry]], onto: Sequence[
     is_reversed = study.is_higher_better(measure)
     for axes, table, group in zip(first_axes(grid, len(groups)), tables, groups):
         _paint(axes, table, scale, is_reversed)
+        axes.set_gid(group[0].learner)
         every = len(alphas) // _MOST_COLUMNS + 1
         axes.set_xticks(np.arange(len(alphas))[::every] + 0.5, map(tick_label, alphas[::every]))
         axes.set_yticks(np.arange(len(noises)) + 0.5, map(tick_label, noises))

@@ -10,6 +10,7 @@ import gzip
 import importlib.metadata
 import math
 from collections.abc import Iterable
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,14 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from regretlab.experiments.reporting.lines import INTERVAL, MARGINS, SPAN
+from regretlab.experiments.reporting.lines import (
+    EDGES,
+    INTERVAL,
+    MARGINS,
+    SPAN,
+    VERSUS,
+    dashes_of,
+)
 
 _SCRIPTS = ("bokeh.min.js", "bokeh-api.min.js")
 _DIGITS = 6
@@ -40,11 +48,26 @@ def plot_data(figure: Figure) -> dict[str, Any] | None:
     """What the page's script needs to draw the figure again, or None if it cannot."""
     if not all(map(_is_understood, figure.axes)):
         return None
-    keys = getattr(figure, "keys", ())
-    return {
-        "keys": [_look(Line2D([], [], **style)) | {"label": label} for label, style in keys],
-        "panels": list(map(_panel, figure.axes)),
-    }
+    keys = [
+        _look(Line2D([], [], **style)) | {"label": label}
+        for label, style in getattr(figure, "keys", ())
+    ]
+    panels = list(map(_panel, figure.axes))
+    for panel in panels:
+        _name_companions(panel["lines"], keys)
+    return {"keys": keys, "panels": panels}
+
+
+def _name_companions(lines: list[dict[str, Any]], keys: list[dict[str, Any]]) -> None:
+    """Name a line that goes with a learner's, such as its bound, by the key with its dashes."""
+    named = [line for line in lines if line["label"]]
+    for key in (one for one in keys if one["dashes"] and not one["learner"]):
+        alike = [line for line in lines if not line["label"] and line["dashes"] == key["dashes"]]
+        for learner in {line["learner"] for line in alike} - {""}:
+            own = [line for line in alike if line["learner"] == learner]
+            labels = [line["label"] for line in named if line["learner"] == learner]
+            for line, label in zip(own, labels if len(labels) == len(own) else repeat(learner)):
+                line["label"] = f"{label}: {key['label']}"
 
 
 def _is_understood(axes: Axes) -> bool:
@@ -62,6 +85,7 @@ def _panel(axes: Axes) -> dict[str, Any]:
     rules = [line for line in lines if line.get_transform() is not axes.transData]
     return {
         "title": _plain(axes.get_title("left")),
+        "learner": axes.get_gid() or "",  # if the whole panel is one learner's
         "x": _axis(axes.xaxis),
         "y": _axis(axes.yaxis),
         "isRows": bool(axes.yaxis_inverted()),  # a labelled row for each value, which lies along x
@@ -98,6 +122,10 @@ def _line(axes: Axes, line: Line2D) -> dict[str, Any]:
     if line in MARGINS:
         *below, margin = map(_numbers, np.atleast_2d(MARGINS[line]))
         found |= {"margin": margin, "hasBars": _has_bars(axes)} | dict(zip(["below"], below))
+    if line in EDGES:
+        found["edges"] = _numbers(EDGES[line], 12)
+    if VERSUS.get(line):
+        found["versus"] = VERSUS[line]
     if _is_named(axes.xaxis):  # points may be shifted a little from their tick
         name = axes.xaxis.get_major_formatter()
         found["names"] = [_plain(name(one) or name(np.round(one))) for one in x]
@@ -115,7 +143,7 @@ def _look(line: Line2D) -> dict[str, Any]:
         "learner": line.get_gid() or "",
         "colour": to_hex(line.get_color()),
         "width": line.get_linewidth() * (line.get_linestyle() != "None"),
-        "dashes": line._unscaled_dash_pattern[1] or [],  # type: ignore[attr-defined]
+        "dashes": dashes_of(line),
         "marker": line.get_marker(),
         "isHollow": line.get_markerfacecolor() == "white",
     }

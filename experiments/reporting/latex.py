@@ -1,12 +1,17 @@
 """Writes result tables as LaTeX that needs no extra package, with winners marked for a paper."""
 
-import re
-import unicodedata
 from collections.abc import Iterator
 
-import pandas as pd
-
-from regretlab.experiments.reporting.table_formats import readable, rows_of
+from regretlab.experiments.reporting.latex_layout import (
+    Cell,
+    Line,
+    Row,
+    breakable,
+    fitted,
+    footnote,
+)
+from regretlab.experiments.reporting.latex_text import latex_text, text_width
+from regretlab.experiments.reporting.table_formats import Layout, rows_of
 from regretlab.experiments.reporting.tuning_tables import budgets
 from regretlab.experiments.reporting.wording import (
     decimals_for,
@@ -19,101 +24,56 @@ from regretlab.experiments.statistics.samples import samples_of
 from regretlab.experiments.statistics.study import Entry, Study
 from regretlab.experiments.statistics.winners import best_first, verdict_on
 
-_GREEK = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi - pi rho varsigma"
-    " sigma tau upsilon phi chi psi omega"
-)
-_MATHS = {chr(ord("α") + at): name for at, name in enumerate(_GREEK.split()) if name != "-"}
-_MATHS |= {sign.upper(): _MATHS[sign].title() for sign in "γδθλξπσφψω"}
-_MATHS |= {"±": "pm", "×": "times", "≤": "leq", "≥": "geq", "→": "rightarrow", "∞": "infty"}
-_ESCAPES = (
-    {sign: "\\" + sign for sign in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
-    | {'"': r'\texttt{"}', "`": r"\textasciigrave{}", "−": "$-$"}
-    | {sign: f"$\\{name}$" for sign, name in _MATHS.items()}
-)
-# Besides ASCII, what pdfLaTeX sets without a package.
-_KNOWN = (
-    "ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝßàáâãäåæçèéêëìíîïñòóôõöøùúûüýÿ"
-    "ĆćČčĚěĞğİıŁłŃńŐőŒœŘřŚśŞşŠšŰűŹźŻżŽž–—‘’“”…°²³µ€£§"
-)
-_MOST_COLUMNS = 4  # of numbers, which fit the width of a page
 _BEATS_ALL, _BEATEN, _BEATS = r"$^{*}$", r"$^{\downarrow}$", r"$^{\uparrow}$"
 
 
-def latex_text(text: str) -> str:
-    escaped = "".join(map(_letter, unicodedata.normalize("NFC", " ".join(text.split()))))
-    return re.sub(r"-(?=-)", "-{}", escaped)
-
-
-def _letter(letter: str) -> str:
-    """Escape a character. One that pdfLaTeX cannot set appears there as its code point."""
-    if letter in _ESCAPES or letter in _KNOWN or " " <= letter <= "~":
-        return _ESCAPES.get(letter, letter)
-    code = f"{{[}}U+{ord(letter):04X}]"
-    return rf"\ifdefined\Uchar {letter}\else {code}\fi{{}}" if letter.isprintable() else code
-
-
-def _number(text: str) -> str:
-    return latex_text(text.replace("-", "−"))
-
-
-def _tabular(alignment: str, *blocks: list[list[str]]) -> str:
-    """A `tabular` environment with a rule above and below each block of rows."""
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline"]
-    for block in blocks:
-        lines += [*(" & ".join(row) + r" \\" for row in block), r"\hline"]
-    return "\n".join([*lines, r"\end{tabular}", ""])
-
-
-def latex_table(frame: pd.DataFrame) -> str:
-    columns = readable(frame)
-    escapes = [_number if column.is_number else latex_text for column in columns]
-    body = [[escape(cell) for escape, cell in zip(escapes, row)] for row in rows_of(columns)]
+def latex_table(table: Layout) -> list[Line]:
+    if not (columns := table.columns):
+        return []
+    rows = [
+        Row([Cell(_signed(one) if of.is_number else one) for of, one in zip(columns, cells)], [at])
+        for at, cells in enumerate(rows_of(columns))
+    ]
     alignment = "".join("r" if column.is_number else "l" for column in columns)
-    return _tabular(alignment, [[latex_text(column.title) for column in columns]], body)
+    notes = [
+        footnote(breakable(f"Warning {place}: {text}."), sources)
+        for place, (text, sources) in enumerate(table.warnings.items(), 1)
+    ]
+    return [*fitted([[column.title for column in columns]], rows, alignment, table.names), *notes]
 
 
-def paper_table(study: Study) -> str:
+def _signed(text: str) -> str:
+    return text.replace("-", "−")
+
+
+def paper_table(study: Study) -> list[Line]:
     """A row for each learner, and a column for each condition or, without any, each measure."""
-    tables = _by_condition(study) if len(study.conditions) > 1 else _by_measure(study)
-    return "\n\\medskip\n".join([*tables, *_key(study)])
-
-
-def _by_measure(study: Study) -> Iterator[str]:
-    for measures in _pieces(study.table_measures):
-        columns = [_cells(study, study.entries, measure) for measure in measures]
-        head = ["learner", *(latex_text(title_of(measure, study.titles)) for measure in measures)]
-        yield _tabular("l" + "r" * len(columns), [head], _rows(study, columns))
-
-
-def _by_condition(study: Study) -> Iterator[str]:
-    for conditions in _pieces(study.conditions):
+    titles = {name: title_of(name, study.titles) for name in study.table_measures}
+    if len(study.conditions) > 1:
         head = [
-            [title_of(name), *(value_of(rivals[0].settings[name]) for rivals in conditions)]
+            [title_of(name), *(value_of(rivals[0].settings[name]) for rivals in study.conditions)]
             for name in study.swept
         ]
-        blocks = [[list(map(latex_text, row)) for row in head]]
-        for measure in study.table_measures:
-            title = latex_text(title_of(measure, study.titles))
-            heading = rf"\multicolumn{{{len(conditions) + 1}}}{{l}}{{\textit{{{title}}}}}"
-            columns = [_cells(study, rivals, measure) for rivals in conditions]
-            blocks.append([[heading], *_rows(study, columns)])
-        yield _tabular("l" + "r" * len(conditions), *blocks)
+        blocks = [
+            (title, [_cells(study, rivals, measure) for rivals in study.conditions])
+            for measure, title in titles.items()
+        ]
+    else:
+        head = [["learner", *titles.values()]]
+        blocks = [("", [_cells(study, study.entries, measure) for measure in titles])]
+    rows = [
+        Row(
+            [Cell(name), *(column.get(name, Cell("")) for column in columns)],
+            [at for at, entry in enumerate(study.entries) if entry.learner == name],
+            title,
+        )
+        for title, columns in blocks
+        for name in study.learners
+    ]
+    return [*fitted(head, rows, "l".ljust(len(head[0]), "r"), [0]), *_key(study)]
 
 
-def _pieces(columns: list) -> list[list]:
-    count = -(-len(columns) // _MOST_COLUMNS)
-    size = -(-len(columns) // max(1, count)) or 1
-    return [columns[at : at + size] for at in range(0, len(columns), size)]
-
-
-def _rows(study: Study, columns: list[dict[str, str]]) -> list[list[str]]:
-    return [[latex_text(name), *(one.get(name, "") for one in columns)] for name in study.learners]
-
-
-def _cells(study: Study, rivals: list[Entry], measure: str) -> dict[str, str]:
+def _cells(study: Study, rivals: list[Entry], measure: str) -> dict[str, Cell]:
     """Each learner's cell: its mean (bold if best), significance mark and ± margin."""
     samples = samples_of(study)
     having = [entry for entry in study.entries if entry.has(measure) and measure in samples[entry]]
@@ -125,13 +85,15 @@ def _cells(study: Study, rivals: list[Entry], measure: str) -> dict[str, str]:
     )
     estimates = {entry: samples[entry][measure].estimate() for entry in rivals}
     for entry, estimate in estimates.items():
-        mean, sign, margin = number(estimate.mean, estimate.margin(), decimals).partition(" ± ")
+        text = _signed(number(estimate.mean, estimate.margin(), decimals))
+        mean, sign, margin = text.partition(" ± ")
         is_best = is_contest and estimate.mean == estimates[rivals[0]].mean
-        mean = rf"\textbf{{{_number(mean)}}}" if is_best else _number(mean)
-        interval = rf"{{\scriptsize\,$\pm$\,{margin}}}" if sign else ""
-        cells[entry.learner] = (
-            mean + marks.get(entry.learner, rf"\phantom{{{_BEATS_ALL}}}") + interval
-        )
+        latex = rf"\textbf{{{latex_text(mean)}}}" if is_best else latex_text(mean)
+        latex += marks.get(entry.learner, rf"\phantom{{{_BEATS_ALL}}}")
+        latex += rf"{{\scriptsize\,$\pm$\,{margin}}}" if sign else ""
+        # Bold type is 15% wider, and the margin's is narrower.
+        width = 1.15 * text_width(mean) + 0.55 + (1.2 + 0.95 * text_width(margin)) * bool(sign)
+        cells[entry.learner] = Cell(text, latex, width)
     return cells
 
 
@@ -146,7 +108,7 @@ def _marks(study: Study, rivals: list[Entry], measure: str) -> dict[str, str]:
     return marks if verdict.unbeaten else marks | {verdict.best: _BEATS_ALL}
 
 
-def _key(study: Study) -> Iterator[str]:
+def _key(study: Study) -> Iterator[Line]:
     if len(study.learners) > 1:
         untested = [
             title_of(name, study.titles)
@@ -155,11 +117,10 @@ def _key(study: Study) -> Iterator[str]:
         ]
         arrows = f"{_BEATEN}worse than the best"
         if study.versus:
-            arrows = f"{_BEATS}better or {_BEATEN}worse than {latex_text(study.versus)}"
-        yield (
-            rf"{{\footnotesize The best value is bold. {_BEATS_ALL}Better than all others, and"
+            arrows = f"{_BEATS}better or {_BEATEN}worse than {breakable(study.versus)}"
+        yield footnote(
+            rf"The best value is bold. {_BEATS_ALL}Better than all others, and"
             rf" {arrows} (paired, Bonferroni-corrected $p < 0.05$)."
-            + (f" No test is made of {latex_text(listed(untested))}." if untested else "")
-            + (f" {latex_text(sentence)}" if (sentence := budgets(study)) else "")
-            + "\\par}\n"
+            + (f" No test is made of {breakable(listed(untested))}." if untested else "")
+            + (f" {breakable(sentence)}" if (sentence := budgets(study)) else "")
         )

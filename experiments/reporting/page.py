@@ -14,10 +14,11 @@ from regretlab.experiments.config.definition import WITHHELD
 from regretlab.experiments.reporting.charts import Chart
 from regretlab.experiments.reporting.interactive import packed_library, plot_data
 from regretlab.experiments.reporting.latex import latex_table
+from regretlab.experiments.reporting.latex_layout import Line, text_of
 from regretlab.experiments.reporting.redaction import Redaction
 from regretlab.experiments.reporting.repeating import command_line, is_from_python
 from regretlab.experiments.reporting.saving import rendered
-from regretlab.experiments.reporting.table_formats import as_csv, readable
+from regretlab.experiments.reporting.table_formats import as_csv, laid_out
 from regretlab.experiments.reporting.wording import listed
 from regretlab.experiments.storage.kinds import REPORT
 from regretlab.experiments.storage.store import FIGURES, Store
@@ -37,7 +38,7 @@ class Section:
     intervals: str = ""
     summary: pd.DataFrame = field(default_factory=pd.DataFrame)
     subject: str = "learner"  # the column of the tables that names what a reader can hide
-    latex: str = ""  # the summary as LaTeX, if it is not simply the `summary` table
+    latex: Sequence[Line] = ()  # the summary as LaTeX, if it is not simply the `summary` table
     legend: str = ""
     notes: Sequence[str] = ()
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by title
@@ -94,8 +95,9 @@ def write_page(
 
 def _redacted(section: Section, redact: Redaction) -> Section:
     """Redact every field but the charts, so that a field which is added later is not forgotten."""
-    fields = {name: redact(one) for name, one in vars(section).items() if name != "charts"}
+    fields = {n: redact(one) for n, one in vars(section).items() if n not in ("charts", "latex")}
     fields["notes"] = list(map(redact.note, section.notes))
+    fields["latex"] = [line._replace(text=redact(line.text)) for line in section.latex]
     return replace(section, **fields)
 
 
@@ -132,6 +134,6 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"readable": readable, "csv": as_csv, "latex": latex_table, "url": _data_url}
-_TEMPLATES.filters["listed"] = listed
+_TEMPLATES.filters |= {"laid_out": laid_out, "csv": as_csv, "latex": latex_table, "url": _data_url}
+_TEMPLATES.filters |= {"listed": listed, "text": text_of}
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}

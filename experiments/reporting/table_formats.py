@@ -37,6 +37,15 @@ class Column(NamedTuple):
     is_key: bool  # whether the column identifies a row, as a learner or a setting does
 
 
+class Layout(NamedTuple):
+    """A table as the report and LaTeX set it."""
+
+    columns: list[Column]
+    names: list[int]  # the places of the columns that together name a row
+    subjects: list[int]  # of those that name a learner, or whatever else the table compares
+    warnings: dict[str, list[int]]  # each with its rows, whose cells give its number
+
+
 def as_csv(frame: pd.DataFrame) -> str:
     """The table as CSV. Text that a spreadsheet would run as a formula gets a leading `'`."""
     safe = frame.rename(columns=_defused)
@@ -72,6 +81,35 @@ def _column(frame: pd.DataFrame, name: str, most_decimals: int) -> Column:
         cells = [number(value, margin, decimals) for value, margin in zip(values, margins)]
     title = title_of(name, frame.attrs.get("titles"))
     return Column(title, cells, is_number, is_setting or not is_number)
+
+
+def laid_out(
+    frame: pd.DataFrame, subject: str = "learner", most_decimals: int = MOST_DECIMALS
+) -> Layout:
+    """Find what names the rows, and move the warnings into numbered notes, so rows stay low."""
+    columns = readable(frame, most_decimals)
+    warnings: dict[str, list[int]] = {}
+    for cells in (one.cells for one in columns if one.title == "warning" and not one.is_number):
+        for row, cell in enumerate(cells):
+            own = cell.split("; ") if cell else []
+            for warning in own:
+                warnings.setdefault(warning, []).append(row)
+            numbers = sorted(list(warnings).index(one) + 1 for one in own)
+            cells[row] = "see " * bool(own) + ", ".join(map(str, numbers))
+    subjects = [at for at, one in enumerate(columns) if one.title in (subject, "versus")]
+    return Layout(columns, _names(columns, subjects), subjects, warnings)
+
+
+def _names(columns: list[Column], subjects: list[int]) -> list[int]:
+    """The first key columns that include the subjects and tell all rows apart."""
+    keys = [at for at, column in enumerate(columns) if column.is_key]
+    for candidates in (keys, range(len(columns))):
+        for count in range(1, len(candidates) + 1):
+            names = list(candidates[:count])
+            rows = rows_of([columns[at] for at in names])
+            if set(subjects) <= set(names) and len(set(rows)) == len(rows):
+                return names
+    return keys or [0]
 
 
 def rows_of(columns: list[Column]) -> list[tuple[str, ...]]:

@@ -1,8 +1,8 @@
 // Sorts tables, hides learners, and unpacks Bokeh. Without it the page keeps its pictures.
 
-const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const hidden = new Set(), figures = [], switches = element("div", "keys");
 const learners = new Set(all("td.learner").map((cell) => cell.textContent));
+const hiders = all(".table").map(hiderOf), notice = document.getElementById("hiding");
 
 function sortBy(heading) {
   const body = heading.closest("table").tBodies[0];
@@ -19,34 +19,51 @@ function sortBy(heading) {
 // An entry of a legend. That of a learner hides it, or shows it again.
 function keyOf(key) {
   const isSwitch = key.learner && learners.size > 1;
-  const entry = element(isSwitch ? "button" : "span", "", key.label);
-  if (key.colour) entry.prepend(swatch(key));
+  const entry = keyEntry(key, darkMode.matches, isSwitch ? "button" : "span");
   if (!isSwitch) return entry;
   entry.setAttribute("aria-pressed", !hidden.has(key.learner));
   entry.onclick = () => {
-    const legend = entry.parentElement, place = [...legend.children].indexOf(entry);
-    const before = legend.getBoundingClientRect().top;
+    const legend = entry.parentElement;
     hidden.delete(key.learner) || hidden.add(key.learner);
-    refresh();
-    scrollBy(0, legend.getBoundingClientRect().top - before);  // tables above have changed in length
-    legend.children[place].focus();
+    keeping(legend, refresh);
+    const own = [...legend.children].find((one) => one.textContent === key.label);
+    own.focus({ preventScroll: true });
   };
   return entry;
 }
 
-function refresh() {
+// Makes a change without moving `anchor` on the screen, though tables above it change in length.
+function keeping(anchor, change) {
+  const before = anchor.getBoundingClientRect().top;
+  change();
+  scrollBy(0, anchor.getBoundingClientRect().top - before);
+}
+
+function refreshSwitches() {
   const keys = figures.flatMap((figure) => figure.keys);
   const own = (learner) => keys.find((key) => key.learner === learner) ?? { learner, label: learner };
   switches.replaceChildren(...(learners.size > 1 ? [...learners].map(own).map(keyOf) : []));
-  for (const row of all("tbody tr")) {
-    row.classList.toggle("left-out", all(".learner", row).some((cell) => hidden.has(cell.textContent)));
-  }
+}
+
+async function refresh() {
+  refreshSwitches();
+  notice.hidden = !hidden.size;
+  notice.firstElementChild.textContent = `${hidden.size} of ${learners.size} hidden.`;
+  for (const name of all("#learners + dl dt")) name.classList.toggle("left-out", hidden.has(name.textContent));
+  for (const figure of all("figure:not(.live)")) figure.classList.toggle("changed", hidden.size > 0);
+  hiders.forEach((hide) => hide(hidden));
   figures.forEach((figure) => figure.refresh());
+  for (const figure of figures) await figure.drawForPaper();
+}
+
+// A table that has to scroll gathers the names of each row in the one cell that stays in view.
+function fit(scroller) {
+  scroller.classList.remove("narrow");
+  scroller.classList.toggle("narrow", scroller.scrollWidth > scroller.clientWidth);
 }
 
 async function unpackLibrary() {
-  const packed = atob(document.getElementById("library").textContent);
-  const stream = new Blob([Uint8Array.from(packed, (byte) => byte.charCodeAt(0))]).stream();
+  const stream = new Blob([bytesOf(document.getElementById("library").textContent)]).stream();
   const source = await new Response(stream.pipeThrough(new DecompressionStream("gzip"))).text();
   document.head.append(element("script", "", source));
 }
@@ -55,10 +72,21 @@ for (const heading of all("th")) {
   heading.replaceChildren(element("button", "", heading.textContent));
   heading.onclick = () => sortBy(heading);
 }
+const fitTables = () => all(".table .scroll").forEach(fit);
+fitTables();
+addEventListener("resize", fitTables);
+addEventListener("toggle", fitTables, true);
+notice.querySelector("button").onclick = () => {
+  hidden.clear();
+  keeping(all("h2, h3").find((one) => one.getBoundingClientRect().top > 0) ?? switches, refresh);
+};
 document.getElementById("controls").after(switches);
 document.getElementById("controls").hidden = false;
 const plotted = all("figure > script").map((script) => script.parentElement);
 if (plotted.length) await unpackLibrary();
 figures.push(...plotted.map((figure) => new LiveFigure(figure, hidden, keyOf)));
-darkMode.onchange = refresh;
+darkMode.onchange = () => {
+  refreshSwitches();
+  figures.forEach((figure) => figure.refreshScreen());
+};
 refresh();

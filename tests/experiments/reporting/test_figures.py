@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 
 from regretlab.experiments.reporting.canvas import logarithmic, panels
 from regretlab.experiments.reporting.figures import charts_of
+from regretlab.experiments.reporting.interactive import plot_data
 from regretlab.experiments.statistics.studies import read_studies
 from regretlab.simulator.errors import InputError
 from tests.folders import A_LOG, labelled, made_up
@@ -131,11 +132,36 @@ def test_a_figure_goes_into_the_users_own_axes_in_her_colours(grid):
     assert figure is own[0].figure and len(figure.axes) == 3 and not figure.legends
     assert (own[0].get_title(), own[0].get_ylabel()) == ("(a)", "mean utility regret")
     lines, labels = own[0].get_legend_handles_labels()
-    assert labels == ["a", "b"] and [one.get_color() for one in lines] == ["#0072B2", "#ff0000"]
+    assert labels == ["a", "b", "the perceptron's bound"]
+    assert [one.get_color() for one in lines[:2]] == ["#0072B2", "#ff0000"]
     grid.plot("differences", ax=own[1:], colors=["k", "g"])
     assert own[2].get_xlabel() == "extra DCG regret"
     with pytest.raises(InputError, match="has 2 panels, and `ax` has 1"):
         grid.plot("heat-map", ax=own[0])
+
+
+def test_her_legend_names_a_bound_or_a_drift_on_the_axes_that_show_it(grid, tmp_path):
+    def legends(results, figure, **settings):
+        own = Figure().subplots(1, 2)
+        results.plot(figure, ax=own, learner="a", **settings)
+        return [[text.get_text() for text in axes.legend().get_texts()] for axes in own]
+
+    utility, dcg = legends(grid, "log-log", alpha=1, noise=0)
+    assert "the perceptron's bound" in utility and "the perceptron's bound" not in dcg
+    drifting = made_up(tmp_path, steady, {"drift_seconds": [40, 60]}, drift=1, seeds=1)
+    assert legends(drifting, "recent-regret") == [["a", "tastes drift"]] * 2
+
+
+def test_the_page_is_told_whose_bound_and_whose_heat_map_it_draws(grid):
+    [panel] = plot_data(grid.plot("log-log", measure="utility_regret", learner="a", noise=0))[
+        "panels"
+    ]
+    bounds = {one["label"]: one["y"][-1] for one in panel["lines"] if "bound" in one["label"]}
+    assert bounds == {
+        "a, α = 0.5: the perceptron's bound": 3,
+        "a, α = 1: the perceptron's bound": 1.5,
+    }
+    assert [one["learner"] for one in plot_data(grid.plot("heat-map"))["panels"]] == ["a", "b"]
 
 
 def test_a_learner_has_one_colour_in_every_figure_and_part(tmp_path):

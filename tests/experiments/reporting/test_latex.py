@@ -1,11 +1,12 @@
 import re
-import shutil
-import subprocess
 
+import numpy as np
 import pandas as pd
-import pytest
 
 from regretlab.experiments.reporting.latex import latex_table
+from regretlab.experiments.reporting.latex_layout import text_of
+from regretlab.experiments.reporting.table_formats import laid_out
+from tests.experiments.reporting.article import assert_fits, needs_latex
 from tests.folders import A_LOG, labelled, made_up
 
 AWKWARD = [
@@ -39,8 +40,8 @@ def test_conditions_are_columns_with_the_best_in_bold_and_marks_for_clear_differ
     assert cells(table, "c") == [worse % "9.00"] * 3
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
-def test_awkward_labels_compile_without_a_package(tmp_path):
+@needs_latex
+def test_awkward_labels_fit_the_page_without_a_package(tmp_path):
     def steps(run):
         return {"dcg_regret": [len(run["learner"]) + run["seed"]] * 2, "a_b": -1.5, "query": "uv"}
 
@@ -50,11 +51,34 @@ def test_awkward_labels_compile_without_a_package(tmp_path):
     ]
     settings = {"learner": labelled(*AWKWARD), "parts": parts, "seeds": 2}
     made_up(tmp_path, steps, better={"a_b": "higher"}, **settings).write(report=False)
-    plain = latex_table(pd.DataFrame({"learner": AWKWARD, "gap": -0.5}))
-    body = rf"\input{{summary}}\par {plain}"
-    paper = rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}"
-    (tmp_path / "paper.tex").write_text(paper, "utf-8")
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
-    subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120)
-    log = (tmp_path / "paper.log").read_text("latin-1")
-    assert "Output written" in log and "Missing character" not in log, log[-1500:]
+    plain = latex_of(pd.DataFrame({"learner": AWKWARD, "gap": -0.5}))
+    assert_fits(rf"Text. \input{{summary}} {plain}", tmp_path)
+
+
+def latex_of(frame):
+    return text_of(latex_table(laid_out(frame)))
+
+
+@needs_latex
+def test_any_table_fits_the_page_and_keeps_every_number_beside_its_name(tmp_path):
+    rng, letters = np.random.default_rng(0), [*map(chr, range(32, 127)), *"αΩÆ—…学"]
+    tables = []
+    for rows, names, numbers, length in [
+        (90, 1, 2, 9),
+        (4, 1, 25, 70),
+        (6, 7, 4, 40),
+        (2, 2, 1, 900),
+    ]:
+        texts = {
+            f"name {at}": ["".join(rng.choice(letters, length)) for _ in range(rows)]
+            for at in range(names)
+        }
+        values = 100_000 + np.arange(rows * numbers).reshape(rows, numbers)
+        frame = pd.DataFrame(values, columns=[f"the WWW measure {at}" for at in range(numbers)])
+        frame = pd.DataFrame(texts).assign(learner=[f"no{at}x" for at in range(rows)]).join(frame)
+        tables.append(latex_of(frame.assign(warning="W" * 200)))
+        for (row, _), value in np.ndenumerate(values):
+            [before, _] = tables[-1].split(str(value))
+            assert re.findall(r"no(\d+)x", before)[-1] == str(row)
+    tables += [latex_of(pd.DataFrame({"learner": [one * 150], "x": 1})) for one in letters[1:]]
+    assert_fits("".join(tables), tmp_path, points=12)  # which leaves the least room

@@ -152,7 +152,7 @@ def test_labels_and_failures_name_no_user(home):
     with pytest.raises(lab.RunError, match="KeyError: 'zq"):
         lab.replay(write_log(home / "log.csv"), seeds=1, **QUICK | {"learner": learners})
     assert not re.search(f"{SECRET}|private", mailed())
-    assert len(set(re.findall(r'class="learner">(mine.py:Mine,favourite=.*?)<', mailed()))) == 2
+    assert len(set(re.findall(r'data-names="[^"]*">(mine.py:Mine,favourite=.*?)<', mailed()))) == 2
     assert "the learner raised KeyError (mine.py, line 10)" in mailed()
     assert not re.search(r'[" (]/\w', Path("out/manifest.json").read_text())
 

@@ -136,6 +136,20 @@ def test_a_mailed_page_runs_again_beside_the_data_and_names_no_folder(
     assert again.summary["dcg_regret"].tolist() == first.summary["dcg_regret"].tolist()
 
 
+def test_the_command_of_an_estimate_gives_its_numbers_again(regretlab, monkeypatch):
+    monkeypatch.setattr("regretlab.experiments.offpolicy.charts.estimate_charts", lambda *_: [])
+    rows = [f"{at // 2},{'abba'[at % 4]},{at % 2 + 1},{int(at % 3 == 0)}" for at in range(24)]
+    Path("my log.csv").write_text("\n".join(["request,item,position,click", *rows]))
+    Path("b.csv").write_text("item,score\na,0\nb,1\n")
+    first = experiments.estimate(
+        "my log.csv", ["b.csv", "uniform"], examination=[1, 0.3], out="a", report=True
+    )
+    command = command_in(first.folder / "report.html")
+    assert regretlab(*command, "--no-report").status == 0
+    for table in ("estimates.csv", "decisions.csv"):
+        assert Path(command[-1], table).read_text() == Path("a", table).read_text()
+
+
 def test_a_challenges_page_opens_with_a_verdict_and_runs_again(regretlab, tmp_path):
     release = Path(__file__).parents[2] / "compatibility" / "b287c29"
     shutil.copy(release / "log.tsv", tmp_path)

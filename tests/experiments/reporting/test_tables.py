@@ -6,6 +6,7 @@ import pytest
 from regretlab.experiments.reporting.latex import latex_table
 from regretlab.experiments.reporting.table_formats import (
     as_csv,
+    laid_out,
     markdown_table,
     print_table,
 )
@@ -37,7 +38,7 @@ def test_markdown_is_escaped():
 
 
 def test_latex_is_escaped():
-    row = latex_table(table_of(r"a_b&5%\x{")).splitlines()[4]
+    row = latex_table(laid_out(table_of(r"a_b&5%\x{")))[4].text
     assert row == r"a\_b\&5\%\textbackslash{}x\{ & 0.250 $\pm$ 0.050 \\"
 
 
