@@ -247,10 +247,8 @@ def test_differences_from_a_hidden_learner_go_with_it(desktop, hiding):
 @needs_latex
 def test_downloaded_tables_fit_an_article_whatever_is_hidden(desktop, hiding, tmp_path):
     def tables():
-        return [
-            downloaded(desktop, one, "LaTeX").read_text()
-            for one in desktop.locator(".table:visible").all()
-        ]
+        summary, wide = desktop.locator(".downloads:has-text('LaTeX'):visible").all()
+        return [downloaded(desktop, one, "LaTeX").read_text() for one in (summary, wide)]
 
     whole = tables()
     hiding(FORMULA)
