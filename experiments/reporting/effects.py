@@ -56,8 +56,8 @@ def _alpha(study: Study) -> Iterator[str]:
         if change.is_clear and change.estimate.mean > 0:
             rising.append(
                 f"{who} has more utility regret at α = {_nominal(high):g} than at"
-                f" α = {_nominal(low):g}. The realised α, which is the share of the regret that"
-                f" the answers truly make good, is {realised}."
+                f" α = {_nominal(low):g}. What helps it is not the nominal α but the realised one,"
+                f" the share of the regret that the answers truly make good. That is {realised}."
             )
         elif not math.isnan((exponent := alpha_exponent(study, low)).mean):
             falling.append(

@@ -27,6 +27,8 @@ from regretlab.experiments.reporting.lines import (
     EDGES,
     INTERVAL,
     MARGINS,
+    NOTE,
+    NOTES,
     SPAN,
     VERSUS,
     dashes_of,
@@ -72,7 +74,9 @@ def _name_companions(lines: list[dict[str, Any]], keys: list[dict[str, Any]]) ->
 
 def _is_understood(axes: Axes) -> bool:
     others = [*axes.collections, *axes.patches, *axes.images, *axes.texts]
-    is_plain = all(one.get_gid() in (INTERVAL, SPAN) for one in others) and not axes.get_legend()
+    is_plain = (
+        all(one.get_gid() in (INTERVAL, NOTE, SPAN) for one in others) and not axes.get_legend()
+    )
     return is_plain or bool(_mesh(axes))
 
 
@@ -122,6 +126,8 @@ def _line(axes: Axes, line: Line2D) -> dict[str, Any]:
     if line in MARGINS:
         *below, margin = map(_numbers, np.atleast_2d(MARGINS[line]))
         found |= {"margin": margin, "hasBars": _has_bars(axes)} | dict(zip(["below"], below))
+    if line in NOTES:
+        found["note"] = NOTES[line]
     if line in EDGES:
         found["edges"] = _numbers(EDGES[line], 12)
     if VERSUS.get(line):
@@ -164,7 +170,7 @@ def _span(patch: Any) -> dict[str, Any]:
 def _cells(axes: Axes) -> list[dict[str, Any]]:
     mesh: Any = _mesh(axes)
     cells = []
-    for text in axes.texts:
+    for text in axes.texts if mesh else ():
         x, y = text.get_position()
         value = float(mesh.get_array()[int(y), int(x)])
         colours = {"colour": to_hex(mesh.to_rgba(value)), "ink": to_hex(text.get_color())}

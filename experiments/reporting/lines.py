@@ -13,12 +13,13 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.lines import Line2D
 
-from regretlab.experiments.reporting.canvas import INK, Key
+from regretlab.experiments.reporting.canvas import INK, SMALL, Key
 from regretlab.experiments.reporting.wording import condition_of
 from regretlab.experiments.statistics.curves import Band
 from regretlab.experiments.statistics.study import Entry, Study, grouped
 
 MOST_LINES, MOST_ROWS = 12, 6
+_NOTE_WIDTH, _NOTE_HEIGHT = 0.14, 0.06  # as shares of a panel
 # Okabe and Ito's colours without their yellow, then five of Paul Tol's. No palette keeps twelve
 # apart for every reader, so lines have markers too.
 _COLOURS = (
@@ -35,6 +36,9 @@ MARGINS: weakref.WeakKeyDictionary[Line2D, np.ndarray] = weakref.WeakKeyDictiona
 EDGES: weakref.WeakKeyDictionary[Line2D, np.ndarray] = weakref.WeakKeyDictionary()
 # For a dot that shows a difference: the learner that is subtracted.
 VERSUS: weakref.WeakKeyDictionary[Line2D, str] = weakref.WeakKeyDictionary()
+# The note at a line's right end: its x, its y and its text.
+NOTES: weakref.WeakKeyDictionary[Line2D, tuple[float, float, str]] = weakref.WeakKeyDictionary()
+NOTE = "note"  # the gid of that text
 INTERVAL = "interval"  # the matplotlib gid of the bands and bars that show intervals
 SPAN = "span"  # the gid of a shaded stretch of the x axis
 
@@ -175,6 +179,26 @@ def draw_curves(axes: Axes, bands: list[Band], lines: list[Line], log_x: bool = 
         [drawn] = axes.plot(band.x, band.mean, markevery=marked, **line.style)
         MARGINS[drawn] = band.margin
         _draw_band(axes, band, line.style["color"], opacity)
+
+
+def note_ends(axes: Axes, notes: dict[Line2D, str]) -> None:
+    """Write a note beside the right end of each line, moved up or down so that none overlap."""
+    if not notes:
+        return
+    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
+    to_share = axes.transScale + axes.transLimits
+    ends = np.array([to_share.transform(np.asarray(line.get_xydata())[-1]) for line in notes])
+    order, gap = np.argsort(ends[:, 1]), min(_NOTE_HEIGHT, 1 / len(notes))
+    # Less the room that the notes below it take, each height need only be in order.
+    room = gap * np.arange(len(notes))
+    lowered = ends[order, 1] - room
+    lowered = (np.maximum.accumulate(lowered) + np.minimum.accumulate(lowered[::-1])[::-1]) / 2
+    ends[order, 1] = lowered.clip(gap / 2, 1 - gap / 2 - room[-1]) + room
+    places = to_share.inverted().transform(np.add(ends, [0.025, 0])).tolist()
+    axes.set_xlim(right=to_share.inverted().transform([ends[:, 0].max() + _NOTE_WIDTH, 0])[0])
+    for (line, note), (x, y) in zip(notes.items(), places):
+        NOTES[line] = x, y, note
+        axes.text(x, y, note, color=line.get_color(), fontsize=SMALL - 1, va="center", gid=NOTE)
 
 
 def _draw_band(axes: Axes, band: Band, colour: Any, opacity: float) -> None:

@@ -1,5 +1,5 @@
 """Learning-curve figures, with steps on the x axis: mean, recent and cumulative regret, a log–log
-plot with the perceptron's regret bound, and held-out NDCG."""
+plot with slopes and regret bounds, and held-out NDCG."""
 
 import functools
 import math
@@ -10,13 +10,22 @@ from matplotlib.axes import Axes
 
 from regretlab.experiments.reporting.canvas import INK, Key, logarithmic
 from regretlab.experiments.reporting.charts import Chart, Panel, line_chart
-from regretlab.experiments.reporting.lines import EDGES, SPAN, THEORY, Line, arrange, draw_curves
+from regretlab.experiments.reporting.lines import (
+    EDGES,
+    SPAN,
+    THEORY,
+    Line,
+    arrange,
+    draw_curves,
+    note_ends,
+)
 from regretlab.experiments.reporting.wording import axis_title, capitalised, subject_of, title_of
 from regretlab.experiments.statistics.curves import Band, Curves, curves_of
 from regretlab.experiments.statistics.held_out import held_out_curve
 from regretlab.experiments.statistics.study import Study
 
-BOUND_KEY: Key = ("the perceptron's bound", THEORY | {"color": INK})
+BOUND_KEY: Key = ("the learner's bound", THEORY | {"color": INK})
+_REFERENCE = THEORY | {"color": "#999999", "linestyle": (0, (7, 2)), "linewidth": 0.8}
 _DRIFT = "#d9d2c0"
 _WIDE = 15  # values that stay further apart than this factor get a logarithmic axis
 _SETTLING = 0.02  # the first share of a run, which is ignored when scaling the y axis
@@ -56,9 +65,19 @@ def step_charts(study: Study) -> Iterator[Chart]:
     caption = f"Mean {subject} on logarithmic axes, where a power law is a straight line."
     if study.plug_in_measures:
         caption += " A measure that falls below zero keeps a linear axis."
+    span = "from step {:,} to {:,}".format(*study.fit_window) if study.fit_window else ""
+    caption += f" The numbers are slopes, fitted {span or 'to the last nine tenths of the run'}."
     if bound:
-        caption += " Dotted: the perceptron's bound, Σξ/(αT) + 2R‖w*‖/(α√T)."
-    yield chart(("log-log", "Rate of decay", caption), "mean", _paint_logs, bound)
+        caption += " Dotted: the learner's bound; the perceptron's is Σξ/(αT) + 2R‖w*‖/(α√T)."
+    # The reference line goes with utility regret, for which theory gives that slope.
+    with_slopes = [
+        name
+        for name in sorted(study.measures, key=lambda name: name != "utility_regret")
+        if not any(math.isnan(one.decay(name, study.fit_window).mean) for one in shown)
+    ]
+    paint = functools.partial(_paint_logs, study.fit_window, with_slopes[:1])
+    keys = [*bound, *[("slope −1/2", _REFERENCE)] * bool(with_slopes)]
+    yield chart(("log-log", "Rate of decay", caption), "mean", paint, keys)
     if all(run["test_curve"] for run in study.runs):
         caption = "NDCG@10 on queries that the learner never learns from; higher is better."
         panel = Panel("step", title_of("test_ndcg", study.titles), _paint_held_out)
@@ -115,7 +134,9 @@ def _is_positive(bands: list[Band]) -> bool:
     return bool((means > 0).any() and not (means < 0).any())
 
 
-def _paint_logs(measure: str, axes: Axes, lines: list[Line]) -> None:
+def _paint_logs(
+    window: tuple[int, ...], with_reference: list[str], measure: str, axes: Axes, lines: list[Line]
+) -> None:
     all_curves = [curves_of(line.entries[0]) for line in lines]
     whole, bands = [curves.running(measure) for curves in all_curves], []
     is_positive = _is_positive(whole)
@@ -127,9 +148,25 @@ def _paint_logs(measure: str, axes: Axes, lines: list[Line]) -> None:
         if measure == "utility_regret" and curves.is_bounded:
             axes.plot(band.x[kept], curves.bound().mean(axis=0)[kept], **line.style | THEORY)
     draw_curves(axes, bands, lines, log_x=True)
+    drawn, rates = (
+        axes.lines[-len(lines) :],
+        [one.decay(measure, window).mean for one in all_curves],
+    )
+    fitted = [at for at, rate in enumerate(rates) if is_positive and not math.isnan(rate)]
+    if fitted and measure in with_reference:
+        lowest = min(fitted, key=lambda at: whole[at].mean[-1])
+        _draw_reference(axes, all_curves[lowest], whole[lowest], window)
     logarithmic(axes.xaxis)
     if is_positive:
         logarithmic(axes.yaxis)
+    note_ends(axes, {drawn[at]: f"{-rates[at]:z.2f}".replace("-", "−") for at in fitted})
+
+
+def _draw_reference(axes: Axes, curves: Curves, band: Band, window: tuple[int, ...]) -> None:
+    """A line of slope −1/2 over the fitted steps, which starts a little under the curve."""
+    steps = np.array(curves.fitted_span(window))
+    start = 0.7 * np.interp(curves.step_of(steps[0]), band.x, band.mean)
+    axes.plot(curves.step_of(steps), start * np.sqrt(steps[0] / steps), **_REFERENCE)
 
 
 def _paint_held_out(axes: Axes, lines: list[Line]) -> None:

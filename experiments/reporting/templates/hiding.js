@@ -48,7 +48,7 @@ function without(panel, hidden) {
   let { x, y } = panel;
   const isChanged = lines.length < panel.lines.length;
   if (hidden.has(panel.learner) || (isChanged && !lines.some((line) => line.label))) return null;
-  const values = lines.flatMap((line) => extentOf(panel, line));
+  const values = lines.flatMap((line) => [...extentOf(panel, line), line.note?.[1] ?? null]);
   if (panel.isRows) {
     const rows = [...new Set(lines.map((line) => line.y[0]))];
     lines = lines.map((line) => ({ ...line, y: [-rows.indexOf(line.y[0])] }));
@@ -59,7 +59,7 @@ function without(panel, hidden) {
   if (isChanged) y = narrowed(y, values);
   const end = (some) => Math.max(...some.map((line) => line.x.at(-1) ?? -Infinity));
   if (!x.isNamed && end(lines) < end(panel.lines)) {
-    x = { ...narrowed(x, lines.flatMap((line) => line.x), 0.03), ticks: x.ticks };
+    x = { ...narrowed(x, lines.flatMap((line) => line.x), lines.some((line) => line.note) ? 0.2 : 0.03), ticks: x.ticks };
   }
   return { ...panel, lines, x: withTicksAtPoints(x, lines), y };
 }

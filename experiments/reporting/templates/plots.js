@@ -68,6 +68,10 @@ function drawLine(plot, panel, line, { isDark, paper }) {
   const line_color = visible(line.colour, isDark), line_width = 1.5 * line.width;
   const line_dash = line.dashes.map((length) => Math.round(2 * length));
   if (line.width) plot.line({ x, y, line_color, line_width, line_dash });
+  if (line.note) {
+    const [x, y, text] = line.note.map((one) => [one]);
+    plot.text({ x, y, text, text_color: line_color, text_baseline: "middle", text_font_size: "11px" });
+  }
   if (!MARKERS[line.marker]) return;
   const marked = (values) => line.marked?.map((at) => values[at]) ?? values;
   plot.scatter({

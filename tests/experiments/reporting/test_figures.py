@@ -40,6 +40,21 @@ def test_regret_against_alpha_stands_beside_the_bound_where_that_applies(grid):
     assert len(grid.plot("log-log", learner="b", alpha=1, noise=0).axes[0].lines) == 1
 
 
+def test_log_log_shows_each_slope_in_the_window_and_a_reference(tmp_path):
+    def steps(run):  # the sum grows as T^0.7 for a, and for b as T^0.2 until step 100
+        t = np.arange(1, 1001.0)
+        sums = t**0.7 if run["learner"] == "a" else np.minimum(t, 100) ** 0.2
+        return {"utility_regret": np.diff(sums, prepend=0)}
+
+    results = made_up(tmp_path, steps, seeds=1)
+    for window, slopes in (((), ["−0.30", "−1.00"]), ((10, 100), ["−0.30", "−0.80"])):
+        [axes] = results.plot("log-log", measure="utility_regret", fit_window=window).axes
+        assert [text.get_text() for text in axes.texts] == slopes
+        reference = axes.lines[-1].get_xydata()
+        assert tuple(reference[:, 0]) == (window or (100, 1000))
+        assert np.polyfit(*np.log(reference).T, 1)[0] == pytest.approx(-0.5)
+
+
 def test_the_floor_stands_beside_the_slack_term(grid):
     assert points(grid.plot("against-noise", alpha=1, learner="a").axes[0]) == [[1, 2], [0.5, 1.5]]
 
@@ -132,7 +147,7 @@ def test_a_figure_goes_into_the_users_own_axes_in_her_colours(grid):
     assert figure is own[0].figure and len(figure.axes) == 3 and not figure.legends
     assert (own[0].get_title(), own[0].get_ylabel()) == ("(a)", "mean utility regret")
     lines, labels = own[0].get_legend_handles_labels()
-    assert labels == ["a", "b", "the perceptron's bound"]
+    assert labels == ["a", "b", "the learner's bound"]
     assert [one.get_color() for one in lines[:2]] == ["#0072B2", "#ff0000"]
     grid.plot("differences", ax=own[1:], colors=["k", "g"])
     assert own[2].get_xlabel() == "extra DCG regret"
@@ -147,7 +162,7 @@ def test_her_legend_names_a_bound_or_a_drift_on_the_axes_that_show_it(grid, tmp_
         return [[text.get_text() for text in axes.legend().get_texts()] for axes in own]
 
     utility, dcg = legends(grid, "log-log", alpha=1, noise=0)
-    assert "the perceptron's bound" in utility and "the perceptron's bound" not in dcg
+    assert "the learner's bound" in utility and "the perceptron's bound" not in dcg
     drifting = made_up(tmp_path, steady, {"drift_seconds": [40, 60]}, drift=1, seeds=1)
     assert legends(drifting, "recent-regret") == [["a", "tastes drift"]] * 2
 
@@ -158,8 +173,8 @@ def test_the_page_is_told_whose_bound_and_whose_heat_map_it_draws(grid):
     ]
     bounds = {one["label"]: one["y"][-1] for one in panel["lines"] if "bound" in one["label"]}
     assert bounds == {
-        "a, α = 0.5: the perceptron's bound": 3,
-        "a, α = 1: the perceptron's bound": 1.5,
+        "a, α = 0.5: the learner's bound": 3,
+        "a, α = 1: the learner's bound": 1.5,
     }
     assert [one["learner"] for one in plot_data(grid.plot("heat-map"))["panels"]] == ["a", "b"]
 
