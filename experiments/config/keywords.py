@@ -67,7 +67,7 @@ def _choices_of(annotation: Any) -> list[str]:
 
 
 def _type_of(name: str, field: FieldInfo) -> Any:
-    if name in IN_MEMORY:
+    if name in (*IN_MEMORY, "validation"):
         return str | Path | object | None
     kind: Any = str | Path if name in (*FILES, "out") else field.annotation
     members = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from regretlab.environments.readers.in_memory import InMemory, is_in_memory
 from regretlab.simulator.protocols import Config
 
 
@@ -26,10 +27,15 @@ class Tuning(Config):
     pooled: bool = Field(
         False, description="Choose once, by the mean over the conditions, and not for each."
     )
-    validation: Path | None = Field(
+    validation: InMemory | Path | None = Field(
         None, description="Queries to choose on, or their fold's folder; with folds, each vali.txt."
     )
     share: float = Field(0.3, gt=0, lt=1, description="The first part of a log, to choose on.")
     tuning_seeds: int = Field(
         3, ge=1, le=10_000, description="How many seeds a simulation chooses on."
     )
+
+    @field_validator("validation", mode="before")
+    @classmethod
+    def _may_be_the_data_itself(cls, given: Any) -> Any:
+        return InMemory(given) if is_in_memory(given) else given

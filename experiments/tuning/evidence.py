@@ -5,11 +5,13 @@ The choice is made on validation queries, on separate seeds, or on the first par
 
 import contextlib
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from regretlab.environments.readers.files import file_digest, fold_file
+from regretlab.environments.readers.files import fold_file
+from regretlab.experiments.config.data_sources import digests_of
 from regretlab.experiments.config.grid import Part
 from regretlab.experiments.config.tuning import Tuning
 from regretlab.experiments.reporting.wording import counted
@@ -75,9 +77,13 @@ def _validating(part: Part, tuning: Tuning) -> dict[str, Any]:
         if tuning.by == "test_ndcg":
             raise InputError("test queries must not choose: give `validation` or `folds`")
         return {}
-    file = fold_file(tuning.validation, "vali")
-    if settings.test and file_digest(file) == file_digest(fold_file(settings.test, "test")):
-        raise InputError(f"{file.name} is also the test file; choose on other queries")
+    file, test = (
+        fold_file(one, kind) if isinstance(one, Path) else one
+        for one, kind in ((tuning.validation, "vali"), (settings.test, "test"))
+    )
+    if test and digests_of("validation", file) == digests_of("test", test):
+        name = file.name if isinstance(file, Path) else "`validation`"
+        raise InputError(f"{name} is also the test file; choose on other queries")
     return {"test": file} if is_held_out else {"data": [file]}
 
 

@@ -76,6 +76,17 @@ def test_the_same_data_is_recognised_and_a_change_is_noticed(tmp_path, capsys):
         Results(tmp_path).trained()
 
 
+def test_tuning_chooses_on_arrays_as_on_files(files):
+    train, test, _ = files
+    settings = QUIET | {"vary": {"batch": [1, 50]}, "tuning_seeds": 1}
+    on_files = regretlab.tune(data=train, validation=test, **settings)
+    in_memory = regretlab.tune(data=arrays(0), validation=arrays(1), test=arrays(2), **settings)
+    ours, theirs = (Results(one.folder / "tuning").runs for one in (in_memory, on_files))
+    assert len(ours) == 2 and ours["test_ndcg"].equals(theirs["test_ndcg"])
+    with pytest.raises(InputError, match="`validation` is also the test"):
+        regretlab.tune(data=arrays(0), validation=arrays(1), test=arrays(1), **settings)
+
+
 def spoiled(value):
     return np.where(np.arange(X.size).reshape(X.shape) == 9, value, X), Y, QID
 

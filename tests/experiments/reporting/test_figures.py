@@ -162,7 +162,7 @@ def test_her_legend_names_a_bound_or_a_drift_on_the_axes_that_show_it(grid, tmp_
         return [[text.get_text() for text in axes.legend().get_texts()] for axes in own]
 
     utility, dcg = legends(grid, "log-log", alpha=1, noise=0)
-    assert "the learner's bound" in utility and "the perceptron's bound" not in dcg
+    assert "the learner's bound" in utility and "the learner's bound" not in dcg
     drifting = made_up(tmp_path, steady, {"drift_seconds": [40, 60]}, drift=1, seeds=1)
     assert legends(drifting, "recent-regret") == [["a", "tastes drift"]] * 2
 
