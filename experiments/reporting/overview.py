@@ -6,6 +6,7 @@ from pathlib import PurePath
 import numpy as np
 import pandas as pd
 
+from regretlab.environments.readers.in_memory import ENDING
 from regretlab.experiments.config.settings import FILES, Settings
 from regretlab.experiments.reporting.wording import (
     capitalised,
@@ -30,6 +31,8 @@ def data_of(entry: Entry) -> str:
     settings = entry.settings
     if entry.folds:
         return f"the {counted(len(entry.folds), 'fold')} of {PurePath(settings['folds']).name}"
+    if settings["data"] and settings["data"][0].endswith(ENDING):
+        return f"queries {settings['data'][0]}"
     if settings["data"]:
         return "the queries of " + listed(PurePath(file).name for file in settings["data"])
     if entry.offers("fixed_requests") or entry.offers("click_model"):
