@@ -9,8 +9,6 @@ from rich.console import Console
 from regretlab.experiments.reporting.table_formats import print_table
 from regretlab.experiments.reporting.wording import condition_of, title_of
 
-_MOST_LINES = 12
-
 
 def print_unfinished(curves: pd.DataFrame, console: Console) -> None:
     if len(curves):
@@ -34,7 +32,7 @@ def draw_unfinished(curves: pd.DataFrame, measures: list[str], onto: Sequence[An
     if onto:
         panels = canvas.given_axes(onto, len(measures))
     else:
-        _, grid = canvas.panels(canvas.grid_shape(len(measures)), keys[:_MOST_LINES], titled=True)
+        _, grid = canvas.panels(canvas.grid_shape(len(measures)), keys, titled=True)
         panels = canvas.first_axes(grid, len(measures))
     for axes, measure in zip(panels, measures):
         for run, (_, style) in zip(runs, keys):
