@@ -252,13 +252,16 @@ class Simulation:
         steps = steps[: self._counts[loop.RECORDED] - before]
         steps["step"], steps["request"], steps["rank"] = rows[: len(steps), : loop.TIME].T
         steps["request"] -= self._episode.spec.first_request
+        self._check_finite(steps)
+        return steps
+
+    def _check_finite(self, steps: np.ndarray) -> None:
         for column in self._added:
             for faulty in np.flatnonzero(~np.isfinite(steps[column]))[:1]:
                 raise RunError(
                     f"failed at step {steps['step'][faulty]}: "
                     f"the measure {column} returned {steps[column][faulty]}, which is not finite"
                 )
-        return steps
 
     @functools.cached_property
     def _loop(self) -> Callable[[EventBatch], Callable[[np.ndarray], None]]:

@@ -85,7 +85,7 @@ class SteeredSimulation(Simulation):
         self._slots[PAGE_LENGTH] = -1
 
     def advance_one(self) -> list[float] | None:
-        """A quick `advance(1)` if `is_all_compiled`. Returns the loop's row, if it records one."""
+        """A quick `advance(1)`, which returns the loop's row if it records one."""
         slots, count, self._request = self._slots, self._count, None
         slots[HALT_AT], before = count[loop.SERVED] + 1, count[loop.RECORDED]
         try:
@@ -94,9 +94,12 @@ class SteeredSimulation(Simulation):
             with self._failing():
                 raise
         slots[PAGE_LENGTH] = -1
+        row = self._one_row.tolist()[0] if count[loop.RECORDED] > before else None
+        if row and self._added:
+            self._check_finite(self.as_steps(row))
         if slots[PLACE] < 0:  # the batch has ended
             list(self.advance(0))
-        return self._one_row.tolist()[0] if count[loop.RECORDED] > before else None
+        return row
 
     def as_steps(self, row: list[float]) -> np.ndarray:
         """What `advance_one` returned, in the form of a piece."""

@@ -25,6 +25,7 @@ from regretlab.simulator import loop
 from regretlab.simulator.adapters.attempt import current_attempt
 from regretlab.simulator.adapters.plain import PlainRequest
 from regretlab.simulator.errors import InputError, RunError
+from regretlab.simulator.jit.compiling import is_compiled
 from regretlab.simulator.protocols import Description, Feedback, Ints
 from regretlab.simulator.steering import SteeredSimulation, feedback_in
 from regretlab.simulator.trace import Trace
@@ -132,13 +133,18 @@ class SteppedRun:
         if simulation.is_over:
             raise InputError(f"the run is over, after {simulation.served:,} steps")
         simulation.set_page(page)
-        if self._is_quick:
-            self._is_sound = False
-            row, self._is_sound = simulation.advance_one(), True
-            has_row = row and row[loop.STEP] > self._warm_up
-            return ShownStep(self, row, simulation.answer) if has_row else None
-        rows = self._move(1, np.array(page, np.int64)).to_pylist()
-        return ShownStep(self, None, self._simulation.answer, rows[0]) if rows else None
+        if self._needs_table:
+            rows = self._move(1, np.array(page, np.int64)).to_pylist()
+            return ShownStep(self, None, self._simulation.answer, rows[0]) if rows else None
+        self._is_sound = False
+        if self._needs_scope:
+            with self._in_scope():
+                row = simulation.advance_one()
+        else:
+            row = simulation.advance_one()
+        self._is_sound = True
+        has_row = row and row[loop.STEP] > self._warm_up
+        return ShownStep(self, row, simulation.answer) if has_row else None
 
     def _begin(self) -> None:
         """Start the run, and repeat the moves so far."""
@@ -151,8 +157,12 @@ class SteppedRun:
             self._simulation = simulation
             self._columns = StepColumns(run, episode, trace, pa.large_string())
             simulation.load_code()
-        needs_scope = self._scope.plug_ins or run.configuration.playing.safe
-        self._is_quick = simulation.is_all_compiled and not (needs_scope or trace)
+        self._needs_scope = not simulation.is_all_compiled or bool(
+            self._scope.plug_ins or run.configuration.playing.safe
+        )
+        # A trace and a plain world give a step's columns only at once, and a compiled plug-in may
+        # have to be played again.
+        self._needs_table = bool(trace or self._attempt.compiled) or not is_compiled(episode.world)
         self._places = {name: at for at, name in enumerate(self._columns.measures, loop.TIME + 1)}
         self._places["time"] = loop.TIME
         self._advance(0)
@@ -189,17 +199,17 @@ class SteppedRun:
             raise RunError(f"{error}; {advice}, so start it without `compile`") from error
         return steps
 
-    def _advance(self, count: int, page: Ints | None = None) -> pa.Table:
-        attributes = vars(self._simulation.learner) if self._handed else {}
+    @contextlib.contextmanager
+    def _in_scope(self) -> Iterator[None]:
         while self._handed:  # they would hide later changes of the class
             name, value = self._handed.popitem()
-            if attributes.get(name) is value:
-                del attributes[name]
-        with contextlib.ExitStack() as held:
-            held.enter_context(safe_interrupts())
-            if not self._is_quick:
-                held.enter_context(self._scope.entered())
-                held.enter_context(one_thread())
+            if vars(self._simulation.learner).get(name) is value:
+                del vars(self._simulation.learner)[name]
+        with self._scope.entered(), one_thread():
+            yield
+
+    def _advance(self, count: int, page: Ints | None = None) -> pa.Table:
+        with safe_interrupts(), self._in_scope():
             if page is not None:
                 self._simulation.set_page(page)
             groups, waiting, size = [], [], 0

@@ -103,7 +103,7 @@ CASES = {
 
 @pytest.mark.parametrize("case", CASES)
 def test_any_mix_of_pieces_and_own_pages_gives_the_stored_steps(case):
-    settings = CASES[case] | {"steps": STEPS, "trace": case != "late"}
+    settings = CASES[case] | {"steps": STEPS, "trace": case not in ("late", "baskets")}
     whole = stored(settings).steps
     run, pieces = regretlab.start(3, **settings), []
     for size in itertools.cycle([1, 0, 4, 2, 17]):
@@ -114,7 +114,7 @@ def test_any_mix_of_pieces_and_own_pages_gives_the_stored_steps(case):
     found = pd.concat([one for one in pieces if len(one)], ignore_index=True)
     pd.testing.assert_frame_equal(found, whole, check_exact=True, check_dtype="log" not in settings)
 
-    traced = whole if case != "late" else stored(settings | {"trace": True}).steps
+    traced = whole if settings["trace"] else stored(settings | {"trace": True}).steps
     pages, run, rows = (
         dict(zip(traced["step"], traced["shown"])),
         regretlab.start(3, **settings),
