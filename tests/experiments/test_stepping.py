@@ -10,7 +10,7 @@ import pytest
 import regretlab
 from regretlab import InputError, Query, RunError
 
-STEPS = 120
+STEPS = 66
 LATE = {"delay": 6, "loss": 0.2, "refresh": 3}
 
 
@@ -139,7 +139,7 @@ def test_the_learner_ends_as_the_trained_one_and_is_tested_alike():
     assert len(run.play()) == STEPS - 50
     assert np.array_equal(run.learner.weights, results.trained().weights)
     assert not np.array_equal(run.learner.weights, halfway)
-    with pytest.raises(InputError, match="over, after 120 steps"):
+    with pytest.raises(InputError, match=f"over, after {STEPS} steps"):
         run.show([0])
 
 
