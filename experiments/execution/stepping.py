@@ -118,8 +118,7 @@ class SteppedRun:
         """
         if n is not None and (not isinstance(n, numbers.Integral) or n < 0):
             raise InputError(f"`play` takes a whole number of steps from 0, not {n!r}")
-        table = self._move(MAX_STEPS if n is None else min(int(n), MAX_STEPS), None)
-        return table.to_pandas(use_threads=False)
+        return _as_frame(self._move(MAX_STEPS if n is None else min(int(n), MAX_STEPS), None))
 
     def show(self, page: ArrayLike) -> "ShownStep | None":
         """Play the next request with this page: positions in `request.candidates`, the best first.
@@ -216,16 +215,19 @@ class SteppedRun:
             for steps in self._simulation.advance(count):
                 waiting.append(steps)
                 if (size := size + len(steps)) >= _GROUP:
-                    groups.append(self._as_stored(joined(waiting)))
+                    groups += self._in_groups(joined(waiting))
                     waiting, size = [steps[:0]], 0
-            groups.append(self._as_stored(joined(waiting)))
+            groups += self._in_groups(joined(waiting))
         return pa.Table.from_batches(groups)
 
-    def _as_stored(self, steps: np.ndarray) -> pa.RecordBatch:
+    def _in_groups(self, steps: np.ndarray) -> Iterator[pa.RecordBatch]:
+        """The steps with their stored columns, in one group or more."""
         if self._run.configuration.compiles:
             self._checksum = zlib.crc32(steps["dcg_regret"].tobytes(), self._checksum)
         steps = self._columns.after_warm_up(steps)
-        return self._columns.with_constants(self._columns.of(steps, steps[:0]))
+        for at in range(0, max(1, len(steps)), _GROUP):
+            columns = self._columns.of(steps[at : at + _GROUP], steps[at + _GROUP :])
+            yield self._columns.with_constants(columns)
 
 
 class ShownStep(Mapping[str, Any]):
@@ -251,7 +253,7 @@ class ShownStep(Mapping[str, Any]):
         if self._row and column == "step":
             return int(self._row[loop.STEP])
         if self._row and self._cells is None:
-            [self._cells] = run._as_stored(run._simulation.as_steps(self._row)).to_pylist()
+            [self._cells] = next(run._in_groups(run._simulation.as_steps(self._row))).to_pylist()
         return math.nan if self._cells[column] is None else self._cells[column]
 
     def __iter__(self) -> Iterator[str]:
@@ -262,6 +264,16 @@ class ShownStep(Mapping[str, Any]):
 
     def __repr__(self) -> str:
         return repr(dict(self))
+
+
+def _as_frame(table: pa.Table) -> "pd.DataFrame":
+    """Filling fresh memory takes most of the time, so empty columns share theirs until written."""
+    numeric = (one.name for one in table.schema if pa.types.is_primitive(one.type))
+    empty = [name for name in numeric if table[name].null_count == len(table) > _GROUP]
+    frame = table.drop_columns(empty[1:]).to_pandas(use_threads=False)
+    for name in empty[1:]:
+        frame.insert(table.column_names.index(name), name, frame[empty[0]])
+    return frame
 
 
 def _unsound() -> RunError:
