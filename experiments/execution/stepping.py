@@ -211,7 +211,7 @@ class SteppedRun:
         with safe_interrupts(), self._in_scope():
             if page is not None:
                 self._simulation.set_page(page)
-            groups, waiting, size = [], [], 0
+            groups, waiting, size = list[pa.RecordBatch](), [], 0
             for steps in self._simulation.advance(count):
                 waiting.append(steps)
                 if (size := size + len(steps)) >= _GROUP:
