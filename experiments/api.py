@@ -103,7 +103,7 @@ def run(experiment: str | Path, **settings: Any) -> Results:
     Examples
     --------
     >>> import regretlab
-    >>> len(regretlab.run("alpha-sweep", alpha=[0.5, 1], steps=100, seeds=2).runs)
+    >>> len(regretlab.run("alpha-sweep", user="alpha", alpha=[0.5, 1], steps=100, seeds=2).runs)
     4
     """
     return launch(read_definition(experiment).overridden, settings, _run_in_its_mode)

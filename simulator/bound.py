@@ -61,9 +61,9 @@ class RadiusMeter:
     """Finds R during a run, in a world that cannot know it ahead. It acts as a measure."""
 
     def start(self, world: EnvironmentSpec, rng: np.random.Generator) -> "RadiusState":
-        weights, buffers = world.true_weights.copy(), np.empty((2, world.max_candidates))
+        weights, (norms, scores) = world.true_weights.copy(), np.empty((2, world.max_candidates))
         best, unit = np.empty(world.k, np.int64), np.zeros(world.n_features)
-        return RadiusState(np.zeros(1), weights, unit, *buffers, best)
+        return RadiusState(np.zeros(1), weights, unit, norms, scores, best)
 
 
 @compiled

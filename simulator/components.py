@@ -15,6 +15,7 @@ from regretlab.simulator.adapters.plain import (
 )
 from regretlab.simulator.jit.caching import is_built_in
 from regretlab.simulator.jit.compiling import is_compiled
+from regretlab.simulator.jit.linking import linked
 from regretlab.simulator.jit.modes import is_compiling
 from regretlab.simulator.jit.pinning import pin
 from regretlab.simulator.loop import Components
@@ -47,7 +48,7 @@ def needs_ranking(state: Any, config: Any) -> bool:
 
 
 def wrap_learner(learner: Any, world: Description) -> Any:
-    return pin(learner) if is_compiled(learner) else PlainLearner(learner, world.names)
+    return linked(learner) if is_compiled(learner) else PlainLearner(learner, world.names)
 
 
 def wrap_components(components: Components, measured: Any, k: int) -> tuple[Components, bool]:
@@ -67,5 +68,5 @@ def wrap_components(components: Components, measured: Any, k: int) -> tuple[Comp
         stays_compiled = can_compile and (is_built_in(type(measure)) or is_compiled(measured))
         return measure if stays_compiled else InterpretedMeasure(measure, measured)
 
-    user = pin(user) if is_compiled(user) else PlainUser(user, k)
+    user = linked(user) if is_compiled(user) else PlainUser(user, k)
     return Components(world, user, learner, tuple(map(fit_measure, measures))), can_compile

@@ -3,6 +3,7 @@
 A memo is what a learner's `present` returns beside its page, and gets back with the feedback.
 """
 
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -18,12 +19,23 @@ from regretlab.simulator.adapters.plain import (
 )
 from regretlab.simulator.features import rule_out
 from regretlab.simulator.jit.compiling import is_compiled
+from regretlab.simulator.jit.linking import linked
 from regretlab.simulator.protocols import Description, Feedback, Floats, Ints
 from regretlab.simulator.ranking import Ranking
 from regretlab.simulator.state import State
 from regretlab.simulator.truth import Truth
 
 _NO_PAGE = np.empty(0, np.int64)
+# By part: its state, and that state as it is called. They are kept apart from what is pickled.
+_LINKED = weakref.WeakKeyDictionary[Any, tuple[Any, Any]]()
+
+
+def _callable(part: "LearnerPart | UserPart") -> Any:
+    if not is_compiled(part.state):
+        return part.state
+    if part not in _LINKED or _LINKED[part][0] is not part.state:
+        _LINKED[part] = part.state, linked(part.state)
+    return _LINKED[part][1]
 
 
 class LearnerPart:
@@ -50,7 +62,7 @@ class LearnerPart:
         return self.state.set_state
 
     def score(self, request: PlainRequest) -> Floats:
-        scores = self.state.score(self._own(request))
+        scores = _callable(self).score(self._own(request))
         names = self._world.names
         scores = (
             scores.copy() if is_compiled(self.state) else checked_scores(scores, request, names)
@@ -87,13 +99,13 @@ class LearnerPart:
                     f"{self._label} explores, and learns only from a page of its own: "
                     "call its `present` in yours, and return that page"
                 )
-        self.state.learn(self._own(request), Feedback(shown, improved, clicked, memo))
+        _callable(self).learn(self._own(request), Feedback(shown, improved, clicked, memo))
 
     def _present(self, request: PlainRequest, scores: Floats, is_asked: bool) -> tuple[Ints, Any]:
         request._deferred.pop(self, None)
         allowed = request.allowed
         scores[~allowed] = -np.inf
-        page, memo = self.state.present(self._own(request), scores)
+        page, memo = _callable(self).present(self._own(request), scores)
         page, memo = np.array(page, np.int64), memo.copy() if is_compiled(self.state) else memo
         page = page[allowed[page]]
         # A memo about a page that nobody asked for holds only if that page is shown by chance.
@@ -129,4 +141,4 @@ class UserPart:
         [wanted] = positions([truth.wanted], "`wanted`", size) if truth.wanted != -1 else [-1]
         own = Truth(utilities, labels, gains, float(truth[3]), float(truth[4]), wanted)
         placed = Ranking(scores, 0, order, order[:0], np.array([len(order), 0]), size - len(order))
-        return plain_feedback(self.state.answer(request._request, placed, own))
+        return plain_feedback(_callable(self).answer(request._request, placed, own))

@@ -14,6 +14,7 @@ from regretlab.experiments.plugins.failures import explain
 from regretlab.simulator.adapters.plain import PlainLearner
 from regretlab.simulator.features import feature_matrix
 from regretlab.simulator.jit.compiling import is_compiled
+from regretlab.simulator.jit.linking import linked
 from regretlab.simulator.protocols import Feedback, Floats, Ints, Request
 
 RUNS, SHAPE, FINITE, PAGE, INPUTS = (
@@ -106,7 +107,7 @@ class Watched:
                 raise Fault(RUNS, f"{type(learner).__name__} has no `{method}` method")
         self._explores = hasattr(learner, "present")
         self._learner: Any = (
-            _Guard(learner, None)
+            _Guard(linked(learner), None)
             if is_compiled(learner)
             else PlainLearner(_Guard(learner, seconds), names)
         )

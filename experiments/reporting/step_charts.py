@@ -4,6 +4,7 @@ plot with slopes and regret bounds, and held-out NDCG."""
 import functools
 import math
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -25,7 +26,11 @@ from regretlab.experiments.statistics.held_out import held_out_curve
 from regretlab.experiments.statistics.study import Study
 
 BOUND_KEY: Key = ("the learner's bound", THEORY | {"color": INK})
-_REFERENCE = THEORY | {"color": "#999999", "linestyle": (0, (7, 2)), "linewidth": 0.8}
+_REFERENCE: dict[str, Any] = THEORY | {
+    "color": "#999999",
+    "linestyle": (0, (7, 2)),
+    "linewidth": 0.8,
+}
 _DRIFT = "#d9d2c0"
 _WIDE = 15  # values that stay further apart than this factor get a logarithmic axis
 _SETTLING = 0.02  # the first share of a run, which is ignored when scaling the y axis

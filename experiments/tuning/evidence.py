@@ -71,7 +71,7 @@ def _validating(part: Part, tuning: Tuning) -> dict[str, Any]:
         return {"test_on": "validation"}
     if settings.folds:
         with contextlib.suppress(InputError):
-            fold_file(settings.data[0].parent, "vali")
+            fold_file(Path(str(settings.data[0])).parent, "vali")
             return {"train_on": "validation"}
     if settings.folds or not (tuning.validation and settings.data):
         if tuning.by == "test_ndcg":

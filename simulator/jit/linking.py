@@ -1,15 +1,21 @@
 """Calls a compiled method by its address, so that it and its caller are each compiled only once."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
+from numba._dispatcher import compute_fingerprint
 from numba.core import cgutils, types
 from numba.core.typing.templates import AbstractTemplate, signature
 from numba.extending import lower_builtin, models, register_model
 
-from regretlab.simulator.jit.pinning import WORD, InTable, PinnedType, word_at
+from regretlab.simulator.jit.compiling import Kernel
+from regretlab.simulator.jit.modes import is_safe
+from regretlab.simulator.jit.pinning import WORD, InTable, PinnedType, pin, word_at
+from regretlab.simulator.jit.read_only import with_access
 from regretlab.simulator.jit.side_by_side import postpone
+
+_LOOP_METHODS = ("score", "present", "learn", "answer")
 
 
 class Link:
@@ -29,12 +35,53 @@ class Link:
         """
         kinds, self._owner = tuple(map(type_of, arguments)), owner
         self.words, self.result = (0, 0), type_of(otherwise)
-        method = getattr(type(owner), name, None)
+        method = getattr(getattr(owner, "_unpinned", None), name, None)
         if method and (at_once or not postpone(method, (owner._numba_type, *kinds))):
             compiled = method.compiled((owner._numba_type, *kinds), for_python=False)
             address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
             self.words, self.result = (address, owner._address), compiled.signature.return_type
         self._numba_type_ = _LinkType(kinds, self.result)
+
+
+def linked(component: Any) -> Any:
+    """Pin a built-in learner or user, and have Python call its methods by address too.
+
+    They then run the machine code that the step loop runs, and are not compiled a second time.
+    """
+    pinned = pin(component)
+    if pinned is not component:
+        pinned.__class__, pinned._entries = _linked_class(pinned.__class__), {}
+    return pinned
+
+
+@functools.cache
+def _linked_class(cls: Any) -> type:
+    names = (name for name in _LOOP_METHODS if hasattr(cls, name))
+    methods = {name: functools.partialmethod(_call_by_address, name) for name in names}
+    return type(cls.__name__, (cls,), {"__module__": cls.__module__, **methods})
+
+
+def _call_by_address(owner: Any, name: str, *arguments: Any) -> Any:
+    key = name, is_safe(), compute_fingerprint(arguments)
+    if key not in owner._entries:
+        kinds = [with_access(type_of(one), True) for one in arguments]  # as the loop has them
+        link = Link(owner, name, *kinds, at_once=True)
+        link._owner = None  # which holds the link, and should be freed without a collection
+        holder = pin(_Holder(link))
+        entry = _CALL.dispatcher.compile((holder._numba_type, types.Tuple(kinds)))
+        owner._entries[key] = functools.partial(entry, holder)
+    return owner._entries[key](arguments)
+
+
+class _Holder(NamedTuple):
+    method: Link
+
+
+def _call(holder: Any, arguments: Any) -> Any:
+    return holder.method(*arguments)
+
+
+_CALL = Kernel(_call)
 
 
 def type_of(thing: Any) -> types.Type:

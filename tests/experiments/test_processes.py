@@ -4,6 +4,7 @@ import _thread
 import contextlib
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -387,7 +388,7 @@ def test_a_sweep_cut_off_midway_leaves_no_worker_and_resumes(ending):
         else:
             os.killpg(sweep.pid, signal.SIGINT)
         wait_for(lambda: have_ended(children))
-        messages = [line for line in sweep.communicate()[1].splitlines() if " runs " not in line]
+        messages = re.findall("(?m)^(?!.* runs |.* so far: ).+", sweep.communicate()[1])
     if ending == "Ctrl-C":
         assert sweep.returncode == 130
         assert messages == ["regretlab: interrupted; the same command does what is left"]

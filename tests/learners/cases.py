@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from regretlab.simulator.jit.linking import linked
 from regretlab.simulator.protocols import Description, Feedback, Request
 
 N_FEATURES = 4
@@ -13,7 +14,7 @@ def started(config, k=3, feedback="clicks", n_features=N_FEATURES, seed=0):
         k=k, n_features=n_features, n_users=1, n_items=500, max_candidates=500, feedback=feedback
     )
     state = config.start(world, np.random.default_rng(seed))
-    return config if state is None else state
+    return linked(config if state is None else state)
 
 
 def request_of(features, request_id=0):

@@ -9,7 +9,7 @@ import pytest
 
 from regretlab.learners import LEARNERS
 from regretlab.learners.saved.resuming import resumed_built_in
-from regretlab.simulator.jit.pinning import pin
+from regretlab.simulator.jit.linking import linked
 from regretlab.simulator.protocols import Description, Request
 from regretlab.simulator.state import ABSENT, Moves, flattened
 from tests.learners.cases import clicks_on
@@ -145,7 +145,7 @@ RIVALS = {
 @pytest.mark.parametrize("name", RIVALS)
 def test_scores_are_the_rules_points_with_ties_by_popularity(name):
     (naive, parameters), steps = RIVALS[name], steps_of(300)
-    learner = pin(start(name, **parameters))
+    learner = linked(start(name, **parameters))
     for number, step in enumerate(steps):
         points, scores = (
             points_of(naive(steps[:number], step, **parameters)),
@@ -169,7 +169,7 @@ def test_scores_are_the_rules_points_with_ties_by_popularity(name):
 )
 def test_the_options_of_session_knn(options):
     parameters, steps = KNN | {"history": 13, "pause": 20} | options, steps_of(200)
-    learner = pin(start("session-knn", **parameters))
+    learner = linked(start("session-knn", **parameters))
     for number, step in enumerate(steps):
         points = np.array(points_of(session_knn(steps[:number], step, **parameters)), float)
         assert scores_of(learner, step) == pytest.approx(points, rel=1e-4, abs=1e-8)
@@ -177,14 +177,14 @@ def test_the_options_of_session_knn(options):
 
 
 def test_rules_that_find_no_room_push_out_the_light_ones():
-    learner = pin(start("sequential-rules", rules=3))
+    learner = linked(start("sequential-rules", rules=3))
     for item in (1, 1, 1, 2, 3, 3, 4):
         teach(learner, Step(0, 0.0, [0], item))
     assert scores_of(learner, Step(0, 0.0, [0], 0))[:5].round(6).tolist() == [0, 3, 0, 0, 1]
 
 
 def test_a_session_is_forgotten_with_its_first_item():
-    learner = pin(start("session-knn", memory=5))
+    learner = linked(start("session-knn", memory=5))
     for user in range(3):
         teach(learner, Step(user, 0.0, [0], user + 1))
     assert scores_of(learner, Step(4, 0.0, [0], 0))[:4].round(6).tolist() == [2, 0, 1, 1]
@@ -193,13 +193,13 @@ def test_a_session_is_forgotten_with_its_first_item():
 @pytest.mark.parametrize("name", RIVALS)
 def test_what_was_learned_moves_to_other_ids(name):
     original, steps = start(name, **RIVALS[name][1]), steps_of(200)
-    pinned = pin(original)
+    pinned = linked(original)
     for step in steps:
         teach(pinned, step)
     ids = np.append(np.random.default_rng(0).permutation(ITEMS - 1), ABSENT)
     fresh = start(name, **RIVALS[name][1])
     moves = Moves(ids, np.arange(USERS), np.arange(USERS))
-    moved = pin(resumed_built_in(fresh, WORLD, flattened(original.get_state()), moves))
+    moved = linked(resumed_built_in(fresh, WORLD, flattened(original.get_state()), moves))
     later = Step(0, 1e6, [3], 0)
     after = scores_of(moved, later._replace(history=[ids[3]]))
     assert after[ids[:-1]] == pytest.approx(scores_of(pinned, later)[:-1], abs=1e-13)

@@ -1,3 +1,4 @@
+import contextlib
 import doctest
 import pickle
 from pathlib import Path
@@ -90,7 +91,8 @@ def test_training_in_small_batches_gives_the_same_model_and_counts_up_to_one(fol
     shares = []
     monkeypatch.setattr(fitting, "_PRODUCTS_AT_ONCE", 10_000)
     monkeypatch.setattr(
-        "regretlab.experiments.execution.progress.count", lambda *told: shares.append(told[-1])
+        "regretlab.experiments.execution.progress.counting",
+        lambda *given: contextlib.nullcontext(shares.append),
     )
     train(folder / "short.tsv", learner=QUICK).save(folder / "in batches.npz")
     assert (folder / "in batches.npz").read_bytes() == (folder / "at once.npz").read_bytes()

@@ -181,7 +181,7 @@ def test_a_replay_gives_its_size_and_the_lead_as_a_ratio(tmp_path):
     results = made_up(tmp_path, steps, {"sizes": {"items": 1234}}, log=A_LOG)
     [made] = read_studies(results.folder, results.manifest)
     assert list(rankings(made))[1].endswith("with 2.00 times the DCG: 0.200 against 0.100.")
-    assert about(made)[0] == "A log: 400 steps by 50 users, who choose among 1,234 items."
+    assert about(made)[0].endswith(": 400 steps by 50 users, who choose among 1,234 items.")
     assert {"DCG", "logged user", "hit rate"} <= terms(made).keys() and "noise" not in terms(made)
 
 

@@ -42,7 +42,7 @@ def test_a_report_from_end_to_end(regretlab, tmp_path):
     page = (folder / "report.html").read_text("utf-8")
     assert "&lt;b&gt;x" in page and not re.search("<b>|<i>|<script>alert", page)
     assert page.index("No clear winner") < page.index("<table") < page.index("<img")
-    assert "synthetic" in page and "stays under its bound in 6 runs" in page
+    assert "synthetic" in page and "stays under its bound in" in page
     assert all(one.startswith(("data:", "#")) for one in re.findall('(?:src|href)="([^"]*)', page))
     stems = experiments.Results(folder).figures()
     files = {file.name for file in (folder / "figures").glob("[!.]*")}

@@ -14,6 +14,7 @@ from regretlab.environments.names.search_log import SearchLog
 from regretlab.environments.names.world import skip_to
 from regretlab.environments.readers.logs import read_log
 from regretlab.learners import LEARNERS
+from regretlab.simulator.jit.linking import linked
 from regretlab.simulator.state import flattened, resized
 from tests.learners import cases
 
@@ -47,7 +48,7 @@ LOG = log_of(NAMES, [f"u{n}" for n in range(12)])
 
 def lessons(learner, seed):
     """The scores that it gives while it learns."""
-    rng, scores = np.random.default_rng(seed), []
+    rng, scores, learner = np.random.default_rng(seed), [], linked(learner)
     for request in cases.requests(rng, 40):
         scores += (own := learner.score(request)).tolist()
         page, memo = (), cases.NO_MEMO
@@ -176,7 +177,7 @@ def at_the_end(results, log, user, history):
     is_step[-1] = True
     whole = SearchLog.of(dataclasses.replace(longer, is_step=is_step), None, False, False).replay
     request = skip_to(whole.open(no_utility(), 10), whole.steps, len(log))
-    return pd.Series(results.trained().score(request), longer.names), request
+    return pd.Series(linked(results.trained()).score(request).copy(), longer.names), request
 
 
 @pytest.mark.parametrize("learner", ["hybrid,memory=250", "bpr-fm"])

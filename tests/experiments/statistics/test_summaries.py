@@ -13,10 +13,11 @@ def test_the_summary_by_hand(tmp_path):
     assert " ".join(summary) == (
         "learner alpha noise delay seeds steps utility_regret utility_regret_low"
         " utility_regret_high dcg_regret dcg_regret_low dcg_regret_high seconds"
+        " realised_alpha realised_alpha_low realised_alpha_high"
     )
     assert len(summary) == 8
     assert summary.iloc[0].tolist() == pytest.approx(
-        ["a", 0.2, 0, 0, 3, 2, 2, -0.4841, 4.4841, 0.2, 0.2, 0.2, 2], abs=1e-4
+        ["a", 0.2, 0, 0, 3, 2, 2, -0.4841, 4.4841, 0.2, 0.2, 0.2, 2, 0, 0, 0], abs=1e-4
     )
 
 
