@@ -7,6 +7,7 @@ from regretlab.experiments.config.grid import Configuration
 from regretlab.experiments.storage.recording import Recorder
 from regretlab.simulator.bound import Bound, LinearRun, RadiusMeter
 from regretlab.simulator.episode import Episode
+from regretlab.simulator.errors import RunError
 from regretlab.simulator.simulation import Simulation
 
 _RADIUS = "feature radius"  # the name of its measure, which no result column can have
@@ -36,7 +37,15 @@ def bound_facts(
     if _can_be_bounded(configuration, episode):
         radius = episode.radius() if episode.radius else simulation.measures[_RADIUS].radius[0]
         run = LinearRun(simulation.learner, recorder.recorded, episode.spec.true_weights, radius)
-        if radius < math.inf and (stated := configuration.learner.make().regret_bound(run)):
-            bound = Bound(*map(float, stated))
+        if radius < math.inf and (bound := _stated(configuration, run)):
             values = *bound, float(bound.on_mean_regret(recorder.slack, recorder.alpha, run.steps))
     return dict(zip(("bound_scale", "bound_offset", "bound"), values))
+
+
+def _stated(configuration: Configuration, run: LinearRun) -> Bound | None:
+    owner = run.learner if hasattr(run.learner, "regret_bound") else configuration.learner.make()
+    if (bound := owner.regret_bound(run)) is None:
+        return None
+    if not (isinstance(bound, Bound) and all(0 <= one < math.inf for one in bound)):
+        raise RunError(f"`regret_bound` must return None or a finite `Bound`, not {bound!r}")
+    return Bound(*map(float, bound))

@@ -23,6 +23,7 @@ from regretlab.experiments.statistics.samples import alpha_exponent, realised_al
 from regretlab.experiments.statistics.study import Entry, Study, grouped
 
 _NOTABLY_FASTER = 3
+_BY_FEELING = " With noise, the nominal α holds only for what the user feels."
 
 
 def effects(study: Study) -> Iterator[str]:
@@ -56,8 +57,8 @@ def _alpha(study: Study) -> Iterator[str]:
         if change.is_clear and change.estimate.mean > 0:
             rising.append(
                 f"{who} has more utility regret at α = {_nominal(high):g} than at"
-                f" α = {_nominal(low):g}. What helps it is not the nominal α but the realised one,"
-                f" the share of the regret that the answers truly make good. That is {realised}."
+                f" α = {_nominal(low):g}.{_BY_FEELING if low.settings['noise'] else ''} The share of"
+                f" the regret that the answers truly make good, the realised α, is {realised}."
             )
         elif not math.isnan((exponent := alpha_exponent(study, low)).mean):
             falling.append(

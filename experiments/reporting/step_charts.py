@@ -48,10 +48,14 @@ def step_charts(study: Study) -> Iterator[Chart]:
         bands += " Each line ends with its shortest run."
 
     def chart(
-        words: tuple[str, str, str], prefix: str, paint: Callable[..., None], keys: list[Key]
+        words: tuple[str, str, str],
+        prefix: str,
+        paint: Callable[..., None],
+        keys: list[Key],
+        x: str = "step",
     ) -> Chart:
         block = [
-            Panel("step", axis_title(study, prefix, name), functools.partial(paint, name))
+            Panel(x, axis_title(study, prefix, name), functools.partial(paint, name))
             for name in study.measures
         ]
         return line_chart((*words[:2], words[2] + bands), arrangement, block, keys)
@@ -70,8 +74,7 @@ def step_charts(study: Study) -> Iterator[Chart]:
     caption = f"Mean {subject} on logarithmic axes, where a power law is a straight line."
     if study.plug_in_measures:
         caption += " A measure that falls below zero keeps a linear axis."
-    span = "from step {:,} to {:,}".format(*study.fit_window) if study.fit_window else ""
-    caption += f" The numbers are slopes, fitted {span or 'to the last nine tenths of the run'}."
+    caption += _on_slopes(study.fit_window, max(shown, key=lambda one: one.marks[-1]))
     if bound:
         caption += " Dotted: the learner's bound; the perceptron's is Σξ/(αT) + 2R‖w*‖/(α√T)."
     # The reference line goes with utility regret, for which theory gives that slope.
@@ -82,11 +85,20 @@ def step_charts(study: Study) -> Iterator[Chart]:
     ]
     paint = functools.partial(_paint_logs, study.fit_window, with_slopes[:1])
     keys = [*bound, *[("slope −1/2", _REFERENCE)] * bool(with_slopes)]
-    yield chart(("log-log", "Rate of decay", caption), "mean", paint, keys)
+    x = "step after the warm-up" if any(study.values("warm_up")) else "step"
+    yield chart(("log-log", "Rate of decay", caption), "mean", paint, keys, x)
     if all(run["test_curve"] for run in study.runs):
         caption = "NDCG@10 on queries that the learner never learns from; higher is better."
         panel = Panel("step", title_of("test_ndcg", study.titles), _paint_held_out)
         yield line_chart(("held-out", "Held-out NDCG", caption + bands), arrangement, [panel])
+
+
+def _on_slopes(window: tuple[int, ...], curves: Curves) -> str:
+    first, last = curves.fitted_span(window)
+    if first >= last:
+        return f" No slope is fitted, since the runs end before step {first:,}."
+    span = f"from step {first:,} to {last:,}" if window else "to the last nine tenths of the run"
+    return f" The numbers are slopes, fitted {span}."
 
 
 def _paint(axes: Axes, lines: list[Line], band_of: Callable[[Curves], Band]) -> list[Band]:
@@ -143,7 +155,9 @@ def _paint_logs(
     window: tuple[int, ...], with_reference: list[str], measure: str, axes: Axes, lines: list[Line]
 ) -> None:
     all_curves = [curves_of(line.entries[0]) for line in lines]
-    whole, bands = [curves.running(measure) for curves in all_curves], []
+    # A power law in the steps that the mean covers is straight only on an axis that counts those.
+    whole = [one.running(measure)._replace(x=one.steps - one.step_of(0)) for one in all_curves]
+    bands = []
     is_positive = _is_positive(whole)
     for line, curves, band in zip(lines, all_curves, whole):
         # The first steps are mostly chance, and zero has no logarithm.
@@ -170,8 +184,8 @@ def _paint_logs(
 def _draw_reference(axes: Axes, curves: Curves, band: Band, window: tuple[int, ...]) -> None:
     """A line of slope −1/2 over the fitted steps, which starts a little under the curve."""
     steps = np.array(curves.fitted_span(window))
-    start = 0.7 * np.interp(curves.step_of(steps[0]), band.x, band.mean)
-    axes.plot(curves.step_of(steps), start * np.sqrt(steps[0] / steps), **_REFERENCE)
+    x = curves.step_of(steps) - curves.step_of(0)
+    axes.plot(x, 0.7 * np.interp(x[0], band.x, band.mean) * np.sqrt(x[0] / x), **_REFERENCE)
 
 
 def _paint_held_out(axes: Axes, lines: list[Line]) -> None:

@@ -3,7 +3,7 @@ than a few hundred step counts ("marks"). Also a learner's regret bound along th
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -62,7 +62,7 @@ class Curves:
     def steps(self) -> Ints:
         return self.step_of(self.marks)
 
-    def step_of(self, recorded: np.ndarray) -> np.ndarray:
+    def step_of(self, recorded: Any) -> np.ndarray:
         """Convert counts of recorded steps to step numbers. With `sample`, these are expected."""
         share = self.facts[0].get("sample", 1)
         return (recorded if share == 1 else recorded / share) + self.facts[0]["warm_up"]
@@ -96,7 +96,7 @@ class Curves:
     def decay(self, measure: str, window: tuple[int, ...] = ()) -> Estimate:
         """The r in mean ∝ T^−r, fitted on log–log axes within a window of recorded steps."""
         first, last = self.fitted_span(window)
-        if last < _SHORTEST_FIT or first >= last:
+        if self.marks[-1] < _SHORTEST_FIT or first >= last:
             return Estimate(math.nan)
         at = np.geomspace(first, last, 20).round()
         return falling_exponent(at, self._sums_at(measure, at) / at)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from regretlab.environments.readers.in_memory import is_in_memory
 from regretlab.experiments.config.definition import Definition
 from regretlab.experiments.config.grid import Part, expand, with_learners
 from regretlab.experiments.config.measures import built_in_run_measures
@@ -132,6 +133,7 @@ def _by_data_set(name: str, given: dict[str, Any]) -> Iterator[tuple[str, dict[s
         key: list(value)
         for key, value in given.items()
         if key in FILES and key not in UNSWEPT and isinstance(value, list) and len(value) > 1
+        if not is_in_memory(value)
     }
     picks = combinations(swept)
     files = [[str(file) for one in picked.values() for file in files_in(one)] for picked in picks]

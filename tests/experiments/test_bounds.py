@@ -80,7 +80,7 @@ def test_searchers_have_a_bound_without_taste_and_a_plug_in_can_state_one():
             return super().score(request)
 
         def regret_bound(self, run):
-            return regretlab.Bound(run.learner.radius * np.linalg.norm(run.true_weights))
+            return regretlab.Bound(self.radius * np.linalg.norm(run.true_weights))
 
     worlds = ["names,names=50,taste=0", "names,names=50"]
     runs = regretlab.simulate(world=worlds, learner=["perceptron", Mine], steps=200, seeds=1).runs

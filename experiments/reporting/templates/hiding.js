@@ -48,7 +48,7 @@ function without(panel, hidden) {
   let { x, y } = panel;
   const isChanged = lines.length < panel.lines.length;
   if (hidden.has(panel.learner) || (isChanged && !lines.some((line) => line.label))) return null;
-  const values = lines.flatMap((line) => [...extentOf(panel, line), line.note?.[1] ?? null]);
+  const values = lines.filter((line) => line.learner || line.label).flatMap((line) => [...extentOf(panel, line), line.note?.[1] ?? null]);
   if (panel.isRows) {
     const rows = [...new Set(lines.map((line) => line.y[0]))];
     lines = lines.map((line) => ({ ...line, y: [-rows.indexOf(line.y[0])] }));

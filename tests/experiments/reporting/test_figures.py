@@ -46,7 +46,7 @@ def test_log_log_shows_each_slope_in_the_window_and_a_reference(tmp_path):
         sums = t**0.7 if run["learner"] == "a" else np.minimum(t, 100) ** 0.2
         return {"utility_regret": np.diff(sums, prepend=0)}
 
-    results = made_up(tmp_path, steps, seeds=1)
+    results = made_up(tmp_path, steps, seeds=1, warm_up=500)
     for window, slopes in (((), ["−0.30", "−1.00"]), ((10, 100), ["−0.30", "−0.80"])):
         [axes] = results.plot("log-log", measure="utility_regret", fit_window=window).axes
         assert [text.get_text() for text in axes.texts] == slopes
