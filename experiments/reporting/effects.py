@@ -57,8 +57,8 @@ def _alpha(study: Study) -> Iterator[str]:
         if change.is_clear and change.estimate.mean > 0:
             rising.append(
                 f"{who} has more utility regret at α = {_nominal(high):g} than at"
-                f" α = {_nominal(low):g}.{_BY_FEELING if low.settings['noise'] else ''} The share of"
-                f" the regret that the answers truly make good, the realised α, is {realised}."
+                f" α = {_nominal(low):g}.{_BY_FEELING if low.settings['noise'] else ''} The share"
+                f" of the regret that the answers truly make good, the realised α, is {realised}."
             )
         elif not math.isnan((exponent := alpha_exponent(study, low)).mean):
             falling.append(

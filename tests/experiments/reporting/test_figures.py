@@ -36,7 +36,9 @@ def grid(tmp_path_factory):
 def test_regret_against_alpha_stands_beside_the_bound_where_that_applies(grid):
     # At α = 0.5: ξ = 0.5, so the bound is 0.5/0.5 + 2·5/(0.5·√100). At α = 1 it is 0.5 + 1.
     assert points(grid.plot("against-alpha", noise=0).axes[0]) == [[2, 1], [3, 1.5], [2, 1]]
-    assert len(grid.plot("log-log", learner="a", alpha=1, noise=0).axes[0].lines) == 2
+    assert (
+        len(grid.plot("log-log", learner="a", alpha=1, noise=0).axes[0].lines) == 3
+    )  # its curve, its bound and the reference
     assert len(grid.plot("log-log", learner="b", alpha=1, noise=0).axes[0].lines) == 1
 
 
