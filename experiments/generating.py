@@ -20,7 +20,7 @@ from regretlab.environments.readers.names import read_name_list
 from regretlab.experiments.config.finding import find
 from regretlab.experiments.config.specs import read_specs
 from regretlab.experiments.messages import validated
-from regretlab.experiments.storage.atomic import writing
+from regretlab.simulator.atomic import writing
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.timeline import CHUNK
 

@@ -20,10 +20,10 @@ from regretlab.experiments.config.grid import Run
 from regretlab.experiments.execution.scope import Scope
 from regretlab.experiments.plugins.opened_files import have_changed, unwatched
 from regretlab.experiments.plugins.trust import signer
-from regretlab.experiments.storage.atomic import writing
 from regretlab.experiments.storage.recording import Columns, Recorder
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.adapters.attempt import current_attempt
+from regretlab.simulator.atomic import writing
 from regretlab.simulator.simulation import Simulation
 from regretlab.simulator.snapshot import Snapshots
 

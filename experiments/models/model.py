@@ -24,9 +24,9 @@ from regretlab.experiments.messages import unknown
 from regretlab.experiments.models.model_file import Contents, read_model
 from regretlab.experiments.models.online import OnlineContents
 from regretlab.experiments.plugins.trust import trusting
-from regretlab.experiments.storage.atomic import writing
 from regretlab.experiments.storage.kinds import MODEL
 from regretlab.learners.saved.archive import LEARNER, kind_of, read_archive, refusing_damage
+from regretlab.simulator.atomic import writing
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.protocols import Floats, Ints
 

@@ -13,7 +13,7 @@ import sys
 import zlib
 from pathlib import Path
 
-from regretlab.experiments.storage.atomic import writing
+from regretlab.simulator.atomic import writing
 
 KEPT = "kept"
 _BLOCK = 2**20

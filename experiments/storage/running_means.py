@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from regretlab.experiments.plugins.opened_files import unwatched
-from regretlab.experiments.storage.atomic import writing
 from regretlab.experiments.storage.store import Store
+from regretlab.simulator.atomic import writing
 
 _SECONDS_BETWEEN_WRITES = 1.0
 _GROWTH = 50  # the curve has a point whenever the count of steps has grown by 1 in so many

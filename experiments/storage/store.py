@@ -18,10 +18,10 @@ from pydantic import BaseModel
 from regretlab.experiments.config.definition import MANIFEST
 from regretlab.experiments.config.paths import with_absolute_paths, without_absolute_paths
 from regretlab.experiments.storage import integrity
-from regretlab.experiments.storage.atomic import publish
 from regretlab.experiments.storage.integrity import RUN_FACTS as RUN_FACTS
 from regretlab.experiments.storage.kinds import EXPERIMENT, KINDS, LEARNER, PARQUET, Kind
 from regretlab.experiments.storage.own_files import OwnFiles, unused_name
+from regretlab.simulator.atomic import sync_and_rename
 from regretlab.simulator.errors import InputError
 
 FORMAT = 1
@@ -220,7 +220,7 @@ class Store:
             yield Path(draft)
             # The Parquet file comes last, since with it the run counts as finished.
             for file in sorted(Path(draft).iterdir(), key=lambda file: file.suffix == PARQUET):
-                publish(file, self.run_file(run_id, file.suffix), self._own.make_way)
+                sync_and_rename(file, self.run_file(run_id, file.suffix), self._own.make_way)
         for file in (*self.checkpoint_files(run_id), self.curve_file(run_id)):
             file.unlink(missing_ok=True)
 

@@ -15,7 +15,6 @@ import pickle
 import re
 import sys
 import time
-import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FunctionType
@@ -29,6 +28,7 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult, compile_result
 from numba.core.runtime import rtsys
 
+from regretlab.simulator.atomic import writing
 from regretlab.simulator.jit.dependencies import Dependencies
 from regretlab.simulator.jit.libraries import CalleeLibrary
 from regretlab.simulator.jit.modes import IS_TRIED
@@ -101,12 +101,11 @@ def read_entry(file: Path) -> bytes | None:
 
 
 def write_entry(file: Path, content: bytes) -> None:
-    draft = file.with_suffix(f".{uuid.uuid4().hex}")
     # Without a writable folder every process does the work: slower, but still right.
     with contextlib.suppress(OSError):
         file.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(hashlib.sha256(content).digest() + content)
-        draft.replace(file)
+        with writing(file, sync=False) as draft:
+            draft.write(hashlib.sha256(content).digest() + content)
         _prune_once(cache_folder() / "code")
 
 
