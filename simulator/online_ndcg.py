@@ -15,12 +15,12 @@ TOTAL, WEIGHT = range(2)
 @compiled
 class OnlineNdcg(NamedTuple):
     discount: float
-    warm_up: int  # steps that do not count
+    first_counted: int  # the number of steps before it, which do not count
     sums: Floats  # the total so far, and the weight of the next step
     best: Floats  # a buffer of DEPTH labels
 
     def counts(self, served: int) -> bool:
-        return served >= self.warm_up and self.sums[WEIGHT] > _NEGLIGIBLE
+        return served >= self.first_counted and self.sums[WEIGHT] > _NEGLIGIBLE
 
     def add(self, ndcg: float) -> None:
         self.sums[TOTAL] += self.sums[WEIGHT] * ndcg

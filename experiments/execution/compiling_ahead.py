@@ -22,7 +22,7 @@ from regretlab.experiments.execution.tasks import Task, load_code
 from regretlab.experiments.plugins.opened_files import unwatched
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.jit.compiling import while_compiling
-from regretlab.simulator.jit.side_by_side import Part, ask_for_help, warm_up
+from regretlab.simulator.jit.side_by_side import Part, ask_for_help, start_compiler
 from regretlab.simulator.rehearsal import compile_loop_for_matrices
 
 _MOST_HELPERS = 3  # each may start a whole run, and needs its memory
@@ -37,7 +37,7 @@ class _Helpers:
     def __init__(self) -> None:
         self._processes: list[Any] = []
         self._has_started = False
-        self.first_call: Callable[[], None] = warm_up
+        self.first_call: Callable[[], None] = start_compiler
 
     def start(self, is_compiling: bool = True) -> None:
         if self._has_started:

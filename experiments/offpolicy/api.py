@@ -143,7 +143,7 @@ def plan(
         given = {
             name: value for name, value in resolved(testbed.part).items() if name in FOR_TESTBED
         }
-        given |= {"ranker": [one.recipe for one in rankers], "warm_up": testbed.warm_up}
+        given |= {"ranker": [one.recipe for one in rankers], "warm_up": testbed.training_steps}
         given |= {"power": power, "pages": pages, "seed": seed} | (
             {"budget": budget} if budget else {}
         )

@@ -39,14 +39,14 @@ WARM_UP = 10_000
 
 
 class Testbed:
-    """One configuration and seed to simulate with. Learners train for `warm_up` steps."""
+    """One configuration and seed to simulate with. Learners train for `training_steps`."""
 
     def __init__(
         self, definition: Definition, seed: int = 0, rankers: Sequence[Ranker] = ()
     ) -> None:
         """With a log, items that the `rankers`' tables would show are added to its candidates."""
         [given] = map(with_usual_user, definition.parts.values())
-        self.warm_up = whole_number("warm_up", given.pop("warm_up", WARM_UP), least=0)
+        self.training_steps = whole_number("warm_up", given.pop("warm_up", WARM_UP), least=0)
         given |= {"seeds": [seed], "mode": "simulate"}
         [self.part] = expand(Definition(definition.name, {"": given}))
         if self.part.swept:
@@ -73,8 +73,8 @@ class Testbed:
         return simulation
 
     def trained(self, learner: Component) -> tuple[Simulation, Episode]:
-        episode = self.episode(max(1, self.warm_up))
-        if not self.warm_up:
+        episode = self.episode(max(1, self.training_steps))
+        if not self.training_steps:
             episode = dataclasses.replace(episode, arrivals=())
         return self.play(learner.make(), episode, self.seed), episode
 

@@ -74,14 +74,14 @@ def validate_estimators(definition: Definition, options: RunOptions) -> Estimate
         [
             *explained(tables["estimates"]),
             "The truth is the mean of a million simulated pages. Each learner was trained for "
-            f"{first.warm_up:,} steps, and then frozen.",
+            f"{first.training_steps:,} steps, and then frozen.",
             *(note for testbed in testbeds for note in testbed.notes),
         ],
         first.configuration.data_source.digests,
         [*first.configuration.components.values(), *part.choices["learner"]],
     )
     experiment = {"name": definition.name, "description": definition.description}
-    settings = resolved(part) | own | {"warm_up": first.warm_up}
+    settings = resolved(part) | own | {"warm_up": first.training_steps}
     return EstimateResults._stored(outcome, experiment | {"parts": [settings]}, options)
 
 

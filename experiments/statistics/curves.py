@@ -10,7 +10,7 @@ import numpy as np
 from regretlab.experiments.statistics.bootstrap import user_degrees_of_freedom, user_error
 from regretlab.experiments.statistics.estimates import Estimate, estimate_mean, t_quantile
 from regretlab.experiments.statistics.row_groups import Users, padded, read_steps
-from regretlab.experiments.statistics.study import Entry, Facts, cached
+from regretlab.experiments.statistics.study import Entry, Facts, cached, recorded_by, step_of
 from regretlab.simulator.bound import Bound, alpha_of_bound, slack_of
 from regretlab.simulator.protocols import Floats, Ints
 
@@ -64,8 +64,7 @@ class Curves:
 
     def step_of(self, recorded: Any) -> np.ndarray:
         """Convert counts of recorded steps to step numbers. With `sample`, these are expected."""
-        share = self.facts[0].get("sample", 1)
-        return (recorded if share == 1 else recorded / share) + self.facts[0]["warm_up"]
+        return step_of(self.facts[0], recorded)
 
     def running(self, measure: str) -> Band:
         """The mean of all steps so far."""
@@ -74,7 +73,7 @@ class Curves:
 
     def cumulative(self, measure: str) -> Band:
         steps, mean, margin = self.running(measure)
-        counted = steps - self.facts[0]["warm_up"]
+        counted = steps - step_of(self.facts[0], 0)
         return Band(steps, mean * counted, margin * counted)
 
     def windowed(self, measure: str) -> Band:
@@ -159,12 +158,11 @@ def curves_of(entry: Entry) -> Curves:
 
 def _round_marks(run: Facts, length: int) -> Ints:
     """The marks at the round step numbers where a linear or a logarithmic axis may have a tick."""
-    share, first = run.get("sample", 1), run["warm_up"]
-    last = first + length / share
+    first, last = step_of(run, 0), step_of(run, length)
     unit = 10 ** math.floor(math.log10(max(1, (last - first) / 6)))
     linear = np.arange(first // unit, last // unit + 1) * unit
     logarithmic = np.outer(10.0 ** np.arange(math.log10(last) + 1), (1, 1.5, 2, 3, 5, 7))
-    marks = ((np.append(linear, logarithmic) - first) * share).round().astype(int)
+    marks = recorded_by(run, np.append(linear, logarithmic)).round().astype(int)
     return marks[(marks > 0) & (marks <= length)]
 
 

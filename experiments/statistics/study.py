@@ -21,6 +21,20 @@ Owner = TypeVar("Owner")
 Value = TypeVar("Value")
 
 
+def step_of(run: Facts, recorded: Any) -> Any:
+    """The step at which a run has recorded so many steps. It records none of its warm-up.
+
+    With `sample` it records only a share of the rest, and this is the expected step.
+    """
+    share = run.get("sample", 1)
+    return (recorded if share == 1 else recorded / share) + run["warm_up"]
+
+
+def recorded_by(run: Facts, step: Any) -> Any:
+    """The inverse of `step_of`."""
+    return (step - step_of(run, 0)) * run.get("sample", 1)
+
+
 @dataclass(frozen=True, eq=False)
 class Entry:
     """One configuration: a learner under one condition, in all folds."""
@@ -69,11 +83,7 @@ class Entry:
     @property
     def speed(self) -> float:
         """Steps a second of the median run, those of the warm-up included."""
-        return median(
-            self.each(
-                lambda run: (run["warm_up"] + run["steps"] / run.get("sample", 1)) / run["seconds"]
-            )
-        )
+        return median(self.each(lambda run: step_of(run, run["steps"]) / run["seconds"]))
 
     def has(self, measure: str) -> bool:
         """False if the measure is NaN in the first run, as utility regret is with --no-utility."""

@@ -39,7 +39,7 @@ ask_for_help = contextvars.ContextVar[Callable[[list[Part]], None] | None]("help
 _postponed = contextvars.ContextVar[list[Part] | None]("postponed", default=None)
 
 
-def warm_up() -> None:
+def start_compiler() -> None:
     """Compile a trivial function, since a process's first takes most of a second longer."""
     numba.njit(lambda: 0)()
 
