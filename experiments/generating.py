@@ -27,7 +27,7 @@ from regretlab.simulator.timeline import CHUNK
 _FIRST_SECOND = 1_330_560_000  # 1 March 2012, UTC
 
 
-class Order(NamedTuple):
+class Arguments(NamedTuple):
     """What the `generate` command was asked to write."""
 
     file: Path
@@ -41,77 +41,83 @@ class Order(NamedTuple):
     items: Path | None = None  # where a shop's products go
 
 
-def write_synthetic(order: Order) -> str:
+def write_synthetic(arguments: Arguments) -> str:
     """Write a search log, ranking data or a shop's events. Returns a message for the user."""
-    _check_new(order)
-    spec = read_specs(order.world)[0]
+    _check_new(arguments)
+    spec = read_specs(arguments.world)[0]
     if spec.target == "shop":
-        return _write_shop(order, validated(SyntheticShop, spec.parameters | order.sizes, "shop"))
-    if order.items:
+        return _write_shop(
+            arguments, validated(SyntheticShop, spec.parameters | arguments.sizes, "shop")
+        )
+    if arguments.items:
         raise InputError("--items needs the world `shop`")
     world = find("world", spec)
-    if order.names and world.name != "names":
+    if arguments.names and world.name != "names":
         raise InputError("a name list needs the world `names`")
     if world.name == "queries":
-        table = world.make(**{"seed": order.seed} | world.parameters | order.sizes).draw().table
-        _write_queries(table, order.file)
-        return f"Wrote {len(table.ids):,} synthetic queries to {order.file}."
+        table = (
+            world.make(**{"seed": arguments.seed} | world.parameters | arguments.sizes).draw().table
+        )
+        _write_queries(table, arguments.file)
+        return f"Wrote {len(table.ids):,} synthetic queries to {arguments.file}."
     if world.name != "names":
         raise InputError("only the worlds `names`, `queries` and `shop` can be written to a file")
-    config = world.make(**order.sizes)
-    if (config.users or 0) > order.rows:
-        raise InputError(f"{config.users:,} users need at least as many rows, not {order.rows:,}")
-    listed = read_name_list(order.names) if order.names else None
+    config = world.make(**arguments.sizes)
+    if (config.users or 0) > arguments.rows:
+        raise InputError(
+            f"{config.users:,} users need at least as many rows, not {arguments.rows:,}"
+        )
+    listed = read_name_list(arguments.names) if arguments.names else None
     given = GivenNames.from_list(listed) if listed else GivenNames.most_common(config.names)
-    log = Searchers(config, given).log(EnvironmentConfig(seed=order.seed, steps=order.rows))
-    _write_log(log, order.file)
-    if order.name_list:
-        _write_names(given, order.name_list)
+    log = Searchers(config, given).log(EnvironmentConfig(seed=arguments.seed, steps=arguments.rows))
+    _write_log(log, arguments.file)
+    if arguments.name_list:
+        _write_names(given, arguments.name_list)
     notes = "".join(f"Note: {note}\n" for note in (listed.notes if listed else ()))
     return (
-        f"{notes}Wrote {order.rows:,} synthetic searches by {len(log.user_ids):,} users "
-        f"for {len(np.unique(log.items)):,} of {len(log.names):,} names to {order.file}."
+        f"{notes}Wrote {arguments.rows:,} synthetic searches by {len(log.user_ids):,} users "
+        f"for {len(np.unique(log.items)):,} of {len(log.names):,} names to {arguments.file}."
     )
 
 
-def write_impressions(order: Order, settings: dict[str, Any], temperature: float) -> str:
-    """Write an impression log of `order.rows` pages. Returns a message for the user."""
+def write_impressions(arguments: Arguments, settings: dict[str, Any], temperature: float) -> str:
+    """Write an impression log of `arguments.rows` pages. Returns a message for the user."""
     from regretlab.experiments.offpolicy.api import define_testbed, log_with
     from regretlab.experiments.offpolicy.synthetic_logs import candidate_table
     from regretlab.experiments.offpolicy.testbed import Testbed
 
-    _check_new(order)
-    testbed = Testbed(define_testbed("generate", settings), order.seed)
-    candidates = candidate_table(testbed) if order.items else None
+    _check_new(arguments)
+    testbed = Testbed(define_testbed("generate", settings), arguments.seed)
+    candidates = candidate_table(testbed) if arguments.items else None
     counts: list[tuple[int, int]] = []
     form = {
         "index": False,
         "lineterminator": "\n",
-        "sep": "\t" if ".tsv" in order.file.suffixes else ",",
+        "sep": "\t" if ".tsv" in arguments.file.suffixes else ",",
     }
     with contextlib.ExitStack() as held:
         # The file is opened at the first write, so that a refusal leaves no empty file.
-        file = functools.cache(lambda: held.enter_context(_opened(order.file)))
+        file = functools.cache(lambda: held.enter_context(_opened(arguments.file)))
 
         def write(slots: Any) -> None:
             slots.to_csv(file(), header=not counts, **form)
             counts.append((slots["request"].nunique(), slots["click"].sum()))
 
-        log_with(testbed, order.rows, temperature, write)
-    if order.items and candidates is not None:
-        with _opened(order.items) as table:
+        log_with(testbed, arguments.rows, temperature, write)
+    if arguments.items and candidates is not None:
+        with _opened(arguments.items) as table:
             candidates.to_csv(table, **form)
     pages, clicks = np.sum(counts, axis=0)
     notes = "".join(f"Note: {note}\n" for note in testbed.notes)
-    return f"{notes}Wrote {pages:,} synthetic pages with {clicks:,} clicks to {order.file}."
+    return f"{notes}Wrote {pages:,} synthetic pages with {clicks:,} clicks to {arguments.file}."
 
 
-def _check_new(order: Order) -> None:
-    paths = [path for path in (order.file, order.name_list, order.items) if path]
+def _check_new(arguments: Arguments) -> None:
+    paths = [path for path in (arguments.file, arguments.name_list, arguments.items) if path]
     if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError(f"{order.file} can hold only one table; give each a file of its own")
+        raise InputError(f"{arguments.file} can hold only one table; give each a file of its own")
     for path in paths:
-        if path.exists() and not order.force:
+        if path.exists() and not arguments.force:
             raise InputError(f"{path} exists; --force replaces it")
 
 
@@ -132,17 +138,21 @@ def _opened(path: Path) -> Iterator[TextIO]:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
-def _write_shop(order: Order, config: SyntheticShop) -> str:
-    if order.names or order.name_list:
+def _write_shop(arguments: Arguments, config: SyntheticShop) -> str:
+    if arguments.names or arguments.name_list:
         raise InputError("a name list needs the world `names`")
-    if order.rows > MAX_ROWS:
+    if arguments.rows > MAX_ROWS:
         raise InputError(f"a synthetic shop may have at most {MAX_ROWS:,} rows")
-    for table, path in zip(draw_shop(config, order.rows, order.seed), (order.file, order.items)):
+    for table, path in zip(
+        draw_shop(config, arguments.rows, arguments.seed), (arguments.file, arguments.items)
+    ):
         if path:
             with _opened(path) as file:
                 table.to_csv(file, index=False, lineterminator="\n", float_format="%.2f")
-    products = f", and its {config.products:,} products to {order.items}" if order.items else ""
-    return f"Wrote {order.rows:,} events of a synthetic shop to {order.file}{products}."
+    products = (
+        f", and its {config.products:,} products to {arguments.items}" if arguments.items else ""
+    )
+    return f"Wrote {arguments.rows:,} events of a synthetic shop to {arguments.file}{products}."
 
 
 def _write_log(log: Log, path: Path) -> None:

@@ -11,7 +11,7 @@ from regretlab.experiments.config.definition import Definition
 from regretlab.experiments.config.grid import Run, expand
 from regretlab.experiments.config.settings import RunOptions
 from regretlab.experiments.execution.compiling_ahead import rehearse
-from regretlab.experiments.execution.sweep import first_error, sweep
+from regretlab.experiments.execution.missing_runs import first_error, play_missing_runs
 from regretlab.experiments.execution.tasks import Task, online_tasks
 from regretlab.experiments.messages import validated
 from regretlab.experiments.plugins.opened_files import unwatched
@@ -38,7 +38,7 @@ def run_experiment(definition: Definition, options: RunOptions) -> Results:
         tasks = online_tasks(missing, None if options.scheduler else store)
         return tasks, manifest_of(definition, parts)
 
-    return sweep(
+    return play_missing_runs(
         parts,
         store,
         options,

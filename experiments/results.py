@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from rich.console import Console
 
-from regretlab.experiments.config.settings import ROLES, Playing
+from regretlab.experiments.config.settings import ROLES, ExecutionOptions
 from regretlab.experiments.messages import unknown, validated
 from regretlab.experiments.reporting.documents import as_latex, as_markdown
 from regretlab.experiments.reporting.redaction import CONDITIONS, Redaction
@@ -189,7 +189,7 @@ class Results(ResultFolder):
             drawn = [name for name in measures if curves[name].notna().any()]
             return draw_unfinished(curves, drawn[:1] if len(onto) == 1 else drawn, onto)
         known: list[str] = []
-        window = validated(Playing, {"fit_window": fit_window}).fit_window
+        window = validated(ExecutionOptions, {"fit_window": fit_window}).fit_window
         for whole in self._studies:
             drawn = whole.measures[:1] if len(onto) == 1 and not measure else measures
             study = whole.only(settings).only_measures(drawn)

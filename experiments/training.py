@@ -10,15 +10,15 @@ from regretlab.experiments.config.definition import read_definition
 from regretlab.experiments.config.finding import open_saved
 from regretlab.experiments.config.grid import Part, Run, expand
 from regretlab.experiments.execution.interrupts import safe_interrupts
+from regretlab.experiments.execution.run_context import RunContext, run_context
 from regretlab.experiments.execution.running import env_config_of, start
 from regretlab.experiments.execution.saving import saved_learner
-from regretlab.experiments.execution.scope import Scope, scope_of
 from regretlab.experiments.execution.tasks import Advance
 from regretlab.experiments.execution.threads import one_thread
 from regretlab.experiments.messages import unknown
 from regretlab.experiments.models.model import Model
 from regretlab.experiments.models.online import OnlineContents
-from regretlab.experiments.plugins.compiling import exact_or_plain
+from regretlab.experiments.plugins.compiling import with_python_fallback
 from regretlab.experiments.plugins.opened_files import have_changed
 from regretlab.experiments.plugins.trust import trusting
 from regretlab.experiments.storage.store import Store
@@ -52,11 +52,11 @@ def find_run(
 
 def train_again(run: Run, environment: Environment) -> Any:
     def train() -> Any:
-        with _played(run, environment) as (_, simulation, scope):
-            scope.shared.hand_to(simulation.learner)
+        with _played(run, environment) as (_, simulation, context):
+            context.shared.hand_to(simulation.learner)
         return simulation.learner
 
-    return exact_or_plain(train, run.configuration.compiles)
+    return with_python_fallback(train, run.configuration.compiles)
 
 
 def model_of(run: Run, environment: Environment, advance: Advance = lambda share: None) -> Model:
@@ -64,21 +64,21 @@ def model_of(run: Run, environment: Environment, advance: Advance = lambda share
         with _played(run, environment, advance) as (episode, simulation, _):
             return saved_learner(run, episode, simulation)
 
-    return Model(OnlineContents(exact_or_plain(train, run.configuration.compiles)))
+    return Model(OnlineContents(with_python_fallback(train, run.configuration.compiles)))
 
 
 @contextlib.contextmanager
 def _played(
     run: Run, environment: Environment, advance: Advance = lambda share: None
-) -> Iterator[tuple[Episode, Simulation, Scope]]:
+) -> Iterator[tuple[Episode, Simulation, RunContext]]:
     """Play a run to its end, and yield it while its plug-ins are still isolated."""
-    with safe_interrupts(), scope_of(run.configuration) as scope:
+    with safe_interrupts(), run_context(run.configuration) as context:
         with one_thread():
             episode = environment.new_episode(env_config_of(run))
             simulation = start(run, episode)
         with one_thread():  # once more, for the libraries that `start` has imported
             simulation.run(lambda steps: advance(len(steps) / episode.n_requests))
-        yield episode, simulation, scope
+        yield episode, simulation, context
 
 
 def load_learner(path: str | Path, *, trust: bool = False, code: Any = None) -> Any:

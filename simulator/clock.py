@@ -14,7 +14,7 @@ import numpy as np
 import simpy
 
 from regretlab.simulator.jit.callbacks import call_python
-from regretlab.simulator.jit.compiling import shared
+from regretlab.simulator.jit.compiling import python_or_compiled
 from regretlab.simulator.jit.dispatch import python_function
 from regretlab.simulator.protocols import Floats
 
@@ -30,7 +30,7 @@ class Clock(NamedTuple):
     wake: int  # the address of `Scheduler._wake`
 
 
-@shared
+@python_or_compiled
 def advance(clock: Clock, time: float) -> None:
     """Wake the processes that are due before this time."""
     if clock.times[_NEXT_WAKE] < time:

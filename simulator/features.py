@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from regretlab.simulator.jit.compiling import Kernel, array_or_tuple, kernel, shared
+from regretlab.simulator.jit.compiling import Kernel, array_or_tuple, kernel, python_or_compiled
 from regretlab.simulator.jit.dispatch import optional_method
 from regretlab.simulator.jit.sums import summed
 from regretlab.simulator.protocols import Floats, Ints, Request
@@ -56,19 +56,19 @@ def add_row_start(request: Request, position: int, scale: float, total: Floats) 
     _add_row(request.features, position, scale, total)
 
 
-@shared
+@python_or_compiled
 def n_so_far(request: Request) -> int:
     """How many candidates have joined a growing catalogue so far. They come first."""
     return _n_so_far(request.features, len(request.candidates))
 
 
-@shared
+@python_or_compiled
 def has_rules(request: Request) -> bool:
     """Whether some candidates might not be shown."""
     return _has_rules(request.features)
 
 
-@shared
+@python_or_compiled
 def rule_out(request: Request, scores: Floats) -> int:
     """Give −∞ to the candidates that may not be shown, and return how many are left."""
     return _rule_out(request.features, scores)
@@ -86,7 +86,7 @@ def starts_with_zeros(features: Any, position: int, width: int) -> bool:
     return features.starts_with_zeros(position, width)
 
 
-@shared
+@python_or_compiled
 def allowed(request: Request) -> np.ndarray:
     """For each candidate, whether it may be shown."""
     scores = np.zeros(len(request.candidates))

@@ -21,7 +21,7 @@ from regretlab.simulator.controls import (
 )
 from regretlab.simulator.corruption import Corruption
 from regretlab.simulator.features import has_rules, rule_out
-from regretlab.simulator.jit.compiling import choosing, flat_kernel, kernel, shared
+from regretlab.simulator.jit.compiling import choosing, flat_kernel, kernel, python_or_compiled
 from regretlab.simulator.jit.dispatch import measure_each, optional_method
 from regretlab.simulator.measures import Step
 from regretlab.simulator.online_ndcg import DEPTH, OnlineNdcg, page_ndcg
@@ -151,7 +151,7 @@ def play(components: Components, state: LoopState, batch: EventBatch, rows: Floa
 play_compiled = flat_kernel(play)
 
 
-@shared
+@python_or_compiled
 def _score(learner: Learner, request: Request, state: LoopState, basket: int) -> tuple[Floats, int]:
     """The scores, and how many of them are −∞ since their candidates may not be shown."""
     slots = state.controls.slots
@@ -165,7 +165,7 @@ def _score(learner: Learner, request: Request, state: LoopState, basket: int) ->
     return scores, ruled_out
 
 
-@shared
+@python_or_compiled
 def _serve(
     components: Components,
     state: LoopState,
@@ -207,7 +207,7 @@ def _serve(
     return answer.shown, answer.improved, answer.clicked
 
 
-@shared
+@python_or_compiled
 def _ndcg(state: LoopState, ranking: Ranking, truth: Truth, rank: int) -> float:
     if state.has_one_label:  # which spares a pass over the catalogue
         return DISCOUNTS[rank - 1] if 0 < rank <= DEPTH else 0.0
@@ -222,7 +222,7 @@ def _own(scores: Floats) -> Floats:
 choosing(_own)(lambda scores: lambda scores: scores)
 
 
-@shared
+@python_or_compiled
 def _deliver(
     components: Components, state: LoopState, request: Request, feedback: Feedback
 ) -> None:
@@ -230,11 +230,11 @@ def _deliver(
     if len(feedback.shown) or len(feedback.improved):  # or else it is withheld from the learner
         components.learner.learn(request, feedback)
     state.active[0] = WORLD
-    components.world.settle(request)
+    components.world.on_delivery(request)
     state.counts[DELIVERED] += 1
 
 
-@shared
+@python_or_compiled
 def _deliver_late(components: Components, state: LoopState, request_id: int) -> None:
     start = state.pending.find(request_id)
     if start >= 0:  # there is no answer if its user had left before asking

@@ -140,7 +140,7 @@ class World(Protocol):
 
     def truth(self, request: Request) -> "Truth": ...
 
-    def settle(self, request: Request) -> None:
+    def on_delivery(self, request: Request) -> None:
         """Take note that the request's feedback has been delivered."""
 
 

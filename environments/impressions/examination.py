@@ -43,7 +43,7 @@ class Examination:
     @classmethod
     def by_position(cls, log: Impressions, seed: int | None = None) -> "Examination":
         """Fit θ by position, guessing its click rate. A `seed` perturbs the guess by the prior."""
-        cells, size = log.cells, log.page_length
+        cells, size = log.cell_counts, log.page_length
         clicked = sums_by(cells.of_slot, cells.weights * log.clicks)
         overall = (clicked.sum() + 0.5) / len(log.pairs)
         guess = sums_by(cells.positions, clicked, size) + 0.5

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from regretlab.environments.impressions.click_model import ClickModel, examined_on, predict
-from regretlab.environments.impressions.priors import Tally
+from regretlab.environments.impressions.priors import PairCounts
 from regretlab.environments.impressions.situations import Situations
 from regretlab.environments.readers.impressions.dataset import Flags, Impressions
 from regretlab.simulator.arithmetic import sums_by
@@ -61,15 +61,15 @@ class FitError:
     ) -> Self:
         rows = situations.rows_of_slots(log)
         chances = predict(user, log, rows).click_given_above
-        examined, weights = chances / user.attraction[rows], log.cells.weights
-        tally = Tally.of(log.pairs, log.n_pairs, log.clicks, examined, weights)
-        is_seen, trials = tally.trials > 0, tally.trials.clip(min=1e-9)
+        examined, weights = chances / user.attraction[rows], log.cell_counts.weights
+        pair_counts = PairCounts.of(log.pairs, log.n_pairs, log.clicks, examined, weights)
+        is_seen, trials = pair_counts.trials > 0, pair_counts.trials.clip(min=1e-9)
         expected = sums_by(log.pairs, weights * chances, log.n_pairs)
-        shrinkage = (tally.successes - expected) / trials
+        shrinkage = (pair_counts.successes - expected) / trials
         high = high_attraction(user.attraction, sums_by(rows, examined, len(user.attraction)))
-        usual = tally.successes.sum() / tally.trials.sum()
+        usual = pair_counts.successes.sum() / pair_counts.trials.sum()
         is_rare = trials * usual < 1  # such a pair may be of any kind, whatever its clicks suggest
-        unknown = np.minimum(np.sqrt(usual * tally.linear) / trials, high) * is_rare
+        unknown = np.minimum(np.sqrt(usual * pair_counts.linear) / trials, high) * is_rare
         noise = np.maximum(unknown, np.abs(shrinkage))
         is_unseen, pairs = ~is_seen[situations.pairs], situations.pairs
         below, above = user.attraction * is_unseen, (high - user.attraction).clip(min=0) * is_unseen
@@ -91,7 +91,7 @@ class FitError:
         # Two more errors, each with a sign drawn for each refit: the noise in the shrinkage, and
         # the chance in how often each query was asked.
         asked, rng = situations.of_row[pages[:, 0]], generator(0, "fit error")
-        counts = situations.asked[asked].clip(min=len(situations.of_request) / len(pages))
+        counts = situations.request_counts[asked].clip(min=len(situations.of_request) / len(pages))
         noise, unusual = weights * self.noise[pages], (value - value.mean()) / np.sqrt(counts)
         for deviations in refitted:
             by_pair, by_situation = (

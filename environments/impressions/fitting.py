@@ -8,7 +8,7 @@ import numpy as np
 
 from regretlab.environments.impressions.click_model import ClickModel, model_of
 from regretlab.environments.impressions.examination import Examination
-from regretlab.environments.impressions.priors import Prior, Tally, logistic, logit, rate
+from regretlab.environments.impressions.priors import PairCounts, Prior, logistic, logit, rate
 from regretlab.environments.readers.impressions.cell_counts import numbered
 from regretlab.environments.readers.impressions.dataset import Flags, Impressions
 from regretlab.simulator.arithmetic import sums_by
@@ -36,7 +36,9 @@ def dcm(log: Impressions, prior: Prior) -> ClickModel:
 def sdbn(log: Impressions, prior: Prior) -> ClickModel:
     """Simplified DBN: the user reads down to her last click, whose item satisfied her."""
     attraction, is_last = _cascade(log, prior)
-    return model_of(log, attraction, satisfaction=prior.estimate(_tally(log, is_last, log.clicks)))
+    return model_of(
+        log, attraction, satisfaction=prior.estimate(_pair_counts(log, is_last, log.clicks))
+    )
 
 
 def pbm(log: Impressions, prior: Prior) -> ClickModel:
@@ -71,16 +73,16 @@ CLICK_MODELS: dict[str, Callable[[Impressions, Prior], ClickModel]] = {
 }
 
 
-def _tally(log: Impressions, successes: Any, chances: Any) -> Tally:
-    return Tally.of(log.pairs, log.n_pairs, successes, chances, log.cells.weights)
+def _pair_counts(log: Impressions, successes: Any, chances: Any) -> PairCounts:
+    return PairCounts.of(log.pairs, log.n_pairs, successes, chances, log.cell_counts.weights)
 
 
 def _by_pair(log: Impressions, counts: Any) -> Floats:
-    return sums_by(log.pairs, log.cells.weights * counts, log.n_pairs)
+    return sums_by(log.pairs, log.cell_counts.weights * counts, log.n_pairs)
 
 
 def _by_position(log: Impressions, counts: Any) -> Floats:
-    return sums_by(log.positions, log.cells.weights * counts, log.page_length)
+    return sums_by(log.positions, log.cell_counts.weights * counts, log.page_length)
 
 
 def _cascade(log: Impressions, prior: Prior) -> tuple[Floats, Flags]:
@@ -88,12 +90,12 @@ def _cascade(log: Impressions, prior: Prior) -> tuple[Floats, Flags]:
     clicked = np.where(log.clicks, log.positions, -1)
     last = np.maximum.reduceat(clicked, log.starts[:-1])[log.requests]
     is_read = (log.positions <= last) | (last < 0)
-    return prior.estimate(_tally(log, log.clicks, is_read)), log.positions == last
+    return prior.estimate(_pair_counts(log, log.clicks, is_read)), log.positions == last
 
 
 def _by_place(log: Impressions, prior: Prior, places: Ints, width: int) -> tuple[Floats, Floats]:
     """Fit P(click) = attraction[pair]·examination[place], with `width` places to a position."""
-    n_places, weights = log.page_length * width, log.cells.weights
+    n_places, weights = log.page_length * width, log.cell_counts.weights
     cells, of_slot = numbered(log.pairs * n_places + places)
     pair, place = np.divmod(cells, n_places)
     shown, clicked = sums_by(of_slot, weights), sums_by(of_slot, weights * log.clicks)
@@ -102,17 +104,17 @@ def _by_place(log: Impressions, prior: Prior, places: Ints, width: int) -> tuple
         if width > 1:
             examination = Examination(pair, place, shown, clicked, examination).chances
         examination = examination.clip(max=1)
-        attraction = prior.estimate(_tally(log, log.clicks, examination[places]))
+        attraction = prior.estimate(_pair_counts(log, log.clicks, examination[places]))
         return attraction, examination.reshape(-1, width)
     # The textbook's EM, in which slots that are alike are updated as one.
-    tally, trials = _tally(log, log.clicks, 1), sums_by(place, shown, n_places)
+    pair_counts, trials = _pair_counts(log, log.clicks, 1), sums_by(place, shown, n_places)
     attraction, examination = np.full(log.n_pairs, 0.5), np.full(n_places, 0.5)
     for _ in range(EM_UPDATES):
         attracts, examines = attraction[pair], examination[place]
         skipped = (shown - clicked) / (1 - attracts * examines)
         attracted = sums_by(pair, clicked + skipped * attracts * (1 - examines), log.n_pairs)
         examined = sums_by(place, clicked + skipped * examines * (1 - attracts), n_places)
-        attraction = prior.estimate(tally._replace(successes=attracted))
+        attraction = prior.estimate(pair_counts._replace(successes=attracted))
         examination = rate(examined, trials)
     return attraction, examination.reshape(-1, width)
 
@@ -120,7 +122,7 @@ def _by_place(log: Impressions, prior: Prior, places: Ints, width: int) -> tuple
 def _textbook_dbn(log: Impressions, prior: Prior) -> tuple[Floats, Floats, float]:
     attraction, satisfaction, going_on = *np.full((2, log.n_pairs), 0.5), 0.5
     shown, clicked = _by_pair(log, 1), _by_pair(log, log.clicks)
-    beta = prior.beta(_tally(log, log.clicks, 1))
+    beta = prior.beta(_pair_counts(log, log.clicks, 1))
     for _ in range(EM_UPDATES):
         examined, satisfied, going_on = _dbn_step(log, attraction, satisfaction, going_on)
         unexamined = shown - _by_pair(log, examined)
@@ -132,7 +134,7 @@ def _textbook_dbn(log: Impressions, prior: Prior) -> tuple[Floats, Floats, float
 def _dbn(log: Impressions, prior: Prior) -> tuple[Floats, Floats, float]:
     """Fit the DBN by EM from the simplified DBN. Momentum saves hundreds of updates."""
     attraction, is_last = _cascade(log, prior)
-    stops, clicked = _tally(log, is_last, log.clicks), _by_pair(log, log.clicks)
+    stops, clicked = _pair_counts(log, is_last, log.clicks), _by_pair(log, log.clicks)
     # Expected counts vary less than observed ones, so they would make the prior too strong.
     satisfying = prior.beta(stops)
     ahead = fitted = np.concatenate([attraction, satisfying.posterior(*stops[:2]), [0.99]])
@@ -140,8 +142,8 @@ def _dbn(log: Impressions, prior: Prior) -> tuple[Floats, Floats, float]:
         attraction, satisfaction = np.split(ahead[:-1], 2)
         examined, satisfied, going_on = _dbn_step(log, attraction, satisfaction, ahead[-1])
         if update % _UPDATES_PER_PRIOR == 0:
-            attracting = prior.beta(_tally(log, log.clicks, examined))
-            means = prior.given(attraction).beta(_tally(log, satisfied, log.clicks)).means
+            attracting = prior.beta(_pair_counts(log, log.clicks, examined))
+            means = prior.given(attraction).beta(_pair_counts(log, satisfied, log.clicks)).means
             satisfying = satisfying._replace(means=means)
         attraction = attracting.posterior(clicked, _by_pair(log, examined))
         satisfaction = satisfying.posterior(_by_pair(log, satisfied), clicked)

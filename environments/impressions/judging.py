@@ -44,7 +44,7 @@ class Contest:
     def of(cls, log: Impressions, prior: Prior) -> Self:
         is_held_out = _held_out(log)
         training, held_out = log.take(~is_held_out), log.take(is_held_out)
-        weights = log.cells.weights[is_held_out[log.requests]]
+        weights = log.cell_counts.weights[is_held_out[log.requests]]
         judgements, by_unit = {}, {}
         units = held_out.units[held_out.requests]
         for name, fit in CLICK_MODELS.items():

@@ -32,7 +32,7 @@ def logistic(logits: Floats) -> Floats:
     return 1 / (1 + arithmetic.exp(-logits))
 
 
-class Tally(NamedTuple):
+class PairCounts(NamedTuple):
     """Sums by pair over the times it was shown, each with a weight v and a chance e that it was
     a trial (for clicks: that it was examined)."""
 
@@ -75,10 +75,11 @@ class Prior:
 
     @classmethod
     def of(cls, log: Impressions, features: Floats | None, fixed: tuple[float, ...] = ()) -> Self:
-        cells = log.cells
+        cells = log.cell_counts
         exposure = sums_by(cells.pairs, cells.shown / (cells.positions + 1), log.n_pairs)
         counts = [
-            arithmetic.log(np.add(one, 1.0)) for one in (exposure, log.asked[log.pair_queries])
+            arithmetic.log(np.add(one, 1.0))
+            for one in (exposure, log.request_counts[log.pair_queries])
         ]
         columns = [np.ones((log.n_pairs, 1)), np.column_stack(counts)]
         if features is not None:
@@ -90,21 +91,21 @@ class Prior:
         """The prior for satisfaction, regressed on exposure and attraction (×4, a logit's span)."""
         return replace(self, design=np.column_stack([self.design[:, :2], 4 * attraction]))
 
-    def estimate(self, tally: Tally) -> Floats:
-        return self.beta(tally).posterior(tally.successes, tally.trials)
+    def estimate(self, pair_counts: PairCounts) -> Floats:
+        return self.beta(pair_counts).posterior(pair_counts.successes, pair_counts.trials)
 
-    def beta(self, tally: Tally, around: Floats | None = None) -> Beta:
+    def beta(self, pair_counts: PairCounts, around: Floats | None = None) -> Beta:
         """Fit each pair's Beta prior. The regression shifts `around`, or else the overall rate."""
         if self.fixed and around is None:
             return Beta(self.fixed[0] / sum(self.fixed), sum(self.fixed))
         if around is None:
-            overall = (tally.successes.sum() + 0.5) / (tally.trials.sum() + 1)
+            overall = (pair_counts.successes.sum() + 0.5) / (pair_counts.trials.sum() + 1)
             around = np.full(len(self.design), overall)
-        is_tried = tally.trials > 1e-9
+        is_tried = pair_counts.trials > 1e-9
         if not is_tried.any():
             return Beta(around, 1.0)
         logits, design = logit(around), self._centred(is_tried)
-        tried = Tally(*(one[is_tried] for one in tally))
+        tried = PairCounts(*(one[is_tried] for one in pair_counts))
         slopes, spread = _regression(design[is_tried], logits[is_tried], tried)
         # Uneven weights make trials worth less, and so the prior worth more of them.
         unevenness = np.ones(len(around))
@@ -119,14 +120,14 @@ class Prior:
         return design
 
 
-def _regression(design: Floats, logits: Floats, tally: Tally) -> tuple[Floats, float]:
+def _regression(design: Floats, logits: Floats, pair_counts: PairCounts) -> tuple[Floats, float]:
     """Fit slopes and spread by ridge logistic regression with overdispersion (Williams 1982).
 
     The spread is a pair's variance as a share of mean·(1 − mean). The features' penalty follows
     MacKay's rule, so that features which explain nothing drop out.
     """
-    (size, width), shares = design.shape, tally.successes / tally.trials
-    linear, quadratic = (one / tally.trials**2 for one in tally[2:])
+    (size, width), shares = design.shape, pair_counts.successes / pair_counts.trials
+    linear, quadratic = (one / pair_counts.trials**2 for one in pair_counts[2:])
     repeated = (1 - quadratic).clip(min=0)  # 0 for one trial, which says nothing of the spread
     slopes, penalties, spread = np.zeros(width), np.ones(width), 0.1
     penalties[_COVARIATES:], features = width, slice(_COVARIATES, None)

@@ -59,7 +59,8 @@ class Situations:
         return group_of_rows(self.starts)
 
     @functools.cached_property
-    def asked(self) -> Ints:
+    def request_counts(self) -> Ints:
+        """How many requests each situation has."""
         return np.bincount(self.of_request)
 
     def codes(self, column: Column) -> Ints:
@@ -93,7 +94,9 @@ def with_shares_by_context(log: Impressions) -> Impressions:
     if not log.context:
         return log
     situations = Situations.of(log, list(grouped_context(log).values()))
-    own = replace(log, pairs=situations.rows_of_slots(log), pair_queries=situations.of_row).cells
+    own = replace(
+        log, pairs=situations.rows_of_slots(log), pair_queries=situations.of_row
+    ).cell_counts
     if log.propensities is not None:
         if own.excess_weight() > 1:
             raise InputError(
@@ -102,7 +105,7 @@ def with_shares_by_context(log: Impressions) -> Impressions:
             )
         return log
     # Pearson's test, with a table of items and situations for each place.
-    cells, shares = log.cells, own.shares[own.of_slot]
+    cells, shares = log.cell_counts, own.shares[own.of_slot]
     statistic = (shares / cells.shares[cells.of_slot] - 1).sum()
     places = cells.places[cells.of_slot]
     n_situations, slots = sums_by(places, 1 / own.at_place[own.of_slot]), np.bincount(places)

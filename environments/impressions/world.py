@@ -12,7 +12,7 @@ from regretlab.environments.impressions.click_model import ClickModel, predict
 from regretlab.environments.impressions.fit_error import REFITS, FitError
 from regretlab.environments.impressions.fitting import CLICK_MODELS
 from regretlab.environments.impressions.judging import Contest
-from regretlab.environments.impressions.priors import Prior, Tally
+from regretlab.environments.impressions.priors import PairCounts, Prior
 from regretlab.environments.impressions.ranked_pages import ranked_pages
 from regretlab.environments.protocols import EnvironmentConfig
 from regretlab.environments.readers.impressions.dataset import Flags, Impressions
@@ -164,9 +164,9 @@ def _fitted_user(candidates: Candidates, name: str, is_kept: Flags, prior: Prior
         factors, of_slot = np.ones(len(pairs)), codes[rows]
         order = np.argsort(of_slot, kind="stable")
         for slots in np.split(order, np.flatnonzero(np.diff(of_slot[order])) + 1):
-            own = log.clicks[slots], chances[slots], log.cells.weights[slots]
-            tally = Tally.of(log.pairs[slots], log.n_pairs, *own)
-            attraction = prior.beta(tally, model.attraction).posterior(*tally[:2])
+            own = log.clicks[slots], chances[slots], log.cell_counts.weights[slots]
+            pair_counts = PairCounts.of(log.pairs[slots], log.n_pairs, *own)
+            attraction = prior.beta(pair_counts, model.attraction).posterior(*pair_counts[:2])
             is_own = codes == of_slot[slots[0]]
             factors[is_own] = (attraction / model.attraction)[pairs[is_own]]
         user = user._replace(attraction=np.minimum(user.attraction * factors, 0.999))

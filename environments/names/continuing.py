@@ -140,9 +140,9 @@ class ContinuedWorld(NamedTuple):
         earned = self.without_past.truth(self.same_without_past(request)).best_utility
         return Truth(own.labels, own.labels, own.labels, earned, 1.0, own.wanted)
 
-    def settle(self, request: Request) -> None:
-        self.without_past.settle(self.same_without_past(request))
-        self.world.settle(request)
+    def on_delivery(self, request: Request) -> None:
+        self.without_past.on_delivery(self.same_without_past(request))
+        self.world.on_delivery(request)
 
     def logged(self, request: Request) -> int:
         return self.world.logged(request)

@@ -90,7 +90,7 @@ class NameWorld(NamedTuple):
             best_utility = self.best_utility(request.features)
         return Truth(self.utilities, self.labels, self.labels, best_utility, 1.0, name)
 
-    def settle(self, request: Request) -> None:
+    def on_delivery(self, request: Request) -> None:
         """Add the logged name to the counts, now that the request's feedback is delivered."""
         records, name = self.records, self.logged(request)
         for lag in range(min(LAGS, len(request.history))):
@@ -144,7 +144,7 @@ def skip_to(world: NameWorld, steps: Arrivals, target: int) -> Request:
     """Advance the world to step `target`, with no feedback delayed, and return that request."""
     known = world.earlier_steps[target]
     for step in range(world.records.popularity.clock[0], known):
-        world.settle(world.request(Arrival(step, steps.time[step], steps.user[step], step)))
+        world.on_delivery(world.request(Arrival(step, steps.time[step], steps.user[step], step)))
     return world.request(Arrival(target, steps.time[target], steps.user[target], known))
 
 

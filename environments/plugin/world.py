@@ -83,7 +83,7 @@ class PlainWorld:
         if self.has("answered"):
             self._serving.answered(PlainRequest(request), feedback)
 
-    def settle(self, request: Request) -> None:
+    def on_delivery(self, request: Request) -> None:
         _, feedback = self._unsettled.pop(request.id)
         if self.has("delivered"):
             self._serving.delivered(PlainRequest(request), feedback)

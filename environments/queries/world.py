@@ -73,7 +73,7 @@ class QueryWorld(NamedTuple):
             self.targets[query],
         )
 
-    def settle(self, request: Request) -> None:
+    def on_delivery(self, request: Request) -> None:
         pass
 
 

@@ -124,5 +124,5 @@ def _listed(
     if joined := len(found) - len(set(found)):
         rows.note(f"{counted(joined, 'id')} joined another of the same title in the name list.")
     listed = np.array([positions.get(name, -1) for name in logged], np.int32)[items]
-    rows.note_skipped(rows.numbers[listed < 0], "whose name is not in the name list")
+    rows.note_skipped(rows.line_numbers[listed < 0], "whose name is not in the name list")
     return listed

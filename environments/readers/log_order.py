@@ -41,7 +41,9 @@ def played_rows(rows: Rows, log: Log, times: Ints, options: LogOptions) -> Ints:
     keys = [log.users, log.items, log.is_step, *(one.codes for one in activities)]
     is_repeat = _repeats(times, order, keys)
     reason = f"repeating an earlier row's user, {log.noun} and time"
-    rows.note_skipped(np.sort(rows.numbers[order[is_repeat]]), reason, "--repeats keep keeps them.")
+    rows.note_skipped(
+        np.sort(rows.line_numbers[order[is_repeat]]), reason, "--repeats keep keeps them."
+    )
     return order[~is_repeat]
 
 

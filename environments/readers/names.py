@@ -36,7 +36,7 @@ def read_name_list(path: Path, encoding: str = "utf-8") -> NameList:
     rows.skip_empty("name", "with no name")
     if table.width == 1 and not table.header and _opens_with_a_title(rows):
         rows.note(
-            f"line {rows.numbers[0]}, {quoted(rows.cells['name'][0].as_py())}, looks like a title "
+            f"line {rows.line_numbers[0]}, {quoted(rows.cells['name'][0].as_py())}, looks like a title "
             "but was read as a name. To leave it out, start it with '# '."
         )
     if "count" not in positions and table.width > len(positions):
@@ -87,7 +87,7 @@ def holds_genders(table: Table, at: int) -> bool:
 def _opens_with_a_title(rows: Rows) -> bool:
     """Whether the first line stands apart from the next ones, by a gap, a colon or its words."""
     first, *others = rows.cells["name"][:SAMPLE_ROWS].to_pylist()
-    gaps = np.diff(rows.numbers[:SAMPLE_ROWS])
+    gaps = np.diff(rows.line_numbers[:SAMPLE_ROWS])
     return bool(others) and (
         first.endswith(":")
         or gaps[0] > np.median(gaps)

@@ -31,15 +31,15 @@ class Doubt(NamedTuple):
 @dataclass
 class Rows:
     source: str
-    unit: str  # what `numbers` count: "line" or "row"
-    numbers: NDArray[np.int64]
+    unit: str  # what `line_numbers` count: "line" or "row"
+    line_numbers: NDArray[np.int64]
     cells: dict[str, Any]  # by role, an Arrow column of stripped text, unless opened as `typed`
     notes: list[str] = field(default_factory=list)
     files: list[tuple[str, str]] = field(default_factory=list)  # if several: source and unit
     doubts: list[Doubt] = field(default_factory=list)
 
     def __len__(self) -> int:
-        return len(self.numbers)
+        return len(self.line_numbers)
 
     def note(self, sentence: str) -> None:
         name = self.source if self.files else PurePath(self.source).name
@@ -49,22 +49,22 @@ class Rows:
     def doubt(self, column: str, cause: str, unless: str) -> None:
         self.doubts.append(Doubt(column, cause, unless))
 
-    def note_skipped(self, numbers: Any, reason: str, remedy: str = "") -> None:
-        if len(numbers):
-            first = np.unique(numbers[:1000])  # the items of a page share their line
+    def note_skipped(self, line_numbers: Any, reason: str, remedy: str = "") -> None:
+        if len(line_numbers):
+            first = np.unique(line_numbers[:1000])  # the items of a page share their line
             places = f"{self.unit}{'s' * (len(first) > 1)} {first_few(first)}"
             if self.files:
-                places = f"first in {self._place(numbers[0])}"
+                places = f"first in {self._place(line_numbers[0])}"
             self.note(
-                f"skipped {counted(len(numbers), 'row')} {reason} ({places}). {remedy}".strip()
+                f"skipped {counted(len(line_numbers), 'row')} {reason} ({places}). {remedy}".strip()
             )
 
     def skip(self, is_skipped: Any, reason: str, remedy: str = "") -> None:
         """Drop some rows, and add a note that says so. It is an error if none remain."""
         is_skipped = np.asarray(is_skipped)
         if is_skipped.any():
-            self.note_skipped(self.numbers[is_skipped], reason, remedy)
-            self.numbers = self.numbers[~is_skipped]
+            self.note_skipped(self.line_numbers[is_skipped], reason, remedy)
+            self.line_numbers = self.line_numbers[~is_skipped]
             for role in self.cells:
                 self.cells[role] = self.cells[role].filter(~is_skipped)
         self.refuse_if_empty()
@@ -82,13 +82,13 @@ class Rows:
             self.skip(np.arange(len(self)) == len(self) - 1, "holding the total")
 
     def take(self, rows: NDArray[np.int64]) -> None:
-        self.numbers = self.numbers[rows]
+        self.line_numbers = self.line_numbers[rows]
         self.cells = {role: cells.take(rows) for role, cells in self.cells.items()}
 
     def only(self, role: str, is_kept: NDArray[np.bool_]) -> "Rows":
         """The kept cells of one column, as `Rows` that share this one's notes and doubts."""
         cells = {role: self.cells[role].filter(is_kept)}
-        return replace(self, numbers=self.numbers[is_kept], cells=cells)
+        return replace(self, line_numbers=self.line_numbers[is_kept], cells=cells)
 
     def refuse(self, role: str, is_bad: Any, cause: str) -> None:
         """Raise an `InputError` for the first bad cell of a column, if there is one."""
@@ -98,7 +98,7 @@ class Rows:
 
     def error(self, role: str, row: int, cause: str) -> InputError:
         cell = quoted(str(self.cells[role][row].as_py()))
-        return InputError(f"{self._place(self.numbers[row])}: the {role} {cell} {cause}.")
+        return InputError(f"{self._place(self.line_numbers[row])}: the {role} {cell} {cause}.")
 
     def distinct(self, role: str) -> tuple[list[str], NDArray[np.int32]]:
         """The different texts of a column, and each row's position among them."""
@@ -133,7 +133,7 @@ def concatenate(parts: list[Rows]) -> Rows:
     return Rows(
         f"{PurePath(parts[0].source).name} and {counted(len(parts) - 1, 'more file')}",
         parts[0].unit,
-        np.concatenate([part.numbers + file * _PER_FILE for file, part in enumerate(parts)]),
+        np.concatenate([part.line_numbers + file * _PER_FILE for file, part in enumerate(parts)]),
         cells,
         [note for part in parts for note in part.notes],
         [(part.source, part.unit) for part in parts],

@@ -21,12 +21,12 @@ from regretlab.experiments.config.keywords import with_keywords
 from regretlab.experiments.config.settings import RunOptions, Specs, settings_in
 from regretlab.experiments.execution.compatibility import check_compatibility
 from regretlab.experiments.execution.interrupts import safe_interrupts
+from regretlab.experiments.execution.missing_runs import play_missing_runs
 from regretlab.experiments.execution.progress import (
     status,
     status_console,
     training_bar,
 )
-from regretlab.experiments.execution.sweep import sweep
 from regretlab.experiments.execution.tasks import Task
 from regretlab.experiments.execution.threads import one_thread
 from regretlab.experiments.launch import launch
@@ -150,7 +150,7 @@ def _run_challenge(definition: Definition, options: RunOptions) -> ChallengeResu
         return [Task(enter, run, whole, 1) for run in missing], _manifest(definition, part, split)
 
     store = Store(options.out, CHALLENGE)
-    return sweep([part], store, options, prepare, lambda: ChallengeResults(options.out))
+    return play_missing_runs([part], store, options, prepare, lambda: ChallengeResults(options.out))
 
 
 def _load(part: Part) -> Replay:

@@ -19,8 +19,8 @@ from regretlab.environments.names.search_log import SearchLog
 from regretlab.environments.names.world import NameWorld
 from regretlab.environments.readers.datasets import Log
 from regretlab.experiments.config.grid import Run
+from regretlab.experiments.execution.run_context import RunContext, run_context
 from regretlab.experiments.execution.running import env_config_of, start
-from regretlab.experiments.execution.scope import Scope, scope_of
 from regretlab.experiments.execution.tasks import Advance
 from regretlab.experiments.execution.threads import one_thread
 from regretlab.experiments.models.fitting import case_scores, fit, prefixes_of
@@ -49,11 +49,11 @@ def enter(run: Run, whole: Replay, draft: Path, advance: Advance) -> None:
 
     Training counts as one half of the progress, and ranking as the other.
     """
-    with scope_of(run.configuration) as scope:
-        _enter(run, whole, draft, advance, scope)
+    with run_context(run.configuration) as context:
+        _enter(run, whole, draft, advance, context)
 
 
-def _enter(run: Run, whole: Replay, draft: Path, advance: Advance, scope: Scope) -> None:
+def _enter(run: Run, whole: Replay, draft: Path, advance: Advance, context: RunContext) -> None:
     split, learner = split_log(whole.log), run.configuration.learner.make()
     facts: dict[str, Any] = {"run": run.id, "learner": run.configuration.learner.label}
     facts |= {"seed": run.seed, "checkpoints": [], "offers": ["fixed_requests"]}
@@ -82,7 +82,7 @@ def _enter(run: Run, whole: Replay, draft: Path, advance: Advance, scope: Scope)
                 cases = split.cases[first : first + _USERS_AT_ONCE]
                 facts["held_out"] += _write_rankings(run, split.training, cases, scores, writer)
         facts["seconds"] = time.perf_counter() - began - compiling()
-        writer.add_key_value_metadata({RUN_FACTS: json.dumps(facts | scope.facts(has_drawn))})
+        writer.add_key_value_metadata({RUN_FACTS: json.dumps(facts | context.facts(has_drawn))})
 
 
 def _counted(scores: Iterator[Any], advance: Advance, share: float) -> Iterator[Any]:

@@ -22,8 +22,8 @@ from regretlab.experiments.config.settings import (
     IN_MEMORY,
     ROLES,
     Data,
+    ExecutionOptions,
     Participants,
-    Playing,
     RunOptions,
     Settings,
 )
@@ -35,7 +35,11 @@ from regretlab.simulator.errors import InputError
 MANIFEST = "manifest.json"
 WITHHELD = "(withheld"  # starts what a report shows in place of a user's id
 _BUNDLED = importlib.resources.files("regretlab.experiments") / "bundled"
-_KEYS: tuple[str, ...] = (*Settings.model_fields, *Participants.model_fields, *Playing.model_fields)
+_KEYS: tuple[str, ...] = (
+    *Settings.model_fields,
+    *Participants.model_fields,
+    *ExecutionOptions.model_fields,
+)
 _KEYS += (*Tuning.model_fields, "mode", "temperature")
 _SPECS = (*ROLES, "measure")
 _ALIASES = {f"{role}s": role for role in _SPECS} | {"part": "parts"}

@@ -32,7 +32,7 @@ from regretlab.experiments.config.settings import (
     UNSWEPT,
     VERBATIM,
     Data,
-    Playing,
+    ExecutionOptions,
     Settings,
     UserSettings,
     declaration_of_setting,
@@ -73,7 +73,7 @@ class Configuration:
     learner: Component
     settings: Settings
     measures: tuple[Component, ...] = ()  # the plug-ins, each labelled by its column
-    playing: Playing = Playing()  # noqa: RUF009
+    execution: ExecutionOptions = ExecutionOptions()  # noqa: RUF009
     further_code: tuple[str, ...] = ()  # further source files of regretlab that count for `id`
     fold: str = ""
 
@@ -91,7 +91,7 @@ class Configuration:
     @property
     def compiles(self) -> bool:
         """Whether `compile` is set, and there is a plug-in to compile."""
-        return self.playing.compile and any(one.code for one in self.components.values())
+        return self.execution.compile and any(one.code for one in self.components.values())
 
     @property
     def could_compile(self) -> bool:
@@ -125,7 +125,7 @@ class Configuration:
         identity = (
             columns,
             recipes,
-            self.playing.trace,
+            self.execution.trace,
             self.compiles,
             self.data_source.digests,
             code,
@@ -177,17 +177,18 @@ def expand(definition: Definition) -> list[Part]:
     if any(map(is_about_impressions, tables.values())) and not is_asked:
         asked = [*read_specs("clicks-per-request"), *asked]
     measures = find_measures(asked)
-    playing = {
+    execution = {
         name: validated(
-            Playing, {key: given.pop(key) for key in given.keys() & Playing.model_fields}
+            ExecutionOptions,
+            {key: given.pop(key) for key in given.keys() & ExecutionOptions.model_fields},
         )
         for name, given in tables.items()
     }
-    trace = {"trace": any(one.trace for one in playing.values())}
-    with trusting(any(one.trust for one in playing.values())):
+    trace = {"trace": any(one.trace for one in execution.values())}
+    with trusting(any(one.trust for one in execution.values())):
         parts = [
             _expand_part(
-                name, given, data_sources, measures, playing[name].model_copy(update=trace)
+                name, given, data_sources, measures, execution[name].model_copy(update=trace)
             )
             for name, given in tables.items()
         ]
@@ -206,7 +207,7 @@ def _expand_part(
     given: dict[str, Any],
     data_sources: dict[Any, DataSource],
     measures: tuple[Component, ...],
-    playing: Playing,
+    execution: ExecutionOptions,
 ) -> Part:
     """Build a configuration for each combination of values and each fold, without duplicates."""
     for setting in given.keys() & Tuning.model_fields:
@@ -230,7 +231,7 @@ def _expand_part(
         data_source = data_sources.setdefault(key, DataSource(world, data))
         data_source.check(settings)
         configuration = Configuration(
-            name, data_source, user, learner, settings, measures, playing, fold=fold
+            name, data_source, user, learner, settings, measures, execution, fold=fold
         )
         configuration.make_user()
         tuned_for = learner.as_tuned.get("condition", {})

@@ -60,7 +60,7 @@ class Participants(BaseModel):
     )
 
 
-class Playing(BaseModel):
+class ExecutionOptions(BaseModel):
     """How each run is executed, stored and read. These take one value, and are no columns."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -405,7 +405,7 @@ class RunOptions(BaseModel):
 # All that a command takes as a flag, and a function as a keyword.
 ARGUMENTS = {
     name: field
-    for model in (Participants, Playing, RunOptions, Settings)
+    for model in (Participants, ExecutionOptions, RunOptions, Settings)
     for name, field in model.model_fields.items()
 }
 ROLES = ("world", "user", "learner")

@@ -8,7 +8,7 @@ import numpy as np
 from regretlab.experiments.config.components import Component
 from regretlab.experiments.conformance.learners import alike
 from regretlab.experiments.conformance.synthetic_worlds import SyntheticWorld
-from regretlab.experiments.plugins.compiling import exact_or_plain
+from regretlab.experiments.plugins.compiling import with_python_fallback
 from regretlab.experiments.plugins.failures import explain
 from regretlab.simulator.adapters.attempt import current_attempt
 from regretlab.simulator.errors import RunError
@@ -38,7 +38,7 @@ def same_when_compiled(
     """Run in Python and compiled, and compare. Returns the check's name, outcome and any reason."""
     play = functools.partial(_played, role, component, learner, synthetic)
     try:
-        (plain, _), (compiled, notes) = (exact_or_plain(play, way) for way in (False, True))
+        (plain, _), (compiled, notes) = (with_python_fallback(play, way) for way in (False, True))
     except RunError as error:
         return _CHECK, "failed", explain(error)
     if notes:

@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 
 from regretlab.experiments.config.grid import Run
-from regretlab.experiments.execution.scope import Scope
+from regretlab.experiments.execution.run_context import RunContext
 from regretlab.experiments.plugins.opened_files import have_changed, unwatched
 from regretlab.experiments.plugins.trust import signer
 from regretlab.experiments.storage.recording import Columns, Recorder
@@ -39,11 +39,11 @@ class Checkpoints:
         run: Run,
         simulation: Simulation,
         recorder: Recorder,
-        scope: Scope,
+        context: RunContext,
         snapshots: Callable[[], Snapshots],
     ) -> None:
-        self._simulation, self._recorder, self._scope = simulation, recorder, scope
-        self._snapshots, self._seconds = snapshots, run.configuration.playing.checkpoint
+        self._simulation, self._recorder, self._context = simulation, recorder, context
+        self._snapshots, self._seconds = snapshots, run.configuration.execution.checkpoint
         self._groups: list[Columns] = []  # not yet in the journal
         self._entries: list[tuple[int, int]] = []  # size and checksum of each group in the journal
         self._is_on, self._due = bool(store and self._seconds), self._seconds
@@ -68,8 +68,8 @@ class Checkpoints:
             journal.seek(0)
             for size, _ in entries:
                 self._recorder.write(_unpacked(journal.read(size)))
-        self._simulation.state, self._recorder.unwritten, self._scope.shared.values = state
-        self._scope.opened.update(inputs)
+        self._simulation.state, self._recorder.unwritten, self._context.shared.values = state
+        self._context.opened.update(inputs)
         self._entries, self._due = entries, self._simulation.seconds + self._seconds
 
     def after_batch(self, share_played: float) -> None:
@@ -92,12 +92,12 @@ class Checkpoints:
             self._say_once(error)
 
     def _save(self) -> None:
-        state = self._simulation.state, self._recorder.unwritten, self._scope.shared.values
+        state = self._simulation.state, self._recorder.unwritten, self._context.shared.values
         self._extend_journal(to_disk=True)
         with unwatched(), writing(self._file, self._scratch) as file:
             signing = _Signing(file)
             pickle.dump(
-                (self._entries, self._scope.opened.digests, current_attempt().names), signing
+                (self._entries, self._context.opened.digests, current_attempt().names), signing
             )
             self._snapshots().save(state, signing)
             file.write(signing.signer.digest())

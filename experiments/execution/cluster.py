@@ -65,25 +65,25 @@ def on_cluster(
     tasks: list[Task], store: Store, done: np.ndarray, client: Any
 ) -> Generator[Outcome]:
     """Yield each task's outcome as it finishes, and keep its progress in `done`."""
-    sweep, left = _Sweep(tasks, store, client), set(range(len(tasks)))
+    submission, left = _Submission(tasks, store, client), set(range(len(tasks)))
 
     def hear(event: Any) -> None:
         name, number, amount = event[1]
-        if name == sweep.name and number in left:
+        if name == submission.name and number in left:
             done[number] = amount
 
     client.subscribe_topic(cluster_worker.PROGRESS, hear)
     try:
-        for outcome in sweep.outcomes():
+        for outcome in submission.outcomes():
             left.remove(outcome.number)
             yield outcome
     except _ClusterLostError as error:
         yield from (Outcome(number, Failure(str(error))) for number in sorted(left))
     finally:
-        sweep.tidy_up()
+        submission.tidy_up()
 
 
-class _Sweep:
+class _Submission:
     def __init__(self, tasks: list[Task], store: Store, client: Any) -> None:
         from distributed import as_completed
 

@@ -13,7 +13,9 @@ from regretlab.experiments.execution.threads import one_thread
 from regretlab.experiments.execution.tracebacks import Failure
 from regretlab.simulator.errors import RunError
 
-PROGRESS = "regretlab-progress"  # the topic of the events (sweep, number of the task, work done)
+PROGRESS = (
+    "regretlab-progress"  # the topic of the events (submission, number of the task, work done)
+)
 _BETWEEN_EVENTS = 0.2  # seconds
 
 
@@ -28,7 +30,7 @@ def versions() -> tuple[str, dict[str, str]]:
 
 
 def play(
-    sweep: str, number: int, packed_task: bytes, environment: Any, expected: Any
+    submission: str, number: int, packed_task: bytes, environment: Any, expected: Any
 ) -> Files | Failure:
     """Execute one task, unless this worker's code or libraries differ from the client's."""
     from distributed import get_worker
@@ -47,10 +49,10 @@ def play(
             raise RunError("it was cancelled")
         done += amount
         if time.monotonic() - told_at > _BETWEEN_EVENTS:
-            worker.log_event(PROGRESS, (sweep, number, float(done)))
+            worker.log_event(PROGRESS, (submission, number, float(done)))
             told_at = time.monotonic()
 
-    draft = Path(tempfile.mkdtemp(prefix=sweep, dir=worker.local_directory))
+    draft = Path(tempfile.mkdtemp(prefix=submission, dir=worker.local_directory))
     # The thread limit is never restored, because other runs in this process still need it.
     one_thread()
     try:
@@ -73,6 +75,6 @@ def remove(folder: str) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def remove_all(sweep: str, dask_worker: Any) -> None:
-    for folder in Path(dask_worker.local_directory).glob(f"{sweep}*"):
+def remove_all(submission: str, dask_worker: Any) -> None:
+    for folder in Path(dask_worker.local_directory).glob(f"{submission}*"):
         remove(str(folder))

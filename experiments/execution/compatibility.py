@@ -2,7 +2,7 @@
 
 from regretlab.experiments.config.grid import Configuration
 from regretlab.experiments.config.settings import Settings, declaration_of_setting
-from regretlab.experiments.execution.scope import scope_of
+from regretlab.experiments.execution.run_context import run_context
 from regretlab.experiments.storage.recording import schema_of
 from regretlab.simulator.components import describe, started
 from regretlab.simulator.errors import InputError
@@ -26,7 +26,7 @@ def check_compatibility(configuration: Configuration, spec: EnvironmentSpec) -> 
     follows_log = getattr(configuration.user.maker, "follows_log", False)
     if configuration.settings.corrupt and follows_log and "logged_choices" in spec.offers:
         raise InputError("the setting `corrupt` needs a simulated user, such as --user alpha")
-    with scope_of(configuration):
+    with run_context(configuration):
         _start_each(configuration, spec)
 
 

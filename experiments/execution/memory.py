@@ -12,9 +12,9 @@ import psutil
 
 from regretlab.environments.protocols import Environment
 from regretlab.experiments.config.grid import Run
+from regretlab.experiments.execution.run_context import run_context
 from regretlab.experiments.execution.running import delivery_of, env_config_of, start
-from regretlab.experiments.execution.scope import scope_of
-from regretlab.experiments.plugins.compiling import exact_or_plain
+from regretlab.experiments.plugins.compiling import with_python_fallback
 from regretlab.simulator import buffer, timeline
 from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.pending import MOST_DELIVERED
@@ -59,7 +59,9 @@ def feedback_memory(run: Run, environment: Environment, spec: EnvironmentSpec, s
 
     size = needed(_SMALLEST_RECORD, 0)
     if size <= room:
-        size = needed(*exact_or_plain(lambda: _trial(run, environment), run.configuration.compiles))
+        size = needed(
+            *with_python_fallback(lambda: _trial(run, environment), run.configuration.compiles)
+        )
     if size > room:
         raise InputError(
             f"about {waiting:,.0f} answers would be on their way at once, which takes at least "
@@ -103,7 +105,7 @@ def _trial(run: Run, environment: Environment) -> tuple[float, float]:
 
     # A fault is for the runs to report.
     with contextlib.suppress(_TrialOverError, RunError), contextlib.ExitStack() as held:
-        held.enter_context(scope_of(run.configuration))
+        held.enter_context(run_context(run.configuration))
         simulation = start(run, environment.new_episode(env_config_of(run)))
         simulation.run(lambda steps: take_stock(simulation, held))
     # Take the smaller growth per answer, since loading code may have inflated the other.

@@ -23,8 +23,8 @@ from regretlab.experiments.config.settings import MAX_STEPS, Settings
 from regretlab.experiments.execution.bounds import bound_facts, measures_for_bound
 from regretlab.experiments.execution.checkpoints import Checkpoints
 from regretlab.experiments.execution.progress import REGRETS, OnProgress
+from regretlab.experiments.execution.run_context import run_context
 from regretlab.experiments.execution.saving import file_content, past_of, saved_learner
-from regretlab.experiments.execution.scope import scope_of
 from regretlab.experiments.execution.threads import one_thread
 from regretlab.experiments.plugins.opened_files import unwatched
 from regretlab.experiments.storage.recording import TRACE_FIELD, Recorder
@@ -98,10 +98,10 @@ def execute(
 
     Its checkpoints go to `store` and its learner to `learner_file`, if these are given.
     """
-    trace = Trace() if run.configuration.playing.trace else None
+    trace = Trace() if run.configuration.execution.trace else None
     env_config = env_config_of(run)
-    with scope_of(run.configuration) as scope, contextlib.ExitStack() as held:
-        scope.opened.update(getattr(environment, "inputs", {}))
+    with run_context(run.configuration) as context, contextlib.ExitStack() as held:
+        context.opened.update(getattr(environment, "inputs", {}))
         with one_thread():
             episode = environment.new_episode(env_config)
             simulation = start(run, episode, trace)
@@ -116,7 +116,7 @@ def execute(
             other_world = environment.new_episode(env_config).world if has_data else None
             return simulation.snapshots(run.configuration.plug_in_definitions, other_world)
 
-        checkpoints = Checkpoints(store, run, simulation, recorder, scope, snapshots)
+        checkpoints = Checkpoints(store, run, simulation, recorder, context, snapshots)
         checkpoints.resume()
         told = 0
 
@@ -159,7 +159,7 @@ def execute(
             except InputError as error:  # its steps are worth keeping all the same
                 facts["cannot_be_saved"] = True
                 facts["notes"].append(str(error))
-        recorder.finish(facts | scope.facts(simulation.is_random))
+        recorder.finish(facts | context.facts(simulation.is_random))
 
 
 def _measure_whole(

@@ -56,7 +56,7 @@ _ONE_AT_A_TIME = threading.Lock()  # the threads of a worker share cloudpickle's
 
 
 def saved_learner(run: Run, episode: Episode, simulation: Simulation) -> SavedLearner:
-    """Capture the run's learner. Call it inside `scope_of`: a plug-in's class may hold state."""
+    """Capture the run's learner. Call it inside `run_context`: a plug-in's class may hold state."""
     component, data = run.configuration.learner, run.configuration.data_source.data
     earlier = component.maker
     if not isinstance(earlier, SavedLearner):

@@ -15,11 +15,11 @@ from regretlab.experiments.config.definition import Definition
 from regretlab.experiments.config.grid import Run, expand
 from regretlab.experiments.config.settings import MAX_STEPS, RunOptions
 from regretlab.experiments.execution.interrupts import safe_interrupts
+from regretlab.experiments.execution.run_context import RunContext
 from regretlab.experiments.execution.running import env_config_of, start
-from regretlab.experiments.execution.scope import Scope
 from regretlab.experiments.execution.tasks import online_tasks
 from regretlab.experiments.execution.threads import one_thread
-from regretlab.experiments.plugins.compiling import exact_or_plain, saying_what_runs_plain
+from regretlab.experiments.plugins.compiling import saying_what_runs_plain, with_python_fallback
 from regretlab.experiments.storage.recording import StepColumns, joined
 from regretlab.simulator import loop
 from regretlab.simulator.adapters.attempt import current_attempt
@@ -71,7 +71,7 @@ class SteppedRun:
         self._is_sound = True  # False during a call, and so after one that did not end
         self._moves: list[tuple[int, Ints | None]] = []  # to repeat if compiled plug-ins fail
         with saying_what_runs_plain():
-            exact_or_plain(self._begin, run.configuration.compiles)
+            with_python_fallback(self._begin, run.configuration.compiles)
 
     def __repr__(self) -> str:
         learner, seed = self._run.configuration.learner.label, self._run.seed
@@ -86,10 +86,10 @@ class SteppedRun:
     def learner(self) -> Any:
         """The learner itself, not a copy. It has had all feedback due by the next request."""
         learner = self._simulation.learner
-        if self._scope.plug_ins and hasattr(learner, "__dict__"):
-            with self._scope.entered():
+        if self._context.plug_ins and hasattr(learner, "__dict__"):
+            with self._context.entered():
                 own = set(vars(learner))
-                self._scope.shared.hand_to(learner)
+                self._context.shared.hand_to(learner)
             self._handed |= {name: one for name, one in vars(learner).items() if name not in own}
         return learner
 
@@ -148,16 +148,16 @@ class SteppedRun:
     def _begin(self) -> None:
         """Start the run, and repeat the moves so far."""
         run, self._attempt, self._checksum = self._run, current_attempt(), 0
-        self._scope, self._handed = Scope(run.configuration), dict[str, Any]()
-        trace = Trace() if run.configuration.playing.trace else None
-        with self._scope.entered(), one_thread(), safe_interrupts():
+        self._context, self._handed = RunContext(run.configuration), dict[str, Any]()
+        trace = Trace() if run.configuration.execution.trace else None
+        with self._context.entered(), one_thread(), safe_interrupts():
             episode = self._environment.new_episode(env_config_of(run))
             simulation = cast(SteeredSimulation, start(run, episode, trace, SteeredSimulation))
             self._simulation = simulation
             self._columns = StepColumns(run, episode, trace, pa.large_string())
             simulation.load_code()
         self._needs_scope = not simulation.is_all_compiled or bool(
-            self._scope.plug_ins or run.configuration.playing.safe
+            self._context.plug_ins or run.configuration.execution.safe
         )
         # A trace and a plain world give a step's columns only at once, and a compiled plug-in may
         # have to be played again.
@@ -192,7 +192,7 @@ class SteppedRun:
             return self._advance(count, page) if self._checksum == before else None
 
         with saying_what_runs_plain():
-            steps = exact_or_plain(again, compiles=True)
+            steps = with_python_fallback(again, compiles=True)
         if steps is None or self._attempt.compiled:
             advice = "its steps cannot be repeated in Python, as after a change to the learner"
             raise RunError(f"{error}; {advice}, so start it without `compile`") from error
@@ -204,7 +204,7 @@ class SteppedRun:
             name, value = self._handed.popitem()
             if vars(self._simulation.learner).get(name) is value:
                 del vars(self._simulation.learner)[name]
-        with self._scope.entered(), one_thread():
+        with self._context.entered(), one_thread():
             yield
 
     def _advance(self, count: int, page: Ints | None = None) -> pa.Table:

@@ -12,11 +12,11 @@ from regretlab.experiments.config.grid import Run
 from regretlab.experiments.execution.compatibility import check_compatibility
 from regretlab.experiments.execution.memory import feedback_memory
 from regretlab.experiments.execution.progress import OnProgress
+from regretlab.experiments.execution.run_context import run_context
 from regretlab.experiments.execution.running import env_config_of, execute, start
 from regretlab.experiments.execution.saving import by_value
-from regretlab.experiments.execution.scope import scope_of
 from regretlab.experiments.execution.tracebacks import Failure
-from regretlab.experiments.plugins.compiling import exact_or_plain
+from regretlab.experiments.plugins.compiling import with_python_fallback
 from regretlab.experiments.plugins.failures import explain
 from regretlab.experiments.storage.kinds import LEARNER
 from regretlab.experiments.storage.store import Store
@@ -46,7 +46,9 @@ class Outcome(NamedTuple):
 def play_steps(
     store: Store | None, run: Run, environment: Environment, draft: Path, advance: OnProgress
 ) -> None:
-    learner_file = draft / f"learner{LEARNER}" if run.configuration.playing.save_learners else None
+    learner_file = (
+        draft / f"learner{LEARNER}" if run.configuration.execution.save_learners else None
+    )
     told = 0.0
 
     def count(steps: float, *regrets: float) -> None:
@@ -59,7 +61,7 @@ def play_steps(
         with (draft / "steps.parquet").open("wb") as sink:
             execute(run, environment, sink, count, store, learner_file)
 
-    exact_or_plain(play, run.configuration.compiles)
+    with_python_fallback(play, run.configuration.compiles)
 
 
 def online_tasks(runs: list[Run], store: Store | None) -> list[Task]:
@@ -79,7 +81,7 @@ def online_tasks(runs: list[Run], store: Store | None) -> list[Task]:
             environments[data_source] = configuration.data_source.load()
         key = data_source, env_config_of(run)
         if key not in described:
-            with scope_of(configuration):
+            with run_context(configuration):
                 episode = _first_episode(
                     environments[data_source], key[1], configuration.data_source.world
                 )
@@ -112,10 +114,10 @@ def load_code(run: Run, environment: Environment) -> None:
     """Compile the run's code, or load it from the cache, without playing a step."""
 
     def load() -> None:
-        with scope_of(run.configuration):
+        with run_context(run.configuration):
             start(run, environment.new_episode(env_config_of(run))).load_code()
 
-    exact_or_plain(load, run.configuration.compiles)
+    with_python_fallback(load, run.configuration.compiles)
 
 
 def _first_episode(

@@ -49,7 +49,7 @@ def here_or_in_parallel(
     yield from in_parallel(left, store, jobs)
 
 
-def shared(counters: np.ndarray, store: Store) -> np.ndarray:
+def shared_counters(counters: np.ndarray, store: Store) -> np.ndarray:
     """Move the counters into a memory-mapped file, which the workers of `in_parallel` update."""
     np.save(store.scratch / _COUNTERS, counters)
     return _counters(store)
@@ -117,7 +117,7 @@ def _attempt(
 
 
 def _attempt_packed(number: int, packed_task: bytes, store: Store, folder: Path) -> Outcome:
-    os.chdir(folder)  # the worker may be left from a sweep that ran elsewhere
+    os.chdir(folder)  # the worker may be left from an experiment that ran elsewhere
     return _attempt(number, unpacked(packed_task), store, _counters(store))
 
 

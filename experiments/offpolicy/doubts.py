@@ -99,7 +99,7 @@ def _is_hidden(overlap: Overlap, logger: LoggingPolicy) -> bool:
     If all could see an item at a position, its slots' 1/propensity would add up to about the
     number of the query's slots at that position. This tests for a clear shortfall.
     """
-    log, cells = logger.log, logger.log.cells
+    log, cells = logger.log, logger.log.cell_counts
     if log.propensities is None:
         return False
     parts = cells.shown * logger.examination[cells.positions]
@@ -116,7 +116,10 @@ def _clicks_depend_on_those_above(log: Impressions) -> bool:
     """
     if len(log.pairs) == log.n_requests:
         return False
-    strata, is_below = 2 * log.cells.of_slot + (log.cells.weights > 1.001), log.click_above > 0
+    strata, is_below = (
+        2 * log.cell_counts.of_slot + (log.cell_counts.weights > 1.001),
+        log.click_above > 0,
+    )
     shown = np.bincount(strata).clip(min=1)
     below, rates = sums_by(strata, is_below), sums_by(strata, log.clicks) / shown
     balance = below * (shown - below) / shown

@@ -48,7 +48,7 @@ def estimates(logger: LoggingPolicy, overlap: Overlap) -> dict[str, Value]:
 def _by_cell(logger: LoggingPolicy, overlap: Overlap) -> tuple[Value, Value]:
     """The item-position and self-normalised estimates; the latter's error by the delta method."""
     log, weights = logger.log, overlap.chances / logger.propensities
-    are_shares = np.full(len(log.cells.shown), log.propensities is None)
+    are_shares = np.full(len(log.cell_counts.shown), log.propensities is None)
     terms, summary = _by_request(logger, weights * log.clicks), Weights.of(weights, log.clicks)
     plain = _mean(
         logger, terms, summary, _share_error(logger, weights, logger.expected, are_shares)
@@ -66,7 +66,7 @@ def _by_cell(logger: LoggingPolicy, overlap: Overlap) -> tuple[Value, Value]:
 def _by_item(logger: LoggingPolicy, overlap: Overlap) -> tuple[Value, Value]:
     """The policy-aware and doubly robust estimates, which weight a click by λ/ρ."""
     log, ratios = logger.log, overlap.exposure_ratios
-    weights = log.cells.weights * ratios
+    weights = log.cell_counts.weights * ratios
     summary, earned = Weights.of(weights, log.clicks), weights * log.clicks
     errors, of_prior = _examination_error(logger, overlap, earned)
     of_shares = _share_error(logger, ratios, logger.expected, logger.goes_by_shares)
@@ -94,7 +94,7 @@ def _share_error(
     """
     if not are_shares.any():
         return 0.0
-    cells = logger.log.cells
+    cells = logger.log.cell_counts
     worth = (sums_by(cells.of_slot, weights) / cells.shown * are_shares)[cells.of_slot]
     worth *= expected * cells.weights
     usual = sums_by(cells.places, sums_by(cells.of_slot, worth))[cells.places] / cells.at_place
@@ -108,7 +108,7 @@ def _examination_error(
 
     A larger θ_k raises λ where the ranker puts an item at k, and ρ where the logger did.
     """
-    log, cells, fitted = logger.log, logger.log.cells, logger.fitted_examination
+    log, cells, fitted = logger.log, logger.log.cell_counts, logger.fitted_examination
     if not fitted:
         return np.zeros(log.n_requests), 0.0
     by_cell = sums_by(log.pairs, earned)[cells.pairs] * logger.cell_exposure

@@ -74,9 +74,9 @@ class FittedGap:
         A learner is retrained for each refit, since it has learned the noise of the fit.
         """
         error, log, situations = fitted.error, fitted.candidates.log, fitted.candidates.situations
-        repeats = np.ceil(situations.asked * _PAGES / log.n_requests).astype(np.int64)
+        repeats = np.ceil(situations.request_counts * _PAGES / log.n_requests).astype(np.int64)
         asked = np.repeat(np.arange(len(repeats)), repeats)
-        weights = (situations.asked / repeats)[asked]
+        weights = (situations.request_counts / repeats)[asked]
 
         def pages_of(own: Floats) -> Ints:
             return ranked_pages(situations.starts, own, asked, min(log.page_length, page_size))
@@ -130,7 +130,7 @@ def _second_opinion(
     ]
     own, found = comparison.differences[LEADING], set(comparison.obstacles)
     if doubts.CASCADE in found:  # the estimators do not hold, so they can overrule nothing
-        found |= {_MIXED} if np.abs(log.cells.weights - 1).mean() > _UNEVEN else set()
+        found |= {_MIXED} if np.abs(log.cell_counts.weights - 1).mean() > _UNEVEN else set()
     elif own.sign * gain.mean < 0:
         found.add(_OTHER_WAY)
     return own, [one for one in _WARNINGS if one in found]

@@ -56,7 +56,9 @@ def _segments(fitted: FittedQueries) -> pd.DataFrame:
     """Observed and fitted clicks per request by segment, with slots weighted as in the fit."""
     log = fitted.candidates.log
     chances = predict(fitted.user, log, fitted.candidates.situations.rows_of_slots(log)).click
-    clicks = [np.bincount(log.requests, log.cells.weights * one) for one in (log.clicks, chances)]
+    clicks = [
+        np.bincount(log.requests, log.cell_counts.weights * one) for one in (log.clicks, chances)
+    ]
     rows = [
         (name, label, int(is_kept.sum()), *(one[is_kept].mean() for one in clicks))
         for name, label, is_kept in log.each_segment()

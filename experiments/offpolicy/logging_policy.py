@@ -12,7 +12,7 @@ import numpy as np
 
 from regretlab.environments.impressions.examination import Examination
 from regretlab.environments.impressions.fit_error import high_attraction
-from regretlab.environments.impressions.priors import Prior, Tally
+from regretlab.environments.impressions.priors import PairCounts, Prior
 from regretlab.environments.readers.impressions.dataset import Flags, Impressions
 from regretlab.simulator.arithmetic import sums_by
 from regretlab.simulator.errors import InputError
@@ -48,20 +48,20 @@ class LoggingPolicy:
 
         A ranker fills the same slots, so that it gains nothing from a log of short pages.
         """
-        log, cells = self.log, self.log.cells
-        if len(log.asked) * log.page_length > _MOST_PLACES:
+        log, cells = self.log, self.log.cell_counts
+        if len(log.request_counts) * log.page_length > _MOST_PLACES:
             raise InputError(
                 f"{log.source}: queries × positions may be at most {_MOST_PLACES:,}. "
                 "Keep the top of each page, as with --where 'position<=20'."
             )
-        filled = np.zeros((len(log.asked), log.page_length))
-        filled[cells.queries, cells.positions] = cells.at_place / log.asked[cells.queries]
+        filled = np.zeros((len(log.request_counts), log.page_length))
+        filled[cells.queries, cells.positions] = cells.at_place / log.request_counts[cells.queries]
         return filled * self.examination
 
     @functools.cached_property
     def propensities(self) -> Floats:
         """p by slot: as logged, or else the item's share of its query's slots at that position."""
-        given, cells = self.log.propensities, self.log.cells
+        given, cells = self.log.propensities, self.log.cell_counts
         return cells.shares[cells.of_slot] if given is None else given
 
     @functools.cached_property
@@ -71,7 +71,7 @@ class LoggingPolicy:
         A log holds propensities only for the cells that occurred. `exposure` would come out too
         small without the others, so a query that may lack any uses shares.
         """
-        cells = self.log.cells
+        cells = self.log.cell_counts
         if self.log.propensities is None:
             return np.ones(len(cells.shown), bool)
         is_short = np.abs(sums_by(cells.places, cells.propensities) - 1) > _ROUNDING
@@ -83,14 +83,14 @@ class LoggingPolicy:
     @functools.cached_property
     def cell_exposure(self) -> Floats:
         """By cell, the chance that the item was shown there and examined: P(d, k)·θ_k."""
-        cells = self.log.cells
+        cells = self.log.cell_counts
         chances = np.where(self.goes_by_shares, cells.shares, cells.propensities)
         return chances * self.attention[cells.queries, cells.positions]
 
     @functools.cached_property
     def exposure(self) -> Floats:
         """By pair, the attention that the logger gave it: ρ(d) = Σ_k P(d, k)·θ_k; 0 if unshown."""
-        return sums_by(self.log.cells.pairs, self.cell_exposure, self.log.n_pairs)
+        return sums_by(self.log.cell_counts.pairs, self.cell_exposure, self.log.n_pairs)
 
     @functools.cached_property
     def own_influence(self) -> Floats | float:
@@ -99,7 +99,7 @@ class LoggingPolicy:
         Where propensities differ by person, a slot with a small one lowers its own P, which biases
         an estimate as long as cells have few slots. Without the slot there is no such bias.
         """
-        log, cells = self.log, self.log.cells
+        log, cells = self.log, self.log.cell_counts
         is_uneven = np.abs(cells.weights - 1) > _ROUNDING
         if not is_uneven.any():
             return 0.0
@@ -119,7 +119,7 @@ class LoggingPolicy:
         if log.units is log.users:
             return log.units % 2
         halves = np.empty(log.n_requests, np.int64)
-        order = np.lexsort((self.propensities[firsts], log.cells.of_slot[firsts]))
+        order = np.lexsort((self.propensities[firsts], log.cell_counts.of_slot[firsts]))
         halves[order] = np.arange(log.n_requests) % 2
         return halves
 
@@ -128,15 +128,17 @@ class LoggingPolicy:
         """Click chance if examined, â, by half (fitted on the other) and pair; last: a new item."""
         log, halves = self.log, self.halves[self.log.requests]
         chances, size = self.examination[log.positions], 2 * log.n_pairs
-        both = Tally.of(2 * log.pairs + halves, size, log.clicks, chances, log.cells.weights)
-        tallies = (Tally(*(one[1 - half :: 2] for one in both)) for half in range(2))
-        fitted = np.array([self.prior.estimate(tally) for tally in tallies])
+        both = PairCounts.of(
+            2 * log.pairs + halves, size, log.clicks, chances, log.cell_counts.weights
+        )
+        pair_counts = (PairCounts(*(one[1 - half :: 2] for one in both)) for half in range(2))
+        fitted = np.array([self.prior.estimate(pair_counts) for pair_counts in pair_counts])
         is_rare = self.exposure <= np.quantile(self.exposure, _LEAST_SHOWN)
         return np.column_stack([fitted, fitted[:, is_rare].mean(axis=1)])
 
     @functools.cached_property
     def high_attraction(self) -> float:
-        trials = self.exposure * self.log.asked[self.log.pair_queries]
+        trials = self.exposure * self.log.request_counts[self.log.pair_queries]
         return high_attraction(self.attraction[:, :-1].mean(axis=0), trials)
 
     @functools.cached_property
@@ -149,4 +151,4 @@ class LoggingPolicy:
     @functools.cached_property
     def residuals(self) -> Floats:
         """By slot, the weighted error of that prediction: v·(c − θ·â)."""
-        return self.log.cells.weights * (self.log.clicks - self.expected)
+        return self.log.cell_counts.weights * (self.log.clicks - self.expected)

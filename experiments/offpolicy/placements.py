@@ -105,7 +105,9 @@ def _overlap_in(period: Period, start: int, logger: LoggingPolicy) -> Overlap:
     )
     is_click = log.clicks[slots]
     clicked = rows[is_click]
-    worth = log.cells.weights[slots][is_click] / logger.exposure[pairs[clicked]] / ties[clicked]
+    worth = (
+        log.cell_counts.weights[slots][is_click] / logger.exposure[pairs[clicked]] / ties[clicked]
+    )
     steps = np.zeros_like(above)
     np.add.at(steps, (queries[clicked], top[clicked]), worth)
     np.add.at(steps, (queries[clicked], bottom[clicked]), -worth)
@@ -118,7 +120,7 @@ def _attention_in_cells(
     log: Impressions, attention: Floats, pairs: Ints, top: Ints, bottom: Ints
 ) -> Floats:
     """For each pair, the attention summed over the positions in [top, bottom) that logged it."""
-    cells = log.cells
+    cells = log.cell_counts
     sums = np.append(0, attention[cells.queries, cells.positions].cumsum())
     low, high = (
         np.searchsorted(cells.codes, pairs * log.page_length + one) for one in (top, bottom)

@@ -110,7 +110,7 @@ def pairs_of(log: Impressions) -> Pairs:
 
 
 @contextlib.contextmanager
-def playing(label: str, components: Iterable[Component]) -> Iterator[None]:
+def isolated_run(label: str, components: Iterable[Component]) -> Iterator[None]:
     """Isolate plug-ins inside this block as in any run, and put `label` into a run's error."""
     definitions = [one for part in components if part.code for one in part.code.definitions]
     try:
@@ -179,7 +179,7 @@ def _learning_periods(
     env_config = EnvironmentConfig(steps=log.n_requests, k=user.k)
     episode = candidates.new_episode(env_config, np.zeros(len(situations.pairs)), is_in_order=True)
     edges = np.unique((log.n_requests * np.linspace(0, 1, _PERIODS + 1) ** 2).astype(np.int64))
-    with playing(learner.label, [learner]):
+    with isolated_run(learner.label, [learner]):
         simulation = Simulation(episode, user, learner.make(), Conditions())
         notes += _notes_on(
             learner.label, hasattr(simulation.learner, "present"), user.has_single_slots

@@ -7,7 +7,7 @@ from regretlab.experiments.config.definition import Definition, is_about_impress
 from regretlab.experiments.config.grid import expand
 from regretlab.experiments.config.settings import RunOptions
 from regretlab.experiments.launch import run_experiment
-from regretlab.experiments.reporting.wording import listed, where
+from regretlab.experiments.reporting.wording import condition_suffix, listed
 from regretlab.experiments.results import Results
 from regretlab.experiments.statistics.study import Study
 from regretlab.experiments.statistics.winners import verdicts
@@ -62,7 +62,7 @@ def _sentence(study: Study, other: Study) -> str:
             outcome = f"{theirs.best} is clearly ahead"
         else:
             outcome = _SAME
-        outcomes.append((outcome, where(rivals[0])))
+        outcomes.append((outcome, condition_suffix(rivals[0])))
     kinds = {outcome for outcome, _ in outcomes}
     said = kinds if len(kinds) == 1 else [one + place for one, place in outcomes if one != _SAME]
     return f"Under the runner-up click model {listed(said)}. Those runs are in {FOLDER}/."

@@ -12,7 +12,7 @@ import pandas as pd
 
 from regretlab.environments.impressions.plackett_luce import position_chances
 from regretlab.experiments.config.components import Component
-from regretlab.experiments.offpolicy.rankers import playing
+from regretlab.experiments.offpolicy.rankers import isolated_run
 from regretlab.experiments.offpolicy.testbed import Testbed
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import InputError
@@ -80,7 +80,7 @@ def log_pages(
 ) -> None:
     """Hand `sink` the log in pieces. At temperature 0 the logger is deterministic."""
     check_temperature(temperature)
-    with playing(learner.label, [*testbed.configuration.components.values(), learner]):
+    with isolated_run(learner.label, [*testbed.configuration.components.values(), learner]):
         state, episode = testbed.trained(learner)[0].learner, testbed.episode(pages)
         logger = _Logger(state, learner.label, temperature, episode, sink)
         testbed.play(logger, episode, testbed.seed + 2)

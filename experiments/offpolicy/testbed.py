@@ -24,8 +24,8 @@ from regretlab.experiments.execution.running import env_config_of
 from regretlab.experiments.offpolicy.rankers import (
     Ranker,
     check_not_trained_on_log,
+    isolated_run,
     pairs_of,
-    playing,
     scores_by_row,
     with_listed,
 )
@@ -85,7 +85,9 @@ class Testbed:
         """
         pairs = self.pairs
         if ranker.learner:
-            with playing(ranker.label, [*self.configuration.components.values(), ranker.learner]):
+            with isolated_run(
+                ranker.label, [*self.configuration.components.values(), ranker.learner]
+            ):
                 simulation, episode = self.trained(ranker.learner)
                 world: Any = episode.world
                 return scores_by_row(simulation, episode, range(len(world.starts) - 1))
@@ -110,7 +112,7 @@ class Testbed:
     def duel(self, first: Floats, second: Floats, pages: int) -> Duel:
         """Show two rankers interleaved. All duels share their requests and the user's draws."""
         duel = Duel(first, second, pages)
-        with playing("the test", self.configuration.components.values()):
+        with isolated_run("the test", self.configuration.components.values()):
             self.play(duel, self.changed(has_row_ids=True).episode(pages), self.seed + 1)
         return duel
 

@@ -13,7 +13,7 @@ from regretlab.environments.impressions.plackett_luce import position_chances
 from regretlab.environments.impressions.ranked_pages import ranked_pages
 from regretlab.environments.queries.preparing import centred, group_of_rows
 from regretlab.experiments.offpolicy.placements import tied_places
-from regretlab.experiments.offpolicy.rankers import playing
+from regretlab.experiments.offpolicy.rankers import isolated_run
 from regretlab.experiments.offpolicy.testbed import Testbed
 from regretlab.learners.common.given_pages import GivenPages
 from regretlab.simulator.arithmetic import sums_by
@@ -128,7 +128,7 @@ class Site:
         liked = {name: getattr(world, name)[taste] for name in ("utilities", "labels", "gains")}
         world = world._replace(pool=self._queries[pages[:, 0]], is_in_order=True, **liked)
         episode = dataclasses.replace(self._testbed.episode(len(pages)), world=world)
-        with playing("the trial", self._testbed.configuration.components.values()):
+        with isolated_run("the trial", self._testbed.configuration.components.values()):
             self._testbed.play(shown, episode, seed)
         return shown.clicks
 

@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 _said = contextvars.ContextVar[set[str] | None]("said", default=None)
 
 
-def exact_or_plain(play: Callable[[], Result], compiles: bool) -> Result:
+def with_python_fallback(play: Callable[[], Result], compiles: bool) -> Result:
     """Call `play`, with plug-ins compiled if `compiles`. If that fails, call it again in Python.
 
     `play` must start from scratch each time. `current_attempt().notes` says what was not compiled.

@@ -1,6 +1,6 @@
 """The summary as Markdown and as LaTeX: for each part of an experiment, its setup and results."""
 
-from regretlab.experiments.reporting.findings import rankings
+from regretlab.experiments.reporting.findings import who_wins
 from regretlab.experiments.reporting.latex import latex_table, paper_table
 from regretlab.experiments.reporting.latex_layout import text_of
 from regretlab.experiments.reporting.overview import (
@@ -26,7 +26,7 @@ def as_markdown(studies: list[Study]) -> str:
         blocks.append(f"{markdown_text(_legend(study))}\n")
         if study.entries:
             blocks.append(markdown_table(brief_summary(study)))
-            blocks += [f"{markdown_text(one)}\n" for one in rankings(study, study.verdict_measures)]
+            blocks += [f"{markdown_text(one)}\n" for one in who_wins(study, study.verdict_measures)]
             blocks += [markdown_table(tuning)] if len(tuning := brief_tuning(study)) else []
     if len(ranks := brief_ranks(studies)):
         blocks += [f"## {RANKS_TITLE}\n", f"{RANKS_LEGEND}\n", markdown_table(ranks)]

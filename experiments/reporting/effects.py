@@ -9,11 +9,11 @@ import numpy as np
 
 from regretlab.experiments.reporting.sweeps import MOST_LEARNERS
 from regretlab.experiments.reporting.wording import (
+    condition_suffix,
     counted,
     listed,
     number,
     title_of,
-    where,
     with_margin,
 )
 from regretlab.experiments.statistics.comparisons import paired_test
@@ -45,12 +45,12 @@ def _alpha(study: Study) -> Iterator[str]:
     if not study.is_numeric("alpha"):
         return
     entries = sorted(study.only({"alpha": study.values("alpha")}).entries, key=_nominal)
-    sweeps = grouped(entries, lambda entry: (entry.learner, where(entry, "alpha")))
+    sweeps = grouped(entries, lambda entry: (entry.learner, condition_suffix(entry, "alpha")))
     sweeps = [one for one in sweeps if len(one) > 1 and one[0].has("utility_regret")]
     falling, rising = [], []
     for low, *_, high in sweeps:
         change = paired_test(samples_of(study), high, low, "utility_regret", len(sweeps))
-        who = f"{low.learner}{where(low, 'alpha')}"
+        who = f"{low.learner}{condition_suffix(low, 'alpha')}"
         realised = " and ".join(
             f"{with_margin(realised_alpha(one))} at α = {_nominal(one):g}" for one in (low, high)
         )
@@ -79,7 +79,7 @@ def _floor(study: Study) -> Iterator[str]:
     for entry in _first_of_each_learner(study.only({"noise": max(study.values("noise"))}).entries):
         if (curves := curves_of(entry)).is_bounded:
             yield (
-                f"{entry.learner}'s utility regret in the last quarter of the run{where(entry)} is"
+                f"{entry.learner}'s utility regret in the last quarter of the run{condition_suffix(entry)} is"
                 f" {with_margin(curves.last_quarter('utility_regret'))}; the bound's slack term is"
                 f" {with_margin(estimate_mean(curves.slack_term()[:, -1]))}."
             )
@@ -98,7 +98,7 @@ def _drift(study: Study) -> Iterator[str]:
         before, after = means[ends < steps[0]], means[ends >= steps[0]]
         worst = after.min() if study.is_higher_better(measure) else after.max()
         yield (
-            f"{entry.learner}'s recent {title_of(measure, study.titles)}{where(entry)}"
+            f"{entry.learner}'s recent {title_of(measure, study.titles)}{condition_suffix(entry)}"
             f" is {number(before[-1])} before the drift, {number(worst)} at its worst after it,"
             f" and {number(after[-1])} at the end."
         )
@@ -109,7 +109,7 @@ def _patience(study: Study) -> Iterator[str]:
     for entry in _first_of_each_learner([one for one in study.entries if "served" in samples[one]]):
         served = samples[entry]["served"].estimate()
         share = number(100 * served.mean, 100 * served.margin(), 1)
-        shares.append(f"{share}% for {entry.learner}{where(entry)}")
+        shares.append(f"{share}% for {entry.learner}{condition_suffix(entry)}")
     if shares:
         yield f"Users give up. The share of requests served is {listed(shares)}."
 
@@ -134,5 +134,5 @@ def _speed(study: Study) -> Iterator[str]:
         speeds = [number(float(f"{one.speed:.2g}")) for one in (fastest, slowest)]
         yield (
             f"{fastest.learner} is {ratio:,.0f} times as fast as {slowest.learner}"
-            f"{where(fastest)}: {speeds[0]} against {speeds[1]} steps a second."
+            f"{condition_suffix(fastest)}: {speeds[0]} against {speeds[1]} steps a second."
         )

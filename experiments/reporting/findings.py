@@ -21,7 +21,7 @@ from regretlab.experiments.statistics.winners import Verdict, verdicts
 _MOST_NAMES, _MOST_TIES = 4, 3
 
 
-def rankings(study: Study, measures: list[str] | None = None) -> Iterator[str]:
+def who_wins(study: Study, measures: list[str] | None = None) -> Iterator[str]:
     """Yield the headline, then who wins in each measure; by default in all that name a winner."""
     measures = measures or list(dict.fromkeys(study.verdict_measures + study.tested_measures))
     if not measures:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from regretlab.experiments.reporting.findings import leaders, p_text
 from regretlab.experiments.reporting.versus import standing_sentence
-from regretlab.experiments.reporting.wording import number, where
+from regretlab.experiments.reporting.wording import condition_suffix, number
 from regretlab.experiments.statistics.segments import segments_of
 from regretlab.experiments.statistics.study import Entry, Study
 from regretlab.experiments.statistics.winners import Verdict, best_first, new_user_verdict
@@ -20,7 +20,7 @@ def new_users(study: Study) -> Iterator[str]:
             continue
         if verdict := new_user_verdict(rivals, study.versus):
             share = segments.steps[0] / segments.steps.sum()
-            opening = f"New users make {share:.1%} of the steps{where(rivals[0])}."
+            opening = f"New users make {share:.1%} of the steps{condition_suffix(rivals[0])}."
             overall = best_first(study, rivals, "dcg_regret")[0]
             yield " ".join([opening, _who_is_best(verdict), *_where_it_trails(verdict, overall)])
 

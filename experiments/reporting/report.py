@@ -8,7 +8,7 @@ from regretlab.experiments.reporting.background import about, terms
 from regretlab.experiments.reporting.caveats import caveats
 from regretlab.experiments.reporting.effects import effects
 from regretlab.experiments.reporting.figures import charts_of, file_prefixes
-from regretlab.experiments.reporting.findings import rankings
+from regretlab.experiments.reporting.findings import who_wins
 from regretlab.experiments.reporting.latex import paper_table
 from regretlab.experiments.reporting.new_users import new_users
 from regretlab.experiments.reporting.page import Section, with_p_values
@@ -57,7 +57,7 @@ def _section(study: Study, file_prefix: str, redact: Redaction) -> Section:
     comparisons = overview.without_constants(comparison_table([study]), study)
     titles = [title_of(name, study.titles) for name in comparisons["measure"]]
     details = segment_details(study)
-    findings = [*rankings(study), *new_users(study), *changes_of_winner(study)]
+    findings = [*who_wins(study), *new_users(study), *changes_of_winner(study)]
     return Section(
         study.name,
         overview.missing_runs_note(study),

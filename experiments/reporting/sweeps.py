@@ -9,11 +9,11 @@ from typing import NamedTuple
 from regretlab.experiments.reporting.findings import leaders
 from regretlab.experiments.reporting.wording import (
     condition_of,
+    condition_suffix,
     listed,
     measure_title,
     title_of,
     value_of,
-    where,
     with_margin,
 )
 from regretlab.experiments.statistics.comparisons import PairedTest, paired_test
@@ -96,7 +96,7 @@ def _courses(study: Study, measure: str) -> Iterator[Trend]:
 
 def _along(study: Study, measure: str, setting: str) -> Iterator[Trend]:
     entries = [e for e in study.entries if e.settings[setting] is not None and e.has(measure)]
-    for own in grouped(entries, lambda entry: (entry.learner, where(entry, setting))):
+    for own in grouped(entries, lambda entry: (entry.learner, condition_suffix(entry, setting))):
         yield Trend(measure, setting, sorted(own, key=lambda entry: entry.settings[setting]))
 
 
@@ -119,7 +119,7 @@ def _turn(study: Study, course: Trend, family: int) -> str:
                     for at in (before, top, after)
                 )
                 return (
-                    f"The direction changes along {title_of(setting)}{where(entries[0], setting)}:"
+                    f"The direction changes along {title_of(setting)}{condition_suffix(entries[0], setting)}:"
                     f" {entries[0].learner}'s {title_of(measure, study.titles)} {verbs[0]}"
                     f" from {first} to {middle}, and then {verbs[1]} to {last}."
                 )
@@ -139,7 +139,9 @@ def _ends(study: Study, alike: list[Trend], family: int) -> Iterator[str]:
         return f"{verbs[at]} from {' to '.join(map(with_margin, ends))}"
 
     span = " to ".join(value_of(entry.settings[setting]) for entry in (low, high))
-    text = f"As {title_of(setting)} goes from {span}{where(low, setting)}, {low.learner}'s"
+    text = (
+        f"As {title_of(setting)} goes from {span}{condition_suffix(low, setting)}, {low.learner}'s"
+    )
     text += f" {title_of(measure, study.titles)} {told_of(0)}"
     text += ", which may be chance." if verbs[0] == "goes" and tests[0].estimate.mean else "."
     told = [

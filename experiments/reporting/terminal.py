@@ -3,7 +3,7 @@
 from rich.console import Console
 
 from regretlab.environments.readers.columns import heading_key
-from regretlab.experiments.reporting.findings import rankings
+from regretlab.experiments.reporting.findings import who_wins
 from regretlab.experiments.reporting.new_users import new_users
 from regretlab.experiments.reporting.overview import (
     brief_segments,
@@ -35,7 +35,7 @@ def print_results(studies: list[Study], console: Console) -> None:
             console.print(describe_setup(study), end="\n\n", soft_wrap=True)
             print_table(brief_summary(study), console)
             console.print(f"\n{interval_method(study)}")
-            for finding in rankings(study, study.verdict_measures):
+            for finding in who_wins(study, study.verdict_measures):
                 console.print(finding, style="bold", soft_wrap=True)
             for change in (*new_users(study), *changes_of_winner(study)):
                 console.print(change, soft_wrap=True)

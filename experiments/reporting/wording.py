@@ -61,7 +61,7 @@ def condition_of(settings: Iterable[tuple[str, Any]]) -> str:
     )
 
 
-def where(entry: Entry, without: str = "") -> str:
+def condition_suffix(entry: Entry, without: str = "") -> str:
     """The entry's swept settings as a suffix, such as " (α = 0.5)"; empty if there are none."""
     condition = condition_of(one for one in entry.condition if one[0] != without)
     return f" ({condition})" if condition else ""

@@ -4,7 +4,7 @@ or by how often the chosen item occurs in the whole log (`name_count`)."""
 import numpy as np
 
 from regretlab.experiments.statistics.curves import Band, user_margins
-from regretlab.experiments.statistics.row_groups import Users, padded, read_steps
+from regretlab.experiments.statistics.row_groups import IdNumbering, padded, read_steps
 from regretlab.experiments.statistics.study import Entry, Facts, cached
 from regretlab.simulator.protocols import Floats
 
@@ -38,7 +38,7 @@ def grouping_columns(entry: Entry) -> list[str]:
 
 def _totals(run: Facts, column: str, entry: Entry) -> dict[int, Floats]:
     """By bin, an array with a column per user: row 0 counts steps, the rest sum the measures."""
-    users = Users() if entry.resamples_users else None
+    users = IdNumbering() if entry.resamples_users else None
     totals: dict[int, Floats] = {}
     for steps in read_steps(run["file"], [column, *entry.measures], users):
         groups = np.searchsorted(EDGES, steps[column], side="right") - 1

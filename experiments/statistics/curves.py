@@ -9,7 +9,7 @@ import numpy as np
 
 from regretlab.experiments.statistics.bootstrap import user_degrees_of_freedom, user_error
 from regretlab.experiments.statistics.estimates import Estimate, estimate_mean, t_quantile
-from regretlab.experiments.statistics.row_groups import Users, padded, read_steps
+from regretlab.experiments.statistics.row_groups import IdNumbering, padded, read_steps
 from regretlab.experiments.statistics.study import Entry, Facts, cached, recorded_by, step_of
 from regretlab.simulator.bound import Bound, alpha_of_bound, slack_of
 from regretlab.simulator.protocols import Floats, Ints
@@ -185,7 +185,7 @@ def _user_margins(
     run: Facts, measures: list[str], marks: Ints, windows: Ints
 ) -> tuple[list[Floats], list[Floats]]:
     """Interval half-widths over users, for the means up to each mark and within each window."""
-    users, done = Users(), 0
+    users, done = IdNumbering(), 0
     totals = before_window = np.zeros((1 + len(measures), 0))
     running, windowed = [], []
     for steps in read_steps(run["file"], measures, users):

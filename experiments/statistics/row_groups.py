@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from regretlab.simulator.protocols import Ints
 
 
-class Users:
+class IdNumbering:
     """Numbers user ids or segment labels by first appearance. Share one to number runs alike."""
 
     def __init__(self) -> None:
@@ -27,7 +27,7 @@ class Users:
 
 
 def read_steps(
-    file: Path, columns: Sequence[str], users: Users | None = None
+    file: Path, columns: Sequence[str], users: IdNumbering | None = None
 ) -> Iterator[dict[str, np.ndarray]]:
     """Yield these columns by row group. With `users`, add `user`: each step's user number."""
     with pq.ParquetFile(file, read_dictionary=["query"]) as source:

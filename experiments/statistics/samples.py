@@ -11,7 +11,7 @@ from regretlab.experiments.statistics.columns import RANK_MEASURES
 from regretlab.experiments.statistics.curves import falling_exponent
 from regretlab.experiments.statistics.estimates import Estimate, Sample, estimate_mean
 from regretlab.experiments.statistics.fit_errors import with_fit_error
-from regretlab.experiments.statistics.row_groups import Users, padded, read_steps
+from regretlab.experiments.statistics.row_groups import IdNumbering, padded, read_steps
 from regretlab.experiments.statistics.study import Entry, Facts, Study, cached
 from regretlab.simulator.protocols import Floats
 from regretlab.simulator.run_measures import RUN_MEASURES
@@ -76,7 +76,7 @@ def _from_facts(study: Study, entry: Entry) -> Samples:
 
 def _from_steps(rivals: list[Entry], only_new: bool = False) -> list[Samples]:
     """Each rival's samples, from its steps. All get the same resamples, which pairs them."""
-    users = Users() if rivals[0].resamples_users else None
+    users = IdNumbering() if rivals[0].resamples_users else None
     measures = rivals[0].measures
     runs = [run for entry in rivals for run in entry.runs]
     totals = [_totals_by_user(run, measures, users, only_new) for run in runs]
@@ -115,7 +115,9 @@ def _resampled_means(stacked: Floats) -> Floats:
     return means * math.sqrt(users / (users - 1))
 
 
-def _totals_by_user(run: Facts, measures: list[str], users: Users | None, only_new: bool) -> Floats:
+def _totals_by_user(
+    run: Facts, measures: list[str], users: IdNumbering | None, only_new: bool
+) -> Floats:
     """A column per user (or one for all): the step count, sums of `measures`, `RANK_MEASURES`."""
     totals = np.zeros((1 + len(measures) + len(RANK_MEASURES), 1))
     for steps in read_steps(run["file"], [*measures, "rank", "history_length"], users):

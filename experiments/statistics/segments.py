@@ -14,7 +14,7 @@ from regretlab.environments.readers.times import PERIODS
 from regretlab.experiments.statistics.columns import RANK_MEASURES, with_ends
 from regretlab.experiments.statistics.curves import Band, user_margins
 from regretlab.experiments.statistics.fit_errors import fit_margins
-from regretlab.experiments.statistics.row_groups import Users, read_steps
+from regretlab.experiments.statistics.row_groups import IdNumbering, read_steps
 from regretlab.experiments.statistics.samples import rank_measures
 from regretlab.experiments.statistics.study import Entry, Facts, Study, cached
 from regretlab.experiments.statistics.summaries import setting_columns, table_of
@@ -141,8 +141,8 @@ def _by_period(period: str) -> Callable[[np.ndarray], tuple[Ints, list[str]]]:
 
 def _sums(run: Facts, divisions: list[Division], entry: Entry) -> list[dict[str, Floats]]:
     """By division and label, an array with a column per user: her step count, then her sums."""
-    users = Users() if entry.resamples_users else None
-    numbers = [Users() for _ in divisions]
+    users = IdNumbering() if entry.resamples_users else None
+    numbers = [IdNumbering() for _ in divisions]
     parts: list[list[pa.Table]] = [[] for _ in divisions]
     columns = list(dict.fromkeys([*(one.column for one in divisions), *entry.measures, "rank"]))
     for steps in read_steps(run["file"], columns, users):

@@ -77,7 +77,7 @@ def resolved(part: Part) -> dict[str, Any]:
     first = part.configurations[0]
     if first.measures:
         table["measure"] = list(map(table_of, first.measures))
-    table |= first.playing.model_dump(exclude_defaults=True, exclude={"trust"})
+    table |= first.execution.model_dump(exclude_defaults=True, exclude={"trust"})
     return table
 
 

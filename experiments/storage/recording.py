@@ -57,7 +57,7 @@ def schema_of(configuration: Configuration) -> pa.Schema:
     columns = (
         _COLUMNS
         | {one.label: pa.float64() for one in step_measures(configuration.measures)}
-        | (_TRACE if configuration.playing.trace else {})
+        | (_TRACE if configuration.execution.trace else {})
     )
     # A column that cannot be empty is written faster.
     optional = ("alpha", "noise", *_ON_ITEMS, *_ITEM_TEXTS, *_TRACED_NAMES)

@@ -26,7 +26,7 @@ from regretlab.simulator.state import State, copy_state
 @compiled
 class NameMachine(NamedTuple):
     factors: Factors
-    prefixes: Weights  # a weight per feature; those past the width of `rows` stay zero
+    prefixes: Weights  # the linear term: a weight per feature, zero past the width of `rows`
     learned: Ints  # the features whose weights take steps
     reads_prefixes: bool
     pairing: Pairing

@@ -36,7 +36,7 @@ from regretlab.simulator.timeline import EventBatch
 class _World(NamedTuple):
     request: Link
     truth: Link
-    settle: Link
+    on_delivery: Link
     logged: Link
 
 
@@ -121,7 +121,7 @@ def _linked(forms: loop.Components, state: loop.LoopState, blame: Callable[[int]
     world = _World(
         asking,
         Link(forms.world, "truth", request, otherwise=TRUTH, at_once=True),
-        Link(forms.world, "settle", request),
+        Link(forms.world, "on_delivery", request),
         Link(unranked, "logged", request, otherwise=0),
     )
 

@@ -44,7 +44,7 @@ def writing_kernel(function: Function) -> Function:
     return cast(Function, Kernel(function, access="writes"))
 
 
-def shared(function: Function) -> Function:
+def python_or_compiled(function: Function) -> Function:
     """A function that compiled callers compile and that Python callers run as Python."""
     choosing(function)(lambda *arguments: function)
     return function
@@ -61,7 +61,7 @@ def choosing(function: Callable[..., Any]) -> Callable[[Function], Function]:
 
 
 def array_or_tuple(for_array: Function, for_tuple: Function) -> Function:
-    """A `shared` function that has two sources, and picks one by its first argument."""
+    """A `python_or_compiled` function that has two sources, and picks one by its first argument."""
 
     def either(*arguments: Any) -> Any:
         return choose(*arguments)(*arguments)

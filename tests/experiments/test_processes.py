@@ -283,7 +283,7 @@ def once_under_way(monkeypatch):
             threading.Thread(target=lambda: wait_for(done.all) or action(), daemon=True).start()
             return Bar(console, title, counters, total)
 
-        monkeypatch.setattr("regretlab.experiments.execution.sweep.Bar", watched)
+        monkeypatch.setattr("regretlab.experiments.execution.missing_runs.Bar", watched)
 
     return arrange
 

@@ -95,7 +95,7 @@ def test_the_bar_shows_the_mean_regret_of_the_run_that_is_under_way(monkeypatch)
         frames.append(frame.get())
         progress.set_done(counters, number, work)
 
-    bars, sweep = [], "regretlab.experiments.execution.sweep"
+    bars, sweep = [], "regretlab.experiments.execution.missing_runs"
     monkeypatch.setattr(f"{sweep}.Bar", lambda *a: bars.append(progress.Bar(*a)) or bars[0])
     monkeypatch.setattr(f"{sweep}.set_done", spying)
     runs = regretlab.simulate(learner="perceptron", **SETTINGS | {"seeds": 2}).runs

@@ -13,7 +13,7 @@ import warnings
 import numpy as np
 
 from regretlab.environments.users.alpha import Alpha
-from regretlab.experiments.plugins.compiling import exact_or_plain
+from regretlab.experiments.plugins.compiling import with_python_fallback
 from regretlab.simulator.adapters.attempt import current_attempt
 from regretlab.simulator.errors import RunError
 from regretlab.simulator.simulation import Conditions
@@ -187,7 +187,7 @@ def outcome(source, compiles):
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            return exact_or_plain(play, compiles)
+            return with_python_fallback(play, compiles)
     except RunError as error:
         return {"error": str(error), "rounded": []}, None
 
@@ -211,7 +211,7 @@ def compare_ordinary(cls):
         _, steps = simulate(small_queries(), Alpha(noise=0.5), cls(), late, steps=300)
         return steps["utility_regret"], current_attempt().notes
 
-    (plain, _), (compiled, notes) = (exact_or_plain(play, way) for way in (False, True))
+    (plain, _), (compiled, notes) = (with_python_fallback(play, way) for way in (False, True))
     np.testing.assert_allclose(compiled, plain)
     return notes[0] if notes else f"{cls.__name__} is compiled."
 

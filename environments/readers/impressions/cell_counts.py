@@ -28,7 +28,7 @@ def numbered(codes: Ints) -> tuple[Ints, Ints]:
     return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[codes]
 
 
-class Cells:
+class CellCounts:
     """The counts, in arrays by cell. A *place* is a (query, position), which items share.
 
     `shown` counts a cell's slots, `shares` is their fraction of all slots at its place, and

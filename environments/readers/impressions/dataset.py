@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regretlab.environments.readers.datasets import Column, ItemTable
-from regretlab.environments.readers.impressions.cell_counts import Cells, numbered
+from regretlab.environments.readers.impressions.cell_counts import CellCounts, numbered
 from regretlab.environments.readers.text import counted, normalise_id
 from regretlab.simulator.protocols import Floats, Ints
 
@@ -91,12 +91,12 @@ class Impressions:
         return np.maximum(np.append(0, latest[:-1]) - offsets, 0)
 
     @functools.cached_property
-    def cells(self) -> Cells:
+    def cell_counts(self) -> CellCounts:
         """How often each (query, item, position) triple, called a cell, was shown."""
-        return Cells(self)
+        return CellCounts(self)
 
     @functools.cached_property
-    def asked(self) -> Ints:
+    def request_counts(self) -> Ints:
         """How many requests each query has."""
         return np.bincount(self.queries, minlength=len(self.query_ids))
 
@@ -106,7 +106,7 @@ class Impressions:
 
         If none were logged, each item's observed share of its query and position stands in.
         """
-        cells, given = self.cells, self.propensities
+        cells, given = self.cell_counts, self.propensities
         if given is None and self.page_length == 1:
             return False
         chances = cells.shares[cells.of_slot] if given is None else given

@@ -100,7 +100,7 @@ def _join_clicks(rows: Rows, options: LogOptions, item_key: Callable[[str], str]
     clicked = np.unique(slots[counts & ~is_stray])
     if repeats := int((counts & ~is_stray).sum()) - len(clicked):
         rows.note(f"a slot counts as clicked once, which leaves out {counted(repeats, 'click')}.")
-    rows.note_skipped(rows.numbers[~is_wanted], "for which --where does not hold")
+    rows.note_skipped(rows.line_numbers[~is_wanted], "for which --where does not hold")
     rows.cells["click"] = pa.chunked_array([np.isin(slots, clicked)])
     rows.take(np.flatnonzero(~is_click & is_wanted))
     rows.refuse_if_empty()

@@ -100,7 +100,7 @@ def _refuse_implausible(log: Impressions) -> None:
             f"{log.source}: every slot is clicked, so the rows of what was shown and not clicked "
             "are missing. Export those too, or use `replay`, which needs only the clicks."
         )
-    if log.propensities is not None and (excess := log.cells.excess_weight()) > 1:
+    if log.propensities is not None and (excess := log.cell_counts.excess_weight()) > 1:
         raise InputError(
             f"{log.source}: the weights 1/propensity have a mean of {excess:.3g} times what it "
             "should be. A propensity is the chance of this item at this position, not that of "

@@ -88,4 +88,4 @@ def _check_repeats(rows: Rows, order: Ints, is_repeat: Flags, items: Ints) -> No
     rows.refuse("position", is_clash, cause)
     reason = "repeating an earlier row's request, position and item"
     remedy = "The slot counts as clicked if any of its rows says so."
-    rows.note_skipped(np.sort(rows.numbers[order[is_repeat]]), reason, remedy)
+    rows.note_skipped(np.sort(rows.line_numbers[order[is_repeat]]), reason, remedy)

@@ -62,7 +62,7 @@ def read_slot_file(source: Any, options: LogOptions) -> LogRows:
     join_time_parts(rows, options.time_format)
     if are_pages:
         # A row is a request, even if its id is a session's and so comes again.
-        requests = [f"{rows.source} {number}" for number in rows.numbers.tolist()]
+        requests = [f"{rows.source} {number}" for number in rows.line_numbers.tolist()]
         rows.cells["request"] = pa.chunked_array([requests], pa.string())
     if are_marked:
         expand_marked_pages(rows)
@@ -96,7 +96,7 @@ def note_stray_clicks(rows: Rows, role: str, strays: Ints, n_clicks: int, cause:
     if 2 * len(strays) > n_clicks:
         raise rows.error(role, int(strays[0]), cause)
     if len(strays):
-        first = "" if rows.files else f" (first in {rows.unit} {rows.numbers[strays[0]]})"
+        first = "" if rows.files else f" (first in {rows.unit} {rows.line_numbers[strays[0]]})"
         rows.note(f"skipped {counted(len(strays), 'click')} on what its page did not show{first}.")
 
 

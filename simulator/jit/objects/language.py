@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numba.core import errors, types
 
-from regretlab.simulator.jit.compiling import shared
+from regretlab.simulator.jit.compiling import python_or_compiled
 from regretlab.simulator.jit.objects.arrays import is_positions
 from regretlab.simulator.jit.objects.kinds import is_array, is_int, is_list, is_number
 from regretlab.simulator.jit.objects.operations import supplies
@@ -57,7 +57,7 @@ def _feedback(shown: Any, improved: Any, clicked: Any, memo: Any = None) -> Any:
     )
 
 
-@shared
+@python_or_compiled
 def _tuple(shown: Any, improved: Any, clicked: Any, memo: Any) -> Feedback:
     return Feedback(shown, improved, clicked, memo)
 

@@ -9,7 +9,7 @@ import pytest
 
 from regretlab.environments.readers.logs import read_log
 from regretlab.experiments import Model, challenge, replay, train
-from regretlab.experiments.generating import Order, write_synthetic
+from regretlab.experiments.generating import Arguments, write_synthetic
 from regretlab.experiments.models import fitting
 from regretlab.simulator import InputError
 
@@ -22,7 +22,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("searchers")
     for name, rows in (("log", 40_000), ("short", 2000)):
         files = folder / f"{name}.tsv", folder / "names.csv"
-        write_synthetic(Order(files[0], "names", {"names": 300}, rows, 0, files[1], True))
+        write_synthetic(Arguments(files[0], "names", {"names": 300}, rows, 0, files[1], True))
     learner = "bpr-fm,prefix=false,epochs=3"
     train(folder / "log.tsv", learner=learner, progress=False).save(folder / "model.npz")
     return folder

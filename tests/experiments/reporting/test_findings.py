@@ -6,7 +6,7 @@ import pytest
 from regretlab.experiments.reporting.background import about, terms
 from regretlab.experiments.reporting.caveats import caveats
 from regretlab.experiments.reporting.effects import effects
-from regretlab.experiments.reporting.findings import rankings
+from regretlab.experiments.reporting.findings import who_wins
 from regretlab.experiments.reporting.new_users import new_users
 from regretlab.experiments.reporting.sweeps import changes_of_winner, trends
 from regretlab.experiments.statistics.studies import read_studies
@@ -28,7 +28,7 @@ def study(tmp_path):
 def test_a_clear_winner(study):
     means = {"a": [2, 3, 4.01], "b": [1, 2, 3], "c": [8, 9, 10.01]}
     made = study(lambda run: means[run["learner"]][run["seed"]], learner=labelled(*means))
-    assert list(rankings(made))[:2] == [
+    assert list(who_wins(made))[:2] == [
         "b has the least utility regret, 2.00 ± 2.48.",
         "It leads the runner-up, a, by 1.00 ± 0.04 (33%; corrected p < 0.001).",
     ]
@@ -37,18 +37,18 @@ def test_a_clear_winner(study):
 def test_a_winner_must_beat_every_rival_not_only_the_runner_up(study):
     means = {"a": [2, 3, 4.01], "b": [1, 2, 3], "c": [0, 20, 4]}
     made = study(lambda run: means[run["learner"]][run["seed"]], learner=labelled(*means))
-    assert next(rankings(made)).startswith("No clear winner")
-    assert next(rankings(made)).endswith("cannot be told apart from c.")
+    assert next(who_wins(made)).startswith("No clear winner")
+    assert next(who_wins(made)).endswith("cannot be told apart from c.")
 
 
 def test_a_lead_that_comes_from_a_missing_seed_is_no_win(study):
     means = {"a": [2, 3, 4.01, None], "b": [1, 2, 3, 100]}
     made = study(lambda run: means[run["learner"]][run["seed"]], seeds=4)
-    assert next(rankings(made)).startswith("No clear winner")
+    assert next(who_wins(made)).startswith("No clear winner")
 
 
 def test_one_seed_proves_nothing(study):
-    assert "may be chance" in next(rankings(study(lambda run: ord(run["learner"]), seeds=1)))
+    assert "may be chance" in next(who_wins(study(lambda run: ord(run["learner"]), seeds=1)))
 
 
 def test_each_condition_has_its_own_winner(study):
@@ -56,7 +56,7 @@ def test_each_condition_has_its_own_winner(study):
         jitter = (run["seed"] - 1) / 1024
         return {0: 1, 1: 4, 2: 2}[run["noise"]] + jitter if run["learner"] == "a" else 2.0
 
-    assert next(rankings(study(regret, noise=[0, 1, 2]))) == (
+    assert next(who_wins(study(regret, noise=[0, 1, 2]))) == (
         "a clearly has the least utility regret at noise = 0, by 50%; b does at noise = 1, by 50%;"
         " a and b cannot be told apart at noise = 2."
     )
@@ -64,7 +64,7 @@ def test_each_condition_has_its_own_winner(study):
 
 def test_a_lone_learner_has_a_finding_under_any_sweep(study):
     made = study(lambda run: len(run["gain"]), learner=labelled("a"), gain="linear,exponential")
-    assert next(rankings(made)) == (
+    assert next(who_wins(made)) == (
         "The mean utility regret ranges from 6.00 ± 0.00 (a, gain = linear)"
         " to 11.0 ± 0.0 (a, gain = exponential)."
     )
@@ -114,7 +114,7 @@ def test_the_realised_alpha_explains_more_regret_at_a_higher_alpha(tmp_path):
 
 def test_a_log_leads_with_dcg_regret_and_has_its_caveats(study):
     made = study(lambda run: 1.0, log=A_LOG, seeds=1)
-    assert "DCG regret" in next(rankings(made))
+    assert "DCG regret" in next(who_wins(made))
     said = " ".join(caveats(made))
     assert all(words in said for words in ("fitted to the log", "never saw", "path fixed"))
     assert "synthetic" not in said and "equal time" not in said
@@ -122,7 +122,7 @@ def test_a_log_leads_with_dcg_regret_and_has_its_caveats(study):
 
 def test_an_exact_tie_has_no_winner(study):
     made = study(lambda run: 1.0, learner=labelled("a", "b"), seeds=1)
-    assert next(rankings(made)).startswith("No clear winner: a and b tie for the least")
+    assert next(who_wins(made)).startswith("No clear winner: a and b tie for the least")
 
 
 def jittered(table):
@@ -165,7 +165,7 @@ def test_a_trend_that_another_setting_turns_round_is_told(study):
     ("user", "lead"), [("alpha", "utility"), ("labels", "DCG"), ("clicks", "DCG")]
 )
 def test_the_verdict_leads_with_what_the_user_goes_by(study, user, lead):
-    assert f"least {lead} regret" in next(rankings(study(lambda run: 1.0, user=user)))
+    assert f"least {lead} regret" in next(who_wins(study(lambda run: 1.0, user=user)))
 
 
 def test_a_replay_gives_its_size_and_the_lead_as_a_ratio(tmp_path):
@@ -180,7 +180,7 @@ def test_a_replay_gives_its_size_and_the_lead_as_a_ratio(tmp_path):
 
     results = made_up(tmp_path, steps, {"sizes": {"items": 1234}}, log=A_LOG)
     [made] = read_studies(results.folder, results.manifest)
-    assert list(rankings(made))[1].endswith("with 2.00 times the DCG: 0.200 against 0.100.")
+    assert list(who_wins(made))[1].endswith("with 2.00 times the DCG: 0.200 against 0.100.")
     assert about(made)[0].endswith(": 400 steps by 50 users, who choose among 1,234 items.")
     assert {"DCG", "logged user", "hit rate"} <= terms(made).keys() and "noise" not in terms(made)
 
@@ -215,6 +215,6 @@ def test_the_verdict_says_when_held_out_queries_disagree(study, ndcg, is_beaten)
         return {"test_curve": [[1, own]]}
 
     made = study(lambda run: {"a": 1, "b": 2 + run["seed"] / 100}[run["learner"]], facts)
-    headline = next(rankings(made))
+    headline = next(who_wins(made))
     assert headline.startswith("a has the least utility regret")
     assert headline.endswith("But in held-out NDCG@10, a is clearly behind b.") == is_beaten

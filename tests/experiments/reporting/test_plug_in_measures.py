@@ -7,7 +7,7 @@ from scipy import stats
 
 from regretlab import InputError, simulate, tune
 from regretlab.experiments.reporting.effects import effects
-from regretlab.experiments.reporting.findings import rankings
+from regretlab.experiments.reporting.findings import who_wins
 from regretlab.experiments.statistics.columns import is_reserved
 from regretlab.experiments.statistics.studies import read_studies
 from tests.folders import A_LOG, labelled, made_up
@@ -87,7 +87,7 @@ def rivals(folder, means, **settings):
     ("a", "b", "lead"), [(4, 5, "(25%; corrected"), (-5, -4, "(corrected"), (0, 1, "(corrected")]
 )
 def test_the_highest_wins_and_a_percentage_needs_positive_values(tmp_path, a, b, lead):
-    finding = " ".join(rankings(study_of(rivals(tmp_path, {"a": a, "b": b})), ["reach"]))
+    finding = " ".join(who_wins(study_of(rivals(tmp_path, {"a": a, "b": b})), ["reach"]))
     assert finding.startswith(
         f"b has the highest reach, {b}.00 ± 0.02. It leads a by 1.00 ± 0.04 {lead}"
     )
@@ -95,7 +95,7 @@ def test_the_highest_wins_and_a_percentage_needs_positive_values(tmp_path, a, b,
 
 def test_leads_over_zero_are_given_as_they_are_across_conditions(tmp_path):
     study = study_of(rivals(tmp_path, {"a": 0, "b": 2}, delay=[0, 1]))
-    assert list(rankings(study, ["reach"])) == [
+    assert list(who_wins(study, ["reach"])) == [
         "b clearly has the highest reach in all 2 conditions, by 2.00."
     ]
 

@@ -7,7 +7,7 @@ import pytest
 
 from regretlab.experiments.config.measures import MeasureDeclaration
 from regretlab.experiments.config.settings import Settings
-from regretlab.experiments.reporting.findings import rankings
+from regretlab.experiments.reporting.findings import who_wins
 from regretlab.experiments.statistics.comparisons import comparison_table, differences
 from regretlab.experiments.statistics.data_sets import rank_table
 from regretlab.experiments.statistics.study import Entry, Study
@@ -60,7 +60,7 @@ def test_versus_keeps_its_own_pairs_and_corrects_for_those():
     ("better", "ahead", "behind"), [("lower", "worst", "best"), ("higher", "best", "worst")]
 )
 def test_no_winner_is_named_from_tests_that_were_not_made(better, ahead, behind):
-    assert next(rankings(study_of(FOUR, better, versus="ours"))) == (
+    assert next(who_wins(study_of(FOUR, better, versus="ours"))) == (
         f"In score, ours is clearly ahead of {ahead}; it is clearly behind {behind};"
         " it cannot be told apart from same."
     )
@@ -69,7 +69,7 @@ def test_no_winner_is_named_from_tests_that_were_not_made(better, ahead, behind)
 def test_a_versus_without_runs_leaves_all_untested():
     study = study_of(FOUR, versus="lost")
     assert comparison_table([study]).empty
-    assert "too few runs" in next(rankings(study))
+    assert "too few runs" in next(who_wins(study))
 
 
 def ranks(*data_sets, **settings):

@@ -1,6 +1,6 @@
 """Carries out an experiment or a challenge: executes the runs that its result folder lacks.
 
-Such a "sweep" validates the runs first, and writes the summaries and the report last.
+The runs are validated first, and the summaries and the report are written last.
 """
 
 import collections
@@ -28,14 +28,14 @@ from regretlab.experiments.execution.progress import (
     status,
     status_console,
 )
-from regretlab.experiments.execution.scope import why_outdated
+from regretlab.experiments.execution.run_context import why_outdated
 from regretlab.experiments.execution.tasks import Task
 from regretlab.experiments.execution.tracebacks import Failure
 from regretlab.experiments.plugins.compiling import say, saying_what_runs_plain
 from regretlab.experiments.storage.kinds import PLAYED_ONCE
 from regretlab.experiments.storage.store import Store
 
-# What the first failed run raised. One call of a public function may carry out several sweeps.
+# What the first failed run raised. One call of a public function may run several experiments.
 first_error = contextvars.ContextVar[BaseException | None]("first_error", default=None)
 
 
@@ -53,7 +53,7 @@ AnyResults = TypeVar("AnyResults", bound=Readable)
 @safe_interrupts()
 @with_helpers()
 @saying_what_runs_plain()
-def sweep(
+def play_missing_runs(
     parts: list[Part],
     store: Store,
     options: RunOptions,
@@ -150,10 +150,10 @@ def _play(
     elif jobs == 1:
         outcomes = workers.in_this_process(tasks, store, counters)
     elif isinstance(jobs, str):
-        counters = workers.shared(counters, store)
+        counters = workers.shared_counters(counters, store)
         outcomes = workers.here_or_in_parallel(tasks, store, counters)
     else:
-        counters = workers.shared(counters, store)
+        counters = workers.shared_counters(counters, store)
         outcomes = workers.in_parallel(dict(enumerate(tasks)), store, jobs)
     bar = Bar(console, f"0/{len(tasks)} runs", counters, sum(task.size for task in tasks))
     bar.names = [_name(task.run, parts) for task in tasks]

@@ -1,6 +1,6 @@
 """The context in which a run executes, and the check whether a stored run is out of date.
 
-A run's `Scope` isolates its plug-ins' global state, and records which files they read.
+A run's `RunContext` isolates its plug-ins' global state, and records which files they read.
 """
 
 import contextlib
@@ -15,7 +15,7 @@ from regretlab.experiments.plugins.trust import trusting
 from regretlab.simulator.jit.modes import is_safe, processor, safe_mode
 
 
-class Scope:
+class RunContext:
     def __init__(self, configuration: Configuration) -> None:
         self.configuration = configuration
         self.shared, self.opened = SharedState(configuration.plug_in_definitions), OpenedFiles()
@@ -24,9 +24,9 @@ class Scope:
     @contextlib.contextmanager
     def entered(self) -> Iterator[None]:
         """Set safe mode and trust, isolate the plug-ins, and record the files that they read."""
-        with safe_mode(self.configuration.playing.safe), contextlib.ExitStack() as held:
+        with safe_mode(self.configuration.execution.safe), contextlib.ExitStack() as held:
             if self.plug_ins:
-                held.enter_context(trusting(self.configuration.playing.trust))
+                held.enter_context(trusting(self.configuration.execution.trust))
                 held.enter_context(self.shared.isolated())
                 held.enter_context(self.opened.watching())
             yield
@@ -44,18 +44,18 @@ class Scope:
 
 
 @contextlib.contextmanager
-def scope_of(configuration: Configuration) -> Iterator[Scope]:
-    with (scope := Scope(configuration)).entered():
-        scope.opened.note_paths_in([one.defaults | one.parameters for one in scope.plug_ins])
-        yield scope
+def run_context(configuration: Configuration) -> Iterator[RunContext]:
+    with (context := RunContext(configuration)).entered():
+        context.opened.note_paths_in([one.defaults | one.parameters for one in context.plug_ins])
+        yield context
 
 
 def why_outdated(configuration: Configuration, facts: dict[str, Any]) -> str | None:
     """Why a finished run with these facts must be played again, if it must."""
     if have_changed(facts.get("inputs", {})):
         return "a file that a plug-in read has changed"
-    if configuration.playing.safe and not facts.get("safe"):
+    if configuration.execution.safe and not facts.get("safe"):
         return "they were not played with --safe"
-    if configuration.playing.save_learners and not facts["learner_file"]:
+    if configuration.execution.save_learners and not facts["learner_file"]:
         return None if facts.get("cannot_be_saved") else "their learners' files are missing"
     return None
