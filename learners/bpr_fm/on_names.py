@@ -63,7 +63,7 @@ class NameMachine(NamedTuple):
             pairs = self.pairing.pairs_without_ranking(self, request, feedback.clicked)
         if len(pairs.beats_from):
             self.step(request, pairs)
-            self.factors.publish(pairs.items)
+            self.factors.sync_tiles(pairs.items)
 
     def affinity(self, request: Request, name: int) -> float:
         if starts_with_zeros(request.features, name, self.rows.shape[1]):

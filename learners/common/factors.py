@@ -86,7 +86,7 @@ class Factors(NamedTuple):
         return self.biases.values[name] + product
 
     def add_scores(self, scores: Float32s, turn: int) -> None:
-        """Add every name's score, as of its last `publish`. `scores` is from `score_buffer`."""
+        """Add every name's score, as of its last `sync_tiles`. `scores` is from `score_buffer`."""
         self.tiles.add_products(self.context.vector, scores, turn)
 
     def step(self, user: int, history: Ints, names: Ints, gradients: Floats) -> None:
@@ -99,9 +99,9 @@ class Factors(NamedTuple):
             step_row(self.candidates, names[i], gradients[i], self.context.vector)
         self.context.step(user, history, self.gradient)
 
-    def publish(self, names: Ints) -> None:
+    def sync_tiles(self, names: Ints) -> None:
         """Copy these names' updated vectors and biases to the tiles that `add_scores` reads."""
-        self.tiles.publish(self.candidates.values, self.biases.values, names)
+        self.tiles.copy_from(self.candidates.values, self.biases.values, names)
 
     def get_state(self) -> State:
         return {
@@ -115,4 +115,4 @@ class Factors(NamedTuple):
     def set_state(self, state: State) -> None:
         copy_state(state, self.get_state())
         everything = np.arange(len(self.biases.values))
-        self.tiles.publish(self.candidates.values, self.biases.values, everything)
+        self.tiles.copy_from(self.candidates.values, self.biases.values, everything)

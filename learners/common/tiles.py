@@ -1,7 +1,7 @@
 """A quantised copy of the item ("name") embeddings, in tiles of `TILE` items, to score all fast.
 
 That product is most of a step, so the copy holds 16-bit multiples of `GRAIN`, which processors
-multiply fastest. `publish` rounds the original too, so the two always agree. The context vector
+multiply fastest. `copy_from` rounds the original too, so the two always agree. The context vector
 is split into a coarse and a fine 16-bit part, which together are as precise as a float32 sum.
 """
 
@@ -29,7 +29,7 @@ class Tiles(NamedTuple):
     parts: Int16s  # the context vector, as a coarse row and a fine one
     sums: NDArray[np.int32]  # one tile's products with each part
 
-    def publish(self, vectors: Float32s, biases: Floats, names: Ints) -> None:
+    def copy_from(self, vectors: Float32s, biases: Floats, names: Ints) -> None:
         """Round these names' vectors, and copy them and their biases."""
         for name in names:
             self.biases[name] = biases[name]
@@ -64,7 +64,7 @@ def tiles_of(vectors: Float32s, biases: Floats) -> Tiles:
         parts=np.zeros((2, 2 * pairs), np.int16),
         sums=aligned_zeros((2, TILE), np.int32),
     )
-    tiles.publish(vectors, biases, np.arange(names))
+    tiles.copy_from(vectors, biases, np.arange(names))
     return tiles
 
 

@@ -112,7 +112,7 @@ class Linear(NamedTuple):
         for i in range(len(gradients)):
             gradients[i] *= _FACTOR_PACE
         self.factors.step(request.user, request.history, names, gradients)
-        self.factors.publish(names)
+        self.factors.sync_tiles(names)
 
 
 def untrained_linear(votes: Votes, factors: Factors, n_features: int) -> Linear:

@@ -44,7 +44,7 @@ def on_names(history, /, **settings):
         block.values[:] = rng.normal(0, 0.5, block.values.shape)
     if config.prefix is True:
         learner.prefixes.values[:12] = rng.normal(0, 0.5, 12)
-    factors.publish(np.arange(len(NAMES)))
+    factors.sync_tiles(np.arange(len(NAMES)))
     request = episode.world.request(Arrival(len(rows) - 1, 1.0, 1, 0))
     return learner, [*blocks, factors.biases, learner.prefixes], request
 
