@@ -41,83 +41,77 @@ class Arguments(NamedTuple):
     items: Path | None = None  # where a shop's products go
 
 
-def write_synthetic(arguments: Arguments) -> str:
+def write_synthetic(args: Arguments) -> str:
     """Write a search log, ranking data or a shop's events. Returns a message for the user."""
-    _check_new(arguments)
-    spec = read_specs(arguments.world)[0]
+    _check_new(args)
+    spec = read_specs(args.world)[0]
     if spec.target == "shop":
-        return _write_shop(
-            arguments, validated(SyntheticShop, spec.parameters | arguments.sizes, "shop")
-        )
-    if arguments.items:
+        return _write_shop(args, validated(SyntheticShop, spec.parameters | args.sizes, "shop"))
+    if args.items:
         raise InputError("--items needs the world `shop`")
     world = find("world", spec)
-    if arguments.names and world.name != "names":
+    if args.names and world.name != "names":
         raise InputError("a name list needs the world `names`")
     if world.name == "queries":
-        table = (
-            world.make(**{"seed": arguments.seed} | world.parameters | arguments.sizes).draw().table
-        )
-        _write_queries(table, arguments.file)
-        return f"Wrote {len(table.ids):,} synthetic queries to {arguments.file}."
+        table = world.make(**{"seed": args.seed} | world.parameters | args.sizes).draw().table
+        _write_queries(table, args.file)
+        return f"Wrote {len(table.ids):,} synthetic queries to {args.file}."
     if world.name != "names":
         raise InputError("only the worlds `names`, `queries` and `shop` can be written to a file")
-    config = world.make(**arguments.sizes)
-    if (config.users or 0) > arguments.rows:
-        raise InputError(
-            f"{config.users:,} users need at least as many rows, not {arguments.rows:,}"
-        )
-    listed = read_name_list(arguments.names) if arguments.names else None
+    config = world.make(**args.sizes)
+    if (config.users or 0) > args.rows:
+        raise InputError(f"{config.users:,} users need at least as many rows, not {args.rows:,}")
+    listed = read_name_list(args.names) if args.names else None
     given = GivenNames.from_list(listed) if listed else GivenNames.most_common(config.names)
-    log = Searchers(config, given).log(EnvironmentConfig(seed=arguments.seed, steps=arguments.rows))
-    _write_log(log, arguments.file)
-    if arguments.name_list:
-        _write_names(given, arguments.name_list)
+    log = Searchers(config, given).log(EnvironmentConfig(seed=args.seed, steps=args.rows))
+    _write_log(log, args.file)
+    if args.name_list:
+        _write_names(given, args.name_list)
     notes = "".join(f"Note: {note}\n" for note in (listed.notes if listed else ()))
     return (
-        f"{notes}Wrote {arguments.rows:,} synthetic searches by {len(log.user_ids):,} users "
-        f"for {len(np.unique(log.items)):,} of {len(log.names):,} names to {arguments.file}."
+        f"{notes}Wrote {args.rows:,} synthetic searches by {len(log.user_ids):,} users "
+        f"for {len(np.unique(log.items)):,} of {len(log.names):,} names to {args.file}."
     )
 
 
-def write_impressions(arguments: Arguments, settings: dict[str, Any], temperature: float) -> str:
-    """Write an impression log of `arguments.rows` pages. Returns a message for the user."""
+def write_impressions(args: Arguments, settings: dict[str, Any], temperature: float) -> str:
+    """Write an impression log of `args.rows` pages. Returns a message for the user."""
     from regretlab.experiments.offpolicy.api import define_testbed, log_with
     from regretlab.experiments.offpolicy.synthetic_logs import candidate_table
     from regretlab.experiments.offpolicy.testbed import Testbed
 
-    _check_new(arguments)
-    testbed = Testbed(define_testbed("generate", settings), arguments.seed)
-    candidates = candidate_table(testbed) if arguments.items else None
+    _check_new(args)
+    testbed = Testbed(define_testbed("generate", settings), args.seed)
+    candidates = candidate_table(testbed) if args.items else None
     counts: list[tuple[int, int]] = []
     form = {
         "index": False,
         "lineterminator": "\n",
-        "sep": "\t" if ".tsv" in arguments.file.suffixes else ",",
+        "sep": "\t" if ".tsv" in args.file.suffixes else ",",
     }
     with contextlib.ExitStack() as held:
         # The file is opened at the first write, so that a refusal leaves no empty file.
-        file = functools.cache(lambda: held.enter_context(_opened(arguments.file)))
+        file = functools.cache(lambda: held.enter_context(_opened(args.file)))
 
         def write(slots: Any) -> None:
             slots.to_csv(file(), header=not counts, **form)
             counts.append((slots["request"].nunique(), slots["click"].sum()))
 
-        log_with(testbed, arguments.rows, temperature, write)
-    if arguments.items and candidates is not None:
-        with _opened(arguments.items) as table:
+        log_with(testbed, args.rows, temperature, write)
+    if args.items and candidates is not None:
+        with _opened(args.items) as table:
             candidates.to_csv(table, **form)
     pages, clicks = np.sum(counts, axis=0)
     notes = "".join(f"Note: {note}\n" for note in testbed.notes)
-    return f"{notes}Wrote {pages:,} synthetic pages with {clicks:,} clicks to {arguments.file}."
+    return f"{notes}Wrote {pages:,} synthetic pages with {clicks:,} clicks to {args.file}."
 
 
-def _check_new(arguments: Arguments) -> None:
-    paths = [path for path in (arguments.file, arguments.name_list, arguments.items) if path]
+def _check_new(args: Arguments) -> None:
+    paths = [path for path in (args.file, args.name_list, args.items) if path]
     if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError(f"{arguments.file} can hold only one table; give each a file of its own")
+        raise InputError(f"{args.file} can hold only one table; give each a file of its own")
     for path in paths:
-        if path.exists() and not arguments.force:
+        if path.exists() and not args.force:
             raise InputError(f"{path} exists; --force replaces it")
 
 
@@ -138,21 +132,17 @@ def _opened(path: Path) -> Iterator[TextIO]:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
-def _write_shop(arguments: Arguments, config: SyntheticShop) -> str:
-    if arguments.names or arguments.name_list:
+def _write_shop(args: Arguments, config: SyntheticShop) -> str:
+    if args.names or args.name_list:
         raise InputError("a name list needs the world `names`")
-    if arguments.rows > MAX_ROWS:
+    if args.rows > MAX_ROWS:
         raise InputError(f"a synthetic shop may have at most {MAX_ROWS:,} rows")
-    for table, path in zip(
-        draw_shop(config, arguments.rows, arguments.seed), (arguments.file, arguments.items)
-    ):
+    for table, path in zip(draw_shop(config, args.rows, args.seed), (args.file, args.items)):
         if path:
             with _opened(path) as file:
                 table.to_csv(file, index=False, lineterminator="\n", float_format="%.2f")
-    products = (
-        f", and its {config.products:,} products to {arguments.items}" if arguments.items else ""
-    )
-    return f"Wrote {arguments.rows:,} events of a synthetic shop to {arguments.file}{products}."
+    products = f", and its {config.products:,} products to {args.items}" if args.items else ""
+    return f"Wrote {args.rows:,} events of a synthetic shop to {args.file}{products}."
 
 
 def _write_log(log: Log, path: Path) -> None:

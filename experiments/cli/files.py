@@ -98,19 +98,15 @@ def generate(
     listed = Path(names) if names and not names.lstrip("-").isdecimal() else None
     counts = {"users": users, "names": int(names) if names and not listed else None}
     sizes = {name: size for name, size in counts.items() if size is not None}
-    arguments = generating.Arguments(
+    args = generating.Arguments(
         file, world or "names", sizes, rows, seed, name_list, force, listed, items
     )
     settings = given(options) | ({} if warm_up is None else {"warm_up": warm_up})
-    if not (settings or temperature is not None or arguments.world.lower() == "impressions"):
-        print(generating.write_synthetic(arguments))
+    if not (settings or temperature is not None or args.world.lower() == "impressions"):
+        print(generating.write_synthetic(args))
         return
     if users or names or name_list:
         raise InputError("--users, --names and --name-list do not apply to an impression log")
     if world and world.lower() != "impressions":
         settings["world"] = world
-    print(
-        generating.write_impressions(
-            arguments, settings, 1.0 if temperature is None else temperature
-        )
-    )
+    print(generating.write_impressions(args, settings, 1.0 if temperature is None else temperature))

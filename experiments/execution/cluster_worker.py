@@ -13,9 +13,7 @@ from regretlab.experiments.execution.threads import one_thread
 from regretlab.experiments.execution.tracebacks import Failure
 from regretlab.simulator.errors import RunError
 
-PROGRESS = (
-    "regretlab-progress"  # the topic of the events (submission, number of the task, work done)
-)
+PROGRESS = "regretlab-progress"  # the topic of the events (submission, task number, work done)
 _BETWEEN_EVENTS = 0.2  # seconds
 
 
