@@ -36,8 +36,8 @@ def read_name_list(path: Path, encoding: str = "utf-8") -> NameList:
     rows.skip_empty("name", "with no name")
     if table.width == 1 and not table.header and _opens_with_a_title(rows):
         rows.note(
-            f"line {rows.line_numbers[0]}, {quoted(rows.cells['name'][0].as_py())}, looks like a title "
-            "but was read as a name. To leave it out, start it with '# '."
+            f"line {rows.line_numbers[0]}, {quoted(rows.cells['name'][0].as_py())}, "
+            "looks like a title but was read as a name. To leave it out, start it with '# '."
         )
     if "count" not in positions and table.width > len(positions):
         rows.note("no column is headed count, so the names have no counts.")

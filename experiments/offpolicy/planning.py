@@ -161,7 +161,8 @@ def _assumptions(
     testbed: Testbed, rankers: Sequence[Ranker], gap: FittedGap | None
 ) -> Iterator[str]:
     if any(one.learner for one in rankers):
-        yield f"A learner learns from this user for {testbed.training_steps:,} steps, and is then frozen."
+        steps = testbed.training_steps
+        yield f"A learner learns from this user for {steps:,} steps, and is then frozen."
     if gap:
         yield "The intervals include the error of the fit, and what the log hardly showed."
     yield "The plan is for a test that assigns each page at random, not each person."

@@ -79,7 +79,8 @@ def _floor(study: Study) -> Iterator[str]:
     for entry in _first_of_each_learner(study.only({"noise": max(study.values("noise"))}).entries):
         if (curves := curves_of(entry)).is_bounded:
             yield (
-                f"{entry.learner}'s utility regret in the last quarter of the run{condition_suffix(entry)} is"
+                f"{entry.learner}'s utility regret in the last quarter of the run"
+                f"{condition_suffix(entry)} is"
                 f" {with_margin(curves.last_quarter('utility_regret'))}; the bound's slack term is"
                 f" {with_margin(estimate_mean(curves.slack_term()[:, -1]))}."
             )

@@ -119,7 +119,8 @@ def _turn(study: Study, course: Trend, family: int) -> str:
                     for at in (before, top, after)
                 )
                 return (
-                    f"The direction changes along {title_of(setting)}{condition_suffix(entries[0], setting)}:"
+                    f"The direction changes along {title_of(setting)}"
+                    f"{condition_suffix(entries[0], setting)}:"
                     f" {entries[0].learner}'s {title_of(measure, study.titles)} {verbs[0]}"
                     f" from {first} to {middle}, and then {verbs[1]} to {last}."
                 )
