@@ -6,10 +6,11 @@ world whose features are a matrix, so components without any methods can stand i
 
 from typing import NamedTuple
 
+from regretlab.simulator.conditions import Conditions
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import EnvironmentSpec
-from regretlab.simulator.simulation import Conditions, Simulation
+from regretlab.simulator.simulation import Simulation
 
 
 @compiled

@@ -23,8 +23,8 @@ from regretlab.simulator.components import (
     wrap_components,
     wrap_learner,
 )
-from regretlab.simulator.controls import PLACE, new_controls
-from regretlab.simulator.corruption import Corruption
+from regretlab.simulator.conditions import Conditions, initial_state
+from regretlab.simulator.controls import PLACE
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import RunError
 from regretlab.simulator.held_out import held_out_ndcg, test_steps
@@ -33,33 +33,17 @@ from regretlab.simulator.jit.compiling import compile_timer, is_compiled
 from regretlab.simulator.jit.failures import in_one_line
 from regretlab.simulator.jit.side_by_side import side_by_side
 from regretlab.simulator.measures import MEASURES
-from regretlab.simulator.online_ndcg import DEPTH, DISCOUNT, TOTAL, OnlineNdcg
-from regretlab.simulator.patience import Patience
+from regretlab.simulator.online_ndcg import TOTAL
 from regretlab.simulator.pending import PendingStore
 from regretlab.simulator.protocols import Description, Floats, Request, World
-from regretlab.simulator.ranking import Ranking
-from regretlab.simulator.rng import generator, key_for, skipped
+from regretlab.simulator.rng import generator, key_for
 from regretlab.simulator.snapshot import Snapshots
-from regretlab.simulator.timeline import CHUNK, Arrivals, Delivery, EventBatch, Timeline
+from regretlab.simulator.timeline import Arrivals, EventBatch, Timeline
 
 # A batch takes about this long, so that progress shows and Ctrl-C is heard.
 _SECONDS_PER_BATCH = 0.2
 _FIRST_BATCH, _FASTEST_GROWTH = 8, 8
 _LONG_RUN = 50_000  # steps
-
-
-@dataclasses.dataclass(frozen=True)
-class Conditions:
-    seed: int = 0
-    delivery: Delivery = Delivery()  # noqa: RUF009
-    patience: int = 0
-    expects: float = 0.25
-    corrupt: float = 0.0  # the share of answers that are as bad as they can be
-    longest_batch: int = CHUNK  # 1 runs event by event, with the same results
-    sample: float = 1.0  # the share of the steps that is recorded
-    warm_up: int = 0  # steps that online NDCG leaves out
-    discount: float = DISCOUNT
-    test_steps: tuple[int, ...] = ()  # after which to take held-out NDCG, if not the usual
 
 
 class Simulation:
@@ -118,7 +102,17 @@ class Simulation:
             or needs_ranking(user_state, user)
             or needs_ranking(self.learner, learner)
         )
-        self._state = self._initial_state(description, goes_by(user) == "labels")
+        self._state = initial_state(
+            conditions,
+            description,
+            by_labels=goes_by(user) == "labels",
+            ranks_all=self.ranks_all,
+            is_steered=self._is_steered,
+            pending=self.pending_store.pending,
+            clock=self._scheduler.clock,
+            counts=self._counts,
+            active=self._active,
+        )
         self._compiled = tuple(
             filter(is_compiled, (episode.world, user_state, self.learner, *states))
         )
@@ -321,37 +315,6 @@ class Simulation:
             state = started(config, world, rng)
         self._processes[f"{role}'s process"] = process_of(state) or process_of(config)
         return state
-
-    def _initial_state(self, description: Description, by_labels: bool) -> loop.LoopState:
-        conditions = self._conditions
-        order, heap = np.empty((2, description.max_candidates), np.int64)
-        ties = skipped(key_for(conditions.seed, "ties"), description.first_request)
-        poor_in_a_row = np.zeros(description.n_users, np.int64)
-        return loop.LoopState(
-            k=description.k,
-            depth=description.k if description.feedback == "ranking" else description.page_size,
-            records_rank="catalogue" in description.offers,
-            has_one_label={"catalogue", "logged_choices"} <= description.offers,
-            online=OnlineNdcg(
-                float(conditions.discount), conditions.warm_up, np.array([0.0, 1]), np.empty(DEPTH)
-            ),
-            sample=loop.Sample(
-                float(conditions.sample), key_for(conditions.seed, "sample"), self.ranks_all
-            ),
-            ranking=Ranking(np.empty(0), ties, order, heap, np.zeros(2, np.int64)),
-            patience=Patience(conditions.patience, float(conditions.expects), poor_in_a_row),
-            corruption=Corruption(
-                float(conditions.corrupt),
-                key_for(conditions.seed, "corruption"),
-                by_labels,
-                *np.empty((2, description.k), np.int64),
-            ),
-            pending=self.pending_store.pending,
-            clock=self._scheduler.clock,
-            controls=new_controls(description.max_candidates * self._is_steered),
-            counts=self._counts,
-            active=self._active,
-        )
 
     @contextlib.contextmanager
     def _failing(self, place: str | None = None) -> Iterator[None]:

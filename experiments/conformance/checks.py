@@ -24,8 +24,9 @@ from regretlab.experiments.execution.threads import one_thread
 from regretlab.experiments.messages import unknown
 from regretlab.experiments.plugins.failures import explain
 from regretlab.experiments.plugins.trust import taking_trust
+from regretlab.simulator.conditions import Conditions
 from regretlab.simulator.errors import InputError
-from regretlab.simulator.simulation import Conditions, Simulation
+from regretlab.simulator.simulation import Simulation
 
 _VALID = {"user": "valid answers", "world": "valid queries", "measure": "valid values"}
 

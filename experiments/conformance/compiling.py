@@ -11,9 +11,10 @@ from regretlab.experiments.conformance.synthetic_worlds import SyntheticWorld
 from regretlab.experiments.plugins.compiling import with_python_fallback
 from regretlab.experiments.plugins.failures import explain
 from regretlab.simulator.adapters.attempt import current_attempt
+from regretlab.simulator.conditions import Conditions
 from regretlab.simulator.errors import RunError
 from regretlab.simulator.measures import Step
-from regretlab.simulator.simulation import Conditions, Simulation
+from regretlab.simulator.simulation import Simulation
 
 _CHECK = "same when compiled"
 _STEPS = 60  # few enough that differences in rounding stay small

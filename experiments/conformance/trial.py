@@ -11,11 +11,12 @@ from regretlab.experiments.config.components import Component
 from regretlab.experiments.conformance.synthetic_worlds import SyntheticWorld
 from regretlab.experiments.conformance.watching import RUNS, Fault, Watched
 from regretlab.experiments.plugins.failures import explain
+from regretlab.simulator.conditions import Conditions
 from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.jit.compiling import is_compiled
 from regretlab.simulator.measures import Step
 from regretlab.simulator.protocols import Arrival, Description, Feedback, Floats, Ints, Request
-from regretlab.simulator.simulation import Conditions, Simulation
+from regretlab.simulator.simulation import Simulation
 from regretlab.simulator.timeline import Arrivals, EventBatch
 
 _LATER = np.finfo(np.float64).max

@@ -32,12 +32,13 @@ from regretlab.experiments.storage.store import Store
 from regretlab.learners.saved.learner import SavedLearner
 from regretlab.simulator.adapters.attempt import current_attempt
 from regretlab.simulator.components import goes_by, started
+from regretlab.simulator.conditions import Conditions
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.jit.compiling import is_compiled
 from regretlab.simulator.rng import generator
 from regretlab.simulator.run_measures import RUN_MEASURES, FinishedRun
-from regretlab.simulator.simulation import Conditions, Simulation
+from regretlab.simulator.simulation import Simulation
 from regretlab.simulator.snapshot import Snapshots
 from regretlab.simulator.timeline import Delivery
 from regretlab.simulator.trace import Trace

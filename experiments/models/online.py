@@ -27,6 +27,7 @@ from regretlab.experiments.messages import validated
 from regretlab.learners.bpr_fm.offline_ensemble import Ensemble
 from regretlab.learners.saved.learner import SavedLearner
 from regretlab.simulator.components import wrap_learner
+from regretlab.simulator.conditions import Conditions
 from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.features import rule_out
 from regretlab.simulator.jit.failures import in_one_line
@@ -34,7 +35,7 @@ from regretlab.simulator.loop import check_scores
 from regretlab.simulator.protocols import Floats, Ints
 from regretlab.simulator.ranking import Ranking
 from regretlab.simulator.rng import fold_in, key_for
-from regretlab.simulator.simulation import Conditions, Simulation
+from regretlab.simulator.simulation import Simulation
 
 _NO_ITEMS = np.empty(0, np.int64)
 

@@ -32,10 +32,11 @@ from regretlab.experiments.offpolicy.placements import Period, tied_places
 from regretlab.experiments.plugins.isolation import SharedState
 from regretlab.experiments.storage.manifest import IN_PYTHON, table_of
 from regretlab.learners.saved.learner import SavedLearner
+from regretlab.simulator.conditions import Conditions
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import InputError, RunError
 from regretlab.simulator.protocols import Arrival, Floats
-from regretlab.simulator.simulation import Conditions, Simulation
+from regretlab.simulator.simulation import Simulation
 from regretlab.simulator.timeline import CHUNK, Arrivals
 
 UNIFORM = "uniform"

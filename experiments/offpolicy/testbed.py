@@ -30,10 +30,11 @@ from regretlab.experiments.offpolicy.rankers import (
     with_listed,
 )
 from regretlab.learners.common.duel import Duel
+from regretlab.simulator.conditions import Conditions
 from regretlab.simulator.episode import Episode
 from regretlab.simulator.errors import InputError
 from regretlab.simulator.protocols import Floats
-from regretlab.simulator.simulation import Conditions, Simulation
+from regretlab.simulator.simulation import Simulation
 
 WARM_UP = 10_000
 
