@@ -7,7 +7,8 @@ import typer
 
 from regretlab.experiments.cli.impressions import WarmUp
 from regretlab.experiments.cli.options import given, with_options
-from regretlab.experiments.config.settings import FOR_TESTBED, Data, settings_in
+from regretlab.experiments.config.data_settings import Data
+from regretlab.experiments.config.settings import FOR_TESTBED, settings_in
 from regretlab.simulator.errors import InputError
 
 

@@ -28,11 +28,11 @@ from regretlab.environments.readers.names import read_name_list
 from regretlab.environments.readers.queries import read_queries
 from regretlab.environments.readers.query_arrays import read_arrays
 from regretlab.experiments.config.components import Component
+from regretlab.experiments.config.data_settings import Data
 from regretlab.experiments.config.declarations import Source
 from regretlab.experiments.config.settings import (
     FILES,
     IMPRESSION_FORMAT,
-    Data,
     Settings,
     declaration_of_setting,
 )

@@ -69,3 +69,11 @@ def names_where(
     fields: dict[str, FieldInfo], holds: Callable[[Declaration], object]
 ) -> tuple[str, ...]:
     return tuple(name for name, field in fields.items() if holds(declaration_of_field(field)))
+
+
+def numbers_in(given: Any) -> tuple[float, ...]:
+    """The numbers of a list, or of a text with commas. What is neither gives a single 0."""
+    try:
+        return tuple(map(float, given.split(",") if isinstance(given, str) else given))
+    except (TypeError, ValueError):
+        return (0.0,)

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from regretlab.environments.readers.in_memory import is_in_memory
+from regretlab.experiments.config.data_settings import Data
 from regretlab.experiments.config.naming import labels_meant
 from regretlab.experiments.config.paths import with_absolute_paths
 from regretlab.experiments.config.settings import (
@@ -21,7 +22,6 @@ from regretlab.experiments.config.settings import (
     FOR_QUERIES,
     IN_MEMORY,
     ROLES,
-    Data,
     ExecutionOptions,
     Participants,
     RunOptions,

@@ -17,6 +17,7 @@ from pydantic import BaseModel
 from regretlab.environments.readers.in_memory import InMemory, is_in_memory
 from regretlab.environments.users import USERS
 from regretlab.experiments.config.components import Component
+from regretlab.experiments.config.data_settings import Data
 from regretlab.experiments.config.data_sources import DataSource
 from regretlab.experiments.config.definition import Definition, is_about_impressions, is_about_names
 from regretlab.experiments.config.finding import find
@@ -31,7 +32,6 @@ from regretlab.experiments.config.settings import (
     ROLES,
     UNSWEPT,
     VERBATIM,
-    Data,
     ExecutionOptions,
     Settings,
     UserSettings,

@@ -12,9 +12,9 @@ from typing import Any
 import cloudpickle
 
 from regretlab.environments.readers.in_memory import InMemory
+from regretlab.experiments.config.data_settings import Data
 from regretlab.experiments.config.data_sources import DataSource
 from regretlab.experiments.config.grid import Run
-from regretlab.experiments.config.settings import Data
 from regretlab.experiments.execution.helper import serve
 from regretlab.experiments.execution.packing import packed, unpacked
 from regretlab.experiments.execution.parent_watch import parent_pipe

@@ -15,9 +15,10 @@ import numpy as np
 
 from regretlab.environments.names.past import Past
 from regretlab.experiments.config.components import Component
+from regretlab.experiments.config.data_settings import Data
 from regretlab.experiments.config.finding import built_in_name
 from regretlab.experiments.config.grid import Run
-from regretlab.experiments.config.settings import FILES, LOG_READING, Data
+from regretlab.experiments.config.settings import FILES, LOG_READING
 from regretlab.experiments.plugins.fingerprint import is_installed_or_ours
 from regretlab.experiments.plugins.trust import SIGNATURE_SIZE, signature_of
 from regretlab.learners.common.counting import with_own_counts

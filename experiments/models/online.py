@@ -14,7 +14,8 @@ from regretlab.environments.readers.datasets import Log, NameList
 from regretlab.environments.readers.logs import read_log
 from regretlab.environments.readers.names import read_name_list
 from regretlab.environments.users.logged import Logged
-from regretlab.experiments.config.settings import MAX_STEPS, Data
+from regretlab.experiments.config.data_settings import Data
+from regretlab.experiments.config.settings import MAX_STEPS
 from regretlab.experiments.execution.saving import (
     REMEMBERED_READING,
     file_content,

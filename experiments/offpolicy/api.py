@@ -8,6 +8,7 @@ import pandas as pd
 
 from regretlab.environments.impressions.candidates import Candidates
 from regretlab.environments.readers.impressions.logs import read_impressions
+from regretlab.experiments.config.data_settings import Data
 from regretlab.experiments.config.definition import Definition, one_log
 from regretlab.experiments.config.keywords import with_keywords
 from regretlab.experiments.config.settings import (
@@ -15,7 +16,6 @@ from regretlab.experiments.config.settings import (
     FOR_TESTBED,
     IMPRESSION_FORMAT,
     OUTPUT,
-    Data,
     RunOptions,
 )
 from regretlab.experiments.launch import launch

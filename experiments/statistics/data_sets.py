@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regretlab.experiments.config.settings import FILES, Data, Settings
+from regretlab.experiments.config.data_settings import Data
+from regretlab.experiments.config.settings import FILES, Settings
 from regretlab.experiments.statistics.samples import samples_of
 from regretlab.experiments.statistics.study import Entry, Study, grouped
 
