@@ -30,13 +30,13 @@ def high_attraction(attraction: Floats, trials: Floats) -> float:
     return float(attraction[order][np.searchsorted(below, _HIGH * below[-1])])
 
 
-class Worth(NamedTuple):
+class PageValues(NamedTuple):
     """The value of each page under the fitted model, and the terms of its error."""
 
     value: Floats
     refitted: Floats  # a row per refit: the page's value under that refit, less `value`
     shrinkage: Floats  # what the page would gain if no attraction were shrunk towards the prior
-    unshrinking: Floats  # the part of `shrinkage` from the pairs that are not rare
+    correction: Floats  # to add to `value`: the `shrinkage` of the pairs that are not rare
     pages: Ints
     attention: Floats  # the weight of each entry of `pages`
 
@@ -76,9 +76,9 @@ class FitError:
         own = shrinkage[pairs], noise[pairs], is_rare[pairs]
         return cls(situations, user, refits, *own, below, above)
 
-    def worth(
+    def page_values(
         self, pages: Ints, attention: Attention = examined_on, others: Sequence[Ints] = ()
-    ) -> Worth:
+    ) -> PageValues:
         """Value the pages, by default in clicks. With `others`, each refit has its own pages."""
         situations, weights = self.situations, attention(self.user, pages)
         value = (weights * self.user.attraction[pages]).sum(axis=1)
@@ -102,7 +102,7 @@ class FitError:
             deviations += unusual * by_situation[asked]
         shrinkage = weights * self.shrinkage[pages]
         sums = shrinkage.sum(axis=1), (shrinkage * ~self.is_rare[pages]).sum(axis=1)
-        return Worth(value, refitted, *sums, pages, weights)
+        return PageValues(value, refitted, *sums, pages, weights)
 
     def parts(self, pages: Ints, attention: Attention = examined_on) -> Floats:
         """Split the error of the pages' mean value into parts: a row per part, a column per page.
@@ -110,9 +110,10 @@ class FitError:
         The squares of the row means add up to the squared error. A bias counts half, so that a 95%
         interval reaches past it.
         """
-        worth = self.worth(pages, attention)
+        valued = self.page_values(pages, attention)
         rooms = [
-            (worth.attention * one[pages]).sum(axis=1) for one in (self.room_below, self.room_above)
+            (valued.attention * one[pages]).sum(axis=1)
+            for one in (self.room_below, self.room_above)
         ]
-        biases = np.array([worth.shrinkage, *rooms]) / 2
-        return np.vstack([worth.refitted / math.sqrt(len(self.refits)), biases])
+        biases = np.array([valued.shrinkage, *rooms]) / 2
+        return np.vstack([valued.refitted / math.sqrt(len(self.refits)), biases])

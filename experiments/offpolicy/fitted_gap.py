@@ -1,6 +1,12 @@
-"""Compares two rankers by their clicks from a fitted user: a click model fitted to a log.
+"""Estimates by how many clicks per request one ranker beats another, for the `plan` command.
 
-The intervals include the error of that fit, from refits to random halves of the log.
+The clicks are those expected from the *fitted user*: a click model fitted to an impression log. It
+gives each query and item an *attraction*, the chance of a click if examined, which is shrunk
+towards a prior where the log has little data. The 95% intervals cover the error of that fit: its
+variance, from *refits* to random halves of the log, and its bias. An off-policy estimate from the
+logged clicks alone serves as a second opinion.
+
+A *situation* is a query in one context, and has a row of scores for each candidate item.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,7 +15,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from regretlab.environments.impressions.fit_error import REFITS, FitError, Worth
+from regretlab.environments.impressions.fit_error import REFITS, FitError, PageValues
 from regretlab.environments.impressions.ranked_pages import ranked_pages
 from regretlab.environments.impressions.world import FittedQueries
 from regretlab.experiments.offpolicy import doubts
@@ -24,10 +30,11 @@ from regretlab.simulator.protocols import Floats, Ints
 from regretlab.simulator.regret import MAX_K
 
 _PAGES = 20_000  # the fewest pages to evaluate, so that random tie-breaking averages out
-# A logger counts as personalised if the slots' propensity weights differ from 1 by more on average.
+# The ranker that made the log counts as personalised if the weights that correct for its choice of
+# items differ from 1 by more than this on average.
 _UNEVEN = 0.1
 
-_OTHER_WAY, _MIXED = "the log's own estimate points the other way", "personalised cascade"
+_OTHER_WAY, _PERSONALISED = "the log's own estimate points the other way", "personalised cascade"
 # The estimators' warnings that hold for any click model, and two that only `plan` gives.
 _WARNINGS = {
     name: doubts.WARNINGS[name]
@@ -39,8 +46,8 @@ _WARNINGS = {
         doubts.FEW_CLICKS,
     )
 } | {
-    _MIXED: doubts.Doubt(
-        "the logger went by who asked, and a click changes what people click further down, which "
+    _PERSONALISED: doubts.Doubt(
+        "the logger went by who situation, and a click changes what people click further down, which "
         "the propensities of single slots cannot undo",
         "A log whose pages do not depend on who asks would tell.",
     ),
@@ -54,11 +61,13 @@ Retrain = Callable[[int], Floats]  # a learner's scores after training on the ha
 
 @dataclass(frozen=True)
 class FittedGap:
+    """Two rankers' clicks per request from the fitted user, and whether the gap is certain."""
+
     values: list[Interval]  # each ranker's clicks per request
     gain: Interval  # the second ranker's clicks minus the first's
     by_segment: dict[tuple[str, str, int], list[Interval]]  # (column, value, size): both and gain
-    is_guesswork: bool  # whether the gain would be clear but for what the log hardly showed
-    own: Interval  # the doubly robust estimate of the gain, without the fitted user
+    rests_on_rare_items: bool  # the gain would be clear but for what the log hardly showed
+    off_policy_gain: Interval  # the doubly robust estimate, without the fitted user
     warnings: list[str]
 
     @classmethod
@@ -75,29 +84,41 @@ class FittedGap:
         """
         error, log, situations = fitted.error, fitted.candidates.log, fitted.candidates.situations
         repeats = np.ceil(situations.request_counts * _PAGES / log.n_requests).astype(np.int64)
-        asked = np.repeat(np.arange(len(repeats)), repeats)
-        weights = (situations.request_counts / repeats)[asked]
+        situation = np.repeat(np.arange(len(repeats)), repeats)
+        weights = (situations.request_counts / repeats)[situation]
 
-        def pages_of(own: Floats) -> Ints:
-            return ranked_pages(situations.starts, own, asked, min(log.page_length, page_size))
+        def pages_of(ranker_scores: Floats) -> Ints:
+            return ranked_pages(
+                situations.starts, ranker_scores, situation, min(log.page_length, page_size)
+            )
 
-        worths = []
-        for own, again in zip(scores, retrain):
-            others = [pages_of(again(number)) for number in range(REFITS)] if again else []
-            worth = error.worth(pages_of(own), others=others)
+        by_ranker = []
+        for ranker_scores, train_again in zip(scores, retrain):
+            others = (
+                [pages_of(train_again(number)) for number in range(REFITS)] if train_again else []
+            )
+            valued = error.page_values(pages_of(ranker_scores), others=others)
             # Shrinkage to the prior understates only a ranker that knows more than the fitted user.
-            worths.append(worth._replace(unshrinking=worth.unshrinking * (not again)))
+            by_ranker.append(valued._replace(correction=valued.correction * (not train_again)))
 
         def intervals(shares: Floats) -> list[Interval]:
-            return [_interval(error, worths, one, shares)[0] for one in ([1, 0], [0, 1], [-1, 1])]
+            return [
+                _interval(error, by_ranker, one, shares)[0] for one in ([1, 0], [0, 1], [-1, 1])
+            ]
 
         by_segment = {
-            (name, label, int(is_in.sum())): intervals(weights * is_in[situations.requests][asked])
+            (name, label, int(is_in.sum())): intervals(
+                weights * is_in[situations.requests][situation]
+            )
             for name, label, is_in in log.each_segment()
         }
         *values, gain = intervals(weights)
-        is_guesswork = not gain.sign and bool(_interval(error, worths, [-1, 1], weights)[1].sign)
-        return cls(values, gain, by_segment, is_guesswork, *_second_opinion(fitted, scores, gain))
+        rests_on_rare_items = not gain.sign and bool(
+            _interval(error, by_ranker, [-1, 1], weights)[1].sign
+        )
+        return cls(
+            values, gain, by_segment, rests_on_rare_items, *_second_opinion(fitted, scores, gain)
+        )
 
     @property
     def sign(self) -> int:
@@ -108,7 +129,7 @@ class FittedGap:
         """Why the log cannot tell, and what would."""
         if self.warnings:
             return _WARNINGS[self.warnings[0]]
-        if self.is_guesswork:
+        if self.rests_on_rare_items:
             reason = "the difference rests on items that the log hardly showed"
             return doubts.WARNINGS[doubts.UNSEEN]._replace(reason=reason)
         return doubts.Doubt(
@@ -128,37 +149,41 @@ def _second_opinion(
     comparison = Estimates(logger, {"second": second, "first": first}).comparisons[
         "second", "first"
     ]
-    own, found = comparison.differences[LEADING], set(comparison.obstacles)
+    estimate, found = comparison.differences[LEADING], set(comparison.obstacles)
     if doubts.CASCADE in found:  # the estimators do not hold, so they can overrule nothing
-        found |= {_MIXED} if np.abs(log.cell_counts.weights - 1).mean() > _UNEVEN else set()
-    elif own.sign * gain.mean < 0:
+        found |= {_PERSONALISED} if np.abs(log.cell_counts.weights - 1).mean() > _UNEVEN else set()
+    elif estimate.sign * gain.mean < 0:
         found.add(_OTHER_WAY)
-    return own, [one for one in _WARNINGS if one in found]
+    return estimate, [one for one in _WARNINGS if one in found]
 
 
 def _interval(
-    error: FitError, worths: list[Worth], signs: list[int], weights: Floats
+    error: FitError, by_ranker: list[PageValues], signs: list[int], weights: Floats
 ) -> tuple[Interval, Interval]:
     """Two intervals for the rankers' clicks, summed with `signs` over pages with `weights`.
 
     The second covers random error only. The first also covers bias: from shrinking attractions to
     the prior, and from items that were never shown being as good or as bad as they may be.
     """
-    shares, asked = weights / weights.sum(), error.situations.of_row[worths[0].pages[:, 0]]
-    by_page: Any = [sum(sign * one[at] for sign, one in zip(signs, worths)) for at in range(4)]
-    value, refitted, shrinkage, undone = ((one * shares).sum(axis=-1) for one in by_page)
-    of_ties = (by_page[0] - (sums_by(asked, by_page[0]) / np.bincount(asked))[asked]) * shares
+    shares, situation = weights / weights.sum(), error.situations.of_row[by_ranker[0].pages[:, 0]]
+    by_page: Any = [sum(sign * one[at] for sign, one in zip(signs, by_ranker)) for at in range(4)]
+    value, refitted, shrinkage, correction = ((one * shares).sum(axis=-1) for one in by_page)
+    of_ties = (
+        by_page[0] - (sums_by(situation, by_page[0]) / np.bincount(situation))[situation]
+    ) * shares
     margin = t_quantile(REFITS) * np.sqrt(np.mean(refitted**2) + np.sum(of_ties**2))
 
     attention: Floats = np.zeros(len(error.room_below))
-    for sign, one in zip(signs, worths):
+    for sign, one in zip(signs, by_ranker):
         weighted = one.attention * shares[:, None]
         attention += sign * sums_by(one.pages.clip(min=0).ravel(), weighted.ravel(), len(attention))
     more, less = attention.clip(min=0), (-attention).clip(min=0)
-    down = (more * error.room_below + less * error.room_above).sum() + max(0, -shrinkage, -undone)
-    up = (more * error.room_above + less * error.room_below).sum() + max(0, shrinkage, undone)
+    down = (more * error.room_below + less * error.room_above).sum() + max(
+        0, -shrinkage, -correction
+    )
+    up = (more * error.room_above + less * error.room_below).sum() + max(0, shrinkage, correction)
     # Refits to half the log are more biased than the full fit, so widen away from their mean.
     down, up = down + max(0, refitted.mean()), up + max(0, -refitted.mean())
     low = max(value - margin - down, 0.0 if min(signs) >= 0 else -np.inf)
     by_chance = Interval(value, value - margin, value + margin)
-    return Interval(value + undone, low, value + margin + up), by_chance
+    return Interval(value + correction, low, value + margin + up), by_chance

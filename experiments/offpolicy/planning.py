@@ -54,7 +54,7 @@ def plan_tests(
         table["warning"] = "; ".join(gap.warnings)
         tables |= {"segments": _segments(gap, labels)} if gap.by_segment else {}
         findings = findings if gap.sign else [cannot_tell(labels[1], labels[0], gap.why_not())]
-        if gap.own.mean * gain.mean < 0:
+        if gap.off_policy_gain.mean * gain.mean < 0:
             findings.insert(1, _other_way(gap, labels))
     configuration = testbed.configuration
     return Outcome(
@@ -115,7 +115,7 @@ def _segments(gap: FittedGap, labels: list[str]) -> pd.DataFrame:
 
 
 def _other_way(gap: FittedGap, labels: list[str]) -> str:
-    mean, low, high = gap.own
+    mean, low, high = gap.off_policy_gain
     return (
         f"The log's own estimate points the other way than the fitted user: {labels[1]} less "
         f"{labels[0]} is {mean:.2g} clicks per request ({low:.2g} to {high:.2g}), against "

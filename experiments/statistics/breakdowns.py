@@ -1,5 +1,9 @@
-"""Mean measures over steps that are binned by the length of the user's history (`history_length`)
-or by how often the chosen item occurs in the whole log (`name_count`)."""
+"""Shows how a learner does for new and old users, and for rare and popular items.
+
+Its steps are binned by the length of the user's history (the column `history_length`), or by how
+often the chosen item occurs in the whole log (`name_count`). Each measure gets a `Band`: its mean
+and 95% interval in each bin. An `Entry` is the runs of one learner under the same settings.
+"""
 
 import numpy as np
 
@@ -18,14 +22,14 @@ def breakdowns(entry: Entry) -> dict[tuple[str, str], Band]:
     bands = {}
     for column in grouping_columns(entry):
         totals = [_totals(run, column, entry) for run in entry.runs]
-        groups = sorted(set.intersection(*map(set, totals)))
-        shape = len(totals), len(groups), len(entry.measures)
-        cells = [one[group] for one in totals for group in groups]
-        means = np.reshape([cell[1:].sum(axis=1) / cell[0].sum() for cell in cells], shape)
-        margins = np.reshape([user_margins(cell) for cell in cells], shape)
+        bins = sorted(set.intersection(*map(set, totals)))
+        shape = len(totals), len(bins), len(entry.measures)
+        sums = [one[bin_index] for one in totals for bin_index in bins]
+        means = np.reshape([one[1:].sum(axis=1) / one[0].sum() for one in sums], shape)
+        margins = np.reshape([user_margins(one) for one in sums], shape)
         for place, measure in enumerate(entry.measures):
             over_users = margins[..., place] if entry.resamples_users else None
-            bands[column, measure] = Band.over_runs(np.array(groups), means[..., place], over_users)
+            bands[column, measure] = Band.over_runs(np.array(bins), means[..., place], over_users)
     return bands
 
 
@@ -41,11 +45,11 @@ def _totals(run: Facts, column: str, entry: Entry) -> dict[int, Floats]:
     users = IdNumbering() if entry.resamples_users else None
     totals: dict[int, Floats] = {}
     for steps in read_steps(run["file"], [column, *entry.measures], users):
-        groups = np.searchsorted(EDGES, steps[column], side="right") - 1
-        who, width = steps.get("user", np.zeros_like(groups)), len(users) if users else 1
-        for group in np.unique(groups[~np.isnan(steps[column])]).tolist():
-            inside = groups == group
+        bins = np.searchsorted(EDGES, steps[column], side="right") - 1
+        who, width = steps.get("user", np.zeros_like(bins)), len(users) if users else 1
+        for bin_index in np.unique(bins[~np.isnan(steps[column])]).tolist():
+            inside = bins == bin_index
             weights = None, *(steps[name][inside] for name in entry.measures)
             added = np.array([np.bincount(who[inside], one, width) for one in weights], float)
-            totals[group] = padded(totals.get(group, added[:, :0]), width) + added
+            totals[bin_index] = padded(totals.get(bin_index, added[:, :0]), width) + added
     return totals

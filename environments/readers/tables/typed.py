@@ -1,6 +1,9 @@
-"""Read Parquet files and DataFrames, whose columns have types.
+"""Open a Parquet file or a pandas DataFrame as a table, for the readers of logs and item lists.
 
-The cells are turned into text, so that they follow the same rules as those of a text file.
+Their columns have types, unlike those of a CSV file. The cells are turned into text all the same,
+so that one set of rules parses every format. A reader asks for columns by *role*, such as "user" or
+"time". The roles in `typed` skip the text, for speed, if they are numbers, flags or times with no
+gaps.
 """
 
 import uuid
@@ -24,6 +27,8 @@ _TEXT = pa.large_string()
 
 
 class _TypedTable(Table):
+    """What the two formats share. `height` counts rows, and `at` is a column's position."""
+
     def __init__(self, source: str, names: list[Any], height: int, typed: Collection[str]) -> None:
         self.source, self.height, self.width, self.typed = source, height, len(names), typed
         self.check_size(height, 0)
@@ -48,9 +53,9 @@ class _TypedTable(Table):
 
     def _cells(self, at: int, height: int, keeps_type: bool = False) -> Any:
         with _arrow_errors(f"{self.source}, column {at + 1}"):
-            column = _simplified(pa.chunked_array(self._column(at, height)))
-            is_whole = pa.types.is_primitive(column.type) and not column.null_count
-            return column if keeps_type and is_whole else _as_text(column)
+            column = _as_csv_would_hold(pa.chunked_array(self._column(at, height)))
+            is_simple = pa.types.is_primitive(column.type) and not column.null_count
+            return column if keeps_type and is_simple else _as_text(column)
 
 
 class FrameTable(_TypedTable):
@@ -110,23 +115,23 @@ class ParquetTable(_TypedTable):
             return self.dataset.to_table(columns=field).column(0)
 
 
-def _simplified(column: Any) -> Any:
+def _as_csv_would_hold(column: Any) -> Any:
     """A column in a type whose text is what a person would write in a CSV file."""
-    kind = column.type
-    if getattr(kind, "extension_name", "") == "pandas.period":
+    arrow_type = column.type
+    if getattr(arrow_type, "extension_name", "") == "pandas.period":
         return pa.chunked_array(pa.array(column.to_pandas().dt.start_time.astype("string")))
-    if getattr(kind, "storage_type", kind) == pa.binary(16):
+    if getattr(arrow_type, "storage_type", arrow_type) == pa.binary(16):
         ids = column.cast(pa.binary(16)).combine_chunks().dictionary_encode()
         texts = [str(uuid.UUID(bytes=one)) for one in ids.dictionary.to_pylist()]
         return pa.chunked_array([pa.array(texts, _TEXT).take(ids.indices)])
-    if isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
-        members = _as_text(_simplified(pc.list_flatten(column))).combine_chunks()
+    if isinstance(arrow_type, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
+        members = _as_text(_as_csv_would_hold(pc.list_flatten(column))).combine_chunks()
         ends = np.append(0, pc.list_value_length(column).fill_null(0).to_numpy().cumsum())
         lists = pa.LargeListArray.from_arrays(ends, members)
         return pa.chunked_array([pc.binary_join(lists, pa.scalar(LIST_MARK, _TEXT))])
-    if pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
-        return column.cast(pa.int64()).cast(pa.timestamp(kind.unit))  # in UTC
-    if pa.types.is_floating(kind):
+    if pa.types.is_timestamp(arrow_type) or pa.types.is_duration(arrow_type):
+        return column.cast(pa.int64()).cast(pa.timestamp(arrow_type.unit))  # in UTC
+    if pa.types.is_floating(arrow_type):
         column = pc.if_else(pc.is_nan(column), None, column)
         with suppress(pa.ArrowInvalid):  # pandas turns integer ids into floats if one is missing
             return column.cast(pa.int64())

@@ -21,10 +21,10 @@ _PARTS = types.Tuple(list(PARTS.values()))
 
 
 class PythonCall:
-    """Emits one call. With `is_kept` Python may keep arguments, so read-only arrays are copied."""
+    """Emits one call. If Python `keeps_arguments`, read-only arrays are copied for it."""
 
-    def __init__(self, context: Any, builder: Any, is_kept: bool = False) -> None:
-        self._context, self._builder, self._is_kept = context, builder, is_kept
+    def __init__(self, context: Any, builder: Any, keeps_arguments: bool = False) -> None:
+        self._context, self._builder, self._keeps_arguments = context, builder, keeps_arguments
         self._python = context.get_python_api(builder)
 
     def emit(self, function: Any, kinds: Sequence[Any], values: Sequence[Any], result: Any) -> Any:
@@ -94,7 +94,7 @@ class PythonCall:
                 return found
         context.nrt.incref(builder, kind, value)
         found = python.from_native_value(types.unliteral(kind), value, self)
-        is_copied = self._is_kept and isinstance(kind, types.Array) and not kind.mutable
+        is_copied = self._keeps_arguments and isinstance(kind, types.Array) and not kind.mutable
         return self._call(_read_only_copy, [found]) if is_copied else found
 
     def _members(self, kinds: Any, value: Any) -> list[Any]:

@@ -1,6 +1,11 @@
-"""Under `--compile`, calls into Python for what numba lacks or gets wrong: much of NumPy and SciPy.
+"""Lets a plug-in that is compiled by `--compile` call Python for what numba lacks or gets wrong.
 
-The type of a result is found by a trial call on small examples, and is checked at every call.
+That is much of NumPy and SciPy. Compiled code must know a result's type beforehand, so the function
+is first tried on small made-up arguments, and every real result is checked against that type.
+Functions that might have side effects are refused, and the plug-in then runs uncompiled.
+
+A *kind* is a numba type. `OBJECT` is the type of a Python list, set or dict that compiled code
+holds only a reference to.
 """
 
 import itertools
@@ -32,47 +37,57 @@ _ON_OBJECTS |= dict.fromkeys((op.setitem, "append", "add", "clear"), types.none)
 _ON_OBJECTS |= {len: types.int64, "pop": OBJECT}
 
 
-def python_call(key: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Operation:
-    """The operation that has Python call `key`: a function, or the first argument's method name."""
-    operands, name = (*arguments, *keywords.values()), getattr(key, "__name__", key)
+def python_call(callee: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Operation:
+    """Type a call, and give its code generator. `callee` is a function, or a method's name."""
+    operands, name = (*arguments, *keywords.values()), getattr(callee, "__name__", callee)
     parts = [part for kind in operands for part in parts_of(kind)]
-    is_on_object = OBJECT in operands[: 2 if key is op.contains else 1] and key in _ON_OBJECTS
-    is_our_tuple = isinstance(key, type) and issubclass(key, tuple) and is_built_in(key)
-    if OBJECT in operands and not (is_on_object or is_our_tuple):
+    is_on_object = OBJECT in operands[: 2 if callee is op.contains else 1] and callee in _ON_OBJECTS
+    makes_named_tuple = (
+        isinstance(callee, type) and issubclass(callee, tuple) and is_built_in(callee)
+    )
+    if OBJECT in operands and not (is_on_object or makes_named_tuple):
         raise errors.TypingError(_NO_ITEMS)
-    if not (is_on_object or is_our_tuple or _is_harmless(key)):
+    if not (is_on_object or makes_named_tuple or _has_no_side_effects(callee)):
         raise errors.TypingError(f"`{name}` is not compiled")
-    is_change = isinstance(key, str) or key in (*IN_PLACE, op.setitem, op.delitem)
+    is_change = isinstance(callee, str) or callee in (*IN_PLACE, op.setitem, op.delitem)
     only_reads = not is_change or is_array(operands[0]) or operands[0] == types.npy_rng
-    if any(map(is_list, parts)) and (key == "shuffle" or not only_reads):
+    if any(map(is_list, parts)) and (callee == "shuffle" or not only_reads):
         raise errors.TypingError(f"`{name}` would get only a copy of this local list")
-    function = partial(_call, key, tuple(keywords)) if isinstance(key, str) or keywords else key
-    is_kept = is_on_object or is_our_tuple
-    result = _ON_OBJECTS.get(key, OBJECT) if is_kept else _result_of(function, operands, name)
+    function = (
+        partial(_call, callee, tuple(keywords)) if isinstance(callee, str) or keywords else callee
+    )
+    keeps_arguments = is_on_object or makes_named_tuple
+    result = (
+        _ON_OBJECTS.get(callee, OBJECT)
+        if keeps_arguments
+        else _kind_by_trial(function, operands, name)
+    )
 
     def emit(context: Any, builder: Any, values: Any) -> Any:
-        return PythonCall(context, builder, is_kept).emit(function, operands, values, result)
+        return PythonCall(context, builder, keeps_arguments).emit(
+            function, operands, values, result
+        )
 
     return Operation(result, operands, emit)
 
 
-def _is_harmless(key: Any) -> bool:
-    owner = getattr(key, "__self__", op)  # that of `np.random.rand` is a global generator
-    package = str(getattr(key, "__module__", "")).lstrip("_").partition(".")[0]
+def _has_no_side_effects(callee: Any) -> bool:
+    owner = getattr(callee, "__self__", op)  # that of `np.random.rand` is a global generator
+    package = str(getattr(callee, "__module__", "")).lstrip("_").partition(".")[0]
     is_function = package in _PACKAGES and isinstance(owner, type(op) | None)
-    is_ufunc = isinstance(key, np.ufunc) or isinstance(owner, np.ufunc)
-    is_known = is_function or is_ufunc or isinstance(key, str) or key in _BUILT_INS
-    return is_known and not _HAS_EFFECTS.search(getattr(key, "__name__", key))
+    is_ufunc = isinstance(callee, np.ufunc) or isinstance(owner, np.ufunc)
+    is_known = is_function or is_ufunc or isinstance(callee, str) or callee in _BUILT_INS
+    return is_known and not _HAS_EFFECTS.search(getattr(callee, "__name__", callee))
 
 
-def _call(key: Any, keywords: tuple[str, ...], *values: Any) -> Any:
-    if isinstance(key, str):
-        key, values = getattr(values[0], key), values[1:]
+def _call(callee: Any, keywords: tuple[str, ...], *values: Any) -> Any:
+    if isinstance(callee, str):
+        callee, values = getattr(values[0], callee), values[1:]
     split = len(values) - len(keywords)
-    return key(*values[:split], **dict(zip(keywords, values[split:])))
+    return callee(*values[:split], **dict(zip(keywords, values[split:])))
 
 
-def _result_of(function: Any, operands: Sequence[Any], name: str) -> Any:
+def _kind_by_trial(function: Any, operands: Sequence[Any], name: str) -> Any:
     problems = []
     for integer, size in itertools.product((2, 1, 0), (2, 4, 1)):
         examples = [_example(kind, integer, size) for kind in operands]
@@ -99,7 +114,7 @@ def _kind_of_result(value: Any) -> Any:
 def _example(kind: Any, integer: int, size: int) -> Any:
     """A trial value of a type. Vectors are probabilities or positions; matrices are invertible."""
     match kind := kinds.unwrapped(kind):
-        case kinds.Known() if not _is_harmless(kind.value):
+        case kinds.Known() if not _has_no_side_effects(kind.value):
             pass
         case _ if is_constant(kind):
             return constant_of(kind)
