@@ -1,4 +1,7 @@
-"""Dueling bandit gradient descent, whose state serves any number of challengers."""
+"""Dueling bandit gradient descent (DBGD): tries random changes of a linear ranker on the user.
+
+The state serves any number of such challengers, so multileave gradient descent uses it too.
+"""
 
 import math
 from typing import Annotated, NamedTuple

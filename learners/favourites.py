@@ -1,4 +1,4 @@
-"""The baseline that offers a user what she has had most often."""
+"""The baseline that ranks first the items that the user has chosen most often."""
 
 from typing import ClassVar, NamedTuple
 

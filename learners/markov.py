@@ -1,4 +1,4 @@
-"""The first-order Markov baseline."""
+"""The first-order Markov baseline: ranks items by how often they followed the user's last one."""
 
 from typing import ClassVar
 

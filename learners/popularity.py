@@ -1,4 +1,4 @@
-"""The popularity baseline."""
+"""The baseline that ranks items by how often anybody has chosen them so far."""
 
 from typing import ClassVar
 

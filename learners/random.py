@@ -1,4 +1,4 @@
-"""The baseline that learns nothing."""
+"""The baseline that ranks at random, and learns nothing."""
 
 from typing import ClassVar
 

@@ -1,4 +1,4 @@
-"""The baseline that offers a user what she has had before."""
+"""The baseline that ranks first the items that the user chose most recently."""
 
 from typing import Annotated, ClassVar, NamedTuple
 

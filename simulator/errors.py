@@ -1,4 +1,4 @@
-"""The two ways in which an experiment can go wrong."""
+"""The two exceptions: `InputError` for a bad file or setting, and `RunError` for a failed run."""
 
 from typing import Any
 

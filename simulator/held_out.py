@@ -1,4 +1,4 @@
-"""NDCG@10 on held-out queries."""
+"""Tests a learner by NDCG@10 on held-out queries, and says at which steps to do so by default."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Users who give up: the one way in which rankings shape the traffic."""
+"""Tracks users who leave for good after several poor rankings in a row (`--patience`)."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Ranking by falling score, with ties at random, sorted no further than anybody looks."""
+"""Sorts candidates by falling score, with ties at random, and only as deep as is asked for."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,8 @@
-"""One run: an episode, a user, a learner and the measures, played batch by batch."""
+"""`Simulation` plays one run: it starts the user, learner and measures, and drives the step loop.
+
+The requests come from an *episode*, which is a world with its arrival times. They are played in
+batches, between which held-out tests are taken and the state can be saved.
+"""
 
 import contextlib
 import dataclasses

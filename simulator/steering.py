@@ -1,4 +1,6 @@
-"""A simulation that is played a few steps at a time, with the learner's pages or the caller's.
+"""The simulation behind `regretlab.start`: it plays a few steps at a time, and then waits.
+
+The caller may choose the page (the ranked items that are shown) in the place of the learner.
 
 Between calls the loop is halted just before a request, with all feedback that was due delivered.
 """

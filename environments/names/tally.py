@@ -1,4 +1,4 @@
-"""Counts that can be read as they stood at any earlier moment.
+"""Counters, such as how often each item was chosen, that can be read as of any earlier moment.
 
 Late feedback must be learned from with the features of its request. Remembering when each count
 went up makes every row recoverable, so a pending request need keep none.

@@ -1,4 +1,4 @@
-"""What a plug-in world says about itself and about each request."""
+"""`WorldInfo` and `Query`: what a user-written world returns at its start, and for each request."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

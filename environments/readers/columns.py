@@ -1,4 +1,4 @@
-"""The usual headings of each kind of table, and what a heading says about its cells."""
+"""Lists the column headings that the readers recognise, and which mark ids, categories or words."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Data that is given in Python in the place of a file."""
+"""`InMemory` wraps a DataFrame or arrays, so that they can be given in the place of a data file."""
 
 from collections.abc import Mapping
 from typing import Any

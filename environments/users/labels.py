@@ -1,4 +1,4 @@
-"""The user who reorders a page by its relevance labels."""
+"""A simulated user whose feedback is the shown page, reordered by its relevance labels."""
 
 from typing import ClassVar, NamedTuple
 

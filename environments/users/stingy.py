@@ -1,4 +1,7 @@
-"""The user who tells a learner as little as α allows, to test a regret bound at its worst."""
+"""A simulated user who improves each ranking as little as she may, to test a regret bound.
+
+She must close a share α of the utility gap between the shown ranking and the best one.
+"""
 
 from typing import ClassVar, NamedTuple
 

@@ -1,4 +1,4 @@
-"""A digest of those parts of regretlab that can change a run's numbers.
+"""Hashes the source code that can change a run's numbers, so that stale results are not reused.
 
 Statistics, reports and commands are left out, and so are the learners and users that the run does
 not have. Within a file, comments, layout, docstrings and the wording of errors do not count.

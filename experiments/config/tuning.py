@@ -1,4 +1,4 @@
-"""The settings of tuning. Like any other, each may differ between the parts of an experiment."""
+"""Declares the settings of the `tune` command, which searches for the best learner parameters."""
 
 from pathlib import Path
 from typing import Any

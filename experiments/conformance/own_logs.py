@@ -1,4 +1,4 @@
-"""The user's own log as a world to check plug-ins in."""
+"""Builds a small world from the start of the user's log, in which `check` tests a plug-in."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Decides whether a run's learner has a regret bound there, and works it out after the run."""
+"""Decides whether a theoretical regret bound applies to a run, and computes it after the run."""
 
 import math
 from typing import Any

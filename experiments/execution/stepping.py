@@ -1,4 +1,4 @@
-"""One run that is played by hand, as `regretlab.start` gives it."""
+"""`SteppedRun`, which `regretlab.start` returns: one run that its caller advances step by step."""
 
 import contextlib
 import math

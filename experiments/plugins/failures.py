@@ -1,4 +1,4 @@
-"""Says what went wrong in a plug-in, and where."""
+"""Words an exception for the user, with the file and line of her plug-in where it was raised."""
 
 import traceback
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Keeps one run of a plug-in from leaving anything behind for the next.
+"""Keeps a plug-in (a user's class) from carrying global state from one run into the next.
 
 For the length of a run, all that its code can reach outside its own object is replaced by a copy:
 class attributes, module variables, the variables of closures, and default arguments.

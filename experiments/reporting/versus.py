@@ -1,4 +1,4 @@
-"""Writes the sentences on how the learner of `--versus` stands against each of its rivals.
+"""Writes the sentences on how one chosen learner (`--versus`) compares with each other one.
 
 They take the place of a winner's, since its rivals are not tested against each other.
 """

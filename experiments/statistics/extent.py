@@ -1,4 +1,4 @@
-"""Which users and how much time the steps of a run cover."""
+"""Finds the user ids and the span of time that occur in a run's stored steps."""
 
 import math
 from typing import NamedTuple

@@ -1,4 +1,7 @@
-"""The curves so far of the runs that are under way or were cut off. No other table counts them."""
+"""Tabulates the running means of runs that are under way or were cut off.
+
+No other table counts such runs.
+"""
 
 from pathlib import Path
 from typing import Any

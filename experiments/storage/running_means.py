@@ -1,4 +1,7 @@
-"""The means so far of a run that is under way. Its steps cannot be read until it is finished."""
+"""Keeps each measure's mean so far in a small JSON file while a run is under way.
+
+The run's Parquet file cannot be read until it is finished.
+"""
 
 import contextlib
 import json

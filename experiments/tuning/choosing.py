@@ -1,4 +1,4 @@
-"""Runs every candidate, chooses each learner's best, and runs those for the report."""
+"""Carries out `tune`: tries each candidate setting, and then reports on each learner's best."""
 
 import dataclasses
 from collections.abc import Iterator

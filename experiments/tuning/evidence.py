@@ -1,4 +1,4 @@
-"""Splits the evidence, so that what judges a learner plays no part in choosing its parameters.
+"""Splits data or seeds for `tune`: one share chooses the parameters, and another judges them.
 
 The choice is made on validation queries, on separate seeds, or on the first part of a log.
 """

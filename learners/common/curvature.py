@@ -1,7 +1,7 @@
-"""The inverse of A = λI + Σ vvᵀ, kept up by rank-one updates.
+"""Keeps the inverse of A = λI + Σ vvᵀ by rank-one updates, for second-order learners and bandits.
 
-It is held as a square root, A⁻¹ = S·Sᵀ (Potter's update), which rounding cannot make indefinite
-as it does the Sherman–Morrison formula on unscaled features.
+It is held as a square root, A⁻¹ = S·Sᵀ (Potter's update), which rounding cannot make indefinite as
+it does the Sherman–Morrison formula on unscaled features.
 """
 
 import math

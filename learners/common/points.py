@@ -1,4 +1,4 @@
-"""The frame of the rule-based baselines: a rule gives items points, and popularity breaks ties."""
+"""A wrapper for rule-based baselines: a rule gives items points, and popularity breaks ties."""
 
 from typing import Any, NamedTuple
 

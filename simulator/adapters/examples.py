@@ -1,4 +1,4 @@
-"""Empty values that stand for the usual types of the arguments and results of compiled methods."""
+"""Empty arrays and feedback, which tell numba the types of methods that are yet to be compiled."""
 
 import numpy as np
 

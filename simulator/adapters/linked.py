@@ -1,7 +1,7 @@
-"""Compiles each method of a run's components on its own, and links them for the loop.
+"""Compiles each method of the world, user, learner and measures apart, for the loop to call.
 
-So a new combination of a world, a user and a learner needs no compiling if its parts have run.
-A call through a link costs some 50 ns, so a long run of short steps is compiled as a whole instead.
+So a new combination of a world, a user and a learner needs no compiling if its parts have run. A
+call through a link costs some 50 ns, so a long run of short steps is compiled as a whole instead.
 """
 
 import functools

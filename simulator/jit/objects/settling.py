@@ -1,4 +1,4 @@
-"""The entry point of `--compile`: infers a type for each attribute of an object, and compiles it.
+"""The entry point of `--compile`, which compiles a plain Python object with numba.
 
 Types begin as those of the values after the plug-in's `start`, and are widened until every
 assignment in the methods fits.
