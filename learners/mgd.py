@@ -1,4 +1,4 @@
-"""Multileave gradient descent."""
+"""Multileave gradient descent (MGD): tries several random changes of a ranker on one page."""
 
 from typing import Annotated
 

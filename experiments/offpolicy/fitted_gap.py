@@ -47,7 +47,7 @@ _WARNINGS = {
     )
 } | {
     _PERSONALISED: doubts.Doubt(
-        "the logger went by who situation, and a click changes what people click further down, which "
+        "the logger went by who asked, and a click changes what people click further down, which "
         "the propensities of single slots cannot undo",
         "A log whose pages do not depend on who asks would tell.",
     ),
@@ -66,7 +66,7 @@ class FittedGap:
     values: list[Interval]  # each ranker's clicks per request
     gain: Interval  # the second ranker's clicks minus the first's
     by_segment: dict[tuple[str, str, int], list[Interval]]  # (column, value, size): both and gain
-    rests_on_rare_items: bool  # the gain would be clear but for what the log hardly showed
+    hinges_on_rare: bool  # the gain would be clear but for what the log hardly showed
     off_policy_gain: Interval  # the doubly robust estimate, without the fitted user
     warnings: list[str]
 
@@ -84,41 +84,31 @@ class FittedGap:
         """
         error, log, situations = fitted.error, fitted.candidates.log, fitted.candidates.situations
         repeats = np.ceil(situations.request_counts * _PAGES / log.n_requests).astype(np.int64)
-        situation = np.repeat(np.arange(len(repeats)), repeats)
-        weights = (situations.request_counts / repeats)[situation]
+        of_page = np.repeat(np.arange(len(repeats)), repeats)
+        weights = (situations.request_counts / repeats)[of_page]
 
-        def pages_of(ranker_scores: Floats) -> Ints:
-            return ranked_pages(
-                situations.starts, ranker_scores, situation, min(log.page_length, page_size)
-            )
+        def pages_of(by_row: Floats) -> Ints:
+            return ranked_pages(situations.starts, by_row, of_page, min(log.page_length, page_size))
 
-        by_ranker = []
-        for ranker_scores, train_again in zip(scores, retrain):
-            others = (
-                [pages_of(train_again(number)) for number in range(REFITS)] if train_again else []
-            )
-            valued = error.page_values(pages_of(ranker_scores), others=others)
+        rankers = []
+        for by_row, train in zip(scores, retrain):
+            others = [pages_of(train(number)) for number in range(REFITS)] if train else []
+            valued = error.page_values(pages_of(by_row), others=others)
             # Shrinkage to the prior understates only a ranker that knows more than the fitted user.
-            by_ranker.append(valued._replace(correction=valued.correction * (not train_again)))
+            rankers.append(valued._replace(correction=valued.correction * (not train)))
 
         def intervals(shares: Floats) -> list[Interval]:
-            return [
-                _interval(error, by_ranker, one, shares)[0] for one in ([1, 0], [0, 1], [-1, 1])
-            ]
+            return [_interval(error, rankers, one, shares)[0] for one in ([1, 0], [0, 1], [-1, 1])]
 
         by_segment = {
             (name, label, int(is_in.sum())): intervals(
-                weights * is_in[situations.requests][situation]
+                weights * is_in[situations.requests][of_page]
             )
             for name, label, is_in in log.each_segment()
         }
         *values, gain = intervals(weights)
-        rests_on_rare_items = not gain.sign and bool(
-            _interval(error, by_ranker, [-1, 1], weights)[1].sign
-        )
-        return cls(
-            values, gain, by_segment, rests_on_rare_items, *_second_opinion(fitted, scores, gain)
-        )
+        hinges_on_rare = not gain.sign and bool(_interval(error, rankers, [-1, 1], weights)[1].sign)
+        return cls(values, gain, by_segment, hinges_on_rare, *_second_opinion(fitted, scores, gain))
 
     @property
     def sign(self) -> int:
@@ -129,7 +119,7 @@ class FittedGap:
         """Why the log cannot tell, and what would."""
         if self.warnings:
             return _WARNINGS[self.warnings[0]]
-        if self.rests_on_rare_items:
+        if self.hinges_on_rare:
             reason = "the difference rests on items that the log hardly showed"
             return doubts.WARNINGS[doubts.UNSEEN]._replace(reason=reason)
         return doubts.Doubt(
@@ -158,30 +148,28 @@ def _second_opinion(
 
 
 def _interval(
-    error: FitError, by_ranker: list[PageValues], signs: list[int], weights: Floats
+    error: FitError, rankers: list[PageValues], signs: list[int], weights: Floats
 ) -> tuple[Interval, Interval]:
     """Two intervals for the rankers' clicks, summed with `signs` over pages with `weights`.
 
     The second covers random error only. The first also covers bias: from shrinking attractions to
     the prior, and from items that were never shown being as good or as bad as they may be.
     """
-    shares, situation = weights / weights.sum(), error.situations.of_row[by_ranker[0].pages[:, 0]]
-    by_page: Any = [sum(sign * one[at] for sign, one in zip(signs, by_ranker)) for at in range(4)]
+    shares, of_page = weights / weights.sum(), error.situations.of_row[rankers[0].pages[:, 0]]
+    by_page: Any = [sum(sign * one[at] for sign, one in zip(signs, rankers)) for at in range(4)]
     value, refitted, shrinkage, correction = ((one * shares).sum(axis=-1) for one in by_page)
-    of_ties = (
-        by_page[0] - (sums_by(situation, by_page[0]) / np.bincount(situation))[situation]
-    ) * shares
+    situation_means = sums_by(of_page, by_page[0]) / np.bincount(of_page)
+    of_ties = (by_page[0] - situation_means[of_page]) * shares
     margin = t_quantile(REFITS) * np.sqrt(np.mean(refitted**2) + np.sum(of_ties**2))
 
     attention: Floats = np.zeros(len(error.room_below))
-    for sign, one in zip(signs, by_ranker):
+    for sign, one in zip(signs, rankers):
         weighted = one.attention * shares[:, None]
         attention += sign * sums_by(one.pages.clip(min=0).ravel(), weighted.ravel(), len(attention))
     more, less = attention.clip(min=0), (-attention).clip(min=0)
-    down = (more * error.room_below + less * error.room_above).sum() + max(
-        0, -shrinkage, -correction
-    )
-    up = (more * error.room_above + less * error.room_below).sum() + max(0, shrinkage, correction)
+    down = (more * error.room_below + less * error.room_above).sum()
+    up = (more * error.room_above + less * error.room_below).sum()
+    down, up = down + max(0, -shrinkage, -correction), up + max(0, shrinkage, correction)
     # Refits to half the log are more biased than the full fit, so widen away from their mean.
     down, up = down + max(0, refitted.mean()), up + max(0, -refitted.mean())
     low = max(value - margin - down, 0.0 if min(signs) >= 0 else -np.inf)

@@ -42,12 +42,10 @@ def python_call(callee: Any, arguments: Sequence[Any], keywords: dict[str, Any])
     operands, name = (*arguments, *keywords.values()), getattr(callee, "__name__", callee)
     parts = [part for kind in operands for part in parts_of(kind)]
     is_on_object = OBJECT in operands[: 2 if callee is op.contains else 1] and callee in _ON_OBJECTS
-    makes_named_tuple = (
-        isinstance(callee, type) and issubclass(callee, tuple) and is_built_in(callee)
-    )
-    if OBJECT in operands and not (is_on_object or makes_named_tuple):
+    makes_tuple = isinstance(callee, type) and issubclass(callee, tuple) and is_built_in(callee)
+    if OBJECT in operands and not (is_on_object or makes_tuple):
         raise errors.TypingError(_NO_ITEMS)
-    if not (is_on_object or makes_named_tuple or _has_no_side_effects(callee)):
+    if not (is_on_object or makes_tuple or _has_no_side_effects(callee)):
         raise errors.TypingError(f"`{name}` is not compiled")
     is_change = isinstance(callee, str) or callee in (*IN_PLACE, op.setitem, op.delitem)
     only_reads = not is_change or is_array(operands[0]) or operands[0] == types.npy_rng
@@ -56,7 +54,7 @@ def python_call(callee: Any, arguments: Sequence[Any], keywords: dict[str, Any])
     function = (
         partial(_call, callee, tuple(keywords)) if isinstance(callee, str) or keywords else callee
     )
-    keeps_arguments = is_on_object or makes_named_tuple
+    keeps_arguments = is_on_object or makes_tuple
     result = (
         _ON_OBJECTS.get(callee, OBJECT)
         if keeps_arguments

@@ -1,7 +1,7 @@
 """The entry point of `--compile`, which compiles a plain Python object with numba.
 
-Types begin as those of the values after the plug-in's `start`, and are widened until every
-assignment in the methods fits.
+Each attribute needs one type. It begins as that of its value after the plug-in's `start`, and is
+widened until every assignment in the methods fits.
 """
 
 import contextlib
