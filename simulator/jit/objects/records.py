@@ -122,7 +122,9 @@ def _converted(context: Any, builder: Any, value: Any, given: Any, wanted: Any) 
     """Convert a value for storing. Read-only arrays are copied, since the loop reuses them."""
     parts = parts_of(given) + parts_of(wanted)
     if OBJECT in parts or not all(part.mutable for part in parts if is_array(part)):
-        return PythonCall(context, builder, is_kept=True).emit(same, [given], [value], wanted)
+        return PythonCall(context, builder, keeps_arguments=True).emit(
+            same, [given], [value], wanted
+        )
     return _owned(context, builder, wanted, context.cast(builder, value, given, wanted))
 
 
