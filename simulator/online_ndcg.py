@@ -15,7 +15,7 @@ TOTAL, WEIGHT = range(2)
 @compiled
 class OnlineNdcg(NamedTuple):
     discount: float
-    first_counted: int  # the number of steps before it, which do not count
+    first_counted: int  # the first step that counts, numbered from 0
     sums: Floats  # the total so far, and the weight of the next step
     best: Floats  # a buffer of DEPTH labels
 

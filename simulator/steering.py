@@ -1,7 +1,6 @@
 """The simulation behind `regretlab.start`: it plays a few steps at a time, and then waits.
 
 The caller may choose the page (the ranked items that are shown) in the place of the learner.
-
 Between calls the loop is halted just before a request, with all feedback that was due delivered.
 """
 

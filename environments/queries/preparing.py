@@ -32,10 +32,10 @@ def scaled(table: QueryTable) -> QueryTable:
     return dataclasses.replace(table, features=features)
 
 
-def ridge_fit(table: QueryTable, penalty: float = 1.0) -> Floats:
-    """The utility's weights w*, by a centred ridge regression of the labels on the features."""
+def ridge_fit(table: QueryTable) -> Floats:
+    """The utility's weights w*, by a centred ridge regression (penalty 1) of the labels."""
     means, labels = table.features.mean(axis=0), table.labels - table.labels.mean()
-    products, moments = penalty * np.eye(len(means)), np.zeros(len(means))
+    products, moments = np.eye(len(means)), np.zeros(len(means))
     for start in range(0, len(labels), BLOCK):
         block = table.features[start : start + BLOCK] - means
         products += gram(block)

@@ -11,6 +11,7 @@ import pandas as pd
 from rich.console import Console
 
 from regretlab.environments.names.challenge_split import average_precisions
+from regretlab.environments.readers.text import counted
 from regretlab.experiments.challenge2013 import LOG_SETTINGS
 from regretlab.experiments.models.model import Model
 from regretlab.experiments.reporting.background import INTERVAL_TERMS
@@ -18,7 +19,6 @@ from regretlab.experiments.reporting.findings import verdict_sentences
 from regretlab.experiments.reporting.redaction import Redaction
 from regretlab.experiments.reporting.repeating import flags_of
 from regretlab.experiments.reporting.table_formats import print_table
-from regretlab.experiments.reporting.wording import counted
 from regretlab.experiments.result_folder import Content, ResultFolder
 from regretlab.experiments.statistics.comparisons import TEST_COLUMNS, PairedTest
 from regretlab.experiments.statistics.estimates import Estimate, combined, estimate_mean

@@ -136,8 +136,8 @@ class SteppedRun:
             rows = self._move(1, np.array(page, np.int64)).to_pylist()
             return ShownStep(self, None, self._simulation.answer, rows[0]) if rows else None
         self._is_sound = False
-        if self._needs_scope:
-            with self._in_scope():
+        if self._needs_context:
+            with self._in_context():
                 row = simulation.advance_one()
         else:
             row = simulation.advance_one()
@@ -156,7 +156,7 @@ class SteppedRun:
             self._simulation = simulation
             self._columns = StepColumns(run, episode, trace, pa.large_string())
             simulation.load_code()
-        self._needs_scope = not simulation.is_all_compiled or bool(
+        self._needs_context = not simulation.is_all_compiled or bool(
             self._context.plug_ins or run.configuration.execution.safe
         )
         # A trace and a plain world give a step's columns only at once, and a compiled plug-in may
@@ -199,7 +199,7 @@ class SteppedRun:
         return steps
 
     @contextlib.contextmanager
-    def _in_scope(self) -> Iterator[None]:
+    def _in_context(self) -> Iterator[None]:
         while self._handed:  # they would hide later changes of the class
             name, value = self._handed.popitem()
             if vars(self._simulation.learner).get(name) is value:
@@ -208,7 +208,7 @@ class SteppedRun:
             yield
 
     def _advance(self, count: int, page: Ints | None = None) -> pa.Table:
-        with safe_interrupts(), self._in_scope():
+        with safe_interrupts(), self._in_context():
             if page is not None:
                 self._simulation.set_page(page)
             groups, waiting, size = list[pa.RecordBatch](), [], 0

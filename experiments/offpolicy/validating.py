@@ -13,6 +13,7 @@ from rich.progress import track
 from regretlab.environments.impressions.candidates import Candidates
 from regretlab.environments.impressions.world import FittedQueries
 from regretlab.environments.readers.impressions.logs import read_impressions
+from regretlab.environments.readers.text import counted
 from regretlab.experiments.config.definition import Definition
 from regretlab.experiments.config.grid import expand
 from regretlab.experiments.config.settings import RunOptions
@@ -27,7 +28,6 @@ from regretlab.experiments.offpolicy.synthetic_logs import check_temperature
 from regretlab.experiments.offpolicy.tables import Outcome
 from regretlab.experiments.offpolicy.testbed import Testbed, whole_number, with_usual_user
 from regretlab.experiments.offpolicy.trial_logs import LOGGERS, Logger, Site
-from regretlab.experiments.reporting.wording import counted
 from regretlab.experiments.storage.manifest import resolved
 from regretlab.experiments.storage.store import Store
 from regretlab.simulator.errors import InputError

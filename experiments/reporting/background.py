@@ -4,8 +4,9 @@ glossary of the terms that this experiment uses."""
 import datetime
 from collections.abc import Iterator
 
+from regretlab.environments.readers.text import counted
 from regretlab.experiments.reporting.overview import data_of
-from regretlab.experiments.reporting.wording import capitalised, counted, listed, number, title_of
+from regretlab.experiments.reporting.wording import capitalised, listed, number, title_of
 from regretlab.experiments.statistics.extent import Extent, extent_of
 from regretlab.experiments.statistics.segments import DAY, is_date
 from regretlab.experiments.statistics.study import Entry, Study, grouped

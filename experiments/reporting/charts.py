@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import same_color
 from matplotlib.lines import Line2D
 
+from regretlab.environments.readers.text import counted
 from regretlab.experiments.reporting.canvas import (
     Key,
     first_axes,
@@ -20,7 +21,6 @@ from regretlab.experiments.reporting.canvas import (
     widen_if_constant,
 )
 from regretlab.experiments.reporting.lines import INTERVAL, Arrangement, Line, dashes_of
-from regretlab.experiments.reporting.wording import counted
 
 REALISED_ALPHA = (
     "realised-alpha",

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
+from regretlab.environments.readers.text import counted
 from regretlab.experiments.reporting.canvas import (
     INK,
     first_axes,
@@ -20,13 +21,7 @@ from regretlab.experiments.reporting.canvas import (
 )
 from regretlab.experiments.reporting.charts import REALISED_ALPHA, Chart, left_off
 from regretlab.experiments.reporting.lines import INTERVAL, MARGINS, VERSUS, learner_style
-from regretlab.experiments.reporting.wording import (
-    axis_title,
-    condition_of,
-    counted,
-    subject_of,
-    title_of,
-)
+from regretlab.experiments.reporting.wording import axis_title, condition_of, subject_of, title_of
 from regretlab.experiments.statistics.comparisons import difference, differences, n_tested
 from regretlab.experiments.statistics.samples import realised_alpha, samples_of
 from regretlab.experiments.statistics.study import Entry, Study, grouped

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from regretlab.environments.readers.text import counted
 from regretlab.experiments.reporting.sweeps import MOST_LEARNERS
 from regretlab.experiments.reporting.wording import (
     condition_suffix,
-    counted,
     listed,
     number,
     title_of,

@@ -4,10 +4,10 @@ value of each swept setting; no sentence averages over different conditions."""
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from regretlab.environments.readers.text import counted
 from regretlab.experiments.reporting.versus import standing_sentence
 from regretlab.experiments.reporting.wording import (
     condition_of,
-    counted,
     listed,
     measure_title,
     number,

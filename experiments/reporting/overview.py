@@ -7,14 +7,9 @@ import numpy as np
 import pandas as pd
 
 from regretlab.environments.readers.in_memory import ENDING
+from regretlab.environments.readers.text import counted
 from regretlab.experiments.config.settings import FILES, Settings
-from regretlab.experiments.reporting.wording import (
-    capitalised,
-    condition_of,
-    counted,
-    listed,
-    title_of,
-)
+from regretlab.experiments.reporting.wording import capitalised, condition_of, listed, title_of
 from regretlab.experiments.statistics.columns import RANK_MEASURES, REGRETS, with_ends
 from regretlab.experiments.statistics.fit_errors import has_fit_errors
 from regretlab.experiments.statistics.segments import segment_table

@@ -88,10 +88,6 @@ def with_margin(estimate: Estimate) -> str:
     return number(estimate.mean, estimate.margin())
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(words: Iterable[str]) -> str:
     *others, last = words
     return f"{', '.join(others)} and {last}" if others else last

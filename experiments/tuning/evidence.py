@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from regretlab.environments.readers.files import fold_file
+from regretlab.environments.readers.text import counted
 from regretlab.experiments.config.data_sources import digests_of
 from regretlab.experiments.config.grid import Part
 from regretlab.experiments.config.tuning import Tuning
-from regretlab.experiments.reporting.wording import counted
 from regretlab.experiments.statistics.columns import REGRETS
 from regretlab.simulator.components import goes_by
 from regretlab.simulator.errors import InputError
