@@ -86,7 +86,9 @@ def segment_table(studies: list[Study]) -> pd.DataFrame:
     settings = [name for name in setting_columns(studies) if name != "steps"]
     measures = with_ends(*studies[0].step_measures, *RANK_MEASURES)
     table = table_of(rows, [*settings, "segment", "value", "steps", *measures])
-    return table.astype({"steps": int}) if (table["steps"] % 1 == 0).all() else table
+    if (table["steps"] % 1 == 0).all():
+        table["steps"] = table["steps"].astype(int)
+    return table
 
 
 def _divisions(entry: Entry) -> Iterator[Division]:

@@ -27,7 +27,9 @@ def setting_columns(studies: list[Study]) -> list[str]:
 
 def table_of(rows: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=list(dict.fromkeys(columns)))
-    return table.astype({"alpha": float, "noise": float})
+    for name in ("alpha", "noise"):  # one `astype` for both would rebuild every column
+        table[name] = table[name].astype(float)
+    return table
 
 
 def run_table(studies: list[Study]) -> pd.DataFrame:
