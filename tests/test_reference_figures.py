@@ -71,11 +71,14 @@ def test_counting_in_the_files_order(real_data, log, expected):
     assert found == pytest.approx(expected, abs=0.0005)
 
 
-def test_learning_on_wikispeedia(real_data):
-    perceptron, bpr_fm, hybrid = dcgs(real_data, "wikispeedia", "perceptron,bpr-fm,hybrid")
-    assert perceptron >= 0.15 and bpr_fm >= 0.24 and hybrid >= 1.05 * 0.3037
-
-
-def test_learning_on_movielens(real_data):
-    bpr_fm, hybrid = dcgs(real_data, "movielens", "bpr-fm,hybrid")
-    assert bpr_fm > 0.0230 and hybrid >= 1.25 * 0.0397
+@pytest.mark.parametrize(
+    ("log", "least"),
+    [
+        ("wikispeedia", {"perceptron": 0.46, "bpr-fm": 0.77, "hybrid": 1.05}),
+        ("movielens", {"bpr-fm": 1, "hybrid": 1.25}),
+    ],
+)
+def test_learning_against_markov_at_the_start_of_a_log(real_data, log, least):
+    markov, *found = dcgs(real_data, log, ["markov", *least], steps=20_000)
+    shares = {name: dcg / markov for name, dcg in zip(least, found, strict=True)}
+    assert all(shares[name] >= least[name] for name in least), shares
