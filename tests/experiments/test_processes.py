@@ -30,6 +30,11 @@ from tests.experiments.plug_in import SMALL, SMALL_FLAGS, SOURCE, stamps, steps_
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+# An idle cluster would keep measuring itself.
+ENVIRONMENT["DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED"] = "False"
+ENVIRONMENT["DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL"] = "1s"
+ENVIRONMENT["DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL"] = "1h"
+ENVIRONMENT["DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__GIL__ENABLED"] = "False"
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 LEARNERS = ["perceptron", "learners.py:Waits"]
 COMMAND = [
@@ -102,9 +107,19 @@ def cluster_home(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def scheduler(cluster_home):
-    with dask_cluster(cluster_home) as (address, _):
-        yield address
+def clusters():
+    with contextlib.ExitStack() as stack:
+        stack.running = []
+        yield stack
+
+
+@pytest.fixture
+def scheduler(clusters, cluster_home):
+    """The address of a cluster that the tests share."""
+    if not clusters.running:
+        (cluster_home / "scheduler.json").unlink(missing_ok=True)
+        clusters.running.append(clusters.enter_context(dask_cluster(cluster_home)))
+    return clusters.running[0][0]
 
 
 @pytest.fixture(params=["jobs", "scheduler"])
@@ -333,11 +348,13 @@ def test_a_run_whose_files_cannot_be_fetched_is_played_again(scheduler, cluster_
     assert not list(cluster_home.rglob("regretlab-*"))
 
 
-def test_a_scheduler_that_dies_is_named(tmp_path, once_under_way):
-    with dask_cluster(tmp_path) as (address, process):
-        once_under_way(process.kill)
-        with pytest.raises(RunError, match=f"seed 1.*scheduler at {address} has died"):
-            simulate(**ENDLESS, scheduler=address)
+def test_a_scheduler_that_dies_is_named(scheduler, clusters, once_under_way):
+    """It is the last to need a cluster, so that the others' can be the one to die."""
+    _, process = clusters.running.pop()
+    once_under_way(process.kill)
+    with pytest.raises(RunError, match=f"seed 1.*scheduler at {scheduler} has died"):
+        simulate(**ENDLESS, scheduler=scheduler)
+    clusters.close()
 
 
 def test_a_scheduler_that_does_not_answer_is_bad_input(monkeypatch):
