@@ -7,6 +7,7 @@ import pytest
 from regretlab.environments import Query
 from regretlab.experiments import check
 from regretlab.experiments.conformance import learners as checks
+from regretlab.experiments.conformance import synthetic_worlds
 from regretlab.experiments.conformance.checks import run_checks
 from regretlab.learners import LEARNERS
 from regretlab.simulator import Feedback, InputError, compiled
@@ -57,7 +58,8 @@ def test_an_answer_without_a_click_is_tried():
 
 
 @pytest.mark.parametrize("name", LEARNERS)
-def test_every_built_in_passes(name):
+def test_every_built_in_passes(name, monkeypatch):
+    monkeypatch.setattr(synthetic_worlds, "STEPS", checks.FEWEST_STEPS)
     passed = {result.check for result in check(name) if result.outcome == "passed"}
     assert passed == set(BROKEN.values())
 

@@ -1,7 +1,6 @@
 """Ways in which a plug-in could give wrong numbers without a word."""
 
 import gc
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -198,13 +197,14 @@ def test_only_code_that_can_change_a_runs_numbers_is_in_its_identity(
 ):
     modules = frozenset({"regretlab.learners.perceptron", "regretlab.environments.users.alpha"})
     before = identity._digest(modules, ())
-    copy = tmp_path / "copy"
-    shutil.copytree(identity._ROOT, copy, ignore=shutil.ignore_patterns("__pycache__"))
-    text = (copy / file).read_text("utf-8")
+    read, text = identity._read, (identity._ROOT / file).read_text("utf-8")
     assert old in text
-    (copy / file).write_text(text.replace(old, new, 1), "utf-8")
-    monkeypatch.setattr(identity, "_ROOT", copy)
-    monkeypatch.setattr(identity, "_read", identity._read.__wrapped__)
+    (tmp_path / file).parent.mkdir(parents=True)
+    (tmp_path / file).write_text(text.replace(old, new, 1), "utf-8")
+    with monkeypatch.context() as patch:
+        patch.setattr(identity, "_ROOT", tmp_path)
+        edited = read.__wrapped__(file)
+    monkeypatch.setattr(identity, "_read", lambda one: edited if one == file else read(one))
     assert (identity._digest(modules, ()) != before) == counts
 
 

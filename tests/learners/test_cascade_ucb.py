@@ -23,7 +23,7 @@ def test_scores_are_the_upper_bounds_of_the_paper():
             assert score == pytest.approx(bound) if own else score > 100
 
 
-def test_regret_grows_as_the_logarithm_of_time():
+def test_regret_grows_as_the_logarithm_of_time(linked_loop):
     labels = np.repeat([1.0, 0.0], [10, 20])
     query = Queries(QueryTable(labels[:, None], labels, np.array([0, 30]), ["q"]), np.ones(1))
     user = Clicks(click=(0.02, 0.2), stop=(1, 1))

@@ -227,5 +227,6 @@ def test_check_compares_the_two_ways():
 def test_a_long_plain_run_says_once_that_it_could_be_compiled(regretlab, monkeypatch):
     monkeypatch.setattr("regretlab.experiments.execution.progress.SECONDS_UNTIL_ADVICE", 0)
     for learner, count in ((f"{FILE}:AdamRankNet", 1), ("perceptron", 0)):
-        finished = regretlab("simulate", "--learner", learner, "--seeds", 2, "--no-report")
+        flags = "--steps", 2500, "--seeds", 2, "--no-report"
+        finished = regretlab("simulate", "--learner", learner, *flags)
         assert finished.err.count("--compile") == count

@@ -5,6 +5,11 @@ from regretlab import generate_impressions
 WORLD = "queries,queries=10,documents=12,features=5"
 
 
+@pytest.fixture(autouse=True)
+def with_the_linked_loop(linked_loop):
+    pass
+
+
 @pytest.fixture(scope="session")
 def logs():
     """Synthetic impression logs, by the kind of user."""

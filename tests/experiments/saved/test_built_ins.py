@@ -194,5 +194,5 @@ def test_ids_that_move_change_no_score(learner):
     shifted = request._replace(
         user=users.index("u3"), candidates=np.arange(26), history=request.history + 1
     )
-    after = moved.trained().score(shifted._replace(features=features))[1:]
+    after = linked(moved.trained()).score(shifted._replace(features=features))[1:]
     assert after - after[0] == pytest.approx((before - before.iloc[0]).to_numpy(), abs=1e-4)
