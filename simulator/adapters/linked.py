@@ -24,11 +24,13 @@ from regretlab.simulator.adapters.examples import (
 from regretlab.simulator.adapters.guarded import GuardedLearner, GuardedMeasure, GuardedUser
 from regretlab.simulator.buffer import Buffer
 from regretlab.simulator.jit.caching import is_built_in
-from regretlab.simulator.jit.compiling import is_compiled
+from regretlab.simulator.jit.compiling import compiled, is_compiled
+from regretlab.simulator.jit.dispatch import measure_each
 from regretlab.simulator.jit.linking import Link, tuple_type, type_of
 from regretlab.simulator.jit.pinning import pin
 from regretlab.simulator.jit.side_by_side import postpone
 from regretlab.simulator.measures import MEASURES, Step
+from regretlab.simulator.protocols import Floats, Ints
 from regretlab.simulator.ranking import Ranking
 from regretlab.simulator.timeline import EventBatch
 
@@ -53,6 +55,20 @@ class _Learner(NamedTuple):
 
 class _Measure(NamedTuple):
     measure: Link
+
+
+@compiled
+class _Measures(NamedTuple):
+    """A run's further measures. They lie behind one link, so that one loop serves any number."""
+
+    members: tuple[_Measure, ...]
+
+    def measure_each(self, step: Step, out: Floats, active: Ints) -> None:
+        measure_each(self.members, step, out, active)
+
+
+class _Group(NamedTuple):
+    measure_each: Link
 
 
 class _Pending(NamedTuple):
@@ -140,12 +156,14 @@ def _linked(forms: loop.Components, state: loop.LoopState, blame: Callable[[int]
     user = _User(Link(forms.user, "answer", request, ranking, truth, otherwise=ANSWER))
 
     # The built-in measures are the same in every run, and so are compiled with the loop.
-    measures: list[Any] = list(forms.measures[: len(MEASURES)])
+    usual, further = forms.measures[: len(MEASURES)], list[_Measure]()
     step = tuple_type(Step, request, scores, INTS, user.answer.result, truth, None, 0)
     for measure in forms.measures[len(MEASURES) :]:
-        blame(loop.MEASURE + len(measures))
-        measures.append(_Measure(Link(measure, "measure", step, otherwise=0.0)))
-    return loop.Components._make((world, user, learner, tuple(measures)))
+        blame(loop.MEASURE + len(usual) + len(further))
+        further.append(_Measure(Link(measure, "measure", step, otherwise=0.0)))
+    members = pin(_Measures(tuple(further))) if further else None
+    group = _Group(Link(members, "measure_each", step, FLOATS, INTS))
+    return loop.Components._make((world, user, learner, (*usual, group)))
 
 
 def _linked_pending(pending: Any) -> Any:

@@ -42,10 +42,16 @@ def measure_each(measures: Sequence[Any], step: Any, out: Floats, active: Ints) 
 
 @choosing(measure_each)
 def _unrolled(measures: Any, *arguments: Any) -> Any:
-    """Generate one line per measure, since numba cannot loop over values of different types."""
+    """Generate one line per measure, since numba cannot loop over values of different types.
+
+    The last may be a group of measures, which has `measure_each` itself.
+    """
     lines = ["def unrolled(measures, step, out, active):", "pass"]
     lines += [
-        f"out[{i}] = measures[{i}].measure(step); active[0] += 1" for i in range(len(measures))
+        f"measures[{i}].measure_each(step, out[{i}:], active)"
+        if hasattr(one.instance_class, "measure_each")
+        else f"out[{i}] = measures[{i}].measure(step); active[0] += 1"
+        for i, one in enumerate(measures)
     ]
     namespace = {"__name__": __name__}
     exec("\n    ".join(lines), namespace)
