@@ -20,7 +20,7 @@ def study_of(results):
 
 
 def drawn(axes):
-    return [np.ravel(line.get_ydata()).tolist() for line in axes.lines if line.get_gid()]
+    return [np.ravel(one.get_ydata()).tolist() for one in axes.lines if one.get_color() != "0.6"]
 
 
 # Among the names: a setting, a term of the bound, and the start of another column.
