@@ -8,6 +8,7 @@ from scipy import stats
 from regretlab import InputError, simulate, tune
 from regretlab.experiments.reporting.effects import effects
 from regretlab.experiments.reporting.findings import who_wins
+from regretlab.experiments.reporting.step_charts import _REFERENCE
 from regretlab.experiments.statistics.columns import is_reserved
 from regretlab.experiments.statistics.studies import read_studies
 from tests.folders import A_LOG, labelled, made_up
@@ -20,7 +21,11 @@ def study_of(results):
 
 
 def drawn(axes):
-    return [np.ravel(one.get_ydata()).tolist() for one in axes.lines if one.get_color() != "0.6"]
+    return [
+        np.ravel(one.get_ydata()).tolist()
+        for one in axes.lines
+        if one.get_color() != _REFERENCE["color"]
+    ]
 
 
 # Among the names: a setting, a term of the bound, and the start of another column.
