@@ -13,7 +13,21 @@ from numba.core.codegen import JITCodeLibrary
 from regretlab.simulator.jit.modes import IS_TRIED
 
 
-class CalleeLibrary(JITCodeLibrary):
+class _Library(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        """Only quick passes that leave much less code. The rest run on the linked whole."""
+        if not IS_TRIED:  # older versions of llvmlite have other pass managers
+            super()._optimize_functions(module)
+            return
+        module.data_layout = self._codegen._data_layout
+        passes = binding.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, self._codegen._pass_builder())
+
+
+class CalleeLibrary(_Library):
     """Code that only compiled callers use. They optimise it and make its machine code."""
 
     pieces: list[bytes]  # the bitcode of all the functions that it calls, and lastly its own
@@ -42,20 +56,8 @@ class CalleeLibrary(JITCodeLibrary):
             _link(self._shared_module, self.pieces[:-1])
         return self._shared_module
 
-    def _optimize_functions(self, module: Any) -> None:
-        """Only the passes that are quick, and that leave much less code."""
-        if not IS_TRIED:  # older versions of llvmlite have other pass managers
-            super()._optimize_functions(module)
-            return
-        module.data_layout = self._codegen._data_layout
-        passes = binding.create_new_module_pass_manager()
-        passes.add_sroa_pass()
-        passes.add_instruction_combine_pass()
-        passes.add_simplify_cfg_pass()
-        passes.run(module, self._codegen._pass_builder())
 
-
-class OutermostLibrary(JITCodeLibrary):
+class OutermostLibrary(_Library):
     """Code that Python calls, or that is called by its address."""
 
     def __init__(self, codegen: Any, name: str, inlines_all: bool) -> None:

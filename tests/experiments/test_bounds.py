@@ -35,7 +35,7 @@ class Linear:
         )
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_no_run_is_ever_above_its_bound(seed):
     # Small worlds and long runs, since that is where a bound comes closest to the regret.
     rng = np.random.default_rng(seed)

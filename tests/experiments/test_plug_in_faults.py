@@ -209,8 +209,10 @@ def test_only_code_that_can_change_a_runs_numbers_is_in_its_identity(
 
 
 def test_safe_mode_plays_finished_runs_again_to_the_same_steps():
-    fast, before = simulate(learner="perceptron", out="out", **SMALL).steps, stamps("out")
-    assert simulate(learner="perceptron", out="out", safe=True, **SMALL).steps.equals(fast)
+    # This world's loop runs in Python, which spares compiling it. `make same-numbers` has others.
+    given = SMALL | {"learner": "perceptron", "world": "adversary", "user": "labels", "out": "out"}
+    fast, before = simulate(**given).steps, stamps("out")
+    assert simulate(**given, safe=True).steps.equals(fast)
     assert not stamps("out").items() & before.items()
 
 

@@ -45,9 +45,9 @@ def test_an_ordinary_learner_gives_the_same_steps_also_under_late_feedback(name,
     assert_alike(*both(learner=f"{FILE}:{name}", noise=0.5, delay=5), note=note)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_generated_learner_is_compiled_and_gives_the_same_values(seed):
-    assert generated.compare(generated.source_of(seed)) == "compiled"
+def test_a_generated_learner_is_compiled_and_gives_the_same_values():
+    """`make differential` tries 500."""
+    assert generated.compare(generated.source_of(2)) == "compiled"
 
 
 @pytest.mark.parametrize(

@@ -195,5 +195,6 @@ def test_a_plug_in_can_embed_a_built_in_learner():
             return self.inner.score(request)
 
     feedback = clicks_on([0, 1, 2], [2])
-    scores = compiled_answer(Wrapper(started(Perceptron())), REQUEST, feedback, None)
+    wrapper = Wrapper(started(Perceptron()))
+    scores = compiled_answer(wrapper, REQUEST, feedback, None)
     assert scores == pytest.approx(REQUEST.features @ difference(REQUEST, feedback))

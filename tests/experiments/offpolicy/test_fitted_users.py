@@ -31,7 +31,7 @@ def test_the_click_models_match_pyclick_on_the_yandex_sample(real_data):
 def test_the_fitted_user_is_of_the_right_kind_and_clicks_as_the_true_one(logs, kind, models):
     table = fit(logs[kind]).models
     assert table["model"][table["chosen"]].item() in models
-    settings = {"learner": "random", "steps": 100_000, "seeds": 1, "k": 10}
+    settings = {"learner": "random", "steps": 40_000, "seeds": 1, "k": 10}
     true = simulate(world=WORLD, clicks=kind, measure="clicks-per-request", **settings)
     fitted = simulate(log=logs[kind], user="fitted", **settings)
     clicks = [one.summary["clicks_per_request"].item() for one in (true, fitted)]

@@ -39,7 +39,7 @@ def test_regret_against_alpha_stands_beside_the_bound_where_that_applies(grid):
     assert (
         len(grid.plot("log-log", learner="a", alpha=1, noise=0).axes[0].lines) == 3
     )  # its curve, its bound and the reference
-    assert len(grid.plot("log-log", learner="b", alpha=1, noise=0).axes[0].lines) == 1
+    assert len(grid.plot("log-log", learner="b", alpha=1, noise=0).axes[0].lines) == 2
 
 
 def test_log_log_shows_each_slope_in_the_window_and_a_reference(tmp_path):

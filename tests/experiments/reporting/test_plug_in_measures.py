@@ -68,12 +68,13 @@ def test_a_copy_of_dcg_regret_has_its_panel_in_every_figure(tmp_path):
     figures = results.figures()
     del figures["speed"]
     assert {"against-delay", "breakdown", "log-log", "cumulative-regret"} <= figures.keys()
-    for figure in figures.values():
+    for name, figure in figures.items():
         half = len(figure.axes) // 2
         for built_in, copy in zip(figure.axes[:half], figure.axes[half:], strict=True):
             assert "copy" in copy.get_xlabel() + copy.get_ylabel()
             assert drawn(copy) == drawn(built_in) != []
-            assert copy.get_ylim() == built_in.get_ylim()
+            # Only the first panel of slopes makes room for a reference line.
+            assert copy.get_ylim() == built_in.get_ylim() or name == "log-log"
 
 
 def rivals(folder, means, **settings):

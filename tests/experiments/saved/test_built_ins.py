@@ -177,7 +177,8 @@ def at_the_end(results, log, user, history):
     is_step[-1] = True
     whole = SearchLog.of(dataclasses.replace(longer, is_step=is_step), None, False, False).replay
     request = skip_to(whole.open(no_utility(), 10), whole.steps, len(log))
-    return pd.Series(linked(results.trained()).score(request).copy(), longer.names), request
+    learner = linked(results.trained())
+    return pd.Series(learner.score(request).copy(), longer.names), request
 
 
 @pytest.mark.parametrize("learner", ["hybrid,memory=250", "bpr-fm"])
@@ -194,5 +195,6 @@ def test_ids_that_move_change_no_score(learner):
     shifted = request._replace(
         user=users.index("u3"), candidates=np.arange(26), history=request.history + 1
     )
-    after = linked(moved.trained()).score(shifted._replace(features=features))[1:]
+    learner = linked(moved.trained())
+    after = learner.score(shifted._replace(features=features))[1:]
     assert after - after[0] == pytest.approx((before - before.iloc[0]).to_numpy(), abs=1e-4)
