@@ -63,7 +63,7 @@ def _lightfm(log: Log, catalogue: Catalogue, rows: int = 100_000) -> Work:
     searches = searches_of(log)
     steps = np.random.default_rng(0).permutation(searches.steps)[:rows]
     searched = sparse.coo_matrix(
-        (np.ones(rows), (np.arange(rows), searches.names[steps[:, 2]])), (rows, NAMES)
+        (np.ones(rows), (np.arange(rows), searches.names[steps[:, 3]])), (rows, NAMES)
     )
     features = {
         "user_features": _contexts(searches._replace(steps=steps)),
@@ -75,8 +75,8 @@ def _lightfm(log: Log, catalogue: Catalogue, rows: int = 100_000) -> Work:
 
 def _contexts(searches: Searches) -> sparse.csr_matrix:
     entries = []
-    for place, (user, first, row) in enumerate(searches.steps.tolist()):
-        history = searches.names[max(first, row - HISTORY) : row].tolist()
+    for place, (user, first, end, _) in enumerate(searches.steps.tolist()):
+        history = searches.names[max(first, end - HISTORY) : end].tolist()
         members = set(history)
         entries.append((1.0, place, user))
         entries += [(1.0, place, USERS + name) for name in history[-1:]]
