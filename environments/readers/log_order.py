@@ -26,8 +26,7 @@ def played_rows(rows: Rows, log: Log, times: Ints, options: LogOptions) -> Ints:
     if log.items.min() < 0:
         order = order[log.items[order] >= 0]
     activities = [Column(*rows.distinct("activity"))] if "activity" in rows.cells else []
-    is_equal = np.diff(times[order]) == 0
-    tied = np.flatnonzero(np.append(is_equal, False) | np.append(False, is_equal))
+    tied = _equal_to_a_neighbour(times[order])
     if not len(tied):
         return order
     if log.ties_together:
@@ -93,4 +92,15 @@ def _by_hash(tied: Ints, log: Log, times: Ints, activities: list[Column]) -> Int
     # Rows that agree in all this may differ in their other columns, or in the case of an id.
     details = [*hashes([*log.context.values(), *log.segments.values()])][-1:]
     keys = *details, log.is_step[tied], log.items[tied], of_row, of_user, times[tied]
-    return tied[np.lexsort(keys)]
+    # Sorting by one number is far quicker, and leaves little but each user's basket to be sorted.
+    instants = np.cumsum(np.diff(times[tied], prepend=times[tied[0]]) != 0, dtype=np.uint64)
+    rough = instants << np.uint64(32) | of_user >> np.uint64(32)
+    order = np.argsort(rough, kind="stable")
+    level = _equal_to_a_neighbour(rough[order])
+    order[level] = order[level][np.lexsort([key[order[level]] for key in keys])]
+    return tied[order]
+
+
+def _equal_to_a_neighbour(values: np.ndarray) -> Ints:
+    is_equal = np.diff(values) == 0
+    return np.flatnonzero(np.append(is_equal, False) | np.append(False, is_equal))
