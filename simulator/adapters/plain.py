@@ -56,6 +56,7 @@ class PlainRequest:
     """A request as a plain plug-in sees it, with `features` as a matrix in every world."""
 
     features: Any = _BuiltOnDemand()
+    _kind: Any = None  # the type of features that are no matrix, which is slow to find
     _allowed: np.ndarray | None = None  # where its features are a matrix, which knows no rules
 
     def __init__(self, request: Request) -> None:

@@ -34,7 +34,8 @@ class UnbuiltMatrix:
     """Stands in for `request.features`. Other operands fall back on building the real matrix."""
 
     def __init__(self, request: Any, features: Any) -> None:
-        self._request, self._features, self._kind = request, features, kind_of(features)
+        self._request, self._features = request, features
+        self._kind = request._kind = request._kind or kind_of(features)
 
     def __matmul__(self, weights: Any) -> Any:
         out = np.empty(len(self._request.candidates))
