@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from regretlab.learners.bpr_fm.config import BprFm
+from regretlab.learners.common.factors import Factors
 from regretlab.learners.hybrid.choice import choice_buffers
 from regretlab.learners.hybrid.evidence import untrained_evidence
 from regretlab.learners.hybrid.linear import untrained_linear
@@ -22,13 +23,15 @@ class Hybrid(Config):
     """Our own learner for logs: it learns how to combine factors, counts and recency.
 
     Remembered searches vote for names: for what followed the user's last name, in histories like
-    hers most of all, for what led to it or came near it, for her own habits and for what is in
-    fashion. Names about as popular or as old as her latest ones get further votes.
+    hers most of all, for what led to it or came near it, for what users like her chose, and for
+    her own names, by how often and how regularly she returns to them. Other votes mark the names
+    that are about as popular or as old as her latest ones, and those that she has passed over.
 
-    A weighted sum of these votes, the world's features and a factor score like BPR-FM's
-    ranks the catalogue, and a small network reorders the `shortlist` best. Both stages take what
-    the user put first as a softmax choice: the sum in online Newton steps, the factors and the
-    network in AdaGrad steps.
+    A weighted sum of these votes, trends, the world's features and a factor score like BPR-FM's
+    ranks the catalogue, and a small network reorders the `shortlist` best. The weights differ for
+    a new user and at the start of a session, and lean towards what explains her latest choices.
+    Both stages take what the user put first as a softmax choice: the sum in online Newton steps,
+    the factors and the network in AdaGrad steps.
     """
 
     factors: Annotated[int, LogRange(4, 64)] = Field(
@@ -44,21 +47,26 @@ class Hybrid(Config):
 
     def start(self, world: Description, rng: np.random.Generator) -> HybridState:
         world.require("catalogue", "histories", features=NAME_FEATURES)
-        evidence = untrained_evidence(world, empty_memory(world, self.memory))
         factors = BprFm(factors=self.factors, history=self.history).untrained_factors(world, rng)
-        shortlist = min(self.shortlist, world.n_items)
-        linear = untrained_linear(evidence.votes, factors, world.n_features)
-        width = len(linear.newton.weights)
-        return HybridState(
-            runs=empty_runs(world.n_users),
-            evidence=evidence,
-            linear=linear,
-            reranker=untrained_reranker(shortlist, width, rng),
-            searches=world.feedback == "search",
-            reorders=world.feedback == "ranking",
-            key=new_key(rng),
-            choice=choice_buffers(shortlist, width),
-            shortlist=np.arange(shortlist),
-            memo=np.empty(SITUATION_SIZE + shortlist),
-            gathered=np.full(4, -1),
-        )
+        return untrained_hybrid(world, factors, self.memory, self.shortlist, rng)
+
+
+def untrained_hybrid(
+    world: Description, factors: Factors, capacity: int, shortlist: int, rng: np.random.Generator
+) -> HybridState:
+    evidence = untrained_evidence(world, empty_memory(world, capacity))
+    linear = untrained_linear(world, evidence.votes, evidence.memory, factors)
+    shortlist, width = min(shortlist, world.n_items), len(linear.work)
+    return HybridState(
+        runs=empty_runs(world.n_users),
+        evidence=evidence,
+        linear=linear,
+        reranker=untrained_reranker(shortlist, width, rng),
+        searches=world.feedback == "search",
+        reorders=world.feedback == "ranking",
+        key=new_key(rng),
+        choice=choice_buffers(shortlist, width),
+        shortlist=np.arange(shortlist),
+        memo=np.empty(SITUATION_SIZE + width + len(factors.gradient) + shortlist),
+        gathered=np.full(4, -1),
+    )

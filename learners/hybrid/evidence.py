@@ -13,6 +13,8 @@ from regretlab.learners.common.chains import NONE
 from regretlab.learners.hybrid import votes as column
 from regretlab.learners.hybrid.closeness import Closeness, closeness_for
 from regretlab.learners.hybrid.memory import WINDOW, Memory, Situation
+from regretlab.learners.hybrid.peers import Peers, peers_for
+from regretlab.learners.hybrid.repeats import Repeats, repeats_for
 from regretlab.learners.hybrid.votes import Votes, empty_votes
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Description, Floats, Ints, Request
@@ -34,6 +36,8 @@ class Evidence(NamedTuple):
     memory: Memory
     votes: Votes
     closeness: Closeness
+    peers: Peers
+    repeats: Repeats
     n_cues: Ints  # the fewest and the most; part of the state, since older files have others
     support: Floats  # its one entry is the weight of the searches that followed the last name
     in_history: Floats  # by name; all zero between calls
@@ -57,6 +61,9 @@ class Evidence(NamedTuple):
         _trending(self.votes, self.memory, situation.moment)
         if len(history):
             self.closeness.vote(request, self.memory, situation.moment, self.votes)
+            # These come after closeness, which saved learners expect on the names above only.
+            self.peers.vote(request, self.memory, situation, self.votes)
+            self.repeats.vote(self.memory, situation, request.time, self.votes)
         self.votes.take_logs()
 
     def get_state(self) -> State:
@@ -72,6 +79,8 @@ def untrained_evidence(world: Description, memory: Memory) -> Evidence:
         memory=memory,
         votes=empty_votes(world.n_items),
         closeness=closeness_for(world),
+        peers=peers_for(world.n_users),
+        repeats=repeats_for(world.n_items),
         n_cues=np.array(_N_CUES),
         support=np.zeros(1),
         in_history=np.zeros(world.n_items),

@@ -9,6 +9,7 @@ import numpy as np
 
 from regretlab.learners.common.chains import NONE, Chains, empty_chains
 from regretlab.learners.common.rings import fill_ring, oldest_first
+from regretlab.learners.hybrid.trends import FALLS, N_TRENDS, REPEATED, SLOW, level_at, one_more
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Description, Floats, Ints, Request
 from regretlab.simulator.state import (
@@ -22,8 +23,10 @@ from regretlab.simulator.state import (
 )
 
 WINDOW = 8  # names of the history that are kept with a search
+EXPECTED = 8  # and names from the top of its ranking
 NEVER = 2**62
-_PAUSE = 1800.0  # seconds that end a run
+PAUSE = 1800.0  # seconds that end a run
+_KNOWN = 1000  # a name is new to a user if it is not among this many of her latest
 
 _SEARCH = np.dtype(
     [
@@ -35,6 +38,14 @@ _SEARCH = np.dtype(
         ("earlier", np.int32, WINDOW),  # the user's history, latest first
     ]
 )
+# What is seldom read of a search stands apart, so that more searches fit the processor's cache.
+DETAIL = np.dtype(
+    [
+        ("time", np.float64),
+        ("levels", np.float32, N_TRENDS),  # of its name's trends, which count it
+        ("expected", np.int32, EXPECTED),  # the names that were ranked first for it
+    ]
+)
 
 
 class Situation(NamedTuple):
@@ -42,6 +53,7 @@ class Situation(NamedTuple):
 
     moment: int  # how many searches had been added to the memory
     depth: int  # how many steps of the same run came before
+    own: int  # the number of the user's latest search
 
 
 @compiled
@@ -66,7 +78,7 @@ class Runs(NamedTuple):
         if self.is_simultaneous(request):
             return self.depths[user]
         follows = len(request.history) == self.rows[user] + 1
-        return self.depths[user] + 1 if follows and request.time - self.times[user] < _PAUSE else 0
+        return self.depths[user] + 1 if follows and request.time - self.times[user] < PAUSE else 0
 
     def note(self, request: Request) -> None:
         user, length = request.user, len(request.history)
@@ -94,30 +106,67 @@ def empty_runs(users: int) -> Runs:
 @compiled
 class Memory(NamedTuple):
     searches: Any  # a ring buffer of `_SEARCH`
+    details: Any  # and one of `DETAIL`
     by_name: Chains
     by_last_name: Chains
     firsts: Ints  # by name: the number of its first search, or `NEVER`
     latest: Ints  # by user: the number of her latest search
     told: Ints  # one entry: the count of searches ever added, which is the next one's number
+    # These follow from the searches:
+    previous: Ints  # by slot: the number of the same user's search before
+    peaks: Floats  # by trend and name
+    found: Ints  # a buffer for one slot
 
-    def add(self, request: Request, depth: int, name: int) -> None:
+    def add(self, request: Request, depth: int, name: int, expected: Floats) -> None:
         number, history = self.told[0], request.history
         if self.latest[request.user] >= self.oldest():
             self.search(self.latest[request.user]).next = number
-        search = self.search(number)
+        slot = self.slot_of(number)
+        search, detail = self.searches[slot], self.details[slot]
+        self.previous[slot] = self.latest[request.user]
+        if number > slot and self.by_name.heads[search.name] == self.oldest():
+            for trend in range(N_TRENDS):  # all of that name's searches are now forgotten
+                self.peaks[trend, search.name] = 0.0
         search.next, search.name, search.user, search.depth = NONE, name, request.user, depth
         search.opener = history[-1 - depth] if depth < len(history) else NONE
         for lag in range(WINDOW):
             search.earlier[lag] = history[-1 - lag] if lag < len(history) else NONE
+        for place in range(EXPECTED):
+            detail.expected[place] = int(expected[place]) if place < len(expected) else NONE
+        detail.time, is_new, known = request.time, True, history[-_KNOWN:]
+        for i in range(len(known)):
+            is_new &= known[i] != name
+        for trend in range(N_TRENDS):
+            level = level_at(self.peaks[trend, name], trend, number)
+            counts = trend <= SLOW or (not is_new if trend == REPEATED else is_new and depth == 0)
+            detail.levels[trend] = one_more(level) if counts else level
+        _note_peaks(self, number)
         self.by_name.add(name, number)
         if len(history):
             self.by_last_name.add(history[-1], number)
         self.firsts[name] = min(self.firsts[name], number)
         self.latest[request.user], self.told[0] = number, number + 1
 
+    def slot_of(self, number: int) -> int:
+        return number if number < len(self.searches) else number % len(self.searches)
+
     def search(self, number: int) -> Any:
-        capacity = len(self.searches)
-        return self.searches[number if number < capacity else number % capacity]
+        return self.searches[self.slot_of(number)]
+
+    def before(self, number: int) -> int:
+        return self.previous[self.slot_of(number)]
+
+    def trends_of(self, name: int, moment: int, levels: Floats) -> None:
+        """Write the levels of the name's trends, as they stood at `moment`."""
+        is_present = self.by_name.heads[name] < moment
+        for trend in range(N_TRENDS):
+            levels[trend] = level_at(self.peaks[trend, name], trend, moment) * is_present
+        if not is_present:
+            for slot in self.searches_for(name, moment, self.found):
+                number = moment - 1 - (moment - 1 - slot) % len(self.searches)
+                for trend in range(N_TRENDS):
+                    peak = self.details[slot].levels[trend] + FALLS[trend] * number
+                    levels[trend] = level_at(peak, trend, moment)
 
     def oldest(self) -> int:
         return max(0, self.told[0] - len(self.searches))
@@ -135,6 +184,7 @@ class Memory(NamedTuple):
             "searches": id_fields(
                 searches, name="items", opener="items", earlier="items", user="users"
             ),
+            "details": id_fields(oldest_first(self.details, self.told[0]), expected="items"),
             "firsts": by_item(self.firsts),
             "latest": by_user(self.latest),
         }
@@ -142,10 +192,12 @@ class Memory(NamedTuple):
     def set_state(self, state: State) -> None:
         state = _without_absent_names(state)
         fill_ring(self.searches, state["searches"], state["told"])
+        fill_ring(self.details, state["details"], state["told"])
         self.told[0], self.firsts[:], self.latest[:] = (
             state[name] for name in ("told", "firsts", "latest")
         )
         self.by_name.heads[:] = self.by_last_name.heads[:] = NONE
+        self.peaks[:] = 0.0
         _link_all(self)
 
 
@@ -163,17 +215,29 @@ def _without_absent_names(state: State) -> State:
     return {
         "told": len(searches),
         "searches": searches,
+        "details": state["details"][is_kept],
         "firsts": state["firsts"] - oldest,
         "latest": latest,
     }
 
 
 @kernel
+def _note_peaks(memory: Memory, number: int) -> None:
+    name, levels = memory.search(number).name, memory.details[memory.slot_of(number)].levels
+    for trend in range(N_TRENDS):
+        memory.peaks[trend, name] = levels[trend] + FALLS[trend] * number
+
+
+@kernel
 def _link_all(memory: Memory) -> None:
-    capacity = len(memory.searches)
+    for slot in range(memory.told[0] - memory.oldest()):
+        memory.previous[slot] = NONE
     for number in range(memory.oldest(), memory.told[0]):
-        slot = number if number < capacity else number % capacity
+        slot = memory.slot_of(number)
         search = memory.searches[slot]
+        _note_peaks(memory, number)
+        if search.next != NONE:
+            memory.previous[memory.slot_of(search.next)] = number
         memory.by_name.add_without_leap(search.name, number, slot)
         if search.earlier[0] != NONE:
             memory.by_last_name.add_without_leap(search.earlier[0], number, slot)
@@ -182,9 +246,13 @@ def _link_all(memory: Memory) -> None:
 def empty_memory(world: Description, capacity: int) -> Memory:
     return Memory(
         np.zeros(capacity, (np.record, _SEARCH)),
+        np.zeros(capacity, (np.record, DETAIL)),
         empty_chains(world.n_items, capacity),
         empty_chains(world.n_items, capacity),
         np.full(world.n_items, NEVER),
         np.full(world.n_users, NONE),
+        np.zeros(1, np.int64),
+        np.zeros(capacity, np.int64),
+        np.zeros((N_TRENDS, world.n_items)),
         np.zeros(1, np.int64),
     )

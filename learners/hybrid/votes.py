@@ -36,7 +36,19 @@ TRENDING = 18
 # The names that have votes get more for being close to her last name, and in the next column to
 # her latest five:
 AS_POPULAR, AS_OLD = 19, 21
-N_COLUMNS = 23
+# Further names get votes from the users who are most like her:
+PEERS = 23
+# and from her own remembered searches:
+OWN_LATELY = 24  # those of the latest visits most
+OWN_SHARE = 25  # the name's share of them, times the share of them that are repeats
+OWN_MORE_THAN_OTHERS = 26  # her count over everybody's
+OWN_REGULAR = 27  # the share of her visits that had it, since the first that did
+OWN_SINCE = 28  # the days since she last chose it
+OWN_DUE = 29  # how near that time is to her usual interval for it
+OWN_AGAIN = 30  # the share of everybody's searches for it that are repeats
+# The names that were expected of her, and that she passed over: all, and the latest most.
+PASSED, JUST_PASSED = 31, 32
+N_COLUMNS = 33
 
 
 @compiled

@@ -10,17 +10,17 @@ import numpy as np
 
 from regretlab.learners.choice_newton.changes import Watch
 from regretlab.learners.common.chains import NONE
+from regretlab.learners.common.rings import oldest_first
 from regretlab.learners.common.session_votes import start_votes
 from regretlab.learners.common.sessions import LATEST, no_latest_sessions
-from regretlab.learners.hybrid.choice import choice_buffers
+from regretlab.learners.hybrid.config import untrained_hybrid
 from regretlab.learners.hybrid.evidence import Evidence
-from regretlab.learners.hybrid.linear import untrained_linear
-from regretlab.learners.hybrid.memory import Runs
-from regretlab.learners.hybrid.reranker import untrained_reranker
+from regretlab.learners.hybrid.linear import N_OWN_INPUTS, N_SETS, Linear
+from regretlab.learners.hybrid.memory import DETAIL, Memory, Runs
 from regretlab.learners.hybrid.state import HybridState
-from regretlab.learners.hybrid.votes import N_COLUMNS, empty_votes
 from regretlab.learners.sequential_rules import Rules
 from regretlab.learners.session_knn import Neighbours
+from regretlab.simulator.protocols import Description
 from regretlab.simulator.state import flattened, resized
 
 Arrays = dict[str, np.ndarray]
@@ -56,7 +56,8 @@ def migrated(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Ar
         learned = {re.sub(pattern, replacement, name): array for name, array in learned.items()}
     learned = _split_tables(learned, header["world"]["n_users"])
     if header["learner"] == "hybrid" and not header["python"]:
-        learned |= _former_parameters(learned, header["parameters"])
+        *cues, _ = map(header["parameters"].pop, _RETIRED["hybrid"])
+        learned = _todays_hybrid(learned, header["world"]["n_features"], cues)
     header["parameters"].pop("restarts", None)
     arrays |= {f"learned.{name}": array for name, array in learned.items()}
     # Format 1 omits which --features values the counts belong to, so such counts are dropped.
@@ -83,24 +84,27 @@ def _split_tables(learned: Arrays, n_users: int) -> Arrays:
     return learned
 
 
-def _former_parameters(learned: Arrays, parameters: dict[str, Any]) -> Arrays:
-    """Remove the hybrid's retired settings from `parameters`, and return arrays to replace them."""
-    changed = {"memory/n_cues": np.array([parameters.pop("min_cues"), parameters.pop("max_cues")])}
-    return changed if parameters.pop("closeness") else changed | _with_closeness(learned)
-
-
-def _with_closeness(learned: Arrays) -> Arrays:
-    """A hybrid's arrays with the four inputs of closeness, at weight 0, before the factor score."""
-    places = [len(learned["linear/weights"]) - 1] * 4
+def _todays_hybrid(learned: Arrays, n_features: int, cues: Any) -> Arrays:
+    """A hybrid's arrays with the inputs that it lacks, at weight 0, before the factor score."""
+    weights, width = learned["linear/weights"], n_features + N_OWN_INPUTS
+    places = [len(weights) - 1] * (width - len(weights))
+    new = places + np.arange(len(places))
     root = np.insert(np.insert(learned["linear/root"], places, 0, 0), places, 0, 1)
-    root[places + np.arange(4), places + np.arange(4)] = 10**-0.5
+    root[new, new] = 10**-0.5
+    details = np.zeros(len(learned["memory/searches"]), DETAIL)
+    details["time"], details["expected"] = -np.inf, NONE
     changed = {
-        "linear/root": root,
-        "linear/weights": np.insert(learned["linear/weights"], places, 0),
+        "memory/details": details,
+        "memory/n_cues": np.array(cues),
+        # Each set of weights starts as the only one that there was.
+        "linear/weights": np.array([np.insert(weights, places, 0)] * N_SETS),
+        "linear/root": np.array([root] * N_SETS),
+        "linear/steps": np.repeat(learned["linear/steps"], N_SETS),
+        "linear/leanings": np.zeros((len(learned["memory/latest"]), width - 2), np.float32),
     }
     for name, untrained in (("weights", 0), ("averaged", 0), ("squares", 0.1)):
         changed[f"network/{name}"] = _wider(learned[f"network/{name}"], places, untrained)
-    return changed
+    return learned | changed
 
 
 def _wider(network: np.ndarray, places: list[int], value: float) -> np.ndarray:
@@ -171,29 +175,37 @@ def present_parameters(learner: str | None, parameters: dict[str, Any]) -> dict[
 # Format 1 pickled a plug-in's built-in parts field by field. These build today's classes from that.
 
 
-class _Runs:
-    def __new__(cls, depths: Any, rows: Any, times: Any) -> Any:
-        return Runs(depths, rows, np.full(len(rows), NONE), times)
+def _as_fields(part: Any) -> type:
+    """Stands for a part of a hybrid. An old one stays a plain tuple, which `_HybridState` reads."""
+
+    class Fields:
+        def __new__(cls, *fields: Any) -> Any:
+            return part(*fields) if len(fields) == len(part._fields) else fields
+
+    return Fields
 
 
 class _HybridState:
-    def __new__(cls, *fields: Any) -> Any:
-        old = HybridState._make([*fields[:-1], np.full(4, -1)])
-        if len(old.linear.votes.columns) == N_COLUMNS:
-            return old
-        votes, size = empty_votes(len(old.linear.scores)), len(old.shortlist)
-        linear = untrained_linear(votes, old.linear.factors, old.linear.kept.shape[1])
-        width, learned = len(linear.newton.weights), flattened(old.get_state())
-        reranker = untrained_reranker(size, width, np.random.default_rng(0))
-        state = resized(learned | _with_closeness(learned), {}, None)
-        linear.newton.set_state(state["linear"])
-        reranker.network.set_state(state["network"])
-        return old._replace(
-            evidence=old.evidence._replace(votes=votes),
-            linear=linear,
-            reranker=reranker,
-            choice=choice_buffers(size, width),
+    def __new__(cls, runs: Any, evidence: Any, linear: Any, reranker: Any, *others: Any) -> Any:
+        if isinstance(runs, Runs):
+            return HybridState(runs, evidence, linear, reranker, *others)
+        (ring, _, _, firsts, latest, told), _, _, *cues = evidence[:5]
+        newton, _, factors, _, _, kept, _ = linear
+        searches, reorders, key, _, shortlist, *_ = others
+        sizes = {"n_items": len(firsts), "n_users": len(latest), "n_features": kept.shape[1]}
+        world, rng = Description(k=1, max_candidates=len(firsts), **sizes), np.random.default_rng(0)
+        hybrid = untrained_hybrid(world, factors, len(ring), len(shortlist), rng)
+        memory = {"searches": oldest_first(ring, told[0]), "firsts": firsts, "latest": latest}
+        learned = flattened(hybrid.get_state()) | flattened(
+            {
+                "runs": dict(zip(("depths", "rows", "times"), runs)),
+                "memory": memory | {"told": told[0]},
+                "linear": dict(zip(("weights", "root", "steps"), newton)),
+                "network": reranker.network.get_state(),
+            }
         )
+        hybrid.set_state(resized(_todays_hybrid(learned, world.n_features, cues), {}, None))
+        return hybrid._replace(searches=searches, reorders=reorders, key=key)
 
 
 class _Neighbours:
@@ -210,21 +222,15 @@ class _Rules:
         return Rules._make([*fields, 0.0, no_latest_sessions(0)])
 
 
-class _Evidence:
-    def __new__(cls, memory: Any, votes: Any, closeness: Any, *others: Any) -> Any:
-        return Evidence(memory, votes, closeness, np.array(others[:2]), *others[2:])
-
-
 class _Watch:
     def __new__(cls, challenger: Any, restarts: bool, tally: Any) -> Any:
         return Watch(challenger, tally)
 
 
 PICKLED_CLASSES = {
-    Runs: _Runs,
+    **{part: _as_fields(part) for part in (Runs, Memory, Evidence, Linear)},
     HybridState: _HybridState,
     Neighbours: _Neighbours,
     Rules: _Rules,
-    Evidence: _Evidence,
     Watch: _Watch,
 }

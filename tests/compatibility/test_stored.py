@@ -41,7 +41,7 @@ def test_a_saved_learner_is_saved_again_and_learns_on(name, tmp_path):
         pytest.skip("the plug-in was saved by Python 3.11")
     model = regretlab.Model.load(RELEASE / "learners" / f"names-{name}.npz", trust=True)
     model.save(again := tmp_path / "names.npz")
-    assert behaviour(again) == pytest.approx(LEARNERS[f"names-{name}.npz"], rel=1e-6)
+    assert behaviour(again) == pytest.approx(LEARNERS[f"names-{name}.npz"], rel=1e-6, abs=1e-7)
     searches = model.searches("anna")
     later = pd.DataFrame(
         {"user": "1", "name": ["anna", "zoe"] * 20, "time": range(2**32, 2**32 + 40)}

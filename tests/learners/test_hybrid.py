@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from regretlab import replay
+from regretlab import replay, start_learner
 from regretlab.environments.users.logged import Logged
 from regretlab.learners.common.chains import empty_chains
-from regretlab.learners.hybrid import network, votes
+from regretlab.learners.hybrid import network, trends, votes
 from regretlab.learners.hybrid.closeness import closeness_for
 from regretlab.learners.hybrid.config import Hybrid
 from regretlab.learners.hybrid.memory import empty_memory
@@ -15,7 +15,7 @@ from regretlab.simulator.name_features import COUNT
 from regretlab.simulator.protocols import Description, Request
 from regretlab.simulator.simulation import Conditions
 from regretlab.simulator.timeline import Delivery
-from tests.harness import play, search_log, searchers
+from tests.harness import play, search_log, searchers, simulate
 
 
 def gradients_by_finite_differences(function, array):
@@ -112,7 +112,9 @@ def test_closeness_follows_its_formula():
         for values, slack in ((counts, 0.1), (ages, 0.05))
         for latest in ([1], [0, 1])
     ]
-    assert table.columns[votes.AS_POPULAR :] == pytest.approx(np.array(expected), rel=1e-4)
+    assert table.columns[votes.AS_POPULAR : votes.PEERS] == pytest.approx(
+        np.array(expected), rel=1e-4
+    )
 
 
 def test_items_that_join_the_catalogue_do_not_teach_it_to_favour_rare_ones():
@@ -122,3 +124,81 @@ def test_items_that_join_the_catalogue_do_not_teach_it_to_favour_rare_ones():
     summary = replay(log, learner="hybrid,popularity", seeds=1, utility=False).summary
     hybrid, popularity = 1 - summary["dcg_regret"]
     assert hybrid > 0.96 * popularity
+
+
+def last_votes(rows, column, names):
+    """The sums of the votes on which the log's last row was ranked."""
+    table = simulate(search_log(rows), Logged(), Hybrid())[0].learner.evidence.votes
+    ids = [sorted({row[1] for row in rows}).index(name) for name in names]
+    return np.expm1([table.columns[column, table.rows[i]] * (table.rows[i] >= 0) for i in ids])
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        (votes.OWN_SINCE, [4, 2, 2]),
+        (votes.OWN_DUE, [4 * 4 / 4, 4 * 2 / 8, 0]),
+        (votes.OWN_REGULAR, [6 * 2 / 5, 6 * 2 / 6, 6 * 1 / 3]),
+        (votes.OWN_LATELY, 3 * np.array([0.7**2 + 0.7**3, 0.7 + 0.7**4, 0.7])),
+    ],
+)
+def test_the_rhythm_of_repurchases_is_as_worked_by_hand(column, expected):
+    baskets = {0: "b", 2: "a", 6: "a", 8: "bc", 10: "z"}  # by day
+    rows = [(0, name, day * 86_400) for day, basket in baskets.items() for name in basket]
+    assert last_votes(rows, column, "abc") == pytest.approx(expected, rel=1e-4)
+
+
+def test_peers_vote_by_the_square_of_what_they_share():
+    paths = {1: "xab", 2: "by", 3: "qr", 0: "abz"}
+    pairs = [(user, name) for user, path in paths.items() for name in path]
+    rows = [(*pair, time) for time, pair in enumerate(pairs)]
+    both, one = (1 + 0.95) ** 2, 1.0
+    expected = 30 / (1 + both + one) * np.array([both * 0.93, one, 0])
+    assert last_votes(rows, votes.PEERS, "xyr") == pytest.approx(expected, rel=1e-4)
+
+
+def test_trends_are_fading_counts():
+    rng = np.random.default_rng(0)
+    users, names = rng.integers(60, size=400), rng.integers(4, size=400)
+    rows = [(user, f"n{name}", 2000 * i) for i, (user, name) in enumerate(zip(users, names))]
+    memory = simulate(search_log(rows), Logged(), Hybrid(memory=90))[0].learner.evidence.memory
+    is_repeat = pd.DataFrame({"user": users, "name": names}).duplicated().to_numpy()
+    for fall, peaks, counts in zip(trends.FALLS, memory.peaks, [1, 1, is_repeat, ~is_repeat]):
+        expected = np.bincount(names, counts * np.exp(-fall * (400 - np.arange(400))))
+        assert peaks - 400 * fall == pytest.approx(np.log(expected) + 1.5, rel=1e-4)
+
+
+def test_late_feedback_meets_the_inputs_that_were_ranked_on():
+    """Other users choose the same names, and she does herself, before each answer arrives."""
+
+    class Witness:
+        def start(self, world, rng):
+            self.part, self.ranked, self.n_compared = start_learner("hybrid", world, rng), {}, 0
+
+        def inputs(self, names):
+            rows = self.part.state.choice.rows[:, :-1]  # the items' factors do learn meanwhile
+            return {name: row.copy() for name, row in zip(names.tolist(), rows)}
+
+        def score(self, request):
+            scores = self.part.score(request)
+            self.ranked[request.id] = self.inputs(self.part.state.shortlist)
+            return scores
+
+        def learn(self, request, feedback):
+            self.part.learn(request, feedback)
+            [(name, row)] = self.inputs(feedback.clicked).items()
+            assert row[:-1] == pytest.approx(self.ranked[request.id][name][:-1], abs=1e-5)
+            assert row[-1] == pytest.approx(self.ranked[request.id][name][-1], abs=0.02)
+            self.n_compared += 1
+
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame({"user": rng.integers(4, size=150), "item": rng.integers(9, size=150)})
+    settings = {"catalogue": "whole", "delay": 9000, "seeds": 1, "utility": False}
+    results = replay(log.assign(time=900 * log.index), learner=Witness, **settings)
+    assert results.trained().n_compared > 130
+
+
+def test_a_name_that_was_expected_and_not_chosen_counts_as_passed_over():
+    rows = [(user, "a", user) for user in range(1, 30)]
+    rows += [(0, name, 100 + time) for time, name in enumerate("bcz")]
+    assert last_votes(rows, votes.PASSED, "a") == pytest.approx([1 / 2 + 1 / 2], rel=1e-4)
