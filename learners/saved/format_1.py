@@ -227,7 +227,7 @@ class _Watch:
         return Watch(challenger, tally)
 
 
-PICKLED_CLASSES = {
+PICKLED_CLASSES: dict[type, type] = {
     **{part: _as_fields(part) for part in (Runs, Memory, Evidence, Linear)},
     HybridState: _HybridState,
     Neighbours: _Neighbours,
