@@ -8,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from regretlab import Feedback, check, replay, simulate
@@ -20,6 +21,7 @@ LIBRARIES = {
     "implicit_als": "implicit",
     "lightgbm_ranker": "lightgbm",
     "river_model": "river",
+    "sasrec": "torch",
     "vowpal_wabbit": "vowpalwabbit",
 }
 QUIET = {"seeds": 1, "progress": False}
@@ -36,7 +38,8 @@ def test_an_example_is_short_public_and_runs(file, regretlab):
     imported = {n.module for n in ast.walk(tree) if isinstance(n, ast.ImportFrom)}
     imported |= {a.name for n in ast.walk(tree) if isinstance(n, ast.Import) for a in n.names}
     allowed = {"regretlab", "numpy", "scipy", LIBRARIES.get(file.stem), *sys.stdlib_module_names}
-    assert text.count("\n") < 60 and {name.split(".")[0] for name in imported} <= allowed
+    assert text.count("\n") < (105 if file.stem == "sasrec" else 60)  # it defines its network too
+    assert {name.split(".")[0] for name in imported} <= allowed
     assert not [name for name in imported if name.startswith("regretlab.")]
     pytest.importorskip(LIBRARIES.get(file.stem, "numpy"))
     command = ast.get_docstring(tree).splitlines()[-1].replace("examples/", spec(""))
@@ -135,3 +138,17 @@ def test_another_librarys_model_conforms_and_learns(example, settings):
     steps = simulate(learner=[spec(example), "random"], steps=800, **settings, **QUIET).steps
     late = steps[steps["step"] > 400].groupby("learner")["dcg_regret"].mean()
     assert late[spec(example)] < 0.9 * late["random"]
+
+
+def test_the_sequence_model_conforms_and_learns_an_order_but_not_from_a_basket():
+    pytest.importorskip("torch")
+    learner = spec("sasrec.py:SasRec,width=16,length=4,replays=16,rate=0.01")
+    check(learner, world="names")
+    rows = np.arange(900)
+    items = (np.random.default_rng(0).integers(40, size=300)[rows // 3] + rows % 3) % 40
+    shares = []
+    for times in (rows, rows // 3):  # each user takes three items in a row, or all at once
+        log = pd.DataFrame({"user": rows // 3, "item": items, "time": times})
+        steps = replay(log, learner=learner, utility=False, **QUIET).steps
+        shares.append((steps["rank"][600:].fillna(0) == 1).mean())
+    assert shares[0] > 0.35 and shares[1] < 0.1  # at best 2/3, and by chance 1/40
