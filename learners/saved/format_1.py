@@ -3,7 +3,7 @@
 import contextlib
 import contextvars
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -175,14 +175,14 @@ def present_parameters(learner: str | None, parameters: dict[str, Any]) -> dict[
 # Format 1 pickled a plug-in's built-in parts field by field. These build today's classes from that.
 
 
-def _as_fields(part: Any) -> type:
-    """Stands for a part of a hybrid. An old one stays a plain tuple, which `_HybridState` reads."""
+def _unless_current(today: Any, migrated: Callable[..., Any]) -> type:
+    """Stands for a class in a pickle. Format 1 gave it another number of fields than it has."""
 
-    class Fields:
+    class Either:
         def __new__(cls, *fields: Any) -> Any:
-            return part(*fields) if len(fields) == len(part._fields) else fields
+            return (today if len(fields) == len(today._fields) else migrated)(*fields)
 
-    return Fields
+    return Either
 
 
 class _HybridState:
@@ -208,29 +208,21 @@ class _HybridState:
         return hybrid._replace(searches=searches, reorders=reorders, key=key)
 
 
-class _Neighbours:
-    def __new__(cls, sessions: Any, old: Any, *others: Any) -> Any:
-        latest = no_latest_sessions(len(old))
-        for name in set(old.dtype.names) & set(LATEST.names or ()):
-            latest[name] = old[name]
-        votes = start_votes(len(sessions.by_item.heads), "div", "div", 0.0, "keep")
-        return Neighbours._make([sessions, latest, *others, votes])
+def _neighbours(sessions: Any, old: Any, *others: Any) -> Neighbours:
+    latest = no_latest_sessions(len(old))
+    for name in set(old.dtype.names) & set(LATEST.names or ()):
+        latest[name] = old[name]
+    votes = start_votes(len(sessions.by_item.heads), "div", "div", 0.0, "keep")
+    return Neighbours._make([sessions, latest, *others, votes])
 
 
-class _Rules:
-    def __new__(cls, *fields: Any) -> Any:
-        return Rules._make([*fields, 0.0, no_latest_sessions(0)])
-
-
-class _Watch:
-    def __new__(cls, challenger: Any, restarts: bool, tally: Any) -> Any:
-        return Watch(challenger, tally)
-
-
-PICKLED_CLASSES: dict[type, type] = {
-    **{part: _as_fields(part) for part in (Runs, Memory, Evidence, Linear)},
-    HybridState: _HybridState,
-    Neighbours: _Neighbours,
-    Rules: _Rules,
-    Watch: _Watch,
+_MIGRATED: dict[type, Callable[..., Any]] = {
+    # A hybrid's old parts stay plain tuples, which `_HybridState` reads.
+    **dict.fromkeys((Runs, Memory, Evidence, Linear), lambda *fields: fields),
+    Neighbours: _neighbours,
+    Rules: lambda *fields: Rules._make([*fields, 0.0, no_latest_sessions(0)]),
+    Watch: lambda challenger, restarts, tally: Watch(challenger, tally),
+}
+PICKLED_CLASSES = {cls: _unless_current(cls, old) for cls, old in _MIGRATED.items()} | {
+    HybridState: _HybridState
 }

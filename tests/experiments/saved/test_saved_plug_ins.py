@@ -9,6 +9,11 @@ import pandas as pd
 import pytest
 
 from regretlab import InputError, Model, load_learner, replay, simulate, train
+from regretlab.environments.protocols import EnvironmentConfig
+from regretlab.learners import LEARNERS
+from regretlab.learners.saved.pickling import pickled, unpickled
+from regretlab.simulator.components import describe
+from regretlab.simulator.state import flattened
 from tests.experiments.saved.test_built_ins import (
     LOG,
     NAMES,
@@ -18,6 +23,7 @@ from tests.experiments.saved.test_built_ins import (
     in_an_empty_folder,  # noqa: F401
     log_of,
 )
+from tests.harness import searchers
 
 SOURCE = """
 import threading
@@ -187,3 +193,13 @@ def test_a_learner_that_cannot_be_saved_keeps_its_steps(regretlab):
     first, second = (regretlab(*command, "--save-learners") for _ in range(2))
     assert first.status == 0 and "cannot be saved" in first.out + first.err
     assert "done already" in second.err
+
+
+@pytest.mark.parametrize("name", ["session-knn", "sequential-rules", "choice-newton", "hybrid"])
+def test_todays_state_of_a_built_in_is_not_taken_for_an_older_one_in_a_pickle(name):
+    world = searchers().new_episode(EnvironmentConfig(steps=10)).spec
+    rng = np.random.default_rng(0)
+    state = LEARNERS[name]().start(describe(world, None), rng)
+    again = unpickled(pickled(state, rng, None), rng)
+    assert flattened(again.get_state()).keys() == flattened(state.get_state()).keys()
+    assert type(again) is type(state)
