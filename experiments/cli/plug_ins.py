@@ -5,7 +5,6 @@ from typing import Annotated, Any
 import typer
 
 from regretlab.experiments.cli.options import given, with_options
-from regretlab.experiments.config.definition import bundled_experiments
 from regretlab.experiments.config.settings import CHECKED_LOG
 
 
@@ -44,6 +43,7 @@ def list_all() -> None:
     """
     from rich.table import Table
 
+    from regretlab.experiments.config.definition import bundled_experiments
     from regretlab.experiments.config.finding import BUILT_IN, entry_points, find
     from regretlab.experiments.config.spaces import declared_space
     from regretlab.experiments.config.specs import Spec, value_text

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from regretlab.environments.readers.in_memory import InMemory, is_in_memory
-from regretlab.simulator.protocols import Config
 
 
-class Tuning(Config):
+class Tuning(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
     trials: int | None = Field(
         None,
         ge=1,

@@ -429,9 +429,11 @@ def test_ctrl_c_waits_until_numba_has_built_its_result():
     assert log == ["built"]
 
 
-def test_help_prints_in_an_ascii_locale():
-    ascii_only = ENVIRONMENT | {"PYTHONIOENCODING": "ascii"}
-    assert b"--alpha" in subprocess.check_output([*COMMAND[:2], "--help"], env=ascii_only)
+def test_help_prints_in_an_ascii_locale_and_loads_no_heavy_library():
+    variables = ENVIRONMENT | {"PYTHONIOENCODING": "ascii", "PYTHONPROFILEIMPORTTIME": "1"}
+    done = subprocess.run([*COMMAND[:2], "--help"], env=variables, capture_output=True, check=True)
+    assert b"--alpha" in done.stdout and b" typer\n" in done.stderr
+    assert not re.findall(b" (numpy|numba|pandas|pyarrow)\n", done.stderr)
 
 
 def test_importing_changes_no_global_setting_and_minds_no_learners_py():
