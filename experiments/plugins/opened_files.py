@@ -5,12 +5,12 @@ library opens itself, so paths among a plug-in's parameters are noted too.
 """
 
 import contextlib
-import contextvars
 import functools
 import hashlib
 import importlib.util
 import os
 import sys
+import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -88,16 +88,22 @@ def have_changed(digests: Digests) -> bool:
         return any(_digest_of(Path(path)) != digest for path, digest in digests.items())
 
 
-_watcher = contextvars.ContextVar[OpenedFiles | None]("watcher", default=None)
+class _Thread(threading.local):
+    """Not a context variable: finalizers set it too, perhaps while Python is setting another."""
+
+    watcher: OpenedFiles | None = None
+
+
+_THREAD = _Thread()
 
 
 @contextlib.contextmanager
 def _watched_by(watcher: OpenedFiles | None) -> Iterator[None]:
-    token = _watcher.set(watcher)
+    earlier, _THREAD.watcher = _THREAD.watcher, watcher
     try:
         yield
     finally:
-        _watcher.reset(token)
+        _THREAD.watcher = earlier
 
 
 @functools.cache
@@ -109,7 +115,7 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
     """The audit hook: passes opened files, listed folders and databases to the active watcher."""
     if event not in ("open", "os.listdir", "os.scandir", "sqlite3.connect"):
         return
-    watcher, given = _watcher.get(), arguments[0] or "."
+    watcher, given = _THREAD.watcher, arguments[0] or "."
     if watcher is None or isinstance(given, int) or (event[:3] == "os." and not _plug_in_asks()):
         return
     is_written = event == "open" and bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))

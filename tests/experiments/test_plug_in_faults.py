@@ -1,5 +1,6 @@
 """Ways in which a plug-in could give wrong numbers without a word."""
 
+import contextvars
 import gc
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 
 from regretlab import InputError, RunError, replay, simulate
+from regretlab.experiments import launch
 from regretlab.experiments.config import identity
 from regretlab.experiments.plugins.opened_files import OpenedFiles
 from tests.experiments.plug_in import SMALL, stamps
@@ -222,3 +224,11 @@ def test_results_that_are_collected_during_a_run_are_no_input_of_it():
         earlier.clear()
         gc.collect()
     assert opened.digests == {}
+
+
+def test_a_folder_that_is_removed_by_the_collector_sets_no_context_variable(tmp_path, monkeypatch):
+    """The collector may interrupt the setting of another, which Python 3.11 does not survive."""
+    during = []
+    monkeypatch.setattr("shutil.rmtree", lambda *_, **__: during.append(contextvars.copy_context()))
+    contextvars.Context().run(launch._remove, tmp_path)
+    assert [len(context) for context in during] == [0]
