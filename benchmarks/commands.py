@@ -6,7 +6,7 @@ from functools import partial
 from benchmarks.inputs import Inputs
 from benchmarks.measuring import Comparison, Cost, Work, command, python, rates
 
-_SEEDS, _STEPS = 20, 2_000_000  # a minute or more on one core
+_SEEDS, _STEPS = 48, 2_000_000  # a minute or more on one core
 
 
 def compare(inputs: Inputs) -> Iterator[Comparison | Cost]:
