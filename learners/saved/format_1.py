@@ -216,7 +216,7 @@ def _neighbours(sessions: Any, old: Any, *others: Any) -> Neighbours:
     return Neighbours._make([sessions, latest, *others, votes])
 
 
-_MIGRATED: dict[type, Callable[..., Any]] = {
+_MIGRATED: dict[type, Any] = {
     # A hybrid's old parts stay plain tuples, which `_HybridState` reads.
     **dict.fromkeys((Runs, Memory, Evidence, Linear), lambda *fields: fields),
     Neighbours: _neighbours,
