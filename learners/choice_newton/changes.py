@@ -86,11 +86,11 @@ def start_watch(challenger: ChoiceModel) -> Watch:
 
 @kernel
 def _add_surprise(tally: Any, loss: float) -> None:
-    excess = loss - tally.mean
+    excess = loss - tally["mean"]  # as an attribute, NumPy would give its own method
     if tally.answers > _FEWEST_ANSWERS:
         surprise = min(excess / math.sqrt(tally.variance + _LEAST_VARIANCE), _MOST_SURPRISE)
         tally.surprise = max(0.0, tally.surprise + surprise - _SLACK)
     tally.answers += 1
     share = 1 / min(tally.answers, _RECENT_ANSWERS)
-    tally.mean += share * excess
+    tally["mean"] += share * excess
     tally.variance += share * ((1 - share) * excess * excess - tally.variance)
