@@ -49,12 +49,16 @@ class Watch(NamedTuple):
         """Train the model and any challenger on one pick. Returns the challenger's lead on it."""
         if len(options) < 2:
             return 0.0
-        tally, worst = self.tally[0], math.log(len(options)) + _WORST_LOSS
+        worst = math.log(len(options)) + _WORST_LOSS
         loss = min(model.learn(request, options, pick, trusts[0]), worst)
-        tally.loss, tally.picks = tally.loss + loss, tally.picks + 1
+        self.add_loss(loss)
         if not self.is_on_trial():
             return 0.0
         return loss - min(self.challenger.learn(request, options, pick, trusts[1]), worst)
+
+    def add_loss(self, loss: float) -> None:
+        tally = self.tally[0]
+        tally.loss, tally.picks = tally.loss + loss, tally.picks + 1
 
     def is_on_trial(self) -> bool:
         return self.tally[0].answers_left > 0

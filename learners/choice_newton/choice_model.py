@@ -13,7 +13,7 @@ from regretlab.learners.common.curvature import draw_around, inverse_root, rank_
 from regretlab.simulator.arithmetic import log
 from regretlab.simulator.features import add_row, add_scaled, linear_scores
 from regretlab.simulator.jit.compiling import compiled, kernel
-from regretlab.simulator.protocols import Description, Floats, Ints, Request
+from regretlab.simulator.protocols import Floats, Ints, Request
 from regretlab.simulator.rng import fold_in, uniform
 from regretlab.simulator.state import State, copy_state
 
@@ -27,13 +27,12 @@ def place_features(n_places: int) -> Floats:
     return np.column_stack([ranks == 1, -log(ranks)])
 
 
-def start_model(world: Description, ridge: float, rate: float, key: int) -> "ChoiceModel":
-    places = place_features(world.max_candidates)
-    if world.feedback == "search":
-        places = np.empty((world.max_candidates, 0))  # a search has no position bias
-    size = world.n_features + places.shape[1]
+def start_model(
+    n_features: int, places: Floats, ridge: float, rate: float, key: int
+) -> "ChoiceModel":
+    size = n_features + places.shape[1]
     parameters, gradient, step, buffer = np.zeros((4, size))
-    scores, probabilities = np.empty((2, world.max_candidates))
+    scores, probabilities = np.empty((2, len(places)))
     root = inverse_root(size, ridge)
     return ChoiceModel(
         parameters, root, places, ridge, rate, key, gradient, step, buffer, scores, probabilities
@@ -43,8 +42,8 @@ def start_model(world: Description, ridge: float, rate: float, key: int) -> "Cho
 @compiled
 class ChoiceModel(NamedTuple):
     parameters: Floats  # the weights of a candidate's features, then those of its place
-    root: Floats  # square root of A⁻¹, where A = ridge·I + Σggᵀ over past gradients g
-    places: Floats
+    root: Floats  # square root of A⁻¹, where A is ridge·I plus the curvature of past answers
+    places: Floats  # the features of each place
     ridge: float
     rate: float
     key: int
@@ -57,10 +56,11 @@ class ChoiceModel(NamedTuple):
     def weights(self) -> Floats:
         return self.parameters[: len(self.parameters) - self.places.shape[1]]
 
-    def plausible_scores(self, request: Request, spread: float, key: int) -> Floats:
-        """The scores under weights drawn around the fitted ones, with covariance spread²·A⁻¹."""
+    def draw_deviations(self, request: Request, spread: float, key: int) -> Floats:
+        """How the scores change if the weights get a random error with covariance spread²·A⁻¹."""
         drawn = self.step[: len(self.weights())]
-        draw_around(self.parameters, self.root, spread, key, drawn, self.buffer)
+        clear(drawn)
+        draw_around(drawn, self.root, spread, key, drawn, self.buffer)
         return linear_scores(request, drawn, self.scores)
 
     def learn(self, request: Request, options: Ints, pick: int, trust: float) -> float:
@@ -102,8 +102,8 @@ class ChoiceModel(NamedTuple):
     def set_state(self, state: State) -> None:
         if len(state["parameters"]) == len(self.parameters):
             return copy_state(state, self.get_state())
-        # Only one of the two models has place weights, so only the features' weights carry over.
-        n = len(self.parameters) - self.places.shape[1]
+        # The two models describe places differently, so only the features' weights carry over.
+        n = len(self.weights())
         self.parameters[:n] = state["parameters"][:n]
         self.root[:n, :n] = np.linalg.qr(state["root"][:n].T).R.T  # a root of that corner of S·Sᵀ
 

@@ -10,10 +10,11 @@ import numpy as np
 from pydantic import Field
 
 from regretlab.learners.choice_newton.changes import FULL_TRUST, Watch, start_watch
-from regretlab.learners.choice_newton.choice_model import ChoiceModel, start_model
+from regretlab.learners.choice_newton.choice_model import ChoiceModel, place_features, start_model
+from regretlab.learners.choice_newton.clicks import N_HABITS, learn_from_clicks
 from regretlab.learners.common.curvature import check_width
-from regretlab.learners.common.pages import depth_read, holds
-from regretlab.simulator.features import linear_scores, n_so_far, rule_out
+from regretlab.learners.common.pages import holds
+from regretlab.simulator.features import add_scaled, linear_scores, n_so_far
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import (
     Config,
@@ -32,6 +33,7 @@ from regretlab.simulator.state import State
 _OUTLIERS = 0.05  # the prior share of reorderings that are random
 _LEAST_TRUST = 0.1  # without it, a model that is wrong could disbelieve every answer for ever
 _STEEPEST = 500.0  # the largest exponent, well short of an overflow
+_RULED_OUT = -1e300  # finite, so that such a candidate still comes before one that has a place
 
 
 class ChoiceNewton(Config):
@@ -45,15 +47,16 @@ class ChoiceNewton(Config):
     Hazan, Agarwal and Kale, 2007. A pick costs features² operations.
 
     In a reordered ranking, each of her top k is picked from what she looked at and had not yet
-    picked; an answer that moves nothing is passed over, since she may not have cared. A click is
-    picked from itself and the unclicked, down to one place past the last click. A search is picked
-    from all candidates, without z. Among more than 128 options, g is estimated without bias.
+    picked; an answer that moves nothing is passed over, since she may not have cared. A search is
+    picked from all candidates, without z. Among more than 128 options, g is estimated without bias.
 
     A reordering may be an outlier. Its gradients are weighed by the chance that it follows the
     scores and is not random, where 5% are expected to be, but by no less than 0.1.
 
-    Clicks say nothing of what was never shown, so with them a page is ranked by weights drawn
-    from N(w, exploration²·A⁻¹), as in Thompson sampling.
+    With clicks, each place of the page is a choice between clicking and not, and z also describes
+    the clicks above it. A is then the exact curvature, from ridge·features/2, and a step is a plain
+    Newton step. Clicks say nothing of what was never shown, so it draws an error e from
+    N(0, exploration²·A⁻¹), as in Thompson sampling, and fills place i of n by w + e·i/n.
 
     Its steps grow ever shorter, so it watches for a change of taste. When answers surprise it for
     a while, a fresh model learns beside it, and takes over if that predicts the picks better.
@@ -69,17 +72,26 @@ class ChoiceNewton(Config):
         0.5, ge=1e-12, description="A starts as ridge·I. More makes the first steps shorter."
     )
     rate: Annotated[float, LogRange(0.2, 20)] = Field(
-        2.0, gt=0, description="The length of a step, in Newton steps."
+        2.0, gt=0, description="The length of a step, in Newton steps. Clicks do not use it."
     )
     exploration: Annotated[float, Range(0, 2)] = Field(
-        1.0, ge=0, description="With clicks, how far the weights that rank a page stray from w."
+        0.7, ge=0, description="With clicks, how far the weights stray from w at a page's foot."
     )
 
     def start(self, world: Description, rng: np.random.Generator) -> Learner:
         check_width(world.n_features)
-        model = start_model(world, self.ridge, self.rate, new_key(rng))
-        watch = start_watch(start_model(world, self.ridge, self.rate, model.key))
-        options, scores = np.arange(world.max_candidates), np.empty(world.max_candidates)
+        size, ridge, key = world.max_candidates, self.ridge, new_key(rng)
+        if world.feedback == "ranking":
+            places = place_features(size)
+        elif world.feedback == "search":
+            places = np.empty((size, 0))  # a search has no position bias
+        else:
+            places = np.empty((size, N_HABITS))
+            ridge *= world.n_features / 2  # so that more features do not make wilder first scores
+        model, challenger = (
+            start_model(world.n_features, places, ridge, self.rate, key) for _ in range(2)
+        )
+        watch, options, scores = start_watch(challenger), np.arange(size), np.empty(size)
         if world.feedback == "ranking":
             return FromRankings(model, watch, options, scores)
         if world.feedback == "search":
@@ -143,20 +155,28 @@ class FromClicks(NamedTuple):
         return linear_scores(request, self.model.weights(), self.scores)
 
     def present(self, request: Request, scores: Floats) -> tuple[Ints, Floats]:
+        """Fill the page from the top, by scores that stray a little further at each place."""
         page, key = self.page[: len(scores)], fold_in(self.key, request.id)
-        plausible = self.model.plausible_scores(request, self.exploration, fold_in(key, 0))
-        rule_out(request, plausible)
-        select_top(plausible, fold_in(key, 1), page)
+        spread, drawn = self.exploration / len(self.page), self.model.probabilities[: len(scores)]
+        deviations = self.model.draw_deviations(request, spread, fold_in(key, 0))
+        for candidate in range(len(scores)):
+            drawn[candidate] = max(scores[candidate], _RULED_OUT)
+        for place in range(len(page)):
+            add_scaled(deviations, 1.0, drawn)
+            select_top(drawn, fold_in(key, 1), page[place : place + 1])
+            drawn[page[place]] = -np.inf
         return page, scores[:0]
 
     def learn(self, request: Request, feedback: Feedback) -> None:
-        seen = feedback.shown[: depth_read(feedback.shown, feedback.clicked)]
-        lead = 0.0
-        for click in feedback.clicked:
-            options = _options(seen, feedback.clicked, click, self.options)
-            lead += self.watch.teach(self.model, request, options, click, FULL_TRUST)
-        if len(feedback.clicked):
-            self.watch.end_answer(self.model, lead)
+        page, clicked, watch = feedback.shown[: len(self.page)], feedback.clicked, self.watch
+        for click in clicked:  # one that is off the page counts as standing just below it
+            page = _options(page, clicked[:0], click, self.options)
+        (loss, blind_loss), lead = learn_from_clicks(self.model, request, page, clicked), 0.0
+        if watch.is_on_trial():
+            lead = loss - learn_from_clicks(watch.challenger, request, page, clicked)[0]
+        # The loss alone can fall after a change of taste, since a user may then click on nothing.
+        watch.add_loss(loss - blind_loss)
+        watch.end_answer(self.model, lead)
 
     def get_state(self) -> State:
         return _get_state(self)

@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
-from scipy.special import ndtr
+from scipy.linalg import block_diag
+from scipy.optimize import brentq
+from scipy.special import expit, ndtr
 
 from regretlab.environments.dynamics.drift import Drift
 from regretlab.environments.users.alpha import Alpha
+from regretlab.environments.users.clicks import Clicks
 from regretlab.learners.choice_newton.learner import ChoiceNewton
 from regretlab.learners.perceptron import Perceptron
 from regretlab.simulator.errors import InputError
@@ -76,28 +79,75 @@ def test_a_reordering_is_a_series_of_choices_unless_it_moves_nothing():
         assert naive.agrees_with(learner)
 
 
-def test_a_click_is_chosen_over_the_unclicked_that_she_read():
-    learner, naive = started(CONFIG, feedback="clicks"), NaiveNewton(6)
+class NaiveClicks:
+    """Newton steps on all parameters and the page's level at once, with a fresh solve each time."""
+
+    def __init__(self):
+        self.parameters, self.curvature = np.zeros(10), np.diag([0.7 * 4 / 2] * 4 + [1 / 4] * 6)
+
+    def learn(self, request, page, clicked):
+        clicks, rows = np.isin(page, clicked), []
+        for rank, candidate in enumerate(page, 1):
+            above = np.flatnonzero(clicks[: rank - 1]) + 1
+            distance = np.log(rank - above[-1]) if len(above) else 0
+            habits = rank == 1, -np.log(rank), 1, len(above) > 0, np.log1p(len(above)), distance
+            rows.append([*request.features[candidate], *habits, 1])
+        rows = np.array(rows)
+        logits = rows[:, :-1] @ self.parameters
+        level = brentq(lambda u: (clicks - expit(logits + u)).sum() - u / 5, -100, 100)
+        chances = expit(logits + level)
+        weights = np.maximum(chances * (1 - chances), abs(clicks - chances) / 50)
+        joint = block_diag(self.curvature, 1 / 5) + rows.T * weights @ rows
+        gradient = np.append(rows[:, :-1].T @ (clicks - chances), 0)
+        self.parameters += np.linalg.solve(joint, gradient)[:-1]
+        self.curvature = np.linalg.inv(np.linalg.inv(joint)[:-1, :-1])
+
+    def agrees_with(self, learner):
+        return weights_of(learner) == pytest.approx(self.parameters[:4], abs=1e-5)
+
+
+def test_a_page_of_clicks_makes_one_newton_step():
+    learner, naive = started(CONFIG, feedback="clicks"), NaiveClicks()
     for request, feedback in random_answers(np.random.default_rng(1), 60):
         learner.learn(request, feedback)
-        shown, clicked = list(feedback.shown), list(feedback.clicked)
-        for click in clicked:
-            read = shown[: shown.index(clicked[-1]) + 2]
-            naive.choose(request, [c for c in read if c == click or c not in clicked], click)
+        naive.learn(request, feedback.shown, feedback.clicked)
         assert naive.agrees_with(learner)
 
 
-def test_with_clicks_pages_are_ranked_by_weights_drawn_around_the_fit():
-    config = CONFIG.model_copy(update={"exploration": 2.0})
-    learner, naive = started(config, feedback="clicks"), NaiveNewton(6)
+def test_a_click_off_the_page_stands_just_below_it():
+    learner, naive = started(CONFIG, feedback="clicks"), NaiveClicks()
+    learner.learn(request_of(np.eye(4)), clicks_on([2, 0], [0, 3]))
+    naive.learn(request_of(np.eye(4)), [2, 0, 3], [0, 3])
+    assert naive.agrees_with(learner)
+
+
+def test_position_bias_alone_teaches_it_nothing():
+    rng, learner = np.random.default_rng(4), started(ChoiceNewton(), feedback="clicks")
+    for _ in range(3000):
+        features = rng.random((6, 4))
+        page = np.argsort(-features[:, 0])  # so the first feature goes with many clicks
+        clicked = page[rng.random(6) < 0.8 / np.arange(1, 7)]
+        learner.learn(request_of(features), clicks_on(page, clicked))
+    assert abs(weights_of(learner)).max() < 0.3
+
+
+def test_with_clicks_the_top_of_a_page_strays_a_tenth_as_far_as_its_foot():
+    config = CONFIG.model_copy(update={"exploration": 6.0})
+    learner, naive = started(config, feedback="clicks"), NaiveClicks()
     learner.learn(request_of(np.eye(4)), clicks_on([0, 1], [1]))
-    naive.choose(request_of(np.eye(4)), [0, 1], 1)
-    gap = np.array([-1, 1, 0, 0, 0, 0])
-    deviation = 2 * np.sqrt(gap @ np.linalg.solve(naive.curvature, gap))
+    naive.learn(request_of(np.eye(4)), [0, 1], [1])
+    gap = np.array([-1, 1] + [0] * 8)
+    deviation = 0.6 * np.sqrt(gap @ np.linalg.solve(naive.curvature, gap))
     asked = (request_of(np.eye(4)[:2], request_id) for request_id in range(4000))
     firsts = [learner.present(request, learner.score(request))[0][0] for request in asked]
     assert np.mean(firsts) == pytest.approx(ndtr(gap @ naive.parameters / deviation), abs=0.02)
     assert naive.agrees_with(learner)
+
+
+def test_a_page_holds_each_candidate_once_and_those_ruled_out_last():
+    learner, scores = started(CONFIG, feedback="clicks"), np.array([-np.inf, 0, -np.inf, -np.inf])
+    page, _ = learner.present(request_of(np.eye(4)), scores)
+    assert (page[0], sorted(page)) == (1, [0, 1, 2, 3])
 
 
 def test_a_pick_that_was_not_shown_is_the_last_option():
@@ -134,8 +184,8 @@ def test_the_gradient_over_a_catalogue_is_unbiased():
     assert np.mean(gradients, axis=0) == pytest.approx(exact, abs=0.01)
 
 
-@pytest.mark.parametrize("noise", [0, 1])
-def test_it_starts_afresh_after_a_change_of_taste_and_not_before(noise):
+@pytest.mark.parametrize("user", [Alpha(), Alpha(noise=1), Clicks(clicks="perfect")])
+def test_it_starts_afresh_after_a_change_of_taste_and_not_before(user):
     class Steady:
         def start(self, world, rng):
             learner = ChoiceNewton().start(world, rng)
@@ -143,7 +193,7 @@ def test_it_starts_afresh_after_a_change_of_taste_and_not_before(noise):
             return learner
 
     restarting, steady = (
-        play(small_queries(), Alpha(noise=noise), config, drift=Drift(1, 5000))
+        play(small_queries(), user, config, drift=Drift(1, 5000))
         for config in (ChoiceNewton(), Steady())
     )
     before, column = steady["time"] < 5000, "utility_regret"

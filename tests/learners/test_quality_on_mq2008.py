@@ -59,3 +59,12 @@ def test_choice_newton_has_a_fraction_of_the_perceptrons_regret(real_data, noise
         for learner in (ChoiceNewton(), Perceptron())
     )
     assert factor * ours < theirs
+
+
+@pytest.mark.parametrize("clicks", ["navigational", "position"])
+def test_choice_newton_shows_better_pages_than_pdgd_under_noisy_clicks(split, clicks):
+    ours, theirs = (
+        np.mean([play(split, Clicks(clicks=clicks), one, seed=s)["dcg_regret"] for s in range(3)])
+        for one in (ChoiceNewton(), Pdgd(rate=0.3))
+    )
+    assert ours < 0.95 * theirs
