@@ -70,6 +70,10 @@ class _Helpers:
         for process in self._processes:
             process.terminate()
             process.join()
+        if self._processes and (feeder := self._calls._thread):
+            # If this thread outlived the queue, Python might warn of leaked semaphores at its exit.
+            self._calls.close()
+            feeder.join(timeout=1)
         self._processes, self._has_started = [], True
 
 
