@@ -13,7 +13,7 @@ from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.protocols import Floats, Ints
 from regretlab.simulator.rng import below
 
-_DRAWS = 10  # samples from the names with votes, and as many from all names
+_DRAWS = 8  # samples from the names with votes, and as many from all names
 
 
 @compiled

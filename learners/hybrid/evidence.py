@@ -52,10 +52,11 @@ class Evidence(NamedTuple):
         if len(history):
             for lag in range(min(_RECENT, len(history)) - 1, -1, -1):
                 self.in_history[history[-1 - lag]] = _nearness(lag, situation.depth)
+            # Votes for few names come first, which keeps their columns short.
             _after_last(self, request, situation)
-            _around_last(self, history, situation.moment)
-            _around_cues(self, history, situation)
             _from_history(self.votes, history)
+            _around_cues(self, history, situation)
+            _around_last(self, history, situation.moment)
             for lag in range(min(_RECENT, len(history))):
                 self.in_history[history[-1 - lag]] = 0.0
         _trending(self.votes, self.memory, situation.moment)
@@ -104,12 +105,13 @@ def _after_last(evidence: Evidence, request: Request, situation: Situation) -> N
         likeness = _likeness(search, evidence.in_history)
         same_two = len(history) > 1 and search.earlier[1] == history[-2]
         same_opener = 0 < depth < len(history) and search.opener == history[-1 - depth]
-        votes.cast(search.name, column.AFTER_LAST, weight)
-        votes.cast(search.name, column.AFTER_LAST_TWO, 3 * weight * same_two)
-        votes.cast(search.name, column.AFTER_ALIKE, likeness - 1)
-        votes.cast(search.name, column.AFTER_OWN, 3.0 * (search.user == request.user))
-        votes.cast(search.name, column.AFTER_AS_DEEP, 1.0 * (min(search.depth, 2) == min(depth, 2)))
-        votes.cast(search.name, column.AFTER_SAME_OPENER, 3.0 * same_opener)
+        row = votes.row_of(search.name)
+        votes.add(row, column.AFTER_LAST, weight)
+        votes.add(row, column.AFTER_LAST_TWO, 3 * weight * same_two)
+        votes.add(row, column.AFTER_ALIKE, likeness - 1)
+        votes.add(row, column.AFTER_OWN, 3.0 * (search.user == request.user))
+        votes.add(row, column.AFTER_AS_DEEP, 1.0 * (min(search.depth, 2) == min(depth, 2)))
+        votes.add(row, column.AFTER_SAME_OPENER, 3.0 * same_opener)
         evidence.support[0] += weight
         weight, all_likeness = weight * _BY_AGE, all_likeness + likeness
     votes.scales[column.AFTER_LAST] = 30 / (1 + evidence.support[0])
@@ -158,8 +160,9 @@ def _ahead(evidence: Evidence, search: Any, moment: int, weight: float) -> float
     """Vote for this search's name and its user's next ones. Return the `AHEAD_ALIKE` total."""
     likeness, nearness, total = _likeness(search, evidence.in_history), 1.0, 0.0
     for _ in range(WINDOW):
-        evidence.votes.cast(search.name, column.AHEAD, 2 * weight * nearness)
-        evidence.votes.cast(search.name, column.AHEAD_ALIKE, likeness * weight * nearness)
+        row = evidence.votes.row_of(search.name)
+        evidence.votes.add(row, column.AHEAD, 2 * weight * nearness)
+        evidence.votes.add(row, column.AHEAD_ALIKE, likeness * weight * nearness)
         total += likeness * weight * nearness
         if not NONE < search.next < moment:
             break

@@ -16,7 +16,7 @@ from regretlab.learners.hybrid.memory import Memory, Situation
 from regretlab.learners.hybrid.newton import Newton, untrained_newton
 from regretlab.learners.hybrid.trends import N_TRENDS, add_trend_scores
 from regretlab.learners.hybrid.votes import N_COLUMNS, Votes
-from regretlab.simulator.features import add_row, add_scaled, dot, linear_scores
+from regretlab.simulator.features import add_row, add_scaled, dot, linear_scores, n_so_far
 from regretlab.simulator.jit.compiling import compiled
 from regretlab.simulator.name_features import COUNT, COUNT_AFTER_LAST, PRIOR
 from regretlab.simulator.protocols import Description, Floats, Ints, Request
@@ -73,7 +73,8 @@ class Linear(NamedTuple):
         clear(self.factor_scores)
         self.factors.add_scores(self.factor_scores, request.id)
         add_scaled(self.factor_scores, shared[_FACTOR_SCORE], scores)
-        add_trend_scores(self.memory.peaks, self.memory.told[0], weights[_TRENDS:], scores)
+        joined = scores[: n_so_far(request)]
+        add_trend_scores(self.memory.peaks, self.memory.told[0], weights[_TRENDS:], joined)
         self.votes.add_scores(weights[n_features:], scores)
         return scores
 

@@ -70,12 +70,18 @@ class Votes(NamedTuple):
         self.size[0] = 0
 
     def cast(self, name: int, column: int, weight: float) -> None:
-        """Add a vote. For speed it has no branch, and unsigned indices that need no sign test."""
+        self.add(self.row_of(name), column, weight)
+
+    def row_of(self, name: int) -> int:
+        """Find or make the name's row. For speed there is no branch, and no test of a sign."""
         row, size = self.rows[np.uint64(name)], self.size[0]
         is_new = row < 0
         row, self.names[np.uint64(size)] = size if is_new else row, name
-        self.rows[np.uint64(name)] = row
-        self.size[0] = self.lengths[column] = size + is_new
+        self.rows[np.uint64(name)], self.size[0] = row, size + is_new
+        return row
+
+    def add(self, row: int, column: int, weight: float) -> None:
+        self.lengths[column] = max(self.lengths[column], row + 1)
         self.columns[column, np.uint64(row)] += np.float32(weight)
 
     def whole(self, column: int) -> Float32s:
@@ -106,7 +112,8 @@ class Votes(NamedTuple):
     def add_row(self, name: int, total: Floats) -> None:
         row = self.rows[name]
         for column in range(len(self.columns) if row >= 0 else 0):
-            total[column] += self.columns[column, row]
+            # Past its length a column is zero, and reading the first such row spares the cache.
+            total[column] += self.columns[column, np.uint64(min(row, self.lengths[column]))]
 
 
 def empty_votes(names: int) -> Votes:
