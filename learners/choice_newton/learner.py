@@ -54,8 +54,8 @@ class ChoiceNewton(Config):
     scores and is not random, where 5% are expected to be, but by no less than 0.1.
 
     With clicks, each place of the page is a choice between clicking and not, and z also describes
-    the clicks above it. A is then the exact curvature, from ridge·features/2, and a step is a plain
-    Newton step. Clicks say nothing of what was never shown, so it draws an error e from
+    the clicks above it. A is then the exact curvature, from ridge·features/rate, and a page makes
+    one plain Newton step. Clicks say nothing of what was never shown, so it draws an error e from
     N(0, exploration²·A⁻¹), as in Thompson sampling, and fills place i of n by w + e·i/n.
 
     Its steps grow ever shorter, so it watches for a change of taste. When answers surprise it for
@@ -72,7 +72,7 @@ class ChoiceNewton(Config):
         0.5, ge=1e-12, description="A starts as ridge·I. More makes the first steps shorter."
     )
     rate: Annotated[float, LogRange(0.2, 20)] = Field(
-        2.0, gt=0, description="The length of a step, in Newton steps. Clicks do not use it."
+        2.0, gt=0, description="The length of a step, in Newton steps; with clicks, of the first."
     )
     exploration: Annotated[float, Range(0, 2)] = Field(
         0.7, ge=0, description="With clicks, how far the weights stray from w at a page's foot."
@@ -87,7 +87,8 @@ class ChoiceNewton(Config):
             places = np.empty((size, 0))  # a search has no position bias
         else:
             places = np.empty((size, N_HABITS))
-            ridge *= world.n_features / 2  # so that more features do not make wilder first scores
+            # More features must not make the first scores wilder.
+            ridge *= max(1, world.n_features) / self.rate
         model, challenger = (
             start_model(world.n_features, places, ridge, self.rate, key) for _ in range(2)
         )

@@ -83,7 +83,7 @@ class NaiveClicks:
     """Newton steps on all parameters and the page's level at once, with a fresh solve each time."""
 
     def __init__(self):
-        self.parameters, self.curvature = np.zeros(10), np.diag([0.7 * 4 / 2] * 4 + [1 / 4] * 6)
+        self.parameters, self.curvature = np.zeros(10), np.diag([2.8 / 1.2] * 4 + [1 / 4] * 6)
 
     def learn(self, request, page, clicked):
         clicks, rows = np.isin(page, clicked), []
