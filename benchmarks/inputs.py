@@ -33,6 +33,7 @@ class Inputs:
         """One seed of a whole replay without utility regret, by default of the usual log."""
         file, settings = log or self.usual_log, settings | {"utility": False, "seeds": 1}
         steps = int(read_log(file).is_step.sum())
+        steps = min(steps, settings.get("head", steps))
         return Work(lambda: stored(regretlab.replay, file, **settings), steps)
 
     def queries(self, queries: int, documents: int, features: int) -> Path:

@@ -1,6 +1,8 @@
 """Ranking a whole catalogue and then learning: against a NumPy product, and against lightfm."""
 
+import importlib.util
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import scipy.sparse
@@ -13,6 +15,7 @@ from regretlab.environments.readers.logs import read_log
 from regretlab.environments.readers.names import read_name_list
 
 FACTORS = 64
+NEURAL_RIVAL = f"{Path(__file__).parents[1]}/examples/sasrec.py:SasRec"
 
 
 def compare(inputs: Inputs) -> Iterator[Comparison]:
@@ -42,6 +45,10 @@ def compare(inputs: Inputs) -> Iterator[Comparison]:
 
     hybrid, markov = rates(inputs.replay(learner="hybrid"), inputs.replay(learner="markov"))
     yield Comparison(f"hybrid, {inputs.usual_log.name}", "steps/s", hybrid, "markov", markov, 0.1)
+    if importlib.util.find_spec("torch"):
+        both = (inputs.replay(learner=one, head=20_000) for one in ("hybrid", NEURAL_RIVAL))
+        hybrid, neural = rates(*both, rounds=2)
+        yield Comparison("hybrid, 20,000 steps", "steps/s", hybrid, "SasRec", neural, 5)
 
 
 def _product(log: Log, events: int = 100_000) -> Work:
