@@ -24,6 +24,12 @@ from regretlab.simulator.truth import Truth
 
 
 class PlainWorld:
+    """Asks the plug-in for queries, checks them, and keeps each until the run is done with it.
+
+    A request first awaits the user's answer. That then awaits its delivery to the learner, which
+    may be late, and the step awaits being recorded.
+    """
+
     def __init__(self, world: Any, env_config: EnvironmentConfig) -> None:
         self.own, self._env_config = copy.deepcopy(world), env_config
         info = self.own.start(generator(env_config.seed, "world"))
@@ -34,10 +40,10 @@ class PlainWorld:
         self.n_features, self.traits = 0, dict[str, bool]()
         self._key = key_for(env_config.seed, "queries")
         self._latest: tuple[Request, Truth]
-        self._unanswered: Request | None = None  # a halted loop asks for it again
-        self._unsettled: dict[int, tuple[Request, Feedback]] = {}
+        self._awaiting_answer: Request | None = None  # a halted loop asks for it again
+        self._awaiting_delivery: dict[int, tuple[Request, Feedback]] = {}
         self._clicked = collections.defaultdict[int, array.array](_no_items)  # by user
-        self._unrecorded: dict[int, tuple[str, int]] = {}  # query name and history length
+        self._awaiting_record: dict[int, tuple[str, int]] = {}  # query name and history length
 
     def has(self, method: str) -> bool:
         return callable(getattr(self.own, method, None))
@@ -52,10 +58,10 @@ class PlainWorld:
         return (Arrivals(time, rng.integers(self.n_users, size=len(time))) for time, _ in usual)
 
     def request(self, arrival: Arrival) -> Request:
-        if arrival.id in self._unsettled:
-            return self._unsettled[arrival.id][0]
-        if self._unanswered and self._unanswered.id == arrival.id:
-            return self._unanswered
+        if arrival.id in self._awaiting_delivery:
+            return self._awaiting_delivery[arrival.id][0]
+        if self._awaiting_answer and self._awaiting_answer.id == arrival.id:
+            return self._awaiting_answer
         given, rng = self._env_config, np.random.default_rng([self._key, arrival.id])
         query = as_query(self._serving.query(arrival.time, arrival.user, rng))
         features, utilities, labels = arrays_of(query)
@@ -63,9 +69,9 @@ class PlainWorld:
         items, history = self._items(query, len(labels)), self._history(query, arrival.user)
         request = Request(arrival.id, arrival.time, arrival.user, items, history, features)
         self._latest = request, truth_of(query, utilities, labels, given.k, given.gain, rng)
-        self._unanswered = request
+        self._awaiting_answer = request
         usual_name = arrival.user if self.is_catalogue else arrival.id
-        self._unrecorded[arrival.id] = (
+        self._awaiting_record[arrival.id] = (
             str(usual_name if query.id is None else query.id),
             len(history),
         )
@@ -77,29 +83,32 @@ class PlainWorld:
     def on_answer(self, answer: Feedback) -> None:
         """Pass on the user's answer to the latest request, and keep it until it is delivered."""
         request, feedback = self._latest[0], plain_feedback(answer)
-        self._unsettled[request.id], self._unanswered = (request, feedback), None
+        self._awaiting_delivery[request.id], self._awaiting_answer = (request, feedback), None
         if self.info.n_items:
             self._clicked[request.user].extend(request.candidates[feedback.clicked].tolist())
         if self.has("answered"):
             self._serving.answered(PlainRequest(request), feedback)
 
     def on_delivery(self, request: Request) -> None:
-        _, feedback = self._unsettled.pop(request.id)
+        _, feedback = self._awaiting_delivery.pop(request.id)
         if self.has("delivered"):
             self._serving.delivered(PlainRequest(request), feedback)
 
     def discard(self, request_id: int) -> None:
-        del self._unsettled[request_id]
+        del self._awaiting_delivery[request_id]
 
     @property
     def is_catalogue(self) -> bool:
+        """Whether every query offers all items."""
         return bool(self.info.n_items) and not self.traits["items"]
 
     def columns(self, request_ids: Ints) -> dict[str, Any]:
         """The result columns of these requests. Each can be asked for only once, and in order."""
-        rows = [self._unrecorded[request_id] for request_id in request_ids.tolist()]
+        rows = [self._awaiting_record[request_id] for request_id in request_ids.tolist()]
         if last := request_ids.max(initial=0):
-            self._unrecorded = {key: row for key, row in self._unrecorded.items() if key > last}
+            self._awaiting_record = {
+                key: row for key, row in self._awaiting_record.items() if key > last
+            }
         columns = {"query": pa.array([row[0] for row in rows], pa.string()).dictionary_encode()}
         if self.info.n_items:
             columns["history_length"] = np.array([row[1] for row in rows], np.int64)

@@ -2,7 +2,7 @@
 
 The bound supposes that every update is as long as it can be, and at a right angle to the weights
 w. This world follows w, which is the sum of the updates so far, and builds each query to make it
-so. Only the first of its three features has utility. The other two span a plane of distraction.
+so. Only the first of its three features has utility. The other two only distract the learner.
 """
 
 import math
@@ -23,12 +23,15 @@ _LEAD = 1e-6  # the share by which the distraction outweighs the utility
 class Adversary(Config):
     """Synthetic queries that are built against the perceptron, for k = 1 and the `stingy` user.
 
-    The documents are a ladder of equal steps in utility. The worse one is, the further it lies in
-    the direction of w's distracted part, so that the worst just wins. It also lies far to one side
-    and all others far to the other, so that each update adds new distraction.
+    That user makes good a share α of the regret, and as little more as she can. The documents are
+    a ladder of equal steps in utility, so she can meet α within 1/(documents − 1).
+
+    The worse a document is, the further it lies along w in the two useless features, so that the
+    worst just wins. It also lies far to one side of w and all others far to the other, so that each
+    update adds more weight on the useless features.
     """
 
-    documents: int = Field(101, ge=2, le=10_001, description="α is met within 1/(documents − 1).")
+    documents: int = Field(101, ge=2, le=10_001, description="The documents of each query.")
 
     def draw(self) -> PlainEnvironment:
         return PlainEnvironment(_Ladders(self.documents))

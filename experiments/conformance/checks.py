@@ -1,4 +1,4 @@
-"""Runs the checks of a learner, user, world or measure, and says how each came out."""
+"""Checks that a learner, user, world or measure keeps to its interface, by playing short runs."""
 
 import itertools
 from collections.abc import Iterator
@@ -57,7 +57,7 @@ def check(
     Parameters
     ----------
     plug_in
-        A SPEC, a class or an object.
+        A class, an object, or a SPEC: a name with parameters, such as "mine.py:Mine,rate=0.1".
     role
         "learner", "user", "world" or "measure".
     world
@@ -65,7 +65,7 @@ def check(
     learner
         The learner that a user, a world or a measure is tried with.
     log
-        Your own log to check in instead, as a file or a DataFrame. It is read as in `replay`.
+        A log to check on, in place of synthetic data: a file or a DataFrame, as for `replay`.
 
     Examples
     --------
@@ -82,7 +82,7 @@ def check(
 def run_checks(
     plug_in: Any, role: str, world: Any, learner: Any = "perceptron", **settings: Any
 ) -> Iterator[CheckResult]:
-    """Yield the result of each check in each world. A world that is refused is skipped."""
+    """Yield the result of each check in each world. Skip a world that the plug-in refuses."""
     if role not in BUILT_IN:
         raise unknown("role", role, BUILT_IN)
     component, partner = find_one(role, plug_in), find_one("learner", learner)

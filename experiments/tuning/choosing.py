@@ -1,4 +1,8 @@
-"""Carries out `tune`: tries each candidate setting, and then reports on each learner's best."""
+"""Carries out `tune`: tries each candidate setting, and then reports on each learner's best.
+
+A contender is one learner that is being tuned, and its candidates are the settings that it tries.
+An experiment has parts, each a grid of runs, and every part is tuned on its own.
+"""
 
 import dataclasses
 from collections.abc import Iterator
@@ -54,7 +58,7 @@ class _Choice(NamedTuple):
     condition: dict[str, Any]
     best: Spec
     failed: int  # how many candidates
-    edges: list[str]
+    edges: list[str]  # the parameters whose best value is the lowest or highest tried
 
 
 def asks_for_tuning(definition: Definition) -> bool:
@@ -74,7 +78,9 @@ def tune_and_report(
         )
     Store(options.out).check_usable()
     trials = run_experiment(
-        Definition(f"{definition.name}: tuning", {one.part.name: _trying(one) for one in plans}),
+        Definition(
+            f"{definition.name}: tuning", {one.part.name: _settings_of_trials(one) for one in plans}
+        ),
         options.model_copy(update={"out": options.out / FOLDER, "report": False}),
     )
     studies = {study.name: study for study in trials._studies}
@@ -90,7 +96,10 @@ def tune_and_report(
         summaries.append(f"{name}{name and ': '}Parameters were chosen {how}.")
     said = sentences if len(sentences) <= _MOST_SENTENCES else summaries
     everywhere = [choice for some in choices.values() for choice in some]
-    reported = {one.part.name: _reporting(one, choices[one.part.name], everywhere) for one in plans}
+    reported = {
+        one.part.name: _settings_of_winners(one, choices[one.part.name], everywhere)
+        for one in plans
+    }
     description = "\n".join([definition.description, *said]).strip()
     results = run_experiment(Definition(definition.name, reported, description), options)
     if any(_must_report_failures(plan, choices[plan.part.name]) for plan in plans):
@@ -128,7 +137,7 @@ def _plans(definition: Definition) -> list[_Plan]:
 
 
 def _by_data_set(name: str, given: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Make a part of each file that is swept, since each log is cut at a step of its own."""
+    """Split a part into one for each data file, since tuning cuts each log at another step."""
     swept = {
         key: list(value)
         for key, value in given.items()
@@ -155,7 +164,7 @@ def _unreached(key: str, specs: list[Spec]) -> InputError:
     return InputError(f"{who} parameter {name!r}; see `regretlab list`")
 
 
-def _trying(plan: _Plan) -> dict[str, Any]:
+def _settings_of_trials(plan: _Plan) -> dict[str, Any]:
     candidates = [spec for one in plan.contenders for spec in one.candidates]
     # Testing every pair of some hundred trials would take longer than playing them.
     versus = candidates[0].label if trials_of(plan.tuning) else None
@@ -228,7 +237,9 @@ def _sentences(choices: list[_Choice], how: str) -> Iterator[str]:
                 yield f"Chose {best.label} out of {count} {how}{fold and ' of '}{fold}{at}."
 
 
-def _reporting(plan: _Plan, choices: list[_Choice], everywhere: list[_Choice]) -> dict[str, Any]:
+def _settings_of_winners(
+    plan: _Plan, choices: list[_Choice], everywhere: list[_Choice]
+) -> dict[str, Any]:
     """The part with its chosen learners. Where a learner's choices differ, they share one label."""
     learners, versus = [], None
     for contender, fold, condition, best, failed, edges in choices:

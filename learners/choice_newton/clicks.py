@@ -1,8 +1,9 @@
 """Fits a `ChoiceModel` to clicks: each place of a page is a choice between clicking and not.
 
-The logit of a click is w·x + b·z + u. The habits z describe the place and the clicks above it, so b
-learns how far the user reads. The level u is new for each page, since some queries have better
-candidates than others, and is integrated out. A page makes one Newton step on its log-likelihood.
+The logit of a click is w·x + b·z + u. z describes the place and the clicks above it, so the habits
+b learn how far the user reads. The level u is an intercept for one page, since some queries have
+better candidates than others. A page makes one Newton step on its log-likelihood, from the
+likeliest u, which is then forgotten. The model's arrays by option and `gradient` serve as buffers.
 """
 
 import math
@@ -17,7 +18,7 @@ from regretlab.simulator.protocols import Floats, Ints, Request
 
 N_HABITS = 6
 _HABIT_VARIANCE, _LEVEL_VARIANCE = 4.0, 5.0  # of their priors
-_FARTHEST = 50.0  # the most that a surprise can ask a logit to move
+_FARTHEST = 50.0  # the most that a residual can ask a logit to move
 _SUREST = 30.0  # the largest logit, so that no curvature rounds to zero
 
 
@@ -25,9 +26,9 @@ _SUREST = 30.0  # the largest logit, so that no curvature rounds to zero
 def learn_from_clicks(
     model: ChoiceModel, request: Request, page: Ints, clicked: Ints
 ) -> tuple[float, float]:
-    """Take a Newton step. Return the page's loss before it, and the loss of the habits alone."""
+    """Take a Newton step. Return the page's loss before it, and that loss with w = 0."""
     logits, curvatures = model.scores[: len(page)], model.probabilities[: len(page)]
-    _write_habits(model, page, clicked)
+    _describe_places(model, page, clicked)
     for place in range(len(page)):
         logits[place] = dot(model.places[place], model.parameters[len(model.weights()) :])
     _, blind_loss = _fit_level(logits, page, clicked)
@@ -36,12 +37,12 @@ def learn_from_clicks(
         _add_inputs(model, request, page, place, 1.0)
         logits[place] = dot(model.gradient, model.parameters)
     level, loss = _fit_level(logits, page, clicked)
-    # A Newton step is a least-squares fit to these moved logits, weighted by the curvatures.
+    # A Newton step is a least-squares fit to these "working responses", weighted by curvature.
     for place in range(len(page)):
         chance = _chance(logits[place] + level)
-        surprise = holds(clicked, page[place]) - chance
-        curvatures[place] = max(chance * (1 - chance), abs(surprise) / _FARTHEST)
-        logits[place] += level + surprise / curvatures[place]
+        residual = holds(clicked, page[place]) - chance
+        curvatures[place] = max(chance * (1 - chance), abs(residual) / _FARTHEST)
+        logits[place] += level + residual / curvatures[place]
     _least_squares(model, request, page, logits, curvatures)
     return loss, blind_loss
 
@@ -50,7 +51,7 @@ def learn_from_clicks(
 def _least_squares(
     model: ChoiceModel, request: Request, page: Ints, targets: Floats, curvatures: Floats
 ) -> None:
-    """Add the places one by one, each less the weighted mean of those above, which removes u."""
+    """Add the places one by one. Each loses what those above say about u: their shrunken mean."""
     row, precision = model.gradient, 1 / _LEVEL_VARIANCE
     for place in range(len(page)):
         target, curvature = targets[place], curvatures[place]
@@ -67,20 +68,20 @@ def _least_squares(
 
 
 @kernel
-def _write_habits(model: ChoiceModel, page: Ints, clicked: Ints) -> None:
+def _describe_places(model: ChoiceModel, page: Ints, clicked: Ints) -> None:
     scale = math.sqrt(_HABIT_VARIANCE * model.ridge)  # so that the ridge holds back w alone
     clicks = last_click = 0
     for place in range(len(page)):
-        habits = (
+        z = (
             1.0 * (place == 0),
             -math.log(place + 1),
-            1.0,
+            1.0,  # for her overall rate of clicks
             1.0 * (clicks > 0),
             math.log(1 + clicks),
-            math.log(place - last_click) if clicks else 0.0,
+            math.log(place - last_click) if clicks else 0.0,  # the distance from the latest click
         )
         for entry in range(model.places.shape[1]):
-            model.places[place, entry] = scale * habits[entry]
+            model.places[place, entry] = scale * z[entry]
         if holds(clicked, page[place]):
             clicks, last_click = clicks + 1, place
 
@@ -102,9 +103,9 @@ def _fit_level(logits: Floats, page: Ints, clicked: Ints) -> tuple[float, float]
         loss = level * level / (2 * _LEVEL_VARIANCE)
         for place in range(len(page)):
             chance = _chance(logits[place] + level)
-            surprise = holds(clicked, page[place]) - chance
-            slope, precision = slope + surprise, precision + chance * (1 - chance)
-            loss -= math.log1p(-abs(surprise))
+            residual = holds(clicked, page[place]) - chance
+            slope, precision = slope + residual, precision + chance * (1 - chance)
+            loss -= math.log1p(-abs(residual))
         step = slope / precision
         level += math.copysign(math.log1p(abs(step)), step)
         if abs(step) < 1e-4:

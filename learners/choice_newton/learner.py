@@ -54,8 +54,8 @@ class ChoiceNewton(Config):
     scores and is not random, where 5% are expected to be, but by no less than 0.1.
 
     With clicks, each place of the page is a choice between clicking and not, and z also describes
-    the clicks above it. A is then the exact curvature, from ridge·features/rate, and a page makes
-    one plain Newton step. Clicks say nothing of what was never shown, so it draws an error e from
+    the clicks above it. A then sums the loss's curvature, from ridge·features/rate, and a page
+    makes one Newton step. Clicks say nothing of what was never shown, so it draws an error e from
     N(0, exploration²·A⁻¹), as in Thompson sampling, and fills place i of n by w + e·i/n.
 
     Its steps grow ever shorter, so it watches for a change of taste. When answers surprise it for
@@ -72,7 +72,7 @@ class ChoiceNewton(Config):
         0.5, ge=1e-12, description="A starts as ridge·I. More makes the first steps shorter."
     )
     rate: Annotated[float, LogRange(0.2, 20)] = Field(
-        2.0, gt=0, description="The length of a step, in Newton steps; with clicks, of the first."
+        2.0, gt=0, description="A step's length in Newton steps. With clicks it divides `ridge`."
     )
     exploration: Annotated[float, Range(0, 2)] = Field(
         0.7, ge=0, description="With clicks, how far the weights stray from w at a page's foot."
@@ -144,6 +144,8 @@ class FromRankings(NamedTuple):
 
 @compiled
 class FromClicks(NamedTuple):
+    """The learner for clicks. Unlike the other two it explores, and so makes its own page."""
+
     model: ChoiceModel
     watch: Watch
     options: Ints
@@ -166,7 +168,7 @@ class FromClicks(NamedTuple):
             add_scaled(deviations, 1.0, drawn)
             select_top(drawn, fold_in(key, 1), page[place : place + 1])
             drawn[page[place]] = -np.inf
-        return page, scores[:0]
+        return page, scores[:0]  # `learn` needs no memo
 
     def learn(self, request: Request, feedback: Feedback) -> None:
         page, clicked, watch = feedback.shown[: len(self.page)], feedback.clicked, self.watch

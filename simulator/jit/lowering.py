@@ -1,8 +1,8 @@
-"""Translates ("lowers") a built-in compiled function to LLVM code, and to less than numba would.
+"""Translates ("lowers") a built-in compiled function to LLVM code, more leanly than numba does.
 
 numba counts references to each array of each tuple that a function touches, which took two thirds
 of a step. A function that makes no arrays ("borrows") needs no counts, since its caller keeps them
-alive. It counts what it returns, as any other does, so callers need not know.
+alive. It still adds a reference to what it returns, so its callers treat it as any other function.
 """
 
 from typing import Any
@@ -11,7 +11,8 @@ from numba.core import cgutils, ir, lowering, types
 
 from regretlab.simulator.jit import shortcuts
 
-_LOOKING = {"getattr", "cast", "build_tuple", "exhaust_iter", "getiter", "iternext", "pair_first"}
+# Operations of numba's intermediate code that allocate nothing.
+_VIEWING = {"getattr", "cast", "build_tuple", "exhaust_iter", "getiter", "iternext", "pair_first"}
 _ON_RANGES = {
     ("getiter", types.range_state64_type): shortcuts.range_iterator,
     ("iternext", types.range_iter64_type): shortcuts.next_in_range,
@@ -112,11 +113,11 @@ def _is_borrowed(expression: ir.Expr, state: Any) -> bool:
             indices = shortcuts.indices_in(signature.args[1])
             return all(isinstance(one, types.Integer | types.SliceType) for one in indices)
         return isinstance(owner, types.BaseTuple)
-    return expression.op in _LOOKING
+    return expression.op in _VIEWING
 
 
 def _counts_nothing(function: types.Type) -> bool:
-    """Whether a call builds a tuple, or goes through a link."""
+    """Whether a call builds a tuple, or is declared to return only views of existing arrays."""
     gives_views = getattr(getattr(function, "template", None), "gives_views", False)
     return gives_views or isinstance(function, types.NamedTupleClass)
 

@@ -169,7 +169,10 @@ def test_nothing_is_kept_for_lost_feedback():
     simulation, _ = harness.simulate(
         PlainEnvironment(Ring()), Logged(), Noting(), conditions, steps=30
     )
-    assert not simulation._components.world._unsettled and not simulation._components.learner._memos
+    assert (
+        not simulation._components.world._awaiting_delivery
+        and not simulation._components.learner._memos
+    )
 
 
 @pytest.mark.parametrize(
