@@ -20,11 +20,11 @@ from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Description, Floats, Ints, Request
 from regretlab.simulator.state import State
 
-# Cues are the user's latest names: one more than the present run has, within these bounds.
+# Cues are the user's latest names: one more than the present run has, within two bounds.
 # The names before and after a cue in remembered histories get votes.
-_N_CUES = 1, 8
-# How many searches are read: next to the last name, around each cue, and at each of two hops.
-_MANY, _SOME, _FEW = 100, 20, 10
+_FEWEST_CUES, _MOST_CUES, _PER_HOP = range(3)
+_LIMITS = 1, 8, 4  # those bounds, and how many searches are read at each of two hops
+_MANY, _SOME = 100, 20  # how many are read next to the last name, and around each cue
 _RECENT = 20  # how many of the user's latest names are compared with other histories
 # A vote's decay per older search, per older cue, and per name of distance from a cue.
 _BY_AGE, _BY_CUE, _BY_DISTANCE = 0.98, 0.7, 0.85
@@ -38,7 +38,7 @@ class Evidence(NamedTuple):
     closeness: Closeness
     peers: Peers
     repeats: Repeats
-    n_cues: Ints  # the fewest and the most; part of the state, since older files have others
+    limits: Ints  # as `_LIMITS`; part of the state, since older files have others
     support: Floats  # its one entry is the weight of the searches that followed the last name
     in_history: Floats  # by name; all zero between calls
     buffer: Ints
@@ -68,10 +68,10 @@ class Evidence(NamedTuple):
         self.votes.take_logs()
 
     def get_state(self) -> State:
-        return {"n_cues": self.n_cues, **self.memory.get_state()}
+        return {"limits": self.limits, **self.memory.get_state()}
 
     def set_state(self, state: State) -> None:
-        self.n_cues[:] = state["n_cues"]
+        self.limits[:] = state["limits"]
         self.memory.set_state(state)
 
 
@@ -82,11 +82,11 @@ def untrained_evidence(world: Description, memory: Memory) -> Evidence:
         closeness=closeness_for(world),
         peers=peers_for(world.n_users),
         repeats=repeats_for(world.n_items),
-        n_cues=np.array(_N_CUES),
+        limits=np.array(_LIMITS),
         support=np.zeros(1),
         in_history=np.zeros(world.n_items),
         buffer=np.empty(_MANY, np.int64),
-        hop_buffer=np.empty(_FEW, np.int64),
+        hop_buffer=np.empty(_SOME, np.int64),
     )
 
 
@@ -122,14 +122,15 @@ def _after_last(evidence: Evidence, request: Request, situation: Situation) -> N
 def _around_last(evidence: Evidence, history: Ints, moment: int) -> None:
     """Vote for the names that preceded the user's last name, or lie two hops from it."""
     memory, buffer = evidence.memory, evidence.buffer
+    hop = evidence.hop_buffer[: evidence.limits[_PER_HOP]]
     for age, slot in enumerate(memory.searches_for(history[-1], moment, buffer)):
         before = memory.searches[slot].earlier[0]
         if before != NONE:
             evidence.votes.cast(before, column.BEFORE_LAST, 1.0)
-            if age < _FEW:
-                _followers(evidence, before, moment, column.BESIDE, evidence.hop_buffer)
-    for slot in memory.searches_after(history[-1], moment, buffer[:_FEW]):
-        _followers(evidence, memory.searches[slot].name, moment, column.TWO_ON, evidence.hop_buffer)
+            if age < len(hop):
+                _followers(evidence, before, moment, column.BESIDE, hop)
+    for slot in memory.searches_after(history[-1], moment, buffer[: len(hop)]):
+        _followers(evidence, memory.searches[slot].name, moment, column.TWO_ON, hop)
     if len(history) > 1:
         _followers(evidence, history[-2], moment, column.INSTEAD, buffer[:_SOME])
 
@@ -144,7 +145,7 @@ def _followers(evidence: Evidence, name: int, moment: int, into: int, buffer: In
 def _around_cues(evidence: Evidence, history: Ints, situation: Situation) -> None:
     """Vote for the names that came shortly after or before each cue in remembered histories."""
     memory, all_alike, cue = evidence.memory, 0.0, 1.0
-    cues = min(max(situation.depth + 1, evidence.n_cues[0]), evidence.n_cues[1])
+    cues = min(max(situation.depth + 1, evidence.limits[_FEWEST_CUES]), evidence.limits[_MOST_CUES])
     for lag in range(min(cues, len(history))):
         weight, cue = cue * _nearness(lag, situation.depth), cue * _BY_CUE
         for slot in memory.searches_after(

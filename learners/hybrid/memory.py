@@ -10,6 +10,7 @@ import numpy as np
 from regretlab.learners.common.chains import NONE, Chains, empty_chains
 from regretlab.learners.common.rings import fill_ring, oldest_first
 from regretlab.learners.hybrid.trends import FALLS, N_TRENDS, REPEATED, SLOW, level_at, one_more
+from regretlab.simulator.jit.cache_lines import prefetch_row
 from regretlab.simulator.jit.compiling import compiled, kernel
 from regretlab.simulator.protocols import Description, Floats, Ints, Request
 from regretlab.simulator.state import (
@@ -172,10 +173,16 @@ class Memory(NamedTuple):
         return max(0, self.told[0] - len(self.searches))
 
     def searches_for(self, name: int, moment: int, buffer: Ints) -> Ints:
-        return self.by_name.recall(name, self.oldest(), moment, buffer)
+        return self.prefetched(self.by_name.recall(name, self.oldest(), moment, buffer))
 
     def searches_after(self, name: int, moment: int, buffer: Ints) -> Ints:
-        return self.by_last_name.recall(name, self.oldest(), moment, buffer)
+        return self.prefetched(self.by_last_name.recall(name, self.oldest(), moment, buffer))
+
+    def prefetched(self, slots: Ints) -> Ints:
+        """Start to load these searches all at once, since they lie all over the ring."""
+        for slot in slots:
+            prefetch_row(self.searches, slot)
+        return slots
 
     def get_state(self) -> State:
         searches = oldest_first(self.searches, self.told[0])

@@ -38,6 +38,7 @@ _RENAMED = {
     r"\.": "/",
 }
 _LATELY = 1000
+_PER_HOP = 10  # the searches that a hybrid read at each of two hops
 _RETIRED = {"hybrid": ("min_cues", "max_cues", "closeness"), "choice-newton": ("restarts",)}
 _is_stored_code = contextvars.ContextVar("is_stored_code", default=False)
 
@@ -95,7 +96,7 @@ def _todays_hybrid(learned: Arrays, n_features: int, cues: Any) -> Arrays:
     details["time"], details["expected"] = -np.inf, NONE
     changed = {
         "memory/details": details,
-        "memory/n_cues": np.array(cues),
+        "memory/limits": np.array([*cues, _PER_HOP]),
         # Each set of weights starts as the only one that there was.
         "linear/weights": np.array([np.insert(weights, places, 0)] * N_SETS),
         "linear/root": np.array([root] * N_SETS),
