@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from regretlab.learners.choice_newton.changes import Watch
+from regretlab.learners.choice_newton.clicks import N_HABITS
+from regretlab.learners.choice_newton.learner import ChoiceNewton, FromClicks
 from regretlab.learners.common.chains import NONE
 from regretlab.learners.common.rings import oldest_first
 from regretlab.learners.common.session_votes import start_votes
@@ -209,6 +211,21 @@ class _HybridState:
         return hybrid._replace(searches=searches, reorders=reorders, key=key)
 
 
+class _FromClicks:
+    """Format 1 described a place by two features. The weights of a candidate's carry over."""
+
+    def __new__(cls, model: Any, watch: Any, *others: Any) -> Any:
+        old, size = FromClicks(model, watch, *others), len(model.places)
+        if model.places.shape[1] == N_HABITS:
+            return old
+        sizes = {"n_features": len(model.weights()), "n_users": 1, "n_items": size}
+        world = Description(k=1, max_candidates=size, feedback="clicks", **sizes)
+        config = ChoiceNewton(ridge=model.ridge, rate=model.rate)
+        new: Any = config.start(world, np.random.default_rng(0))
+        new.set_state(old.get_state())
+        return old._replace(model=new.model, watch=new.watch)
+
+
 def _neighbours(sessions: Any, old: Any, *others: Any) -> Neighbours:
     latest = no_latest_sessions(len(old))
     for name in set(old.dtype.names) & set(LATEST.names or ()):
@@ -225,5 +242,6 @@ _MIGRATED: dict[type, Any] = {
     Watch: lambda challenger, restarts, tally: Watch(challenger, tally),
 }
 PICKLED_CLASSES = {cls: _unless_current(cls, old) for cls, old in _MIGRATED.items()} | {
-    HybridState: _HybridState
+    HybridState: _HybridState,
+    FromClicks: _FromClicks,
 }

@@ -24,6 +24,7 @@ from tests.experiments.saved.test_built_ins import (
     log_of,
 )
 from tests.harness import searchers
+from tests.learners.cases import started
 
 SOURCE = """
 import threading
@@ -193,6 +194,16 @@ def test_a_learner_that_cannot_be_saved_keeps_its_steps(regretlab):
     first, second = (regretlab(*command, "--save-learners") for _ in range(2))
     assert first.status == 0 and "cannot be saved" in first.out + first.err
     assert "done already" in second.err
+
+
+def test_a_pickled_click_learner_with_two_place_weights_gets_all_six():
+    rng = np.random.default_rng(0)
+    old = started(LEARNERS["choice-newton"](), feedback="ranking")  # whose model has two
+    old.model.parameters[:] = [1, 2, 3, 4, 5, 6]
+    state = started(LEARNERS["choice-newton"](), feedback="clicks")
+    again = unpickled(pickled(state._replace(model=old.model, watch=old.watch), rng, None), rng)
+    assert again.model.parameters.tolist() == [1, 2, 3, 4] + [0] * 6
+    assert again.watch.challenger.places.shape[1] == 6
 
 
 @pytest.mark.parametrize("name", ["session-knn", "sequential-rules", "choice-newton", "hybrid"])
