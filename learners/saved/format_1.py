@@ -218,8 +218,10 @@ class _FromClicks:
         old, size = FromClicks(model, watch, *others), len(model.places)
         if model.places.shape[1] == N_HABITS:
             return old
-        sizes = {"n_features": len(model.weights()), "n_users": 1, "n_items": size}
-        world = Description(k=1, max_candidates=size, feedback="clicks", **sizes)
+        width = len(model.weights())
+        world = Description(
+            k=1, n_features=width, n_users=1, n_items=size, max_candidates=size, feedback="clicks"
+        )
         config = ChoiceNewton(ridge=model.ridge, rate=model.rate)
         new: Any = config.start(world, np.random.default_rng(0))
         new.set_state(old.get_state())
